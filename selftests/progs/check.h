@@ -13,6 +13,7 @@
 #define ARRAY_SIZE(a)	(sizeof(a) / sizeof((a)[0]))
 #define KIB		1024UL
 #define MIB		(1024 * KIB)
+#define HEADER_ROOM	600	/* more than the transport, RPC and NFS headers together */
 
 /* A test that provokes I/O errors must still be able to fail on wrong data. */
 enum {

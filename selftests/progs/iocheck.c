@@ -16,7 +16,6 @@
 #include "checked_file.h"
 
 #define MAX_THRESHOLDS	8
-#define HEADER_ROOM	600	/* more than the transport, RPC and NFS headers together */
 #define PLACEMENT_TRIES	16
 #define LOG_INTERVAL_US	10000
 #define US_PER_SECOND	1000000ULL
