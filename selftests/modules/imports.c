@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Stand-ins for the allocators and the other functions that a module imports
+ * and that can fail, each with the result of a failure. A negative number
+ * serves as an error pointer too. A test makes a copy of the module under test
+ * whose imports are renamed, and whose code is untouched:
+ *
+ *	objcopy --redefine-sym kstrdup=shim_import_kstrdup in.ko out.ko
+ *
+ * Unlike failslab, this fails exactly that module's own calls, reaches the
+ * connection manager, and needs no option in the kernel's configuration.
+ */
+#include "imports.h"
+
+/* Allocators of Linux 6.1. */
+IMPORT(__alloc_pages, 0);
+IMPORT(__kmalloc, 0);
+IMPORT(__kmalloc_node, 0);
+IMPORT(alloc_pages, 0);
+IMPORT(kmalloc_large, 0);
+IMPORT(kmalloc_node_trace, 0);
+IMPORT(kmalloc_trace, 0);
+IMPORT(kvmalloc_node, 0);
+
+/* Allocators of Linux 6.12. */
+IMPORT(__alloc_pages_noprof, 0);
+IMPORT(__kmalloc_cache_node_noprof, 0);
+IMPORT(__kmalloc_cache_noprof, 0);
+IMPORT(__kmalloc_large_noprof, 0);
+IMPORT(__kmalloc_node_noprof, 0);
+IMPORT(__kmalloc_noprof, 0);
+IMPORT(__kvmalloc_node_noprof, 0);
+IMPORT(alloc_pages_noprof, 0);
+
+IMPORT(alloc_workqueue, 0);
+IMPORT(kasprintf, 0);
+IMPORT(kstrdup, 0);
+
+IMPORT(__rdma_create_kernel_id, -ENOMEM);
+IMPORT(ib_register_client, -ENOMEM);
+IMPORT(rdma_accept, -ENOMEM);
+IMPORT(rdma_bind_addr, -ENOMEM);
+IMPORT(rdma_connect, -ENOMEM);
+IMPORT(rdma_connect_locked, -ENOMEM);
+IMPORT(rdma_listen, -ENOMEM);
+IMPORT(rdma_resolve_addr, -ENOMEM);
+IMPORT(rdma_resolve_route, -ENOMEM);
+
+IMPORT(svc_reg_xprt_class, -EEXIST);
+IMPORT(xprt_alloc, 0);
+IMPORT(xprt_register_transport, -EEXIST);

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * rdma_misuse: makes one mistake on a queue pair that is connected to itself,
+ * to show that rdma_shim notices it. All the work is done while loading.
+ *
+ *	modprobe rdma_misuse device=rxe0 mistake=register_twice
+ */
+#include <linux/module.h>
+#include <rdma/ib_cache.h>
+#include <rdma/ib_verbs.h>
+
+#define QUEUE_DEPTH 4
+#define PORT 1
+
+static char *device_name = "rxe0";
+module_param_named(device, device_name, charp, 0444);
+MODULE_PARM_DESC(device, "Name of an rxe device");
+
+static char *mistake = "none";
+module_param(mistake, charp, 0444);
+MODULE_PARM_DESC(mistake, "Which mistake to make");
+
+static bool making(const char *name)
+{
+	return !strcmp(mistake, name);
+}
+
+static int connect_to_self(struct ib_qp *qp)
+{
+	struct ib_qp_attr attr = {
+		.qp_state = IB_QPS_INIT,
+		.port_num = PORT,
+		.path_mtu = IB_MTU_256,
+		.dest_qp_num = qp->qp_num,
+		.max_rd_atomic = making("large_ord") ? qp->device->attrs.max_qp_init_rd_atom + 1 : 0,
+		.ah_attr.type = RDMA_AH_ATTR_TYPE_ROCE,
+	};
+	union ib_gid gid;
+	int err;
+
+	err = rdma_query_gid(qp->device, PORT, 0, &gid) ?:
+	      ib_modify_qp(qp, &attr,
+			   IB_QP_STATE | IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS);
+	if (err)
+		return err;
+
+	attr.qp_state = IB_QPS_RTR;
+	rdma_ah_set_port_num(&attr.ah_attr, PORT);
+	rdma_ah_set_grh(&attr.ah_attr, &gid, 0, 0, 1, 0);
+	err = ib_modify_qp(qp, &attr, IB_QP_STATE | IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN |
+			   IB_QP_RQ_PSN | IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER);
+	if (err)
+		return err;
+
+	attr.qp_state = IB_QPS_RTS;
+	return ib_modify_qp(qp, &attr, IB_QP_STATE | IB_QP_TIMEOUT | IB_QP_RETRY_CNT |
+			    IB_QP_RNR_RETRY | IB_QP_SQ_PSN | IB_QP_MAX_QP_RD_ATOMIC);
+}
+
+/* The result of each post is of no interest: rdma_shim keeps the record. */
+static void post_requests(struct ib_qp *qp, struct ib_mr *mr)
+{
+	struct ib_reg_wr reg = { .wr.opcode = IB_WR_REG_MR, .mr = mr, .key = mr->rkey };
+	struct ib_send_wr inv = { .opcode = IB_WR_LOCAL_INV, .ex.invalidate_rkey = mr->rkey };
+	struct ib_sge sges[2] = {};
+	struct ib_rdma_wr read = { .wr.opcode = IB_WR_RDMA_READ };
+	struct ib_recv_wr recv = { .sg_list = sges, .num_sge = making("many_sges") ? 2 : 1 };
+	int i, pairs = QUEUE_DEPTH / 2 + making("never_signal");
+
+	ib_post_recv(qp, &recv, NULL);
+	if (making("read_without_ord")) {
+		ib_post_send(qp, &read.wr, NULL);
+		return;
+	}
+	for (i = 0; i < pairs; i++) {
+		if (!making("invalidate_twice") || !i)
+			ib_post_send(qp, &reg.wr, NULL);
+		if (!making("register_twice"))
+			ib_post_send(qp, &inv, NULL);
+	}
+}
+
+static int use_queue_pair(struct ib_pd *pd, struct ib_cq *cq)
+{
+	struct ib_qp_init_attr attr = {
+		.send_cq = cq,
+		.recv_cq = cq,
+		.cap.max_send_wr = QUEUE_DEPTH,
+		.cap.max_recv_wr = 1,
+		.cap.max_send_sge = 1,
+		.cap.max_recv_sge = 1,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+	};
+	struct ib_mr *mr;
+	struct ib_qp *qp;
+	int err;
+
+	mr = ib_alloc_mr(pd, IB_MR_TYPE_MEM_REG, 1);
+	if (IS_ERR(mr))
+		return PTR_ERR(mr);
+
+	qp = ib_create_qp(pd, &attr);
+	err = PTR_ERR_OR_ZERO(qp);
+	if (!err) {
+		err = connect_to_self(qp);
+		if (!err)
+			post_requests(qp, mr);
+		ib_destroy_qp(qp);
+	}
+	ib_dereg_mr(mr);
+	return err;
+}
+
+static int use_device(struct ib_device *device)
+{
+	struct ib_pd *pd = ib_alloc_pd(device, 0);
+	struct ib_cq *cq;
+	int err;
+
+	if (IS_ERR(pd))
+		return PTR_ERR(pd);
+
+	cq = ib_alloc_cq(device, NULL, QUEUE_DEPTH + !making("small_cq"), 0, IB_POLL_DIRECT);
+	err = PTR_ERR_OR_ZERO(cq);
+	if (!err) {
+		err = use_queue_pair(pd, cq);
+		ib_free_cq(cq);
+	}
+	ib_dealloc_pd(pd);
+	return err;
+}
+
+static int __init misuse_init(void)
+{
+	struct ib_device *device = ib_device_get_by_name(device_name, RDMA_DRIVER_RXE);
+	int err;
+
+	if (!device)
+		return -ENODEV;
+	err = use_device(device);
+	ib_device_put(device);
+	return err;
+}
+
+static void __exit misuse_exit(void)
+{
+}
+
+module_init(misuse_init);
+module_exit(misuse_exit);
+MODULE_DESCRIPTION("Test aid that makes the mistakes which rdma_shim must notice");
+MODULE_LICENSE("GPL");
