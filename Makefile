@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# "make help" lists the targets.  All output goes to build/.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+PREFIX ?= /usr/local
+MODPROBE_DIR ?= /lib/modprobe.d
+UDEV_RULES_DIR ?= /lib/udev/rules.d
+
+BUILD := $(CURDIR)/build
+LAB := tools/lab/lab
+MAKEFLAGS += --no-print-directory
+
+# Debian's kernel.release holds the upstream version, not the name of /lib/modules/*.
+RELEASE := $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
+	     $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
+OUT := $(BUILD)/$(RELEASE)
+MODULES := common/nfsrdma_core.ko client/xprtrdma.ko server/svcrdma.ko
+MODULE_DIR := $(DESTDIR)/lib/modules/$(RELEASE)/updates
+
+# $(call in,FOLDER) TARGET runs the Makefile of a folder that has one.
+in = $(if $(wildcard $1/Makefile),mkdir -p $(BUILD)/$1 && $(MAKE) -C $1 O=$(BUILD)/$1,:)
+
+# $(call link_sources,PATHS) mirrors sources in $(OUT), as kbuild writes beside them.
+link_sources = for path in $1; do \
+		to=$(OUT)/$$(dirname $$path) && mkdir -p $$to && \
+		cp -rsn $(CURDIR)/$$path $$to && find $(OUT)/$$path -xtype l -delete || exit; \
+	done
+
+kbuild = $(MAKE) -C $(KDIR) $(if $(filter 1,$(DEBUG)),NFSRDMA_DEBUG=1)
+depmod = $(if $(DESTDIR),,depmod $(RELEASE))
+
+.PHONY: all modules command test-modules selftests kernel-headers install install-modules \
+	install-rules install-command install-test-modules install-selftests uninstall \
+	demo test test-full list-host-suites shell fuzz bench lint clean help
+
+all: modules command ## Build the modules for KDIR (DEBUG=1 adds checks) and the command
+
+kernel-headers:
+	@test -n "$(RELEASE)" || { echo "No kernel headers in $(KDIR): install" \
+		"linux-headers-$$(uname -r) or set KDIR.  'make demo' needs neither." >&2; exit 1; }
+
+modules: kernel-headers
+	@$(call link_sources,Kbuild include common client server tools/probe-kernel.sh)
+	+$(kbuild) M=$(OUT) modules
+
+command:
+	+@$(call in,tools/cli) all
+
+install: install-modules install-rules install-command ## Install, under DESTDIR if set
+
+install-modules: modules
+	install -D -m 644 -t $(MODULE_DIR) $(addprefix $(OUT)/,$(MODULES))
+	$(depmod)
+
+install-rules:
+	install -D -m 644 -t $(DESTDIR)$(MODPROBE_DIR) packaging/nfsrdma.conf
+	install -D -m 644 -t $(DESTDIR)$(UDEV_RULES_DIR) packaging/60-nfsrdma.rules
+
+install-command: command
+	+@$(call in,tools/cli) install DESTDIR=$(DESTDIR) PREFIX=$(PREFIX)
+
+uninstall: kernel-headers ## Remove what install put there, which brings stock back
+	rm -f $(addprefix $(MODULE_DIR)/,$(notdir $(MODULES))) \
+		$(DESTDIR)$(MODPROBE_DIR)/nfsrdma.conf $(DESTDIR)$(UDEV_RULES_DIR)/60-nfsrdma.rules
+	+@$(call in,tools/cli) uninstall DESTDIR=$(DESTDIR) PREFIX=$(PREFIX)
+	$(depmod)
+
+# The kselftests
+
+KSRC ?= $(shell $(LAB) path source-tools)
+INSTALL_PATH ?= $(BUILD)/kselftest
+FRAMEWORK = $(KSRC)/tools/testing/selftests
+COLLECTION = $(abspath $(INSTALL_PATH))/nfsrdma
+kselftest = $(MAKE) -C selftests KSRC=$(abspath $(KSRC)) OUTPUT=$(BUILD)/selftests
+
+selftests:
+	@mkdir -p $(BUILD)/selftests
+	+$(kselftest) all
+	+@$(call in,selftests/peer) all
+
+install-selftests: selftests ## Put the kselftests and their runner in INSTALL_PATH
+	+$(kselftest) install INSTALL_PATH=$(COLLECTION)
+	+@$(call in,selftests/peer) install INSTALL_PATH=$(COLLECTION)
+	cp -r $(FRAMEWORK)/kselftest $(FRAMEWORK)/run_kselftest.sh $(INSTALL_PATH)
+	+$(kselftest) -s emit_tests COLLECTION=nfsrdma >$(INSTALL_PATH)/kselftest-list.txt
+
+test-modules: kernel-headers
+	@$(call link_sources,selftests/modules)
+	+$(kbuild) M=$(OUT)/selftests/modules modules
+
+install-test-modules: test-modules ## Install the modules that some kselftests load
+	install -D -m 644 -t $(MODULE_DIR) $(OUT)/selftests/modules/*.ko
+	$(depmod)
+
+# The lab
+
+demo: ## Boot a server and a client, mount, and move and check data
+	@$(LAB) demo
+
+test: ## Run the unit tests, then the kselftests in guests
+	@$(LAB) test-all
+
+test-full: ## Run every test at full effort on every kernel, pairing and provider
+	@$(LAB) test-all --full
+
+shell: ## Open a shell in a guest; "tools/lab/lab --help" has more
+	@$(LAB) shell
+
+# The tests that need no guest.  "check" prints TAP.
+list-host-suites:
+	@echo $(patsubst %/Makefile,%,$(wildcard \
+		$(addsuffix /Makefile,selftests/unit selftests/fuzz selftests/model tools/lab/tests)))
+
+check-selftests/%:
+	+@$(call in,selftests/$*) check
+
+check-tools/%:
+	+@$(call in,tools/$*) check
+
+fuzz: ## Run the fuzzers at length
+	@$(LAB) tools test
+	+@$(call in,selftests/fuzz) fuzz
+
+bench: ## Compare with stock and with TCP
+	+@$(call in,tools/bench) bench
+
+lint: ## Check all code with checkpatch, W=1, sparse, shellcheck, flake8 and mypy
+	@tools/lint.sh
+
+clean: ## Remove build/; the lab's cache stays
+	rm -rf $(BUILD)
+
+help: ## Show this list
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 22

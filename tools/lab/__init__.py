@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A QEMU lab that runs the modules in throw-away guests."""

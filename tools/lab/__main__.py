@@ -1,0 +1,196 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The lab's command line."""
+
+import argparse
+import re
+import shlex
+import signal
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from . import apt, guests, kernels, passes, qemu, suite, verdict
+from .guests import End, Setup
+from .host import LAB, LabError, say
+
+_SECONDS_PER_TEST = {"quick": 600, "full": 3600}
+_SHELL_SECONDS = 12 * 3600
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a positive number")
+    return int(text)
+
+
+def _existing(text: str) -> Path:
+    if not Path(text).exists():
+        raise argparse.ArgumentTypeError(f"'{text}' does not exist")
+    return Path(text).absolute()
+
+
+def _variable(text: str) -> str:
+    if not re.match(r"[A-Za-z_][A-Za-z0-9_]*=", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not NAME=VALUE")
+    return text
+
+
+def _guest_options() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(add_help=False)
+    add = parser.add_argument
+    add("-c", "--client", default="6.12", metavar="KERNEL[:stock]",
+        help=f"one of {', '.join(kernels.KERNELS)} (default 6.12), with our modules or stock")
+    add("-s", "--server", metavar="KERNEL[:stock]|none",
+        help="default: as the client; with none, one guest serves itself")
+    add("-p", "--provider", default="rxe", choices=guests.PROVIDERS)
+    add("--full", action="store_true", help="tests make their full effort")
+    add("--cpus", type=_positive, help="for each guest (default 2, or 1 with --icount)")
+    add("--memory", type=_positive, default=qemu.Hardware.memory_mib, metavar="MIB")
+    add("--icount", action="store_true", help="the guests' clocks count instructions")
+    add("--append", default="", metavar="ARGUMENTS", help="add to the kernel's command line")
+    add("--capture", action="store_true", help="record the link in link.pcap")
+    add("--copy", type=_existing, action="append", default=[], metavar="PATH",
+        help="put a file or folder beside the tests, in each guest")
+    add("-e", "--env", type=_variable, action="append", default=[], metavar="NAME=VALUE")
+    add("-t", "--timeout", type=_positive, metavar="SECONDS", help="for each test or script")
+    add("-i", "--ignore-build-errors", action="store_true",
+        help="go on with whatever was last built")
+    return parser
+
+
+def _setup(args: argparse.Namespace) -> Setup:
+    return Setup(
+        client=End.parse(args.client),
+        server=None if args.server == "none" else End.parse(args.server or args.client),
+        provider=args.provider, effort="full" if args.full else "quick",
+        hardware=qemu.Hardware(args.cpus or (1 if args.icount else 2), args.memory,
+                               args.icount, args.append),
+        capture=args.capture, files=tuple(args.copy), variables=tuple(args.env),
+        make_flags=("-i",) if args.ignore_build_errors else ())
+
+
+def _run_script(setup: Setup, script: Path, arguments: list[str], seconds: int | None) -> int:
+    setup = replace(setup, files=(*setup.files, script))
+    with guests.running(setup, script.stem) as lab:
+        try:
+            status = lab.run(shlex.join(["bash", f"./{script.name}", *arguments]),
+                             seconds or _SECONDS_PER_TEST[setup.effort], suite.echo)
+        finally:
+            warnings = verdict.judge_consoles(lab.folder).failures
+            for warning in warnings:
+                say(warning)
+    return status or len(warnings)
+
+
+def run(args: argparse.Namespace) -> int:
+    """run a bash script on the client guest, beside the tests"""
+    return _run_script(_setup(args), args.script, args.arguments, args.timeout)
+
+
+def demo(args: argparse.Namespace) -> int:
+    """mount, copy and check some data, and show what was negotiated"""
+    setup = _setup(args)
+    sources = kernels.get("6.12").folder.glob("usr/src/*-common/include/net")
+    return _run_script(replace(setup, files=tuple(sources)), LAB / "guest/demo.sh", ["net"],
+                       args.timeout)
+
+
+def shell(args: argparse.Namespace) -> int:
+    """open a shell on the client guest"""
+    if not sys.stdin.isatty():
+        raise LabError("the shell needs a terminal; use 'run' for a script")
+    with guests.running(replace(_setup(args), terminal=True), "shell") as lab:
+        return lab.run("setsid -wc bash --rcfile /lab/bashrc <>/dev/hvc0 >&0 2>&0",
+                       args.timeout or _SHELL_SECONDS, suite.echo)
+
+
+def test(args: argparse.Namespace) -> int:
+    """run some kselftests in one set of guests"""
+    setup = _setup(args)
+    tests = [f"{Path(name).name.removesuffix('.sh')}.sh" for name in args.tests]
+    if unknown := set(tests) - {*suite.all_tests(), suite.FINAL_TEST}:
+        raise LabError(f"selftests/ has no test {', '.join(sorted(unknown))}")
+    if not args.no_final and suite.FINAL_TEST not in tests:
+        tests.append(suite.FINAL_TEST)
+    seconds = args.timeout or _SECONDS_PER_TEST[setup.effort]
+    return suite.conclude(suite.run_pass(Path(tests[0]).stem, setup, tests, seconds, verbose=True))
+
+
+def test_all(args: argparse.Namespace) -> int:
+    """run the tests that need no guest, then the passes of passes.txt"""
+    effort = "full" if args.full else "quick"
+    table = passes.parse(passes.TABLE.read_text(), effort, suite.all_tests())
+    if unknown := set(args.passes) - {*table, "host"}:
+        raise LabError(f"no pass {', '.join(sorted(unknown))}; choose from host, "
+                       + ", ".join(table))
+    apt.install_host_tools("lab")
+    apt.install_host_tools("test")
+    total = verdict.Tally()
+    for name in args.passes or ["host", *table]:
+        if name == "host":
+            for folder in suite.host_suites():
+                total.add(suite.run_host_suite(folder), folder)
+            continue
+        each = table[name]
+        try:
+            total.add(suite.run_pass(name, each.setup, [*each.tests, suite.FINAL_TEST],
+                                     _SECONDS_PER_TEST[effort],
+                                     expected_skips=each.expected_skips), name)
+        except LabError as error:
+            say(str(error))
+            total.failures.append(f"{name}: no verdict: the pass did not start")
+    return suite.conclude(total)
+
+
+def path(args: argparse.Namespace) -> int:
+    """print a kernel's KDIR, or the folder of kselftest and checkpatch"""
+    apt.install_host_tools("lab")
+    print(kernels.source_tools() if args.name == "source-tools"
+          else kernels.get(args.name).folder / "build")
+    return 0
+
+
+def tools(args: argparse.Namespace) -> int:
+    """install the host tools for a purpose"""
+    apt.install_host_tools(args.purpose)
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="lab", description="Run nfsrdma in QEMU guests.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    add = {}
+    for action in (run, test, test_all, shell, demo, path, tools):
+        command = commands.add_parser(
+            action.__name__.replace("_", "-"), help=action.__doc__, description=action.__doc__,
+            parents=[_guest_options()] if action in (run, test, shell, demo) else [])
+        command.set_defaults(action=action)
+        add[action] = command.add_argument
+    add[run]("script", type=_existing)
+    add[run]("arguments", nargs=argparse.REMAINDER)
+    add[test]("tests", nargs="+", metavar="TEST")
+    add[test]("--no-final", action="store_true", help=f"leave out {suite.FINAL_TEST}")
+    add[test_all]("passes", nargs="*", metavar="PASS", help="default: all of them")
+    add[test_all]("--full", action="store_true", help="the whole matrix, at full effort")
+    add[path]("name", choices=[*kernels.KERNELS, "source-tools"])
+    add[tools]("purpose", choices=sorted(
+        file.stem for file in LAB.glob("packages/*.txt") if not file.stem.startswith("guest")))
+    return parser
+
+
+def main() -> int:
+    args = _parser().parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status: int = args.action(args)
+    except LabError as error:
+        say(str(error))
+        return 1
+    except KeyboardInterrupt:
+        say("interrupted")
+        return 130
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,233 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One run: a client guest, usually a server guest, and the link between them."""
+
+import os
+import shlex
+import shutil
+import socket
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import apt, cache, kernels, payload, qemu, turns
+from .channel import Frame, Stream, Timeout
+from .host import BUILD, LabError, run, say, step
+
+PROVIDERS = ("rxe", "siw", "none")
+_NUMBERS = {"server": 1, "client": 2}
+_LINK_BUFFER_BYTES = 4 << 20
+
+
+@dataclass(frozen=True)
+class End:
+    """A guest's kernel, and whether it has our modules or stock."""
+
+    kernel: str = "6.12"
+    modules: str = "ours"
+
+    @staticmethod
+    def parse(text: str) -> "End":
+        kernel, _, modules = text.partition(":")
+        if kernel not in kernels.KERNELS or modules not in ("", "ours", "stock"):
+            raise LabError(f"'{text}' is not KERNEL[:ours|:stock], with a KERNEL of "
+                           + ", ".join(kernels.KERNELS))
+        return End(kernel, modules or "ours")
+
+    def __str__(self) -> str:
+        return f"{self.kernel}:{self.modules}"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """With no server, the client guest serves itself."""
+
+    client: End = End()
+    server: End | None = End()
+    provider: str = "rxe"
+    hardware: qemu.Hardware = qemu.Hardware()
+    effort: str = "quick"
+    capture: bool = False
+    terminal: bool = False
+    files: tuple[Path, ...] = ()
+    variables: tuple[str, ...] = ()
+    make_flags: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.provider not in PROVIDERS:
+            raise LabError(f"no provider '{self.provider}'; choose from {', '.join(PROVIDERS)}")
+        if self.provider == "siw" and any(end.kernel != "debug" for end in self.ends.values()):
+            raise LabError("only the debug kernel has siw")
+
+    @property
+    def ends(self) -> dict[str, End]:
+        return {"client": self.client} | ({"server": self.server} if self.server else {})
+
+    def __str__(self) -> str:
+        return f"{self.client} to {self.server or 'itself'} over {self.provider}"
+
+    def environment(self) -> list[str]:
+        """What selftests/lib.sh needs to know."""
+        server = _NUMBERS["server" if self.server else "client"]
+        return [
+            f"NFSRDMA_SERVER=192.0.2.{server}", f"NFSRDMA_SERVER6=2001:db8::{server}",
+            f"NFSRDMA_CLIENT=192.0.2.{_NUMBERS['client']}", "NFSRDMA_NETDEV=eth0",
+            f"NFSRDMA_REMOTE={'lab-channel server' if self.server else ''}",
+            "NFSRDMA_LAB=lab-channel host", f"NFSRDMA_PROVIDER={self.provider}",
+            f"NFSRDMA_CLIENT_MODULES={self.client.modules}",
+            f"NFSRDMA_SERVER_MODULES={(self.server or self.client).modules}",
+            f"NFSRDMA_EFFORT={self.effort}", *self.variables]
+
+
+class Guests:
+    """The machines of a run, and the services that its tests can ask for."""
+
+    def __init__(self, setup: Setup, folder: Path, scratch: Path) -> None:
+        self.setup = setup
+        self.folder = folder
+        self.machines: dict[str, qemu.Machine] = {}
+        self._scratch = scratch
+        self._options: dict[str, list[str]] = {}
+        # We hold both ends of the link, so that it outlives a power cut.
+        self._link = dict(zip(_NUMBERS, socket.socketpair(type=socket.SOCK_DGRAM)))
+        for end in self._link.values():
+            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _LINK_BUFFER_BYTES)
+        self._server_on = threading.Event()
+        self._capturing = False
+        # A guest dies with the thread that started it, and these threads stay.
+        self._workers = ThreadPoolExecutor(max_workers=4)
+
+    def prepare(self) -> None:
+        trees: dict[End, Path] = {}
+        for name, end in self.setup.ends.items():
+            kernel = kernels.get(end.kernel)
+            self._options[name] = qemu.wake_options(kernel, self.setup.hardware)
+            if end not in trees:
+                tree = trees[end] = self._scratch / name
+                with step(f"building for {end}"):
+                    payload.stage(tree, kernel, end.modules == "ours", self.setup.make_flags)
+                for file in self.setup.files:
+                    payload.add(tree, file)
+            payload.pack(trees[end], self._scratch / f"{name}.img")
+
+    def start(self) -> None:
+        for started in [self._workers.submit(self._power_on, n) for n in self.setup.ends]:
+            started.result()
+        if self.setup.capture:
+            self._record("whole-run", "link.pcap")
+
+    def stop(self) -> None:
+        self._workers.shutdown(wait=False, cancel_futures=True)
+        for machine in list(self.machines.values()):
+            machine.stop()
+        self._server_on.set()
+        for end in self._link.values():
+            end.close()
+
+    def run(self, command: str, seconds: float, output: Callable[[bytes], object]) -> int:
+        """Run a shell command on the client, among the tests and with their settings."""
+        tests = f"{payload.KSELFTEST}/{payload.COLLECTION}"
+        script = (f"export {shlex.join(self.setup.environment())} PATH={tests}:$PATH; "
+                  f"cd {tests}; {command}")
+        try:
+            return self.machines["client"].channel.run(script, seconds, output)
+        except Timeout:
+            self._show_stuck_tasks()
+            raise
+
+    def _show_stuck_tasks(self) -> None:
+        command = ("for key in w l; do echo $key >/proc/sysrq-trigger; done; "
+                   "{ ps axfo pid,stat,wchan:24,args; cat /proc/net/nfsrdma; } >/dev/console")
+        for machine in self.machines.values():
+            with suppress(LabError):
+                machine.check(command, 20)
+
+    def _power_on(self, name: str) -> None:
+        if name == "server":
+            self._server_on.set()
+        wiring = qemu.Wiring(name, self._scratch / f"{name}.img", self.folder,
+                             self._link[name] if self.setup.server else None,
+                             self.setup.terminal and name == "client")
+        machine = self.machines[name] = qemu.Machine(self._options[name], wiring, self._opened)
+        machine.check("")
+        machine.check(f"lab-channel resume {time.time()} && "
+                      "mount -t ext4 -o noinit_itable,noatime /dev/vdb /lab && "
+                      f"exec /lab/setup.sh {name} {_NUMBERS[name]} {self.setup.provider}")
+
+    def _power_off_server(self) -> None:
+        self.machines.pop("server").stop()
+        self._server_on.clear()
+        threading.Thread(target=self._swallow_packets, daemon=True).start()
+
+    def _swallow_packets(self) -> None:
+        with suppress(OSError):
+            while not self._server_on.is_set():
+                try:
+                    self._link["server"].recv(1, socket.MSG_DONTWAIT)
+                except BlockingIOError:
+                    self._server_on.wait(0.01)
+
+    def _record(self, name: str, file: str) -> None:
+        self.machines["client"].monitor(
+            "object-add", **{"qom-type": "filter-dump"}, id=name, netdev="link",
+            file=str(self.folder / file))
+
+    def _serve(self, request: list[str]) -> str:
+        """The requests of selftests/lib_link.sh."""
+        server_is_on = "server" in self.machines
+        match request:
+            case ["power-off"] if server_is_on:
+                self._power_off_server()
+            case ["power-on"] if self.setup.server and not server_is_on:
+                self._power_on("server")
+            case ["capture-start"]:
+                self._record("capture", "capture.pcap")
+                self._capturing = True
+            case ["capture-stop"]:
+                if self._capturing:
+                    self.machines["client"].monitor("object-del", id="capture")
+                self._capturing = False
+            case ["capture-fields", display_filter, *fields]:
+                apt.install_host_tools("test")
+                return run("tshark", "-n", "-r", self.folder / "capture.pcap", "-Tfields",
+                           "-Y", display_filter, *(f"-e{field}" for field in fields))
+            case _:
+                raise LabError(f"the lab cannot do '{shlex.join(request)}' now")
+        return ""
+
+    def _answer(self, stream: Stream, request: bytes) -> None:
+        try:
+            stream.answer(0, self._serve(shlex.split(request.decode())).encode())
+        except (LabError, ValueError) as error:
+            stream.answer(1, f"{error}\n".encode())
+
+    def _opened(self, stream: Stream, kind: Frame, data: bytes) -> None:
+        if kind == Frame.ASK_HOST:
+            self._workers.submit(self._answer, stream, data)
+        elif server := self.machines.get("server"):
+            server.channel.start(data, stream)
+        else:
+            stream.send(Frame.CLOSE)
+
+
+@contextmanager
+def running(setup: Setup, name: str) -> Iterator[Guests]:
+    """Build, wait for our turn, and start the guests.  Logs go to build/lab/."""
+    apt.install_host_tools("lab")
+    folder = BUILD / "lab" / f"{time.strftime('%m%d-%H%M%S')}-{name}-{os.getpid()}"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    cache.CACHE.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="run-", dir=cache.CACHE))
+        guests = Guests(setup, folder, Path(scratch))
+        guests.prepare()
+        stack.enter_context(turns.turn(name))
+        stack.callback(guests.stop)
+        say(f"starting {setup}; logs in {os.path.relpath(folder)}")
+        guests.start()
+        yield guests

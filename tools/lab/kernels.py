@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The guests' kernels, unpacked into the cache and never installed."""
+
+import lzma
+import re
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from . import apt, cache
+from .host import LAB, LabError, read_list, run
+
+SOURCE_PACKAGE = "linux-source-6.12"
+DEBUG_CONFIG = LAB / "debug-kernel.config"
+BOOT_MODULES = LAB / "guest/boot-modules.txt"
+OTHER_MODULES = LAB / "guest/modules.txt"
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A folder with vmlinuz or vmlinux, lib/modules/RELEASE and build."""
+
+    folder: Path
+    make_options: tuple[str, ...] = ()
+
+    @property
+    def image(self) -> Path:
+        return next(self.folder.glob("vmlinu[xz]"))
+
+    @property
+    def release(self) -> str:
+        return next((self.folder / "lib/modules").iterdir()).name
+
+    @property
+    def make_arguments(self) -> tuple[str, ...]:
+        """What the project's Makefile needs in order to build for it."""
+        return (f"KDIR={self.folder / 'build'}", *self.make_options)
+
+    def module_files(self, names: list[str]) -> list[Path]:
+        """Those modules that it has, each after the ones it depends on."""
+        lines = run("sh", "-c", 'modprobe "$@" || true', "modprobe", "-C/dev/null",
+                    "-d", self.folder, "-S", self.release, "-qaD", *names)
+        return [Path(p) for p in dict.fromkeys(re.findall(r"insmod (.*\.ko\S*)", lines))]
+
+    def guest_modules(self) -> Path:
+        """A /lib/modules cut down to what guests use, so that it copies quickly."""
+        names = read_list(BOOT_MODULES) + read_list(OTHER_MODULES)
+        source = self.folder / "lib/modules"
+
+        def fill(folder: Path) -> None:
+            indexes = (source / self.release).glob("modules.[bo]*")
+            for file in [*self.module_files(names), *indexes]:
+                copy_module(file, folder / "modules" / file.relative_to(source))
+
+        return cache.entry(f"modules/{self.release}-{cache.digest(self.folder.name, *names)}",
+                           f"choosing the modules of {self.release}", fill) / "modules"
+
+
+def copy_module(source: Path, target: Path) -> None:
+    """Uncompress on the way: that is slow in an emulated guest."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.suffix == ".xz":
+        target.with_suffix("").write_bytes(lzma.decompress(source.read_bytes()))
+    else:
+        shutil.copyfile(source, target)
+
+
+def unpack_debian_kernel(archive: apt.Archive, flavour: str, folder: Path) -> None:
+    """Unpack what linux-image-FLAVOUR and linux-headers-FLAVOUR stand for."""
+    image = archive.dependencies(f"linux-image-{flavour}", "linux-image-")[0]
+    headers = archive.dependencies(f"linux-headers-{flavour}", "linux-headers-")[0]
+    shared = [name for prefix in ("linux-headers-", "linux-kbuild-")
+              for name in archive.dependencies(headers, prefix)]
+    for deb in archive.download(image, headers, *shared):
+        run("dpkg-deb", "-x", deb, folder)
+    next(folder.glob("boot/vmlinuz-*")).rename(folder / "vmlinuz")
+    build = folder / "usr/src" / headers
+    makefile = build / "Makefile"
+    makefile.write_text(makefile.read_text().replace("/usr/src/", f"{folder}/usr/src/"))
+    # With this file at hand, kbuild would want pahole to give our modules BTF.
+    (build / "vmlinux").unlink(missing_ok=True)
+    (folder / "build").symlink_to(build.relative_to(folder))
+    run("depmod", "-b", folder, Kernel(folder).release)
+
+
+def _debian(name: str, flavour: str) -> Kernel:
+    folder = cache.newest(f"kernels/{name}-*")
+    if not folder:
+        archive = apt.Archive()
+        version = archive.field(f"linux-image-{flavour}", "Version")
+        folder = cache.entry(f"kernels/{name}-{version}", f"fetching Debian's Linux {version}",
+                             partial(unpack_debian_kernel, archive, flavour))
+    return Kernel(folder)
+
+
+def _debug() -> Kernel:
+    options = re.findall(r"^(?:# )?CONFIG_.*\n", DEBUG_CONFIG.read_text(), re.MULTILINE)
+    config_hash = cache.digest("".join(options))
+    folder = cache.newest(f"kernels/debug-*-{config_hash}")
+    if not folder:
+        apt.install_host_tools("debug-kernel")
+        archive = apt.Archive()
+
+        def fill(folder: Path) -> None:
+            run("nice", LAB / "build-debug-kernel.sh", *archive.download(SOURCE_PACKAGE),
+                DEBUG_CONFIG, folder)
+
+        version = archive.field(SOURCE_PACKAGE, "Version")
+        folder = cache.entry(f"kernels/debug-{version}-{config_hash}",
+                             "building the debug kernel, once: about 30 CPU-minutes", fill)
+    return Kernel(folder, ("DEBUG=1",))
+
+
+KERNELS: dict[str, Callable[[], Kernel]] = {
+    "6.1": partial(_debian, "6.1", "amd64"),
+    "6.12": partial(_debian, "6.12", "6.12-amd64"),
+    "debug": _debug,
+}
+
+
+def get(name: str) -> Kernel:
+    if name not in KERNELS:
+        raise LabError(f"no kernel '{name}'; the lab has {', '.join(KERNELS)}")
+    return KERNELS[name]()
+
+
+def source_tools() -> Path:
+    """The kselftest framework and checkpatch, from the kernel's source package."""
+    members = [f"*/tools/testing/selftests/{name}" for name in
+               ("lib.mk", "run_kselftest.sh", "kselftest", "kselftest*.h")]
+    members += [f"*/scripts/{name}" for name in
+                ("checkpatch.pl", "spelling.txt", "const_structs.checkpatch")]
+    script = """dpkg-deb --fsys-tarfile "$0" | tar -xO --wildcards '*/linux-source-*.tar.xz' |
+        xz -dT0 | tar -x --strip-components=1 --wildcards --no-wildcards-match-slash "$@" """
+
+    def fill(folder: Path) -> None:
+        run("bash", "-o", "pipefail", "-c", script, *apt.Archive().download(SOURCE_PACKAGE),
+            *members, cwd=folder)
+
+    return cache.entry(f"source-tools/{cache.digest(SOURCE_PACKAGE, *members)}",
+                       "fetching the kselftest framework", fill)

@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs kselftests in guests, and the tests that need no guest on this machine."""
+
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+
+from . import guests, payload, verdict
+from .host import CHECKOUT, LabError, environment, make, say, step
+from .verdict import Tally
+
+SELFTESTS = CHECKOUT / "selftests"
+FINAL_TEST = "left_clean.sh"
+_HOST_SUITE_SECONDS = 1800
+
+
+def echo(data: bytes) -> None:
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
+def all_tests() -> list[str]:
+    names = sorted(path.name for path in SELFTESTS.glob("*.sh"))
+    return [name for name in names if not name.startswith("lib") and name != FINAL_TEST]
+
+
+def host_suites() -> list[str]:
+    return make("list-host-suites").split()
+
+
+def _report(name: str, tally: Tally, start: float, details: str) -> None:
+    if tally.failures:
+        print(details, end="")
+    print(f"{'FAIL' if tally.failures else 'ok':4} {name}: {tally} "
+          f"({time.monotonic() - start:.0f} s)", flush=True)
+
+
+def run_host_suite(folder: str) -> Tally:
+    start = time.monotonic()
+    with step(f"testing {folder}"):
+        result = subprocess.run(
+            ["timeout", str(_HOST_SUITE_SECONDS), "make", "-s", f"check-{folder}"], cwd=CHECKOUT,
+            env=environment(), capture_output=True, text=True, errors="replace")
+    tally = verdict.judge_cases(result.stdout.splitlines())
+    if result.returncode and not tally.failures:
+        tally.failures.append(f"exit status {result.returncode}")
+    _report(folder, tally, start, result.stdout + result.stderr)
+    return tally
+
+
+def _run_test(lab: guests.Guests, test: str, seconds: float, verbose: bool,
+              expected_skips: Iterable[str]) -> Tally:
+    start = time.monotonic()
+    log = lab.folder / f"{test.removesuffix('.sh')}.tap"
+    command = shlex.join([f"{payload.KSELFTEST}/run_kselftest.sh", "-o", "0",
+                          "-t", f"{payload.COLLECTION}:{test}"])
+    with log.open("wb", buffering=0) as file:
+        def output(data: bytes) -> None:
+            file.write(data)
+            if verbose:
+                echo(data)
+
+        try:
+            with step(f"running {test}", announce=False):
+                lab.run(command, seconds, output)
+        except LabError as error:
+            raise LabError(f"{error}, in {test}; see {log}") from error
+    text = log.read_text(errors="replace")
+    tally = verdict.judge_kselftest(text, expected_skips)
+    _report(test, tally, start, "" if verbose else text)
+    return tally
+
+
+def run_pass(name: str, setup: guests.Setup, tests: list[str], seconds: float,
+             verbose: bool = False, expected_skips: Iterable[str] = ()) -> Tally:
+    """Run the tests in one set of guests, with that many seconds for each."""
+    total = Tally()
+    with guests.running(setup, name) as lab:
+        for done, test in enumerate(tests):
+            try:
+                total.add(_run_test(lab, test, seconds, verbose, expected_skips), test)
+                if dead := [m.name for m in lab.machines.values() if not m.alive]:
+                    raise LabError(f"the {dead[0]} guest died, in {test}")
+            except LabError as error:
+                say(str(error))
+                total.failures.append(str(error))
+                total.failures += [f"{rest}: no verdict: not run" for rest in tests[done + 1:]]
+                break
+    total.failures += verdict.judge_consoles(lab.folder).failures
+    return total
+
+
+def conclude(total: Tally) -> int:
+    for failure in total.failures:
+        print(f"FAILED {failure}")
+    print(total)
+    return 0 if total.passed and not total.failures else 1
