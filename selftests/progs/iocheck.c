@@ -402,11 +402,11 @@ static bool prepare_slot(struct slot *slot)
 
 	io->kind = "queued";
 	io->write = random_below(100) < opt.writes;
-	io->len = random_length();
 	io->data = slot->buffer + random_below(PAGE) / opt.align * opt.align;
 	do {
 		if (!tries--)
 			return false;
+		io->len = random_length();
 		io->offset = random_below(file.size - io->len + 1) / opt.align * opt.align;
 	} while (races_with_queue(io));
 
