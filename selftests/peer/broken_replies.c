@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Replies that break the RFCs, and servers that reach for memory that is not theirs. */
+#include "responder.h"
+
+/* More than the client has Receives to lose. */
+#define FLOOD		200
+#define READ_SIZE	(32 * KIB)
+
+static void send_broken(struct link *link, const struct transaction *transaction,
+			const struct reply_case *reply_case)
+{
+	struct transaction copy = *transaction;
+	struct stream stream;
+
+	if (reply_case->spoil)
+		reply_case->spoil(&copy);
+	stream = encode(&copy.reply, &copy.payload);
+	inflict(&stream, &reply_case->damage);
+	link_send(link, &stream);
+}
+
+static bool instead(struct link *link, struct transaction *transaction,
+		    const struct reply_case *reply_case)
+{
+	send_broken(link, transaction, reply_case);
+	return true;
+}
+
+static bool before_reply(struct link *link, struct transaction *transaction,
+			 const struct reply_case *reply_case)
+{
+	struct transaction decoy = *transaction;
+
+	/* If the client takes the decoy for the reply, the workload gets an I/O error. */
+	decoy.payload = (struct stream){};
+	put_bytes(&decoy.payload, transaction->payload.data, transaction->payload.length);
+	set_word(&decoy.payload, RPC_NFS_STATUS, EIO);
+	send_broken(link, &decoy, reply_case);
+	send_reply(link, transaction);
+	require_bounded_memory();
+	return true;
+}
+
+static bool twice(struct link *link, struct transaction *transaction,
+		  const struct reply_case *reply_case)
+{
+	send_reply(link, transaction);
+	send_reply(link, transaction);
+	return true;
+}
+
+static bool normally(struct link *link, struct transaction *transaction,
+		     const struct reply_case *reply_case)
+{
+	send_reply(link, transaction);
+	return true;
+}
+
+static void make_err_chunk(struct transaction *transaction)
+{
+	transaction->reply.type = RDMA_ERROR;
+	transaction->reply.error = ERR_CHUNK;
+}
+
+static void make_err_vers(struct transaction *transaction)
+{
+	transaction->reply.type = RDMA_ERROR;
+	transaction->reply.error = ERR_VERS;
+	transaction->reply.lowest_version = 2;
+	transaction->reply.highest_version = 2;
+}
+
+static void change_xid(struct transaction *transaction)
+{
+	transaction->reply.xid ^= 0x80000000;
+	set_word(&transaction->payload, RPC_XID, transaction->reply.xid);
+}
+
+static void make_callback(struct transaction *transaction)
+{
+	transaction->payload = build_null_callback(transaction->reply.xid).stream;
+}
+
+static void add_read_list(struct transaction *transaction)
+{
+	transaction->reply.reads = 1;
+	transaction->reply.read[0] = transaction->reply.write[0];
+	transaction->reply.read[0].position = transaction->payload.length;
+}
+
+static void add_write_chunk(struct transaction *transaction)
+{
+	transaction->reply.write[transaction->reply.writes++] = *first_chunk(&transaction->call);
+}
+
+static void drop_write_list(struct transaction *transaction)
+{
+	transaction->reply.writes = 0;
+}
+
+static void make_long_reply(struct transaction *transaction)
+{
+	transaction->reply.type = RDMA_NOMSG;
+	transaction->reply.has_reply = true;
+	transaction->reply.reply = filled_chunk(&transaction->call.write[0],
+						transaction->payload.length);
+}
+
+static void overstate_reply_chunk(struct transaction *transaction)
+{
+	struct chunk *chunk = &transaction->reply.reply;
+
+	*chunk = filled_chunk(&transaction->call.reply, chunk_length(&transaction->call.reply));
+	chunk->segment[chunk->count - 1].length += 4;
+}
+
+static bool call_back_with_chunk(struct link *link, struct transaction *transaction,
+				 const struct reply_case *reply_case)
+{
+	struct header header = { ~transaction->call.xid, 1, 1, RDMA_MSG, .has_reply = true };
+	struct message call = build_null_callback(header.xid);
+	struct stream stream;
+
+	add_segment(&header.reply, (struct segment){ .length = KIB });
+	stream = encode(&header, &call.stream);
+	link_send(link, &stream);
+	stream = await_callback_answer(link);
+	header = decode(&stream);
+	require(header.error == ERR_CHUNK && header.xid == ~transaction->call.xid,
+		"the callback did not get ERR_CHUNK");
+	send_reply(link, transaction);
+	return true;
+}
+
+static bool invalidate_neighbour(struct link *link, struct transaction *transaction,
+				 const struct reply_case *reply_case)
+{
+	struct stream stream = encode(&transaction->reply, &transaction->payload);
+
+	if (!transaction->next)
+		return false;
+	link_send_invalidate(link, &stream,
+			     first_chunk(&transaction->next->call)->segment[0].handle);
+	require(link_goes_down(link, PATIENCE_MS), "the client kept the connection");
+	return true;
+}
+
+/* Touches one byte, @shift bytes into a segment. A refusal always ends the connection. */
+static void require_no_access(struct link *link, bool write, struct segment segment, int64_t shift)
+{
+	uint8_t byte = 0;
+
+	require(!link->down, "the connection was lost before its keys could be tried");
+	segment.offset += shift;
+	segment.length = 1;
+	if (write)
+		link_write(link, &segment, &byte);
+	else
+		require(!link_read(link, &segment, &byte), "the client let us read");
+	/* On iWARP, a Write completes before the other end has seen it. */
+	require(link_goes_down(link, PATIENCE_MS / 4), "the client let us write");
+}
+
+/* The same access that worked while the RPC was in progress. */
+static void reuse_key(struct link *link, const struct transaction *tricked)
+{
+	require_no_access(link, !tricked->call.reads, first_chunk(&tricked->call)->segment[0], 0);
+}
+
+static bool wrong_direction(struct link *link, struct transaction *transaction,
+			    const struct reply_case *reply_case)
+{
+	const struct header *call = &transaction->call;
+
+	require_no_access(link, call->reads, first_chunk(call)->segment[0], 0);
+	return true;
+}
+
+static bool before_start(struct link *link, struct transaction *transaction,
+			 const struct reply_case *reply_case)
+{
+	const struct header *call = &transaction->call;
+
+	require_no_access(link, !call->reads, first_chunk(call)->segment[0], -1);
+	return true;
+}
+
+static bool past_end(struct link *link, struct transaction *transaction,
+		     const struct reply_case *reply_case)
+{
+	const struct chunk *chunk = first_chunk(&transaction->call);
+	struct segment last = chunk->segment[chunk->count - 1];
+
+	require_no_access(link, !transaction->call.reads, last, last.length);
+	return true;
+}
+
+static bool kill_caller(struct link *link, struct transaction *transaction,
+			const struct reply_case *reply_case)
+{
+	kill_lister();
+	return true;
+}
+
+#define ON_READ		.procedure = NFS3_READ
+#define READS		{ do_read, READ_SIZE }, ON_READ
+#define WRITES		{ do_write, READ_SIZE }, .procedure = NFS3_WRITE
+#define LISTS(how)	{ how }, .procedure = NFS3_READDIR
+
+/* The client must drop the message, and take the true reply that follows. */
+#define DROPPED		READS, .trick = before_reply, .logging = LOGS_ONE_LINE
+/* That RPC must fail, and the next one work on the same connection. */
+#define FAILS		.trick = instead, .logging = LOGS_ONE_LINE
+#define READ_FAILS	{ do_failing_read, READ_SIZE }, ON_READ, FAILS
+#define FLOODS(how)	{ do_statfs, FLOOD }, .procedure = NFS3_FSSTAT, .times = FLOOD, \
+			.trick = how, .logging = LOGS_RATE_LIMITED
+/* The connection must end, and the workload finish on a new one. */
+#define CLOSES		.reconnects = true, .logging = LOGS_ONE_LINE
+#define FENCED		.afterwards = reuse_key, CLOSES
+
+static const struct reply_case cases[] = {
+	{ "empty", DROPPED, .damage = RESIZED(0) },
+	{ "runt", DROPPED, .damage = RESIZED(SMALLEST_HEADER - 1) },
+	{ "truncated-list", DROPPED, .damage = RESIZED(4 * WORD_WRITE_LENGTH) },
+	{ "write-count-huge", DROPPED, .damage = SET(WORD_WRITE_COUNT, 0x10000001) },
+	{ "version-2", DROPPED, .damage = SET(WORD_VERSION, 2) },
+	{ "type-msgp", DROPPED, .damage = SET(WORD_TYPE, RDMA_MSGP) },
+	{ "type-done", DROPPED, .damage = SET(WORD_TYPE, RDMA_DONE) },
+	{ "type-unknown", DROPPED, .damage = SET(WORD_TYPE, 5) },
+	{ "error-truncated", DROPPED, .spoil = make_err_vers, .damage = RESIZED(16) },
+	{ "xid-unknown", DROPPED, .spoil = change_xid },
+	{ "xid-duplicate", READS, .trick = twice, .logging = LOGS_ONE_LINE },
+
+	{ "err-chunk", READ_FAILS, .spoil = make_err_chunk },
+	{ "err-vers", READ_FAILS, .spoil = make_err_vers },
+	{ "read-list", READ_FAILS, .spoil = add_read_list },
+	{ "write-length-above-offer", READ_FAILS, .damage = ADD(WORD_WRITE_LENGTH, 4) },
+	{ "write-length-huge", READ_FAILS, .damage = SET(WORD_WRITE_LENGTH, UINT32_MAX) },
+	{ "write-chunk-extra", READ_FAILS, .spoil = add_write_chunk },
+	{ "write-chunk-ignored", READ_FAILS, .spoil = drop_write_list },
+	{ "write-chunk-not-offered", LISTS(do_failing_list), FAILS, .spoil = add_write_chunk },
+	{ "reply-chunk-not-offered", READ_FAILS, .spoil = make_long_reply },
+	{ "reply-length-above-offer", LISTS(do_failing_list), FAILS,
+	  .spoil = overstate_reply_chunk },
+
+	{ "grant-0", { do_read, 64 * KIB, "rsize=8192" }, .grants = 3, .grant = { 4, 4, 0 } },
+	{ "grant-huge", { do_read, MIB, "rsize=4096" }, .grants = 1, .grant = { UINT32_MAX } },
+
+	{ "flood-of-runts", FLOODS(before_reply), .damage = RESIZED(8) },
+	{ "flood-of-unknown-xids", FLOODS(before_reply), .spoil = change_xid },
+	{ "flood-of-duplicates", FLOODS(twice) },
+	{ "flood-of-callbacks-on-v3", FLOODS(before_reply), .spoil = make_callback },
+	{ "callback-with-chunk", { do_statfs, 1, "vers=4.1" }, .procedure = NFS4_COMPOUND,
+	  .trick = call_back_with_chunk, .logging = LOGS_ONE_LINE },
+
+	{ "send-too-large", READS, .trick = instead, .damage = RESIZED(65 * KIB), CLOSES },
+	{ "invalidates-other-rpc", { do_read, 64 * KIB, "rsize=8192" }, &offer_invalidation,
+	  .grants = 1, .grant = { 4 }, ON_READ, .trick = invalidate_neighbour, CLOSES },
+
+	{ "finished-read-chunk", WRITES, .trick = normally, FENCED },
+	{ "finished-write-chunk", READS, .trick = normally, FENCED },
+	{ "finished-reply-chunk", LISTS(do_list), .trick = normally, FENCED },
+	{ "failed-write-chunk", { do_failing_read, READ_SIZE }, ON_READ, .trick = instead,
+	  .spoil = make_err_chunk, .afterwards = reuse_key, .reconnects = true,
+	  .logging = LOGS_RATE_LIMITED },
+	{ "killed-reply-chunk", LISTS(do_killed_list), .trick = kill_caller, FENCED },
+	{ "writes-to-read-chunk", WRITES, .trick = wrong_direction, CLOSES },
+	{ "reads-from-write-chunk", READS, .trick = wrong_direction, CLOSES },
+	{ "reads-before-chunk", WRITES, .trick = before_start, CLOSES },
+	{ "writes-past-chunk", READS, .trick = past_end, CLOSES },
+};
+
+static void run(size_t index)
+{
+	run_reply_case(&cases[index]);
+}
+
+const struct suite broken_replies = SUITE("broken-replies");

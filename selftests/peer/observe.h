@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the modules on this host say about one connection, in the kernel log and
+ * in their status file. They name a connection by the port of its other end.
+ */
+#ifndef PEER_OBSERVE_H
+#define PEER_OBSERVE_H
+
+#include "case.h"
+
+/* The exit status of a case whose line may have been lost to a rate limit. */
+#define EXIT_NOT_LOGGED		5
+#define RATE_LIMIT_INTERVAL_MS	5000
+#define RATE_LIMIT_BURST	10
+
+enum logging { LOGS_NOTHING, LOGS_ONE_LINE, LOGS_ONE_LINE_AT_MOST, LOGS_RATE_LIMITED };
+
+void observe(uint16_t port);
+
+/* A numeric field of the connection's status record. */
+uint64_t status_field(const char *key);
+
+/* The connection holds no more than the bound in docs/protocol.md. */
+void require_bounded_memory(void);
+
+/* Call once the connection is closed: its record must go, and the log be as @expected. */
+void require_aftermath(enum logging expected);
+
+#endif
