@@ -18,8 +18,12 @@ OUT := $(BUILD)/$(RELEASE)
 MODULES := common/nfsrdma_core.ko client/xprtrdma.ko server/svcrdma.ko
 MODULE_DIR := $(DESTDIR)/lib/modules/$(RELEASE)/updates
 
+# $(call make_in,FOLDER) is a make that has an output folder to itself, as several
+# lab runs may be building in one checkout.
+make_in = mkdir -p $1 && flock $1 $(MAKE)
+
 # $(call in,FOLDER) TARGET runs the Makefile of a folder that has one.
-in = $(if $(wildcard $1/Makefile),mkdir -p $(BUILD)/$1 && $(MAKE) -C $1 O=$(BUILD)/$1,:)
+in = $(if $(wildcard $1/Makefile),$(call make_in,$(BUILD)/$1) -C $1 O=$(BUILD)/$1,:)
 
 # $(call link_sources,PATHS) mirrors sources in $(OUT), as kbuild writes beside them.
 link_sources = for path in $1; do \
@@ -27,7 +31,7 @@ link_sources = for path in $1; do \
 		cp -rsn $(CURDIR)/$$path $$to && find $(OUT)/$$path -xtype l -delete || exit; \
 	done
 
-kbuild = $(MAKE) -C $(KDIR) $(if $(filter 1,$(DEBUG)),NFSRDMA_DEBUG=1)
+kbuild = $(call make_in,$1) -C $(KDIR) M=$1 $(if $(filter 1,$(DEBUG)),NFSRDMA_DEBUG=1) modules
 depmod = $(if $(DESTDIR),,depmod $(RELEASE))
 
 .PHONY: all modules command test-modules selftests kernel-headers install install-modules \
@@ -42,7 +46,7 @@ kernel-headers:
 
 modules: kernel-headers
 	@$(call link_sources,Kbuild include common client server tools/probe-kernel.sh)
-	+$(kbuild) M=$(OUT) modules
+	+$(call kbuild,$(OUT))
 
 command:
 	+@$(call in,tools/cli) all
@@ -72,10 +76,10 @@ KSRC ?= $(shell $(LAB) path source-tools)
 INSTALL_PATH ?= $(BUILD)/kselftest
 FRAMEWORK = $(KSRC)/tools/testing/selftests
 COLLECTION = $(abspath $(INSTALL_PATH))/nfsrdma
-kselftest = $(MAKE) -C selftests KSRC=$(abspath $(KSRC)) OUTPUT=$(BUILD)/selftests
+kselftest = $(call make_in,$(BUILD)/selftests) -C selftests KSRC=$(abspath $(KSRC)) \
+	    OUTPUT=$(BUILD)/selftests
 
 selftests:
-	@mkdir -p $(BUILD)/selftests
 	+$(kselftest) all
 	+@$(call in,selftests/peer) all
 
@@ -87,7 +91,7 @@ install-selftests: selftests ## Put the kselftests and their runner in INSTALL_P
 
 test-modules: kernel-headers
 	@$(call link_sources,selftests/modules)
-	+$(kbuild) M=$(OUT)/selftests/modules modules
+	+$(call kbuild,$(OUT)/selftests/modules)
 
 install-test-modules: test-modules ## Install the modules that some kselftests load
 	install -D -m 644 -t $(MODULE_DIR) $(OUT)/selftests/modules/*.ko

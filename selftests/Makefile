@@ -3,10 +3,9 @@
 # The kselftest collection.  The top Makefile passes OUTPUT, and KSRC: a kernel
 # source tree, or as much of one as holds the kselftest framework.
 
-# Each is built from progs/NAME.c.
-PROGRAMS := deniedread iocheck metacheck rangelock swapcheck
+PROGRAMS := $(patsubst progs/%.c,%,$(wildcard progs/*.c))
 
-TEST_FILES := $(wildcard lib*.sh) kernel_warnings.txt
+TEST_FILES := $(wildcard lib*.sh *.txt)
 # left_clean.sh judges what the others leave behind, so it runs last.
 TEST_PROGS := $(filter-out $(TEST_FILES) left_clean.sh,$(sort $(wildcard *.sh))) left_clean.sh
 TEST_GEN_FILES := $(PROGRAMS)

@@ -14,6 +14,8 @@
 
 HERE=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 PATH=$HERE:$PATH:/usr/sbin:/sbin
+# The runner's stdbuf would load a library into every command of the test.
+unset LD_PRELOAD
 
 # shellcheck source=/dev/null
 source "$HERE/../kselftest/ktap_helpers.sh"

@@ -53,8 +53,6 @@ def _guest_options() -> argparse.ArgumentParser:
         help="put a file or folder beside the tests, in each guest")
     add("-e", "--env", type=_variable, action="append", default=[], metavar="NAME=VALUE")
     add("-t", "--timeout", type=_positive, metavar="SECONDS", help="for each test or script")
-    add("-i", "--ignore-build-errors", action="store_true",
-        help="go on with whatever was last built")
     return parser
 
 
@@ -66,7 +64,7 @@ def _setup(args: argparse.Namespace) -> Setup:
         hardware=qemu.Hardware(args.cpus or (1 if args.icount else 2), args.memory,
                                args.icount, args.append),
         capture=args.capture, files=tuple(args.copy), variables=tuple(args.env),
-        make_flags=("-i",) if args.ignore_build_errors else ())
+        tolerant=True)
 
 
 def _run_script(setup: Setup, script: Path, arguments: list[str], seconds: int | None) -> int:

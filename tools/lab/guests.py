@@ -55,7 +55,7 @@ class Setup:
     terminal: bool = False
     files: tuple[Path, ...] = ()
     variables: tuple[str, ...] = ()
-    make_flags: tuple[str, ...] = ()
+    tolerant: bool = False
 
     def __post_init__(self) -> None:
         if self.provider not in PROVIDERS:
@@ -109,7 +109,7 @@ class Guests:
             if end not in trees:
                 tree = trees[end] = self._scratch / name
                 with step(f"building for {end}"):
-                    payload.stage(tree, kernel, end.modules == "ours", self.setup.make_flags)
+                    payload.stage(tree, kernel, end.modules == "ours", self.setup.tolerant)
                 for file in self.setup.files:
                     payload.add(tree, file)
             payload.pack(trees[end], self._scratch / f"{name}.img")

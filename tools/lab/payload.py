@@ -4,16 +4,30 @@
 import shutil
 from pathlib import Path
 
-from . import cache, kernels
-from .host import BUILD, LAB, make, run
+from . import kernels
+from .host import LAB, LabError, make, run, say
 from .qemu import DISK_BYTES
 
 KSELFTEST = "/lab/kselftest"
 COLLECTION = "nfsrdma"
 
 
-def stage(tree: Path, kernel: kernels.Kernel, ours: bool, make_flags: tuple[str, ...]) -> None:
-    """Build, and install into tree as a user would install into /."""
+def _install_accessories(settings: list[str], tolerant: bool) -> None:
+    targets = ("install-command", "install-selftests", "install-test-modules")
+    try:
+        make(*settings, *targets)
+    except LabError as error:
+        if not tolerant:
+            raise
+        say(f"{error}\nWARNING: going on with what was last built of that")
+        make("--ignore-errors", *settings, *targets)
+
+
+def stage(tree: Path, kernel: kernels.Kernel, ours: bool, tolerant: bool) -> None:
+    """Build, and install into tree as a user would install into /.
+
+    A tolerant run survives a test program that does not build, which it may not need.
+    """
     root = tree / "root"
     (root / "usr/lib").mkdir(parents=True)
     (root / "lib").symlink_to("usr/lib")
@@ -22,13 +36,11 @@ def stage(tree: Path, kernel: kernels.Kernel, ours: bool, make_flags: tuple[str,
     shutil.copytree(kernel.guest_modules(), root / "lib/modules")
     shutil.copy(LAB / "guest/setup.sh", tree)
     shutil.copy(LAB / "guest/bashrc.sh", tree / "bashrc")
-    source_tools = kernels.source_tools()
-    # Several runs may be building in this checkout.
-    with cache.locked(BUILD / "lab/make"):
-        make(*make_flags, *kernel.make_arguments, f"DESTDIR={root}",
-             f"KSRC={source_tools}", f"INSTALL_PATH={tree / 'kselftest'}",
-             "install" if ours else "install-command", "install-selftests",
-             "install-test-modules")
+    settings = [*kernel.make_arguments, f"DESTDIR={root}", f"KSRC={kernels.source_tools()}",
+                f"INSTALL_PATH={tree / 'kselftest'}"]
+    if ours:
+        make(*settings, "install-modules", "install-rules")
+    _install_accessories(settings, tolerant)
     run("depmod", "-b", root, kernel.release)
     (root / "lib/modules").rename(tree / "modules")
     (root / "lib").unlink()

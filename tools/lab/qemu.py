@@ -68,7 +68,8 @@ def _machine_options(kernel: Kernel, hardware: Hardware) -> list[str]:
     elif _kvm_works():
         processor = "-accel kvm -cpu host"
     else:
-        processor = "-accel tcg,thread=multi -cpu max,la57=off"
+        # The emulator copies and clears memory a byte at a time when told it is fast at that.
+        processor = "-accel tcg,thread=multi -cpu max,la57=off,erms=off,smap=off,pku=off"
     return [
         *f"""{processor} -smp {hardware.cpus} -m {hardware.memory_mib}
         -nodefaults -no-user-config -display none -no-reboot -serial chardev:console

@@ -5,8 +5,8 @@
 # this is done, so nothing here may depend on one run's settings.
 set -e
 
-busybox mkdir -p /dev /image /new
-busybox --install -s /bin
+/bin/busybox mkdir -p /dev /image /new
+/bin/busybox --install -s /bin
 mount -t devtmpfs dev /dev
 for module in /modules/*; do
 	[ ! -e "$module" ] || insmod "$module"
