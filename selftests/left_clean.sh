@@ -26,9 +26,9 @@ unloads() {
 
 # The RDMA core's own management queue pairs stay for as long as a device does.
 no_rdma_resources() {
-	local kind left
+	local left
 
-	left=$(for kind in cm_id qp cq mr pd; do rdma resource show "$kind"; done)
+	left=$(printf 'resource show %s\n' cm_id qp cq mr pd | rdma -batch -)
 	left=$(grep -E 'comm \[(nfsrdma_core|xprtrdma|svcrdma|rpcrdma)\]' <<<"$left") || return 0
 	fail "left behind: $left"
 }

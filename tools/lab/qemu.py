@@ -22,8 +22,9 @@ DISK_BYTES = 8 << 30
 BOOT_SECONDS = 600
 MONITOR_SECONDS = 120
 
+# With norandmaps the emulator can reuse its translations of libc: programs start 3 times faster.
 _KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 printk.devkmsg=on printk.time=1 log_buf_len=4M "
-                     "panic=-1 oops=panic sysrq_always_enabled mitigations=off nokaslr "
+                     "panic=-1 oops=panic sysrq_always_enabled mitigations=off nokaslr norandmaps "
                      "tsc=reliable no_timer_check cryptomgr.notests audit=0 kmemleak=on")
 
 # Brings the programs that every run starts into the snapshot's page cache.
@@ -68,8 +69,9 @@ def _machine_options(kernel: Kernel, hardware: Hardware) -> list[str]:
     elif _kvm_works():
         processor = "-accel kvm -cpu host"
     else:
-        # The emulator copies and clears memory a byte at a time when told it is fast at that.
-        processor = "-accel tcg,thread=multi -cpu max,la57=off,erms=off,smap=off,pku=off"
+        # Fast string moves, wide vectors and SMAP are all slow to emulate.
+        processor = ("-accel tcg,thread=multi "
+                     "-cpu qemu64,+aes,+popcnt,+rdrand,+sse4.1,+sse4.2,+ssse3,+arat,-svm")
     return [
         *f"""{processor} -smp {hardware.cpus} -m {hardware.memory_mib}
         -nodefaults -no-user-config -display none -no-reboot -serial chardev:console
