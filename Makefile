@@ -111,10 +111,10 @@ test-full: ## Run every test at full effort on every kernel, pairing and provide
 shell: ## Open a shell in a guest; "tools/lab/lab --help" has more
 	@$(LAB) shell
 
-# The tests that need no guest.  "check" prints TAP.
+# The tests that need no guest are the folders whose Makefile has a "check" that prints TAP.
 list-host-suites:
-	@echo $(patsubst %/Makefile,%,$(wildcard \
-		$(addsuffix /Makefile,selftests/unit selftests/fuzz selftests/model tools/lab/tests)))
+	@grep -l '^check:' $(wildcard selftests/*/Makefile tools/*/Makefile tools/*/tests/Makefile) | \
+		sed 's|/Makefile$$||'
 
 check-selftests/%:
 	+@$(call in,selftests/$*) check

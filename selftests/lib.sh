@@ -23,7 +23,7 @@ source "$HERE/../kselftest/ktap_helpers.sh"
 : "${NFSRDMA_SERVER:=}" "${NFSRDMA_SERVER6:=}" "${NFSRDMA_CLIENT:=}"
 : "${NFSRDMA_REMOTE:=}" "${NFSRDMA_LAB:=}" "${NFSRDMA_EFFORT:=quick}"
 : "${NFSRDMA_CLIENT_MODULES:=ours}" "${NFSRDMA_SERVER_MODULES:=ours}"
-: "${NFSRDMA_NETDEV:=}" "${NFSRDMA_PROVIDER:=}"
+: "${NFSRDMA_NETDEV:=}" "${NFSRDMA_PROVIDER:=}" "${NFSRDMA_UNLOAD_SECONDS:=30}"
 
 # The globals that a function keeps when on_server runs it.  Tests may add more.
 SHARED_VARIABLES=(HERE "${!NFSRDMA_@}")

@@ -25,7 +25,7 @@ host_try_unload() {
 
 # host_unload_modules: ours or stock.  A transport outlives its mount by a moment.
 host_unload_modules() {
-	wait_until 30 host_try_unload
+	wait_until "$NFSRDMA_UNLOAD_SECONDS" host_try_unload
 }
 
 # sysctl_path NAME: the file of sunrpc.NAME, once the module that has it is loaded.
@@ -83,6 +83,8 @@ host_start_nfsd_without_rdma() {
 	host_daemon rpc.statd --no-notify
 	host_daemon rpc.mountd
 	host_daemon nfsdcld --pipefsdir "$pipefs" --storagedir "$SERVER_STATE/clients"
+	# The default follows the size of memory, and in a guest allows no 1 MiB RPC.
+	[[ $(</proc/fs/nfsd/threads) != 0 ]] || echo 1048576 >/proc/fs/nfsd/max_block_size
 	rpc.nfsd -G "$NFSD_LEASE" -L "$NFSD_LEASE" "$NFSD_THREADS"
 }
 
