@@ -38,7 +38,10 @@ class Stream:
         self._channel = channel
         self._number = number
         self.incoming: queue.SimpleQueue[tuple[Frame, bytes]] = queue.SimpleQueue()
-        self.receive: Callable[[Frame, bytes], None] = lambda *frame: self.incoming.put(frame)
+        self.receive: Callable[[Frame, bytes], None] = self._enqueue
+
+    def _enqueue(self, kind: Frame, data: bytes) -> None:
+        self.incoming.put((kind, data))
 
     def send(self, kind: Frame, data: bytes = b"") -> None:
         self._channel.send(self._number, kind, data)

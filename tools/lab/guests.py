@@ -193,7 +193,7 @@ class Guests:
                 self._capturing = False
             case ["capture-fields", display_filter, *fields]:
                 apt.install_host_tools("test")
-                return run("tshark", "-n", "-r", self.folder / "capture.pcap", "-Tfields",
+                return run("tshark", "-2n", "-r", self.folder / "capture.pcap", "-Tfields",
                            "-Y", display_filter, *(f"-e{field}" for field in fields))
             case _:
                 raise LabError(f"the lab cannot do '{shlex.join(request)}' now")

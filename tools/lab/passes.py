@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Reads passes.txt, the table of which test runs in which guests."""
 
+import re
 from dataclasses import dataclass, field
 
 from .guests import End, Setup
@@ -25,11 +26,11 @@ def parse(text: str, effort: str, known_tests: list[str]) -> dict[str, Pass]:
             match line.partition("#")[0].split():
                 case []:
                     pass
-                case ["pass", name, client, server, provider]:
+                case ["pass", name, client, server, provider] if name not in passes:
                     far_end = None if server == "none" else End.parse(server)
                     passes[name] = Pass(Setup(End.parse(client), far_end, provider, effort=effort))
                 case ["skip", name, *pattern] if pattern:
-                    passes[name].expected_skips.append(" ".join(pattern))
+                    passes[name].expected_skips.append(re.compile(" ".join(pattern)).pattern)
                 case [test, *names] if test in unlisted and set(names) - {"|"}:
                     unlisted.remove(test)
                     wanted = True
@@ -39,10 +40,10 @@ def parse(text: str, effort: str, known_tests: list[str]) -> dict[str, Pass]:
                         elif passes[name] and wanted:
                             passes[name].tests.append(test)
                 case _:
-                    raise LabError("not a pass, a skip, or the one line of a test")
+                    raise LabError("not a new pass, a skip, or the one line of a selftest")
         except KeyError as error:
             raise LabError(f"{TABLE}:{number}: no pass named {error}") from error
-        except LabError as error:
+        except (LabError, re.error) as error:
             raise LabError(f"{TABLE}:{number}: {error}") from error
     if unlisted:
         raise LabError(f"{TABLE} has no line for {', '.join(sorted(unlisted))}")

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The table of passes leaves no test out, and its mistakes are named."""
+
+import unittest
+
+from .. import passes
+from ..host import LabError
+
+TESTS = ["a.sh", "b.sh"]
+TABLE = """
+pass one 6.12 6.12:stock rxe
+pass two debug none siw  # a comment
+skip two over IPv6
+a.sh one | two
+b.sh | one
+"""
+
+
+class Table(unittest.TestCase):
+    def contents(self, effort: str) -> dict[str, list[str]]:
+        return {name: each.tests for name, each in passes.parse(TABLE, effort, TESTS).items()}
+
+    def test_quick_effort_stops_at_the_bar(self) -> None:
+        self.assertEqual(self.contents("quick"), {"one": ["a.sh"]})
+
+    def test_full_effort_takes_both_sides(self) -> None:
+        self.assertEqual(self.contents("full"), {"one": TESTS, "two": ["a.sh"]})
+
+    def test_a_pass_has_its_guests_and_its_skips(self) -> None:
+        one, two = passes.parse(TABLE, "full", TESTS).values()
+        self.assertEqual(str(one.setup), "6.12:ours to 6.12:stock over rxe")
+        self.assertEqual(str(two.setup), "debug:ours to itself over siw")
+        self.assertEqual((one.expected_skips, two.expected_skips), ([], ["over IPv6"]))
+
+    def test_an_unlisted_test_is_an_error(self) -> None:
+        with self.assertRaisesRegex(LabError, "no line for c.sh"):
+            passes.parse(TABLE, "quick", [*TESTS, "c.sh"])
+
+    def test_a_bad_line_is_named_by_its_number(self) -> None:
+        for line in ("c.sh", "c.sh |", "c.sh | three", "a.sh one", "d.sh one", "skip three x",
+                     "skip one (", "pass one 6.1 6.1 rxe", "pass x 5.4 none rxe",
+                     "pass x 6.12 none siw", "pass x 6.12:theirs none rxe"):
+            with self.subTest(line), self.assertRaisesRegex(LabError, "passes.txt:7: "):
+                passes.parse(TABLE + line, "quick", [*TESTS, "c.sh"])
