@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A Call is a base stream with Read chunks cut out of it (RFC 8166, section 3.4.5).
+ * The base is the inline body of an RDMA_MSG, or the position-zero chunk of an
+ * RDMA_NOMSG. Every length here is the peer's, and is checked before it is added.
+ */
+#include <nfsrdma/layout.h>
+
+struct base {
+	const struct nfsrdma_chunk *chunk;
+	u32 length;
+	u32 taken;
+};
+
+static bool add_piece(struct nfsrdma_layout *layout, const struct nfsrdma_chunk *chunk,
+		      u32 from, u32 length)
+{
+	/* The room is a multiple of four, so the pad fits if the bytes do. */
+	if (length > NFSRDMA_MAX_MESSAGE - layout->kept - layout->sink_length)
+		return false;
+	if (!length)
+		return true;
+
+	layout->pieces[layout->piece_count++] = (struct nfsrdma_piece){
+		.chunk = chunk,
+		.from = from,
+		.to = layout->sink_length,
+		.length = length,
+		.pad = nfsrdma_pad(length),
+	};
+	layout->sink_length += length + nfsrdma_pad(length);
+	return true;
+}
+
+static enum nfsrdma_fault add_chunk(struct nfsrdma_layout *layout, struct base *base,
+				    const struct nfsrdma_chunk *chunk)
+{
+	u32 end = layout->kept + layout->sink_length;
+	u32 gap = chunk->position - end;
+
+	if (!chunk->position || nfsrdma_pad(chunk->position) || chunk->position < end ||
+	    gap > base->length - base->taken)
+		return NFSRDMA_FAULT_POSITION;
+	if (!add_piece(layout, base->chunk, base->taken, gap) ||
+	    !add_piece(layout, chunk, 0, chunk->length))
+		return NFSRDMA_FAULT_CALL_LONG;
+	base->taken += gap;
+	return NFSRDMA_FAULT_NONE;
+}
+
+static enum nfsrdma_form choose_form(const struct nfsrdma_header *header, u32 body_length,
+				     u32 max_trailer)
+{
+	u32 position;
+
+	if (!header->read_count)
+		return NFSRDMA_FORM_INLINE;
+	if (header->read_count > 1)
+		return NFSRDMA_FORM_MIXED;
+	if (header->type == NFSRDMA_NOMSG)
+		return NFSRDMA_FORM_LONG;
+
+	position = header->read[0].position;
+	if (position >= NFSRDMA_MIN_CALL && position <= body_length &&
+	    body_length - position <= max_trailer)
+		return NFSRDMA_FORM_PAYLOAD;
+	return NFSRDMA_FORM_MIXED;
+}
+
+/**
+ * nfsrdma_lay_out - work out where each byte of a Call goes
+ * @layout: the result, which points into @header
+ * @header: a decoded RDMA_MSG or RDMA_NOMSG
+ * @body_length: the inline bytes that came with it
+ * @max_trailer: the most inline bytes that may follow the chunk of NFSRDMA_FORM_PAYLOAD
+ *
+ * Return: what is wrong with the Call. If nothing is, it has from NFSRDMA_MIN_CALL
+ * to NFSRDMA_MAX_MESSAGE bytes.
+ */
+enum nfsrdma_fault nfsrdma_lay_out(struct nfsrdma_layout *layout,
+				   const struct nfsrdma_header *header, u32 body_length,
+				   u32 max_trailer)
+{
+	struct base base = { .length = body_length };
+	u32 next = 0;
+
+	if (header->type == NFSRDMA_NOMSG) {
+		if (!header->read_count || header->read[0].position)
+			return NFSRDMA_FAULT_POSITION;
+		base.chunk = &header->read[next++];
+		base.length = base.chunk->length;
+	}
+	if (base.length > NFSRDMA_MAX_MESSAGE)
+		return NFSRDMA_FAULT_CALL_LONG;
+
+	layout->form = choose_form(header, body_length, max_trailer);
+	if (layout->form == NFSRDMA_FORM_INLINE)
+		base.taken = body_length;
+	else if (layout->form == NFSRDMA_FORM_PAYLOAD)
+		base.taken = header->read[0].position;
+	layout->kept = base.taken;
+	layout->sink_length = 0;
+	layout->piece_count = 0;
+
+	for (; next < header->read_count; next++) {
+		enum nfsrdma_fault fault = add_chunk(layout, &base, &header->read[next]);
+
+		if (fault)
+			return fault;
+	}
+	if (!add_piece(layout, base.chunk, base.taken, base.length - base.taken))
+		return NFSRDMA_FAULT_CALL_LONG;
+	if (layout->kept + layout->sink_length < NFSRDMA_MIN_CALL)
+		return NFSRDMA_FAULT_CALL_SHORT;
+	return NFSRDMA_FAULT_NONE;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_lay_out);

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Inline where the worst case fits, the payload apart where that helps, else all apart. */
+#include <nfsrdma/plan.h>
+
+static u32 total(const struct nfsrdma_shape *shape)
+{
+	return shape->head + shape->pages + shape->tail;
+}
+
+/* Whether the other functions here, and the transport, can take @shape. */
+bool nfsrdma_shape_fits(const struct nfsrdma_shape *shape)
+{
+	return (u64)shape->head + shape->pages + shape->tail <= NFSRDMA_MAX_MESSAGE;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_shape_fits);
+
+/* The most registrations that @length contiguous bytes take. */
+static u32 segments(u32 length, u32 mr_pages)
+{
+	u32 pages = length ? DIV_ROUND_UP(length - 1, PAGE_SIZE) + 1 : 0;
+
+	return DIV_ROUND_UP(pages, mr_pages);
+}
+
+/* The most segments in any one chunk: each of two more runs can cost two pages and a cut. */
+u32 nfsrdma_most_segments(u32 mr_pages)
+{
+	return DIV_ROUND_UP(NFSRDMA_MAX_PAGES + 4, mr_pages) + 2;
+}
+
+static u32 whole_segments(const struct nfsrdma_shape *shape, u32 mr_pages)
+{
+	return segments(shape->head, mr_pages) + segments(shape->pages, mr_pages) +
+	       segments(shape->tail, mr_pages);
+}
+
+/* Adds to *@header what the choice costs. The Reply echoes that part of the header. */
+static enum nfsrdma_carriage plan_reply(const struct nfsrdma_terms *terms,
+					const struct nfsrdma_shape *reply, u32 *header)
+{
+	u32 list;
+
+	if (*header + total(reply) <= terms->recv_inline)
+		return NFSRDMA_INLINE;
+
+	list = NFSRDMA_WRITE_CHUNK_SIZE +
+	       segments(reply->pages, terms->mr_pages) * NFSRDMA_SEGMENT_SIZE;
+	if (reply->has_payload && *header + list + reply->head + reply->tail <= terms->recv_inline) {
+		*header += list;
+		return NFSRDMA_PAYLOAD_CHUNK;
+	}
+
+	*header += NFSRDMA_REPLY_CHUNK_SIZE +
+		   whole_segments(reply, terms->mr_pages) * NFSRDMA_SEGMENT_SIZE;
+	return NFSRDMA_WHOLE_CHUNK;
+}
+
+static enum nfsrdma_carriage plan_call(const struct nfsrdma_terms *terms,
+				       const struct nfsrdma_shape *call, u32 header)
+{
+	if (header + total(call) <= terms->send_inline)
+		return NFSRDMA_INLINE;
+
+	header += segments(call->pages, terms->mr_pages) * NFSRDMA_READ_SEGMENT_SIZE;
+	if (call->has_payload && header + call->head + call->tail <= terms->send_inline)
+		return NFSRDMA_PAYLOAD_CHUNK;
+	return NFSRDMA_WHOLE_CHUNK;
+}
+
+/* Cannot fail: nfsrdma_negotiate() has made sure that the largest header fits. */
+struct nfsrdma_plan nfsrdma_plan_rpc(const struct nfsrdma_terms *terms,
+				     const struct nfsrdma_shape *call,
+				     const struct nfsrdma_shape *reply)
+{
+	u32 header = NFSRDMA_MIN_HEADER;
+	struct nfsrdma_plan plan;
+
+	plan.reply = plan_reply(terms, reply, &header);
+	plan.call = plan_call(terms, call, header);
+	return plan;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_plan_rpc);

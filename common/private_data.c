@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The private data of the connection manager's messages (RFC 8797). It may be unaligned. */
+#include <nfsrdma/negotiate.h>
+
+enum { AT_VERSION = 4, AT_FLAGS, AT_SEND_SIZE, AT_RECV_SIZE };
+enum { AT_REASON = 4 };
+
+static u32 load_word(const u8 *bytes)
+{
+	__be32 word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return be32_to_cpu(word);
+}
+
+static void store_word(u8 *bytes, u32 value)
+{
+	__be32 word = cpu_to_be32(value);
+
+	memcpy(bytes, &word, sizeof(word));
+}
+
+void nfsrdma_private_encode(const struct nfsrdma_offer *offer, u8 data[NFSRDMA_PRIVATE_SIZE])
+{
+	store_word(data, NFSRDMA_PRIVATE_MAGIC);
+	data[AT_VERSION] = NFSRDMA_PRIVATE_VERSION;
+	data[AT_FLAGS] = offer->remote_invalidation ? NFSRDMA_PRIVATE_INVALIDATION : 0;
+	data[AT_SEND_SIZE] = offer->send_size / NFSRDMA_INLINE_UNIT - 1;
+	data[AT_RECV_SIZE] = offer->recv_size / NFSRDMA_INLINE_UNIT - 1;
+}
+
+/* Other layers may put bytes of their own in front, so the message can be at any offset. */
+static const u8 *find_message(const u8 *data, u32 length)
+{
+	for (; data && length >= NFSRDMA_PRIVATE_SIZE; data++, length--)
+		if (load_word(data) == NFSRDMA_PRIVATE_MAGIC &&
+		    data[AT_VERSION] == NFSRDMA_PRIVATE_VERSION)
+			return data;
+	return NULL;
+}
+
+/* Fills all of @offer but IRD and ORD. @data may be NULL. */
+void nfsrdma_private_decode(struct nfsrdma_offer *offer, const void *data, u32 length)
+{
+	static const u8 unspoken[NFSRDMA_PRIVATE_SIZE];
+	const u8 *message = find_message(data, length);
+
+	offer->has_private_data = message;
+	if (!message)
+		message = unspoken;
+	offer->remote_invalidation = message[AT_FLAGS] & NFSRDMA_PRIVATE_INVALIDATION;
+	offer->send_size = (message[AT_SEND_SIZE] + 1) * NFSRDMA_INLINE_UNIT;
+	offer->recv_size = (message[AT_RECV_SIZE] + 1) * NFSRDMA_INLINE_UNIT;
+}
+
+void nfsrdma_refusal_encode(enum nfsrdma_reason reason, u8 data[NFSRDMA_REFUSAL_SIZE])
+{
+	store_word(data, NFSRDMA_REFUSAL_MAGIC);
+	store_word(data + AT_REASON, reason);
+}
+
+/* Returns the server's own reason, or NFSRDMA_OK if it gave none that we know. */
+enum nfsrdma_reason nfsrdma_refusal_decode(const void *data, u32 length)
+{
+	const u8 *bytes = data;
+
+	if (!bytes || length < NFSRDMA_REFUSAL_SIZE || load_word(bytes) != NFSRDMA_REFUSAL_MAGIC ||
+	    load_word(bytes + AT_REASON) >= NFSRDMA_REASON_COUNT)
+		return NFSRDMA_OK;
+	return load_word(bytes + AT_REASON);
+}

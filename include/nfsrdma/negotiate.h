@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The one definition of a connection's limits, and how the ends tell each other theirs. */
+#ifndef NFSRDMA_NEGOTIATE_H
+#define NFSRDMA_NEGOTIATE_H
+
+#include <nfsrdma/reason.h>
+#include <nfsrdma/tunables.h>
+#include <nfsrdma/wire.h>
+
+enum nfsrdma_role {
+	NFSRDMA_CLIENT,
+	NFSRDMA_SERVER,
+};
+
+struct nfsrdma_device_limits {
+	u32 queue_depth;
+	u32 cq_depth;
+	u32 send_sges;
+	u32 read_sges;
+	u32 recv_sges;
+	u32 ird;
+	u32 ord;
+	u32 mr_pages;	/* zero without fast registration and invalidation */
+	bool iwarp;
+};
+
+/* What an end says of itself in the handshake, from its own point of view. */
+struct nfsrdma_offer {
+	u32 ird;
+	u32 ord;
+	/* The rest travels as private data. */
+	bool has_private_data;
+	bool remote_invalidation;
+	u32 send_size;
+	u32 recv_size;
+};
+
+/* Which limit decided a value. */
+enum nfsrdma_bound {
+	NFSRDMA_BY_TUNABLE,
+	NFSRDMA_BY_DEVICE,
+	NFSRDMA_BY_PEER,
+	NFSRDMA_BY_DESIGN,
+};
+
+struct nfsrdma_terms {
+	struct nfsrdma_offer offer;	/* ours */
+
+	u32 credits;
+	u32 callback_credits;
+	u32 quiet_spare;	/* Receives kept posted for the peer's next Calls, */
+	u32 busy_spare;		/* when they come singly and when they overlap */
+	u32 ird;
+	u32 ord;
+	u32 send_inline;
+	u32 recv_inline;	/* a Receive holds offer.recv_size, which is no less */
+	bool remote_invalidation;
+
+	u32 mr_pages;
+	bool reads_need_mr;
+	u32 send_sges;
+	u32 read_sges;
+
+	u32 recv_depth;
+	u32 send_depth;		/* one slot of it is kept for draining */
+	u32 cq_depth;
+	u32 burst;
+	u32 signal_interval;
+
+	struct {
+		enum nfsrdma_bound credits, ird, ord, send_inline, recv_inline, mr_pages;
+	} by;
+};
+
+/* negotiate.c */
+enum nfsrdma_reason nfsrdma_negotiate(enum nfsrdma_role role,
+				      const struct nfsrdma_tunables *tunables,
+				      const struct nfsrdma_device_limits *device,
+				      const struct nfsrdma_offer *peer,
+				      struct nfsrdma_terms *terms);
+void nfsrdma_expect_less(struct nfsrdma_device_limits *device, const struct nfsrdma_terms *failed);
+const char *nfsrdma_bound_word(enum nfsrdma_bound bound);
+
+/* private_data.c */
+void nfsrdma_private_encode(const struct nfsrdma_offer *offer, u8 data[NFSRDMA_PRIVATE_SIZE]);
+void nfsrdma_private_decode(struct nfsrdma_offer *offer, const void *data, u32 length);
+void nfsrdma_refusal_encode(enum nfsrdma_reason reason, u8 data[NFSRDMA_REFUSAL_SIZE]);
+enum nfsrdma_reason nfsrdma_refusal_decode(const void *data, u32 length);
+
+#endif /* NFSRDMA_NEGOTIATE_H */

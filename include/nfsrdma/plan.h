@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How a requester chooses between inline bytes and chunks. */
+#ifndef NFSRDMA_PLAN_H
+#define NFSRDMA_PLAN_H
+
+#include <nfsrdma/negotiate.h>
+
+/* An RPC message, or the room for one: three runs of bytes, each at any alignment. */
+struct nfsrdma_shape {
+	u32 head;
+	u32 pages;
+	u32 tail;
+	bool has_payload;	/* the pages are one data item that may travel apart */
+};
+
+enum nfsrdma_carriage {
+	NFSRDMA_INLINE,
+	NFSRDMA_PAYLOAD_CHUNK,	/* a Read chunk for a Call, a Write chunk for a Reply */
+	NFSRDMA_WHOLE_CHUNK,	/* a position-zero chunk, or a Reply chunk */
+};
+
+struct nfsrdma_plan {
+	enum nfsrdma_carriage call;
+	enum nfsrdma_carriage reply;
+};
+
+bool nfsrdma_shape_fits(const struct nfsrdma_shape *shape);
+u32 nfsrdma_most_segments(u32 mr_pages);
+struct nfsrdma_plan nfsrdma_plan_rpc(const struct nfsrdma_terms *terms,
+				     const struct nfsrdma_shape *call,
+				     const struct nfsrdma_shape *reply);
+
+#endif /* NFSRDMA_PLAN_H */

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every default and every bound, for both roles. */
+#ifndef NFSRDMA_TUNABLES_H
+#define NFSRDMA_TUNABLES_H
+
+#include <nfsrdma/portable.h>
+
+/* What an administrator can set. A connection keeps the values that it began with. */
+
+/* Calls in flight: the client's slots, the server's highest grant. */
+#define NFSRDMA_CREDITS_MIN		4U
+#define NFSRDMA_CREDITS_DEFAULT		128U
+#define NFSRDMA_CREDITS_MAX		16384U
+
+/* The largest Send. The default holds 8 KiB of data and its headers. */
+#define NFSRDMA_INLINE_MIN		1024U
+#define NFSRDMA_INLINE_DEFAULT		9216U
+#define NFSRDMA_INLINE_MAX		65536U
+
+/* RDMA Reads in progress: the client's IRD, the server's ORD. */
+#define NFSRDMA_READS_MIN		1U
+#define NFSRDMA_READS_DEFAULT		16U
+#define NFSRDMA_READS_MAX		255U
+
+/* Pages in one registration. The default covers the largest payload, however aligned. */
+#define NFSRDMA_MR_PAGES_MIN		1U
+#define NFSRDMA_MR_PAGES_DEFAULT	NFSRDMA_MR_PAGES_MAX
+#define NFSRDMA_MR_PAGES_MAX		((u32)(NFSRDMA_MAX_PAYLOAD / PAGE_SIZE) + 1)
+
+/* Receives that a busy server connection keeps posted beyond the Calls that it holds. */
+#define NFSRDMA_SPARE_MIN		1U
+#define NFSRDMA_SPARE_DEFAULT		32U
+#define NFSRDMA_SPARE_MAX		NFSRDMA_CREDITS_MAX
+
+/* Seconds until a silent peer counts as dead. */
+#define NFSRDMA_PEER_TIMEOUT_MIN	1U
+#define NFSRDMA_PEER_TIMEOUT_DEFAULT	10U
+#define NFSRDMA_PEER_TIMEOUT_MAX	3600U
+
+/* Seconds for one attempt to connect or to accept. */
+#define NFSRDMA_CONNECT_TIMEOUT_MIN	1U
+#define NFSRDMA_CONNECT_TIMEOUT_DEFAULT	4U
+#define NFSRDMA_CONNECT_TIMEOUT_MAX	120U
+
+/* Seconds for which a live server is trusted not to have dropped a Call. */
+#define NFSRDMA_SLOW_CALL_MIN		0U
+#define NFSRDMA_SLOW_CALL_DEFAULT	120U
+#define NFSRDMA_SLOW_CALL_MAX		3600U
+
+/* KiB of chunk data that one connection may hold on the server, in each direction. */
+#define NFSRDMA_BULK_KB_MIN		1024U
+#define NFSRDMA_BULK_KB_DEFAULT		16384U
+#define NFSRDMA_BULK_KB_MAX		1048576U
+
+struct nfsrdma_tunables {
+	u32 credits;
+	u32 send_inline;
+	u32 recv_inline;
+	u32 reads;
+	u32 mr_pages;
+	u32 spare;
+	u32 peer_timeout;
+	u32 connect_timeout;
+};
+
+#define NFSRDMA_DEFAULT_TUNABLES {				\
+	.credits = NFSRDMA_CREDITS_DEFAULT,			\
+	.send_inline = NFSRDMA_INLINE_DEFAULT,			\
+	.recv_inline = NFSRDMA_INLINE_DEFAULT,			\
+	.reads = NFSRDMA_READS_DEFAULT,				\
+	.mr_pages = NFSRDMA_MR_PAGES_DEFAULT,			\
+	.spare = NFSRDMA_SPARE_DEFAULT,				\
+	.peer_timeout = NFSRDMA_PEER_TIMEOUT_DEFAULT,		\
+	.connect_timeout = NFSRDMA_CONNECT_TIMEOUT_DEFAULT,	\
+}
+
+/* Fixed limits */
+
+#define NFSRDMA_MAX_PAYLOAD		(1024U * 1024)
+/* A whole RPC message: the payload, and room for what surrounds it. */
+#define NFSRDMA_MAX_MESSAGE		(NFSRDMA_MAX_PAYLOAD + 8192)
+/* The pages that it can touch, with an unaligned start. */
+#define NFSRDMA_MAX_PAGES		((u32)DIV_ROUND_UP(NFSRDMA_MAX_MESSAGE, PAGE_SIZE) + 1)
+
+/* Chunks in a list, and segments in a whole header. */
+#define NFSRDMA_MAX_CHUNKS		8U
+#define NFSRDMA_MAX_SEGMENTS		320U
+
+#define NFSRDMA_CALLBACK_CREDITS	8U
+/* Receives that no credit stands for. They absorb stray messages. */
+#define NFSRDMA_RECV_SLACK		2U
+/* The spare Receives of a quiet server connection. */
+#define NFSRDMA_SPARE_QUIET		8U
+
+/* One short of a power of two, as drivers add a slot and then round up. */
+#define NFSRDMA_SEND_DEPTH		255U
+/* Wider lists make every send queue slot larger, used or not. */
+#define NFSRDMA_MAX_SGES		16U
+/* Work requests that go into the send queue together or not at all. */
+#define NFSRDMA_MAX_BURST		16U
+/* At least one work request in this many asks for a completion. */
+#define NFSRDMA_SIGNAL_INTERVAL		32U
+/* The least that carries one Call and one callback at a time. */
+#define NFSRDMA_MIN_QUEUE_DEPTH		4U
+
+/* Connections to one listener that nfsd has not yet taken. */
+#define NFSRDMA_LISTEN_BACKLOG		256U
+
+#endif /* NFSRDMA_TUNABLES_H */

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The constants of RPC-over-RDMA version 1 (RFC 8166) and its private data (RFC 8797). */
+#ifndef NFSRDMA_WIRE_H
+#define NFSRDMA_WIRE_H
+
+#define NFSRDMA_VERSION			1U
+#define NFSRDMA_PORT			20049
+
+enum nfsrdma_type {
+	NFSRDMA_MSG	= 0,
+	NFSRDMA_NOMSG	= 1,
+	NFSRDMA_MSGP	= 2,	/* obsolete */
+	NFSRDMA_DONE	= 3,	/* obsolete */
+	NFSRDMA_ERROR	= 4,
+};
+
+enum nfsrdma_error {
+	NFSRDMA_ERR_VERS	= 1,
+	NFSRDMA_ERR_CHUNK	= 2,
+};
+
+/* Sizes on the wire, in bytes. */
+#define NFSRDMA_FIXED_SIZE		16U	/* XID, version, credits, type */
+#define NFSRDMA_MIN_HEADER		28U	/* that, and three empty lists */
+#define NFSRDMA_SEGMENT_SIZE		16U	/* handle, length, offset */
+#define NFSRDMA_READ_SEGMENT_SIZE	24U	/* a list entry, with its position */
+#define NFSRDMA_WRITE_CHUNK_SIZE	8U	/* a list entry, less its segments */
+#define NFSRDMA_REPLY_CHUNK_SIZE	4U	/* what presence adds, less its segments */
+
+/* An RPC message starts with its XID and one of these (RFC 5531). */
+enum nfsrdma_direction {
+	NFSRDMA_RPC_CALL	= 0,
+	NFSRDMA_RPC_REPLY	= 1,
+	NFSRDMA_RPC_NEITHER,
+};
+
+/* A Call with no credential, no verifier and no arguments. */
+#define NFSRDMA_MIN_CALL		40U
+
+#define NFSRDMA_PRIVATE_MAGIC		0xf6ab0e18
+#define NFSRDMA_PRIVATE_VERSION		1
+#define NFSRDMA_PRIVATE_INVALIDATION	0x01
+#define NFSRDMA_PRIVATE_SIZE		8U
+/* Inline sizes travel in this unit. It is also the size of a peer that names none. */
+#define NFSRDMA_INLINE_UNIT		1024U
+
+/* Our own addition: the private data of a rejection is this word, then a reason's. */
+#define NFSRDMA_REFUSAL_MAGIC		0x6e667372
+#define NFSRDMA_REFUSAL_SIZE		8U
+
+#endif /* NFSRDMA_WIRE_H */
