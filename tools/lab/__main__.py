@@ -46,6 +46,8 @@ def _guest_options() -> argparse.ArgumentParser:
     add("--full", action="store_true", help="tests make their full effort")
     add("--cpus", type=_positive, help="for each guest (default 2, or 1 with --icount)")
     add("--memory", type=_positive, default=qemu.Hardware.memory_mib, metavar="MIB")
+    add("--parallel", action="store_true",
+        help="emulate each CPU in its own thread: more races, and a rare false crash")
     add("--icount", action="store_true", help="the guests' clocks count instructions")
     add("--append", default="", metavar="ARGUMENTS", help="add to the kernel's command line")
     add("--capture", action="store_true", help="record the link in link.pcap")
@@ -62,7 +64,7 @@ def _setup(args: argparse.Namespace) -> Setup:
         server=None if args.server == "none" else End.parse(args.server or args.client),
         provider=args.provider, effort="full" if args.full else "quick",
         hardware=qemu.Hardware(args.cpus or (1 if args.icount else 2), args.memory,
-                               args.icount, args.append),
+                               args.icount, args.append, args.parallel),
         capture=args.capture, files=tuple(args.copy), variables=tuple(args.env),
         tolerant=True)
 

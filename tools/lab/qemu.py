@@ -40,6 +40,9 @@ class Hardware:
     memory_mib: int = 1536
     icount: bool = False
     kernel_arguments: str = ""
+    # With a thread for each CPU, QEMU 7.2 can run a stale translation of code that the
+    # kernel has just patched, and now and then the guest dies of "int3".
+    parallel: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ def _machine_options(kernel: Kernel, hardware: Hardware) -> list[str]:
         processor = "-accel kvm -cpu host"
     else:
         # Fast string moves, wide vectors and SMAP are all slow to emulate.
-        processor = ("-accel tcg,thread=multi "
+        processor = (f"-accel tcg,thread={'multi' if hardware.parallel else 'single'} "
                      "-cpu qemu64,+aes,+popcnt,+rdrand,+sse4.1,+sse4.2,+ssse3,+arat,-svm")
     return [
         *f"""{processor} -smp {hardware.cpus} -m {hardware.memory_mib}
