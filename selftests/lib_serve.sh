@@ -97,7 +97,7 @@ host_start_nfsd() {
 host_end_grace() {
 	[[ $(</proc/fs/nfsd/v4_end_grace) == Y ]] || echo Y >/proc/fs/nfsd/v4_end_grace
 	# While lockd is in its own grace period, nfsd grants no lock and no delegation.
-	[[ $(</proc/fs/lockd/nlm_end_grace) == Y ]] || echo Y >/proc/fs/lockd/nlm_end_grace
+	echo Y >/proc/fs/lockd/nlm_end_grace
 }
 
 host_stop_nfsd() {
