@@ -6,8 +6,9 @@
  *
  * fails the second create_cq from now. The verbs are alloc_pd, create_cq,
  * create_qp, modify_qp, alloc_mr, map_mr_sg, post_send and post_recv, with
- * post_send_partway and post_recv_partway to post only half of a chain. The
- * functions in imports.c can be named too.
+ * post_send_partway and post_recv_partway to post only half of a chain. With
+ * bounce=1 there are also dma_map and dma_map_sg. The functions in imports.c
+ * can be named too.
  *
  *	echo visit=1 depth=2 > faults
  *

@@ -14,7 +14,7 @@
 
 #define IMPORT(name, failure)							\
 	long __weak EIGHT_WORDS(real_##name) __asm__(#name);			\
-	typeof(real_##name) shim_import_##name;					\
+	extern long EIGHT_WORDS(shim_import_##name);				\
 	long EIGHT_WORDS(shim_import_##name)					\
 	{									\
 		if (shim_should_fail(#name))					\

@@ -14,6 +14,10 @@ struct shim_mr {
 	struct hlist_node node;
 	u32 key;
 	enum mr_state state;
+	u64 serial;				/* of the pages that it holds */
+	enum dma_data_direction direction;	/* that they were mapped in */
+	const struct ib_qp *qp;			/* that registered them; only compared */
+	struct shim_use invalidation;
 };
 
 static DEFINE_HASHTABLE(mrs, 8);
@@ -103,32 +107,74 @@ int shim_dereg_mr(struct ib_mr *mr, struct ib_udata *udata)
 
 int shim_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int count, unsigned int *offset)
 {
+	static u64 last_serial;
+	struct shim_mr *tracked;
+	unsigned long flags;
+
 	if (shim_should_fail("map_mr_sg"))
 		return -EINVAL;
-	return shim_driver.map_mr_sg(mr, sg, count, offset);
+	count = shim_driver.map_mr_sg(mr, sg, count, offset);
+
+	spin_lock_irqsave(&shim_lock, flags);
+	tracked = find_mr(mr->lkey);
+	if (tracked) {
+		struct shim_exposure exposure = { .key = mr->lkey, .serial = ++last_serial };
+
+		tracked->serial = exposure.serial;
+		tracked->direction = shim_dma_exposed(&exposure, sg, count);
+		tracked->qp = NULL;
+	}
+	spin_unlock_irqrestore(&shim_lock, flags);
+	return count;
 }
 
-void shim_key_register(const struct shim_qp *qp, u32 key)
+/* Whether the peer may yet reach those pages: an invalidation takes until it completes. */
+bool shim_still_exposed(const struct shim_exposure *exposure)
+{
+	const struct shim_mr *tracked = find_mr(exposure->key);
+	const struct shim_qp *qp;
+
+	if (!tracked || tracked->serial != exposure->serial)
+		return false;
+	qp = shim_find_qp(tracked->qp);
+	return qp && !qp->failed &&
+	       (tracked->state == MR_VALID || shim_still_posted(&tracked->invalidation));
+}
+
+static void check_access(const struct shim_mr *tracked, int access)
+{
+	if ((access & IB_ACCESS_REMOTE_WRITE) && !(access & IB_ACCESS_LOCAL_WRITE))
+		shim_violation("remote write access without local write access");
+	if (((access & IB_ACCESS_LOCAL_WRITE) && tracked->direction == DMA_TO_DEVICE) ||
+	    ((access & IB_ACCESS_REMOTE_READ) && tracked->direction == DMA_FROM_DEVICE))
+		shim_violation("a registration of pages mapped the other way");
+}
+
+void shim_key_register(const struct shim_qp *qp, u32 key, int access)
 {
 	struct shim_mr *tracked = find_mr(key);
 
 	if (!tracked)
 		return;
+	check_access(tracked, access);
 	if (!qp->failed && tracked->state != MR_INVALID)
 		shim_violation("key %#x registered while %#x %s", key, tracked->key,
 			       tracked->state == MR_VALID ? "is valid" : "may be valid");
 	tracked->key = key;
+	tracked->qp = qp->qp;
 	tracked->state = qp->failed ? MR_UNKNOWN : MR_VALID;
 }
 
-void shim_key_invalidate(const struct shim_qp *qp, u32 key)
+void shim_key_invalidate(const struct shim_qp *qp, u32 key, const struct shim_use *use)
 {
 	struct shim_mr *tracked = find_mr(key);
 
 	if (!qp->failed && (!tracked || tracked->state != MR_VALID || tracked->key != key))
 		shim_violation("key %#x invalidated while not known to be valid", key);
-	if (tracked)
-		tracked->state = qp->failed ? MR_UNKNOWN : MR_INVALID;
+	if (!tracked)
+		return;
+	tracked->state = qp->failed ? MR_UNKNOWN : MR_INVALID;
+	tracked->invalidation = *use;
 }
 
 void shim_key_invalidated_by_peer(u32 key)

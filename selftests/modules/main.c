@@ -3,13 +3,13 @@
  * rdma_shim: makes a software RDMA device as small, strict and unreliable as
  * a test needs, without a hook in the code under test.
  *
- *	modprobe rdma_shim device=rxe0
+ *	modprobe rdma_shim device=rxe0 [bounce=1]
  *
  * It replaces the named device's attributes and some of its operations, again
  * if the device is deleted and comes back, and restores them at unload. It
  * watches the kernel's RC queue pairs, CQs and fast-registration MRs created
  * from then on, and cannot be unloaded while any of them exists. Objects that
- * belong to user space pass through.
+ * belong to user space pass through. dma.c describes the bounce parameter.
  *
  * The controls are in /sys/kernel/debug/rdma_shim/. Each write is one line of
  * NAME=NUMBER words and replaces the previous one, so an empty line resets.
@@ -80,6 +80,7 @@ static void unwrap_device(void)
 	if (!wrapped)
 		return;
 	install_ops(&wrapped->ops, &shim_driver);
+	shim_dma_detach(wrapped);
 	shim_limits_detach();
 	put_device(&wrapped->dev);
 	wrapped = NULL;
@@ -102,6 +103,7 @@ static int wrap_device(struct ib_device *device)
 	wrapped = device;
 	shim_driver = device->ops;
 	shim_limits_attach(device);
+	shim_dma_attach(device);
 	install_ops(&device->ops, &shim_ops);
 	return 0;
 }

@@ -11,6 +11,7 @@
 
 #define QUEUE_DEPTH 4
 #define PORT 1
+#define BUFFER_SIZE 64
 
 static char *device_name = "rxe0";
 module_param_named(device, device_name, charp, 0444);
@@ -57,17 +58,24 @@ static int connect_to_self(struct ib_qp *qp)
 			    IB_QP_RNR_RETRY | IB_QP_SQ_PSN | IB_QP_MAX_QP_RD_ATOMIC);
 }
 
+/* The Receive stays posted until the queue pair goes, and uses @sge until then. */
+static void post_receive(struct ib_qp *qp, const struct ib_sge *sge)
+{
+	struct ib_sge sges[] = { *sge, *sge };
+	struct ib_recv_wr recv = { .sg_list = sges, .num_sge = making("many_sges") ? 2 : 1 };
+
+	sges[0].length += making("beyond_mapping");
+	ib_post_recv(qp, &recv, NULL);
+}
+
 /* The result of each post is of no interest: rdma_shim keeps the record. */
 static void post_requests(struct ib_qp *qp, struct ib_mr *mr)
 {
 	struct ib_reg_wr reg = { .wr.opcode = IB_WR_REG_MR, .mr = mr, .key = mr->rkey };
 	struct ib_send_wr inv = { .opcode = IB_WR_LOCAL_INV, .ex.invalidate_rkey = mr->rkey };
-	struct ib_sge sges[2] = {};
 	struct ib_rdma_wr read = { .wr.opcode = IB_WR_RDMA_READ };
-	struct ib_recv_wr recv = { .sg_list = sges, .num_sge = making("many_sges") ? 2 : 1 };
 	int i, pairs = QUEUE_DEPTH / 2 + making("never_signal");
 
-	ib_post_recv(qp, &recv, NULL);
 	if (making("read_without_ord")) {
 		ib_post_send(qp, &read.wr, NULL);
 		return;
@@ -80,7 +88,43 @@ static void post_requests(struct ib_qp *qp, struct ib_mr *mr)
 	}
 }
 
-static int use_queue_pair(struct ib_pd *pd, struct ib_cq *cq)
+static int expose(struct ib_mr *mr, const struct ib_sge *sge)
+{
+	struct scatterlist sg;
+
+	sg_init_table(&sg, 1);
+	sg_dma_address(&sg) = sge->addr;
+	sg_dma_len(&sg) = sge->length;
+	return ib_map_mr_sg(mr, &sg, 1, NULL, PAGE_SIZE) == 1 ? 0 : -EINVAL;
+}
+
+/* Destroys @qp, since the moment for that is part of using a buffer correctly. */
+static int use_buffer(struct ib_qp *qp, struct ib_mr *mr, void *buffer)
+{
+	enum dma_data_direction direction = making("wrong_way") ? DMA_TO_DEVICE : DMA_FROM_DEVICE;
+	struct ib_sge sge = { .length = BUFFER_SIZE, .lkey = qp->pd->local_dma_lkey };
+	struct ib_device *device = qp->device;
+	int err;
+
+	sge.addr = ib_dma_map_single(device, buffer, sge.length, direction);
+	if (ib_dma_mapping_error(device, sge.addr)) {
+		ib_destroy_qp(qp);
+		return -EIO;
+	}
+	err = connect_to_self(qp) ?: expose(mr, &sge);
+	if (!err) {
+		post_receive(qp, &sge);
+		post_requests(qp, mr);
+	}
+	if (making("early_unmap"))
+		ib_dma_unmap_single(device, sge.addr, sge.length, direction);
+	ib_destroy_qp(qp);
+	/* After the early unmap this is a second mistake. */
+	ib_dma_unmap_single(device, sge.addr, sge.length, direction);
+	return err;
+}
+
+static int use_queue_pair(struct ib_pd *pd, struct ib_cq *cq, void *buffer)
 {
 	struct ib_qp_init_attr attr = {
 		.send_cq = cq,
@@ -101,18 +145,12 @@ static int use_queue_pair(struct ib_pd *pd, struct ib_cq *cq)
 		return PTR_ERR(mr);
 
 	qp = ib_create_qp(pd, &attr);
-	err = PTR_ERR_OR_ZERO(qp);
-	if (!err) {
-		err = connect_to_self(qp);
-		if (!err)
-			post_requests(qp, mr);
-		ib_destroy_qp(qp);
-	}
+	err = PTR_ERR_OR_ZERO(qp) ?: use_buffer(qp, mr, buffer);
 	ib_dereg_mr(mr);
 	return err;
 }
 
-static int use_device(struct ib_device *device)
+static int use_device(struct ib_device *device, void *buffer)
 {
 	struct ib_pd *pd = ib_alloc_pd(device, 0);
 	struct ib_cq *cq;
@@ -124,7 +162,7 @@ static int use_device(struct ib_device *device)
 	cq = ib_alloc_cq(device, NULL, QUEUE_DEPTH + !making("small_cq"), 0, IB_POLL_DIRECT);
 	err = PTR_ERR_OR_ZERO(cq);
 	if (!err) {
-		err = use_queue_pair(pd, cq);
+		err = use_queue_pair(pd, cq, buffer);
 		ib_free_cq(cq);
 	}
 	ib_dealloc_pd(pd);
@@ -134,11 +172,14 @@ static int use_device(struct ib_device *device)
 static int __init misuse_init(void)
 {
 	struct ib_device *device = ib_device_get_by_name(device_name, RDMA_DRIVER_RXE);
+	void *buffer;
 	int err;
 
 	if (!device)
 		return -ENODEV;
-	err = use_device(device);
+	buffer = kzalloc(BUFFER_SIZE, GFP_KERNEL);
+	err = buffer ? use_device(device, buffer) : -ENOMEM;
+	kfree(buffer);
 	ib_device_put(device);
 	return err;
 }

@@ -33,6 +33,8 @@ static const char * const names[SHIM_COUNTERS] = {
 	[SHIM_REMOTE_INV]	 = "remote_inv",
 	[SHIM_QPS_CREATED]	 = "qps_created",
 	[SHIM_MRS_ALLOCATED]	 = "mrs_allocated",
+	/* Buffers mapped, with bounce=1. */
+	[SHIM_DMA_MAPS]		 = "dma_maps",
 	/* Creations that met a limit which the caller could not have known. */
 	[SHIM_REFUSALS]		 = "refusals",
 	/* Queue pairs put in error, and the events that announced it. */

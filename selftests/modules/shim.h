@@ -62,6 +62,7 @@ struct shim_cq {
 
 struct shim_request {
 	u64 wr_id;
+	u64 ticket;	/* rises with each request posted on the device */
 	u32 key;	/* the key whose state the request changes, or 0 */
 	bool signalled;
 };
@@ -103,19 +104,49 @@ int shim_queue_pairs_show(struct seq_file *file, void *unused);
 
 /* work.c */
 
+/* Names a request, safely even after its queue pair is gone. */
+struct shim_use {
+	const struct ib_qp *qp;
+	u64 ticket;
+	bool receive;
+};
+
+bool shim_still_posted(const struct shim_use *use);
 int shim_post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct ib_send_wr **bad);
 int shim_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad);
 int shim_poll_cq(struct ib_cq *cq, int budget, struct ib_wc *wcs);
 
 /* keys.c */
 
+/* Names one filling of an MR with pages, safely even after the MR is gone. */
+struct shim_exposure {
+	u32 key;
+	u64 serial;
+};
+
+bool shim_still_exposed(const struct shim_exposure *exposure);
 struct ib_mr *shim_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages);
 int shim_dereg_mr(struct ib_mr *mr, struct ib_udata *udata);
 int shim_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int count, unsigned int *offset);
-void shim_key_register(const struct shim_qp *qp, u32 key);
-void shim_key_invalidate(const struct shim_qp *qp, u32 key);
+void shim_key_register(const struct shim_qp *qp, u32 key, int access);
+void shim_key_invalidate(const struct shim_qp *qp, u32 key, const struct shim_use *use);
 void shim_key_invalidated_by_peer(u32 key);
 void shim_key_flushed(u32 key);
+
+/* dma.c */
+
+static inline bool shim_allows(enum dma_data_direction mapped, enum dma_data_direction needed)
+{
+	return mapped == DMA_BIDIRECTIONAL || mapped == needed;
+}
+
+void shim_dma_attach(struct ib_device *device);
+void shim_dma_detach(struct ib_device *device);
+void shim_dma_posted(const struct shim_use *use, const struct ib_sge *sges, int count,
+		     enum dma_data_direction direction);
+void shim_dma_posted_inline(const struct ib_sge *sges, int count);
+enum dma_data_direction shim_dma_exposed(const struct shim_exposure *exposure,
+					 struct scatterlist *list, int count);
 
 /* records.c */
 
@@ -137,6 +168,7 @@ enum shim_counter {
 	SHIM_REMOTE_INV,
 	SHIM_QPS_CREATED,
 	SHIM_MRS_ALLOCATED,
+	SHIM_DMA_MAPS,
 	SHIM_REFUSALS,
 	SHIM_STRIKES,
 	SHIM_HARDIRQ_EVENTS,

@@ -17,13 +17,26 @@ static struct shim_request *request_at(const struct shim_queue *queue, u32 age)
 static struct shim_request *occupy(struct shim_queue *queue, u64 wr_id, bool signalled)
 {
 	struct shim_request *request = request_at(queue, queue->used++);
+	static u64 last_ticket;
 
 	*request = (struct shim_request){ .wr_id = wr_id, .signalled = signalled };
+	request->ticket = ++last_ticket;
 	queue->peak = max(queue->peak, queue->used);
 	if (queue->cq)
 		shim_exceeds("completions that a flush would put in the CQ", ++queue->cq->owed,
 			     queue->cq->size);
 	return request;
+}
+
+bool shim_still_posted(const struct shim_use *use)
+{
+	const struct shim_qp *qp = shim_find_qp(use->qp);
+	const struct shim_queue *queue;
+
+	if (!qp)
+		return false;
+	queue = use->receive ? &qp->recv : &qp->send;
+	return queue->used && request_at(queue, 0)->ticket <= use->ticket;
 }
 
 /* Frees the slots up to the request that @wc completes, if @queue holds it. */
@@ -113,15 +126,24 @@ static void record_send(struct shim_qp *qp, const struct ib_send_wr *wr)
 {
 	bool signalled = qp->signal_all || (wr->send_flags & IB_SEND_SIGNALED);
 	struct shim_request *request = occupy(&qp->send, wr->wr_id, signalled);
+	struct shim_use use = { .qp = qp->qp, .ticket = request->ticket };
+	enum shim_counter kind = opcode_counter(wr->opcode);
 
-	shim_count(opcode_counter(wr->opcode));
-	if (wr->opcode == IB_WR_REG_MR) {
+	shim_count(kind);
+	if (kind == SHIM_REG_MR) {
 		request->key = reg_wr(wr)->key;
-		shim_key_register(qp, request->key);
-	} else if (wr->opcode == IB_WR_LOCAL_INV || wr->opcode == IB_WR_RDMA_READ_WITH_INV) {
-		request->key = wr->ex.invalidate_rkey;
-		shim_key_invalidate(qp, request->key);
+		shim_key_register(qp, request->key, reg_wr(wr)->access);
+		return;
 	}
+	if (kind == SHIM_LOCAL_INV || wr->opcode == IB_WR_RDMA_READ_WITH_INV) {
+		request->key = wr->ex.invalidate_rkey;
+		shim_key_invalidate(qp, request->key, &use);
+	}
+	if (wr->send_flags & IB_SEND_INLINE)
+		shim_dma_posted_inline(wr->sg_list, wr->num_sge);
+	else if (kind != SHIM_LOCAL_INV)
+		shim_dma_posted(&use, wr->sg_list, wr->num_sge,
+				kind == SHIM_RDMA_READ ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
 }
 
 /*
@@ -211,6 +233,7 @@ static int post_receives(struct shim_qp *qp, const struct ib_recv_wr *chain,
 	length = inject_fault(qp, length, "post_recv", "post_recv_partway");
 
 	for (wr = chain; wr; wr = wr->next) {
+		struct shim_use use = { .qp = qp->qp, .receive = true };
 		struct ib_recv_wr single = *wr;
 
 		single.next = NULL;
@@ -219,7 +242,8 @@ static int post_receives(struct shim_qp *qp, const struct ib_recv_wr *chain,
 			*bad = wr;
 			break;
 		}
-		occupy(&qp->recv, wr->wr_id, true);
+		use.ticket = occupy(&qp->recv, wr->wr_id, true)->ticket;
+		shim_dma_posted(&use, wr->sg_list, wr->num_sge, DMA_FROM_DEVICE);
 		shim_count(SHIM_RECV);
 	}
 	shim_count(SHIM_RECV_DOORBELLS);
