@@ -1,0 +1,49 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Report C: the client crashed on soft-iWARP, a device with no parent on a bus
+# and, at the time, no fast registration.  Mounts must work on such a device, or
+# be refused by name; all of memory is never exposed instead, which rdma_shim
+# would record as a violation.
+
+# shellcheck source=selftests/lib_shim.sh
+source "$(dirname "$0")/lib_shim.sh"
+
+works_without_parent() {
+	[[ ! -e /sys/class/infiniband/${NFSRDMA_PROVIDER}0/device ]] ||
+		fail "the device has a parent, so this case proves nothing"
+	shrink_devices "" ""
+	mount_nfs vers=4.2
+	full_queue_keeps_connection
+	assert_number registrations "$(shim_value counters reg_mr)" -gt 0
+}
+
+client_needs_fast_registration() {
+	shrink_devices fast_reg=0 ""
+	refused_by_name client "fast regist"
+	assert_eq "queue pairs created" "$(shim_value counters qps_created)" 0
+}
+
+# iWARP registers the sink of an RDMA Read; the others need no MR on the server.
+server_without_fast_registration() {
+	shrink_devices "" fast_reg=0
+	if [[ $NFSRDMA_PROVIDER == siw ]]; then
+		refused_by_name server "fast regist"
+	else
+		mount_nfs vers=3,nolock
+		full_queue_keeps_connection
+	fi
+}
+
+use_shim
+serve tmpfs
+run_case "a mount works on $NFSRDMA_PROVIDER, which has no parent device" works_without_parent
+if client_is_ours; then
+	run_case "a client with no fast registration is refused by name" \
+		client_needs_fast_registration
+fi
+if server_is_ours && two_hosts; then
+	run_case "a server with no fast registration works or is refused by name" \
+		server_without_fast_registration
+fi
+finish
