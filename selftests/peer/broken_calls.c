@@ -4,6 +4,7 @@
 
 #include "observe.h"
 #include "requester.h"
+#include "session.h"
 
 #define FLOOD		200
 #define HOARD_MS	1000
@@ -175,7 +176,7 @@ static enum logging never_receive(struct link *link, const struct broken_call *b
 	link->deaf = true;
 	for (int i = 0; i < LINK_RECEIVES; i++) {
 		send_copies(link, &small, 1);
-		grant = MIN(grant, decode(&expect_arrival(link)->stream).credits);
+		grant = next_grant(link);
 	}
 	require(status_field("memory"), "the connection claims to hold no memory");
 	send_copies(link, &large, grant);
@@ -201,6 +202,72 @@ static enum logging leave_midway(struct link *link, const struct broken_call *br
 	require_bounded_memory();
 	link_close(link);
 	return LOGS_ONE_LINE_AT_MOST;
+}
+
+/* nfsd drops a duplicate that comes too soon, and must get its Receive back all the same. */
+static enum logging repeat_xid(struct link *link, const struct broken_call *broken)
+{
+	const uint32_t grant = earn_credits(link), copies = MIN(grant / 2, 8);
+	struct arrival *arrival;
+
+	for (uint32_t sent = 0; sent < FLOOD; sent += copies) {
+		struct exchange exchange = prepare_call(link, &broken->request, &broken->layout);
+
+		for (uint32_t i = 0; i < copies; i++)
+			send_call(link, &exchange);
+		while (decode(&expect_arrival(link)->stream).xid != exchange.header.xid)
+			;
+		await_no_call_in_flight();
+	}
+	while ((arrival = link_receive(link, 10 * QUIET_MS)))
+		require(decode(&arrival->stream).type == RDMA_MSG, "a duplicate got an error");
+	return LOGS_NOTHING;
+}
+
+/* The next callback shows that the server took the true answer, and only that. */
+static enum logging answer_twice(struct link *link, const struct broken_call *broken)
+{
+	struct session session = open_session(link);
+	struct stream answer = provoke_callback(&session), decoy = {};
+
+	put_bytes(&decoy, answer.data, answer.length);
+	set_word(&decoy, SMALLEST_HEADER / 4 + RPC_ACCEPT_STATUS, RPC_GARBAGE_ARGS);
+	inflict(&decoy, &broken->damage);
+	set_word(&decoy, SMALLEST_HEADER / 4 + RPC_XID, word_at(&decoy, WORD_XID));
+	link_send(link, &decoy);
+	link_send(link, &answer);
+	answer = provoke_callback(&session);
+	link_send(link, &answer);
+	return LOGS_ONE_LINE;
+}
+
+static enum logging answer_oddly(struct link *link, const struct broken_call *broken)
+{
+	struct session session = open_session(link);
+
+	for (int i = 0; i < 2; i++) {
+		struct stream answer = provoke_callback(&session);
+
+		inflict(&answer, &broken->damage);
+		link_send(link, &answer);
+	}
+	return LOGS_NOTHING;
+}
+
+/* Whether the callback fails is up to the server; the connection must go on. */
+static enum logging answer_at_length(struct link *link, const struct broken_call *broken)
+{
+	struct session session = open_session(link);
+	struct stream answer = provoke_callback(&session);
+
+	inflict(&answer, &(struct damage)RESIZED(link->terms.send_size));
+	link_send(link, &answer);
+	return LOGS_ONE_LINE_AT_MOST;
+}
+
+static void make_reply(struct link *link, struct exchange *exchange)
+{
+	set_word(&exchange->payload, RPC_DIRECTION, RPC_REPLY);
 }
 
 static void drop_read_list(struct link *link, struct exchange *exchange)
@@ -323,6 +390,13 @@ static const struct broken_call cases[] = {
 	{ "read-past-region", LOSES_CONNECTION, PULLED, ADD(WORD_READ_LENGTH, 8 * KIB) },
 	{ "send-too-large", LOSES_CONNECTION, PLAIN, RESIZED(65 * KIB) },
 
+	{ "reply-without-callback", IS_DROPPED, PLAIN, .spoil = make_reply },
+	{ "callback-xid-unknown", .damage = ADD(WORD_XID, 1000), .script = answer_twice },
+	{ "callback-grant-0", .damage = SET(WORD_CREDITS, 0), .script = answer_oddly },
+	{ "callback-grant-huge", .damage = SET(WORD_CREDITS, UINT32_MAX), .script = answer_oddly },
+	{ "callback-answer-too-long", .offer = &offer_large, .script = answer_at_length },
+
+	{ "flood-of-duplicates", .request = V3(WRITE, 3001), .script = repeat_xid },
 	{ "flood-of-runts", IS_DROPPED, PLAIN, RESIZED(8), .script = flood },
 	{ "flood-of-errors", GETS_ERR_CHUNK, PLAIN, SET(WORD_TYPE, 5), .script = flood },
 	{ "more-calls-than-credits", LOSES_CONNECTION, V3(WRITE, 256 * KIB), { .read_segments = 1 },

@@ -195,6 +195,38 @@ static bool past_end(struct link *link, struct transaction *transaction,
 	return true;
 }
 
+/* Another server, mounted by the same host, tries the key while it is still good here. */
+static bool lend_key(struct link *link, struct transaction *transaction,
+		     const struct reply_case *reply_case)
+{
+	struct rdma_cm_id *listener = link_listen();
+	const struct header *call = &transaction->call;
+	pid_t mounter = start_second_mount(local_port(listener));
+	struct link *other = link_accept(listener, &offer_plain, PATIENCE_MS);
+
+	require(other && link_receive(other, PATIENCE_MS), "the second mount sent no Call");
+	require_no_access(other, !call->reads, first_chunk(call)->segment[0], 0);
+	end_second_mount(mounter);
+	link_close(other);
+	send_reply(link, transaction);
+	return true;
+}
+
+/* The reply counts more bytes than the Write chunk returns. The rest is not the file's. */
+static bool return_half(struct link *link, struct transaction *transaction,
+			const struct reply_case *reply_case)
+{
+	const struct chunk *offered = &transaction->call.write[0];
+	struct segment last = offered->segment[offered->count - 1];
+
+	last.offset += last.length - 1;
+	last.length = 1;
+	link_write(link, &last, "");
+	transaction->reply.write[0] = filled_chunk(offered, chunk_length(offered) / 2);
+	send_reply(link, transaction);
+	return true;
+}
+
 static bool kill_caller(struct link *link, struct transaction *transaction,
 			const struct reply_case *reply_case)
 {
@@ -236,6 +268,7 @@ static const struct reply_case cases[] = {
 	{ "read-list", READ_FAILS, .spoil = add_read_list },
 	{ "write-length-above-offer", READ_FAILS, .damage = ADD(WORD_WRITE_LENGTH, 4) },
 	{ "write-length-huge", READ_FAILS, .damage = SET(WORD_WRITE_LENGTH, UINT32_MAX) },
+	{ "write-length-below-count", READS, .trick = return_half },
 	{ "write-chunk-extra", READ_FAILS, .spoil = add_write_chunk },
 	{ "write-chunk-ignored", READ_FAILS, .spoil = drop_write_list },
 	{ "write-chunk-not-offered", LISTS(do_failing_list), FAILS, .spoil = add_write_chunk },
@@ -264,6 +297,7 @@ static const struct reply_case cases[] = {
 	  .spoil = make_err_chunk, .afterwards = reuse_key, .reconnects = true,
 	  .logging = LOGS_RATE_LIMITED },
 	{ "killed-reply-chunk", LISTS(do_killed_list), .trick = kill_caller, FENCED },
+	{ "key-of-other-connection", WRITES, .trick = lend_key },
 	{ "writes-to-read-chunk", WRITES, .trick = wrong_direction, CLOSES },
 	{ "reads-from-write-chunk", READS, .trick = wrong_direction, CLOSES },
 	{ "reads-before-chunk", WRITES, .trick = before_start, CLOSES },

@@ -2,6 +2,7 @@
 /* Calls that the RFCs allow, though Linux's client never sends most of them. */
 #include "observe.h"
 #include "requester.h"
+#include "session.h"
 
 struct legal_call {
 	const char *name;
@@ -34,8 +35,12 @@ static void use_every_credit(struct link *link, const struct legal_call *legal)
 
 	require(grant > 1, "the grant stays at 1");
 	send_copies(link, &exchange, grant);
-	while (grant--)
-		require(decode(&expect_arrival(link)->stream).type == RDMA_MSG, "a Call failed");
+	for (uint32_t i = 0; i < grant; i++) {
+		struct arrival *arrival = link_receive(link, PATIENCE_MS);
+
+		require(arrival && decode(&arrival->stream).type == RDMA_MSG,
+			"%u of %u Calls were answered", i, grant);
+	}
 }
 
 /* Fills the server's buffers with data that has no zero, then looks at every pad length. */
@@ -59,6 +64,39 @@ static void cross_threshold(struct link *link, const struct legal_call *legal)
 	for (uint32_t slack = 200; slack >= 120; slack -= 4) {
 		request.step[0].size = link->terms.receive_size - slack;
 		checked_call(link, &request, &legal->layout);
+	}
+}
+
+/* Only nfsd's reply cache keeps a second SYMLINK of one name from failing. */
+static void retransmit(struct link *link, const struct legal_call *legal)
+{
+	struct exchange exchange = prepare_call(link, &legal->request, &legal->layout);
+	/* Keys are good on one connection only. */
+	struct link *second = exchange.header.reads ? link : link_connect(&offer_plain);
+
+	send_call(link, &exchange);
+	check_reply(link, &exchange, expect_arrival(link));
+	send_call(second, &exchange);
+	check_reply(second, &exchange, expect_arrival(second));
+	if (second != link)
+		link_close(second);
+}
+
+/* The two directions number their XIDs apart, so a Call may share the pending callback's. */
+static void answer_callbacks(struct link *link, const struct legal_call *legal)
+{
+	struct session session = open_session(link);
+
+	for (int i = 0; i < 3; i++) {
+		struct stream answer = provoke_callback(&session);
+		struct exchange exchange = prepare_call(link, &legal->request, &legal->layout);
+
+		exchange.header.xid = word_at(&answer, WORD_XID);
+		set_word(&exchange.payload, RPC_XID, exchange.header.xid);
+		set_word(&exchange.call.stream, RPC_XID, exchange.header.xid);
+		send_call(link, &exchange);
+		check_reply(link, &exchange, expect_arrival(link));
+		link_send(link, &answer);
 	}
 }
 
@@ -147,6 +185,9 @@ static const struct legal_call cases[] = {
 	{ "private-data-unknown-version", V3(READ, 2001), { .reply = { 1, 4 * KIB } },
 	  &offer_unknown_version },
 	{ "private-data-foreign", V3(READ, 2001), { .reply = { 1, 4 * KIB } }, &offer_foreign },
+	{ "private-data-sends-more", V4({ WRITE, 7001 }, { READ, 2001 }),
+	  { .reply = { 1, 4 * KIB } }, &offer_sends_more },
+	{ "private-data-receives-more", V3(READ, 7001), {}, &offer_receives_more },
 	{ "invalidation-read-chunk", V3(WRITE, 9001), { .read_segments = 2 }, &offer_invalidation },
 	{ "invalidation-write-chunk", V3(READ, 9001), { WRITE_CHUNK(2, 9001) },
 	  &offer_invalidation },
@@ -154,6 +195,10 @@ static const struct legal_call cases[] = {
 
 	{ "odd-credit-requests", V3(READ, 101), {}, .script = ask_for_credits },
 	{ "every-credit-used", V3(WRITE, 101), { .read_segments = 1 }, .script = use_every_credit },
+	{ "retransmitted-read-chunk", V3(SYMLINK, 1001), { .read_segments = 2 },
+	  .script = retransmit },
+	{ "retransmitted-after-reconnect", V3(SYMLINK, 1001), {}, .script = retransmit },
+	{ "callbacks", V3(READ, 101), {}, .script = answer_callbacks },
 	{ "pads-inline", V3(READ, 3000), {}, .script = dirty_then_pad },
 	{ "pads-inline-v4", V4({ READ, 3000 }), {}, .script = dirty_then_pad },
 	{ "pads-reply-chunk", V3(READ, 9000), { .reply = { 1, 10000 } }, &offer_none,

@@ -27,13 +27,13 @@ static struct ibv_mr *register_memory(struct link *link, void *memory, size_t le
 
 static uint8_t *receive_buffer(struct link *link, uint64_t index)
 {
-	return (uint8_t *)link->receive_buffers->addr + index * link->offer->inline_size;
+	return (uint8_t *)link->receive_buffers->addr + index * link->offer->terms.receive_size;
 }
 
 static void post_receive(struct link *link, uint64_t index)
 {
-	struct ibv_sge sge = { (uintptr_t)receive_buffer(link, index), link->offer->inline_size,
-			       link->receive_buffers->lkey };
+	struct ibv_sge sge = { (uintptr_t)receive_buffer(link, index),
+			       link->offer->terms.receive_size, link->receive_buffers->lkey };
 	struct ibv_recv_wr request = { .wr_id = index, .sg_list = &sge, .num_sge = 1 }, *bad;
 
 	if (ibv_post_recv(link->id->qp, &request, &bad))
@@ -248,7 +248,7 @@ static uint32_t bind_window(struct link *link, void *memory, size_t length, int 
 
 uint32_t link_expose(struct link *link, void *memory, size_t length, int access)
 {
-	if (link->offer->invalidation && has_windows(link))
+	if (link->offer->terms.invalidation && has_windows(link))
 		return bind_window(link, memory, length, access);
 	return register_memory(link, memory, length, access | IBV_ACCESS_LOCAL_WRITE)->rkey;
 }
@@ -266,7 +266,7 @@ uint32_t link_stale_key(struct link *link, void *memory, size_t length)
 static struct link *create_link(struct rdma_cm_id *id, const struct offer *offer)
 {
 	struct link *link = zalloc(sizeof(*link));
-	size_t buffers = LINK_RECEIVES * offer->inline_size;
+	size_t buffers = LINK_RECEIVES * offer->terms.receive_size;
 	struct ibv_qp_init_attr attributes = {
 		.qp_type = IBV_QPT_RC,
 		.cap = { .max_send_wr = SEND_DEPTH, .max_recv_wr = LINK_RECEIVES,
@@ -297,9 +297,9 @@ static void agree_terms(struct link *link, const struct rdma_conn_param *theirs)
 {
 	struct terms terms = decode_private_data(theirs->private_data, theirs->private_data_len);
 
-	link->terms.send_size = MIN(link->offer->inline_size, terms.receive_size);
-	link->terms.receive_size = MIN(link->offer->inline_size, terms.send_size);
-	link->terms.invalidation = link->offer->invalidation && terms.invalidation;
+	link->terms.send_size = MIN(link->offer->terms.send_size, terms.receive_size);
+	link->terms.receive_size = MIN(link->offer->terms.receive_size, terms.send_size);
+	link->terms.invalidation = link->offer->terms.invalidation && terms.invalidation;
 }
 
 static struct rdma_conn_param parameters_for(const struct offer *offer)

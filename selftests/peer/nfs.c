@@ -13,26 +13,13 @@
 
 #define NFS_PROGRAM		100003
 #define NFS_TCP_PORT		"2049"
-#define CALLBACK_PROGRAM	0x40000000
 #define LAST_FRAGMENT		0x80000000u
 #define AUTH_SYS		1
 #define FILE_SYNC		2
 #define ATTRIBUTES_SIZE		84
 #define ACCESS_TIME_WORD	15
-#define STATEID_SIZE		16
 /* Below the smallest I/O limit that nfsd picks for itself on a small machine. */
 #define TCP_IO_SIZE		(32 * KIB)
-
-enum {
-	OP_GETFH = 10, OP_LOOKUP = 15, OP_PUTFH = 22, OP_PUTROOTFH = 24, OP_READ = 25,
-	OP_READLINK = 27, OP_WRITE = 38,
-};
-
-/* Linux's nfsd gives a file the same handle in NFSv3 and NFSv4. */
-struct handle {
-	const uint8_t *bytes;
-	uint32_t length;
-};
 
 static struct handle top, data_file, link_file, list_directory, scratch_file;
 static char unique_name[32];
@@ -47,6 +34,8 @@ void nfs_connect(void)
 	tcp = socket(server->ai_family, SOCK_STREAM, 0);
 	require_success(tcp >= 0, "socket");
 	setsockopt(tcp, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+	/* Reserved ports are too few to let each case leave one in TIME_WAIT. */
+	setsockopt(tcp, SOL_SOCKET, SO_LINGER, &(struct linger){ true, 0 }, sizeof(struct linger));
 	/* For "secure" exports. Where it fails, the server says whether it minds. */
 	bindresvport(tcp, NULL);
 	require_success(!connect(tcp, server->ai_addr, server->ai_addrlen), "NFS over TCP");
@@ -116,7 +105,7 @@ static struct message start_call(uint32_t version, uint32_t procedure)
 	return call;
 }
 
-static void put_handle(struct stream *stream, struct handle handle)
+void put_handle(struct stream *stream, struct handle handle)
 {
 	put_opaque(stream, handle.bytes, handle.length);
 }
@@ -208,6 +197,22 @@ static struct handle scratch(void)
 	return scratch_file;
 }
 
+struct handle create_file(void)
+{
+	static unsigned int count;
+	char name[NAME_MAX];
+
+	snprintf(name, sizeof(name), "%s-%u", unique_name, count++);
+	return make(NFS3_CREATE, top, name);
+}
+
+void try_to_write(struct handle file)
+{
+	struct message call = write3(file, 0, 1);
+
+	ask_over_tcp(&call.stream);
+}
+
 static struct handle file_for(const struct step *step)
 {
 	switch (step->operation) {
@@ -246,21 +251,18 @@ static struct message build_call3(const struct step *step)
 	}
 }
 
-struct compound {
-	struct message call;
-	size_t count_word;
-};
-
-static struct compound start_compound(void)
+struct compound start_compound(uint32_t minor_version)
 {
 	struct compound compound = { .call = start_call(4, NFS4_COMPOUND) };
 
-	extend(&compound.call.stream, 12);	/* no tag, minor version 0, no operation yet */
+	put32(&compound.call.stream, 0);	/* no tag */
+	put32(&compound.call.stream, minor_version);
+	put32(&compound.call.stream, 0);	/* no operation yet */
 	compound.count_word = compound.call.stream.length / 4 - 1;
 	return compound;
 }
 
-static struct stream *add_operation(struct compound *compound, uint32_t operation)
+struct stream *add_operation(struct compound *compound, uint32_t operation)
 {
 	struct stream *stream = &compound->call.stream;
 
@@ -281,7 +283,7 @@ static void add_io(struct compound *compound, uint32_t operation, uint64_t offse
 
 static struct message build_call4(const struct step *steps)
 {
-	struct compound compound = start_compound();
+	struct compound compound = start_compound(0);
 	uint64_t written = 0;
 
 	for (unsigned int i = 0; i < MAX_ITEMS && steps[i].operation != END; i++) {
@@ -363,6 +365,16 @@ void forget_access_time(struct stream *reply)
 		memset(reply->data + 4 * (attributes + ACCESS_TIME_WORD), 0, 8);
 }
 
+void remove_attributes(struct stream *reply)
+{
+	const size_t start = 4 * (RPC_NFS_STATUS + 2);
+
+	require(word_at(reply, RPC_NFS_STATUS + 1), "nfsd sent no attributes");
+	set_word(reply, RPC_NFS_STATUS + 1, false);
+	reply->length -= ATTRIBUTES_SIZE;
+	memmove(reply->data + start, reply->data + start + ATTRIBUTES_SIZE, reply->length - start);
+}
+
 /* Appends the result of a READ or READLINK, and returns its length. */
 static size_t fetch(struct stream *to, struct message call)
 {
@@ -396,7 +408,7 @@ struct stream stored_link(void)
 
 static struct handle look_up_directory(void)
 {
-	struct compound compound = start_compound();
+	struct compound compound = start_compound(0);
 	char *path = strdup(target.directory);
 	struct message reply;
 

@@ -20,6 +20,26 @@ enum {
 	NFS3_FSSTAT = 18,
 };
 
+enum {
+	OP_GETFH = 10, OP_LOOKUP = 15, OP_OPEN = 18, OP_PUTFH = 22, OP_PUTROOTFH = 24, OP_READ = 25,
+	OP_READLINK = 27, OP_WRITE = 38, OP_EXCHANGE_ID = 42, OP_CREATE_SESSION = 43,
+	OP_SEQUENCE = 53, OP_RECLAIM_COMPLETE = 58,
+};
+
+#define CALLBACK_PROGRAM	0x40000000
+#define STATEID_SIZE		16
+
+/* Linux's nfsd gives a file the same handle in NFSv3 and NFSv4. */
+struct handle {
+	const uint8_t *bytes;
+	uint32_t length;
+};
+
+struct compound {
+	struct message call;
+	size_t count_word;
+};
+
 /* The fixture: "data" and the target of "link" hold pattern(0, ...); "list" is a directory. */
 #define DATA_SIZE	(MIB + 3)
 #define LINK_SIZE	3001
@@ -53,11 +73,23 @@ struct message build_call(const struct request *request);
 struct message build_null_callback(uint32_t xid);
 struct message ask_over_tcp(const struct stream *call);
 
+/* For other COMPOUNDs. The arguments of an operation go into the stream that is returned. */
+struct compound start_compound(uint32_t minor_version);
+struct stream *add_operation(struct compound *compound, uint32_t operation);
+void put_handle(struct stream *stream, struct handle handle);
+
+/* Over TCP: makes an empty file in the fixture; writes to a file, whatever comes of it. */
+struct handle create_file(void);
+void try_to_write(struct handle file);
+
 /* Finds the DDP-eligible results in the @reply to @call. */
 void find_results(const struct stream *call, struct message *reply);
 
 /* Clears the one field of an NFSv3 reply that asking again can change. */
 void forget_access_time(struct stream *reply);
+
+/* Takes the optional attributes out of an NFSv3 READ reply. */
+void remove_attributes(struct stream *reply);
 
 /* What the WRITEs or the SYMLINK of the case have stored, read over TCP. */
 struct stream stored_data(void);

@@ -65,6 +65,17 @@ uint64_t status_field(const char *key)
 	return field_of(record, key);
 }
 
+void await_no_call_in_flight(void)
+{
+	int64_t deadline = now_ms() + PATIENCE_MS;
+	const char *record;
+
+	while ((record = find_record()) && field_of(record, "in_flight")) {
+		require(now_ms() < deadline, "Calls stay in flight: %s", record);
+		sleep_ms(5);
+	}
+}
+
 void require_bounded_memory(void)
 {
 	const char *record = find_record();

@@ -20,6 +20,9 @@ void observe(uint16_t port);
 /* A numeric field of the connection's status record. */
 uint64_t status_field(const char *key);
 
+/* Waits until the server has finished with every Call that it has received. */
+void await_no_call_in_flight(void);
+
 /* The connection holds no more than the bound in docs/protocol.md. */
 void require_bounded_memory(void);
 

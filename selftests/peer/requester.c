@@ -209,7 +209,7 @@ static void check_invalidation(struct link *link, const struct header *call,
 			"remote invalidation was agreed, but not used");
 		return;
 	}
-	require(link->offer->invalidation, "a key was invalidated without our consent");
+	require(link->offer->terms.invalidation, "a key was invalidated without our consent");
 	require(chunks_have_key(call->read, call->reads, key) ||
 		chunks_have_key(call->write, call->writes, key) ||
 		chunks_have_key(&call->reply, 1, key), "key %#x is not of this Call", key);
@@ -298,6 +298,13 @@ void send_copies(struct link *link, const struct exchange *exchange, uint32_t co
 	}
 }
 
+uint32_t next_grant(struct link *link)
+{
+	uint32_t grant = decode(&expect_arrival(link)->stream).credits;
+
+	return MIN(grant, CREDITS_ASKED);
+}
+
 uint32_t earn_credits(struct link *link)
 {
 	static const struct request null = V3(END, 0);
@@ -308,7 +315,7 @@ uint32_t earn_credits(struct link *link)
 		used = grant;
 		send_copies(link, &exchange, used);
 		for (uint32_t i = 0; i < used; i++)
-			grant = MIN(decode(&expect_arrival(link)->stream).credits, CREDITS_ASKED);
+			grant = next_grant(link);
 	}
 	return grant;
 }

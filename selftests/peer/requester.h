@@ -57,6 +57,9 @@ uint32_t checked_call(struct link *link, const struct request *request,
 /* Sends @count copies of a Call at once, each with an XID of its own. */
 void send_copies(struct link *link, const struct exchange *exchange, uint32_t count);
 
+/* Takes the next reply, and returns how many Calls may be in flight after it. */
+uint32_t next_grant(struct link *link);
+
 /* Uses every credit, again and again, until the grant stops growing. Returns it. */
 uint32_t earn_credits(struct link *link);
 

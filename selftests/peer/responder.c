@@ -181,6 +181,8 @@ static void answer(struct link *link, struct transaction *transaction, uint32_t 
 	struct stream call = assemble_call(link, transaction);
 	struct message reply = ask_over_tcp(&call);
 
+	if (current->omits_attributes && word_at(&call, RPC_PROCEDURE) == NFS3_READ)
+		remove_attributes(&reply.stream);
 	transaction->reply = (struct header){ transaction->call.xid, 1, grant, RDMA_MSG };
 	if (transaction->call.writes)
 		place_result(link, transaction, &call, &reply);

@@ -30,6 +30,8 @@ struct reply_case {
 
 	/* Manners, which hold for every reply. */
 	bool counts_pad;
+	/* Leaves them out of READ replies, whose data then starts before the client expects. */
+	bool omits_attributes;
 	bool always_long_reply;
 	bool omits_unused_reply_chunk;
 	/* With grants, each round of READs is held and counted, then answered with the next. */

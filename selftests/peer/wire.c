@@ -6,14 +6,19 @@
 
 #define MAGIC	0xf6, 0xab, 0x0e, 0x18
 
-const struct offer offer_plain = { { MAGIC, 1, 0, 3, 3 }, 8, 4 * KIB, false };
-const struct offer offer_invalidation = { { MAGIC, 1, 1, 3, 3 }, 8, 4 * KIB, true };
-const struct offer offer_large = { { MAGIC, 1, 0, 15, 15 }, 8, 16 * KIB, false };
-const struct offer offer_none = { {}, 0, KIB, false };
+const struct offer offer_plain = { { MAGIC, 1, 0, 3, 3 }, 8, { 4 * KIB, 4 * KIB } };
+const struct offer offer_invalidation = { { MAGIC, 1, 1, 3, 3 }, 8, { 4 * KIB, 4 * KIB, true } };
+const struct offer offer_large = { { MAGIC, 1, 0, 15, 15 }, 8, { 16 * KIB, 16 * KIB } };
+const struct offer offer_sends_more = { { MAGIC, 1, 0, 7, 0 }, 8, { 8 * KIB, KIB } };
+const struct offer offer_receives_more = { { MAGIC, 1, 0, 0, 7 }, 8, { KIB, 8 * KIB } };
+const struct offer offer_none = { {}, 0, { KIB, KIB } };
 /* Unaligned, after a false start, and with every reserved bit set. */
-const struct offer offer_shifted = { { 7, 0xf6, 0xab, MAGIC, 1, 0xfe, 3, 3 }, 11, 4 * KIB, false };
-const struct offer offer_unknown_version = { { MAGIC, 2, 1, 3, 3 }, 8, KIB, false };
-const struct offer offer_foreign = { { 0x18, 0x0e, 0xab, 0xf6, 1, 1, 3, 3 }, 8, KIB, false };
+const struct offer offer_shifted = {
+	{ 7, 0xf6, 0xab, MAGIC, 1, 0xfe, 3, 3 }, 11, { 4 * KIB, 4 * KIB }
+};
+
+const struct offer offer_unknown_version = { { MAGIC, 2, 1, 3, 3 }, 8, { KIB, KIB } };
+const struct offer offer_foreign = { { 0x18, 0x0e, 0xab, 0xf6, 1, 1, 3, 3 }, 8, { KIB, KIB } };
 
 struct terms decode_private_data(const uint8_t *bytes, size_t length)
 {

@@ -77,23 +77,23 @@ struct damage {
 
 void inflict(struct stream *stream, const struct damage *damage);
 
-/* Private data, byte for byte, and what the other end must make of it. */
-struct offer {
-	uint8_t bytes[16];
-	uint8_t length;
-	uint32_t inline_size;
-	bool invalidation;
-};
-
-extern const struct offer offer_plain, offer_invalidation, offer_large, offer_none,
-			  offer_shifted, offer_unknown_version, offer_foreign;
-
-/* What the other end's private data says. */
+/* What private data says. */
 struct terms {
 	uint32_t send_size;
 	uint32_t receive_size;
 	bool invalidation;
 };
+
+/* Private data, byte for byte, and what the other end must make of it. */
+struct offer {
+	uint8_t bytes[16];
+	uint8_t length;
+	struct terms terms;
+};
+
+extern const struct offer offer_plain, offer_invalidation, offer_large, offer_sends_more,
+			  offer_receives_more, offer_none, offer_shifted, offer_unknown_version,
+			  offer_foreign;
 
 struct terms decode_private_data(const uint8_t *bytes, size_t length);
 

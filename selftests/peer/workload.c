@@ -68,6 +68,10 @@ static void read_checked(int file, size_t offset, size_t size, size_t length)
 
 	require_success(done >= 0, "read");
 	require((size_t)done == length, "read %zd bytes, not %zu", done, length);
+	/* As over TCP, the pad of a short result may land in the rest of the caller's buffer. */
+	for (size_t i = length; i < MIN(size, padded(length)); i++)
+		if (!buffer[i])
+			buffer[i] = FILLER;
 }
 
 static void read_data(size_t offset, size_t size)
@@ -234,20 +238,44 @@ static void mount_peer(const char *extra_options, uint16_t port)
 	require_success(!chdir(target.mount_point), target.mount_point);
 }
 
+static pid_t fork_mounter(const char *options, uint16_t port)
+{
+	pid_t child = fork();
+
+	require_success(child >= 0, "fork");
+	if (!child) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		/* Our copies would keep the listener alive after its owner has failed. */
+		closefrom(STDERR_FILENO + 1);
+		mount_peer(options, port);
+	}
+	return child;
+}
+
+pid_t start_second_mount(uint16_t port)
+{
+	pid_t mounter = fork_mounter("", port);
+
+	if (!mounter)
+		exit(EXIT_SUCCESS);
+	return mounter;
+}
+
+void end_second_mount(pid_t mounter)
+{
+	kill(mounter, SIGKILL);
+	require_success(waitpid(mounter, NULL, 0) == mounter, "waitpid");
+}
+
 void start_workload(const struct workload *workload, uint16_t port)
 {
 	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
 		      -1, 0);
 	require_success(shared != MAP_FAILED, "mmap");
-	worker = fork();
-	require_success(worker >= 0, "fork");
+	worker = fork_mounter(workload->options ?: "", port);
 	if (worker)
 		return;
 
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	/* Our copies would keep the listener alive after its owner has failed. */
-	closefrom(STDERR_FILENO + 1);
-	mount_peer(workload->options ?: "", port);
 	shared->mounted = true;
 	workload->act(workload->size);
 	do_statfs(1);

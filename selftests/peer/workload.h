@@ -34,4 +34,8 @@ bool workload_has_mounted(void);
 bool workload_has_ended(void);
 void kill_lister(void);
 
+/* A process that tries to mount @port until it is ended. */
+pid_t start_second_mount(uint16_t port);
+void end_second_mount(pid_t mounter);
+
 #endif
