@@ -174,7 +174,8 @@ def _parser() -> argparse.ArgumentParser:
     add[test_all]("--full", action="store_true", help="the whole matrix, at full effort")
     add[path]("name", choices=[*kernels.KERNELS, "source-tools"])
     add[tools]("purpose", choices=sorted(
-        file.stem for file in LAB.glob("packages/*.txt") if not file.stem.startswith("guest")))
+        file.stem for file in LAB.glob("packages/*.txt")
+        if not file.stem.startswith(("guest", "next"))))
     return parser
 
 

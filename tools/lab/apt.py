@@ -11,6 +11,7 @@ from . import cache
 from .host import LAB, LabError, read_list, run, say, step
 
 SUITE = "bookworm"
+NEXT_SUITE = "trixie"
 
 
 def install_host_tools(purpose: str) -> None:
@@ -48,6 +49,14 @@ def host_sources() -> list[str]:
     return sources
 
 
+def next_release_sources() -> list[str]:
+    """The next Debian release and its backports, from this machine's mirror."""
+    for _, mirror, suite, _ in map(str.split, host_sources()):
+        if suite == SUITE:
+            return [f"deb {mirror} {NEXT_SUITE}{part} main" for part in ("", "-backports")]
+    raise LabError(f"apt has only updates for Debian {SUITE}, and no mirror of the release")
+
+
 def host_settings() -> str:
     """This machine's proxies and other download settings, in apt.conf form."""
     return run("apt-config", "dump", "--no-empty", "Acquire::http", "Acquire::https",
@@ -74,7 +83,7 @@ class Archive:
         found = re.search(rf"^{name}: (.*)", record, re.MULTILINE)
         return found[1] if found else ""
 
-    def dependencies(self, package: str, prefix: str) -> list[str]:
+    def dependencies(self, package: str, prefix: str | tuple[str, ...]) -> list[str]:
         """The direct dependencies of a package whose names start with prefix."""
         names = (d.split()[0] for d in self.field(package, "Depends").split(",") if d)
         return [name for name in names if name.startswith(prefix)]

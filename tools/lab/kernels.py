@@ -7,9 +7,10 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from . import apt, cache
+from . import apt, cache, toolchain
 from .host import LAB, LabError, read_list, run
 
 SOURCE_PACKAGE = "linux-source-6.12"
@@ -67,15 +68,18 @@ def copy_module(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-def unpack_debian_kernel(archive: apt.Archive, flavour: str, folder: Path) -> None:
+def _unpack_debian_kernel(archive: apt.Archive, flavour: str, folder: Path) -> None:
     """Unpack what linux-image-FLAVOUR and linux-headers-FLAVOUR stand for."""
     image = archive.dependencies(f"linux-image-{flavour}", "linux-image-")[0]
     headers = archive.dependencies(f"linux-headers-{flavour}", "linux-headers-")[0]
-    shared = [name for prefix in ("linux-headers-", "linux-kbuild-")
-              for name in archive.dependencies(headers, prefix)]
-    for deb in archive.download(image, headers, *shared):
+    parts = [*archive.dependencies(image, ("linux-base-", "linux-binary-", "linux-modules-")),
+             *archive.dependencies(headers, ("linux-headers-", "linux-kbuild-"))]
+    for deb in archive.download(image, headers, *parts):
         run("dpkg-deb", "-x", deb, folder)
-    next(folder.glob("boot/vmlinuz-*")).rename(folder / "vmlinuz")
+    if not (folder / "lib").exists():
+        (folder / "lib").symlink_to("usr/lib")
+    next(chain(folder.glob("boot/vmlinuz-*"), folder.glob("lib/modules/*/vmlinuz"))
+         ).rename(folder / "vmlinuz")
     build = folder / "usr/src" / headers
     makefile = build / "Makefile"
     makefile.write_text(makefile.read_text().replace("/usr/src/", f"{folder}/usr/src/"))
@@ -91,8 +95,23 @@ def _debian(name: str, flavour: str) -> Kernel:
         archive = apt.Archive()
         version = archive.field(f"linux-image-{flavour}", "Version")
         folder = cache.entry(f"kernels/{name}-{version}", f"fetching Debian's Linux {version}",
-                             partial(unpack_debian_kernel, archive, flavour))
+                             partial(_unpack_debian_kernel, archive, flavour))
     return Kernel(folder)
+
+
+def _backport() -> Kernel:
+    """The newest kernel in the next Debian release's backports, with its compiler."""
+    def fill(folder: Path) -> None:
+        archive = apt.Archive(apt.next_release_sources())
+        _unpack_debian_kernel(archive, f"amd64/{apt.NEXT_SUITE}-backports", folder)
+        root = folder / "toolchain"
+        toolchain.unpack(archive, read_list(LAB / "packages/next-toolchain.txt"), root)
+        toolchain.adopt(root, *folder.glob("usr/lib/linux-kbuild-*"))
+        with (folder / "build/.kernelvariables").open("a") as variables:
+            variables.write(f"override CROSS_COMPILE = {root}/usr/bin/x86_64-linux-gnu-\n")
+
+    return Kernel(cache.entry(f"kernels/next-{apt.NEXT_SUITE}",
+                              f"fetching the Linux of {apt.NEXT_SUITE}-backports", fill))
 
 
 def _debug() -> Kernel:
@@ -116,6 +135,7 @@ def _debug() -> Kernel:
 KERNELS: dict[str, Callable[[], Kernel]] = {
     "6.1": partial(_debian, "6.1", "amd64"),
     "6.12": partial(_debian, "6.12", "6.12-amd64"),
+    "next": _backport,
     "debug": _debug,
 }
 

@@ -7,7 +7,7 @@
 source ./lib.sh >/dev/null
 
 TREE=$1
-LARGE_FILE_MIB=64
+LARGE_FILE_MIB=32
 
 # show client|server COMMAND: print a shell command, then run it there.
 show() {
