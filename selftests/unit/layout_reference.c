@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The reference makes no pieces. It answers one question, in arithmetic too wide to
+ * wrap: where does byte N of the Call come from? (RFC 8166, section 3.4.5)
+ */
+#include "check.h"
+#include "layout_reference.h"
+
+struct call {
+	const struct nfsrdma_chunk *base;	/* NULL for the inline body */
+	u64 base_length;
+	const struct nfsrdma_chunk *first, *end;	/* the chunks that were cut out */
+};
+
+struct origin {
+	const struct nfsrdma_chunk *chunk;
+	u64 offset;
+	bool is_pad;
+};
+
+static u64 padded(u64 length)
+{
+	return (length + 3) / 4 * 4;
+}
+
+static struct origin origin_of(const struct call *call, u64 byte)
+{
+	u64 in_base = byte;
+
+	for (const struct nfsrdma_chunk *chunk = call->first; chunk < call->end; chunk++) {
+		u64 offset = byte - chunk->position;
+
+		if (byte < chunk->position)
+			break;
+		if (offset < padded(chunk->length))
+			return (struct origin){ chunk, offset, offset >= chunk->length };
+		in_base -= padded(chunk->length);
+	}
+	return (struct origin){ call->base, in_base, in_base >= call->base_length };
+}
+
+/* Returns the Call's length, or -1 if a position is impossible. */
+static int64_t measure(const struct call *call)
+{
+	u64 cut_out = 0, earliest = 4;
+
+	for (const struct nfsrdma_chunk *chunk = call->first; chunk < call->end; chunk++) {
+		if (chunk->position % 4 || chunk->position < earliest ||
+		    chunk->position > call->base_length + cut_out)
+			return -1;
+		cut_out += padded(chunk->length);
+		earliest = chunk->position + padded(chunk->length);
+	}
+	return cut_out + (call->base || call->first < call->end ? padded(call->base_length) :
+								  call->base_length);
+}
+
+static void check_byte(const struct call *call, u64 byte, const struct nfsrdma_chunk *chunk,
+		       u64 offset)
+{
+	struct origin origin = origin_of(call, byte);
+
+	CHECK(!origin.is_pad && origin.chunk == chunk && origin.offset == offset);
+}
+
+static void check_pieces(const struct nfsrdma_layout *layout, const struct call *call)
+{
+	u64 end = 0;
+
+	if (layout->kept)
+		check_byte(call, layout->kept - 1, NULL, layout->kept - 1);
+	CHECK(layout->piece_count <= ARRAY_SIZE(layout->pieces));
+	for (u32 i = 0; i < layout->piece_count; i++) {
+		const struct nfsrdma_piece *piece = &layout->pieces[i];
+		u64 start = layout->kept + end;
+
+		CHECK(piece->to == end && piece->length);
+		check_byte(call, start, piece->chunk, piece->from);
+		check_byte(call, start + piece->length - 1, piece->chunk,
+			   (u64)piece->from + piece->length - 1);
+		CHECK(piece->length + piece->pad == padded(piece->length));
+		for (u32 pad = 0; pad < piece->pad; pad++)
+			CHECK(origin_of(call, start + piece->length + pad).is_pad);
+		end += piece->length + piece->pad;
+	}
+	CHECK(end == layout->sink_length);
+}
+
+static void check_form(const struct nfsrdma_layout *layout, const struct call *call,
+		       u32 max_trailer)
+{
+	u32 cut_out = call->end - call->first;
+
+	if (!cut_out) {
+		CHECK(layout->form == (call->base ? NFSRDMA_FORM_LONG : NFSRDMA_FORM_INLINE));
+		CHECK(layout->kept == (call->base ? 0 : call->base_length));
+	} else if (cut_out == 1 && !call->base && call->first->position >= NFSRDMA_MIN_CALL &&
+		   call->base_length - call->first->position <= max_trailer) {
+		CHECK(layout->form == NFSRDMA_FORM_PAYLOAD);
+		CHECK(layout->kept == call->first->position);
+	} else {
+		CHECK(layout->form == NFSRDMA_FORM_MIXED && !layout->kept);
+	}
+}
+
+enum nfsrdma_fault lay_out_and_check(struct nfsrdma_layout *layout,
+				     const struct nfsrdma_header *header, u32 body_length,
+				     u32 max_trailer)
+{
+	enum nfsrdma_fault fault = nfsrdma_lay_out(layout, header, body_length, max_trailer);
+	struct call call = { NULL, body_length, header->read, header->read + header->read_count };
+	int64_t length;
+
+	if (header->type == NFSRDMA_NOMSG) {
+		if (!header->read_count || header->read[0].position) {
+			CHECK(fault == NFSRDMA_FAULT_POSITION);
+			return fault;
+		}
+		call.base = call.first++;
+		call.base_length = call.base->length;
+	}
+
+	length = measure(&call);
+	if (length < 0) {
+		/* It may be too long before the bad position is reached. */
+		CHECK(fault == NFSRDMA_FAULT_POSITION || fault == NFSRDMA_FAULT_CALL_LONG);
+	} else if (length > NFSRDMA_MAX_MESSAGE) {
+		CHECK(fault == NFSRDMA_FAULT_CALL_LONG);
+	} else if (length < NFSRDMA_MIN_CALL) {
+		CHECK(fault == NFSRDMA_FAULT_CALL_SHORT);
+	} else {
+		CHECK(!fault && (int64_t)layout->kept + layout->sink_length == length);
+		check_pieces(layout, &call);
+		check_form(layout, &call, max_trailer);
+	}
+	return fault;
+}

@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Builds the header that a plan leads to, page by page, and sees that it fits. */
+#include <nfsrdma/header.h>
+#include <nfsrdma/plan.h>
+
+#include "unit.h"
+
+static struct nfsrdma_header header;
+
+static u32 total(const struct nfsrdma_shape *shape)
+{
+	return shape->head + shape->pages + shape->tail;
+}
+
+static u32 random_length(u32 near, u32 most)
+{
+	u32 length = edgy(0, most);
+
+	if (one_in(2))
+		length = nfsrdma_excess(near, edgy(0, 600));
+	else if (one_in(2))
+		length = length / PAGE_SIZE * PAGE_SIZE + between(0, 2);
+	return min(length, most);
+}
+
+static struct nfsrdma_shape random_shape(u32 threshold)
+{
+	struct nfsrdma_shape shape = { .has_payload = one_in(2) };
+
+	shape.head = one_in(2) ? edgy(0, 400) : random_length(threshold, 70000);
+	shape.tail = one_in(2) ? edgy(0, 100) : random_length(2, 70000);
+	shape.pages = random_length(nfsrdma_excess(threshold, shape.head),
+				    NFSRDMA_MAX_MESSAGE - shape.head - shape.tail);
+	CHECK(nfsrdma_shape_fits(&shape));
+	return shape;
+}
+
+static void register_run(struct nfsrdma_chunk *chunk, u32 length, u32 mr_pages)
+{
+	u32 offset = one_in(2) ? PAGE_SIZE - 1 : edgy(0, PAGE_SIZE - 1);
+
+	while (length) {
+		struct nfsrdma_segment segment = {
+			.length = min(length, mr_pages * PAGE_SIZE - offset),
+		};
+
+		CHECK(nfsrdma_add_segment(&header, chunk, &segment));
+		length -= segment.length;
+		offset = 0;
+	}
+}
+
+/* Returns the bytes that stay inline. */
+static u32 carry(const struct nfsrdma_shape *shape, enum nfsrdma_carriage carriage, bool is_call,
+		 u32 mr_pages)
+{
+	bool whole = carriage == NFSRDMA_WHOLE_CHUNK;
+	struct nfsrdma_chunk *chunk;
+
+	if (carriage == NFSRDMA_INLINE)
+		return total(shape);
+	CHECK(whole || (shape->has_payload && shape->pages));
+
+	if (is_call)
+		chunk = nfsrdma_add_read_chunk(&header, whole ? 0 : shape->head);
+	else
+		chunk = whole ? nfsrdma_add_reply_chunk(&header) : nfsrdma_add_write_chunk(&header);
+	register_run(chunk, whole ? shape->head : 0, mr_pages);
+	register_run(chunk, shape->pages, mr_pages);
+	register_run(chunk, whole ? shape->tail : 0, mr_pages);
+	CHECK(chunk->count <= nfsrdma_most_segments(mr_pages));
+	return total(shape) - chunk->length;
+}
+
+static struct nfsrdma_plan check_random_rpc(const struct nfsrdma_terms *terms)
+{
+	struct nfsrdma_shape call = random_shape(terms->send_inline);
+	struct nfsrdma_shape reply = random_shape(terms->recv_inline);
+	struct nfsrdma_plan plan = nfsrdma_plan_rpc(terms, &call, &reply);
+	u32 inline_bytes;
+
+	/* The Reply's header is the Call's without the Read list. */
+	nfsrdma_header_init(&header, 0, NFSRDMA_MSG);
+	inline_bytes = carry(&reply, plan.reply, false, terms->mr_pages);
+	CHECK(nfsrdma_header_size(&header) + inline_bytes <= terms->recv_inline);
+	inline_bytes = carry(&call, plan.call, true, terms->mr_pages);
+	CHECK(nfsrdma_header_size(&header) + inline_bytes <= terms->send_inline);
+
+	CHECK((plan.reply == NFSRDMA_INLINE) == (28 + total(&reply) <= terms->recv_inline));
+	if (plan.reply == NFSRDMA_INLINE)
+		CHECK((plan.call == NFSRDMA_INLINE) == (28 + total(&call) <= terms->send_inline));
+	return plan;
+}
+
+TEST(the_planned_header_fits_at_any_alignment)
+{
+	bool seen[3][3] = {};
+
+	for (u32 connection = 0; connection < 5000; connection++) {
+		struct end client, server;
+
+		random_connection(&client, &server);
+		for (u32 rpc = 0; rpc < 40; rpc++) {
+			struct nfsrdma_plan plan = check_random_rpc(&client.terms);
+
+			seen[plan.call][plan.reply] = true;
+		}
+	}
+	CHECK(!memchr(seen, false, sizeof(seen)));
+}
+
+TEST(by_default_8_KiB_goes_inline_and_more_goes_apart)
+{
+	struct nfsrdma_shape io = { .head = 600, .pages = 8192, .tail = 100, .has_payload = true };
+	struct nfsrdma_shape small = { .head = 600 };
+	struct end client = default_end(NFSRDMA_CLIENT);
+	struct end server = default_end(NFSRDMA_SERVER);
+
+	CHECK(!shake_hands(&client, &server));
+	CHECK(nfsrdma_plan_rpc(&client.terms, &io, &small).call == NFSRDMA_INLINE);
+	CHECK(nfsrdma_plan_rpc(&client.terms, &small, &io).reply == NFSRDMA_INLINE);
+	io.pages = NFSRDMA_MAX_PAYLOAD;
+	CHECK(nfsrdma_plan_rpc(&client.terms, &io, &small).call == NFSRDMA_PAYLOAD_CHUNK);
+	CHECK(nfsrdma_plan_rpc(&client.terms, &small, &io).reply == NFSRDMA_PAYLOAD_CHUNK);
+}
+
+TEST(a_shape_above_the_limit_is_refused)
+{
+	CHECK(nfsrdma_shape_fits(&(struct nfsrdma_shape){ 4096, 1 << 20, 4096, true }));
+	CHECK(!nfsrdma_shape_fits(&(struct nfsrdma_shape){ 4096, 1 << 20, 4097, true }));
+	CHECK(!nfsrdma_shape_fits(&(struct nfsrdma_shape){ 1, U32_MAX, 1, true }));
+}
