@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# make check [SEED=number]
+# make fuzz [FUZZ_SECONDS=number]	for each fuzzer; the corpus is kept in $(O)
+
+include ../unit/portable.mk
+
+SEED ?= 1
+FUZZ_SECONDS ?= 600
+
+CLANG ?= clang
+FLAGS := $(STRICT) $(SANITIZE) -O1
+COVERAGE := -fprofile-instr-generate -fcoverage-mapping
+FUZZERS := $(patsubst %.c,$(O)/%,$(wildcard fuzz_*.c))
+OBJECTS := $(patsubst %,$(O)/%.o,chunks header layout private_data layout_reference)
+
+vpath %.c $(TOP)/common ../unit
+
+.PHONY: check fuzz
+check: $(FUZZERS)
+	@rm -rf $(O)/check
+	@./run.sh $(O) $(O)/check -seed=$(SEED) -runs=150000
+
+fuzz: $(FUZZERS)
+	@./run.sh $(O) $(O)/long -max_total_time=$(FUZZ_SECONDS)
+
+$(FUZZERS): $(O)/%: $(O)/%.o $(OBJECTS)
+	$(CLANG) $(FLAGS) $(COVERAGE) -fsanitize=fuzzer -o $@ $^
+
+$(O)/%.o: %.c $(HEADERS)
+	@mkdir -p $(O)
+	$(CLANG) $(FLAGS) $(COVERAGE) -fsanitize=fuzzer-no-link -c -o $@ $<

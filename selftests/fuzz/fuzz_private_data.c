@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The input is the private data of a request, an answer or a rejection. */
+#define _GNU_SOURCE
+#include <nfsrdma/negotiate.h>
+
+#include "check.h"
+
+static void check_offer(const u8 *data, u32 length)
+{
+	const u8 *found = data && length >= 8 ? memmem(data, length - 3, "\xf6\xab\x0e\x18\1", 5) : NULL;
+	struct nfsrdma_offer offer;
+	u8 again[NFSRDMA_PRIVATE_SIZE];
+
+	nfsrdma_private_decode(&offer, data, length);
+	nfsrdma_private_encode(&offer, again);
+	CHECK(offer.has_private_data == !!found);
+	if (found)
+		CHECK(again[5] == (found[5] & 1) && !memcmp(again + 6, found + 6, 2));
+	else
+		CHECK(!memcmp(again + 5, "\0\0\0", 3));
+	CHECK(offer.send_size >= 1024 && offer.send_size <= 262144);
+	CHECK(offer.recv_size >= 1024 && offer.recv_size <= 262144);
+}
+
+static void check_refusal(const u8 *data, u32 length)
+{
+	enum nfsrdma_reason reason = nfsrdma_refusal_decode(data, length);
+	u8 again[NFSRDMA_REFUSAL_SIZE];
+
+	CHECK(reason < NFSRDMA_REASON_COUNT);
+	nfsrdma_refusal_encode(reason, again);
+	if (reason)
+		CHECK(data && length >= sizeof(again) && !memcmp(again, data, sizeof(again)));
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t length)
+{
+	check_offer(data, length);
+	check_refusal(data, length);
+
+	/* On iWARP, an event can come with no buffer. */
+	check_offer(NULL, length);
+	check_refusal(NULL, length);
+	return 0;
+}
