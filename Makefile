@@ -36,7 +36,8 @@ depmod = $(if $(DESTDIR),,depmod $(RELEASE))
 
 .PHONY: all modules command test-modules selftests kernel-headers install install-modules \
 	install-rules install-command install-test-modules install-selftests uninstall \
-	demo test test-full list-host-suites shell fuzz bench lint clean help
+	deb demo test test-full test-packages soak list-host-suites shell fuzz bench lint \
+	clean help
 
 all: modules command ## Build the modules for KDIR (DEBUG=1 adds checks) and the command
 
@@ -69,6 +70,9 @@ uninstall: kernel-headers ## Remove what install put there, which brings stock b
 		$(DESTDIR)$(MODPROBE_DIR)/nfsrdma.conf $(DESTDIR)$(UDEV_RULES_DIR)/60-nfsrdma.rules
 	+@$(call in,tools/cli) uninstall DESTDIR=$(DESTDIR) PREFIX=$(PREFIX)
 	$(depmod)
+
+deb: ## Build the DKMS package and the tools package in build/deb/
+	@packaging/build-debs.sh $(BUILD)/deb
 
 # The kselftests
 
@@ -105,8 +109,18 @@ demo: ## Boot a server and a client, mount, and move and check data
 test: ## Run the unit tests, then the kselftests in guests
 	@$(LAB) test-all
 
-test-full: ## Run every test at full effort on every kernel, pairing and provider
+test-full: test-packages ## Run every test at full effort on every kernel, pairing and provider
 	@$(LAB) test-all --full
+
+test-packages: ## Lint the packages, then install them and a clone through DKMS in a guest
+	@packaging/test-packages.sh $(BUILD)/test-packages
+
+SOAK_SECONDS ?= 1800
+SEED ?= $(shell date +%s)
+
+soak: ## Run the chaos test on the debug kernel for SOAK_SECONDS, with SEED
+	@$(LAB) test -c debug --full -t $$(($(SOAK_SECONDS) + 900)) \
+		-e NFSRDMA_CHAOS_SECONDS=$(SOAK_SECONDS) -e NFSRDMA_SEED=$(SEED) chaos
 
 shell: ## Open a shell in a guest; "tools/lab/lab --help" has more
 	@$(LAB) shell

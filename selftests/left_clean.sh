@@ -7,6 +7,7 @@
 # shellcheck source=selftests/lib.sh
 source "$(dirname "$0")/lib.sh"
 
+NFSRDMA_CASES=.
 KMEMLEAK=/sys/kernel/debug/kmemleak
 SHARED_VARIABLES+=(KMEMLEAK)
 

@@ -23,7 +23,8 @@ source "$HERE/../kselftest/ktap_helpers.sh"
 : "${NFSRDMA_SERVER:=}" "${NFSRDMA_SERVER6:=}" "${NFSRDMA_CLIENT:=}"
 : "${NFSRDMA_REMOTE:=}" "${NFSRDMA_LAB:=}" "${NFSRDMA_EFFORT:=quick}"
 : "${NFSRDMA_CLIENT_MODULES:=ours}" "${NFSRDMA_SERVER_MODULES:=ours}"
-: "${NFSRDMA_NETDEV:=}" "${NFSRDMA_PROVIDER:=}" "${NFSRDMA_UNLOAD_SECONDS:=30}"
+: "${NFSRDMA_NETDEV:=}" "${NFSRDMA_PROVIDER:=}"
+: "${NFSRDMA_UNLOAD_SECONDS:=30}" "${NFSRDMA_CASES:=.}"
 
 # The globals that a function keeps when on_server runs it.  Tests may add more.
 SHARED_VARIABLES=(HERE "${!NFSRDMA_@}")
@@ -186,6 +187,7 @@ begin_scope() {
 run_case() {
 	local CASE=$1 status
 
+	[[ $CASE =~ $NFSRDMA_CASES ]] || return 0
 	shift
 	echo "<6>selftest: ${0##*/}: $CASE" >/dev/kmsg
 	set +e

@@ -97,7 +97,8 @@ class Machine:
         port, their_port = socket.socketpair()
         monitor, their_monitor = socket.socketpair()
         inherited = [their_port.fileno(), their_monitor.fileno()]
-        link = "hubport,hubid=0"
+        # A hub with no second port would never take the guest's packets.
+        link = "hubport,hubid=0,id=sink -netdev hubport,hubid=0"
         if wiring.link:
             inherited.append(wiring.link.fileno())
             link = f"dgram,local.type=fd,local.str={wiring.link.fileno()}"
@@ -108,7 +109,7 @@ class Machine:
             "-chardev", f"socket,id=channel,fd={their_port.fileno()}",
             "-chardev", f"socket,id=monitor,fd={their_monitor.fileno()}",
             "-chardev", "stdio,id=terminal,signal=off" if wiring.terminal else "null,id=terminal",
-            "-mon", "monitor,mode=control", "-netdev", f"{link},id=link",
+            "-mon", "monitor,mode=control", *f"-netdev {link},id=link".split(),
             "-drive", f"id=run,if=none,format=raw,cache=unsafe,file={_quote(wiring.disk)}",
             "-fsdev", f"local,id=out,security_model=none,path={_quote(wiring.folder)}"]
         self._errors = wiring.folder / f"{wiring.name}-qemu.log"
@@ -188,7 +189,7 @@ def wake_options(kernel: Kernel, hardware: Hardware) -> list[str]:
     """QEMU's options for a guest that has booted and has yet to read its disk."""
     options = _machine_options(kernel, hardware)
     # A real processor's state may not suit the next machine that uses the cache.
-    if "kvm" in options or hardware.icount:
+    if "kvm" in options:
         return options
     key = cache.digest(run(QEMU, "--version"), _WARM_UP, *options)
     folder = cache.entry(f"snapshots/{kernel.release}-{key}",
