@@ -11,6 +11,7 @@
  */
 #include <linux/dma-map-ops.h>
 #include <linux/hashtable.h>
+#include <linux/io.h>
 #include <rdma/ib_mad.h>
 
 #include "shim.h"
@@ -156,17 +157,25 @@ static void sync_range(dma_addr_t address, size_t size, enum dma_data_direction 
 		memcpy(copy, original, size);
 }
 
-static dma_addr_t map_page(struct device *device, struct page *page, unsigned long offset,
-			   size_t size, enum dma_data_direction direction, unsigned long attrs)
+static dma_addr_t map_phys(struct device *device, phys_addr_t address, size_t size,
+			   enum dma_data_direction direction, unsigned long attrs)
 {
-	void *original = page_address(page) + offset;
+	void *original = phys_to_virt(address);
 
 	if (is_management_receive(original, size, direction))
 		return (uintptr_t)original;
 	return shim_should_fail("dma_map") ? DMA_MAPPING_ERROR : map(original, size, direction);
 }
 
-static void unmap_page(struct device *device, dma_addr_t address, size_t size,
+#ifndef HAVE_MAP_PHYS
+static dma_addr_t map_page(struct device *device, struct page *page, unsigned long offset,
+			   size_t size, enum dma_data_direction direction, unsigned long attrs)
+{
+	return map_phys(device, page_to_phys(page) + offset, size, direction, attrs);
+}
+#endif
+
+static void unmap_phys(struct device *device, dma_addr_t address, size_t size,
 		       enum dma_data_direction direction, unsigned long attrs)
 {
 	if (!is_management_receive(to_pointer(address), size, direction))
@@ -235,8 +244,13 @@ static void sync_sg_for_device(struct device *device, struct scatterlist *list, 
 }
 
 static const struct dma_map_ops bounce_ops = {
+#ifdef HAVE_MAP_PHYS
+	.map_phys		= map_phys,
+	.unmap_phys		= unmap_phys,
+#else
 	.map_page		= map_page,
-	.unmap_page		= unmap_page,
+	.unmap_page		= unmap_phys,
+#endif
 	.map_sg			= map_sg,
 	.unmap_sg		= unmap_sg,
 	.sync_single_for_cpu	= sync_for_cpu,

@@ -169,19 +169,30 @@ static int use_device(struct ib_device *device, void *buffer)
 	return err;
 }
 
+static int outcome = -ENODEV;
+
+/* Declines every device, so that there is nothing to undo. */
+static int visit_device(struct ib_device *device)
+{
+	void *buffer;
+
+	if (!strcmp(dev_name(&device->dev), device_name)) {
+		buffer = kzalloc(BUFFER_SIZE, GFP_KERNEL);
+		outcome = buffer ? use_device(device, buffer) : -ENOMEM;
+		kfree(buffer);
+	}
+	return -EOPNOTSUPP;
+}
+
 static int __init misuse_init(void)
 {
-	struct ib_device *device = ib_device_get_by_name(device_name, RDMA_DRIVER_RXE);
-	void *buffer;
-	int err;
+	static struct ib_client client = { .name = KBUILD_MODNAME, .add = visit_device };
+	int err = ib_register_client(&client);
 
-	if (!device)
-		return -ENODEV;
-	buffer = kzalloc(BUFFER_SIZE, GFP_KERNEL);
-	err = buffer ? use_device(device, buffer) : -ENOMEM;
-	kfree(buffer);
-	ib_device_put(device);
-	return err;
+	if (err)
+		return err;
+	ib_unregister_client(&client);
+	return outcome;
 }
 
 static void __exit misuse_exit(void)
