@@ -75,9 +75,10 @@ def _machine_options(kernel: Kernel, hardware: Hardware) -> list[str]:
         # Fast string moves, wide vectors and SMAP are all slow to emulate.
         processor = (f"-accel tcg,thread={'multi' if hardware.parallel else 'single'} "
                      "-cpu qemu64,+aes,+popcnt,+rdrand,+sse4.1,+sse4.2,+ssse3,+arat,-svm")
+    # The default machine computes its interrupt routes in a loop that takes KASAN minutes.
     return [
         *f"""{processor} -smp {hardware.cpus} -m {hardware.memory_mib}
-        -nodefaults -no-user-config -display none -no-reboot -serial chardev:console
+        -machine q35 -nodefaults -no-user-config -display none -no-reboot -serial chardev:console
         -device virtio-serial-pci,max_ports=2 -device virtconsole,chardev=terminal,nr=0
         -device virtserialport,chardev=channel,nr=1
         -device virtio-blk-pci,drive=root -device virtio-blk-pci,drive=run
