@@ -7,7 +7,7 @@
 #include "session.h"
 
 #define FLOOD		200
-#define HOARD_MS	1000
+#define HOARD_STEP_MS	5
 
 enum outcome {
 	GETS_ERR_CHUNK,
@@ -157,7 +157,7 @@ static enum logging exceed_credits(struct link *link, const struct broken_call *
 
 	/* A server that is never asked for more has no reason to post more. */
 	exchange.header.credits = 1;
-	send_copies(link, &exchange, 2 * LINK_RECEIVES);
+	send_copies(link, &exchange, 2 * MANY_RECEIVES);
 	require_bounded_memory();
 	require(link_goes_down(link, PATIENCE_MS), "the connection survived");
 	/* Where our own device gives up first, the server sees only a disconnect. */
@@ -167,24 +167,18 @@ static enum logging exceed_credits(struct link *link, const struct broken_call *
 /* Replies that nobody receives must hold up neither memory without end nor nfsd. */
 static enum logging never_receive(struct link *link, const struct broken_call *broken)
 {
-	static const struct request null = V3(END, 0);
-	struct exchange small = prepare_call(link, &null, &(struct layout){});
-	struct exchange large = prepare_call(link, &broken->request, &broken->layout);
-	uint32_t grant = earn_credits(link);
+	struct exchange exchange = prepare_call(link, &broken->request, &broken->layout);
+	uint64_t credits = status_field("credits");
 	struct link *neighbour;
 
 	link->deaf = true;
-	for (int i = 0; i < LINK_RECEIVES; i++) {
-		send_copies(link, &small, 1);
-		grant = next_grant(link);
-	}
-	require(status_field("memory"), "the connection claims to hold no memory");
-	send_copies(link, &large, grant);
-	for (int waited = 0; waited < HOARD_MS; waited += 50) {
+	earn_credits(link, MANY_RECEIVES);
+	/* The grant is less, but a server that grows with demand may accept these. */
+	while (credits-- && !link_goes_down(link, HOARD_STEP_MS)) {
+		send_copies(link, &exchange, 1);
 		require_bounded_memory();
-		sleep_ms(50);
 	}
-	neighbour = link_connect(&offer_plain);
+	neighbour = link_connect(&offer_plain, FEW_RECEIVES);
 	require_service(neighbour);
 	link_close(neighbour);
 	link_close(link);
@@ -195,7 +189,7 @@ static enum logging never_receive(struct link *link, const struct broken_call *b
 static enum logging leave_midway(struct link *link, const struct broken_call *broken)
 {
 	struct exchange exchange = prepare_call(link, &broken->request, &broken->layout);
-	uint32_t grant = earn_credits(link);
+	uint32_t grant = earn_credits(link, 16);
 
 	send_copies(link, &exchange, MIN(grant, 16));
 	expect_arrival(link);
@@ -207,9 +201,10 @@ static enum logging leave_midway(struct link *link, const struct broken_call *br
 /* nfsd drops a duplicate that comes too soon, and must get its Receive back all the same. */
 static enum logging repeat_xid(struct link *link, const struct broken_call *broken)
 {
-	const uint32_t grant = earn_credits(link), copies = MIN(grant / 2, 8);
+	const uint32_t grant = earn_credits(link, 16), copies = MIN(grant / 2, 4);
 	struct arrival *arrival;
 
+	require(copies > 1, "a grant of %u leaves no room for duplicates", grant);
 	for (uint32_t sent = 0; sent < FLOOD; sent += copies) {
 		struct exchange exchange = prepare_call(link, &broken->request, &broken->layout);
 
@@ -412,7 +407,8 @@ static const struct broken_call cases[] = {
 static void run(size_t index)
 {
 	const struct broken_call *broken = &cases[index];
-	struct link *link = requester_connect(broken->offer);
+	struct link *link = requester_connect(broken->offer,
+					      broken->script ? MANY_RECEIVES : FEW_RECEIVES);
 	enum logging logging;
 
 	require_service(link);

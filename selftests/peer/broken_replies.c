@@ -41,11 +41,11 @@ static bool before_reply(struct link *link, struct transaction *transaction,
 	return true;
 }
 
-static bool twice(struct link *link, struct transaction *transaction,
-		  const struct reply_case *reply_case)
+static bool after_reply(struct link *link, struct transaction *transaction,
+			const struct reply_case *reply_case)
 {
 	send_reply(link, transaction);
-	send_reply(link, transaction);
+	send_broken(link, transaction, reply_case);
 	return true;
 }
 
@@ -202,7 +202,7 @@ static bool lend_key(struct link *link, struct transaction *transaction,
 	struct rdma_cm_id *listener = link_listen();
 	const struct header *call = &transaction->call;
 	pid_t mounter = start_second_mount(local_port(listener));
-	struct link *other = link_accept(listener, &offer_plain, PATIENCE_MS);
+	struct link *other = link_accept(listener, &offer_plain, FEW_RECEIVES, PATIENCE_MS);
 
 	require(other && link_receive(other, PATIENCE_MS), "the second mount sent no Call");
 	require_no_access(other, !call->reads, first_chunk(call)->segment[0], 0);
@@ -246,6 +246,10 @@ static bool kill_caller(struct link *link, struct transaction *transaction,
 #define READ_FAILS	{ do_failing_read, READ_SIZE }, ON_READ, FAILS
 #define FLOODS(how)	{ do_statfs, FLOOD }, .procedure = NFS3_FSSTAT, .times = FLOOD, \
 			.trick = how, .logging = LOGS_RATE_LIMITED
+/* The client must go on sending one Call at a time. */
+#define STRAY_GRANT	{ do_read, 32 * KIB, "rsize=8192" }, .grants = 1, .grant = { 1 }, ON_READ, \
+			.trick = after_reply, .damage = SET(WORD_CREDITS, 100), \
+			.logging = LOGS_ONE_LINE
 /* The connection must end, and the workload finish on a new one. */
 #define CLOSES		.reconnects = true, .logging = LOGS_ONE_LINE
 #define FENCED		.afterwards = reuse_key, CLOSES
@@ -261,7 +265,7 @@ static const struct reply_case cases[] = {
 	{ "type-unknown", DROPPED, .damage = SET(WORD_TYPE, 5) },
 	{ "error-truncated", DROPPED, .spoil = make_err_vers, .damage = RESIZED(16) },
 	{ "xid-unknown", DROPPED, .spoil = change_xid },
-	{ "xid-duplicate", READS, .trick = twice, .logging = LOGS_ONE_LINE },
+	{ "xid-duplicate", READS, .trick = after_reply, .logging = LOGS_ONE_LINE },
 
 	{ "err-chunk", READ_FAILS, .spoil = make_err_chunk },
 	{ "err-vers", READ_FAILS, .spoil = make_err_vers },
@@ -278,10 +282,12 @@ static const struct reply_case cases[] = {
 
 	{ "grant-0", { do_read, 64 * KIB, "rsize=8192" }, .grants = 3, .grant = { 4, 4, 0 } },
 	{ "grant-huge", { do_read, MIB, "rsize=4096" }, .grants = 1, .grant = { UINT32_MAX } },
+	{ "grant-in-duplicate", STRAY_GRANT },
+	{ "grant-in-callback", STRAY_GRANT, .spoil = make_callback },
 
 	{ "flood-of-runts", FLOODS(before_reply), .damage = RESIZED(8) },
 	{ "flood-of-unknown-xids", FLOODS(before_reply), .spoil = change_xid },
-	{ "flood-of-duplicates", FLOODS(twice) },
+	{ "flood-of-duplicates", FLOODS(after_reply) },
 	{ "flood-of-callbacks-on-v3", FLOODS(before_reply), .spoil = make_callback },
 	{ "callback-with-chunk", { do_statfs, 1, "vers=4.1" }, .procedure = NFS4_COMPOUND,
 	  .trick = call_back_with_chunk, .logging = LOGS_ONE_LINE },

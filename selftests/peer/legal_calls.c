@@ -30,17 +30,9 @@ static void ask_for_credits(struct link *link, const struct legal_call *legal)
 /* A credit without a Receive behind it would end the connection. */
 static void use_every_credit(struct link *link, const struct legal_call *legal)
 {
-	uint32_t grant = earn_credits(link);
 	struct exchange exchange = prepare_call(link, &legal->request, &legal->layout);
 
-	require(grant > 1, "the grant stays at 1");
-	send_copies(link, &exchange, grant);
-	for (uint32_t i = 0; i < grant; i++) {
-		struct arrival *arrival = link_receive(link, PATIENCE_MS);
-
-		require(arrival && decode(&arrival->stream).type == RDMA_MSG,
-			"%u of %u Calls were answered", i, grant);
-	}
+	require(send_on_every_credit(link, &exchange, 300) > 1, "the grant stays at 1");
 }
 
 /* Fills the server's buffers with data that has no zero, then looks at every pad length. */
@@ -72,7 +64,7 @@ static void retransmit(struct link *link, const struct legal_call *legal)
 {
 	struct exchange exchange = prepare_call(link, &legal->request, &legal->layout);
 	/* Keys are good on one connection only. */
-	struct link *second = exchange.header.reads ? link : link_connect(&offer_plain);
+	struct link *second = exchange.header.reads ? link : link_connect(&offer_plain, FEW_RECEIVES);
 
 	send_call(link, &exchange);
 	check_reply(link, &exchange, expect_arrival(link));
@@ -208,7 +200,8 @@ static const struct legal_call cases[] = {
 static void run(size_t index)
 {
 	const struct legal_call *legal = &cases[index];
-	struct link *link = requester_connect(legal->offer);
+	struct link *link = requester_connect(legal->offer,
+					      legal->script ? MANY_RECEIVES : FEW_RECEIVES);
 
 	if (legal->script)
 		legal->script(link, legal);

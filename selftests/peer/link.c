@@ -6,7 +6,7 @@
 
 #include "link.h"
 
-#define SEND_DEPTH	256
+#define SEND_DEPTH	63
 #define READ_DEPTH	16
 #define RETRY_COUNT	6
 #define RETRY_FOREVER	7
@@ -14,7 +14,7 @@
 /* The ID of a Receive is its index; that of a Send is the address of its region. */
 static bool is_receive(uint64_t id)
 {
-	return id < LINK_RECEIVES;
+	return id < MANY_RECEIVES;
 }
 
 static struct ibv_mr *register_memory(struct link *link, void *memory, size_t length, int access)
@@ -263,13 +263,14 @@ uint32_t link_stale_key(struct link *link, void *memory, size_t length)
 	return key;
 }
 
-static struct link *create_link(struct rdma_cm_id *id, const struct offer *offer)
+static struct link *create_link(struct rdma_cm_id *id, const struct offer *offer,
+				unsigned int receives)
 {
 	struct link *link = zalloc(sizeof(*link));
-	size_t buffers = LINK_RECEIVES * offer->terms.receive_size;
+	size_t buffers = receives * offer->terms.receive_size;
 	struct ibv_qp_init_attr attributes = {
 		.qp_type = IBV_QPT_RC,
-		.cap = { .max_send_wr = SEND_DEPTH, .max_recv_wr = LINK_RECEIVES,
+		.cap = { .max_send_wr = SEND_DEPTH, .max_recv_wr = receives,
 			 .max_send_sge = 1, .max_recv_sge = 1 },
 	};
 
@@ -280,7 +281,7 @@ static struct link *create_link(struct rdma_cm_id *id, const struct offer *offer
 	require_success(link->pd, "ibv_alloc_pd");
 	link->completions = ibv_create_comp_channel(id->verbs);
 	require_success(link->completions, "ibv_create_comp_channel");
-	link->cq = ibv_create_cq(id->verbs, SEND_DEPTH + LINK_RECEIVES, NULL, link->completions, 0);
+	link->cq = ibv_create_cq(id->verbs, SEND_DEPTH + receives, NULL, link->completions, 0);
 	require_success(link->cq, "ibv_create_cq");
 	attributes.send_cq = link->cq;
 	attributes.recv_cq = link->cq;
@@ -288,7 +289,7 @@ static struct link *create_link(struct rdma_cm_id *id, const struct offer *offer
 
 	link->receive_buffers = register_memory(link, zalloc(buffers), buffers,
 						IBV_ACCESS_LOCAL_WRITE);
-	for (unsigned int i = 0; i < LINK_RECEIVES; i++)
+	for (unsigned int i = 0; i < receives; i++)
 		post_receive(link, i);
 	return link;
 }
@@ -332,7 +333,7 @@ static struct rdma_cm_id *create_id(void)
 	return id;
 }
 
-struct link *link_connect(const struct offer *offer)
+struct link *link_connect(const struct offer *offer, unsigned int receives)
 {
 	struct rdma_conn_param parameters = parameters_for(offer);
 	struct rdma_cm_id *id = create_id();
@@ -345,7 +346,7 @@ struct link *link_connect(const struct offer *offer)
 	require_success(!rdma_resolve_route(id, PATIENCE_MS), "rdma_resolve_route");
 	rdma_ack_cm_event(expect_event(id, RDMA_CM_EVENT_ROUTE_RESOLVED));
 
-	link = create_link(id, offer);
+	link = create_link(id, offer, receives);
 	require_success(!rdma_connect(id, &parameters), "rdma_connect");
 	event = expect_event(id, RDMA_CM_EVENT_ESTABLISHED);
 	agree_terms(link, &event->param.conn);
@@ -362,7 +363,8 @@ struct rdma_cm_id *link_listen(void)
 	return id;
 }
 
-struct link *link_accept(struct rdma_cm_id *listener, const struct offer *offer, int timeout_ms)
+struct link *link_accept(struct rdma_cm_id *listener, const struct offer *offer,
+			 unsigned int receives, int timeout_ms)
 {
 	struct rdma_cm_event *event = next_event(listener->channel, timeout_ms);
 	struct rdma_conn_param parameters = parameters_for(offer);
@@ -372,7 +374,7 @@ struct link *link_accept(struct rdma_cm_id *listener, const struct offer *offer,
 		return NULL;
 	require(event->event == RDMA_CM_EVENT_CONNECT_REQUEST, "%s on the listener",
 		rdma_event_str(event->event));
-	link = create_link(event->id, offer);
+	link = create_link(event->id, offer, receives);
 	agree_terms(link, &event->param.conn);
 	parameters.responder_resources = MIN(READ_DEPTH, event->param.conn.responder_resources);
 	rdma_ack_cm_event(event);

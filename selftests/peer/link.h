@@ -7,8 +7,10 @@
 
 #include "wire.h"
 
+/* Pinning memory is slow on a debug kernel, so only cases with a deep queue take many. */
+#define FEW_RECEIVES	8
 /* More than either role's default of 128 credits. */
-#define LINK_RECEIVES	144
+#define MANY_RECEIVES	144
 
 struct arrival {
 	struct stream stream;
@@ -35,13 +37,14 @@ struct link {
 	struct arrival **last_arrival;
 };
 
-struct link *link_connect(const struct offer *offer);
+struct link *link_connect(const struct offer *offer, unsigned int receives);
 
 /* Listens on a free port of the target address. */
 struct rdma_cm_id *link_listen(void);
 
 /* Returns NULL if nobody connected in time. */
-struct link *link_accept(struct rdma_cm_id *listener, const struct offer *offer, int timeout_ms);
+struct link *link_accept(struct rdma_cm_id *listener, const struct offer *offer,
+			 unsigned int receives, int timeout_ms);
 
 void link_close(struct link *link);
 uint16_t local_port(struct rdma_cm_id *id);

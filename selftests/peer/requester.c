@@ -6,7 +6,6 @@
 
 #define CREDITS_ASKED	128
 #define GUARD		5
-#define MOST_ROUNDS	12
 
 static uint8_t *memory_of(const struct segment *segment)
 {
@@ -61,9 +60,9 @@ static void expose_argument(struct link *link, struct exchange *exchange, const 
 		expose(link, chunk, pad, data + item->length, false);
 }
 
-struct link *requester_connect(const struct offer *offer)
+struct link *requester_connect(const struct offer *offer, unsigned int receives)
 {
-	struct link *link = link_connect(offer ?: &offer_plain);
+	struct link *link = link_connect(offer ?: &offer_plain, receives);
 
 	observe(local_port(link->id));
 	return link;
@@ -298,24 +297,26 @@ void send_copies(struct link *link, const struct exchange *exchange, uint32_t co
 	}
 }
 
-uint32_t next_grant(struct link *link)
+uint32_t send_on_every_credit(struct link *link, const struct exchange *exchange, uint32_t count)
 {
-	uint32_t grant = decode(&expect_arrival(link)->stream).credits;
+	uint32_t grant = 1, sent = 0;
 
-	return MIN(grant, CREDITS_ASKED);
+	for (uint32_t answered = 0; answered < count; answered++) {
+		struct header reply;
+
+		for (; sent < count && sent - answered < grant; sent++)
+			send_copies(link, exchange, 1);
+		reply = decode(&expect_arrival(link)->stream);
+		require(reply.type == RDMA_MSG, "Call %u of %u failed", answered, count);
+		grant = MIN(reply.credits, CREDITS_ASKED);
+	}
+	return grant;
 }
 
-uint32_t earn_credits(struct link *link)
+uint32_t earn_credits(struct link *link, uint32_t calls)
 {
 	static const struct request null = V3(END, 0);
 	struct exchange exchange = prepare_call(link, &null, &(struct layout){});
-	uint32_t used = 0, grant = 1;
 
-	for (int round = 0; round < MOST_ROUNDS && grant > used; round++) {
-		used = grant;
-		send_copies(link, &exchange, used);
-		for (uint32_t i = 0; i < used; i++)
-			grant = next_grant(link);
-	}
-	return grant;
+	return send_on_every_credit(link, &exchange, calls);
 }

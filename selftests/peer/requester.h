@@ -35,7 +35,7 @@ struct exchange {
 };
 
 /* Connects, and starts to observe the connection. */
-struct link *requester_connect(const struct offer *offer);
+struct link *requester_connect(const struct offer *offer, unsigned int receives);
 
 struct exchange prepare_call(struct link *link, const struct request *request,
 			     const struct layout *layout);
@@ -57,11 +57,11 @@ uint32_t checked_call(struct link *link, const struct request *request,
 /* Sends @count copies of a Call at once, each with an XID of its own. */
 void send_copies(struct link *link, const struct exchange *exchange, uint32_t count);
 
-/* Takes the next reply, and returns how many Calls may be in flight after it. */
-uint32_t next_grant(struct link *link);
+/* Sends @count copies, each as soon as a credit allows. Returns the last grant. */
+uint32_t send_on_every_credit(struct link *link, const struct exchange *exchange, uint32_t count);
 
-/* Uses every credit, again and again, until the grant stops growing. Returns it. */
-uint32_t earn_credits(struct link *link);
+/* The same with NULL Calls. */
+uint32_t earn_credits(struct link *link, uint32_t calls);
 
 /* The server must not have written to any Write or Reply chunk. */
 void require_untouched_chunks(const struct header *call);

@@ -3,7 +3,7 @@
 
 #include "responder.h"
 
-#define DEFAULT_GRANT	16
+#define DEFAULT_GRANT	(FEW_RECEIVES / 2)
 #define POLL_MS		10
 
 static const struct reply_case *current;
@@ -230,6 +230,7 @@ static void serve_round(struct link *link)
 static unsigned int serve(struct rdma_cm_id *listener)
 {
 	const struct offer *offer = current->offer ?: &offer_plain;
+	unsigned int receives = current->grants ? MANY_RECEIVES : FEW_RECEIVES;
 	int64_t last_call = now_ms();
 	unsigned int connections = 0;
 	struct link *link = NULL;
@@ -237,7 +238,7 @@ static unsigned int serve(struct rdma_cm_id *listener)
 	while (!workload_has_ended()) {
 		require(now_ms() - last_call < PATIENCE_MS, "the client has stalled");
 		if (!link) {
-			link = link_accept(listener, offer, POLL_MS);
+			link = link_accept(listener, offer, receives, POLL_MS);
 			connections += !!link;
 			unanswered = NULL;
 			in_flight = 0;
