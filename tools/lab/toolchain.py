@@ -31,8 +31,8 @@ def adopt(root: Path, *folders: Path) -> None:
     files = [file for folder in folders for file in folder.rglob("*")]
     for file in files:
         if file.is_file() and not file.is_symlink() and _uses_loader(file):
-            # gcc finds its parts relative to itself, so a program stays in its folder.
             program = file.rename(f"{file}.real")
-            command = (root / _LIBRARIES / _LOADER, "--library-path", root / _LIBRARIES, program)
+            command = (root / _LIBRARIES / _LOADER, "--library-path", root / _LIBRARIES,
+                       "--argv0", file, program)
             file.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
             file.chmod(0o755)
