@@ -36,18 +36,21 @@ assert_used() {
 
 # assert_steady [OPERATION]: each transport of $MNT is on its first connection.
 # A resend would hide a reply that was lost or garbled, so there must be none,
-# except of the operation named.
+# except of the operation named.  Stock counts a failed marshal whenever it waits
+# for more MRs.
 assert_steady() {
 	local faults
 
-	faults=$(mountstats | awk -v names="${XPRT_FIELDS[*]}" -v resent="${1:-}:" '
+	faults=$(mountstats | awk -v names="${XPRT_FIELDS[*]}" -v resent="${1:-}:" \
+		-v modules="$NFSRDMA_CLIENT_MODULES" '
 		$1 == "xprt:" && $2 == "rdma" {
 			transports++
 			for (i = split(names, name); i; i--)
 				xprt[name[i]] = $(i + 2)
 			if (xprt["connects"] != 1)
 				print "a transport connected " xprt["connects"] " times"
-			if (xprt["bad_xids"] + xprt["failed_marshals"] + xprt["bad_replies"])
+			if (xprt["bad_xids"] + xprt["bad_replies"] ||
+			    (modules == "ours" && xprt["failed_marshals"]))
 				print "a transport counted bad messages:" $0
 		}
 		per_op && NF && $1 != resent && $2 != $3 {
@@ -112,13 +115,15 @@ server_runs() {
 }
 
 declare -A EXPORTED=()
+# Waiting for ext4's journal would only take time.
+EXPORT_OPTIONS=async
 
 # in_setup SETUP COMMAND...: mount, and run the command with these variables set.
 #   FILE_SYSTEM, VERSION, INLINE    from the set-up
 #   CLIENT_DIR, SERVER_DIR          one empty directory, as each host sees it
 # The command may set RESENT to an operation that it causes to be sent twice.
 in_setup() {
-	local options host=${SERVER_NAME:-$NFSRDMA_SERVER}
+	local options host=$NFSRDMA_SERVER
 
 	IFS=/ read -r FILE_SYSTEM VERSION INLINE options <<<"$1"
 	if [[ $INLINE != default ]]; then
@@ -147,7 +152,7 @@ run_across() {
 	for setup in $(by_effort "${setups%full:*}" "${setups#*full:}"); do
 		file_system=${setup%%/*}
 		if [[ ! -v EXPORTED[$file_system] ]]; then
-			export_fs "$file_system" "$EXPORT-$file_system" "${EXPORT_OPTIONS:-}"
+			export_fs "$file_system" "$EXPORT-$file_system" "$EXPORT_OPTIONS"
 			((${#EXPORTED[@]})) || start_nfsd
 			EXPORTED[$file_system]=yes
 		fi

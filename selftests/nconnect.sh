@@ -1,0 +1,31 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# Up to 16 connections share a deep queue, over IPv4 and IPv6, and none stalls
+# when it has few slots.
+
+# shellcheck source=selftests/lib_traffic.sh
+source "$(dirname "$0")/lib_traffic.sh"
+
+spread_load() {
+	local wanted busy
+
+	checked_queue queue --count "$(by_effort 600 3000)"
+	[[ $(mountstats) =~ nconnect=([0-9]+) ]]
+	wanted=${BASH_REMATCH[1]}
+	busy=$(mountstats | awk '$1 == "xprt:" && $8 >= 10 { n++ } END { print n + 0 }')
+	assert_eq "the number of connections that sent 10 Calls or more" "$busy" "$wanted"
+}
+
+# The RPCs that find no slot wait in a backlog that has no timeout.
+wait_for_slots() {
+	spread_load
+	assert_used backlog_use
+}
+
+run_across "a deep queue" spread_load tmpfs/4.1/default/nconnect=16,proto=rdma6 \
+	full: tmpfs/{3/1024,4.1/default}/nconnect={2,16} ext4/{3,4.2}/default/nconnect=8,proto=rdma6
+set_sysctl client rdma_slot_table_entries 4
+run_across "4 slots each" wait_for_slots tmpfs/3/1024/nconnect=16 \
+	full: tmpfs/{3/1024,3/default}/nconnect={2,16} tmpfs/4.2/default/nconnect=2
+finish
