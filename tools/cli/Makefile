@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0
+TOP := ../..
+O ?= $(TOP)/build/tools/cli
+PREFIX ?= /usr/local
+
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION=//p' $(TOP)/dkms.conf)
+CORE := chunks fault header negotiate plan private_data reason
+OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c)) $(CORE:%=$(O)/core/%.o)
+
+CFLAGS ?= -O2 -g
+# Table rows leave out the fields that they do not need.
+override CFLAGS += -Wall -Wextra -Werror -Wno-missing-field-initializers
+override CPPFLAGS += -D_GNU_SOURCE -I$(TOP)/include -DVERSION='"$(VERSION)"'
+LDLIBS := -lrdmacm -libverbs
+compile = mkdir -p $(@D) && $(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+PROGRAM := $(DESTDIR)$(PREFIX)/bin/nfsrdma
+MANUAL := $(DESTDIR)$(PREFIX)/share/man/man8/nfsrdma.8
+COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/nfsrdma
+
+.PHONY: all install uninstall check
+all: $(O)/nfsrdma
+
+install: all
+	install -D $(O)/nfsrdma $(PROGRAM)
+	install -D -m 644 nfsrdma.8 $(MANUAL)
+	install -D -m 644 completion.sh $(COMPLETION)
+
+uninstall:
+	rm -f $(PROGRAM) $(MANUAL) $(COMPLETION)
+
+check: $(O)/nfsrdma $(O)/list_mounts
+	@tests/run.sh $(O)
+
+$(O)/nfsrdma: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(O)/list_mounts: $(addprefix $(O)/,tests/list_mounts.o mounts.o records.o text.o core/reason.o)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+
+$(O)/main.o: $(TOP)/dkms.conf
+
+$(O)/%.o: %.c
+	$(compile)
+
+$(O)/core/%.o: $(TOP)/common/%.c
+	$(compile)
+
+-include $(OBJECTS:.o=.d) $(O)/tests/list_mounts.d

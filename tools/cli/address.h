@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A server's address, and this host's IP route to it. */
+#ifndef ADDRESS_H
+#define ADDRESS_H
+
+#include <netinet/in.h>
+
+#include "text.h"
+
+union address {
+	struct sockaddr any;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+struct route {
+	union address source;
+	struct label interface;
+	int mtu;
+};
+
+const char *address_resolve(union address *address, const char *host, u16 port);
+union address address_with_port(const union address *address, u16 port);
+struct label label_host(const union address *address);
+struct label label_address(const union address *address);
+
+bool route_find(struct route *route, const union address *address);
+bool tcp_answers(const union address *address, double timeout);
+
+#endif /* ADDRESS_H */

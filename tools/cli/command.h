@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The subcommands, and what the command line tells them. */
+#ifndef COMMAND_H
+#define COMMAND_H
+
+#include <nfsrdma/portable.h>
+
+enum exit_code {
+	EXIT_GOOD,
+	EXIT_FAULT,	/* the set-up does not work */
+	EXIT_USAGE,
+	EXIT_UNKNOWN,	/* the command could not find out */
+};
+
+struct options {
+	const char *host;
+	const char *file;	/* a saved copy of the status file */
+	const char *output;
+	bool json;
+	u16 port;
+	u32 count;		/* zero if not given */
+	double interval;	/* seconds */
+	double timeout;
+};
+
+enum exit_code run_status(const struct options *options);
+enum exit_code run_doctor(const struct options *options);
+enum exit_code run_ping(const struct options *options);
+enum exit_code run_top(const struct options *options);
+enum exit_code run_metrics(const struct options *options);
+
+#endif /* COMMAND_H */

@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Bash completion for nfsrdma(8).  The words come from its own --help.
+
+_nfsrdma() {
+	local program=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} choices
+
+	COMPREPLY=()
+	if ((COMP_CWORD == 1)); then
+		choices="$("$program" --help | sed -n 's/^  \([a-z][a-z]*\).*/\1/p') --help --version"
+	elif [[ $previous == @(-f|--file|-o|--output) ]]; then
+		compopt -o default 2>/dev/null
+		return 0
+	elif [[ $previous == @(-p|--port|-c|--count|-i|--interval|-W|--timeout) ]]; then
+		return 0
+	elif [[ $word != -* && $command == @(doctor|ping) ]]; then
+		mapfile -t COMPREPLY < <(compgen -A hostname -- "$word")
+		return 0
+	else
+		choices=$("$program" "$command" --help 2>/dev/null | grep -o -- '--[a-z]*')
+	fi
+	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+}
+
+complete -F _nfsrdma nfsrdma

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Whose modules are loaded, or would be. */
+#include <limits.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "doctor.h"
+
+#define CHECK		"modules"
+#define NOT_FOUND	127	/* the shell's status */
+
+enum answer { OURS, STOCK, NOTHING, NO_MODPROBE };
+
+static bool is_loaded(const char *module)
+{
+	return !access(label("/sys/module/%s", module).text, F_OK);
+}
+
+/* Only modprobe knows what its aliases and blacklists add up to. */
+static enum answer ask_modprobe(void)
+{
+	FILE *plan = popen("PATH=/usr/sbin:/sbin modprobe --show-depends rpcrdma 2>&1", "re");
+	enum answer answer = NOTHING;
+	char line[PATH_MAX];
+
+	if (!plan)
+		return NO_MODPROBE;
+	while (fgets(line, sizeof(line), plan)) {
+		if (strstr(line, "/rpcrdma.ko"))
+			answer = STOCK;
+		else if (strstr(line, "/nfsrdma_core.ko") && answer != STOCK)
+			answer = OURS;
+	}
+	return WEXITSTATUS(pclose(plan)) == NOT_FOUND ? NO_MODPROBE : answer;
+}
+
+static void advise_installing(const char *then)
+{
+	struct utsname system;
+
+	uname(&system);
+	cure("install linux-headers-%s and nfsrdma-dkms, or run 'make install'%s", system.release,
+	     then);
+}
+
+static void report_stock_loaded(void)
+{
+	finding(FAIL, CHECK, "stock_loaded",
+		"the kernel's own rpcrdma module is loaded instead of nfsrdma");
+	if (ask_modprobe() == OURS)
+		cure("unmount RDMA mounts, stop nfsd, and run 'rmmod rpcrdma; modprobe rpcrdma'");
+	else
+		advise_installing("; then reboot");
+}
+
+static bool needs_signatures(void)
+{
+	return streq(read_label("/sys/module/module/parameters/sig_enforce").text, "Y") ||
+	       !strncmp(read_label("/sys/kernel/security/lockdown").text, "none ", 5);
+}
+
+static void report_ours_not_loaded(void)
+{
+	if (!needs_signatures()) {
+		finding(GOOD, CHECK, "ok", "nfsrdma is installed, and loads when it is needed");
+		return;
+	}
+	finding(UNKNOWN, CHECK, "signature",
+		"nfsrdma is installed but not loaded, and this kernel loads only signed modules");
+	cure("run 'modprobe rpcrdma'; if it rejects the key, "
+	     "run 'mokutil --import /var/lib/dkms/mok.pub' and reboot");
+}
+
+static void report_nothing_loaded(void)
+{
+	switch (ask_modprobe()) {
+	case OURS:
+		report_ours_not_loaded();
+		break;
+	case STOCK:
+		finding(FAIL, CHECK, "stock_would_load",
+			"a mount would load the kernel's own rpcrdma module instead of nfsrdma");
+		advise_installing("");
+		break;
+	case NOTHING:
+		finding(FAIL, CHECK, "not_installed", "nfsrdma is not installed for this kernel");
+		advise_installing("");
+		break;
+	case NO_MODPROBE:
+		finding(UNKNOWN, CHECK, "no_modprobe", "nfsrdma is not loaded, and modprobe is missing");
+		cure("install kmod or, from a container, load the modules on the host");
+		break;
+	}
+}
+
+void check_modules(void)
+{
+	bool client = is_loaded("xprtrdma"), server = is_loaded("svcrdma");
+
+	if (is_loaded("rpcrdma"))
+		report_stock_loaded();
+	else if (is_loaded("nfsrdma_core") && (client || server))
+		finding(GOOD, CHECK, "ok", "nfsrdma is loaded: %s%s%s", client ? "client" : "",
+			client && server ? " and " : "", server ? "server" : "");
+	else
+		report_nothing_loaded();
+}

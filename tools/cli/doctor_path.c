@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The path to a server: the route, the listener, small and large RPCs, and the limits. */
+#include "doctor.h"
+#include "null_rpc.h"
+
+#define NFS_TCP_PORT		2049
+/* 4 KiB of data and its headers, in whole units. */
+#define SMALL_IO_INLINE		5120U
+/* The first Ethernet MTU that holds 4096 bytes and RoCE's headers, in round figures. */
+#define JUMBO_MTU		4200
+
+struct path {
+	union address server;
+	struct route route;
+	struct link link;
+};
+
+static u16 port_of(const struct path *path)
+{
+	return ntohs(path->server.v4.sin_port);
+}
+
+static void report_fault(const struct path *path, const char *check)
+{
+	const struct link *link = &path->link;
+
+	finding(link->only_user_space ? UNKNOWN : FAIL, check, link->fault->word, "%s: %s%s",
+		label_address(&path->server).text, link->fault->cause,
+		*link->detail.text ? label(" (%s)", link->detail.text).text : "");
+}
+
+static void report_with_usual_cure(const struct path *path, const char *check)
+{
+	report_fault(path, check);
+	cure("%s", path->link.fault->cure ?: "try again");
+}
+
+static void cure_mtu(const struct path *path)
+{
+	cure("%s has MTU %d: raise the server's and every switch's to that, "
+	     "or run 'ip link set %s mtu N' here with the lowest of theirs",
+	     path->route.interface.text, path->route.mtu, path->route.interface.text);
+}
+
+static bool check_route(struct path *path)
+{
+	struct label host = label_host(&path->server);
+
+	if (!route_find(&path->route, &path->server)) {
+		finding(FAIL, "route", nfsrdma_explain(NFSRDMA_NO_ROUTE)->word,
+			"there is no route to %s", host.text);
+		cure("give the RDMA interface an address in that network, "
+		     "or run 'ip route add %s via GATEWAY'", host.text);
+		return false;
+	}
+	finding(GOOD, "route", "ok", "%s from %s on %s, MTU %d", host.text,
+		label_host(&path->route.source).text, path->route.interface.text, path->route.mtu);
+	return true;
+}
+
+/* Returns another port on which NFS answers over RDMA, or zero. Only the usual ones are tried. */
+static u16 find_other_port(const struct path *path)
+{
+	static const u16 usual[] = { NFSRDMA_PORT, NFS_TCP_PORT };
+	/* On iWARP, port 2049 is nfsd's TCP socket. */
+	size_t count = is_iwarp(path->link.id->verbs) ? 1 : ARRAY_SIZE(usual);
+
+	for (size_t i = 0; i < count; i++) {
+		union address other = address_with_port(&path->server, usual[i]);
+		struct null_result result;
+		struct link link;
+		bool answers;
+
+		if (usual[i] == port_of(path))
+			continue;
+		answers = link_open(&link, &other, path->link.timeout) &&
+			  null_rpc(&link, NULL_SMALL, &result);
+		link_close(&link);
+		if (answers)
+			return usual[i];
+	}
+	return 0;
+}
+
+static bool nfs_answers_over_tcp(const struct path *path)
+{
+	union address tcp = address_with_port(&path->server, NFS_TCP_PORT);
+
+	return tcp_answers(&tcp, path->link.timeout);
+}
+
+static bool report_wrong_port(const struct path *path)
+{
+	u16 other = find_other_port(path);
+
+	if (!other)
+		return false;
+	finding(FAIL, "connect", "wrong_port", "%s listens for RDMA on port %u, not %u",
+		label_host(&path->server).text, other, port_of(path));
+	cure("mount with port=%u", other);
+	return true;
+}
+
+static void report_no_listener(const struct path *path)
+{
+	const char *word = path->link.fault->word;
+	struct label host = label_host(&path->server);
+
+	if (nfs_answers_over_tcp(path)) {
+		finding(FAIL, "connect", word, "%s serves NFS over TCP, but has no RDMA listener "
+			"on port %u", host.text, port_of(path));
+		cure("on the server, " LISTEN_NOW "; 'nfsrdma doctor' there tells how to keep it, "
+		     "or names the port in use", port_of(path));
+	} else {
+		finding(FAIL, "connect", word, "%s has no RDMA listener on port %u, and serves "
+			"no NFS over TCP", host.text, port_of(path));
+		cure("on the server, " LISTEN_ALWAYS " and run 'systemctl restart nfs-server'",
+		     port_of(path));
+	}
+}
+
+static void report_no_connection(const struct path *path)
+{
+	const struct link *link = &path->link;
+	const char *interface = path->route.interface.text;
+
+	if (link_failed_for(link, NFSRDMA_NO_LISTENER)) {
+		if (!report_wrong_port(path))
+			report_no_listener(path);
+	} else if (link_failed_for(link, NFSRDMA_PATH_MTU)) {
+		report_fault(path, "connect");
+		cure_mtu(path);
+	} else if (link_failed_for(link, NFSRDMA_NO_DEVICE)) {
+		report_fault(path, "connect");
+		cure("%s has no RDMA device: use the server's address on the RDMA network, "
+		     "or run 'rdma link add NAME type rxe netdev %s'", interface, interface);
+	} else if (link_failed_for(link, NFSRDMA_NO_ANSWER) && link->id &&
+		   is_iwarp(link->id->verbs) && report_wrong_port(path)) {
+		/* A TCP service on that port takes the connection and says nothing. */
+	} else if (link_failed_for(link, NFSRDMA_NO_ANSWER) && nfs_answers_over_tcp(path)) {
+		finding(FAIL, "connect", link->fault->word, "%s answers over TCP, but not over RDMA",
+			label_host(&path->server).text);
+		cure("run 'nfsrdma doctor' on the server, and let RoCE (UDP port 4791) or iWARP "
+		     "(TCP port %u) through any firewall", port_of(path));
+	} else {
+		report_with_usual_cure(path, "connect");
+	}
+}
+
+/* Once a small RPC has passed, a link that dies has died of the size. */
+static bool send_large(struct path *path, enum null_size size, struct null_result *result)
+{
+	struct link *link = &path->link;
+
+	if (null_rpc(link, size, result))
+		return true;
+	if (link->only_user_space || *link->detail.text) {
+		report_with_usual_cure(path, "transfer");
+		return false;
+	}
+	finding(FAIL, "transfer", nfsrdma_explain(NFSRDMA_LARGE_TRANSFERS)->word,
+		"small RPCs pass but large ones are lost, the sign of an MTU mismatch");
+	cure_mtu(path);
+	return false;
+}
+
+static void check_transfers(struct path *path)
+{
+	struct null_result call, reply;
+
+	if (!send_large(path, NULL_LARGE_CALL, &call) ||
+	    !send_large(path, NULL_LARGE_REPLY, &reply))
+		return;
+	if (call.chunks_refused || reply.chunks_refused)
+		finding(NOTE, "transfer", "untested", "the server declines a large %s of NULL, so "
+			"that direction is untested", call.chunks_refused ? "Call" : "Reply");
+	else
+		finding(GOOD, "transfer", "ok", "a Call of %u bytes and a Reply of %u bytes arrived",
+			call.call_bytes, reply.reply_bytes);
+}
+
+static void check_packet_size(const struct path *path)
+{
+	const struct rdma_cm_id *id = path->link.id;
+	struct ibv_port_attr port;
+
+	if (is_iwarp(id->verbs) || ibv_query_port(id->verbs, id->port_num, &port) ||
+	    port.link_layer != IBV_LINK_LAYER_ETHERNET || port.active_mtu >= port.max_mtu)
+		return;
+	finding(NOTE, "limits", "small_mtu", "RoCE packets hold %u bytes, of a possible %u",
+		128 << port.active_mtu, 128 << port.max_mtu);
+	cure("for speed, set an MTU of %d or more on both hosts and every switch", JUMBO_MTU);
+}
+
+static void check_limits(const struct path *path)
+{
+	const struct nfsrdma_terms *terms = &path->link.terms;
+	bool send_is_less = terms->send_inline < terms->recv_inline;
+	enum nfsrdma_bound by = send_is_less ? terms->by.send_inline : terms->by.recv_inline;
+
+	finding(GOOD, "limits", "ok", "credits %u (%s), IRD %u (%s), inline %u (%s) and %u (%s)",
+		terms->credits, nfsrdma_bound_word(terms->by.credits),
+		terms->ird, nfsrdma_bound_word(terms->by.ird),
+		terms->send_inline, nfsrdma_bound_word(terms->by.send_inline),
+		terms->recv_inline, nfsrdma_bound_word(terms->by.recv_inline));
+
+	if (min(terms->send_inline, terms->recv_inline) < SMALL_IO_INLINE) {
+		finding(NOTE, "limits", "small_inline", "4 KiB I/O does not fit inline");
+		cure("for speed, set %s to %u", by == NFSRDMA_BY_PEER ?
+		     "the server's sunrpc.svc_rdma.max_req_size" :
+		     "sunrpc.rdma_max_inline_read and sunrpc.rdma_max_inline_write",
+		     NFSRDMA_INLINE_DEFAULT);
+	}
+	check_packet_size(path);
+}
+
+static void check_connection(struct path *path)
+{
+	struct null_result result;
+
+	finding(GOOD, "connect", "ok", "%s accepts a connection through %s",
+		label_address(&path->server).text, link_device(&path->link));
+	if (!null_rpc(&path->link, NULL_SMALL, &result)) {
+		report_with_usual_cure(path, "rpc");
+		return;
+	}
+	finding(GOOD, "rpc", "ok", "a NULL RPC took %s; the first grant is %u credits",
+		label_latency(result.microseconds).text, result.grant);
+	check_transfers(path);
+	check_limits(path);
+}
+
+void check_path(const union address *server, double timeout)
+{
+	struct path path = { .server = *server };
+
+	if (!check_route(&path))
+		return;
+	if (link_open(&path.link, server, timeout))
+		check_connection(&path);
+	else
+		report_no_connection(&path);
+	link_close(&path.link);
+}

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The nfsrdma command's command line. */
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+
+#include <nfsrdma/wire.h>
+
+#include "command.h"
+#include "text.h"
+
+#define DEFAULT_INTERVAL	1
+#define DEFAULT_TIMEOUT		5
+#define MIN_SECONDS		0.001
+#define MAX_SECONDS		86400.0
+
+static const struct flag {
+	char letter;
+	const char *name;
+	const char *value;
+	const char *help;
+} flags[] = {
+	{ 'j', "json", NULL, "print JSON" },
+	{ 'p', "port", "PORT", "the server's RDMA port (default 20049)" },
+	{ 'c', "count", "N", "stop after N (default: 4 pings; top goes on)" },
+	{ 'i', "interval", "SECONDS", "the time between them (default 1)" },
+	{ 'W', "timeout", "SECONDS", "how long to wait for each answer (default 5)" },
+	{ 'f', "file", "FILE", "read a saved copy of /proc/net/nfsrdma" },
+	{ 'o', "output", "FILE", "replace FILE atomically instead of printing" },
+	{ 'h', "help", NULL, "show this help" },
+};
+
+static const struct command {
+	const char *name;
+	const char *operand;
+	const char *letters;
+	enum exit_code (*run)(const struct options *options);
+	const char *help;
+} commands[] = {
+	{ "status", "", "jfh", run_status,
+	  "Show listeners, connections and the latest disconnects" },
+	{ "doctor", " [HOST]", "jpWh", run_doctor,
+	  "Check this machine and the path to HOST, and name the cure for each fault" },
+	{ "ping", " HOST", "jpciWh", run_ping,
+	  "Time NULL RPCs over RDMA, and show what a mount would negotiate" },
+	{ "top", "", "cifh", run_top,
+	  "Show live rates, latency and stalls by connection" },
+	{ "metrics", "", "foh", run_metrics,
+	  "Print the counters in Prometheus text format" },
+};
+
+static void show_help(void)
+{
+	puts("Usage: nfsrdma COMMAND [OPTION]...\nInspect and check NFS over RDMA.\n");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		printf("  %s%s\n      %s\n", commands[i].name, commands[i].operand,
+		       commands[i].help);
+	puts("\n  -h, --help     show this help; after a COMMAND, show its options\n"
+	     "  -V, --version  show the version\n\n"
+	     "Exit status: 0 good, 1 a fault was found, 2 wrong usage, 3 could not find out.");
+}
+
+static void show_command_help(const struct command *command)
+{
+	printf("Usage: nfsrdma %s [OPTION]...%s\n%s.\n\n", command->name, command->operand,
+	       command->help);
+	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
+		int used;
+
+		if (!strchr(command->letters, flag->letter))
+			continue;
+		used = printf("  -%c, --%s %s", flag->letter, flag->name, flag->value ?: "");
+		printf("%*s%s\n", 26 - used, "", flag->help);
+	}
+}
+
+static u32 parse_whole(const char *name, const char *text, u32 highest)
+{
+	u64 number;
+
+	if (!parse_number(text, &number) || !number || number > highest)
+		die(EXIT_USAGE, "--%s takes a whole number from 1 to %u, not '%s'", name, highest,
+		    text);
+	return number;
+}
+
+static double parse_seconds(const char *name, const char *text)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+
+	if (*end || text[strspn(text, "0123456789.")] || seconds < MIN_SECONDS ||
+	    seconds > MAX_SECONDS)
+		die(EXIT_USAGE, "--%s takes seconds from %g to %g, not '%s'", name, MIN_SECONDS,
+		    MAX_SECONDS, text);
+	return seconds;
+}
+
+static void take_flag(struct options *options, int letter, const char *value)
+{
+	switch (letter) {
+	case 'j':
+		options->json = true;
+		break;
+	case 'p':
+		options->port = parse_whole("port", value, UINT16_MAX);
+		break;
+	case 'c':
+		options->count = parse_whole("count", value, U32_MAX);
+		break;
+	case 'i':
+		options->interval = parse_seconds("interval", value);
+		break;
+	case 'W':
+		options->timeout = parse_seconds("timeout", value);
+		break;
+	case 'f':
+		options->file = value;
+		break;
+	case 'o':
+		options->output = value;
+		break;
+	}
+}
+
+/* Fills getopt_long()'s two zeroed tables with the flags that @command takes. */
+static void list_flags(const struct command *command, struct option *names, char *letters)
+{
+	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
+		if (!strchr(command->letters, flag->letter))
+			continue;
+		*names++ = (struct option){ flag->name, !!flag->value, NULL, flag->letter };
+		*letters++ = flag->letter;
+		if (flag->value)
+			*letters++ = ':';
+	}
+}
+
+static enum exit_code run_command(const struct command *command, int argc, char **argv)
+{
+	struct options options = {
+		.port = NFSRDMA_PORT,
+		.interval = DEFAULT_INTERVAL,
+		.timeout = DEFAULT_TIMEOUT,
+	};
+	struct option names[ARRAY_SIZE(flags) + 1] = {};
+	char letters[2 * ARRAY_SIZE(flags) + 1] = {};
+	int letter;
+
+	list_flags(command, names, letters);
+	/* getopt_long() starts its complaints with this. */
+	argv[0] = "nfsrdma";
+	while ((letter = getopt_long(argc, argv, letters, names, NULL)) != -1) {
+		if (letter == '?')
+			die(EXIT_USAGE, "see 'nfsrdma %s --help'", command->name);
+		if (letter == 'h') {
+			show_command_help(command);
+			return EXIT_GOOD;
+		}
+		take_flag(&options, letter, optarg);
+	}
+
+	if (*command->operand && optind < argc)
+		options.host = argv[optind++];
+	if (optind < argc)
+		die(EXIT_USAGE, "unexpected argument '%s'; see 'nfsrdma %s --help'", argv[optind],
+		    command->name);
+	if (!options.host && streq(command->operand, " HOST"))
+		die(EXIT_USAGE, "%s needs a HOST", command->name);
+	return command->run(&options);
+}
+
+static enum exit_code dispatch(int argc, char **argv)
+{
+	if (!argc)
+		die(EXIT_USAGE, "no command given; see 'nfsrdma --help'");
+	if (streq(*argv, "--help") || streq(*argv, "-h") || streq(*argv, "help")) {
+		show_help();
+		return EXIT_GOOD;
+	}
+	if (streq(*argv, "--version") || streq(*argv, "-V")) {
+		puts("nfsrdma " VERSION);
+		return EXIT_GOOD;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (streq(*argv, commands[i].name))
+			return run_command(&commands[i], argc, argv);
+	die(EXIT_USAGE, "no command '%s'; see 'nfsrdma --help'", *argv);
+}
+
+int main(int argc, char **argv)
+{
+	enum exit_code code = dispatch(argc - 1, argv + 1);
+
+	if (fflush(stdout) || ferror(stdout))
+		die(EXIT_UNKNOWN, "cannot write the output: %m");
+	return code;
+}

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: GPL-2.0
+/* nfsrdma metrics: the status file in Prometheus text format. */
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "records.h"
+#include "text.h"
+
+#define MICRO 1000000
+
+/* One sample for each connection. A name that ends in _total is a counter. */
+static const struct metric {
+	enum key key;
+	const char *name;
+	const char *help;
+} metrics[] = {
+	{ AGE, "age_seconds", "Time since the connection began" },
+	{ CREDITS, "credits_limit", "The most Calls in flight that this end allows" },
+	{ ASKED, "credits_asked", "Credits that the client asks for" },
+	{ GRANTED, "credits_granted", "The server's latest grant" },
+	{ IN_FLIGHT, "calls_in_flight", "Calls that have no Reply yet" },
+	{ IRD, "ird", "RDMA Reads that the peer may have in progress" },
+	{ ORD, "ord", "RDMA Reads that this end may have in progress" },
+	{ SEND_INLINE, "send_inline_bytes", "The largest Send" },
+	{ RECV_INLINE, "receive_inline_bytes", "The largest Send of the peer" },
+	{ REMOTE_INVALIDATION, "remote_invalidation", "Whether both ends offered it" },
+	{ POSTED, "receives_posted", "Receives in the receive queue" },
+	{ MEMORY, "memory_bytes", "Memory that the connection holds" },
+	{ CALLS, "calls_total", "RPCs answered" },
+	{ LATENCY_US, "call_seconds_total", "Time from Call to Reply, summed over RPCs" },
+	{ CALLBACKS, "callbacks_total", "Callbacks" },
+	{ SENDS, "sends_total", "Messages sent" },
+	{ RECEIVES, "receives_total", "Messages received" },
+	{ SENT_BYTES, "sent_bytes_total", "Bytes sent" },
+	{ RECEIVED_BYTES, "received_bytes_total", "Bytes received" },
+	{ READ_CHUNKS, "read_chunks_total", "Read chunks" },
+	{ WRITE_CHUNKS, "write_chunks_total", "Write chunks" },
+	{ REPLY_CHUNKS, "reply_chunks_total", "Reply chunks" },
+	{ LONG_CALLS, "long_calls_total", "Calls that travelled whole in a Read chunk" },
+	{ REGISTRATIONS, "registrations_total", "Memory registrations" },
+	{ LOCAL_INVALIDATIONS, "local_invalidations_total", "Keys invalidated by this end" },
+	{ REMOTE_INVALIDATIONS, "remote_invalidations_total", "Keys invalidated by a Reply" },
+	{ CREDIT_STALLS, "credit_stalls_total", "Times that the credits ran out" },
+	{ SEND_QUEUE_STALLS, "send_queue_stalls_total", "Times that the send queue was full" },
+	{ BAD_MESSAGES, "bad_messages_total", "Messages that were refused or dropped" },
+};
+
+static void print_heading(FILE *out, const char *name, const char *help)
+{
+	fprintf(out, "# HELP nfsrdma_%s %s.\n# TYPE nfsrdma_%s %s\n", name, help, name,
+		strstr(name, "_total") ? "counter" : "gauge");
+}
+
+/* Prints a sample up to its value. @labels ends with KEYS. */
+static void print_series(FILE *out, const char *name, const struct record *record,
+			 const enum key *labels)
+{
+	fprintf(out, "nfsrdma_%s", name);
+	for (char before = '{'; *labels != KEYS; labels++, before = ',') {
+		fprintf(out, "%c%s=\"", before, key_formats[*labels].name);
+		for (const char *c = record_text(record, *labels); *c; c++) {
+			if (*c == '"' || *c == '\\')
+				fputc('\\', out);
+			fputc(*c, out);
+		}
+		fputc('"', out);
+	}
+	fputs("} ", out);
+}
+
+static void print_metric(FILE *out, const struct snapshot *snapshot, const struct metric *metric)
+{
+	static const enum key labels[] = { ID, ROLE, PEER, DEVICE, KEYS };
+	struct label name = label("connection_%s", metric->name);
+
+	print_heading(out, name.text, metric->help);
+	for_each_record(conn, snapshot, CONN) {
+		u64 value = record_number(conn, metric->key);
+
+		if (!conn->values[metric->key])
+			continue;
+		print_series(out, name.text, conn, labels);
+		if (metric->key == LATENCY_US)
+			fprintf(out, "%" PRIu64 ".%06" PRIu64 "\n", value / MICRO, value % MICRO);
+		else
+			fprintf(out, "%" PRIu64 "\n", value);
+	}
+}
+
+static bool is_latest_of_its_kind(const struct snapshot *snapshot, const struct record *closed)
+{
+	const struct record *later = closed;
+
+	while ((later = next_record(&snapshot->of[CLOSED], later)))
+		if (streq(record_text(later, ROLE), record_text(closed, ROLE)) &&
+		    streq(record_text(later, REASON), record_text(closed, REASON)))
+			return false;
+	return true;
+}
+
+static void print_disconnects(FILE *out, const struct snapshot *snapshot)
+{
+	static const char name[] = "last_disconnect_timestamp_seconds";
+	static const enum key labels[] = { ROLE, REASON, KEYS };
+
+	print_heading(out, name, "When a connection last ended for this reason");
+	for_each_record(closed, snapshot, CLOSED) {
+		if (!is_latest_of_its_kind(snapshot, closed))
+			continue;
+		print_series(out, name, closed, labels);
+		fprintf(out, "%" PRIu64 "\n", record_number(closed, TIME));
+	}
+}
+
+static void print_total(FILE *out, const char *name, const char *help, size_t value)
+{
+	print_heading(out, name, help);
+	fprintf(out, "nfsrdma_%s %zu\n", name, value);
+}
+
+static void print_metrics(FILE *out, const struct snapshot *snapshot, bool loaded)
+{
+	print_total(out, "loaded", "Whether the modules are loaded", loaded);
+	print_total(out, "listeners", "RDMA listeners of nfsd", snapshot->of[LISTENER].count);
+	print_total(out, "connections", "Connections of both roles", snapshot->of[CONN].count);
+	for (size_t i = 0; snapshot->of[CONN].count && i < ARRAY_SIZE(metrics); i++)
+		print_metric(out, snapshot, &metrics[i]);
+	if (snapshot->of[CLOSED].count)
+		print_disconnects(out, snapshot);
+}
+
+/* The collector reads *.prom at any moment, and must never see half a file. */
+static void replace_file(const char *path, const struct snapshot *snapshot, bool loaded)
+{
+	char draft[PATH_MAX];
+	struct stat old;
+	FILE *out;
+	int fd;
+
+	if (!lstat(path, &old) && !S_ISREG(old.st_mode))
+		die(EXIT_USAGE, "--output replaces a regular file, and %s is not one", path);
+	snprintf(draft, sizeof(draft), "%s.XXXXXX", path);
+	fd = mkstemp(draft);
+	if (fd < 0)
+		die(EXIT_UNKNOWN, "cannot write %s: %m", path);
+
+	out = need(fdopen(fd, "w"));
+	print_metrics(out, snapshot, loaded);
+	if (ferror(out) || fchmod(fd, 0644) || fclose(out) || rename(draft, path)) {
+		complain("cannot write %s: %m", path);
+		unlink(draft);
+		exit(EXIT_UNKNOWN);
+	}
+}
+
+enum exit_code run_metrics(const struct options *options)
+{
+	struct snapshot snapshot;
+	bool loaded = snapshot_try(&snapshot, options->file);
+
+	if (options->output)
+		replace_file(options->output, &snapshot, loaded);
+	else
+		print_metrics(stdout, &snapshot, loaded);
+	snapshot_free(&snapshot);
+	return EXIT_GOOD;
+}

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0
+/* nfsrdma ping: NULL RPCs from user space, with none of the modules. */
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "command.h"
+#include "json.h"
+#include "null_rpc.h"
+
+#define DEFAULT_COUNT 4
+
+struct tally {
+	u32 sent, answered;
+	double least, sum, most;
+};
+
+static void print_terms(const struct link *link, const union address *server)
+{
+	const struct nfsrdma_terms *terms = &link->terms;
+
+	printf("Connected to %s on ", label_address(server).text);
+	put_text(stdout, link_device(link));
+	printf(". A mount would have:\n  credits   %u asked (%s)\n", terms->credits,
+	       nfsrdma_bound_word(terms->by.credits));
+	printf("  reads     IRD %u (%s), ORD %u (%s)\n", terms->ird,
+	       nfsrdma_bound_word(terms->by.ird), terms->ord, nfsrdma_bound_word(terms->by.ord));
+	printf("  inline    send %u (%s), receive %u (%s)%s\n", terms->send_inline,
+	       nfsrdma_bound_word(terms->by.send_inline), terms->recv_inline,
+	       nfsrdma_bound_word(terms->by.recv_inline),
+	       link->server.has_private_data ? "" : "; the server names no sizes");
+	printf("  keys      remote invalidation %s\n", terms->remote_invalidation ? "on" : "off");
+}
+
+static void json_decided(const char *key, u32 value, enum nfsrdma_bound by)
+{
+	json_number(key, value);
+	json_text(label("%s_by", key).text, nfsrdma_bound_word(by));
+}
+
+static void json_terms(const struct link *link)
+{
+	const struct nfsrdma_terms *terms = &link->terms;
+
+	json_text("device", link_device(link));
+	json_decided("credits", terms->credits, terms->by.credits);
+	json_decided("ird", terms->ird, terms->by.ird);
+	json_decided("ord", terms->ord, terms->by.ord);
+	json_decided("send_inline", terms->send_inline, terms->by.send_inline);
+	json_decided("recv_inline", terms->recv_inline, terms->by.recv_inline);
+	json_bool("remote_invalidation", terms->remote_invalidation);
+}
+
+static void report_reply(struct tally *tally, const struct null_result *result, bool json)
+{
+	double time = result->microseconds;
+
+	tally->least = tally->answered++ ? min(tally->least, time) : time;
+	tally->most = max(tally->most, time);
+	tally->sum += time;
+	if (json) {
+		json_open(NULL, '{');
+		json_number("time_us", time + 0.5);
+		json_number("granted", result->grant);
+		json_close('}');
+	} else {
+		printf("Reply %u: %s, %u credits granted\n", tally->answered,
+		       label_latency(time).text, result->grant);
+	}
+	fflush(stdout);
+}
+
+/* Returns a descriptor that becomes readable on Ctrl-C, so that the summary still appears. */
+static int catch_interrupt(void)
+{
+	sigset_t set;
+	int fd;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	fd = signalfd(-1, &set, SFD_CLOEXEC);
+	if (fd >= 0)
+		sigprocmask(SIG_BLOCK, &set, NULL);
+	return fd;
+}
+
+static void send_pings(struct link *link, struct tally *tally, const struct options *options)
+{
+	struct pollfd interrupted = { catch_interrupt(), POLLIN };
+	struct null_result result;
+	double due = 0;
+
+	while (tally->sent < (options->count ?: DEFAULT_COUNT) &&
+	       !poll_until(&interrupted, 1, due)) {
+		due = now() + options->interval;
+		tally->sent++;
+		if (!null_rpc(link, NULL_SMALL, &result))
+			break;
+		report_reply(tally, &result, options->json);
+	}
+	close(interrupted.fd);
+}
+
+static void ping_as_text(struct link *link, const union address *server,
+			 const struct options *options)
+{
+	struct tally tally = {};
+
+	if (!link->fault) {
+		print_terms(link, server);
+		send_pings(link, &tally, options);
+		printf("%u sent, %u answered", tally.sent, tally.answered);
+		if (tally.answered)
+			printf("; least %s, mean %s, most %s", label_latency(tally.least).text,
+			       label_latency(tally.sum / tally.answered).text,
+			       label_latency(tally.most).text);
+		putchar('\n');
+	}
+	if (link->fault)
+		complain("%s: %s%s; %s", label_address(server).text, link->fault->cause,
+			 *link->detail.text ? label(" (%s)", link->detail.text).text : "",
+			 link->fault->cure ?: "try again");
+}
+
+static void ping_as_json(struct link *link, const union address *server,
+			 const struct options *options)
+{
+	struct tally tally = {};
+
+	json_open(NULL, '{');
+	json_text("peer", label_address(server).text);
+	if (!link->fault)
+		json_terms(link);
+	json_open("replies", '[');
+	if (!link->fault)
+		send_pings(link, &tally, options);
+	json_close(']');
+	json_number("sent", tally.sent);
+	json_number("answered", tally.answered);
+	if (link->fault) {
+		json_text("reason", link->fault->word);
+		json_text("text", link->fault->cause);
+		json_text("detail", *link->detail.text ? link->detail.text : NULL);
+		json_text("cure", link->fault->cure);
+	}
+	json_close('}');
+}
+
+enum exit_code run_ping(const struct options *options)
+{
+	union address server;
+	struct link link;
+	const char *error = address_resolve(&server, options->host, options->port);
+
+	if (error)
+		die(EXIT_FAULT, "%s has no address: %s", options->host, error);
+	link_open(&link, &server, options->timeout);
+	if (options->json)
+		ping_as_json(&link, &server, options);
+	else
+		ping_as_text(&link, &server, options);
+	link_close(&link);
+
+	if (!link.fault)
+		return EXIT_GOOD;
+	return link.only_user_space ? EXIT_UNKNOWN : EXIT_FAULT;
+}

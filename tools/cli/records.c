@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <nfsrdma/reason.h>
+
+#include "command.h"
+#include "records.h"
+#include "text.h"
+
+#define BLANKS		" \t\r\n"
+#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
+#define MAX_LINE	8192
+
+static const char *const type_names[RECORD_TYPES] = { "listener", "conn", "closed" };
+
+const struct key_format key_formats[KEYS] = {
+	[ID]			= { "id" },
+	[ROLE]			= { "role", WORDS },
+	[STATE]			= { "state", WORDS },
+	[LOCAL]			= { "local", WORDS },
+	[PEER]			= { "peer", WORDS },
+	[DEVICE]		= { "device", WORDS },
+	[XPRT]			= { "xprt" },
+	[AGE]			= { "age" },
+	[CREDITS]		= { "credits" },
+	[CREDITS_BY]		= { "credits_by", WORDS },
+	[ASKED]			= { "asked" },
+	[GRANTED]		= { "granted" },
+	[IN_FLIGHT]		= { "in_flight" },
+	[CALLBACK_CREDITS]	= { "callback_credits" },
+	[IRD]			= { "ird" },
+	[IRD_BY]		= { "ird_by", WORDS },
+	[ORD]			= { "ord" },
+	[ORD_BY]		= { "ord_by", WORDS },
+	[SEND_INLINE]		= { "send_inline" },
+	[SEND_INLINE_BY]	= { "send_inline_by", WORDS },
+	[RECV_INLINE]		= { "recv_inline" },
+	[RECV_INLINE_BY]	= { "recv_inline_by", WORDS },
+	[MR_PAGES]		= { "mr_pages" },
+	[MR_PAGES_BY]		= { "mr_pages_by", WORDS },
+	[REMOTE_INVALIDATION]	= { "remote_invalidation", YES_OR_NO },
+	[SEND_SGES]		= { "send_sges" },
+	[SEND_DEPTH]		= { "send_depth" },
+	[RECV_DEPTH]		= { "recv_depth" },
+	[POSTED]		= { "posted" },
+	[MEMORY]		= { "memory" },
+	[CALLS]			= { "calls" },
+	[LATENCY_US]		= { "latency_us" },
+	[CALLBACKS]		= { "callbacks" },
+	[SENDS]			= { "sends" },
+	[RECEIVES]		= { "receives" },
+	[SENT_BYTES]		= { "sent_bytes" },
+	[RECEIVED_BYTES]	= { "received_bytes" },
+	[READ_CHUNKS]		= { "read_chunks" },
+	[WRITE_CHUNKS]		= { "write_chunks" },
+	[REPLY_CHUNKS]		= { "reply_chunks" },
+	[LONG_CALLS]		= { "long_calls" },
+	[REGISTRATIONS]		= { "registrations" },
+	[LOCAL_INVALIDATIONS]	= { "local_invalidations" },
+	[REMOTE_INVALIDATIONS]	= { "remote_invalidations" },
+	[CREDIT_STALLS]		= { "credit_stalls" },
+	[SEND_QUEUE_STALLS]	= { "send_queue_stalls" },
+	[BAD_MESSAGES]		= { "bad_messages" },
+	[TIME]			= { "time" },
+	[REPEATS]		= { "repeats" },
+	[ESTABLISHED]		= { "established", YES_OR_NO },
+	[REASON]		= { "reason", WORDS },
+	[TEXT]			= { "text", WORDS },
+};
+
+struct parser {
+	const char *file;
+	size_t line_number;
+	char *next;
+};
+
+/* Cuts off the text up to one of @ends, and steps over that character. */
+static char *cut(struct parser *parser, const char *ends, char *end)
+{
+	char *start = parser->next;
+
+	parser->next += strcspn(start, ends);
+	*end = *parser->next;
+	if (*end)
+		*parser->next++ = 0;
+	return start;
+}
+
+static bool skip_blanks(struct parser *parser)
+{
+	parser->next += strspn(parser->next, BLANKS);
+	return *parser->next;
+}
+
+static char *cut_value(struct parser *parser, const char *key)
+{
+	bool quoted = *parser->next == '"';
+	char *value, end;
+
+	parser->next += quoted;
+	value = cut(parser, quoted ? "\"" : BLANKS, &end);
+	if (quoted && !end)
+		die(EXIT_UNKNOWN, "%s:%zu: %s has no closing quote", parser->file,
+		    parser->line_number, key);
+
+	/* Every form of output can then print a value as it is, one column to a byte. */
+	for (char *c = value; *c; c++)
+		if ((u8)*c < ' ' || (u8)*c > '~')
+			*c = '?';
+	return value;
+}
+
+static void keep_value(struct parser *parser, struct record *record, const char *name,
+		       const char *value)
+{
+	u64 number;
+
+	for (enum key key = 0; key < KEYS; key++) {
+		if (*name != *key_formats[key].name || !streq(name, key_formats[key].name))
+			continue;
+		if (key_formats[key].kind != WORDS && !parse_number(value, &number))
+			die(EXIT_UNKNOWN, "%s:%zu: %s is '%s', not a whole number", parser->file,
+			    parser->line_number, name, value);
+		record->values[key] = value;
+		return;
+	}
+}
+
+static struct record *add_record(struct record_list *list, const char *fields)
+{
+	/* The array doubles whenever its length is a power of two. */
+	if (!(list->count & (list->count - 1)))
+		list->records = need(reallocarray(list->records, 2 * list->count + 1,
+						  sizeof(*list->records)));
+	list->records[list->count] = (struct record){ .line = need(strdup(fields)) };
+	return &list->records[list->count++];
+}
+
+static void parse_fields(struct parser *parser, struct record *record)
+{
+	parser->next = record->line;
+	while (skip_blanks(parser)) {
+		char end, *name = cut(parser, "=" BLANKS, &end);
+
+		if (end == '=')
+			keep_value(parser, record, name, cut_value(parser, name));
+	}
+	if (!record->values[ID])
+		die(EXIT_UNKNOWN, "%s:%zu: the record has no id", parser->file,
+		    parser->line_number);
+}
+
+/* Newer modules may add keys and types of record, so those are passed over. */
+static void parse_line(struct parser *parser, struct snapshot *snapshot)
+{
+	char end, *name;
+
+	if (!strncmp(parser->next, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		parser->next += strlen(BYTE_ORDER_MARK);
+	skip_blanks(parser);
+	name = cut(parser, BLANKS, &end);
+	for (enum record_type type = 0; type < RECORD_TYPES; type++)
+		if (streq(name, type_names[type]))
+			parse_fields(parser, add_record(&snapshot->of[type], parser->next));
+}
+
+static int compare_by(enum key key, const struct record *a, const struct record *b)
+{
+	u64 first = record_number(a, key), second = record_number(b, key);
+
+	return (first > second) - (first < second);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return compare_by(ID, a, b);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return compare_by(TIME, a, b) ?: compare_ids(a, b);
+}
+
+static void sort(struct record_list *list, int (*compare)(const void *, const void *))
+{
+	if (list->count)
+		qsort(list->records, list->count, sizeof(*list->records), compare);
+}
+
+/* Reads @file, or the kernel's for NULL. Returns false if the kernel has none. */
+bool snapshot_try(struct snapshot *snapshot, const char *file)
+{
+	struct parser parser = { .file = file ?: STATUS_FILE };
+	FILE *stream = fopen(parser.file, "re");
+	char line[MAX_LINE];
+
+	*snapshot = (struct snapshot){};
+	if (!stream && errno == ENOENT && !file)
+		return false;
+	if (!stream)
+		die(EXIT_UNKNOWN, "cannot read %s: %m", parser.file);
+
+	while (fgets(line, sizeof(line), stream)) {
+		parser.line_number++;
+		if (!strchr(line, '\n') && !feof(stream))
+			die(EXIT_UNKNOWN, "%s:%zu: the line is too long, or is not ASCII text",
+			    parser.file, parser.line_number);
+		parser.next = line;
+		parse_line(&parser, snapshot);
+	}
+	if (ferror(stream))
+		die(EXIT_UNKNOWN, "cannot read %s: %m", parser.file);
+	fclose(stream);
+	sort(&snapshot->of[CONN], compare_ids);
+	sort(&snapshot->of[CLOSED], compare_times);
+	return true;
+}
+
+void snapshot_take(struct snapshot *snapshot, const char *file)
+{
+	if (snapshot_try(snapshot, file))
+		return;
+	die(EXIT_UNKNOWN, "there is no " STATUS_FILE ", as %s; see 'nfsrdma doctor'",
+	    access("/sys/module/rpcrdma", F_OK) ? "the modules are not loaded" :
+						  "the kernel's own rpcrdma module is loaded");
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+	for (enum record_type type = 0; type < RECORD_TYPES; type++) {
+		for_each_record(record, snapshot, type)
+			free(record->line);
+		free(snapshot->of[type].records);
+	}
+}
+
+const char *record_text(const struct record *record, enum key key)
+{
+	return record->values[key] ?: "-";
+}
+
+/* Zero if the record lacks the key. */
+u64 record_number(const struct record *record, enum key key)
+{
+	return record->values[key] ? strtoull(record->values[key], NULL, 10) : 0;
+}
+
+/* NULL if there is nothing to do, or the reason is newer than this program. */
+const char *record_cure(const struct record *closed)
+{
+	for (enum nfsrdma_reason reason = 0; reason < NFSRDMA_REASON_COUNT; reason++)
+		if (streq(record_text(closed, REASON), nfsrdma_explain(reason)->word))
+			return nfsrdma_explain(reason)->cure;
+	return NULL;
+}
+
+/* The record of the connection that @same describes in another snapshot, or NULL. */
+const struct record *find_conn(const struct snapshot *snapshot, const struct record *same)
+{
+	const struct record_list *list = &snapshot->of[CONN];
+
+	if (!list->count)
+		return NULL;
+	return bsearch(same, list->records, list->count, sizeof(*same), compare_ids);
+}

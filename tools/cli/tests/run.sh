@@ -1,0 +1,315 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# run.sh BUILD_FOLDER: the command's tests that need no RDMA.  Prints TAP.
+# Each function named test_* is a case, and any command that fails in it fails it.
+# shellcheck disable=SC2317
+
+HERE=$(dirname "$(realpath "$0")")
+PATH=$(realpath "$1"):$PATH
+SAMPLE=$HERE/status.txt
+export LC_ALL=C TZ=UTC
+
+fail() {
+	echo "$*"
+	exit 1
+}
+
+# has TEXT PART...
+has() {
+	local part
+
+	for part in "${@:2}"; do
+		[[ $1 == *"$part"* ]] || fail "no '$part' in: $1"
+	done
+}
+
+same() {
+	[[ $1 == "$2" ]] || fail "'$1' is not '$2'"
+}
+
+# exits STATUS MESSAGE ARGUMENT...: nfsrdma prints nothing, and complains.
+exits() {
+	local status=0
+
+	nfsrdma "${@:3}" >out 2>errors || status=$?
+	same "$status for ${*:3}" "$1 for ${*:3}"
+	has "$(<errors)" "nfsrdma: " "$2"
+	same "$(<out)" ""
+}
+
+# eventually COMMAND...
+eventually() {
+	for _ in {1..300}; do
+		if ("$@") >/dev/null; then return; fi
+		sleep 0.1
+	done
+	"$@"
+}
+
+# The command line
+
+test_help_and_version() {
+	has "$(nfsrdma --help)" status doctor ping top metrics "Exit status"
+	has "$(nfsrdma ping --help)" "Usage: nfsrdma ping" --count --json
+	same "$(nfsrdma --version)" \
+		"nfsrdma $(sed -n '1s/.*(\(.*\)).*/\1/p' "$HERE/../../../packaging/debian/changelog")"
+}
+
+test_wrong_flags_are_named() {
+	local value
+
+	exits 2 "no command given"
+	exits 2 "no command 'stats'" stats
+	exits 2 "'--jsno'" status --jsno
+	exits 2 "'--json'" top --json
+	exits 2 "unexpected argument 'server'" status server
+	exits 2 "needs a HOST" ping
+	exits 2 "requires an argument" top --count
+	for value in 0 65536 -1 1.5 0x10 "" " 1" 99999999999999999999; do
+		exits 2 "--port takes a whole number from 1 to 65535, not '$value'" \
+			doctor --port "$value"
+	done
+	for value in 0 -1 nan inf 1e3 1s 0,5 1.2.3 "" 86401; do
+		exits 2 "--interval takes seconds" top --interval "$value"
+	done
+}
+
+test_wrong_addresses_are_named() {
+	exits 2 "HOST is empty" ping ""
+	exits 2 "HOST is too long" ping "$(printf '%02000d' 0)"
+	exits 2 "without a path" doctor --json server:/export
+	exits 2 "with --port" ping 192.0.2.1:20049
+	exits 2 "with --port" ping "[2001:db8::1]:20049"
+	exits 2 "not an IPv4 address" ping 192.0.2
+	exits 2 "not an IPv4 address" ping 192.0.2.256
+	exits 2 "not an IPv6 address" ping 2001:db8:::1
+	exits 2 "neither a host name nor" ping "two words"
+	exits 2 "'\\x1b[2J' is neither" ping $'\e[2J'
+}
+
+test_the_manual_has_every_flag() {
+	local manual command flag
+
+	manual=$(sed 's/\\-/-/g' "$HERE/../nfsrdma.8")
+	for command in "" status doctor ping top metrics; do
+		for flag in $(nfsrdma $command --help | grep -o -- '--[a-z]*'); do
+			has "$manual" "$flag" ".B $command"
+		done
+	done
+}
+
+# completions WORD...
+completions() {
+	COMP_WORDS=(nfsrdma "$@")
+	COMP_CWORD=$#
+	_nfsrdma nfsrdma "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+	echo "${COMPREPLY[*]}"
+}
+
+test_completion() {
+	# shellcheck source=tools/cli/completion.sh
+	source "$HERE/../completion.sh"
+	same "$(completions "")" "status doctor ping top metrics --help --version"
+	same "$(completions d)" doctor
+	same "$(completions status --)" "--json --file --help"
+	same "$(completions ping --port "")" ""
+}
+
+# status
+
+test_status_as_text() {
+	has "$(nfsrdma status --file "$SAMPLE")" \
+		"Listening on 0.0.0.0:20049 [::]:20049" \
+		"Connection 7: client of 192.0.2.1:20049, established, 2 h old" \
+		"127 asked, 64 granted, 3 in flight, limit 128 (tunable)" \
+		"IRD 15 (peer), ORD 0 (design)" "send 4096 (peer), receive 9216 (tunable)" \
+		"256 (device), remote invalidation on" "200 KiB" "1000, mean latency 2.5 ms" \
+		"3.0 MiB sent, 1.5 KiB received" "21 Read, 22 Write, 23 Reply, 24 long" \
+		"31 credit stalls, 32 send queue stalls, 33 bad messages" \
+		"2023-11-14 22:15:00  connection 3, client of 192.0.2.9:20049: no_listener, 4 times" \
+		"check the port"
+	same "$(nfsrdma status --file /dev/null)" $'Not listening\nNo connections'
+}
+
+test_json_keeps_every_field_and_its_type() {
+	nfsrdma status --json --file "$SAMPLE" >json
+	same "$(jq -c '.connections[] | [.granted, .device, .remote_invalidation]' json)" \
+		$'[64,"rxe0",true]\n[8,"0",false]'
+	same "$(jq -c '[.closed[].id]' json)" "[4,3]"
+	jq -r '.[][] | del(.mounts) | to_entries[] | "\(.key)=\(.value)"' json |
+		sed 's/=true$/=1/; s/=false$/=0/' | sort >printed
+	grep -oE '[a-z_]+=("[^"]*"|[^ ]*)' "$SAMPLE" | tr -d '"' | sort | diff - printed
+}
+
+test_unknown_keys_and_pasted_copies_change_nothing() {
+	local edit
+
+	nfsrdma status --json --file "$SAMPLE" >expected
+	for edit in 's/ id=/ new="a id=9 b" flag id=/' '1ifuture id=x "' 's/$/\r/' 's/^/  /; G' \
+		'1s/^/\xef\xbb\xbf/' 's/ id/\t id/'; do
+		sed "$edit" "$SAMPLE" >copy
+		nfsrdma status --json --file copy | diff expected -
+	done
+}
+
+test_a_bad_file_is_refused_by_line() {
+	exits 3 "cannot read absent" status --file absent
+	exits 3 "cannot read ." status --file .
+	exits 3 "/dev/zero:1: the line is too long" status --file /dev/zero
+	printf '\nconn id=1 granted=-1\n' >bad
+	exits 3 "bad:2: granted is '-1'" status --file bad
+	echo 'closed id=1 text="cut sho' >bad
+	exits 3 "bad:1: text has no closing quote" status --file bad
+	echo 'conn role=client' >bad
+	exits 3 "bad:1: the record has no id" status --file bad
+}
+
+test_text_stays_text() {
+	printf 'conn id=1 calls=1 device=a"b\\c\e[2J\xff\n' >odd
+	same "$(nfsrdma status --json --file odd | jq -r '.connections[0].device')" 'a"b\c?[2J?'
+	has "$(nfsrdma status --file odd)" 'a"b\c?[2J?'
+	has "$(nfsrdma metrics --file odd)" 'device="a\"b\\c?[2J?"} 1'
+}
+
+test_a_full_disk_is_an_error() {
+	local status=0
+
+	nfsrdma status --file "$SAMPLE" >/dev/full 2>errors || status=$?
+	same "$status" 3
+}
+
+test_mounts_are_matched_by_transport_or_else_by_address() {
+	local options=rw,vers=3,mountproto=tcp,mountport=9,mountaddr=192.0.2.7
+
+	printf 'conn id=%s\n' "1 role=client xprt=5 peer=192.0.2.1:20049" \
+		"2 role=client xprt=6 peer=192.0.2.1:20049" "3 role=client xprt=7 peer=[::1]:99" \
+		"4 role=server peer=[::1]:99" "5 role=client xprt=8 peer=192.0.2.3:20049" >status
+	mkdir -p sys/fs/nfs/0:{40/nfs_client/switch/xprt-{5,6},41/nfs_client/switch/xprt-6}-rdma
+	printf '1 1 0:%s\n' \
+		"40 / /both rw shared:1 - nfs4 s:/ $options,proto=rdma,addr=192.0.2.1" \
+		"41 / /a\\040é"$'\e'" rw - nfs s:/ $options,proto=rdma,addr=192.0.2.1" \
+		"42 / /six rw - nfs s:/ $options,proto=rdma6,port=99,addr=::1" \
+		"43 / /tcp rw - nfs s:/ $options,proto=tcp,port=20049,addr=192.0.2.3" \
+		"44 / /usual rw - nfs s:/ $options,proto=rdma,addr=192.0.2.3" >mountinfo
+	same "$(list_mounts status mountinfo sys)" \
+		$'1 /both\n2 /a é\\x1b\n2 /both\n3 /six\n5 /usual'
+}
+
+test_ten_thousand_connections_take_seconds_at_most() {
+	local command
+
+	awk '/^conn id=7/ { for (i = 1; i <= 10000; i++) { $2 = "id=" i; print } }' "$SAMPLE" >many
+	for command in status "status --json" metrics "top --count 1 --interval 0.001"; do
+		# Processor time, which a busy machine does not stretch.
+		# shellcheck disable=SC2086
+		(ulimit -t 3 && nfsrdma $command --file many >out)
+		(($(wc -l <out) > 10000))
+	done
+}
+
+# metrics
+
+test_metrics() {
+	local labels='{id="7",role="client",peer="192.0.2.1:20049",device="rxe0"}'
+
+	nfsrdma metrics --file "$SAMPLE" >out
+	has "$(<out)" "nfsrdma_connections 2" "TYPE nfsrdma_connection_calls_total counter" \
+		"TYPE nfsrdma_connection_credits_granted gauge" \
+		"nfsrdma_connection_credits_granted$labels 64" \
+		"nfsrdma_connection_call_seconds_total$labels 2.500001"
+	same "$(grep ^nfsrdma_last out)" \
+		'nfsrdma_last_disconnect_timestamp_seconds{role="client",reason="no_listener"} 1700000100'
+}
+
+test_metrics_replaces_only_a_regular_file() {
+	mkdir folder
+	echo old >folder/a.prom
+	(umask 077 && nfsrdma metrics --file "$SAMPLE" --output folder/a.prom)
+	nfsrdma metrics --file "$SAMPLE" | cmp - folder/a.prom
+	same "$(stat -c '%n %a' folder/*)" "folder/a.prom 644"
+	mkfifo pipe
+	exits 2 "pipe is not one" metrics --file "$SAMPLE" --output pipe
+	exits 3 "cannot write absent/a.prom" metrics --file "$SAMPLE" --output absent/a.prom
+}
+
+# top
+
+test_top_shows_growth_with_the_busiest_first() {
+	local rows
+
+	# Each reading gets a pipe of its own, so neither can run into the other.
+	mkfifo first second
+	ln -s first reading
+	{
+		exec 3>first
+		ln -sf second reading
+		cat "$SAMPLE" >&3
+		exec 3>&-
+		sed 's/ calls=0 latency_us=0/ calls=500 latency_us=150000/' "$SAMPLE" >second
+	} &
+	mapfile -t rows < <(timeout 30 nfsrdma top --count 1 --interval 0.5 --file reading | tr -s ' ')
+	has "${rows[0]}" "2 connections"
+	has "${rows[2]}" "10 server" "300 us 0/8"
+	same "${rows[3]}" "7 client 192.0.2.1:20049 rxe0 0 0 B 0 B - 3/64 0 0"
+	read -r _ _ _ _ rate _ <<<"${rows[2]}"
+	((rate > 20 && rate <= 1000)) || fail "500 RPCs in half a second are not $rate a second"
+}
+
+terminal() {
+	tmux -S socket -f /dev/null "$@"
+}
+
+# shows REGEX: the whole screen matches.
+shows() {
+	local screen
+
+	screen=$(terminal capture-pane -p | tr '\n' '|')
+	[[ $screen =~ ^$1\|*$ ]] || fail "the screen is: $screen"
+}
+
+test_top_fits_a_terminal_of_any_size() {
+	local line='[^|]*'
+
+	trap 'terminal kill-server' EXIT
+	terminal new-session -d -x 150 -y 10 \
+		"stty -g >before; nfsrdma top -i 100 -f '$SAMPLE'; echo status \$?; stty -g >after; sleep 60"
+	eventually shows "2 connections$line\|ID +ROLE$line SQFULL/s\|7 $line\|10 $line"
+	terminal resize-window -x 80 -y 10
+	eventually shows "2 connections$line\|PEER +RPC/s$line STALL/s\|192$line\|.2001$line"
+	terminal resize-window -x 24 -y 10
+	eventually shows "2 connections$line\|PEER +RPC/s\|192.0.2.1:20049 +0\|<$line:50000 +0"
+	terminal resize-window -x 24 -y 3
+	eventually shows "2 connections \(1 shown\)$line\|PEER$line\|192$line"
+	terminal resize-window -x 10 -y 1
+	eventually shows "2 connecti"
+	terminal resize-window -x 80 -y 10
+	terminal send-keys q
+	eventually shows "status 0"
+	eventually cmp before after
+}
+
+mapfile -t cases < <(compgen -A function test_)
+echo "TAP version 13"
+echo "1..${#cases[@]}"
+failures=0
+for i in "${!cases[@]}"; do
+	folder=$(mktemp -d)
+	name=${cases[i]#test_}
+	(
+		set -eE -o pipefail
+		trap 'echo "line $LINENO: $BASH_COMMAND"' ERR
+		cd "$folder"
+		"${cases[i]}"
+	) >"$folder.log" 2>&1
+	# As a condition, the subshell would ignore "set -e".
+	# shellcheck disable=SC2181
+	if (($?)); then
+		sed 's/^/# /' "$folder.log"
+		printf 'not '
+		failures=$((failures + 1))
+	fi
+	echo "ok $((i + 1)) ${name//_/ }"
+	rm -rf "$folder" "$folder.log"
+done
+((failures == 0))

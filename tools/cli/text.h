@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reading and writing text, numbers and complaints. */
+#ifndef TEXT_H
+#define TEXT_H
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include <nfsrdma/portable.h>
+
+#define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+/* A string that can be returned by value, and lasts until the end of the expression. */
+struct label {
+	char text[80];
+};
+
+static inline bool streq(const char *a, const char *b)
+{
+	return !strcmp(a, b);
+}
+
+PRINTF(1, 2) void complain(const char *format, ...);
+PRINTF(2, 3) _Noreturn void die(int code, const char *format, ...);
+void *need(void *allocation);
+
+PRINTF(1, 2) struct label label(const char *format, ...);
+PRINTF(1, 2) struct label read_label(const char *path_format, ...);
+struct label label_bytes(double bytes);
+struct label label_duration(u64 seconds);
+struct label label_latency(double microseconds);
+
+bool parse_number(const char *text, u64 *number);
+size_t printable_length(const char *text);
+void put_text(FILE *out, const char *text);
+
+#endif /* TEXT_H */
