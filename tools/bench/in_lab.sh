@@ -1,0 +1,207 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# One contender's turn, on the lab's client guest, beside the kselftests.
+# Usage: in_lab.sh MEASURE [LOAD...].  Records go to /out/records.txt.
+# runs.py sets the BENCH_* variables.
+
+# shellcheck source=selftests/lib_counts.sh
+source "$(dirname "$0")/lib_counts.sh" >/dev/null
+# shellcheck source=tools/bench/lib_load.sh
+source "$HERE/lib_load.sh"
+set -o pipefail
+
+SOURCE=$NFSRDMA_SERVER:$EXPORT
+PROTO=$BENCH_PROTO
+FIRST_PORT=$PORT
+[[ $PROTO == rdma ]] || FIRST_PORT=2049
+FILE_MIB=16
+FILE_SIZE=$((FILE_MIB << 20))
+MOUNTS=$TMP/mounts
+MEMORY_CONNECTIONS=32
+SHARED_VARIABLES+=(PROTO FIRST_PORT FILE_SIZE DATA_FILE STAT_FILES)
+
+record() {
+	echo "$*" | tee -a /out/records.txt
+}
+
+# host_serve PORTS
+host_serve() {
+	local i
+
+	host_export tmpfs "$EXPORT"
+	make_files "$EXPORT"
+	host_start_fresh_nfsd
+	# With few threads, the default is under 256.
+	[[ ! -e /proc/fs/nfsd/max_connections ]] || echo 1024 >/proc/fs/nfsd/max_connections
+	for ((i = 1; i < $1; i++)); do
+		echo "$PROTO $((FIRST_PORT + i))" >/proc/fs/nfsd/portlist
+	done
+}
+
+# host_is_running ours|stock: a figure under the wrong name would be worse than none.
+host_is_running() {
+	local -A module=([ours]=nfsrdma_core [stock]=rpcrdma)
+
+	[[ -d /sys/module/${module[$1]} ]] || fail "$HOSTNAME has not loaded ${module[$1]}"
+}
+
+# A lone guest counts instructions, so it needs no emulated adapter, and should have
+# the CRC-32 that a real host would: rxe checksums every packet.
+make_quiet_device() {
+	modprobe -a crc32-pclmul dummy
+	ip -batch - <<-EOF
+		address flush dev eth0
+		link set eth0 down
+		link add bench0 mtu 9000 up type dummy
+		address add $NFSRDMA_SERVER/24 dev bench0
+	EOF
+	rdma link add rxe0 type rxe netdev bench0
+}
+
+# The guests are thrown away, so nothing is undone.
+set_up() {
+	local setting end load ports=3
+
+	for load; do
+		parse_load "$load"
+		ports=$((CONNECTIONS > ports * NCONNECT ? CONNECTIONS / NCONNECT : ports))
+	done
+	for setting in $BENCH_SYSCTLS; do
+		if [[ $setting == svc_rdma.* ]]; then end=server; else end=client; fi
+		quietly "on_$end" host_sysctl "${setting%%=*}" "${setting#*=}"
+	done
+	on_server host_serve "$ports"
+	modprobe xprtrdma
+	host_is_running "$NFSRDMA_CLIENT_MODULES"
+	on_server host_is_running "$NFSRDMA_SERVER_MODULES"
+	mkdir "$MOUNTS"
+	defer unmount_all
+}
+
+# speed KIND LOAD...
+speed() {
+	local line
+
+	set_up "${@:2}"
+	bash load.sh -n "$BENCH_CONTENDER" -P "$PROTO" -s "$FILE_MIB" -t "$BENCH_MS" \
+		-w $((BENCH_MS / 2)) "$SOURCE" "${@:2}" |
+		while read -r _ line; do record "$1 $line"; done
+}
+
+# raw_verbs KIND LOAD...: as in NFS, the server pushes what is read and pulls what is written.
+raw_verbs() {
+	local load figures port=18515 address=$NFSRDMA_CLIENT
+	local -A verb=([read]=write [write]=read)
+
+	for load in "${@:2}"; do
+		parse_load "$load"
+		port=$((port + 1))
+		rawverbs serve "$address" "$port" "$BYTES" &
+		figures=$(on_server rawverbs "${verb[${PATTERN#rand}]}" "$address" "$port" "$BYTES" \
+			"$DEPTH" "$BENCH_MS")
+		wait $!
+		record "$1 contender=$BENCH_CONTENDER load=$load $figures"
+	done
+}
+
+counts() {
+	local load figures
+
+	[[ $PROTO != rdma ]] || on_both host_load_counting_shim
+	set_up "$@"
+	for load; do
+		parse_load "$load"
+		mount_for_load
+		set_fio_options
+		figures=$(count_per_rpc $((BYTES >= 1 << 20 ? 64 : 1000)) "${FIO[@]}")
+		check_mounts
+		record "counts contender=$BENCH_CONTENDER load=$load $figures"
+		unmount_all
+	done
+}
+
+# Prints the KiB that are neither free, on a processor's free list, nor a file's or process's.
+# The details stay with the run's logs, under the name given.
+host_kernel_kib() {
+	cat /proc/meminfo /proc/slabinfo /proc/vmallocinfo >"/out/$HOSTNAME-memory-$1.txt"
+	awk '$1 == "MemTotal:" { kib += $2 }
+	     $1 ~ /^(MemFree|Cached|Buffers|AnonPages):$/ { kib -= $2 }
+	     $1 == "count:" { kib -= 4 * $2 }
+	     END { print kib }' /proc/meminfo /proc/zoneinfo
+}
+
+# memory_since STATE CLIENT_KIB SERVER_KIB
+memory_since() {
+	local client server
+
+	client=$(host_kernel_kib "$1")
+	server=$(on_server host_kernel_kib "$1")
+	record "memory contender=$BENCH_CONTENDER load=$1" \
+		"client_kib=$(((client - $2) / MEMORY_CONNECTIONS))" \
+		"server_kib=$(((server - $3) / MEMORY_CONNECTIONS))"
+}
+
+# exercise LOAD IOS
+exercise() {
+	parse_load "$1"
+	set_fio_options
+	quietly fio "${FIO[@]}" --time_based=0 "--io_size=$(($2 * BYTES))" --name=job
+}
+
+# No cache is dropped, as that would run shrinkers, which an idle host does not.
+memory() {
+	local before suffix=c$MEMORY_CONNECTIONS
+
+	set_up
+	# A first connection stays, and pays for whatever is not per connection.
+	mkdir "$TMP/first"
+	parse_load randread-4k-q1
+	MOUNTS=$TMP/first mount_for_load
+	defer umount "$TMP/first/0"
+	MOUNTS=$TMP/first exercise randread-4k-q1 16
+	sleep 3
+	before=("$(host_kernel_kib before)" "$(on_server host_kernel_kib before)")
+
+	parse_load "randread-4k-q1-$suffix"
+	FIRST_PORT=$((FIRST_PORT + 1)) mount_for_load
+	exercise "randread-4k-q1-$suffix" $((4 * MEMORY_CONNECTIONS))
+	check_mounts
+	sleep 3
+	memory_since idle "${before[@]}"
+
+	exercise "randwrite-4k-q1024-$suffix" 4096
+	exercise "randread-64k-q512-$suffix" 1024
+	exercise "randwrite-1m-q32-$suffix" 64
+	memory_since burst "${before[@]}"
+	sleep 45
+	memory_since rested "${before[@]}"
+}
+
+profile() {
+	set_up "$1"
+	parse_load "$1"
+	mount_for_load
+	set_fio_options
+	COUNT_DETAILS=/out/events.txt quietly count_per_rpc $((BYTES >= 1 << 20 ? 32 : 1000)) "${FIO[@]}"
+	start_fio 32 "${FIO[@]}"
+	# The period is a prime, so that samples do not fall in step with the load.
+	perf record --quiet --all-cpus --event cpu-clock --count 100003 --no-buildid \
+		--no-bpf-event --output "$TMP/perf.data" -- sleep "${BENCH_MS}e-3"
+	stop_fio
+	perf report --stdio --quiet --input "$TMP/perf.data" --sort dso,symbol \
+		--fields sample,dso,symbol --field-separator=$'\t' >/out/samples.txt
+}
+
+two_hosts || make_quiet_device
+case $1 in
+instructions | speed)
+	if [[ $PROTO == verbs ]]; then raw_verbs "$@"; else speed "$@"; fi
+	;;
+counts | memory | profile)
+	"$@"
+	;;
+*)
+	fail "no measure '$1'"
+	;;
+esac

@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+#
+# What the name of a load means, and how to mount for it.  The caller sets
+# SOURCE, PROTO, FIRST_PORT, FILE_SIZE and MOUNTS, an empty folder.
+
+# The most that one mount can have.
+NCONNECT=16
+DATA_FILE=bench.data
+STAT_FILES=16
+
+die() {
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+# parse_load NAME: sets PATTERN, BYTES, DEPTH, VERSION and CONNECTIONS.
+parse_load() {
+	local number='([1-9][0-9]{0,3})'
+	local io="(read|write|randread|randwrite)-$number([km])-q$number"
+	local -A unit=([k]=1024 [m]=1048576)
+
+	[[ $1 =~ ^(stat|$io)(-v(3|4\.[012]))?(-c$number)?$ ]] ||
+		die "'$1' is no load; some are randread-4k-q32, write-1m-q4-v4.2-c16 and stat"
+	PATTERN=${BASH_REMATCH[2]:-stat}
+	BYTES=$((${BASH_REMATCH[3]:-0} * ${unit[${BASH_REMATCH[4]:-k}]}))
+	DEPTH=${BASH_REMATCH[5]:-1}
+	VERSION=${BASH_REMATCH[7]:-3}
+	CONNECTIONS=${BASH_REMATCH[9]:-1}
+	((CONNECTIONS <= NCONNECT)) || [[ $VERSION == 3 && $((CONNECTIONS % NCONNECT)) == 0 ]] ||
+		die "$1: over $NCONNECT connections take NFS 3 and a multiple of $NCONNECT"
+}
+
+# Mounts of one address and port share their connections, so each has its own port.
+mount_for_load() {
+	local options=proto=$PROTO,vers=$VERSION,nosharecache i
+
+	options+=,nconnect=$((CONNECTIONS < NCONNECT ? CONNECTIONS : NCONNECT))
+	[[ $VERSION != 3 ]] || options+=,nolock
+	[[ $PATTERN != stat ]] || options+=,actimeo=0
+	for ((i = 0; i * NCONNECT < CONNECTIONS; i++)); do
+		[[ -d $MOUNTS/$i ]] || mkdir "$MOUNTS/$i"
+		mount -t nfs -o "$options,retry=0,port=$((FIRST_PORT + i))" "$SOURCE" "$MOUNTS/$i"
+	done
+}
+
+unmount_all() {
+	local dir mounted=()
+
+	for dir in "$MOUNTS"/*; do
+		[[ $(</proc/self/mounts) != *" $dir nfs"* ]] || mounted+=("$dir")
+	done
+	((${#mounted[@]} == 0)) || umount "${mounted[@]}"
+}
+
+# make_files DIR: whatever is missing.  The data has no holes, which read faster.
+make_files() {
+	local i
+
+	[[ -e $1/$DATA_FILE && $(stat -c %s "$1/$DATA_FILE") == "$FILE_SIZE" ]] ||
+		dd if=/dev/zero of="$1/$DATA_FILE" bs=1M count="$FILE_SIZE" iflag=count_bytes \
+			conv=fsync status=none
+	for ((i = 0; i < STAT_FILES; i++)); do
+		[[ -e $1/bench.$i ]] || printf '%4096s' '' >"$1/bench.$i"
+	done
+}
+
+# Sets FIO to the options of the load that parse_load saw.
+set_fio_options() {
+	local files=$MOUNTS/0/$DATA_FILE i
+
+	FIO=(--thread --time_based --invalidate=0 --disk_util=0 --eta=never)
+	if [[ $PATTERN == stat ]]; then
+		FIO+=(--ioengine=filestat "--directory=$MOUNTS/0" "--filename_format=bench.\$filenum"
+		      "--nrfiles=$STAT_FILES" --filesize=4k --openfiles=1)
+		return
+	fi
+	for ((i = 1; i * NCONNECT < CONNECTIONS; i++)); do
+		files+=:$MOUNTS/$i/$DATA_FILE
+	done
+	FIO+=(--ioengine=libaio --direct=1 --norandommap "--rw=$PATTERN" "--bs=$BYTES"
+	      "--iodepth=$DEPTH" "--filename=$files")
+}
+
+# Fails unless the mounts are what the load's name says, and every connection was used.
+check_mounts() {
+	awk -v mounts="$MOUNTS/" -v proto="$PROTO" -v wanted="$CONNECTIONS" -v bytes="$BYTES" '
+		$1 == "device" { ours = index($5, mounts) == 1 }
+		ours && $1 == "opts:" && match($2, /[rw]size=[0-9]+/) {
+			size = substr($2, RSTART + 6, RLENGTH - 6) + 0
+		}
+		ours && $1 == "xprt:" && $2 == proto && $8 > 1 { used++ }
+		END {
+			if (used != wanted)
+				fault = used + 0 " connections carried the load, not " wanted
+			else if (size < bytes && size < 1048576)
+				fault = "the server allows " size " bytes an RPC; raise its max_block_size"
+			if (fault)
+				print fault >"/dev/stderr"
+			exit fault != ""
+		}' /proc/self/mountstats
+}

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Who is compared, under which loads, and what we aim for."""
+
+from dataclasses import dataclass
+
+BASELINE = "stock"
+RAISED = "raised"
+OURS = "ours"
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    client: str
+    server: str
+    proto: str = "rdma"
+    sysctls: tuple[str, ...] = ()
+
+    def takes(self, measure: str) -> bool:
+        # Ours and stock cannot share a kernel, and instructions are counted in one guest.
+        if measure in ("instructions", "profile") and self.client != self.server:
+            return False
+        if measure == "memory":
+            return self.client == self.server and self.proto == "rdma"
+        return self.proto != "verbs" or measure in ("instructions", "speed")
+
+    def runs(self, load: str) -> bool:
+        """Raw verbs know no metadata, NFS version or second connection."""
+        return self.proto != "verbs" or load.count("-") == 2 and "stat" not in load
+
+
+_INLINE_SYSCTLS = ("rdma_max_inline_read", "rdma_max_inline_write", "svc_rdma.max_req_size")
+
+CONTENDERS = {each.name: each for each in (
+    Contender(OURS, "ours", "ours"),
+    Contender(BASELINE, "stock", "stock"),
+    Contender(RAISED, "stock", "stock", sysctls=tuple(f"{s}=16384" for s in _INLINE_SYSCTLS)),
+    Contender("tcp", "stock", "stock", "tcp"),
+    Contender("our-client", "ours", "stock"),
+    Contender("our-server", "stock", "ours"),
+    Contender("verbs", "stock", "stock", "verbs"),
+)}
+
+# Throughput counted in instructions, as a multiple of the baseline's.
+TARGETS = {
+    "randread-4k-q1": 1.3, "randread-4k-q32": 1.3,
+    "randwrite-4k-q1": 1.5, "randwrite-4k-q32": 1.4,
+    "read-1m-q4": 1.25, "write-1m-q4": 1.25,
+}
+TARGET_OVER_RAISED = 1.1
+
+_SIZES = [f"{pattern}-{size}-q{depth}"
+          for size, patterns in (("4k", "randread randwrite"), ("8k", "randread randwrite"),
+                                 ("64k", "read write"), ("1m", "read write"))
+          for pattern in patterns.split() for depth in (1, 32)] + ["stat"]
+_CONNECTIONS = [f"{pattern}-4k-q32-c{count}"
+                for pattern in ("randread", "randwrite") for count in (16, 256)]
+
+LOAD_SETS = {
+    "targets": list(TARGETS),
+    "v3": _SIZES,
+    "v4.2": [f"{load}-v4.2" for load in _SIZES],
+    "connections": _CONNECTIONS,
+}
+LOAD_SETS["all"] = list(dict.fromkeys(load for each in LOAD_SETS.values() for load in each))
+
+MEASURES = ("instructions", "speed", "counts", "memory")

@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Turns a profiling turn's samples and event counts into tables."""
+
+from collections import Counter
+from pathlib import Path
+
+from lab.host import LabError
+
+from .tables import table
+
+_LEAST_PER_RPC = 0.05
+_EVENTS = {"sched_wakeup": "Wake-up of", "workqueue_execute_start": "Work item",
+           "kmalloc": "Allocation by", "kmem_cache_alloc": "Allocation by", "pages": "Pages"}
+
+
+def _samples(file: Path, functions: int) -> str:
+    modules: Counter[str] = Counter()
+    symbols: Counter[tuple[str, str]] = Counter()
+    for line in file.read_text().splitlines():
+        if line.count("\t") == 2:
+            count, module, symbol = (field.strip() for field in line.split("\t"))
+            modules[module] += int(count)
+            symbols[module, symbol.partition("] ")[2]] += int(count)
+    if not (total := modules.total()):
+        raise LabError(f"perf took no samples; see {file}")
+    return (table(f"Instructions by module, from {total} samples", ["Module", "Share"],
+                  [[name, f"{count / total:.1%}"] for name, count in modules.most_common()])
+            + table("Instructions by function", ["Module", "Function", "Share"],
+                    [[*names, f"{count / total:.2%}"]
+                     for names, count in symbols.most_common(functions)], labels=2))
+
+
+def _events(file: Path) -> str:
+    counts: Counter[tuple[str, str]] = Counter()
+    for line in file.read_text().splitlines():
+        count, kind, name = line.split(maxsplit=2)
+        counts[_EVENTS.get(kind, kind), name] += int(count)
+    rpcs = counts.pop(("rpcs", "all"))
+    return table("Events per RPC, both ends together", ["Event", "Name", "Count"],
+                 sorted([*names, f"{count / rpcs:.2f}"] for names, count in counts.items()
+                        if count / rpcs >= _LEAST_PER_RPC), labels=2)
+
+
+def report(folder: Path, functions: int) -> str:
+    return _samples(folder / "samples.txt", functions) + _events(folder / "events.txt")

@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Reads records, "KIND contender=NAME load=NAME KEY=NUMBER ...", and pools repeats."""
+
+import math
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+from lab.host import LabError
+
+from .plan import CONTENDERS, MEASURES
+
+# A counting guest's clock leaps over idle time, which would pass for instructions.
+_LEAST_BUSY = 0.97
+
+
+@dataclass(frozen=True)
+class Figure:
+    runs: list[float]
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.runs)
+
+    @property
+    def noise(self) -> float:
+        """Half the range of the runs, as a share of their median."""
+        return (max(self.runs) - min(self.runs)) / 2 / self.median if self.median else 0
+
+
+class Results:
+    def __init__(self, files: list[Path]) -> None:
+        # By measure, load, contender and key.
+        self._figures: dict[str, dict[str, dict[str, dict[str, Figure]]]] = {}
+        self.doubts: list[str] = []
+        for file in files:
+            for number, line in enumerate(file.read_text(errors="replace").splitlines(), 1):
+                try:
+                    if line.strip() and not line.startswith("#"):
+                        self._add(line)
+                except (ValueError, KeyError) as error:
+                    raise LabError(f"{file}:{number}: not a record: {error}") from error
+        if not self._figures:
+            raise LabError("there are no records")
+
+    def _add(self, line: str) -> None:
+        measure, *words = line.split()
+        if measure not in MEASURES or not line.isprintable():
+            raise ValueError(repr(line[:40]))
+        fields = dict(word.split("=") for word in words)
+        load, contender = fields.pop("load"), fields.pop("contender")
+        values = {key: float(value) for key, value in fields.items()}
+        if not all(map(math.isfinite, values.values())):
+            raise ValueError("a figure is not finite")
+        if measure in ("instructions", "speed") and values["iops"] <= 0:
+            raise ValueError("no I/O was done")
+        if measure == "instructions":
+            values["instructions"] = 1e9 / values["iops"]
+            if values.get("busy", 1) < _LEAST_BUSY:
+                self.doubts.append(f"{contender}, {load}: the guest was busy for only "
+                                   f"{values['busy']:.0%} of the instructions shown")
+        elif measure == "speed" and "busy" in values:
+            values["client_cpu_ns"] = 1e9 * values["busy"] / values["iops"]
+        figures = self._figures.setdefault(measure, {}).setdefault(load, {})
+        for key, value in values.items():
+            figures.setdefault(contender, {}).setdefault(key, Figure([])).runs.append(value)
+
+    def loads(self, measure: str) -> list[str]:
+        return list(self._figures.get(measure, {}))
+
+    def contenders(self, measure: str) -> list[str]:
+        """Ours under another name, then the usual ones in their order."""
+        found = dict.fromkeys(n for load in self._figures.get(measure, {}).values() for n in load)
+        return [n for n in found if n not in CONTENDERS] + [n for n in CONTENDERS if n in found]
+
+    def get(self, measure: str, load: str, contender: str, key: str) -> Figure | None:
+        return self._figures.get(measure, {}).get(load, {}).get(contender, {}).get(key)
+
+    def ratio(self, measure: str, load: str, contender: str, other: str) -> float | None:
+        """A contender's throughput as a multiple of another's."""
+        ours, theirs = (self.get(measure, load, name, "iops") for name in (contender, other))
+        return ours.median / theirs.median if ours and theirs else None
+
+    def as_json(self) -> list[dict[str, object]]:
+        return [{"measure": measure, "load": load, "contender": contender,
+                 "figures": {key: {"median": figure.median, "runs": figure.runs}
+                             for key, figure in figures.items()}}
+                for measure, loads in self._figures.items()
+                for load, contenders in loads.items()
+                for contender, figures in contenders.items()]
