@@ -29,7 +29,7 @@ unloads() {
 no_rdma_resources() {
 	local left
 
-	left=$(printf 'resource show %s\n' cm_id qp cq mr pd | rdma -batch -)
+	left=$(printf 'resource show %s\n' cm_id qp cq mr pd | rdma -b -)
 	left=$(grep -E 'comm \[(nfsrdma_core|xprtrdma|svcrdma|rpcrdma)\]' <<<"$left") || return 0
 	fail "left behind: $left"
 }

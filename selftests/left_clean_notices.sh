@@ -19,14 +19,17 @@ mount_nfs vers=3
 STATUS=0
 REPORT=$(PATH=$TMP:$PATH NFSRDMA_UNLOAD_SECONDS=0 "$HERE/left_clean.sh" 2>&1) || STATUS=$?
 
+# reports REASON CASE
 reports() {
 	assert_eq "its exit status" "$STATUS" "$KSFT_FAIL"
-	assert_match "its report" "$REPORT" "not ok [0-9]+ $1"
+	assert_match "its report" "$REPORT" "$1.*not ok [0-9]+ $2"
 }
 
 for end in client $(if two_hosts; then echo server; fi); do
-	run_case "a module in use on the $end" reports "$end: the modules unload"
-	run_case "an RDMA resource on the $end" reports "$end: no RDMA resource is left"
+	run_case "a module in use on the $end" \
+		reports "no 'host_try_unload' within" "$end: the modules unload"
+	run_case "an RDMA resource on the $end" \
+		reports "left behind: .* comm \[" "$end: no RDMA resource is left"
 done
-run_case "a kernel warning" reports "client: the kernel log has no warning"
+run_case "a kernel warning" reports "has complained" "client: the kernel log has no warning"
 finish

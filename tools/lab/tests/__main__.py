@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Runs the unit tests and prints TAP."""
+"""Runs the unit tests of this package, or of the folder named, and prints TAP."""
 
 import sys
 import unittest
@@ -16,7 +16,7 @@ def _cases(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
 
 
 def main() -> int:
-    here = Path(__file__).resolve().parent
+    here = Path(sys.argv[1] if sys.argv[1:] else Path(__file__).parent).resolve()
     cases = list(_cases(unittest.TestLoader().discover(str(here), "test_*.py",
                                                        str(here.parents[1]))))
     print(f"TAP version 13\n1..{len(cases)}")
