@@ -38,7 +38,7 @@ static int port_in_status_file(const struct snapshot *snapshot)
 	for_each_record(listener, snapshot, LISTENER) {
 		const char *colon = strrchr(record_text(listener, LOCAL), ':');
 
-		if (colon)
+		if (colon && !streq(record_text(listener, STATE), "waiting"))
 			port = prefer_standard(port, atoi(colon + 1));
 	}
 	return port;
@@ -116,24 +116,35 @@ static void report_no_nfsd(enum verdict if_wanted)
 {
 	if (!means_yes(nfsd_setting("rdma").text)) {
 		finding(GOOD, CHECK, "ok", "nfsd is not running here, and a client needs none");
-	} else if (!*nfsd_setting("rdma-port").text && !getservbyname("nfsrdma", "tcp")) {
-		finding(if_wanted, CHECK, "no_port_name", "nfsd cannot start: nfs.conf has rdma=y "
-			"but no rdma-port, and /etc/services has no nfsrdma");
+		return;
+	}
+	finding(if_wanted, CHECK, "no_nfsd", "nfs.conf has rdma=y, but nfsd is not running");
+	cure("run 'systemctl restart nfs-server', and see 'journalctl -u nfs-server'");
+}
+
+static void report_no_listener(enum verdict verdict)
+{
+	if (means_yes(nfsd_setting("rdma").text) && !*nfsd_setting("rdma-port").text &&
+	    !getservbyname("nfsrdma", "tcp")) {
+		finding(verdict, CHECK, "no_port_name", "nfsd does not listen for RDMA: nfs.conf "
+			"has rdma=y but no rdma-port, and /etc/services has no nfsrdma");
 		cure("run 'nfsconf --set nfsd rdma-port %d' and 'systemctl restart nfs-server'",
 		     NFSRDMA_PORT);
-	} else {
-		finding(if_wanted, CHECK, "no_nfsd", "nfs.conf has rdma=y, but nfsd is not running");
-		cure("run 'systemctl restart nfs-server', and see 'journalctl -u nfs-server'");
+		return;
 	}
+	finding(verdict, CHECK, "no_listener",
+		"nfsd runs on this machine, but does not listen for RDMA");
+	cure(LISTEN_NOW "; to keep it, " LISTEN_ALWAYS, NFSRDMA_PORT, NFSRDMA_PORT);
 }
 
 /* A missing listener is no fault when the question is about another server. */
 void check_listener(bool is_the_subject)
 {
+	enum verdict if_missing = is_the_subject ? FAIL : NOTE;
 	int port;
 
 	if (!nfsd_runs()) {
-		report_no_nfsd(is_the_subject ? FAIL : NOTE);
+		report_no_nfsd(if_missing);
 		return;
 	}
 
@@ -142,9 +153,7 @@ void check_listener(bool is_the_subject)
 		finding(UNKNOWN, CHECK, "not_root", "cannot read /proc/fs/nfsd/portlist: %m");
 		cure("run this as root");
 	} else if (!port) {
-		finding(is_the_subject ? FAIL : NOTE, CHECK, "no_listener",
-			"nfsd runs on this machine, but does not listen for RDMA");
-		cure(LISTEN_NOW "; to keep it, " LISTEN_ALWAYS, NFSRDMA_PORT, NFSRDMA_PORT);
+		report_no_listener(if_missing);
 	} else if (port != NFSRDMA_PORT) {
 		finding(NOTE, CHECK, "other_port", "nfsd listens for RDMA on port %d, not %d", port,
 			NFSRDMA_PORT);

@@ -198,7 +198,8 @@ static void check_limits(const struct path *path)
 	bool send_is_less = terms->send_inline < terms->recv_inline;
 	enum nfsrdma_bound by = send_is_less ? terms->by.send_inline : terms->by.recv_inline;
 
-	finding(GOOD, "limits", "ok", "credits %u (%s), IRD %u (%s), inline %u (%s) and %u (%s)",
+	finding(GOOD, "limits", "ok",
+		"credits %u (%s), IRD %u (%s), send %u (%s), receive %u (%s)",
 		terms->credits, nfsrdma_bound_word(terms->by.credits),
 		terms->ird, nfsrdma_bound_word(terms->by.ird),
 		terms->send_inline, nfsrdma_bound_word(terms->by.send_inline),

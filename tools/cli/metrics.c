@@ -42,6 +42,7 @@ static const struct metric {
 	{ REPLY_CHUNKS, "reply_chunks_total", "Reply chunks" },
 	{ LONG_CALLS, "long_calls_total", "Calls that travelled whole in a Read chunk" },
 	{ REGISTRATIONS, "registrations_total", "Memory registrations" },
+	{ MRS_ALLOCATED, "mrs_allocated_total", "Memory regions allocated" },
 	{ LOCAL_INVALIDATIONS, "local_invalidations_total", "Keys invalidated by this end" },
 	{ REMOTE_INVALIDATIONS, "remote_invalidations_total", "Keys invalidated by a Reply" },
 	{ CREDIT_STALLS, "credit_stalls_total", "Times that the credits ran out" },

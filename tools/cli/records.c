@@ -24,6 +24,7 @@ const struct key_format key_formats[KEYS] = {
 	[DEVICE]		= { "device", WORDS },
 	[XPRT]			= { "xprt" },
 	[AGE]			= { "age" },
+	[BACKLOG]		= { "backlog" },
 	[CREDITS]		= { "credits" },
 	[CREDITS_BY]		= { "credits_by", WORDS },
 	[ASKED]			= { "asked" },
@@ -58,6 +59,7 @@ const struct key_format key_formats[KEYS] = {
 	[REPLY_CHUNKS]		= { "reply_chunks" },
 	[LONG_CALLS]		= { "long_calls" },
 	[REGISTRATIONS]		= { "registrations" },
+	[MRS_ALLOCATED]		= { "mrs_allocated" },
 	[LOCAL_INVALIDATIONS]	= { "local_invalidations" },
 	[REMOTE_INVALIDATIONS]	= { "remote_invalidations" },
 	[CREDIT_STALLS]		= { "credit_stalls" },
@@ -203,7 +205,12 @@ bool snapshot_try(struct snapshot *snapshot, const char *file)
 		die(EXIT_UNKNOWN, "cannot read %s: %m", parser.file);
 
 	while (fgets(line, sizeof(line), stream)) {
+		const char *line_end = line + strcspn(line, "\r\n");
+
 		parser.line_number++;
+		if (line_end[strspn(line_end, BLANKS)])
+			die(EXIT_UNKNOWN, "%s:%zu: a line ends in CR alone, not in LF", parser.file,
+			    parser.line_number);
 		if (!strchr(line, '\n') && !feof(stream))
 			die(EXIT_UNKNOWN, "%s:%zu: the line is too long, or is not ASCII text",
 			    parser.file, parser.line_number);

@@ -110,7 +110,8 @@ static void print_text(const struct snapshot *snapshot, const struct mounts *mou
 {
 	fputs(snapshot->of[LISTENER].count ? "Listening on" : "Not listening", stdout);
 	for_each_record(listener, snapshot, LISTENER)
-		printf(" %s", record_text(listener, LOCAL));
+		printf(" %s%s", record_text(listener, LOCAL),
+		       streq(record_text(listener, STATE), "waiting") ? " (no device)" : "");
 	putchar('\n');
 
 	if (!snapshot->of[CONN].count)

@@ -120,7 +120,7 @@ test_completion() {
 
 test_status_as_text() {
 	has "$(nfsrdma status --file "$SAMPLE")" \
-		"Listening on 0.0.0.0:20049 [::]:20049" \
+		"Listening on 0.0.0.0:20049 [2001:db8::2]:20049 (no device)" \
 		"Connection 7: client of 192.0.2.1:20049, established, 2 h old" \
 		"127 asked, 64 granted, 3 in flight, limit 128 (tunable)" \
 		"IRD 15 (peer), ORD 0 (design)" "send 4096 (peer), receive 9216 (tunable)" \
@@ -161,6 +161,8 @@ test_a_bad_file_is_refused_by_line() {
 	exits 3 "bad:2: granted is '-1'" status --file bad
 	echo 'closed id=1 text="cut sho' >bad
 	exits 3 "bad:1: text has no closing quote" status --file bad
+	printf 'conn id=1\rconn id=2\r' >bad
+	exits 3 "bad:1: a line ends in CR" status --file bad
 	echo 'conn role=client' >bad
 	exits 3 "bad:1: the record has no id" status --file bad
 }
