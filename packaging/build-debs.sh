@@ -1,0 +1,25 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# build-debs.sh FOLDER: builds the two Debian packages there, from a copy of the
+# sources, as dpkg wants debian/ at the top and writes all around it.
+set -euo pipefail
+
+out=$(realpath -m "${1:?usage: build-debs.sh FOLDER}")
+tree=$out/source
+cd "$(dirname "$(realpath "$0")")/.."
+
+if ! command -v dpkg-checkbuilddeps >/dev/null || ! dpkg-checkbuilddeps packaging/debian/control; then
+	echo "As root, run: apt-get install build-essential debhelper dh-dkms" \
+		"libibverbs-dev librdmacm-dev" >&2
+	exit 1
+fi
+
+rm -rf "$tree" "$out"/nfsrdma[-_]*
+mkdir -p "$tree"
+cp -r --parents Makefile Kbuild dkms.conf include common client server docs packaging \
+	tools/cli tools/probe-kernel.sh "$tree"
+cd "$tree"
+mv packaging/debian .
+env -u MAKEFLAGS -u MAKELEVEL -u KDIR -u DESTDIR dpkg-buildpackage --build=binary --no-sign
+ls "$out"/*.deb

@@ -1,0 +1,48 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# dkms-rules.sh install|remove: DKMS's hook for a plain "dkms install".  Without
+# the modprobe rules, a mount would still load the kernel's own module.
+set -eu
+
+cd "$(dirname "$0")"
+modprobe_rules=/etc/modprobe.d/nfsrdma.conf
+udev_rules=/etc/udev/rules.d/60-nfsrdma.rules
+
+# Only the marked copies are ours to replace or remove.
+mark="# Placed by DKMS, and removed with the modules."
+
+is_ours() {
+	grep -qsxF "$mark" "$1"
+}
+
+# place SOURCE TARGET
+place() {
+	if [ -e "$2" ] && ! is_ours "$2"; then
+		echo "Leaving $2 as it is; it should hold the rules of $PWD/$1." >&2
+		return
+	fi
+	mkdir -p "$(dirname "$2")"
+	{ echo "$mark" && cat "$1"; } >"$2"
+}
+
+case ${1-} in
+install)
+	place nfsrdma.conf $modprobe_rules
+	place 60-nfsrdma.rules $udev_rules
+	;;
+remove)
+	# The rules serve every kernel.
+	for module in /lib/modules/*/updates/dkms/nfsrdma_core.ko* \
+		/lib/modules/*/extra/nfsrdma_core.ko*; do
+		[ ! -e "$module" ] || exit 0
+	done
+	for rules in $modprobe_rules $udev_rules; do
+		if is_ours "$rules"; then rm "$rules"; fi
+	done
+	;;
+*)
+	echo "usage: dkms-rules.sh install|remove" >&2
+	exit 2
+	;;
+esac

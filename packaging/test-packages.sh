@@ -1,0 +1,32 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# test-packages.sh FOLDER: builds the packages from a fresh clone of HEAD and lints
+# them, then runs test-in-guest.sh in a guest that has only the kernel's own module.
+set -euo pipefail
+
+KERNEL=6.12
+# The guest compiles the modules under emulation.
+GUEST_SECONDS=3600
+
+out=$(realpath -m "${1:?usage: test-packages.sh FOLDER}")
+parcel=$out/parcel
+cd "$(dirname "$(realpath "$0")")/.."
+unset MAKEFLAGS MAKELEVEL
+tools/lab/lab tools deb
+headers=$(realpath "$(tools/lab/lab path $KERNEL)")
+
+rm -rf "$out/clone" "$parcel"
+git clone --quiet . "$out/clone"
+mkdir -p "$parcel"/{clone,headers}
+git -C "$out/clone" archive HEAD | tar -x -C "$parcel/clone"
+
+make -s -C "$out/clone" deb
+lintian --fail-on error,warning,info --display-info "$out"/clone/build/deb/*.changes
+cp "$out"/clone/build/deb/nfsrdma-{dkms,tools}_*.deb "$parcel"
+
+make -s -C "$out/clone" -j"$(nproc)" install KDIR="$headers" DESTDIR="$parcel/make-install"
+ln -s "$headers" "${headers%-*}-common" "$parcel/headers"
+
+tools/lab/lab run --client $KERNEL:stock --server none --timeout $GUEST_SECONDS \
+	--copy "$parcel" packaging/test-in-guest.sh
