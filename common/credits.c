@@ -96,6 +96,7 @@ bool nfsrdma_credits_take_call(struct nfsrdma_credits *credits, u32 asked)
 void nfsrdma_credits_drop_call(struct nfsrdma_credits *credits)
 {
 	credits->held--;
+	credits->dropped = min(credits->dropped + 1, credits->limit);
 }
 
 /* Lets nfsrdma_credits_shortfall() ask for the Receive that the Reply will grant. */
@@ -115,7 +116,7 @@ u32 nfsrdma_credits_grant(struct nfsrdma_credits *credits)
 	u32 unclaimed = nfsrdma_excess(credits->posted, credits->awaited);
 	u32 spare = nfsrdma_excess(unclaimed, NFSRDMA_RECV_SLACK);
 	u32 most = min(credits->limit, credits->asked);
-	u32 fresh;
+	u32 owed, fresh;
 
 	credits->held--;
 	credits->answering--;
@@ -125,8 +126,9 @@ u32 nfsrdma_credits_grant(struct nfsrdma_credits *credits)
 	if (!spare)
 		spare = min(unclaimed, 1U);
 
-	credits->granted = min(credits->held + spare, most);
-	fresh = nfsrdma_excess(credits->granted, credits->held);
+	owed = credits->held + credits->dropped;
+	credits->granted = min(owed + spare, most);
+	fresh = nfsrdma_excess(credits->granted, owed);
 	credits->promised = max(credits->promised, fresh);
 	return credits->granted;
 }

@@ -32,7 +32,8 @@ static enum nfsrdma_reason size_queues(enum nfsrdma_role role,
 	terms->recv_depth = terms->credits + terms->callback_credits + NFSRDMA_RECV_SLACK;
 
 	if (role == NFSRDMA_SERVER) {
-		terms->busy_spare = clamp(tunables->spare, NFSRDMA_SPARE_MIN, terms->credits);
+		terms->busy_spare = max(tunables->spare, NFSRDMA_SPARE_MIN);
+		terms->busy_spare = min(terms->busy_spare, terms->credits);
 		terms->quiet_spare = min(terms->busy_spare, NFSRDMA_SPARE_QUIET);
 	} else {
 		terms->busy_spare = terms->callback_credits;

@@ -22,6 +22,7 @@ struct nfsrdma_credits {
 	u32 granted;
 	u32 held;	/* the peer's Calls whose Reply is not yet in the send queue */
 	u32 answering;	/* those of them whose Reply only waits for room there */
+	u32 dropped;	/* Calls that get no Reply, and that the peer counts for ever */
 	u32 promised;	/* further Calls that some grant has let the peer send */
 	u32 spare;	/* what we would like to promise */
 	u32 quiet_spare;

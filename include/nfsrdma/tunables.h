@@ -28,7 +28,7 @@
 #define NFSRDMA_MR_PAGES_MAX		((u32)(NFSRDMA_MAX_PAYLOAD / PAGE_SIZE) + 1)
 
 /* Receives that a busy server connection keeps posted beyond the Calls that it holds. */
-#define NFSRDMA_SPARE_MIN		1U
+#define NFSRDMA_SPARE_MIN		2U
 #define NFSRDMA_SPARE_DEFAULT		32U
 #define NFSRDMA_SPARE_MAX		NFSRDMA_CREDITS_MAX
 

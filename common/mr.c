@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Fast registration: keys that open exactly the bytes of one map, for one use. */
+#include <linux/random.h>
+#include <linux/sched/mm.h>
+
+#include "core.h"
+#include "trace.h"
+
+static int create_mr(struct nfsrdma_conn *conn, void *object)
+{
+	struct nfsrdma_mr *mr = object;
+	unsigned int noio = memalloc_noio_save();
+
+	mr->ib = ib_alloc_mr(conn->pd, IB_MR_TYPE_MEM_REG, conn->terms.mr_pages);
+	memalloc_noio_restore(noio);
+	if (IS_ERR(mr->ib))
+		return PTR_ERR(mr->ib);
+	nfsrdma_count(conn, NFSRDMA_MRS_ALLOCATED, 1);
+	return 0;
+}
+
+static void destroy_mr(struct nfsrdma_conn *conn, void *object)
+{
+	struct nfsrdma_mr *mr = object;
+
+	ib_dereg_mr(mr->ib);
+}
+
+const struct nfsrdma_pool_type nfsrdma_mr_type = {
+	.size = sizeof(struct nfsrdma_mr),
+	.reserve = 4,
+	.create = create_mr,
+	.destroy = destroy_mr,
+};
+
+/* The part of a map that has no key yet. An IOMMU may have merged its entries. */
+struct remainder {
+	struct scatterlist *entry;
+	u32 entries;
+	u32 offset;
+};
+
+static void advance(struct remainder *rest, u32 length)
+{
+	rest->offset += length;
+	while (rest->entries && rest->offset >= sg_dma_len(rest->entry)) {
+		rest->offset -= sg_dma_len(rest->entry);
+		rest->entry++;
+		rest->entries--;
+	}
+}
+
+/* Covers as much as one MR can: up to its size, or to a gap between pages. */
+static int cover(struct nfsrdma_conn *conn, struct ib_mr *ib, struct remainder *rest)
+{
+	unsigned int offset = rest->offset;
+	int result;
+
+	result = ib_map_mr_sg(ib, rest->entry, min(rest->entries, conn->terms.mr_pages), &offset,
+			      PAGE_SIZE);
+	if (result < 0 || !ib->length)
+		return -ENOMEM;
+	advance(rest, ib->length);
+
+	/*
+	 * Only eight bits of a key change between uses. A fresh address shuts out a stale
+	 * key that has come round again, and tells the peer nothing of our memory.
+	 */
+	ib->iova = (u64)(get_random_u32() >> 1) << 32 | offset_in_page(ib->iova);
+	ib_update_fast_reg_key(ib, ib_inc_rkey(ib->rkey));
+	return 0;
+}
+
+/**
+ * nfsrdma_register - give keys to the bytes of a map
+ * @conn: the connection
+ * @map: a DMA-mapped map, whose list of MRs this fills
+ * @access: what the keys allow
+ * @works: gets the registrations, which must be submitted before anything names a key
+ *
+ * Return: 0, or -ENOMEM. Unless @works is submitted, the map can simply be put.
+ */
+int nfsrdma_register(struct nfsrdma_conn *conn, struct nfsrdma_map *map, int access,
+		     struct list_head *works)
+{
+	struct remainder rest = { .entry = map->entries, .entries = map->dma_count };
+
+	while (rest.entries) {
+		struct nfsrdma_mr *mr = nfsrdma_pool_get(&conn->mrs);
+
+		if (!mr)
+			return -ENOMEM;
+		list_add_tail(&mr->node, &map->mrs);
+		if (cover(conn, mr->ib, &rest))
+			return -ENOMEM;
+
+		mr->valid = true;
+		mr->reg_wr = (struct ib_reg_wr){
+			.wr.opcode = IB_WR_REG_MR,
+			.mr = mr->ib,
+			.key = mr->ib->rkey,
+			.access = access,
+		};
+		mr->registration = (struct nfsrdma_work){ .first = &mr->reg_wr.wr, .count = 1 };
+		list_add_tail(&mr->registration.node, works);
+		nfsrdma_count(conn, NFSRDMA_REGISTRATIONS, 1);
+		trace_nfsrdma_register(conn, mr->ib);
+	}
+	return 0;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_register);
+
+/* @map may be NULL. */
+struct nfsrdma_mr *nfsrdma_find_key(struct nfsrdma_map *map, u32 key)
+{
+	struct nfsrdma_mr *mr;
+
+	if (map)
+		list_for_each_entry(mr, &map->mrs, node)
+			if (mr->ib->rkey == key)
+				return mr;
+	return NULL;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_find_key);
+
+/*
+ * Adds to @works an invalidation for each key of @map, which may be NULL, that is still
+ * valid, and returns how many. The caller makes the last of @works tell it when they are done.
+ */
+u32 nfsrdma_invalidate(struct nfsrdma_conn *conn, struct nfsrdma_map *map, int send_flags,
+		       struct list_head *works)
+{
+	struct nfsrdma_mr *mr;
+	u32 count = 0;
+
+	if (!map)
+		return 0;
+
+	list_for_each_entry(mr, &map->mrs, node) {
+		if (!mr->valid)
+			continue;
+		mr->valid = false;
+		mr->inv_wr = (struct ib_send_wr){
+			.opcode = IB_WR_LOCAL_INV,
+			.send_flags = send_flags,
+			.ex.invalidate_rkey = mr->ib->rkey,
+		};
+		mr->invalidation = (struct nfsrdma_work){ .first = &mr->inv_wr, .count = 1 };
+		list_add_tail(&mr->invalidation.node, works);
+		nfsrdma_count(conn, NFSRDMA_LOCAL_INVALIDATIONS, 1);
+		trace_nfsrdma_invalidate(conn, mr->ib);
+		count++;
+	}
+	return count;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_invalidate);

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Every difference between the kernels that we build for. The HAVE_* macros come
+ * from tools/probe-kernel.sh, as distributions backport too much for versions to tell.
+ */
+#ifndef NFSRDMA_COMPAT_H
+#define NFSRDMA_COMPAT_H
+
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/sunrpc/svc.h>
+#include <linux/sunrpc/svc_xprt.h>
+#include <linux/sunrpc/xprt.h>
+#include <linux/sysctl.h>
+
+#include "probes.h"
+
+#ifdef HAVE_SIZED_SYSCTL_TABLE
+#define NFSRDMA_SYSCTL_END
+#else
+#define NFSRDMA_SYSCTL_END	{}
+#endif
+
+#ifdef HAVE_CONST_SYSCTL_HANDLER
+#define NFSRDMA_SYSCTL_CONST	const
+#else
+#define NFSRDMA_SYSCTL_CONST
+#endif
+
+#ifdef HAVE_XPO_SECURE_PORT
+#define NFSRDMA_SECURE_PORT_OP(op)	.xpo_secure_port = (op),
+#else
+#define NFSRDMA_SECURE_PORT_OP(op)
+#endif
+
+/* Whether a thread's reply pages are an array apart, refilled only up to rq_next_page. */
+#define NFSRDMA_REPLY_PAGES_APART	IS_ENABLED(HAVE_REPLY_PAGES_APART)
+
+/* Hands a callback to the NFS client's callback service. */
+static inline void nfsrdma_queue_callback(struct svc_serv *serv, struct rpc_rqst *rqst)
+{
+#ifdef HAVE_LOCKLESS_CALLBACK_LIST
+	lwq_enqueue(&rqst->rq_bc_list, &serv->sv_cb_list);
+	svc_pool_wake_idle_thread(&serv->sv_pools[0]);
+#else
+	spin_lock(&serv->sv_cb_lock);
+	list_add_tail(&rqst->rq_bc_list, &serv->sv_cb_list);
+	spin_unlock(&serv->sv_cb_lock);
+	wake_up(&serv->sv_cb_waitq);
+#endif
+}
+
+/* Whether nfsd would close a working connection to make room for @more new ones. */
+static inline bool nfsrdma_nfsd_is_full(const struct svc_serv *serv, unsigned int more)
+{
+#ifdef HAVE_XPT_PEER_VALID
+	return false;
+#else
+	return serv->sv_tmpcnt + more > (serv->sv_maxconn ?: (serv->sv_nrthreads + 3) * 20);
+#endif
+}
+
+typedef unsigned long nfsrdma_shrink_fn(struct shrinker *, struct shrink_control *);
+
+static inline struct shrinker *nfsrdma_shrinker_start(const char *name, nfsrdma_shrink_fn *count,
+						      nfsrdma_shrink_fn *scan)
+{
+#ifdef HAVE_SHRINKER_ALLOC
+	struct shrinker *shrinker = shrinker_alloc(0, "%s", name);
+#else
+	struct shrinker *shrinker = kzalloc(sizeof(*shrinker), GFP_KERNEL);
+#endif
+
+	if (!shrinker)
+		return NULL;
+	shrinker->count_objects = count;
+	shrinker->scan_objects = scan;
+	shrinker->seeks = DEFAULT_SEEKS;
+#ifdef HAVE_SHRINKER_ALLOC
+	shrinker_register(shrinker);
+#else
+	if (register_shrinker(shrinker, "%s", name)) {
+		kfree(shrinker);
+		return NULL;
+	}
+#endif
+	return shrinker;
+}
+
+static inline void nfsrdma_shrinker_stop(struct shrinker *shrinker)
+{
+#ifdef HAVE_SHRINKER_ALLOC
+	shrinker_free(shrinker);
+#else
+	unregister_shrinker(shrinker);
+	kfree(shrinker);
+#endif
+}
+
+#endif /* NFSRDMA_COMPAT_H */

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An RPC's own memory, lent to the device for one transfer, and the keys that expose it. */
+#ifndef NFSRDMA_MAP_H
+#define NFSRDMA_MAP_H
+
+#include <linux/scatterlist.h>
+#include <linux/sunrpc/xdr.h>
+
+#include <nfsrdma/send.h>
+
+/* A whole message, its head and tail, and a cut at both ends of each chunk. */
+#define NFSRDMA_MAP_ENTRIES	(NFSRDMA_MAX_PAGES + 4 + 2 * NFSRDMA_MAX_CHUNKS)
+
+/* Borrows its pages. Whoever lent them keeps them until the map is unmapped. */
+struct nfsrdma_map {
+	struct list_head node;
+	struct list_head mrs;	/* in the order of the bytes that they cover */
+	enum dma_data_direction direction;
+	u32 length;
+	u32 count;
+	u32 held;		/* the last entries, on which it has references of its own */
+	u32 dma_count;		/* zero unless mapped */
+	struct scatterlist entries[NFSRDMA_MAP_ENTRIES];
+};
+
+struct nfsrdma_mr {
+	struct list_head node;
+	struct ib_mr *ib;
+	bool valid;		/* registered, and no invalidation is done or queued */
+	struct nfsrdma_work registration;
+	struct nfsrdma_work invalidation;
+	struct ib_reg_wr reg_wr;
+	struct ib_send_wr inv_wr;
+};
+
+/* map.c */
+struct nfsrdma_map *nfsrdma_map_get(struct nfsrdma_conn *conn);
+int nfsrdma_map_add_pages(struct nfsrdma_map *map, struct page **pages, u32 offset, u32 length);
+int nfsrdma_map_add_xdr(struct nfsrdma_map *map, const struct xdr_buf *buf, u32 offset,
+			u32 length);
+void nfsrdma_map_hold(struct nfsrdma_map *map, u32 first);
+void nfsrdma_map_put(struct nfsrdma_conn *conn, struct nfsrdma_map *map);
+
+/* dma.c */
+int nfsrdma_dma_map(struct nfsrdma_conn *conn, struct nfsrdma_map *map,
+		    enum dma_data_direction direction);
+void nfsrdma_dma_unmap(struct nfsrdma_conn *conn, struct nfsrdma_map *map);
+
+/* mr.c */
+int nfsrdma_register(struct nfsrdma_conn *conn, struct nfsrdma_map *map, int access,
+		     struct list_head *works);
+struct nfsrdma_mr *nfsrdma_find_key(struct nfsrdma_map *map, u32 key);
+u32 nfsrdma_invalidate(struct nfsrdma_conn *conn, struct nfsrdma_map *map, int send_flags,
+		       struct list_head *works);
+
+#endif /* NFSRDMA_MAP_H */
