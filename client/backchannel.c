@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+/* NFSv4.1 callbacks, which arrive on the connection that carries our Calls (RFC 8167). */
+#include <linux/sunrpc/bc_xprt.h>
+
+#include <nfsrdma/compat.h>
+
+#include "client.h"
+
+/* Belongs to the callback service from its arrival until backchannel_free(). */
+struct callback {
+	struct rpc_rqst rqst;
+	struct link *link;	/* a reference: it may be answered only on this one */
+	bool answered;
+	void *reply_page;	/* the encoder counts on a whole page */
+	u8 call[] __aligned(sizeof(__be32));
+};
+
+int backchannel_setup(struct rpc_xprt *xprt, unsigned int count)
+{
+	spin_lock(&xprt->bc_pa_lock);
+	to_transport(xprt)->backchannel_users += count;
+	spin_unlock(&xprt->bc_pa_lock);
+	return 0;
+}
+
+void backchannel_destroy(struct rpc_xprt *xprt, unsigned int count)
+{
+	struct transport *transport = to_transport(xprt);
+
+	spin_lock(&xprt->bc_pa_lock);
+	transport->backchannel_users = nfsrdma_excess(transport->backchannel_users, count);
+	spin_unlock(&xprt->bc_pa_lock);
+}
+
+size_t backchannel_max_payload(struct rpc_xprt *xprt)
+{
+	return READ_ONCE(to_transport(xprt)->callback_size);
+}
+
+unsigned int backchannel_slots(struct rpc_xprt *xprt)
+{
+	return READ_ONCE(to_transport(xprt)->callback_credits);
+}
+
+static struct callback *create(struct link *link, u32 xid, const struct nfsrdma_body *body)
+{
+	struct callback *callback = kzalloc(struct_size(callback, call, body->length), GFP_NOIO);
+	struct rpc_rqst *rqst;
+
+	if (!callback)
+		return NULL;
+	callback->reply_page = (void *)get_zeroed_page(GFP_NOIO);
+	if (!callback->reply_page) {
+		kfree(callback);
+		return NULL;
+	}
+	callback->link = link;
+	memcpy(callback->call, body->data, body->length);
+
+	rqst = &callback->rqst;
+	rqst->rq_xprt = &link->transport->xprt;
+	rqst->rq_xid = cpu_to_be32(xid);
+	__set_bit(RPC_BC_PA_IN_USE, &rqst->rq_bc_pa_state);
+	xdr_buf_init(&rqst->rq_snd_buf, callback->reply_page, PAGE_SIZE);
+	xdr_buf_init(&rqst->rq_rcv_buf, callback->call, body->length);
+	rqst->rq_rcv_buf.len = body->length;
+	rqst->rq_private_buf = rqst->rq_rcv_buf;
+	return callback;
+}
+
+static void destroy(struct callback *callback)
+{
+	free_page((unsigned long)callback->reply_page);
+	kfree(callback);
+}
+
+/* xprt->bc_serv is never cleared, so it is only good while the backchannel has users. */
+static bool hand_over(struct link *link, struct callback *callback)
+{
+	struct rpc_xprt *xprt = &link->transport->xprt;
+	bool wanted;
+
+	spin_lock(&xprt->bc_pa_lock);
+	wanted = link->transport->backchannel_users && xprt->bc_serv && xprt_get(xprt);
+	if (wanted) {
+		nfsrdma_conn_get(&link->conn);
+		atomic_inc(&xprt->bc_slot_count);
+		nfsrdma_queue_callback(xprt->bc_serv, &callback->rqst);
+	}
+	spin_unlock(&xprt->bc_pa_lock);
+	return wanted;
+}
+
+/* From the completion handler. Copies the Call, so that its Receive is free at once. */
+void backchannel_receive(struct link *link, struct nfsrdma_header *header,
+			 const struct nfsrdma_body *body)
+{
+	struct nfsrdma_conn *conn = &link->conn;
+	struct callback *callback;
+
+	if (!READ_ONCE(link->transport->backchannel_users)) {
+		nfsrdma_log_fault(conn, header->xid, NFSRDMA_FAULT_CALLBACK_UNWANTED);
+		return;
+	}
+	if (!nfsrdma_take_call(conn, header))
+		return;
+	if (nfsrdma_has_chunks(header)) {
+		nfsrdma_refuse_call(conn, header, NFSRDMA_FAULT_CALLBACK_CHUNKS);
+		return;
+	}
+	if (body->length < NFSRDMA_MIN_CALL) {
+		nfsrdma_refuse_call(conn, header, NFSRDMA_FAULT_CALL_SHORT);
+		return;
+	}
+
+	callback = create(link, header->xid, body);
+	if (!callback) {
+		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
+	} else if (hand_over(link, callback)) {
+		nfsrdma_count(conn, NFSRDMA_CALLBACKS, 1);
+	} else {
+		destroy(callback);
+		nfsrdma_drop_call(conn);
+	}
+}
+
+/* With the send lock, and the connection entered. */
+int backchannel_send(struct link *link, struct rpc_rqst *rqst)
+{
+	struct callback *callback = container_of(rqst, struct callback, rqst);
+	struct nfsrdma_conn *conn = &link->conn;
+	struct nfsrdma_message *message;
+	LIST_HEAD(works);
+
+	/* The server asks again on the new connection, and has no Receive for this here. */
+	if (callback->link != link || callback->answered)
+		return 0;
+
+	nfsrdma_header_init(link->outgoing, be32_to_cpu(rqst->rq_xid), NFSRDMA_MSG);
+	message = nfsrdma_message_begin(conn, link->outgoing);
+	if (IS_ERR(message)) {
+		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
+		return -ENOTCONN;
+	}
+
+	callback->answered = true;
+	if (nfsrdma_message_append(conn, message, &rqst->rq_snd_buf, 0, rqst->rq_snd_buf.len)) {
+		nfsrdma_message_put(conn, message);
+		nfsrdma_refuse_call(conn, link->outgoing, NFSRDMA_FAULT_REPLY_ROOM);
+	} else {
+		nfsrdma_send_reply(conn, message, &works);
+	}
+	return 0;
+}
+
+void backchannel_free(struct rpc_rqst *rqst)
+{
+	struct callback *callback = container_of(rqst, struct callback, rqst);
+	struct nfsrdma_conn *conn = &callback->link->conn;
+	struct rpc_xprt *xprt = rqst->rq_xprt;
+
+	if (!callback->answered)
+		nfsrdma_drop_call(conn);
+	nfsrdma_conn_put(conn);
+	destroy(callback);
+	xprt_put(xprt);
+}

@@ -1,0 +1,332 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Sends a Call: takes a credit, exposes its chunks and writes its header. */
+#include <linux/sunrpc/auth.h>
+
+#include "client.h"
+
+static struct nfsrdma_shape shape_of(const struct rpc_rqst *rqst, const struct xdr_buf *buf)
+{
+	/* Under krb5i and krb5p the payload is wrapped together with the rest. */
+	bool wrapped = test_bit(RPCAUTH_AUTH_DATATOUCH, &rqst->rq_cred->cr_auth->au_flags);
+
+	return (struct nfsrdma_shape){
+		.head = buf->head[0].iov_len,
+		.pages = buf->page_len,
+		.tail = buf->tail[0].iov_len,
+		.has_payload = buf->flags & (XDRBUF_READ | XDRBUF_WRITE) && buf->page_len &&
+			       !wrapped,
+	};
+}
+
+/* An ACL's pages are left for the transport to allocate. Their owner frees them. */
+static int fill_sparse_pages(struct xdr_buf *buf)
+{
+	for (u32 i = 0; i < PFN_UP(buf->page_base + buf->page_len); i++) {
+		if (!buf->pages[i])
+			buf->pages[i] = alloc_page(rpc_task_gfp_mask());
+		if (!buf->pages[i])
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* After each encode. Only here does an error reach the RPC that caused it. */
+int call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf)
+{
+	struct nfsrdma_shape call, reply;
+
+	if (buf != &rqst->rq_rcv_buf)
+		return 0;
+
+	call = shape_of(rqst, &rqst->rq_snd_buf);
+	reply = shape_of(rqst, buf);
+	if (!nfsrdma_shape_fits(&call) || !nfsrdma_shape_fits(&reply)) {
+		transport_count(to_transport(rqst->rq_xprt), STAT_MARSHAL_FAILURES, 1);
+		pr_warn_ratelimited("an RPC to %pISpc exceeds the limit of %u bytes\n",
+				    &rqst->rq_xprt->addr, NFSRDMA_MAX_MESSAGE);
+		return -EMSGSIZE;
+	}
+	return buf->flags & XDRBUF_SPARSE_PAGES ? fill_sparse_pages(buf) : 0;
+}
+
+/* One Call on its way out. */
+struct marshal {
+	struct link *link;
+	struct rpc_rqst *rqst;
+	struct exchange *exchange;
+	struct nfsrdma_shape call, reply;
+	struct list_head works;
+};
+
+/* Registers @map and lists its keys in @chunk, the header's newest. */
+static int expose(struct marshal *marshal, struct nfsrdma_map *map, struct nfsrdma_chunk *chunk,
+		  enum dma_data_direction direction)
+{
+	int access = direction == DMA_TO_DEVICE ? IB_ACCESS_REMOTE_READ :
+		     IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE;
+	struct link *link = marshal->link;
+	struct nfsrdma_mr *mr;
+	int error;
+
+	error = nfsrdma_dma_map(&link->conn, map, direction) ?:
+		nfsrdma_register(&link->conn, map, access, &marshal->works);
+	if (error)
+		return error;
+
+	list_for_each_entry(mr, &map->mrs, node) {
+		struct nfsrdma_segment segment = { mr->ib->rkey, mr->ib->length, mr->ib->iova };
+
+		if (!nfsrdma_add_segment(link->outgoing, chunk, &segment))
+			return -EMSGSIZE;
+	}
+	return 0;
+}
+
+static int collect_whole_call(struct marshal *marshal, struct nfsrdma_map *map)
+{
+	const struct nfsrdma_shape *call = &marshal->call;
+	struct xdr_buf *buf = &marshal->rqst->rq_snd_buf;
+	int error = nfsrdma_map_add_xdr(map, buf, 0, call->head);
+	u32 after_head = map->count;
+
+	error = error ?: nfsrdma_map_add_xdr(map, buf, call->head, call->pages + call->tail);
+	/* When krb5p encodes again, it frees these pages without telling the transport. */
+	if (!error && marshal->rqst->rq_enc_pages_num)
+		nfsrdma_map_hold(map, after_head);
+	return error;
+}
+
+static int offer_call_chunk(struct marshal *marshal)
+{
+	struct nfsrdma_header *header = marshal->link->outgoing;
+	struct xdr_buf *buf = &marshal->rqst->rq_snd_buf;
+	struct exchange *exchange = marshal->exchange;
+	struct nfsrdma_map *map;
+	u32 position = 0;
+	int error;
+
+	if (exchange->plan.call == NFSRDMA_INLINE)
+		return 0;
+	map = nfsrdma_map_get(&marshal->link->conn);
+	if (!map)
+		return -ENOMEM;
+	exchange->call_map = map;
+
+	if (exchange->plan.call == NFSRDMA_PAYLOAD_CHUNK) {
+		position = marshal->call.head;
+		error = nfsrdma_map_add_pages(map, buf->pages, buf->page_base, buf->page_len);
+	} else {
+		header->type = NFSRDMA_NOMSG;
+		error = collect_whole_call(marshal, map);
+	}
+	return error ?:
+	       expose(marshal, map, nfsrdma_add_read_chunk(header, position), DMA_TO_DEVICE);
+}
+
+static int offer_reply_chunk(struct marshal *marshal)
+{
+	struct nfsrdma_header *header = marshal->link->outgoing;
+	const struct nfsrdma_shape *reply = &marshal->reply;
+	struct xdr_buf *buf = &marshal->rqst->rq_rcv_buf;
+	struct exchange *exchange = marshal->exchange;
+	struct nfsrdma_chunk *chunk;
+	struct nfsrdma_map *map;
+	int error;
+
+	if (exchange->plan.reply == NFSRDMA_INLINE)
+		return 0;
+	map = nfsrdma_map_get(&marshal->link->conn);
+	if (!map)
+		return -ENOMEM;
+	exchange->reply_map = map;
+	exchange->reply_head = reply->head;
+
+	if (exchange->plan.reply == NFSRDMA_PAYLOAD_CHUNK) {
+		chunk = nfsrdma_add_write_chunk(header);
+		error = nfsrdma_map_add_pages(map, buf->pages, buf->page_base, buf->page_len);
+	} else {
+		chunk = nfsrdma_add_reply_chunk(header);
+		error = nfsrdma_map_add_xdr(map, buf, 0, reply->head + reply->pages + reply->tail);
+	}
+	return error ?: expose(marshal, map, chunk, DMA_FROM_DEVICE);
+}
+
+static int copy_inline_part(struct marshal *marshal, struct nfsrdma_message *message)
+{
+	const struct nfsrdma_shape *call = &marshal->call;
+	u32 end = call->head + call->pages + call->tail;
+	struct xdr_buf *buf = &marshal->rqst->rq_snd_buf;
+	struct nfsrdma_conn *conn = &marshal->link->conn;
+	u32 resume;
+
+	switch (marshal->exchange->plan.call) {
+	case NFSRDMA_INLINE:
+		return nfsrdma_message_append(conn, message, buf, 0, end);
+	case NFSRDMA_PAYLOAD_CHUNK:
+		/* The tail begins with the payload's pad, which leaves together with it. */
+		resume = call->head + xdr_align_size(call->pages);
+		return nfsrdma_message_append(conn, message, buf, 0, call->head) ?:
+		       nfsrdma_message_append(conn, message, buf, resume,
+					      nfsrdma_excess(end, resume));
+	default:
+		return 0;
+	}
+}
+
+static struct nfsrdma_message *compose(struct marshal *marshal)
+{
+	struct link *link = marshal->link;
+	struct nfsrdma_message *message;
+	int error;
+
+	marshal->exchange->plan = nfsrdma_plan_rpc(&link->conn.terms, &marshal->call,
+						   &marshal->reply);
+	nfsrdma_header_init(link->outgoing, be32_to_cpu(marshal->rqst->rq_xid), NFSRDMA_MSG);
+	error = offer_call_chunk(marshal) ?: offer_reply_chunk(marshal);
+	if (error)
+		return ERR_PTR(error);
+
+	message = nfsrdma_message_begin(&link->conn, link->outgoing);
+	if (IS_ERR(message))
+		return message;
+	error = copy_inline_part(marshal, message);
+	if (error) {
+		nfsrdma_message_put(&link->conn, message);
+		return ERR_PTR(error);
+	}
+	return message;
+}
+
+static void count_call(struct marshal *marshal)
+{
+	struct transport *transport = marshal->link->transport;
+	struct nfsrdma_header *header = marshal->link->outgoing;
+	struct nfsrdma_conn *conn = &marshal->link->conn;
+	struct exchange *exchange = marshal->exchange;
+
+	if (header->read_count) {
+		transport_count(transport, STAT_READ_SEGMENTS, header->read[0].count);
+		nfsrdma_count(conn, NFSRDMA_READ_CHUNKS, 1);
+		nfsrdma_count(conn, NFSRDMA_SENT_BYTES, header->read[0].length);
+	} else if (marshal->call.pages) {
+		transport_count(transport, STAT_BYTES_COPIED_OUT, marshal->call.pages);
+	}
+	if (header->type == NFSRDMA_NOMSG)
+		nfsrdma_count(conn, NFSRDMA_LONG_CALLS, 1);
+
+	if (header->write_count) {
+		transport_count(transport, STAT_WRITE_SEGMENTS, header->write[0].count);
+		nfsrdma_count(conn, NFSRDMA_WRITE_CHUNKS, 1);
+	} else if (header->has_reply) {
+		transport_count(transport, STAT_REPLY_SEGMENTS, header->reply.count);
+		nfsrdma_count(conn, NFSRDMA_REPLY_CHUNKS, 1);
+	}
+	if (exchange->reply_map)
+		transport_count(transport, STAT_BYTES_OFFERED, exchange->reply_map->length);
+}
+
+/* The caller holds a credit. Nothing reaches the device unless this succeeds. */
+static int marshal_and_send(struct link *link, struct rpc_rqst *rqst)
+{
+	struct marshal marshal = {
+		.link = link,
+		.rqst = rqst,
+		.exchange = exchange_get(link, rqst),
+		.call = shape_of(rqst, &rqst->rq_snd_buf),
+		.reply = shape_of(rqst, &rqst->rq_rcv_buf),
+		.works = LIST_HEAD_INIT(marshal.works),
+	};
+	struct nfsrdma_message *message;
+
+	if (!marshal.exchange)
+		return -ENOMEM;
+	message = compose(&marshal);
+	if (IS_ERR(message)) {
+		exchange_put(marshal.exchange);
+		return PTR_ERR(message);
+	}
+	count_call(&marshal);
+
+	marshal.exchange->large = max(marshal.call.pages, marshal.reply.pages) > NFSRDMA_LARGE;
+	rqst->rq_xtime = ktime_get();
+	rqst->rq_xmit_bytes_sent += rqst->rq_snd_buf.len;
+	exchange_begin(marshal.exchange);
+	nfsrdma_send_call(&link->conn, message, &marshal.works);
+	return 0;
+}
+
+static bool is_overdue(unsigned long since)
+{
+	return time_after_eq(jiffies, since + READ_ONCE(client_slow_call_timeout) * HZ);
+}
+
+static int give_up_on_link(struct link *link)
+{
+	nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
+	return -ENOTCONN;
+}
+
+/*
+ * NFSv3 sends again after each timeout. But the connection loses nothing and is known to
+ * be alive, so the server has the Call. A second copy would take a credit that may never
+ * come back, and use keys that the first Reply ends. So we go on waiting, unless the server
+ * may have dropped the Call, as it does with a duplicate of one that is still running.
+ *
+ * Returns 1 if the Call is to be sent.
+ */
+static int check_resend(struct link *link, struct rpc_rqst *rqst)
+{
+	struct rpc_xprt *xprt = rqst->rq_xprt;
+	struct exchange *exchange;
+	bool lost, send;
+
+	spin_lock(&xprt->queue_lock);
+	exchange = exchange_find(link, rqst->rq_xid);
+	lost = exchange && !exchange->answered &&
+	       (exchange->resent || exchange->abandoned || is_overdue(exchange->sent));
+	send = !exchange && !rqst->rq_reply_bytes_recvd;
+	spin_unlock(&xprt->queue_lock);
+	return lost ? give_up_on_link(link) : send;
+}
+
+/* Whether the window is taken up by Calls that nobody waits for, and that may be lost. */
+static bool is_starved(struct link *link)
+{
+	struct rpc_xprt *xprt = &link->transport->xprt;
+	bool starved;
+
+	spin_lock(&xprt->queue_lock);
+	starved = link->abandoned && (link->abandoned >= READ_ONCE(link->conn.credits.window) ||
+				      is_overdue(link->abandoned_since));
+	spin_unlock(&xprt->queue_lock);
+	return starved;
+}
+
+/* With the send lock, and the connection entered. No error here fails an RPC. */
+int call_send(struct link *link, struct rpc_rqst *rqst)
+{
+	int error;
+
+	if (RPC_WAS_SENT(rqst->rq_task)) {
+		error = check_resend(link, rqst);
+		if (error <= 0)
+			return error;
+	}
+
+	error = nfsrdma_await_credit(&link->conn, rqst->rq_xprt);
+	if (error == -EAGAIN && is_starved(link))
+		return give_up_on_link(link);
+	if (error)
+		return error;
+	error = marshal_and_send(link, rqst);
+	if (!error)
+		return 0;
+
+	nfsrdma_cancel_call(&link->conn);
+	transport_count(link->transport, STAT_MARSHAL_FAILURES, 1);
+	if (error == -ENOMEM)
+		return error;
+	/* The plan was for a device that covers as many pages as it says. */
+	nfsrdma_conn_fail(&link->conn, NFSRDMA_SHORT_REGISTRATION);
+	return -ENOTCONN;
+}

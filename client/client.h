@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The client: a transport, which sunrpc knows, has one link at a time, which is a
+ * connection. Each Call in flight on a link is an exchange.
+ */
+#ifndef NFSRDMA_CLIENT_H
+#define NFSRDMA_CLIENT_H
+
+#include <linux/hashtable.h>
+
+#include <nfsrdma/map.h>
+#include <nfsrdma/plan.h>
+#include <nfsrdma/requester.h>
+
+/* The fields that RDMA adds to the "xprt:" line of mountstats, in their order. */
+enum transport_stat {
+	STAT_READ_SEGMENTS,
+	STAT_WRITE_SEGMENTS,
+	STAT_REPLY_SEGMENTS,
+	STAT_BYTES_OFFERED,
+	STAT_BYTES_RETURNED,
+	STAT_BYTES_COPIED_OUT,
+	STAT_BYTES_COPIED_IN,
+	STAT_BYTES_REGROWN,		/* never: no buffer grows */
+	STAT_MARSHAL_FAILURES,
+	STAT_BAD_REPLIES,
+	STAT_LONG_CALLS,
+	STAT_MRS_RECOVERED,
+	STAT_MRS_ORPHANED,		/* never: each has an owner until it is freed */
+	STAT_MRS_ALLOCATED,
+	STAT_LOCAL_INVALIDATIONS,
+	STAT_SEND_QUEUE_FULL,
+	STAT_WAITS_FOR_SEND,		/* never: no Reply waits for its Call's Send */
+	STAT_COUNT
+};
+
+/* What connecting remembers from one attempt to the next. The send lock guards it. */
+struct history {
+	unsigned long last_attempt;
+	unsigned long outage_began;
+	unsigned int failures;		/* in a row */
+	bool futile;			/* the last one was no passing trouble */
+	bool choked;
+	u64 logged_reasons;
+	unsigned long logged_at;
+};
+
+struct transport {
+	struct rpc_xprt xprt;		/* first, for xprt_alloc() */
+	struct nfsrdma_tunables tunables;
+
+	/* Changing it takes both the send lock and xprt.queue_lock. */
+	struct link *link;
+
+	struct work_struct connect_work;
+	wait_queue_head_t attempt_settled;
+	bool soft_connect;		/* the task that wants to connect would rather fail */
+	struct history history;
+
+	/* From the latest link, for those who cannot wait for one. */
+	u32 callback_credits;
+	u32 callback_size;
+	unsigned int backchannel_users;	/* under xprt.bc_pa_lock */
+
+	atomic64_t stats[STAT_COUNT];
+};
+
+struct link {
+	struct nfsrdma_conn conn;
+
+	spinlock_t lock;		/* guards the two below, and is held to tell @listener */
+	struct transport *listener;	/* who wants to hear of the connection's fate */
+	bool ready;
+
+	/* Set once the link is adopted. The transport then outlives its teardown. */
+	struct transport *transport;
+	bool useful;			/* a Reply has come */
+
+	/* xprt.queue_lock guards these three and the exchanges in them. */
+	DECLARE_HASHTABLE(exchanges, 7);
+	unsigned int abandoned;
+	unsigned long abandoned_since;
+
+	struct nfsrdma_pool exchange_pool;
+	struct nfsrdma_header *outgoing;	/* scratch of whoever holds the send lock */
+	struct nfsrdma_header *incoming;	/* scratch of the completion handler */
+};
+
+/* What a Reply's header said, once checked against the offer. */
+struct outcome {
+	struct nfsrdma_recv *recv;
+	struct nfsrdma_body body;
+	u32 placed;			/* bytes that the server wrote to our chunk */
+	bool failed;
+};
+
+/* Lives from the Call's Send until its Reply, even if its RPC gives up before that. */
+struct exchange {
+	struct list_head node;
+	struct hlist_node hash;
+	struct link *link;
+	__be32 xid;
+	unsigned long sent;
+	bool resent;			/* an earlier link carried this Call too */
+	bool large;
+
+	struct nfsrdma_plan plan;
+	struct nfsrdma_map *call_map;
+	struct nfsrdma_map *reply_map;
+	u32 reply_head;			/* the layout that a Reply chunk was offered for */
+
+	bool abandoned;
+	bool answered;			/* @outcome is set */
+	bool exposed;			/* the server may reach the maps' memory */
+	bool fencing;			/* somebody is ending that */
+	struct completion *fenced;	/* the abandoning task, waiting for it to end */
+	struct outcome outcome;
+};
+
+static inline struct transport *to_transport(struct rpc_xprt *xprt)
+{
+	return container_of(xprt, struct transport, xprt);
+}
+
+static inline struct link *to_link(struct nfsrdma_conn *conn)
+{
+	return container_of(conn, struct link, conn);
+}
+
+static inline void transport_count(struct transport *transport, enum transport_stat stat, u64 n)
+{
+	atomic64_add(n, &transport->stats[stat]);
+}
+
+/* main.c */
+extern struct xprt_class transport_class;
+
+/* sysctl.c */
+extern struct nfsrdma_tunables client_tunables;
+extern u32 client_slow_call_timeout;
+int client_sysctl_init(void);
+void client_sysctl_exit(void);
+
+/* transport.c */
+struct rpc_xprt *transport_setup(struct xprt_create *args);
+
+/* connect.c */
+void connect_init(struct transport *transport);
+void connect_start(struct rpc_xprt *xprt, struct rpc_task *task);
+void connect_close(struct rpc_xprt *xprt);
+
+/* link.c */
+struct link *link_open(struct transport *transport, u64 quiet_reasons);
+bool link_is_ready(struct link *link);
+void link_adopt(struct link *link, struct transport *transport);
+void link_drop(struct link *link);
+void link_close(struct link *link);
+
+/* call.c */
+int call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
+int call_send(struct link *link, struct rpc_rqst *rqst);
+
+/* exchange.c */
+extern const struct nfsrdma_pool_type exchange_type;
+struct exchange *exchange_get(struct link *link, struct rpc_rqst *rqst);
+void exchange_put(struct exchange *exchange);
+struct exchange *exchange_find(struct link *link, __be32 xid);
+void exchange_begin(struct exchange *exchange);
+void exchange_answer(struct exchange *exchange, const struct outcome *outcome);
+void exchange_abandon(struct rpc_rqst *rqst);
+void exchange_end_all(struct link *link);
+
+/* reply.c */
+void reply_receive(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
+u32 reply_deliver(struct exchange *exchange, struct rpc_rqst *rqst);
+
+/* backchannel.c */
+void backchannel_receive(struct link *link, struct nfsrdma_header *header,
+			 const struct nfsrdma_body *body);
+int backchannel_send(struct link *link, struct rpc_rqst *rqst);
+int backchannel_setup(struct rpc_xprt *xprt, unsigned int count);
+void backchannel_destroy(struct rpc_xprt *xprt, unsigned int count);
+void backchannel_free(struct rpc_rqst *rqst);
+size_t backchannel_max_payload(struct rpc_xprt *xprt);
+unsigned int backchannel_slots(struct rpc_xprt *xprt);
+
+/* stats.c */
+void stats_absorb(struct transport *transport, struct link *link);
+void stats_print(struct rpc_xprt *xprt, struct seq_file *file);
+
+#endif /* NFSRDMA_CLIENT_H */

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * When to try to connect, and what to tell the RPCs. All of it runs with the send lock.
+ *
+ * sunrpc would wait three seconds after most errors and not at all after others. So
+ * ordinary RPCs are only ever told to try again, and the pace is set here.
+ */
+#include <linux/random.h>
+#include <linux/sunrpc/clnt.h>
+
+#include "client.h"
+
+/* From the start of one attempt to the start of the next */
+#define FIRST_PAUSE		(HZ / 10)
+#define USUAL_PAUSE		(HZ / 2)
+#define SCOUT_PAUSE		(2UL * HZ / 5)
+#define FUTILE_PAUSE		(3 * HZ / 2)
+#define LONGEST_PAUSE		(5 * HZ)
+/* A long outage stretches the pause to this fraction of its length. */
+#define OUTAGE_FRACTION		128
+
+/* How long a cause that has been logged stays out of the log. */
+#define QUIET_PERIOD		(60 * HZ)
+
+/* Extra attempts on this host, which a crowded server would feel. */
+#define MAX_SCOUTS		32
+static atomic_t scouts;
+
+static unsigned long pause_after(const struct history *history)
+{
+	unsigned long pause = FIRST_PAUSE << min(history->failures, 8U);
+	unsigned long most = history->futile ? FUTILE_PAUSE : USUAL_PAUSE;
+
+	if (history->failures)
+		most = clamp((jiffies - history->outage_began) / OUTAGE_FRACTION, most,
+			     (unsigned long)LONGEST_PAUSE);
+	pause = min(pause, most);
+	return pause - get_random_u32_below(pause / 4 + 1);
+}
+
+static void wait_for_turn(struct history *history)
+{
+	unsigned long passed = jiffies - history->last_attempt;
+	unsigned long pause = pause_after(history);
+
+	if (passed < pause && nfsrdma_wait_for_device(pause - passed)) {
+		history->outage_began = jiffies;
+		history->failures = 0;
+	}
+	history->last_attempt = jiffies;
+	if (time_after(jiffies, history->logged_at + QUIET_PERIOD))
+		history->logged_reasons = 0;
+}
+
+static void note_failure(struct history *history, bool futile)
+{
+	if (!history->failures++)
+		history->outage_began = jiffies;
+	history->futile = futile;
+}
+
+/* The errors on which mount.nfs tries again, as it does over TCP. */
+static int error_for(enum nfsrdma_reason reason)
+{
+	switch (reason) {
+	case NFSRDMA_NO_ROUTE:
+		return -ENETUNREACH;
+	case NFSRDMA_NO_DEVICE:
+	case NFSRDMA_NO_HOST:
+	case NFSRDMA_NO_ANSWER:
+	case NFSRDMA_DEVICE_REMOVED:
+	case NFSRDMA_ADDRESS_CHANGED:
+		return -EHOSTUNREACH;
+	default:
+		return -ECONNREFUSED;
+	}
+}
+
+static int note_failed_attempt(struct history *history, struct link *link)
+{
+	struct nfsrdma_cause cause = nfsrdma_conn_cause(&link->conn);
+
+	if (!history->logged_reasons)
+		history->logged_at = jiffies;
+	history->logged_reasons |= BIT_ULL(cause.reason);
+	note_failure(history, cause.from_server);
+	return error_for(cause.reason);
+}
+
+static bool is_settled(struct link *attempt, struct link *scout)
+{
+	return link_is_ready(attempt) || nfsrdma_conn_failed(&attempt->conn) ||
+	       (scout && link_is_ready(scout));
+}
+
+/*
+ * Waits for @attempt, which has a deadline, and returns it or a better one.
+ *
+ * The connection manager repeats a lost request only after seconds, while a shorter
+ * deadline would shut out a slow server. So when a server that we have reached before
+ * is silent, a fresh scout runs beside the attempt, to find it as soon as it is back.
+ */
+static struct link *await_attempt(struct transport *transport, struct link *attempt)
+{
+	struct link *scout = NULL;
+	bool scouting = false;
+
+	while (!wait_event_idle_timeout(transport->attempt_settled, is_settled(attempt, scout),
+					max(pause_after(&transport->history), SCOUT_PAUSE))) {
+		if (!scouting && transport->xprt.stat.connect_count)
+			scouting = atomic_add_unless(&scouts, 1, MAX_SCOUTS);
+		if (scouting) {
+			link_drop(scout);
+			scout = link_open(transport, U64_MAX);
+		}
+	}
+	if (scouting)
+		atomic_dec(&scouts);
+
+	if (scout && !link_is_ready(attempt) && link_is_ready(scout))
+		swap(attempt, scout);
+	link_drop(scout);
+	return attempt;
+}
+
+static void take_over(struct transport *transport, struct link *link)
+{
+	const struct nfsrdma_terms *terms = &link->conn.terms;
+	struct rpc_xprt *xprt = &transport->xprt;
+	u32 size = min3(terms->send_inline, terms->recv_inline, (u32)PAGE_SIZE);
+
+	if (transport->history.logged_reasons && xprt->stat.connect_count)
+		pr_info_ratelimited("connected to %pISpc again\n", &link->conn.peer);
+	transport->history.logged_reasons = 0;
+
+	WRITE_ONCE(transport->callback_credits, terms->callback_credits);
+	WRITE_ONCE(transport->callback_size, size - NFSRDMA_MIN_HEADER);
+
+	xprt->connect_cookie++;
+	xprt->stat.connect_count++;
+	xprt->stat.connect_time += jiffies - xprt->stat.connect_start;
+	xprt_set_connected(xprt);
+	link_adopt(link, transport);
+}
+
+static int try_to_connect(struct transport *transport)
+{
+	struct history *history = &transport->history;
+	struct link *link;
+	int error;
+
+	wait_for_turn(history);
+	link = link_open(transport, history->logged_reasons);
+	if (!link) {
+		pr_warn_ratelimited("cannot make a connection to %pISpc: %s\n",
+				    &transport->xprt.addr,
+				    nfsrdma_explain(NFSRDMA_NO_MEMORY)->cause);
+		note_failure(history, false);
+		return error_for(NFSRDMA_NO_MEMORY);
+	}
+
+	link = await_attempt(transport, link);
+	if (link_is_ready(link)) {
+		take_over(transport, link);
+		return 0;
+	}
+	error = note_failed_attempt(history, link);
+	link_drop(link);
+	return error;
+}
+
+static void connect_work(struct work_struct *work)
+{
+	struct transport *transport = container_of(work, struct transport, connect_work);
+	struct rpc_xprt *xprt = &transport->xprt;
+	int error = try_to_connect(transport);
+
+	if (!error || !transport->soft_connect)
+		error = -EAGAIN;
+
+	/* First, so that the error reaches no task but the one that asked. */
+	xprt_wake_pending_tasks(xprt, error);
+	xprt_clear_connecting(xprt);
+	xprt_unlock_connect(xprt, transport);
+}
+
+void connect_init(struct transport *transport)
+{
+	INIT_WORK(&transport->connect_work, connect_work);
+	init_waitqueue_head(&transport->attempt_settled);
+	transport->history.last_attempt = jiffies - LONGEST_PAUSE;
+}
+
+void connect_start(struct rpc_xprt *xprt, struct rpc_task *task)
+{
+	struct transport *transport = to_transport(xprt);
+
+	if (!xprt_lock_connect(xprt, task, transport)) {
+		xprt_clear_connecting(xprt);
+		return;
+	}
+	transport->soft_connect = RPC_IS_SOFTCONN(task);
+	queue_work(xprtiod_workqueue, &transport->connect_work);
+}
+
+/* A connection that did no useful work counts as a failed attempt, so there is no storm. */
+static void note_ending(struct history *history, struct link *link)
+{
+	history->choked = nfsrdma_conn_choked(&link->conn);
+	if (link->useful && !history->choked)
+		history->failures = 0;
+	else
+		note_failure(history, history->failures > 1);
+}
+
+void connect_close(struct rpc_xprt *xprt)
+{
+	struct transport *transport = to_transport(xprt);
+	struct link *link = transport->link;
+
+	if (link) {
+		link_close(link);
+		note_ending(&transport->history, link);
+		nfsrdma_conn_put(&link->conn);
+	}
+	xprt_disconnect_done(xprt);
+}

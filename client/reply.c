@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Checks each message from the server, and puts a Reply where its RPC will decode it. */
+#include "client.h"
+
+/*
+ * Whether @chunk is what we offered for @map, filled in order. Some servers count the
+ * pad of the last segment, although they do not write it.
+ */
+static bool was_offered(const struct nfsrdma_header *header, const struct nfsrdma_chunk *chunk,
+			struct nfsrdma_map *map)
+{
+	const struct nfsrdma_segment *segment = &header->segments[chunk->first];
+	const struct nfsrdma_segment *end = segment + chunk->count;
+	bool cut_short = false;
+	struct nfsrdma_mr *mr;
+
+	list_for_each_entry(mr, &map->mrs, node) {
+		u32 room = mr->ib->length;
+
+		if (segment == end)
+			break;
+		if (list_is_last(&mr->node, &map->mrs))
+			room += nfsrdma_pad(map->length);
+		if (segment->length && (cut_short || segment->length > room))
+			return false;
+		cut_short |= segment->length < mr->ib->length;
+		segment++;
+	}
+	return segment == end;
+}
+
+static enum nfsrdma_fault check_chunks(const struct exchange *exchange,
+				       const struct nfsrdma_header *header, u32 *placed)
+{
+	bool nomsg = header->type == NFSRDMA_NOMSG;
+	enum nfsrdma_carriage offer = exchange->plan.reply;
+	u32 in_reply_chunk = header->has_reply ? header->reply.length : 0;
+	const struct nfsrdma_chunk *chunk = nomsg ? &header->reply : header->write;
+
+	if (header->type == NFSRDMA_ERROR)
+		return header->error == NFSRDMA_ERR_VERS ? NFSRDMA_FAULT_ERR_VERS :
+							   NFSRDMA_FAULT_ERR_CHUNK;
+
+	if (header->read_count || header->write_count != (offer == NFSRDMA_PAYLOAD_CHUNK) ||
+	    nomsg != !!in_reply_chunk || (nomsg && offer != NFSRDMA_WHOLE_CHUNK))
+		return NFSRDMA_FAULT_NOT_OFFERED;
+	if (!nomsg && !header->write_count)
+		return NFSRDMA_FAULT_NONE;
+	if (!was_offered(header, chunk, exchange->reply_map))
+		return NFSRDMA_FAULT_NOT_OFFERED;
+
+	*placed = min(chunk->length, exchange->reply_map->length);
+	return NFSRDMA_FAULT_NONE;
+}
+
+static void complain(struct link *link, u32 xid, enum nfsrdma_fault fault)
+{
+	transport_count(link->transport, STAT_BAD_REPLIES, 1);
+	nfsrdma_log_fault(&link->conn, xid, fault);
+}
+
+/* Only the completion handler answers or ends an exchange, so the result stays as it is. */
+static struct exchange *find_unanswered(struct link *link, u32 xid)
+{
+	struct rpc_xprt *xprt = &link->transport->xprt;
+	struct exchange *exchange;
+
+	spin_lock(&xprt->queue_lock);
+	exchange = exchange_find(link, cpu_to_be32(xid));
+	if (!exchange || exchange->answered) {
+		xprt->stat.bad_xids++;
+		exchange = NULL;
+	}
+	spin_unlock(&xprt->queue_lock);
+	return exchange;
+}
+
+static bool owns_key(struct exchange *exchange, u32 key)
+{
+	return exchange && (nfsrdma_find_key(exchange->call_map, key) ||
+			    nfsrdma_find_key(exchange->reply_map, key));
+}
+
+static void take_reply(struct link *link, struct exchange *exchange, struct outcome *outcome)
+{
+	const struct nfsrdma_header *header = link->incoming;
+	struct rpc_xprt *xprt = &link->transport->xprt;
+	struct nfsrdma_conn *conn = &link->conn;
+	enum nfsrdma_fault fault;
+
+	fault = check_chunks(exchange, header, &outcome->placed);
+	if (fault)
+		complain(link, header->xid, fault);
+	outcome->failed = fault;
+
+	link->useful = true;
+	if (exchange->large) {
+		atomic_dec(&conn->large_pending);
+		if (exchange->call_map || outcome->placed + outcome->body.length > NFSRDMA_LARGE)
+			WRITE_ONCE(conn->large_passed, true);
+	}
+	if (outcome->recv->invalidated)
+		nfsrdma_count(conn, NFSRDMA_REMOTE_INVALIDATIONS, 1);
+
+	nfsrdma_take_reply(conn, header);
+	exchange_answer(exchange, outcome);
+	xprt_write_space(xprt);
+}
+
+void reply_receive(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
+{
+	struct link *link = to_link(conn);
+	struct nfsrdma_header *header = link->incoming;
+	struct outcome outcome = { .recv = recv };
+	struct exchange *exchange = NULL;
+	enum nfsrdma_fault fault;
+	bool callback;
+
+	fault = nfsrdma_recv_decode(conn, recv, header, &outcome.body);
+	callback = nfsrdma_body_direction(&outcome.body) == NFSRDMA_RPC_CALL;
+	if (!READ_ONCE(link->transport)) {
+		nfsrdma_log_fault(conn, header->xid, fault ?: NFSRDMA_FAULT_UNEXPECTED);
+		goto put;
+	}
+	if (!fault && !callback)
+		exchange = find_unanswered(link, header->xid);
+
+	if (recv->invalidated && !owns_key(exchange, recv->key)) {
+		nfsrdma_conn_fail(conn, NFSRDMA_WRONG_KEY);
+	} else if (exchange) {
+		take_reply(link, exchange, &outcome);
+		return;
+	} else if (callback) {
+		backchannel_receive(link, header, &outcome.body);
+	} else {
+		complain(link, header->xid, fault ?: NFSRDMA_FAULT_UNEXPECTED);
+	}
+put:
+	nfsrdma_recv_put(conn, recv);
+}
+
+static u32 copy_whole(struct transport *transport, struct xdr_buf *buf,
+		      const struct nfsrdma_body *body)
+{
+	u32 in_pages = min(nfsrdma_excess(body->length, buf->head[0].iov_len), buf->page_len);
+
+	if (in_pages)
+		transport_count(transport, STAT_BYTES_COPIED_IN, in_pages);
+	return nfsrdma_copy_reply(buf, body);
+}
+
+/*
+ * The data is in the pages already, and every inline byte comes before it. The head was
+ * sized by an estimate, and the decoder would shift the pages to make up for its error.
+ */
+static u32 copy_before_payload(struct rpc_rqst *rqst, const struct outcome *outcome)
+{
+	u32 length = min_t(u32, outcome->body.length, rqst->rq_rcvsize);
+	struct xdr_buf *buf = &rqst->rq_rcv_buf;
+
+	memcpy(buf->head[0].iov_base, outcome->body.data, length);
+	buf->buflen += length - buf->head[0].iov_len;
+	buf->head[0].iov_len = length;
+	rqst->rq_private_buf.buflen = buf->buflen;
+	rqst->rq_private_buf.head[0].iov_len = length;
+	return length + xdr_align_size(outcome->placed);
+}
+
+/* With @rqst pinned and its memory fenced. Returns the Reply's length; zero makes it resend. */
+u32 reply_deliver(struct exchange *exchange, struct rpc_rqst *rqst)
+{
+	struct transport *transport = exchange->link->transport;
+	const struct outcome *outcome = &exchange->outcome;
+	struct nfsrdma_conn *conn = &exchange->link->conn;
+
+	if (outcome->failed)
+		return nfsrdma_fail_rpc(rqst);
+
+	nfsrdma_count(conn, NFSRDMA_CALLS, 1);
+	nfsrdma_count(conn, NFSRDMA_LATENCY_US, ktime_to_us(rqst->rq_rtt));
+	if (!outcome->placed)
+		return copy_whole(transport, &rqst->rq_rcv_buf, &outcome->body);
+
+	nfsrdma_count(conn, NFSRDMA_RECEIVED_BYTES, outcome->placed);
+	transport_count(transport, STAT_BYTES_RETURNED, outcome->placed);
+	if (exchange->plan.reply == NFSRDMA_PAYLOAD_CHUNK)
+		return copy_before_payload(rqst, outcome);
+
+	/* Encoded again since, the RPC may expect its Reply in other places. */
+	if (rqst->rq_rcv_buf.head[0].iov_len != exchange->reply_head)
+		return 0;
+	return outcome->placed;
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The "xprt: rdma" line of mountstats. Monitoring counts on exactly these 27 fields. */
+#include <linux/seq_file.h>
+
+#include "client.h"
+
+/* What the core counts for a link, and a transport sums over its links. */
+static u64 link_stat(struct link *link, enum transport_stat stat)
+{
+	atomic64_t *counters = link->conn.counters;
+
+	switch (stat) {
+	case STAT_LONG_CALLS:
+		return atomic64_read(&counters[NFSRDMA_LONG_CALLS]);
+	case STAT_MRS_ALLOCATED:
+		return atomic64_read(&counters[NFSRDMA_MRS_ALLOCATED]);
+	case STAT_LOCAL_INVALIDATIONS:
+		return atomic64_read(&counters[NFSRDMA_LOCAL_INVALIDATIONS]);
+	case STAT_SEND_QUEUE_FULL:
+		return atomic64_read(&counters[NFSRDMA_SEND_QUEUE_STALLS]);
+	default:
+		return 0;
+	}
+}
+
+/* Under xprt.queue_lock, as the transport lets go of @link. */
+void stats_absorb(struct transport *transport, struct link *link)
+{
+	for (int stat = 0; stat < STAT_COUNT; stat++)
+		transport_count(transport, stat, link_stat(link, stat));
+}
+
+void stats_print(struct rpc_xprt *xprt, struct seq_file *file)
+{
+	unsigned long idle = xprt_connected(xprt) ? jiffies - xprt->last_used : 0;
+	struct transport *transport = to_transport(xprt);
+
+	seq_printf(file, "\txprt:\trdma 0 %lu %lu %lu %lu %lu %lu %lu %llu %llu",
+		   xprt->stat.bind_count, xprt->stat.connect_count, xprt->stat.connect_time / HZ,
+		   idle / HZ, xprt->stat.sends, xprt->stat.recvs, xprt->stat.bad_xids,
+		   xprt->stat.req_u, xprt->stat.bklog_u);
+
+	spin_lock(&xprt->queue_lock);
+	for (int stat = 0; stat < STAT_COUNT; stat++)
+		seq_printf(file, " %llu", atomic64_read(&transport->stats[stat]) +
+			   (transport->link ? link_stat(transport->link, stat) : 0));
+	spin_unlock(&xprt->queue_lock);
+	seq_putc(file, '\n');
+}

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0
+/* sunrpc.rdma_*. docs/tunables.md describes them. */
+#include <nfsrdma/sysctl.h>
+
+#include "client.h"
+
+struct nfsrdma_tunables client_tunables = NFSRDMA_DEFAULT_TUNABLES;
+u32 client_slow_call_timeout = NFSRDMA_SLOW_CALL_DEFAULT;
+
+/* These do nothing, here or in the kernel's own module, but scripts set them. */
+static u32 memreg_strategy = 5;
+static u32 write_padding;
+static int pad_optimize;
+
+static struct ctl_table table[] = {
+	NFSRDMA_SYSCTL("rdma_slot_table_entries", client_tunables.credits, CREDITS),
+	NFSRDMA_SYSCTL("rdma_max_inline_read", client_tunables.recv_inline, INLINE),
+	NFSRDMA_SYSCTL("rdma_max_inline_write", client_tunables.send_inline, INLINE),
+	NFSRDMA_SYSCTL("rdma_max_inbound_read_requests", client_tunables.reads, READS),
+	NFSRDMA_SYSCTL("rdma_max_mr_pages", client_tunables.mr_pages, MR_PAGES),
+	NFSRDMA_SYSCTL("rdma_peer_timeout", client_tunables.peer_timeout, PEER_TIMEOUT),
+	NFSRDMA_SYSCTL("rdma_connect_timeout", client_tunables.connect_timeout, CONNECT_TIMEOUT),
+	NFSRDMA_SYSCTL("rdma_slow_call_timeout", client_slow_call_timeout, SLOW_CALL),
+	NFSRDMA_SYSCTL_RANGE("rdma_memreg_strategy", memreg_strategy, 0, 6),
+	NFSRDMA_SYSCTL_RANGE("rdma_inline_write_padding", write_padding, 0, 4096),
+	{
+		.procname = "rdma_pad_optimize",
+		.data = &pad_optimize,
+		.maxlen = sizeof(pad_optimize),
+		.mode = 0644,
+		.proc_handler = proc_dointvec,
+	},
+	NFSRDMA_SYSCTL_END
+};
+
+static struct ctl_table_header *header;
+
+int client_sysctl_init(void)
+{
+	header = register_sysctl("sunrpc", table);
+	return header ? 0 : -EEXIST;
+}
+
+void client_sysctl_exit(void)
+{
+	unregister_sysctl_table(header);
+}
