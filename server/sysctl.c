@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+/* sunrpc.svc_rdma.*. docs/tunables.md describes them. */
+#include <nfsrdma/sysctl.h>
+
+#include "server.h"
+
+static struct nfsrdma_tunables tunables = NFSRDMA_DEFAULT_TUNABLES;
+u32 server_bulk_kb = NFSRDMA_BULK_KB_DEFAULT;
+
+DEFINE_PER_CPU(unsigned long, server_stats[SERVER_STAT_COUNT]);
+/* Each counter's sum when it was last reset. */
+static unsigned long stat_bases[SERVER_STAT_COUNT];
+/* Counters that scripts read, and that the kernel's own module leaves at zero too. */
+static u32 always_zero;
+
+/* One sysctl sets the inline size of both directions. */
+struct nfsrdma_tunables server_tunables(void)
+{
+	struct nfsrdma_tunables copy = tunables;
+
+	copy.send_inline = copy.recv_inline;
+	return copy;
+}
+
+/* Any write resets the counter. */
+static int stat_handler(NFSRDMA_SYSCTL_CONST struct ctl_table *table, int write, void *buffer,
+			size_t *length, loff_t *position)
+{
+	unsigned long *base = table->data, sum = 0;
+	struct ctl_table view = { .data = &sum, .maxlen = sizeof(sum) };
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += per_cpu(server_stats[base - stat_bases], cpu);
+	if (write) {
+		WRITE_ONCE(*base, sum);
+		return 0;
+	}
+	sum -= READ_ONCE(*base);
+	return proc_doulongvec_minmax(&view, write, buffer, length, position);
+}
+
+#define STAT(name, stat) {			\
+	.procname = "rdma_stat_" name,		\
+	.data = &stat_bases[stat],		\
+	.maxlen = sizeof(unsigned long),	\
+	.mode = 0644,				\
+	.proc_handler = stat_handler,		\
+}
+
+#define ZERO_STAT(name)	NFSRDMA_SYSCTL_RANGE("rdma_stat_" name, always_zero, 0, 0)
+
+static struct ctl_table table[] = {
+	NFSRDMA_SYSCTL("max_requests", tunables.credits, CREDITS),
+	NFSRDMA_SYSCTL("max_req_size", tunables.recv_inline, INLINE),
+	NFSRDMA_SYSCTL("max_outbound_read_requests", tunables.reads, READS),
+	NFSRDMA_SYSCTL("spare_receives", tunables.spare, SPARE),
+	NFSRDMA_SYSCTL("max_bulk_kb", server_bulk_kb, BULK_KB),
+	NFSRDMA_SYSCTL("peer_timeout", tunables.peer_timeout, PEER_TIMEOUT),
+	NFSRDMA_SYSCTL("accept_timeout", tunables.connect_timeout, CONNECT_TIMEOUT),
+	STAT("read", SERVER_READS),
+	STAT("write", SERVER_WRITES),
+	STAT("recv", SERVER_RECEIVES),
+	STAT("sq_starve", SERVER_SQ_STARVES),
+	ZERO_STAT("rq_starve"),
+	ZERO_STAT("rq_poll"),
+	ZERO_STAT("rq_prod"),
+	ZERO_STAT("sq_poll"),
+	ZERO_STAT("sq_prod"),
+	NFSRDMA_SYSCTL_END
+};
+
+static struct ctl_table_header *header;
+
+int server_sysctl_init(void)
+{
+	header = register_sysctl("sunrpc/svc_rdma", table);
+	return header ? 0 : -EEXIST;
+}
+
+void server_sysctl_exit(void)
+{
+	unregister_sysctl_table(header);
+}

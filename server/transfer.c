@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The RDMA Reads and Writes of one transfer. They are built here, and not by rdma_rw,
+ * to map a transfer once for all its segments, to allocate nothing in the steady state,
+ * and to fit a chain of any length into a send queue of any depth.
+ */
+#include "server.h"
+
+#define BATCH_SGES	160U
+
+/* One burst of work requests. */
+struct batch {
+	struct list_head node;
+	struct nfsrdma_work work;
+	u32 sge_count;
+	struct ib_rdma_wr wrs[NFSRDMA_MAX_BURST];
+	struct ib_sge sges[BATCH_SGES];
+};
+
+const struct nfsrdma_pool_type transfer_type = {
+	.size = sizeof(struct transfer),
+};
+
+const struct nfsrdma_pool_type batch_type = {
+	.size = sizeof(struct batch),
+};
+
+/* With the connection entered. It has an empty map and no pages. */
+struct transfer *transfer_get(struct connection *connection, u32 bytes)
+{
+	struct transfer *transfer = nfsrdma_pool_get(&connection->transfers);
+
+	if (!transfer)
+		return NULL;
+	transfer->map = nfsrdma_map_get(&connection->conn);
+	if (!transfer->map) {
+		nfsrdma_pool_put(&connection->transfers, transfer);
+		return NULL;
+	}
+	INIT_LIST_HEAD(&transfer->batches);
+	transfer->bytes = bytes;
+	transfer->own_count = 0;
+	transfer->foreign_count = 0;
+	nfsrdma_count(&connection->conn, NFSRDMA_MEMORY, bytes);
+	return transfer;
+}
+
+/* The device is done with it, or never saw it. Only the pages remain. */
+void transfer_unmap(struct connection *connection, struct transfer *transfer)
+{
+	struct batch *batch, *next;
+
+	list_for_each_entry_safe(batch, next, &transfer->batches, node)
+		nfsrdma_pool_put(&connection->batches, batch);
+	INIT_LIST_HEAD(&transfer->batches);
+	nfsrdma_map_put(&connection->conn, transfer->map);
+	transfer->map = NULL;
+}
+
+void transfer_put(struct connection *connection, struct transfer *transfer)
+{
+	transfer_unmap(connection, transfer);
+	page_store_give(&connection->page_store, transfer->pages, transfer->own_count);
+	for (u32 i = 1; i <= transfer->foreign_count; i++)
+		put_page(transfer->pages[MAX_REPLY_PAGES - i]);
+	nfsrdma_count(&connection->conn, NFSRDMA_MEMORY, -(s64)transfer->bytes);
+	nfsrdma_pool_put(&connection->transfers, transfer);
+}
+
+/* With the first five fields of @mover set, and its transfer's map full. */
+int mover_start(struct mover *mover)
+{
+	struct nfsrdma_conn *conn = &mover->connection->conn;
+	struct nfsrdma_map *map = mover->transfer->map;
+	bool read = mover->opcode == IB_WR_RDMA_READ;
+	int error;
+
+	mover->max_sges = read ? conn->terms.read_sges : conn->terms.send_sges;
+	mover->entry = map->entries;
+	error = nfsrdma_dma_map(conn, map, read ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
+	if (error || !read || !conn->terms.reads_need_mr)
+		return error;
+
+	error = nfsrdma_register(conn, map, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
+				 mover->works);
+	if (!error)
+		mover->mr = list_first_entry(&map->mrs, struct nfsrdma_mr, node);
+	return error;
+}
+
+/* The next local bytes that one SGE can name, up to @most. The map must have some left. */
+static struct ib_sge peek(struct mover *mover, u32 most)
+{
+	struct ib_sge sge;
+
+	if (mover->mr) {
+		if (mover->offset == mover->mr->ib->length) {
+			mover->mr = list_next_entry(mover->mr, node);
+			mover->offset = 0;
+		}
+		sge = (struct ib_sge){ mover->mr->ib->iova, mover->mr->ib->length,
+				       mover->mr->ib->lkey };
+	} else {
+		if (mover->offset == sg_dma_len(mover->entry)) {
+			mover->entry++;
+			mover->offset = 0;
+		}
+		sge = (struct ib_sge){ sg_dma_address(mover->entry), sg_dma_len(mover->entry),
+				       mover->connection->conn.pd->local_dma_lkey };
+	}
+	sge.addr += mover->offset;
+	sge.length = min(sge.length - mover->offset, most);
+	return sge;
+}
+
+void mover_skip(struct mover *mover, u32 length)
+{
+	while (length) {
+		u32 part = peek(mover, length).length;
+
+		mover->offset += part;
+		length -= part;
+	}
+}
+
+static struct batch *batch_with_room(struct mover *mover)
+{
+	struct batch *batch = mover->batch;
+
+	if (batch && batch->work.count < mover->connection->conn.terms.burst &&
+	    batch->sge_count + mover->max_sges <= BATCH_SGES)
+		return batch;
+
+	batch = nfsrdma_pool_get(&mover->connection->batches);
+	if (!batch)
+		return NULL;
+	batch->work = (struct nfsrdma_work){ .first = &batch->wrs[0].wr };
+	batch->sge_count = 0;
+	list_add_tail(&batch->node, &mover->transfer->batches);
+	list_add_tail(&batch->work.node, mover->works);
+	mover->batch = batch;
+	return batch;
+}
+
+/* Gathers up to @length bytes into @wr, and returns how many. */
+static u32 gather(struct mover *mover, struct ib_send_wr *wr, u32 length)
+{
+	struct ib_sge *last = NULL;
+	u32 taken = 0;
+
+	while (taken < length) {
+		struct ib_sge sge = peek(mover, length - taken);
+
+		if (last && !mover->mr && last->addr + last->length == sge.addr) {
+			last->length += sge.length;
+		} else if (wr->num_sge < mover->max_sges) {
+			last = &wr->sg_list[wr->num_sge++];
+			*last = sge;
+		} else {
+			break;
+		}
+		mover->offset += sge.length;
+		taken += sge.length;
+	}
+	return taken;
+}
+
+static int move_segment(struct mover *mover, struct nfsrdma_segment segment)
+{
+	while (segment.length) {
+		struct batch *batch = batch_with_room(mover);
+		struct ib_rdma_wr *wr;
+		u32 taken;
+
+		if (!batch)
+			return -ENOMEM;
+		wr = &batch->wrs[batch->work.count++];
+		*wr = (struct ib_rdma_wr){
+			.wr.opcode = mover->opcode,
+			.wr.sg_list = &batch->sges[batch->sge_count],
+			.remote_addr = segment.offset,
+			.rkey = segment.handle,
+		};
+		if (wr != batch->wrs)
+			wr[-1].wr.next = &wr->wr;
+
+		taken = gather(mover, &wr->wr, segment.length);
+		batch->sge_count += wr->wr.num_sge;
+		segment.offset += taken;
+		segment.length -= taken;
+	}
+	return 0;
+}
+
+/* Moves @length bytes of @chunk, from its byte @from on. Both sides must have that many. */
+int mover_move(struct mover *mover, const struct nfsrdma_chunk *chunk, u32 from, u32 length)
+{
+	int error = 0;
+
+	for (u32 i = 0; i < chunk->count && length && !error; i++) {
+		struct nfsrdma_segment segment = mover->header->segments[chunk->first + i];
+		u32 skipped = min(from, segment.length);
+
+		from -= skipped;
+		segment.offset += skipped;
+		segment.length = min(segment.length - skipped, length);
+		length -= segment.length;
+		error = move_segment(mover, segment);
+	}
+	return error;
+}
