@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Checks that docs/troubleshooting.md has every message of the modules, and no other."""
+"""Checks that docs/troubleshooting.md has every message of the modules."""
 
 import re
 import sys
@@ -54,8 +54,22 @@ def faults() -> Iterator[str]:
     return differences(names, entries("fault.c", r'"(.*?)"'), rows("Message"))
 
 
+def lines() -> Iterator[str]:
+    """Each run of words between the conversions of a format must be on the page."""
+    sources = "".join(path.read_text() for folder in ("common", "client", "server")
+                      for path in (CHECKOUT / folder).glob("*.c"))
+    calls = re.findall(r'\b(?:pr_(?:err|warn|notice|info)\w*|log_cause)\(((?:".*?"|[^";{])*);',
+                       sources)
+    if not calls:
+        yield "the modules seem to log nothing"
+    for text in re.findall(r'"(.*?)"', "".join(calls)):
+        for words in re.split(r"%\w+|\\n", text):
+            if words.strip() not in PAGE:
+                yield f"the page lacks '{words}'"
+
+
 def main() -> int:
-    checks = {"every reason": reasons, "every fault": faults}
+    checks = {"every reason": reasons, "every fault": faults, "every line": lines}
     status = 0
     print(f"TAP version 13\n1..{len(checks)}")
     for number, (name, check) in enumerate(checks.items(), 1):
