@@ -119,8 +119,9 @@ static bool send_reply(struct side *side)
 		return false;
 	}
 	CHECK(grant <= side->limit && grant <= side->peer->credits.ask);
-	/* Each credit is a Call that is here, or a Receive that no Reply needs. */
-	CHECK(grant + side->unanswered <= side->credits.posted + side->working + side->answering);
+	/* Each credit is a Call that has arrived, or a Receive that no Reply needs. */
+	CHECK(grant + side->unanswered <=
+	      side->credits.posted + side->working + side->answering + side->peer->dropped);
 	send_to(side->peer, false, grant);
 	return true;
 }
@@ -282,6 +283,17 @@ TEST(a_quiet_connection_keeps_few_receives)
 	}
 	CHECK(server->credits.posted == NFSRDMA_SPARE_QUIET + NFSRDMA_RECV_SLACK);
 	CHECK(client->last_grant == NFSRDMA_SPARE_QUIET);
+}
+
+TEST(dropped_calls_do_not_shrink_the_window)
+{
+	open_by_default();
+	for (u32 i = 0; i < 100; i++) {
+		CHECK(call(client));
+		settle();
+		CHECK(client->last_grant == client->dropped + NFSRDMA_SPARE_QUIET);
+		CHECK(call(client) && receive(server) && drop(server));
+	}
 }
 
 TEST(absurd_credit_values_count_as_the_nearest_bound)
