@@ -15,11 +15,16 @@ prepare_to_compile() {
 	sed -i 's|/[^ ]*/usr/src/|/usr/src/|' "$PARCEL/headers/linux-headers-$RELEASE/Makefile"
 	ln -s "$PARCEL"/headers/* /usr/src/
 	ln -s "/usr/src/linux-headers-$RELEASE" "/lib/modules/$RELEASE/build"
-	# DKMS compiles the same files twice here, which under emulation takes minutes.
+	# DKMS builds the same files twice here.
 	ln -s /usr/bin/ccache /usr/local/bin/gcc-12
-	ln -s /usr/bin/ccache /usr/local/bin/x86_64-linux-gnu-gcc-12
 	export CCACHE_DIR=/var/tmp/ccache CCACHE_DEPEND=1
 	export CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime
+}
+
+# use_compiled package|clone: if the host has compiled that, DKMS's build copies it.
+use_compiled() {
+	[[ ! -d $PARCEL/compiled ]] ||
+		echo "MAKE[0]='cp -r $PARCEL/compiled/$1/. .'" >/etc/dkms/nfsrdma.conf
 }
 
 # As docs/setup.md says.
@@ -31,12 +36,14 @@ configure() {
 	echo "$EXPORT 192.0.2.0/24(rw,insecure,no_root_squash,no_subtree_check,fsid=1)" >>/etc/exports
 	echo "$NFSRDMA_SERVER:$EXPORT $MNT nfs proto=rdma,port=20049,_netdev 0 0" >>/etc/fstab
 	nfsconf --set nfsd grace-time 10
+	nfsconf --set nfsd lease-time 10
 	host_daemon rpcbind
 }
 
 # mounts_with ours|stock: the services start, and load those modules by themselves.
 mounts_with() {
 	service nfs-kernel-server restart </dev/null &>"$TMP/log" || fail "$(<"$TMP/log")"
+	host_end_grace
 	mount "$MNT"
 	head -c 300001 /dev/urandom >"$TMP/file"
 	cp "$TMP/file" "$MNT/file"
@@ -67,6 +74,7 @@ nothing_is_left() {
 }
 
 packages_install() {
+	use_compiled package
 	quiet dpkg --install "$PARCEL"/*.deb
 	assert_match "DKMS's status" "$(dkms status)" "^nfsrdma/.*$RELEASE.*: installed"
 	mounts_with ours
@@ -79,6 +87,7 @@ packages_purge() {
 }
 
 dkms_installs_a_clone() {
+	use_compiled clone
 	cd "$PARCEL/clone"
 	quiet dkms install .
 	mounts_with ours

@@ -25,7 +25,7 @@ rdma_pad_optimize 0 -2147483648 2147483647
 svc_rdma/max_requests 128 4 16384
 svc_rdma/max_req_size 9216 1024 65536
 svc_rdma/max_outbound_read_requests 16 1 255
-svc_rdma/spare_receives 32 1 16384
+svc_rdma/spare_receives 32 2 16384
 svc_rdma/max_bulk_kb 16384 1024 1048576
 svc_rdma/peer_timeout 10 1 3600
 svc_rdma/accept_timeout 4 1 120
