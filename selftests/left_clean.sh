@@ -34,6 +34,11 @@ no_rdma_resources() {
 	fail "left behind: $left"
 }
 
+# Its file is there even when it is switched off, but then refuses commands.
+has_kmemleak() {
+	write_to "$KMEMLEAK" scan=off 2>/dev/null
+}
+
 no_leaked_memory() {
 	local leaks
 
@@ -59,7 +64,7 @@ check_host() {
 
 	run_case "$end: the modules unload" "on_$end" unloads "$modules"
 	run_case "$end: no RDMA resource is left" "on_$end" no_rdma_resources
-	if "on_$end" test -e "$KMEMLEAK"; then
+	if "on_$end" has_kmemleak; then
 		run_case "$end: kmemleak finds nothing" "on_$end" no_leaked_memory
 	fi
 	run_case "$end: the kernel log has no warning" "on_$end" no_kernel_warnings

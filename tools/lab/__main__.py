@@ -44,6 +44,7 @@ def _guest_options() -> argparse.ArgumentParser:
         help="default: as the client; with none, one guest serves itself")
     add("-p", "--provider", default="rxe", choices=guests.PROVIDERS)
     add("--full", action="store_true", help="tests make their full effort")
+    add("--kmemleak", action="store_true", help="on the debug kernel; --full implies it")
     add("--cpus", type=_positive, help="for each guest (default 2, or 1 with --icount)")
     add("--memory", type=_positive, default=qemu.Hardware.memory_mib, metavar="MIB")
     add("--parallel", action="store_true",
@@ -65,8 +66,8 @@ def _setup(args: argparse.Namespace) -> Setup:
         provider=args.provider, effort="full" if args.full else "quick",
         hardware=qemu.Hardware(args.cpus or (1 if args.icount else 2), args.memory,
                                args.icount, args.append, args.parallel),
-        capture=args.capture, files=tuple(args.copy), variables=tuple(args.env),
-        tolerant=True)
+        kmemleak=args.kmemleak, capture=args.capture, files=tuple(args.copy),
+        variables=tuple(args.env), tolerant=True)
 
 
 def _run_script(setup: Setup, script: Path, arguments: list[str], seconds: int | None) -> int:

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import apt, cache, kernels, payload, qemu, turns
@@ -51,6 +51,7 @@ class Setup:
     provider: str = "rxe"
     hardware: qemu.Hardware = qemu.Hardware()
     effort: str = "quick"
+    kmemleak: bool = False
     capture: bool = False
     terminal: bool = False
     files: tuple[Path, ...] = ()
@@ -69,6 +70,13 @@ class Setup:
 
     def __str__(self) -> str:
         return f"{self.client} to {self.server or 'itself'} over {self.provider}"
+
+    def hardware_of(self, end: End) -> qemu.Hardware:
+        """kmemleak more than doubles the debug kernel's cost, so quick runs go without."""
+        if end.kernel != "debug" or not (self.kmemleak or self.effort == "full"):
+            return self.hardware
+        return replace(self.hardware,
+                       kernel_arguments=f"kmemleak=on {self.hardware.kernel_arguments}")
 
     def environment(self) -> list[str]:
         """What selftests/lib.sh needs to know."""
@@ -105,7 +113,7 @@ class Guests:
         trees: dict[End, Path] = {}
         for name, end in self.setup.ends.items():
             kernel = kernels.get(end.kernel)
-            self._options[name] = qemu.wake_options(kernel, self.setup.hardware)
+            self._options[name] = qemu.wake_options(kernel, self.setup.hardware_of(end))
             if end not in trees:
                 tree = trees[end] = self._scratch / name
                 with step(f"building for {end}"):

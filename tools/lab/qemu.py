@@ -25,7 +25,7 @@ MONITOR_SECONDS = 120
 # With norandmaps the emulator can reuse its translations of libc: programs start 3 times faster.
 _KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 printk.devkmsg=on printk.time=1 log_buf_len=4M "
                      "panic=-1 oops=panic sysrq_always_enabled mitigations=off nokaslr norandmaps "
-                     "tsc=reliable no_timer_check cryptomgr.notests audit=0 kmemleak=on")
+                     "tsc=reliable no_timer_check cryptomgr.notests audit=0")
 
 # Brings the programs that every run starts into the snapshot's page cache.
 _WARM_UP = ("cd /usr/sbin; cat rpc.* rpcbind exportfs nfsdcld mount.nfs >/dev/null; "

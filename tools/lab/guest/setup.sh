@@ -9,6 +9,9 @@ name=$1 number=$2 provider=$3
 
 echo "$name" >/proc/sys/kernel/hostname
 echo 7 >/proc/sys/kernel/printk
+echo "<6>lab: setting up the $name" >/dev/kmsg
+# A scan takes an emulated guest a long time, so only left_clean.sh asks for one.
+[[ $(</proc/cmdline) != *kmemleak=on* ]] || echo scan=off >/sys/kernel/debug/kmemleak
 printf '%s\n' "127.0.0.1 localhost" "::1 localhost" "192.0.2.1 server" "192.0.2.2 client" \
 	>/etc/hosts
 cp -r /lab/root/. /
@@ -26,3 +29,4 @@ EOF
 # Loaded only now, since the connection manager draws its identifiers as it loads.
 modprobe rdma_ucm
 [[ $provider == none ]] || rdma link add "${provider}0" type "$provider" netdev eth0
+echo "<6>lab: the $name is ready" >/dev/kmsg
