@@ -2,6 +2,12 @@
 #
 # NFSRDMA_DEBUG=1 adds the checks of common/dma.c.
 
+# RDMA_DIR names another RDMA stack: its headers come first, and its symbol versions win.
+ifneq ($(RDMA_DIR),)
+NOSTDINC_FLAGS += -I$(RDMA_DIR)/include -I$(RDMA_DIR)/include/uapi
+KBUILD_EXTRA_SYMBOLS += $(RDMA_DIR)/Module.symvers
+endif
+
 ifeq ($(filter clean,$(MAKECMDGOALS))$(filter %/Makefile.clean %/Makefile.modpost,$(MAKEFILE_LIST)),)
 probe_error := $(shell sh $(src)/tools/probe-kernel.sh $(obj)/probes.h \
 		 $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \

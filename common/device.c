@@ -21,8 +21,10 @@ static int add_device(struct ib_device *ib)
 {
 	struct nfsrdma_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
 
-	if (!device)
+	if (!device) {
+		pr_err("cannot use %s: out of memory; load the modules again\n", dev_name(&ib->dev));
 		return -ENOMEM;
+	}
 	device->ib = ib;
 	INIT_LIST_HEAD(&device->conns);
 	ib_set_client_data(ib, &client, device);

@@ -50,15 +50,37 @@ static void advance(struct remainder *rest, u32 length)
 	}
 }
 
+/*
+ * Offers the driver no more than an MR holds. Given an entry that overflows it, the RDMA
+ * core backs up by a page, and a chunk would take more segments than were planned for.
+ */
+static int map_pages(struct ib_mr *ib, const struct remainder *rest, u32 pages)
+{
+	struct scatterlist *last = rest->entry;
+	unsigned int offset = rest->offset;
+	u32 skipped = offset, whole;
+	int result;
+
+	for (;; last++, skipped = 0) {
+		u32 start = offset_in_page(sg_dma_address(last) + skipped);
+		u32 span = PFN_UP(start + sg_dma_len(last) - skipped);
+
+		whole = sg_dma_len(last);
+		if (span > pages)
+			sg_dma_len(last) = skipped + pages * PAGE_SIZE - start;
+		if (span >= pages || last == rest->entry + rest->entries - 1)
+			break;
+		pages -= span;
+	}
+	result = ib_map_mr_sg(ib, rest->entry, last - rest->entry + 1, &offset, PAGE_SIZE);
+	sg_dma_len(last) = whole;
+	return result;
+}
+
 /* Covers as much as one MR can: up to its size, or to a gap between pages. */
 static int cover(struct nfsrdma_conn *conn, struct ib_mr *ib, struct remainder *rest)
 {
-	unsigned int offset = rest->offset;
-	int result;
-
-	result = ib_map_mr_sg(ib, rest->entry, min(rest->entries, conn->terms.mr_pages), &offset,
-			      PAGE_SIZE);
-	if (result < 0 || !ib->length)
+	if (map_pages(ib, rest, conn->terms.mr_pages) < 0 || !ib->length)
 		return -ENOMEM;
 	advance(rest, ib->length);
 

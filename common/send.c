@@ -53,8 +53,11 @@ static struct ib_send_wr *take_slots(struct nfsrdma_conn *conn, struct nfsrdma_w
 
 	if (work->done)
 		slot->work = work;
-	if (work->large && !conn->large_passed)
+	/* Learn at once that large transfers pass, or a later outage would blame the MTU. */
+	if (work->large && !conn->large_passed) {
 		atomic_inc(&conn->large_pending);
+		work->urgent = true;
+	}
 
 	queue->unsignalled += work->count;
 	if (work->urgent || queue->unsignalled >= conn->terms.signal_interval) {
