@@ -99,6 +99,16 @@ void nfsrdma_credits_drop_call(struct nfsrdma_credits *credits)
 	credits->dropped = min(credits->dropped + 1, credits->limit);
 }
 
+/*
+ * The Call gets an RDMA_ERROR, which frees its credit. A peer may keep its old window then,
+ * so the error repeats the last grant. Send it only once nfsrdma_credits_covered().
+ */
+void nfsrdma_credits_refuse_call(struct nfsrdma_credits *credits)
+{
+	credits->held--;
+	credits->promised = min(credits->promised + 1, credits->limit);
+}
+
 /* Lets nfsrdma_credits_shortfall() ask for the Receive that the Reply will grant. */
 void nfsrdma_credits_begin_reply(struct nfsrdma_credits *credits)
 {

@@ -103,9 +103,17 @@ EXPORT_SYMBOL_GPL(nfsrdma_take_call);
 /* Needs only a reference to the connection. */
 void nfsrdma_drop_call(struct nfsrdma_conn *conn)
 {
+	struct nfsrdma_credits *credits = &conn->credits;
+	bool mute;
+
 	spin_lock(&conn->lock);
-	nfsrdma_credits_drop_call(&conn->credits);
+	nfsrdma_credits_drop_call(credits);
+	mute = !credits->held && credits->dropped >= credits->granted;
 	spin_unlock(&conn->lock);
+
+	/* The peer may send nothing more, and no Reply is coming that could change that. */
+	if (mute)
+		nfsrdma_conn_fail(conn, NFSRDMA_CALL_LOST);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_drop_call);
 
@@ -132,19 +140,47 @@ void nfsrdma_send_reply(struct nfsrdma_conn *conn, struct nfsrdma_message *messa
 }
 EXPORT_SYMBOL_GPL(nfsrdma_send_reply);
 
+static void posting_refusal(struct nfsrdma_conn *conn, struct nfsrdma_work *work)
+{
+	conn->refusals--;
+	stamp(conn, work, conn->credits.granted);
+}
+
+/* Returns why the connection cannot take another error, if it cannot. */
+static enum nfsrdma_reason begin_refusal(struct nfsrdma_conn *conn)
+{
+	bool overrun, covered;
+
+	spin_lock(&conn->lock);
+	nfsrdma_credits_refuse_call(&conn->credits);
+	overrun = ++conn->refusals > conn->credits.limit + NFSRDMA_RECV_SLACK;
+	spin_unlock(&conn->lock);
+	if (overrun)
+		return NFSRDMA_OVERRUN;
+
+	nfsrdma_recv_refill(conn);
+	spin_lock(&conn->lock);
+	covered = nfsrdma_credits_covered(&conn->credits);
+	spin_unlock(&conn->lock);
+	return covered ? NFSRDMA_OK : NFSRDMA_NO_MEMORY;
+}
+
 /* Logs @fault and answers with the RDMA_ERROR that it calls for. Overwrites @header. */
 void nfsrdma_refuse_call(struct nfsrdma_conn *conn, struct nfsrdma_header *header,
 			 enum nfsrdma_fault fault)
 {
+	enum nfsrdma_reason reason = begin_refusal(conn);
 	struct nfsrdma_message *message;
 	LIST_HEAD(works);
 
 	nfsrdma_log_fault(conn, header->xid, fault);
 	nfsrdma_header_refuse(header, fault);
-	message = nfsrdma_message_begin(conn, header);
-	if (IS_ERR(message))
-		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
-	else
-		nfsrdma_send_reply(conn, message, &works);
+	message = reason ? NULL : nfsrdma_message_begin(conn, header);
+	if (IS_ERR_OR_NULL(message)) {
+		nfsrdma_conn_fail(conn, reason ?: NFSRDMA_NO_MEMORY);
+		return;
+	}
+	message->work.posting = posting_refusal;
+	submit(conn, message, &works);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_refuse_call);

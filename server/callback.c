@@ -150,8 +150,7 @@ static void free_buffer(struct rpc_task *task)
 {
 	struct rpc_xprt *xprt = task->tk_rqstp->rq_xprt;
 
-	if (!RPC_WAS_SENT(task) && task->tk_status == -ETIMEDOUT &&
-	    test_bit(XPRT_WRITE_SPACE, &xprt->state))
+	if (!RPC_WAS_SENT(task) && task->tk_timeouts && test_bit(XPRT_WRITE_SPACE, &xprt->state))
 		nfsrdma_conn_fail(&connection_of(xprt)->conn, NFSRDMA_CALL_LOST);
 	rpc_free(task);
 }

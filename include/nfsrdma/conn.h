@@ -121,8 +121,9 @@ struct nfsrdma_conn {
 	bool was_established;
 	struct nfsrdma_cause cause;
 
-	spinlock_t lock;		/* process context; guards posting and the three below */
+	spinlock_t lock;		/* process context; guards posting and the four below */
 	struct nfsrdma_credits credits;
+	u32 refusals;			/* RDMA_ERRORs that wait for the send queue */
 	struct nfsrdma_send_queue send_queue;
 	struct list_head buffers;	/* all that are mapped */
 

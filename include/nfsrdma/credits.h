@@ -40,6 +40,7 @@ void nfsrdma_credits_take_reply(struct nfsrdma_credits *credits, u32 grant);
 
 bool nfsrdma_credits_take_call(struct nfsrdma_credits *credits, u32 asked);
 void nfsrdma_credits_drop_call(struct nfsrdma_credits *credits);
+void nfsrdma_credits_refuse_call(struct nfsrdma_credits *credits);
 void nfsrdma_credits_begin_reply(struct nfsrdma_credits *credits);
 u32 nfsrdma_credits_grant(struct nfsrdma_credits *credits);
 
