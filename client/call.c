@@ -251,7 +251,7 @@ static int marshal_and_send(struct link *link, struct rpc_rqst *rqst)
 	rqst->rq_xtime = ktime_get();
 	rqst->rq_xmit_bytes_sent += rqst->rq_snd_buf.len;
 	exchange_begin(marshal.exchange);
-	nfsrdma_send_call(&link->conn, message, &marshal.works);
+	nfsrdma_send_call(&link->conn, message, &marshal.works, &marshal.exchange->posted);
 	return 0;
 }
 

@@ -109,6 +109,7 @@ struct exchange {
 	struct nfsrdma_map *reply_map;
 	u32 reply_head;			/* the layout that a Reply chunk was offered for */
 
+	bool posted;			/* only now can it be answered */
 	bool abandoned;
 	bool answered;			/* @outcome is set */
 	bool exposed;			/* the server may reach the maps' memory */

@@ -63,7 +63,7 @@ struct exchange *exchange_find(struct link *link, __be32 xid)
 	return NULL;
 }
 
-/* Just before the Call is submitted. The sender must not touch the exchange again. */
+/* Just before the Call is submitted, after which the exchange may end at any moment. */
 void exchange_begin(struct exchange *exchange)
 {
 	struct link *link = exchange->link;

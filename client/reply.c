@@ -29,8 +29,27 @@ static bool was_offered(const struct nfsrdma_header *header, const struct nfsrdm
 	return segment == end;
 }
 
+/*
+ * The inline part must end with the payload's length word, or the decoder would shift what
+ * follows into the data. Servers of RFC 5666's time leave the pad there, which is cut off.
+ */
+static bool ends_at_payload(struct nfsrdma_body *body, u32 placed)
+{
+	for (u32 pad = 0; pad <= XDR_UNIT && body->length >= pad + XDR_UNIT; pad += XDR_UNIT) {
+		u32 end = round_down(body->length, XDR_UNIT) - pad;
+		u32 length = be32_to_cpup(body->data + end - XDR_UNIT);
+
+		if (length <= placed && placed - length < XDR_UNIT) {
+			body->length = end;
+			return true;
+		}
+	}
+	return false;
+}
+
 static enum nfsrdma_fault check_chunks(const struct exchange *exchange,
-				       const struct nfsrdma_header *header, u32 *placed)
+				       const struct nfsrdma_header *header,
+				       struct outcome *outcome)
 {
 	bool nomsg = header->type == NFSRDMA_NOMSG;
 	enum nfsrdma_carriage offer = exchange->plan.reply;
@@ -49,7 +68,9 @@ static enum nfsrdma_fault check_chunks(const struct exchange *exchange,
 	if (!was_offered(header, chunk, exchange->reply_map))
 		return NFSRDMA_FAULT_NOT_OFFERED;
 
-	*placed = min(chunk->length, exchange->reply_map->length);
+	outcome->placed = min(chunk->length, exchange->reply_map->length);
+	if (!nomsg && outcome->placed && !ends_at_payload(&outcome->body, outcome->placed))
+		return NFSRDMA_FAULT_NOT_OFFERED;
 	return NFSRDMA_FAULT_NONE;
 }
 
@@ -67,7 +88,7 @@ static struct exchange *find_unanswered(struct link *link, u32 xid)
 
 	spin_lock(&xprt->queue_lock);
 	exchange = exchange_find(link, cpu_to_be32(xid));
-	if (!exchange || exchange->answered) {
+	if (!exchange || !READ_ONCE(exchange->posted) || exchange->answered) {
 		xprt->stat.bad_xids++;
 		exchange = NULL;
 	}
@@ -88,7 +109,7 @@ static void take_reply(struct link *link, struct exchange *exchange, struct outc
 	struct nfsrdma_conn *conn = &link->conn;
 	enum nfsrdma_fault fault;
 
-	fault = check_chunks(exchange, header, &outcome->placed);
+	fault = check_chunks(exchange, header, outcome);
 	if (fault)
 		complain(link, header->xid, fault);
 	outcome->failed = fault;
@@ -107,6 +128,13 @@ static void take_reply(struct link *link, struct exchange *exchange, struct outc
 	xprt_write_space(xprt);
 }
 
+/* A Long Call has no inline direction word, but no Reply has a Read list. */
+static bool is_callback(const struct nfsrdma_header *header, const struct nfsrdma_body *body)
+{
+	return nfsrdma_body_direction(body) == NFSRDMA_RPC_CALL ||
+	       (header->type == NFSRDMA_NOMSG && header->read_count);
+}
+
 void reply_receive(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
 {
 	struct link *link = to_link(conn);
@@ -117,7 +145,7 @@ void reply_receive(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
 	bool callback;
 
 	fault = nfsrdma_recv_decode(conn, recv, header, &outcome.body);
-	callback = nfsrdma_body_direction(&outcome.body) == NFSRDMA_RPC_CALL;
+	callback = !fault && is_callback(header, &outcome.body);
 	if (!READ_ONCE(link->transport)) {
 		nfsrdma_log_fault(conn, header->xid, fault ?: NFSRDMA_FAULT_UNEXPECTED);
 		goto put;

@@ -60,13 +60,21 @@ EXPORT_SYMBOL_GPL(nfsrdma_begin_call);
 
 static void posting_call(struct nfsrdma_conn *conn, struct nfsrdma_work *work)
 {
+	bool *posted = work->owner;
+
 	stamp(conn, work, conn->credits.ask);
+	if (posted)
+		WRITE_ONCE(*posted, true);
 }
 
-/* Submits @works and then @message, which the connection owns from here on. */
+/*
+ * Submits @works and then @message, which the connection owns from here on. Sets *@posted,
+ * if given, as they enter the send queue. Whatever claims to be the Reply before that is not.
+ */
 void nfsrdma_send_call(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
-		       struct list_head *works)
+		       struct list_head *works, bool *posted)
 {
+	message->work.owner = posted;
 	message->work.posting = posting_call;
 	submit(conn, message, works);
 }

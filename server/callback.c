@@ -96,7 +96,7 @@ static int send_inline(struct connection *connection, struct rpc_rqst *rqst)
 	rqst->rq_xtime = ktime_get();
 	rqst->rq_xmit_bytes_sent += rqst->rq_snd_buf.len;
 	nfsrdma_count(conn, NFSRDMA_CALLBACKS, 1);
-	nfsrdma_send_call(conn, message, &works);
+	nfsrdma_send_call(conn, message, &works, NULL);
 	return 0;
 }
 

@@ -71,7 +71,7 @@ static inline void nfsrdma_message_put(struct nfsrdma_conn *conn, struct nfsrdma
 int nfsrdma_begin_call(struct nfsrdma_conn *conn);
 void nfsrdma_cancel_call(struct nfsrdma_conn *conn);
 void nfsrdma_send_call(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
-		       struct list_head *works);
+		       struct list_head *works, bool *posted);
 void nfsrdma_take_reply(struct nfsrdma_conn *conn, const struct nfsrdma_header *header);
 
 /* flow.c, as a responder */
