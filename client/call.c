@@ -255,22 +255,11 @@ static int marshal_and_send(struct link *link, struct rpc_rqst *rqst)
 	return 0;
 }
 
-static bool is_overdue(unsigned long since)
-{
-	return time_after_eq(jiffies, since + READ_ONCE(client_slow_call_timeout) * HZ);
-}
-
-static int give_up_on_link(struct link *link)
-{
-	nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
-	return -ENOTCONN;
-}
-
 /*
  * NFSv3 sends again after each timeout. But the connection loses nothing and is known to
  * be alive, so the server has the Call. A second copy would take a credit that may never
- * come back, and use keys that the first Reply ends. So we go on waiting, unless the server
- * may have dropped the Call, as it does with a duplicate of one that is still running.
+ * come back, and use keys that the first Reply ends. So we go on waiting until the
+ * Call counts as lost, and then take a new connection.
  *
  * Returns 1 if the Call is to be sent.
  */
@@ -282,24 +271,13 @@ static int check_resend(struct link *link, struct rpc_rqst *rqst)
 
 	spin_lock(&xprt->queue_lock);
 	exchange = exchange_find(link, rqst->rq_xid);
-	lost = exchange && !exchange->answered &&
-	       (exchange->resent || exchange->abandoned || is_overdue(exchange->sent));
+	lost = exchange && (exchange->abandoned || exchange_is_lost(exchange));
 	send = !exchange && !rqst->rq_reply_bytes_recvd;
 	spin_unlock(&xprt->queue_lock);
-	return lost ? give_up_on_link(link) : send;
-}
-
-/* Whether the window is taken up by Calls that nobody waits for, and that may be lost. */
-static bool is_starved(struct link *link)
-{
-	struct rpc_xprt *xprt = &link->transport->xprt;
-	bool starved;
-
-	spin_lock(&xprt->queue_lock);
-	starved = link->abandoned && (link->abandoned >= READ_ONCE(link->conn.credits.window) ||
-				      is_overdue(link->abandoned_since));
-	spin_unlock(&xprt->queue_lock);
-	return starved;
+	if (!lost)
+		return send;
+	nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
+	return -ENOTCONN;
 }
 
 /* With the send lock, and the connection entered. No error here fails an RPC. */
@@ -314,8 +292,6 @@ int call_send(struct link *link, struct rpc_rqst *rqst)
 	}
 
 	error = nfsrdma_await_credit(&link->conn, rqst->rq_xprt);
-	if (error == -EAGAIN && is_starved(link))
-		return give_up_on_link(link);
 	if (error)
 		return error;
 	error = marshal_and_send(link, rqst);

@@ -76,10 +76,8 @@ struct link {
 	struct transport *transport;
 	bool useful;			/* a Reply has come */
 
-	/* xprt.queue_lock guards these three and the exchanges in them. */
+	/* xprt.queue_lock guards the table and the exchanges in it. */
 	DECLARE_HASHTABLE(exchanges, 7);
-	unsigned int abandoned;
-	unsigned long abandoned_since;
 
 	struct nfsrdma_pool exchange_pool;
 	struct nfsrdma_header *outgoing;	/* scratch of whoever holds the send lock */
@@ -101,7 +99,7 @@ struct exchange {
 	struct link *link;
 	__be32 xid;
 	unsigned long sent;
-	bool resent;			/* an earlier link carried this Call too */
+	unsigned long patience;		/* how long until it counts as lost */
 	bool large;
 
 	struct nfsrdma_plan plan;
@@ -166,6 +164,8 @@ extern const struct nfsrdma_pool_type exchange_type;
 struct exchange *exchange_get(struct link *link, struct rpc_rqst *rqst);
 void exchange_put(struct exchange *exchange);
 struct exchange *exchange_find(struct link *link, __be32 xid);
+bool exchange_is_lost(const struct exchange *exchange);
+bool exchange_credits_are_lost(struct link *link);
 void exchange_begin(struct exchange *exchange);
 void exchange_answer(struct exchange *exchange, const struct outcome *outcome);
 void exchange_abandon(struct rpc_rqst *rqst);

@@ -26,6 +26,17 @@ static spinlock_t *lock_of(struct link *link)
 	return &link->transport->xprt.queue_lock;
 }
 
+/*
+ * A server rarely drops a new Call. But it does drop one that an earlier connection
+ * carried, if the first copy is still running, so that one gets only the mount's timeout.
+ */
+static unsigned long patience_for(const struct rpc_rqst *rqst)
+{
+	unsigned long slow = (unsigned long)READ_ONCE(client_slow_call_timeout) * HZ;
+
+	return RPC_WAS_SENT(rqst->rq_task) ? rqst->rq_timeout : max(slow, rqst->rq_timeout);
+}
+
 struct exchange *exchange_get(struct link *link, struct rpc_rqst *rqst)
 {
 	struct exchange *exchange = nfsrdma_pool_get(&link->exchange_pool);
@@ -35,7 +46,7 @@ struct exchange *exchange_get(struct link *link, struct rpc_rqst *rqst)
 			.link = link,
 			.xid = rqst->rq_xid,
 			.sent = jiffies,
-			.resent = RPC_WAS_SENT(rqst->rq_task),
+			.patience = patience_for(rqst),
 		};
 	return exchange;
 }
@@ -61,6 +72,29 @@ struct exchange *exchange_find(struct link *link, __be32 xid)
 		if (exchange->xid == xid)
 			return exchange;
 	return NULL;
+}
+
+bool exchange_is_lost(const struct exchange *exchange)
+{
+	return !exchange->answered && time_after_eq(jiffies, exchange->sent + exchange->patience);
+}
+
+/* Whether a lost Call holds a credit, or old ones that nobody waits for hold them all. */
+bool exchange_credits_are_lost(struct link *link)
+{
+	bool lost = false, any = false, wanted = false;
+	struct exchange *exchange;
+	int bucket;
+
+	spin_lock(lock_of(link));
+	hash_for_each(link->exchanges, bucket, exchange, hash) {
+		any = true;
+		lost |= exchange_is_lost(exchange);
+		wanted |= !exchange->abandoned ||
+			  time_before(jiffies, exchange->sent + FENCE_TIMEOUT);
+	}
+	spin_unlock(lock_of(link));
+	return lost || (any && !wanted);
 }
 
 /* Just before the Call is submitted, after which the exchange may end at any moment. */
@@ -97,7 +131,6 @@ static void end(struct exchange *exchange)
 		xprt_unpin_rqst(rqst);
 	}
 	hash_del(&exchange->hash);
-	link->abandoned -= exchange->abandoned;
 	spin_unlock(lock_of(link));
 
 	exchange_put(exchange);
@@ -226,8 +259,6 @@ void exchange_abandon(struct rpc_rqst *rqst)
 	}
 
 	exchange->abandoned = true;
-	if (!link->abandoned++)
-		link->abandoned_since = jiffies;
 	exposed = exchange->exposed;
 	if (exposed) {
 		exchange->fenced = &fenced;
@@ -239,8 +270,6 @@ void exchange_abandon(struct rpc_rqst *rqst)
 		await_fence(link, exchange, &fenced, &xprt->queue_lock);
 		nfsrdma_conn_put(&link->conn);
 	}
-	/* A sender that waits for this credit must see that it may wait in vain. */
-	xprt_write_space(xprt);
 }
 
 /* At teardown, when the queue pair is gone. A Reply that has come is still delivered. */

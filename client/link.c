@@ -31,6 +31,17 @@ static void link_failed(struct nfsrdma_conn *conn)
 	spin_unlock(&link->lock);
 }
 
+/* While senders wait for a credit, no RPC gets far enough to notice that its Call is lost. */
+static void link_look(struct nfsrdma_conn *conn)
+{
+	struct link *link = to_link(conn);
+	struct transport *transport = READ_ONCE(link->transport);
+
+	if (transport && test_bit(XPRT_WRITE_SPACE, &transport->xprt.state) &&
+	    exchange_credits_are_lost(link))
+		nfsrdma_conn_fail(conn, NFSRDMA_CALL_LOST);
+}
+
 static void link_release(struct nfsrdma_conn *conn)
 {
 	exchange_end_all(to_link(conn));
@@ -51,6 +62,7 @@ static const struct nfsrdma_conn_ops link_ops = {
 	.established = link_established,
 	.failed = link_failed,
 	.receive = reply_receive,
+	.look = link_look,
 	.release = link_release,
 	.free = link_free,
 };

@@ -93,8 +93,7 @@ static void look(struct nfsrdma_conn *conn)
 	/* This makes up for Receives that there was no memory for. */
 	nfsrdma_recv_refill(conn);
 	nfsrdma_pools_trim(conn);
-	if (conn->ops->trim)
-		conn->ops->trim(conn);
+	conn->ops->look(conn);
 }
 
 void nfsrdma_watch_work(struct work_struct *work)

@@ -24,7 +24,7 @@ static void connection_failed(struct nfsrdma_conn *conn)
 	spin_unlock(&connection->lock);
 }
 
-static void connection_trim(struct nfsrdma_conn *conn)
+static void connection_look(struct nfsrdma_conn *conn)
 {
 	page_store_trim(&to_connection(conn)->page_store);
 }
@@ -56,7 +56,7 @@ static const struct nfsrdma_conn_ops conn_ops = {
 	.established = connection_established,
 	.failed = connection_failed,
 	.receive = call_receive,
-	.trim = connection_trim,
+	.look = connection_look,
 	.release = connection_release,
 	.free = connection_free,
 };

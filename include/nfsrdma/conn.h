@@ -35,8 +35,8 @@ struct nfsrdma_conn_ops {
 	 * and after ->failed. The role owns @recv until it calls nfsrdma_recv_put().
 	 */
 	void (*receive)(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
-	/* Optional. Now and then while established: give back memory that lay unused. */
-	void (*trim)(struct nfsrdma_conn *conn);
+	/* Every few seconds while established, for the role's own deadlines and memory. */
+	void (*look)(struct nfsrdma_conn *conn);
 	/*
 	 * The device can touch no memory any more, all work is done, and nothing else of
 	 * the role has entered the connection. Give back every map and message.
