@@ -107,7 +107,8 @@ static struct link *await_attempt(struct transport *transport, struct link *atte
 
 	while (!wait_event_idle_timeout(transport->attempt_settled, is_settled(attempt, scout),
 					max(pause_after(&transport->history), SCOUT_PAUSE))) {
-		if (!scouting && transport->xprt.stat.connect_count)
+		/* TCP repeats its own requests, and an attempt over it cannot be cut short. */
+		if (!scouting && transport->xprt.stat.connect_count && !attempt->conn.limits.iwarp)
 			scouting = atomic_add_unless(&scouts, 1, MAX_SCOUTS);
 		if (scouting) {
 			link_drop(scout);

@@ -80,7 +80,7 @@ static bool move_locked(struct nfsrdma_conn *conn, enum nfsrdma_event event)
 	case NFSRDMA_STATE_ROUTING:
 	case NFSRDMA_STATE_CONNECTING:
 	case NFSRDMA_STATE_ACCEPTING:
-		queue_work(nfsrdma_workqueue, &conn->setup_work);
+		queue_work(nfsrdma_handshake_workqueue, &conn->setup_work);
 		break;
 	case NFSRDMA_STATE_ESTABLISHED:
 		conn->was_established = true;

@@ -7,7 +7,7 @@
 #include <nfsrdma/message.h>
 
 /* main.c */
-extern struct workqueue_struct *nfsrdma_workqueue;
+extern struct workqueue_struct *nfsrdma_workqueue, *nfsrdma_handshake_workqueue;
 
 /* conn.c */
 void nfsrdma_conn_start(struct nfsrdma_conn *conn, enum nfsrdma_event event);

@@ -7,20 +7,30 @@
 #define CREATE_TRACE_POINTS
 #include "trace.h"
 
-/* Sets up, watches and tears down connections, which writeback may be waiting for. */
+/* Writeback may be waiting for either. Nothing on the first waits for a peer. */
 struct workqueue_struct *nfsrdma_workqueue;
+/* For handshakes and their teardown, which an iWARP driver can block for minutes. */
+struct workqueue_struct *nfsrdma_handshake_workqueue;
+
+static struct workqueue_struct *create_workqueue_named(const char *name)
+{
+	return alloc_workqueue("%s", WQ_UNBOUND | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE, name);
+}
 
 static int __init nfsrdma_core_init(void)
 {
-	int error;
+	int error = -ENOMEM;
 
-	nfsrdma_workqueue = alloc_workqueue("nfsrdma", WQ_UNBOUND | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE);
+	nfsrdma_workqueue = create_workqueue_named("nfsrdma");
 	if (!nfsrdma_workqueue)
-		return -ENOMEM;
+		return error;
+	nfsrdma_handshake_workqueue = create_workqueue_named("nfsrdma-handshake");
+	if (!nfsrdma_handshake_workqueue)
+		goto destroy_workqueue;
 
 	error = nfsrdma_status_init();
 	if (error)
-		goto destroy_workqueue;
+		goto destroy_handshake_workqueue;
 	error = nfsrdma_devices_init();
 	if (error)
 		goto exit_status;
@@ -28,6 +38,8 @@ static int __init nfsrdma_core_init(void)
 
 exit_status:
 	nfsrdma_status_exit();
+destroy_handshake_workqueue:
+	destroy_workqueue(nfsrdma_handshake_workqueue);
 destroy_workqueue:
 	destroy_workqueue(nfsrdma_workqueue);
 	return error;
@@ -36,6 +48,7 @@ destroy_workqueue:
 /* Each connection pins its role's module, so at most the tail of a teardown still runs. */
 static void __exit nfsrdma_core_exit(void)
 {
+	destroy_workqueue(nfsrdma_handshake_workqueue);
 	destroy_workqueue(nfsrdma_workqueue);
 	nfsrdma_devices_exit();
 	nfsrdma_status_exit();

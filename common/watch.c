@@ -122,6 +122,7 @@ void nfsrdma_watch_work(struct work_struct *work)
 			break;
 		conn->dismissed = true;
 		conn->ops->failed(conn);
-		queue_work(nfsrdma_workqueue, &conn->close_work);
+		queue_work(conn->was_established ? nfsrdma_workqueue : nfsrdma_handshake_workqueue,
+			   &conn->close_work);
 	}
 }
