@@ -57,6 +57,28 @@ static bool take_other(struct call *call, enum nfsrdma_fault fault)
 	return true;
 }
 
+/*
+ * Older kernels copy the head of a GSS handshake into a single page, as TCP's is never
+ * larger. So such a Call goes through a sink, which rqst.c presents page by page.
+ */
+static enum nfsrdma_fault limit_head(struct call *call)
+{
+	struct nfsrdma_layout *layout = &call->layout;
+	u32 length = call->body.length;
+
+	if (layout->kept <= PAGE_SIZE || !is_null_procedure(call->body.data))
+		return NFSRDMA_FAULT_NONE;
+	if (layout->form != NFSRDMA_FORM_INLINE)
+		return NFSRDMA_FAULT_POSITION;
+
+	layout->form = NFSRDMA_FORM_LONG;
+	layout->kept = 0;
+	layout->sink_length = xdr_align_size(length);
+	layout->piece_count = 1;
+	layout->pieces[0] = (struct nfsrdma_piece){ .length = length, .pad = nfsrdma_pad(length) };
+	return NFSRDMA_FAULT_NONE;
+}
+
 /* Returns whether the call has gone on its way. */
 static bool take_message(struct call *call)
 {
@@ -68,7 +90,8 @@ static bool take_message(struct call *call)
 	if (take_other(call, fault) || !nfsrdma_take_call(conn, header))
 		return false;
 
-	fault = fault ?: nfsrdma_lay_out(&call->layout, header, call->body.length, MAX_TRAILER);
+	fault = fault ?: nfsrdma_lay_out(&call->layout, header, call->body.length, MAX_TRAILER) ?:
+		limit_head(call);
 	if (fault) {
 		nfsrdma_refuse_call(conn, header, fault);
 		return false;

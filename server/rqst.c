@@ -29,7 +29,8 @@ static void describe_arguments(struct call *call, struct xdr_buf *args, struct p
 	} else {
 		args->head[0].iov_base = page_address(call->sink->pages[0]);
 		args->head[0].iov_len = length;
-		if (layout->form == NFSRDMA_FORM_LONG && length > PAGE_SIZE) {
+		if (length > PAGE_SIZE && (layout->form == NFSRDMA_FORM_LONG ||
+					   is_null_procedure(args->head[0].iov_base))) {
 			args->head[0].iov_len = PAGE_SIZE;
 			args->pages = call->sink->pages + 1;
 		}

@@ -116,6 +116,12 @@ static inline struct connection *to_connection(struct nfsrdma_conn *conn)
 	return container_of(conn, struct connection, conn);
 }
 
+/* Of an RPC Call: GSS handshakes use the procedure that does nothing. */
+static inline bool is_null_procedure(const __be32 *words)
+{
+	return !words[5];
+}
+
 /* main.c */
 extern struct svc_xprt_class connection_class;
 
