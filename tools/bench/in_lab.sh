@@ -113,6 +113,7 @@ counts() {
 	for load; do
 		parse_load "$load"
 		mount_for_load
+		open_connections
 		set_fio_options
 		figures=$(count_per_rpc $((BYTES >= 1 << 20 ? 64 : 1000)) "${FIO[@]}")
 		check_mounts
@@ -142,13 +143,6 @@ memory_since() {
 		"server_kib=$(((server - $3) / MEMORY_CONNECTIONS))"
 }
 
-# exercise LOAD IOS
-exercise() {
-	parse_load "$1"
-	set_fio_options
-	quietly fio "${FIO[@]}" --time_based=0 "--io_size=$(($2 * BYTES))" --name=job
-}
-
 # No cache is dropped, as that would run shrinkers, which an idle host does not.
 memory() {
 	local before suffix=c$MEMORY_CONNECTIONS
@@ -165,7 +159,7 @@ memory() {
 
 	parse_load "randread-4k-q1-$suffix"
 	FIRST_PORT=$((FIRST_PORT + 1)) mount_for_load
-	exercise "randread-4k-q1-$suffix" $((4 * MEMORY_CONNECTIONS))
+	open_connections
 	check_mounts
 	sleep 3
 	memory_since idle "${before[@]}"
@@ -182,12 +176,13 @@ profile() {
 	set_up "$1"
 	parse_load "$1"
 	mount_for_load
+	open_connections
 	set_fio_options
 	COUNT_DETAILS=/out/events.txt quietly count_per_rpc $((BYTES >= 1 << 20 ? 32 : 1000)) "${FIO[@]}"
 	start_fio 32 "${FIO[@]}"
 	# The period is a prime, so that samples do not fall in step with the load.
 	perf record --quiet --all-cpus --event cpu-clock --count 100003 --no-buildid \
-		--no-bpf-event --output "$TMP/perf.data" -- sleep "${BENCH_MS}e-3"
+		--no-bpf-event --synth=no --output "$TMP/perf.data" -- sleep "${BENCH_MS}e-3"
 	stop_fio
 	perf report --stdio --quiet --input "$TMP/perf.data" --sort dso,symbol \
 		--fields sample,dso,symbol --field-separator=$'\t' >/out/samples.txt

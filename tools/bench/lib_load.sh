@@ -82,6 +82,18 @@ set_fio_options() {
 	      "--iodepth=$DEPTH" "--filename=$files")
 }
 
+# exercise LOAD IOS: that many I/Os on the present mounts, unmeasured.
+exercise() (
+	parse_load "$1"
+	set_fio_options
+	fio "${FIO[@]}" --time_based=0 "--io_size=$(($2 * BYTES))" --name=job >/dev/null
+)
+
+# All but a mount's first connection are made on first use, which takes long.
+open_connections() {
+	((CONNECTIONS == 1)) || exercise "randread-4k-q1-c$CONNECTIONS" $((4 * CONNECTIONS))
+}
+
 # Fails unless the mounts are what the load's name says, and every connection was used.
 check_mounts() {
 	awk -v mounts="$MOUNTS/" -v proto="$PROTO" -v wanted="$CONNECTIONS" -v bytes="$BYTES" '

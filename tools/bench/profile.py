@@ -17,8 +17,8 @@ def _samples(file: Path, functions: int) -> str:
     modules: Counter[str] = Counter()
     symbols: Counter[tuple[str, str]] = Counter()
     for line in file.read_text().splitlines():
-        if line.count("\t") == 2:
-            count, module, symbol = (field.strip() for field in line.split("\t"))
+        if line.count("\t") >= 2:
+            count, module, symbol = (field.strip() for field in line.split("\t")[:3])
             modules[module] += int(count)
             symbols[module, symbol.partition("] ")[2]] += int(count)
     if not (total := modules.total()):
