@@ -74,7 +74,8 @@ struct link {
 
 	/* Set once the link is adopted. The transport then outlives its teardown. */
 	struct transport *transport;
-	bool useful;			/* a Reply has come */
+	unsigned long replies;
+	unsigned long replies_at_look;
 
 	/* xprt.queue_lock guards the table and the exchanges in it. */
 	DECLARE_HASHTABLE(exchanges, 7);

@@ -208,7 +208,7 @@ void connect_start(struct rpc_xprt *xprt, struct rpc_task *task)
 static void note_ending(struct history *history, struct link *link)
 {
 	history->choked = nfsrdma_conn_choked(&link->conn);
-	if (link->useful && !history->choked)
+	if (link->replies && !history->choked)
 		history->failures = 0;
 	else
 		note_failure(history, history->failures > 1);

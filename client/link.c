@@ -31,13 +31,16 @@ static void link_failed(struct nfsrdma_conn *conn)
 	spin_unlock(&link->lock);
 }
 
-/* While senders wait for a credit, no RPC gets far enough to notice that its Call is lost. */
+/* While all senders wait for a credit, no RPC gets far enough to notice that its Call is lost. */
 static void link_look(struct nfsrdma_conn *conn)
 {
 	struct link *link = to_link(conn);
 	struct transport *transport = READ_ONCE(link->transport);
+	unsigned long replies = READ_ONCE(link->replies);
+	bool stuck = replies == link->replies_at_look;
 
-	if (transport && test_bit(XPRT_WRITE_SPACE, &transport->xprt.state) &&
+	link->replies_at_look = replies;
+	if (transport && stuck && test_bit(XPRT_WRITE_SPACE, &transport->xprt.state) &&
 	    exchange_credits_are_lost(link))
 		nfsrdma_conn_fail(conn, NFSRDMA_CALL_LOST);
 }

@@ -39,7 +39,7 @@ static bool ends_at_payload(struct nfsrdma_body *body, u32 placed)
 		u32 end = round_down(body->length, XDR_UNIT) - pad;
 		u32 length = be32_to_cpup(body->data + end - XDR_UNIT);
 
-		if (length <= placed && placed - length < XDR_UNIT) {
+		if (length && length <= placed && placed - length < XDR_UNIT) {
 			body->length = end;
 			return true;
 		}
@@ -114,7 +114,7 @@ static void take_reply(struct link *link, struct exchange *exchange, struct outc
 		complain(link, header->xid, fault);
 	outcome->failed = fault;
 
-	link->useful = true;
+	WRITE_ONCE(link->replies, link->replies + 1);
 	if (exchange->large) {
 		atomic_dec(&conn->large_pending);
 		if (exchange->call_map || outcome->placed + outcome->body.length > NFSRDMA_LARGE)
