@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * With bounce=1 the device reaches memory only through bounce buffers, as one
- * in an encrypted guest does. A missing sync then shows as wrong data. These
- * are violations: a request outside a mapping or against its direction, an
- * unmap that matches no mapping, and an unmap of memory that a request or a key
- * can still reach. A mapping that is never undone keeps this module loaded.
+ * in an encrypted guest does, and the entries of a list are merged, as an IOMMU
+ * merges them. A missing sync then shows as wrong data.
+ *
+ * These are violations: a request outside a mapping or against its direction,
+ * an unmap that matches no mapping, and an unmap of memory that a request or a
+ * key can still reach. A mapping that is never undone keeps this module loaded.
  *
  * It needs a kernel with per-device DMA operations, and does nothing on others.
  * It does not suit user-space verbs, whose memory is never synced.
@@ -16,6 +18,8 @@
 
 #include "shim.h"
 
+#define MAX_SEGMENT_SIZE SZ_64K
+
 static bool bounce;
 module_param(bounce, bool, 0444);
 MODULE_PARM_DESC(bounce, "Pass all DMA through checked bounce buffers");
@@ -23,7 +27,9 @@ MODULE_PARM_DESC(bounce, "Pass all DMA through checked bounce buffers");
 struct mapping {
 	struct hlist_node node;
 	struct page *pages;
-	void *original;
+	struct scatterlist *original;
+	struct scatterlist single;	/* the original, if the caller need not keep one */
+	int entries;
 	void *copy;
 	size_t size;
 	enum dma_data_direction direction;
@@ -69,30 +75,42 @@ static void free_mapping(struct mapping *mapping)
 	module_put(THIS_MODULE);
 }
 
-static dma_addr_t map(void *original, size_t size, enum dma_data_direction direction)
+static void copy_range(struct mapping *mapping, size_t offset, size_t size, bool to_device)
 {
-	unsigned int offset = offset_in_page(original);
+	sg_copy_buffer(mapping->original, mapping->entries, mapping->copy + offset, size, offset,
+		       to_device);
+}
+
+/* Gives one address to the @size bytes of @entries entries. */
+static dma_addr_t map(struct scatterlist *original, int entries, size_t size,
+		      enum dma_data_direction direction)
+{
+	unsigned int offset = offset_in_page(original->offset);
 	struct mapping *mapping;
 	unsigned long flags;
 
+	/* While we unload, only management traffic is left. */
 	if (!try_module_get(THIS_MODULE))
-		return (uintptr_t)original;
+		return (uintptr_t)sg_virt(original);
 	mapping = kzalloc(sizeof(*mapping), GFP_ATOMIC);
 	if (!mapping) {
 		module_put(THIS_MODULE);
 		return DMA_MAPPING_ERROR;
 	}
-	mapping->pages = alloc_pages(GFP_ATOMIC | __GFP_COMP, get_order(offset + (size ?: 1)));
+	mapping->pages = alloc_pages(GFP_ATOMIC | __GFP_COMP | __GFP_NOWARN,
+				     get_order(offset + (size ?: 1)));
 	if (!mapping->pages) {
 		free_mapping(mapping);
 		return DMA_MAPPING_ERROR;
 	}
-	mapping->original = original;
+	mapping->single = *original;
+	mapping->original = entries == 1 ? &mapping->single : original;
+	mapping->entries = entries;
 	mapping->copy = page_address(mapping->pages) + offset;
 	mapping->size = size;
 	mapping->direction = direction;
 	/* In either direction: an unmap copies back what the device did not write, too. */
-	memcpy(mapping->copy, original, size);
+	copy_range(mapping, 0, size, true);
 
 	shim_count(SHIM_DMA_MAPS);
 	spin_lock_irqsave(&shim_lock, flags);
@@ -132,39 +150,37 @@ static void unmap(dma_addr_t address, size_t size, enum dma_data_direction direc
 	if (!mapping)
 		return;
 	if (direction != DMA_TO_DEVICE && !(attrs & DMA_ATTR_SKIP_CPU_SYNC))
-		memcpy(mapping->original, mapping->copy, size);
+		copy_range(mapping, 0, size, false);
 	free_mapping(mapping);
 }
 
 static void sync_range(dma_addr_t address, size_t size, enum dma_data_direction direction,
-		       bool for_cpu)
+		       bool to_device)
 {
-	void *copy = to_pointer(address), *original = NULL;
 	struct mapping *mapping;
 	unsigned long flags;
 
 	spin_lock_irqsave(&shim_lock, flags);
 	mapping = find_mapping(address, size);
-	if (mapping && shim_allows(mapping->direction, direction))
-		original = mapping->original + (copy - mapping->copy);
-	else
+	if (!mapping || !shim_allows(mapping->direction, direction))
 		shim_violation("a DMA sync of %zu bytes that matches no mapping", size);
+	else if (shim_allows(direction, to_device ? DMA_TO_DEVICE : DMA_FROM_DEVICE))
+		copy_range(mapping, to_pointer(address) - mapping->copy, size, to_device);
 	spin_unlock_irqrestore(&shim_lock, flags);
-
-	if (original && for_cpu && direction != DMA_TO_DEVICE)
-		memcpy(original, copy, size);
-	if (original && !for_cpu && direction != DMA_FROM_DEVICE)
-		memcpy(copy, original, size);
 }
 
 static dma_addr_t map_phys(struct device *device, phys_addr_t address, size_t size,
 			   enum dma_data_direction direction, unsigned long attrs)
 {
-	void *original = phys_to_virt(address);
+	void *start = phys_to_virt(address);
+	struct scatterlist original;
 
-	if (is_management_receive(original, size, direction))
-		return (uintptr_t)original;
-	return shim_should_fail("dma_map") ? DMA_MAPPING_ERROR : map(original, size, direction);
+	if (is_management_receive(start, size, direction))
+		return (uintptr_t)start;
+	if (shim_should_fail("dma_map"))
+		return DMA_MAPPING_ERROR;
+	sg_init_one(&original, start, size);
+	return map(&original, 1, size, direction);
 }
 
 #ifndef HAVE_MAP_PHYS
@@ -189,38 +205,81 @@ static void unmap_sg(struct device *device, struct scatterlist *list, int count,
 	int i;
 
 	for_each_sg(list, sg, count, i)
-		unmap(sg_dma_address(sg), sg_dma_len(sg), direction, attrs);
+		if (sg_dma_len(sg))
+			unmap(sg_dma_address(sg), sg_dma_len(sg), direction, attrs);
+}
+
+/* How many of @count entries meet at page boundaries and fit in @most bytes, or else 1. */
+static int measure_run(struct scatterlist *sg, int count, size_t most, size_t *size)
+{
+	int entries;
+
+	*size = sg->length;
+	for (entries = 1; entries < count; entries++) {
+		struct scatterlist *next = sg_next(sg);
+
+		if (!PAGE_ALIGNED(sg->offset + sg->length) || !PAGE_ALIGNED(next->offset) ||
+		    *size + next->length > most)
+			break;
+		*size += next->length;
+		sg = next;
+	}
+	return entries;
+}
+
+/* Maps a run from @original into @segment. Returns how many entries that took, or 0. */
+static int map_run(struct scatterlist *segment, struct scatterlist *original, int count,
+		   enum dma_data_direction direction)
+{
+	size_t size, most;
+
+	/* Large blocks of memory can be scarce. */
+	for (most = MAX_SEGMENT_SIZE; most >= PAGE_SIZE; most /= 2) {
+		int entries = measure_run(original, count, most, &size);
+
+		sg_dma_address(segment) = map(original, entries, size, direction);
+		if (sg_dma_address(segment) != DMA_MAPPING_ERROR) {
+			sg_dma_len(segment) = size;
+			return entries;
+		}
+	}
+	return 0;
 }
 
 static int map_sg(struct device *device, struct scatterlist *list, int count,
 		  enum dma_data_direction direction, unsigned long attrs)
 {
-	struct scatterlist *sg;
-	int i;
+	struct scatterlist *sg, *segment = list;
+	int i, segments = 0, left_in_run = 0;
 
 	if (shim_should_fail("dma_map_sg"))
 		return -ENOMEM;
 	for_each_sg(list, sg, count, i) {
-		sg_dma_len(sg) = sg->length;
-		sg_dma_address(sg) = map(sg_virt(sg), sg->length, direction);
-		if (sg_dma_address(sg) == DMA_MAPPING_ERROR) {
-			unmap_sg(device, list, i, direction, DMA_ATTR_SKIP_CPU_SYNC);
-			return -ENOMEM;
+		sg_dma_len(sg) = 0;
+		if (!left_in_run) {
+			left_in_run = map_run(segment, sg, count - i, direction);
+			if (!left_in_run) {
+				unmap_sg(device, list, segments, direction, DMA_ATTR_SKIP_CPU_SYNC);
+				return -ENOMEM;
+			}
+			segment = sg_next(segment);
+			segments++;
 		}
+		left_in_run--;
 	}
-	return count;
+	return segments;
 }
 
 static void sync_for_cpu(struct device *device, dma_addr_t address, size_t size,
 			 enum dma_data_direction direction)
 {
-	sync_range(address, size, direction, true);
+	sync_range(address, size, direction, false);
 }
 
 static void sync_for_device(struct device *device, dma_addr_t address, size_t size,
 			    enum dma_data_direction direction)
 {
-	sync_range(address, size, direction, false);
+	sync_range(address, size, direction, true);
 }
 
 static void sync_sg_for_cpu(struct device *device, struct scatterlist *list, int count,
@@ -230,7 +289,8 @@ static void sync_sg_for_cpu(struct device *device, struct scatterlist *list, int
 	int i;
 
 	for_each_sg(list, sg, count, i)
-		sync_range(sg_dma_address(sg), sg_dma_len(sg), direction, true);
+		if (sg_dma_len(sg))
+			sync_for_cpu(device, sg_dma_address(sg), sg_dma_len(sg), direction);
 }
 
 static void sync_sg_for_device(struct device *device, struct scatterlist *list, int count,
@@ -240,7 +300,8 @@ static void sync_sg_for_device(struct device *device, struct scatterlist *list, 
 	int i;
 
 	for_each_sg(list, sg, count, i)
-		sync_range(sg_dma_address(sg), sg_dma_len(sg), direction, false);
+		if (sg_dma_len(sg))
+			sync_for_device(device, sg_dma_address(sg), sg_dma_len(sg), direction);
 }
 
 static const struct dma_map_ops bounce_ops = {
@@ -259,7 +320,7 @@ static const struct dma_map_ops bounce_ops = {
 	.sync_sg_for_device	= sync_sg_for_device,
 };
 
-static struct device_dma_parameters parameters = { .max_segment_size = UINT_MAX };
+static struct device_dma_parameters parameters = { .max_segment_size = MAX_SEGMENT_SIZE };
 
 /* Only the DMA calls ever see it, so it needs no registering. */
 static struct device bus_device = {
@@ -272,7 +333,7 @@ static struct device bus_device = {
 void shim_dma_attach(struct ib_device *device)
 {
 	set_dma_ops(&bus_device, &bounce_ops);
-	bounce = bounce && get_dma_ops(&bus_device);
+	bounce = bounce && IS_ENABLED(CONFIG_NEED_SG_DMA_LENGTH) && get_dma_ops(&bus_device);
 	if (bounce)
 		WRITE_ONCE(device->dma_device, &bus_device);
 }
@@ -282,27 +343,36 @@ void shim_dma_detach(struct ib_device *device)
 	WRITE_ONCE(device->dma_device, NULL);
 }
 
+/* One element may run through mappings that happen to be adjacent. */
+static void use_element(const struct shim_use *use, const struct ib_sge *sge,
+			enum dma_data_direction direction)
+{
+	u64 address = sge->addr;
+
+	while (address < sge->addr + sge->length) {
+		struct mapping *mapping = find_mapping(address, 1);
+
+		if (!mapping) {
+			shim_violation("an SGE of %u bytes that are not mapped", sge->length);
+			return;
+		}
+		if (!shim_allows(mapping->direction, direction))
+			shim_violation("an SGE of %u bytes mapped the other way", sge->length);
+		mapping->last_use = *use;
+		address = (uintptr_t)mapping->copy + mapping->size;
+	}
+}
+
 /* The request that @use names has been posted with these elements. */
 void shim_dma_posted(const struct shim_use *use, const struct ib_sge *sges, int count,
 		     enum dma_data_direction direction)
 {
 	const struct ib_sge *sge;
 
-	for (sge = sges; bounce && sge < sges + count; sge++) {
-		struct mapping *mapping;
-
-		/* Under any other key the address is an MR's. */
-		if (sge->lkey != use->qp->pd->local_dma_lkey)
-			continue;
-		mapping = find_mapping(sge->addr, sge->length);
-		if (!mapping) {
-			shim_violation("an SGE of %u bytes that are not mapped", sge->length);
-			continue;
-		}
-		if (!shim_allows(mapping->direction, direction))
-			shim_violation("an SGE of %u bytes mapped the other way", sge->length);
-		mapping->last_use = *use;
-	}
+	/* Under any other key the address is an MR's. */
+	for (sge = sges; bounce && sge < sges + count; sge++)
+		if (sge->lkey == use->qp->pd->local_dma_lkey)
+			use_element(use, sge, direction);
 }
 
 /* A driver copies inline data with the CPU, so a DMA address is wrong there. */
@@ -327,7 +397,8 @@ enum dma_data_direction shim_dma_exposed(const struct shim_exposure *exposure,
 		struct mapping *mapping = find_mapping(sg_dma_address(sg), sg_dma_len(sg));
 
 		if (!mapping) {
-			shim_violation("an MR is given %u bytes that are not mapped", sg->length);
+			shim_violation("an MR is given %u bytes that are not mapped",
+				       sg_dma_len(sg));
 			continue;
 		}
 		mapping->exposure = *exposure;

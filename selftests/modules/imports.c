@@ -17,10 +17,14 @@ IMPORT(__alloc_pages, 0);
 IMPORT(__kmalloc, 0);
 IMPORT(__kmalloc_node, 0);
 IMPORT(alloc_pages, 0);
+IMPORT(alloc_pages_exact, 0);
+IMPORT(get_zeroed_page, 0);
 IMPORT(kmalloc_large, 0);
 IMPORT(kmalloc_node_trace, 0);
 IMPORT(kmalloc_trace, 0);
 IMPORT(kvmalloc_node, 0);
+IMPORT(register_shrinker, -ENOMEM);
+IMPORT(register_sysctl, 0);
 
 /* Allocators of Linux 6.12. */
 IMPORT(__alloc_pages_noprof, 0);
@@ -30,11 +34,22 @@ IMPORT(__kmalloc_large_noprof, 0);
 IMPORT(__kmalloc_node_noprof, 0);
 IMPORT(__kmalloc_noprof, 0);
 IMPORT(__kvmalloc_node_noprof, 0);
+IMPORT(alloc_pages_exact_noprof, 0);
 IMPORT(alloc_pages_noprof, 0);
+IMPORT(get_zeroed_page_noprof, 0);
+IMPORT(register_sysctl_sz, 0);
+IMPORT(shrinker_alloc, 0);
 
+/* Allocators of later kernels. */
+IMPORT(alloc_pages_node_noprof, 0);
+IMPORT(alloc_workqueue_noprof, 0);
+
+IMPORT(__xa_insert, -ENOMEM);
 IMPORT(alloc_workqueue, 0);
 IMPORT(kasprintf, 0);
 IMPORT(kstrdup, 0);
+IMPORT(proc_create_net_data, 0);
+IMPORT(register_pernet_subsys, -ENOMEM);
 
 IMPORT(__rdma_create_kernel_id, -ENOMEM);
 IMPORT(ib_register_client, -ENOMEM);
@@ -45,7 +60,9 @@ IMPORT(rdma_connect_locked, -ENOMEM);
 IMPORT(rdma_listen, -ENOMEM);
 IMPORT(rdma_resolve_addr, -ENOMEM);
 IMPORT(rdma_resolve_route, -ENOMEM);
+IMPORT(rdma_set_afonly, -EINVAL);
 
+IMPORT(rpc_malloc, -ENOMEM);
 IMPORT(svc_reg_xprt_class, -EEXIST);
 IMPORT(xprt_alloc, 0);
 IMPORT(xprt_register_transport, -EEXIST);
