@@ -11,7 +11,7 @@
 # shellcheck source=selftests/lib_shim.sh
 source "$(dirname "$0")/lib_shim.sh"
 
-: "${NFSRDMA_DISCONNECTS:=$(by_effort 10 100)}" "${NFSRDMA_SEED:=1}"
+: "${NFSRDMA_DISCONNECTS:=$(by_effort 10 500)}" "${NFSRDMA_SEED:=1}"
 DISK_IO=(--min 512 --max 64K --align 512)
 
 mount_disk() {
@@ -46,16 +46,28 @@ under_load() {
 	stop_loads
 }
 
-# explained_on_both_ends END: the end whose device raised the event.
+# has_closed ID: whether that connection's end is on record, with a reason.
+has_closed() {
+	[[ $(status_field reason closed "id=$1" 2>/dev/null) ]]
+}
+
+# explained_on_both_ends END: the end whose device raised the event.  A server cannot
+# tell a client that failed between two Calls from one that unmounted, so it may keep
+# that out of the log.
 explained_on_both_ends() {
+	local id
+
 	mount_disk
+	if server_is_ours; then id=$(on_server status_field id conn role=server); fi
 	mark_logs
 	under_load "on_$1" strike 1
 	assert_eq "the number of connects" "$(xprt_stat connects)" 2
 	if client_is_ours; then
 		wait_until 15 logged "^nfsrdma: .*$NFSRDMA_SERVER"
 	fi
-	if server_is_ours; then
+	server_is_ours || return 0
+	wait_until 15 on_server has_closed "$id"
+	if [[ $1 == server ]]; then
 		wait_until 15 on_server logged "^nfsrdma: .*$NFSRDMA_CLIENT"
 	fi
 }
