@@ -22,7 +22,7 @@ c_track "ends" "sizeof(ends)"
 #define PEER		(1 - me)
 #define C_CREDITS(proc)	(&ends[proc->me])
 
-mtype = { call, reply };
+mtype = { call, reply, refusal };
 
 /* A message takes its Receive the moment that it is sent, which is the worst case. */
 chan inbox[2] = [MOST_MESSAGES] of { mtype, byte };
@@ -30,6 +30,7 @@ chan inbox[2] = [MOST_MESSAGES] of { mtype, byte };
 byte empty_receives[2];
 byte working[2];	/* Calls taken */
 byte answering[2];	/* Replies that wait for the send queue */
+bool refusing[2];	/* an RDMA_ERROR waits for its Receive */
 byte unanswered[2];	/* as the requester sees it */
 byte last_grant[2] = 1;
 bool dropped[2];	/* the peer dropped a Call of this end */
@@ -111,6 +112,16 @@ end:	do
 		last_grant[me] = value;
 		value = 0
 	}
+	:: d_step {
+		!closed && inbox[me] ? [refusal, 0] ->
+		inbox[me] ? refusal, 0;
+		c_code {
+			C_CREDITS(Preceiver)->posted--;
+			nfsrdma_credits_take_reply(C_CREDITS(Preceiver),
+						   C_CREDITS(Preceiver)->window);
+		};
+		unanswered[me]--
+	}
 	od
 }
 
@@ -130,6 +141,18 @@ end:	do
 		working[me]--;
 		dropped[PEER] = true;
 		c_code { nfsrdma_credits_drop_call(C_CREDITS(Presponder)); }
+	}
+	:: d_step {
+		!closed && working[me] && !refusing[me] ->
+		working[me]--;
+		refusing[me] = true;
+		c_code { nfsrdma_credits_refuse_call(C_CREDITS(Presponder)); }
+	}
+	:: d_step {
+		!closed && refusing[me] &&
+		c_expr { (nfsrdma_credits_covered(C_CREDITS(Presponder))) } ->
+		refusing[me] = false;
+		post_send(refusal, 0)
 	}
 	:: d_step {
 		!closed && answering[me] ->

@@ -11,8 +11,10 @@
 #define STEPS		5000
 #define MOST_CREDITS	300U
 
+enum kind { CALL, REPLY, REFUSAL };
+
 struct message {
-	bool is_call;
+	enum kind kind;
 	u32 credits;
 };
 
@@ -28,7 +30,7 @@ struct side {
 	u32 sent, taken;
 
 	/* The test's own count of what the credits count. */
-	u32 unanswered, last_grant, working, answering, dropped;
+	u32 unanswered, last_grant, working, answering, refusing, dropped;
 };
 
 static struct side sides[2];
@@ -51,10 +53,10 @@ static void refill(struct side *side)
 	CHECK(side->credits.posted <= side->recv_depth);
 }
 
-static void send_to(struct side *side, bool is_call, u32 credits)
+static void send_to(struct side *side, enum kind kind, u32 credits)
 {
 	CHECK(free_receives(side) > 0);
-	side->inbox[side->sent++ % ARRAY_SIZE(side->inbox)] = (struct message){ is_call, credits };
+	side->inbox[side->sent++ % ARRAY_SIZE(side->inbox)] = (struct message){ kind, credits };
 }
 
 static bool call(struct side *side)
@@ -70,7 +72,7 @@ static bool call(struct side *side)
 		return false;
 	}
 	CHECK(++side->unanswered <= side->last_grant);
-	send_to(side->peer, true, side->credits.ask);
+	send_to(side->peer, CALL, side->credits.ask);
 	return true;
 }
 
@@ -82,13 +84,15 @@ static bool receive(struct side *side)
 		return false;
 	message = side->inbox[side->taken++ % ARRAY_SIZE(side->inbox)];
 	side->credits.posted--;
-	if (message.is_call) {
+	if (message.kind == CALL) {
 		CHECK(nfsrdma_credits_take_call(&side->credits, message.credits));
 		side->working++;
 	} else {
-		nfsrdma_credits_take_reply(&side->credits, message.credits);
+		/* An RDMA_ERROR grants nothing (RFC 8167, section 4.1). */
+		if (message.kind == REPLY)
+			side->last_grant = message.credits;
+		nfsrdma_credits_take_reply(&side->credits, side->last_grant);
 		side->unanswered--;
-		side->last_grant = message.credits;
 	}
 	refill(side);
 	return true;
@@ -122,7 +126,31 @@ static bool send_reply(struct side *side)
 	/* Each credit is a Call that has arrived, or a Receive that no Reply needs. */
 	CHECK(grant + side->unanswered <=
 	      side->credits.posted + side->working + side->answering + side->peer->dropped);
-	send_to(side->peer, false, grant);
+	send_to(side->peer, REPLY, grant);
+	return true;
+}
+
+static bool begin_refusal(struct side *side)
+{
+	if (!side->working)
+		return false;
+	side->working--;
+	side->refusing++;
+	nfsrdma_credits_refuse_call(&side->credits);
+	refill(side);
+	if (!nfsrdma_credits_covered(&side->credits)) {
+		CHECK(side->short_of_memory);
+		closed = true;
+	}
+	return true;
+}
+
+static bool send_refusal(struct side *side)
+{
+	if (!side->refusing)
+		return false;
+	side->refusing--;
+	send_to(side->peer, REFUSAL, 0);
 	return true;
 }
 
@@ -176,7 +204,7 @@ static void open_by_default(void)
 
 static bool answer(struct side *side)
 {
-	return send_reply(side) || (begin_reply(side) && send_reply(side));
+	return send_refusal(side) || send_reply(side) || (begin_reply(side) && send_reply(side));
 }
 
 static void settle(void)
@@ -188,7 +216,9 @@ static void settle(void)
 /* Weights change now and then, so that each queue has its turn to be full. */
 static void wander(bool with_drops, bool with_shortage)
 {
-	static bool (*const moves[])(struct side *) = { call, receive, begin_reply, send_reply };
+	static bool (*const moves[])(struct side *) = {
+		call, receive, begin_reply, send_reply, begin_refusal, send_refusal,
+	};
 	u32 rarity[2][ARRAY_SIZE(moves)];
 
 	for (u32 step = 0; step < STEPS && !closed; step++) {
@@ -294,6 +324,17 @@ TEST(dropped_calls_do_not_shrink_the_window)
 		CHECK(client->last_grant == client->dropped + NFSRDMA_SPARE_QUIET);
 		CHECK(call(client) && receive(server) && drop(server));
 	}
+}
+
+TEST(refusals_leave_the_last_grant_standing)
+{
+	open_by_default();
+	CHECK(most_in_flight(200) == 128);
+	while (begin_refusal(server))
+		CHECK(send_refusal(server) && receive(client));
+	while (call(client))
+		;
+	CHECK(client->unanswered == 128);
 }
 
 TEST(absurd_credit_values_count_as_the_nearest_bound)
