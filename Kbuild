@@ -16,7 +16,7 @@ $(if $(probe_error),$(error $(probe_error)))
 endif
 
 subdir-ccflags-y += -I$(src)/include -I$(obj) -D'pr_fmt(text)="nfsrdma: " text'
-subdir-ccflags-y += $(if $(NFSRDMA_DEBUG),-DNFSRDMA_DEBUG=1)
+subdir-ccflags-y += $(if $(NFSRDMA_DEBUG),-DCONFIG_NFSRDMA_DEBUG=1)
 
 obj-m += common/ client/ server/
 clean-files += probes.h

@@ -74,7 +74,7 @@ void nfsrdma_dma_to_cpu(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer
 void nfsrdma_dma_check_balance(struct nfsrdma_conn *conn);
 
 /* recv.c */
-void nfsrdma_recv_refill(struct nfsrdma_conn *conn);
+bool nfsrdma_recv_refill(struct nfsrdma_conn *conn);
 
 /* send.c */
 int nfsrdma_send_queue_create(struct nfsrdma_conn *conn);

@@ -19,12 +19,9 @@ static struct ib_client client;
 
 static int add_device(struct ib_device *ib)
 {
-	struct nfsrdma_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
+	/* Nothing would try again, and the device would stay unusable without a word. */
+	struct nfsrdma_device *device = kzalloc(sizeof(*device), GFP_KERNEL | __GFP_NOFAIL);
 
-	if (!device) {
-		pr_err("cannot use %s: out of memory; load the modules again\n", dev_name(&ib->dev));
-		return -ENOMEM;
-	}
 	device->ib = ib;
 	INIT_LIST_HEAD(&device->conns);
 	ib_set_client_data(ib, &client, device);

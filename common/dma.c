@@ -7,11 +7,11 @@
 
 #include "core.h"
 
-#define check(condition)	WARN_ON_ONCE(IS_ENABLED(NFSRDMA_DEBUG) && !(condition))
+#define check(condition)	WARN_ON_ONCE(IS_ENABLED(CONFIG_NFSRDMA_DEBUG) && !(condition))
 
 static void count_mapping(struct nfsrdma_conn *conn, int change)
 {
-	if (IS_ENABLED(NFSRDMA_DEBUG))
+	if (IS_ENABLED(CONFIG_NFSRDMA_DEBUG))
 		atomic_add(change, &conn->mappings);
 }
 

@@ -46,9 +46,10 @@ int nfsrdma_begin_call(struct nfsrdma_conn *conn)
 	spin_unlock(&conn->lock);
 	if (!ready)
 		return -EAGAIN;
+	if (nfsrdma_recv_refill(conn))
+		return 0;
 
-	nfsrdma_recv_refill(conn);
-
+	/* The slack lets RPCs go on, and so free memory, while there is none. */
 	spin_lock(&conn->lock);
 	ready = nfsrdma_credits_covered(&conn->credits);
 	if (!ready)

@@ -56,23 +56,28 @@ static bool wants_more(struct nfsrdma_conn *conn)
 }
 
 /*
- * Follows each change of the credits that can call for a Receive, so the look without
- * the lock misses nothing for long. A lack of memory only makes the next grant smaller.
+ * Follows each change of the credits that can call for a Receive. Returns false if one is
+ * still missing. For want of memory, that only makes the next grant smaller.
  */
-void nfsrdma_recv_refill(struct nfsrdma_conn *conn)
+bool nfsrdma_recv_refill(struct nfsrdma_conn *conn)
 {
-	for (u32 left = conn->terms.recv_depth; left && data_race(wants_more(conn)); left--) {
+	/* Whoever changes the credits meanwhile refills too, so this look needs no lock. */
+	bool wanted = data_race(wants_more(conn));
+
+	for (u32 left = conn->terms.recv_depth; left && wanted; left--) {
 		struct nfsrdma_recv *recv = nfsrdma_pool_get(&conn->recvs);
 		bool posted;
 
 		if (!recv)
-			return;
+			break;
 		spin_lock(&conn->lock);
 		posted = wants_more(conn) && post(conn, recv);
+		wanted = wants_more(conn);
 		spin_unlock(&conn->lock);
 		if (!posted)
 			nfsrdma_recv_put(conn, recv);
 	}
+	return !wanted;
 }
 
 static void deliver(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv, const struct ib_wc *wc)

@@ -30,11 +30,15 @@
 #ifdef HAVE_XPO_SECURE_PORT
 #define NFSRDMA_SECURE_PORT_OP(op)	.xpo_secure_port = (op),
 #else
-#define NFSRDMA_SECURE_PORT_OP(op)
+#define NFSRDMA_SECURE_PORT_OP(...)
 #endif
 
 /* Whether a thread's reply pages are an array apart, refilled only up to rq_next_page. */
-#define NFSRDMA_REPLY_PAGES_APART	IS_ENABLED(HAVE_REPLY_PAGES_APART)
+#ifdef HAVE_REPLY_PAGES_APART
+#define NFSRDMA_REPLY_PAGES_APART	true
+#else
+#define NFSRDMA_REPLY_PAGES_APART	false
+#endif
 
 /* Hands a callback to the NFS client's callback service. */
 static inline void nfsrdma_queue_callback(struct svc_serv *serv, struct rpc_rqst *rqst)

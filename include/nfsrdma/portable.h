@@ -35,7 +35,8 @@
 #endif
 
 #define U32_MAX			UINT32_MAX
-#define EXPORT_SYMBOL_GPL(name)	extern typeof(name) name
+#define DECLARE_AGAIN(name)	extern typeof(name) name
+#define EXPORT_SYMBOL_GPL	DECLARE_AGAIN
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define DIV_ROUND_UP(n, unit)	(((n) + (unit) - 1) / (unit))
 #define min(a, b)		((a) < (b) ? (a) : (b))
