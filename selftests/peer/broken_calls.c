@@ -157,8 +157,10 @@ static enum logging exceed_credits(struct link *link, const struct broken_call *
 
 	/* A server that is never asked for more has no reason to post more. */
 	exchange.header.credits = 1;
-	send_copies(link, &exchange, 2 * MANY_RECEIVES);
-	require_bounded_memory();
+	for (int sent = 0; sent < 2 * MANY_RECEIVES; sent += 32) {
+		send_copies(link, &exchange, 32);
+		require_bounded_memory();
+	}
 	require(link_goes_down(link, PATIENCE_MS), "the connection survived");
 	/* Where our own device gives up first, the server sees only a disconnect. */
 	return LOGS_ONE_LINE_AT_MOST;
@@ -394,7 +396,7 @@ static const struct broken_call cases[] = {
 	{ "flood-of-duplicates", .request = V3(WRITE, 3001), .script = repeat_xid },
 	{ "flood-of-runts", IS_DROPPED, PLAIN, RESIZED(8), .script = flood },
 	{ "flood-of-errors", GETS_ERR_CHUNK, PLAIN, SET(WORD_TYPE, 5), .script = flood },
-	{ "more-calls-than-credits", LOSES_CONNECTION, V3(WRITE, 256 * KIB), { .read_segments = 1 },
+	{ "more-calls-than-credits", LOSES_CONNECTION, V3(WRITE, MIB), { .read_segments = 1 },
 	  .script = exceed_credits },
 	{ "never-receives", LOSES_CONNECTION, V3(READ, MIB), { WRITE_CHUNK(1, MIB) },
 	  .script = never_receive },
@@ -418,7 +420,9 @@ static void run(size_t index)
 		require_bounded_memory();
 		require(!link_receive(link, QUIET_MS), "the server sent a message too many");
 	}
-	link_close(link);
+	/* The server must notice a broken connection by itself. */
+	if (!link->down)
+		link_close(link);
 	require_aftermath(logging);
 }
 

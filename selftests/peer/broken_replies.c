@@ -76,6 +76,16 @@ static void change_xid(struct transaction *transaction)
 	set_word(&transaction->payload, RPC_XID, transaction->reply.xid);
 }
 
+static void change_inner_xid(struct transaction *transaction)
+{
+	set_word(&transaction->payload, RPC_XID, ~transaction->reply.xid);
+}
+
+static void drop_payload(struct transaction *transaction)
+{
+	transaction->payload.length = 0;
+}
+
 static void make_callback(struct transaction *transaction)
 {
 	transaction->payload = build_null_callback(transaction->reply.xid).stream;
@@ -91,6 +101,13 @@ static void add_read_list(struct transaction *transaction)
 static void add_write_chunk(struct transaction *transaction)
 {
 	transaction->reply.write[transaction->reply.writes++] = *first_chunk(&transaction->call);
+}
+
+static void return_half(struct transaction *transaction)
+{
+	struct chunk *returned = &transaction->reply.write[0];
+
+	*returned = filled_chunk(returned, chunk_length(returned) / 2);
 }
 
 static void drop_write_list(struct transaction *transaction)
@@ -114,19 +131,31 @@ static void overstate_reply_chunk(struct transaction *transaction)
 	chunk->segment[chunk->count - 1].length += 4;
 }
 
+static void offer_reply_chunk(struct transaction *callback)
+{
+	callback->reply.has_reply = true;
+	add_segment(&callback->reply.reply, (struct segment){ .length = KIB });
+}
+
+static void make_long_call(struct transaction *callback)
+{
+	callback->reply.type = RDMA_NOMSG;
+	callback->reply.reads = 1;
+	add_segment(callback->reply.read, (struct segment){ .length = callback->payload.length });
+}
+
 static bool call_back_with_chunk(struct link *link, struct transaction *transaction,
 				 const struct reply_case *reply_case)
 {
-	struct header header = { ~transaction->call.xid, 1, 1, RDMA_MSG, .has_reply = true };
-	struct message call = build_null_callback(header.xid);
-	struct stream stream;
+	struct transaction callback = { .reply = { ~transaction->call.xid, 1, 1, RDMA_MSG } };
+	struct stream answer;
+	struct header header;
 
-	add_segment(&header.reply, (struct segment){ .length = KIB });
-	stream = encode(&header, &call.stream);
-	link_send(link, &stream);
-	stream = await_callback_answer(link);
-	header = decode(&stream);
-	require(header.error == ERR_CHUNK && header.xid == ~transaction->call.xid,
+	make_callback(&callback);
+	send_broken(link, &callback, reply_case);
+	answer = await_callback_answer(link);
+	header = decode(&answer);
+	require(header.error == ERR_CHUNK && header.xid == callback.reply.xid,
 		"the callback did not get ERR_CHUNK");
 	send_reply(link, transaction);
 	return true;
@@ -212,21 +241,6 @@ static bool lend_key(struct link *link, struct transaction *transaction,
 	return true;
 }
 
-/* The reply counts more bytes than the Write chunk returns. The rest is not the file's. */
-static bool return_half(struct link *link, struct transaction *transaction,
-			const struct reply_case *reply_case)
-{
-	const struct chunk *offered = &transaction->call.write[0];
-	struct segment last = offered->segment[offered->count - 1];
-
-	last.offset += last.length - 1;
-	last.length = 1;
-	link_write(link, &last, "");
-	transaction->reply.write[0] = filled_chunk(offered, chunk_length(offered) / 2);
-	send_reply(link, transaction);
-	return true;
-}
-
 static bool kill_caller(struct link *link, struct transaction *transaction,
 			const struct reply_case *reply_case)
 {
@@ -246,6 +260,8 @@ static bool kill_caller(struct link *link, struct transaction *transaction,
 #define READ_FAILS	{ do_failing_read, READ_SIZE }, ON_READ, FAILS
 #define FLOODS(how)	{ do_statfs, FLOOD }, .procedure = NFS3_FSSTAT, .times = FLOOD, \
 			.trick = how, .logging = LOGS_RATE_LIMITED
+#define CALLS_BACK	{ do_statfs, 1, "vers=4.1" }, .procedure = NFS4_COMPOUND, \
+			.trick = call_back_with_chunk, .logging = LOGS_ONE_LINE
 /* The client must go on sending one Call at a time. */
 #define STRAY_GRANT	{ do_read, 32 * KIB, "rsize=8192" }, .grants = 1, .grant = { 1 }, ON_READ, \
 			.trick = after_reply, .damage = SET(WORD_CREDITS, 100), \
@@ -263,6 +279,8 @@ static const struct reply_case cases[] = {
 	{ "type-msgp", DROPPED, .damage = SET(WORD_TYPE, RDMA_MSGP) },
 	{ "type-done", DROPPED, .damage = SET(WORD_TYPE, RDMA_DONE) },
 	{ "type-unknown", DROPPED, .damage = SET(WORD_TYPE, 5) },
+	{ "header-alone", DROPPED, .spoil = drop_payload },
+	{ "xid-mismatch", DROPPED, .spoil = change_inner_xid },
 	{ "error-truncated", DROPPED, .spoil = make_err_vers, .damage = RESIZED(16) },
 	{ "xid-unknown", DROPPED, .spoil = change_xid },
 	{ "xid-duplicate", READS, .trick = after_reply, .logging = LOGS_ONE_LINE },
@@ -272,13 +290,17 @@ static const struct reply_case cases[] = {
 	{ "read-list", READ_FAILS, .spoil = add_read_list },
 	{ "write-length-above-offer", READ_FAILS, .damage = ADD(WORD_WRITE_LENGTH, 4) },
 	{ "write-length-huge", READ_FAILS, .damage = SET(WORD_WRITE_LENGTH, UINT32_MAX) },
-	{ "write-length-below-count", READS, .trick = return_half },
+	{ "write-length-below-count", READ_FAILS, .spoil = return_half },
+	{ "inline-after-result", READ_FAILS, .damage = RESIZED(KIB) },
 	{ "write-chunk-extra", READ_FAILS, .spoil = add_write_chunk },
 	{ "write-chunk-ignored", READ_FAILS, .spoil = drop_write_list },
 	{ "write-chunk-not-offered", LISTS(do_failing_list), FAILS, .spoil = add_write_chunk },
 	{ "reply-chunk-not-offered", READ_FAILS, .spoil = make_long_reply },
 	{ "reply-length-above-offer", LISTS(do_failing_list), FAILS,
 	  .spoil = overstate_reply_chunk },
+
+	{ "inline-longer-than-buffer", { do_statfs, 1 }, .procedure = NFS3_FSSTAT, .trick = instead,
+	  .damage = RESIZED(4 * KIB), .logging = LOGS_ONE_LINE_AT_MOST },
 
 	{ "grant-0", { do_read, 64 * KIB, "rsize=8192" }, .grants = 3, .grant = { 4, 4, 0 } },
 	{ "grant-huge", { do_read, MIB, "rsize=4096" }, .grants = 1, .grant = { UINT32_MAX } },
@@ -289,8 +311,8 @@ static const struct reply_case cases[] = {
 	{ "flood-of-unknown-xids", FLOODS(before_reply), .spoil = change_xid },
 	{ "flood-of-duplicates", FLOODS(after_reply) },
 	{ "flood-of-callbacks-on-v3", FLOODS(before_reply), .spoil = make_callback },
-	{ "callback-with-chunk", { do_statfs, 1, "vers=4.1" }, .procedure = NFS4_COMPOUND,
-	  .trick = call_back_with_chunk, .logging = LOGS_ONE_LINE },
+	{ "callback-with-reply-chunk", CALLS_BACK, .spoil = offer_reply_chunk },
+	{ "callback-with-read-chunk", CALLS_BACK, .spoil = make_long_call },
 
 	{ "send-too-large", READS, .trick = instead, .damage = RESIZED(65 * KIB), CLOSES },
 	{ "invalidates-other-rpc", { do_read, 64 * KIB, "rsize=8192" }, &offer_invalidation,

@@ -101,6 +101,7 @@ static const struct legal_call cases[] = {
 	{ "inline-write", V3(WRITE, 3001), {} },
 	{ "inline-read", V3(READ, 3001), {} },
 	{ "inline-read-then-more", V4({ READ, 3001 }), {} },
+	{ "inline-reads", V4({ READ, 1001 }, { READLINK, 0 }, { READ, 4001 }), {}, &offer_large },
 
 	{ "read-chunk-unpadded", V3(WRITE, 9001), { .read_segments = 1 } },
 	{ "read-chunk-padded", V3(WRITE, 9001),

@@ -46,6 +46,7 @@ static const struct reply_case cases[] = {
 	  &offer_none, .grants = 1, .grant = { 4 }, .procedure = NFS3_READ, .trick = hang_up,
 	  .reconnects = true, .logging = LOGS_ONE_LINE_AT_MOST },
 	{ "write-chunk-length-padded", EVERYTHING, .counts_pad = true },
+	{ "write-chunk-pad-inline", EVERYTHING, .leaves_pad_inline = true },
 	{ "read-without-attributes", EVERYTHING, .omits_attributes = true },
 	{ "reply-chunk-always-used", EVERYTHING, &offer_none, .always_long_reply = true },
 	{ "reply-chunk-not-returned", EVERYTHING, .omits_unused_reply_chunk = true },

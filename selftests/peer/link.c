@@ -47,7 +47,8 @@ static void note_arrival(struct link *link, const struct ibv_wc *completion)
 	require(completion->byte_len <= link->terms.receive_size,
 		"a Send of %u bytes exceeds the inline threshold", completion->byte_len);
 	put_bytes(&arrival->stream, receive_buffer(link, completion->wr_id), completion->byte_len);
-	arrival->invalidated = completion->wc_flags & IBV_WC_WITH_INV;
+	/* rxe passes on the kernel's own bit, which here means nothing else on a connection. */
+	arrival->invalidated = completion->wc_flags & (IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK);
 	arrival->invalidated_key = completion->invalidated_rkey;
 	*link->last_arrival = arrival;
 	link->last_arrival = &arrival->next;

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "nfs.h"
-#include "observe.h"
 
 #define CASE_TIMEOUT_S	120
 
@@ -92,11 +91,6 @@ static bool run_case(const struct suite *suite, size_t index)
 	int64_t start = now_ms();
 	int status = run_in_child(suite, index);
 
-	/* Earlier cases may have used up the lines that the rate limit allows. */
-	if (status == EXIT_NOT_LOGGED) {
-		sleep_ms(RATE_LIMIT_INTERVAL_MS);
-		status = run_in_child(suite, index);
-	}
 	printf("%s %s %jd ms\n", status ? "not ok" : "ok", case_name(suite, index),
 	       (intmax_t)(now_ms() - start));
 	return !status;

@@ -357,12 +357,52 @@ void find_results(const struct stream *call, struct message *reply)
 		find_result3(word_at(call, RPC_PROCEDURE), reply);
 }
 
+void fill_results(const struct request *request, struct message *reply)
+{
+	unsigned int found = 0;
+
+	for (unsigned int i = 0; i < MAX_ITEMS && request->step[i].operation != END; i++) {
+		const struct step *step = &request->step[i];
+		const struct item *item = &reply->item[found];
+		size_t offset = 0, length = LINK_SIZE;
+
+		if (step->operation == READ || step->operation == READ_AT_END) {
+			offset = read_offset(step, i);
+			length = MIN(step->size, DATA_SIZE - offset);
+		} else if (step->operation != READLINK) {
+			continue;
+		}
+		require(found++ < reply->items && item->length == length,
+			"over TCP, step %u does not return %zu bytes", i, length);
+		memcpy(reply->stream.data + item->offset, pattern(offset, length), length);
+	}
+	require(found == reply->items, "%u results over TCP, not %u", reply->items, found);
+}
+
 void forget_access_time(struct stream *reply)
 {
 	const size_t attributes = RPC_NFS_STATUS + 2;
 
 	if (reply->length >= 4 * attributes + ATTRIBUTES_SIZE && word_at(reply, attributes - 1))
 		memset(reply->data + 4 * (attributes + ACCESS_TIME_WORD), 0, 8);
+}
+
+void require_clean_pad(struct stream call)
+{
+	uint32_t length;
+
+	if (word_at(&call, RPC_VERSION) != 3 || word_at(&call, RPC_PROCEDURE) != NFS3_WRITE)
+		return;
+	call.cursor = 4 * (RPC_PROCEDURE + 2);
+	skip_opaque(&call);			/* credential */
+	get32(&call);
+	skip_opaque(&call);			/* verifier */
+	get_handle(&call);
+	get_bytes(&call, 16);			/* offset, count, stability */
+	length = get32(&call);
+	require(call.length - call.cursor == padded(length), "bytes follow a WRITE's data");
+	require_same("a WRITE's pad", call.data + call.cursor + length, "\0\0",
+		     padded(length) - length);
 }
 
 void remove_attributes(struct stream *reply)

@@ -85,8 +85,17 @@ void try_to_write(struct handle file);
 /* Finds the DDP-eligible results in the @reply to @call. */
 void find_results(const struct stream *call, struct message *reply);
 
+/*
+ * Requires each result that @request should bring, and sets its bytes to the fixture's.
+ * Over TCP, Linux 6.12 returns wrong bytes for a READ that follows another.
+ */
+void fill_results(const struct request *request, struct message *reply);
+
 /* Clears the one field of an NFSv3 reply that asking again can change. */
 void forget_access_time(struct stream *reply);
+
+/* If @call is an NFSv3 WRITE, nothing but a pad of zeros may follow its data. */
+void require_clean_pad(struct stream call);
 
 /* Takes the optional attributes out of an NFSv3 READ reply. */
 void remove_attributes(struct stream *reply);

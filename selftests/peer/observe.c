@@ -8,7 +8,15 @@
 #include "observe.h"
 
 #define STATUS_FILE	"/proc/net/nfsrdma"
+#define THREADS_FILE	"/proc/fs/nfsd/threads"
 #define LOG_DELAY_MS	1000
+
+#define RATE_LIMIT_INTERVAL_MS	5000
+#define RATE_LIMIT_BURST	3
+
+/* At the default settings. */
+#define CLIENT_BOUND	(16 * MIB)
+#define SERVER_BOUND	(80 * MIB)
 
 static regex_t log_line, status_record;
 static int64_t start_time;
@@ -76,6 +84,16 @@ void await_no_call_in_flight(void)
 	}
 }
 
+static unsigned int nfsd_threads(void)
+{
+	FILE *file = fopen(THREADS_FILE, "r");
+	unsigned int threads;
+
+	require_success(file && fscanf(file, "%u", &threads) == 1, THREADS_FILE);
+	fclose(file);
+	return threads;
+}
+
 void require_bounded_memory(void)
 {
 	const char *record = find_record();
@@ -83,7 +101,8 @@ void require_bounded_memory(void)
 
 	if (!record)
 		return;
-	bound = field_of(record, "credits") * 2 * MIB;
+	bound = strstr(record, " role=client ") ? CLIENT_BOUND :
+						  SERVER_BOUND + nfsd_threads() * MIB;
 	require(field_of(record, "memory") <= bound, "more than %" PRIu64 " bytes in %s", bound,
 		record);
 }
@@ -131,8 +150,5 @@ void require_aftermath(enum logging expected)
 	}
 	require(lines <= most_lines(expected), "%d log lines, but %d at most are due", lines,
 		most_lines(expected));
-	if (needs_line && !lines) {
-		puts("# nothing was logged");
-		exit(EXIT_NOT_LOGGED);
-	}
+	require(lines || !needs_line, "nothing was logged");
 }

@@ -8,11 +8,6 @@
 
 #include "case.h"
 
-/* The exit status of a case whose line may have been lost to a rate limit. */
-#define EXIT_NOT_LOGGED		5
-#define RATE_LIMIT_INTERVAL_MS	5000
-#define RATE_LIMIT_BURST	10
-
 enum logging { LOGS_NOTHING, LOGS_ONE_LINE, LOGS_ONE_LINE_AT_MOST, LOGS_RATE_LIMITED };
 
 void observe(uint16_t port);

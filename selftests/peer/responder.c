@@ -110,6 +110,7 @@ static struct stream assemble_call(struct link *link, const struct transaction *
 	put_bytes(&call, reduced.data + reduced.cursor, reduced.length - reduced.cursor);
 	require(call.length % 4 == 0, "a Call of %zu bytes is not whole words", call.length);
 	require(word_at(&call, RPC_XID) == header->xid, "the header and the Call differ in XID");
+	require_clean_pad(call);
 	return call;
 }
 
@@ -187,6 +188,8 @@ static void answer(struct link *link, struct transaction *transaction, uint32_t 
 	if (transaction->call.writes)
 		place_result(link, transaction, &call, &reply);
 	transaction->payload = reduce(&reply, ~0u);
+	if (current->leaves_pad_inline && reply.item[0].length % 4)
+		extend(&transaction->payload, 4);
 	place_payload(link, transaction);
 	if (!play_trick(link, transaction, word_at(&call, RPC_PROCEDURE)))
 		send_reply(link, transaction);

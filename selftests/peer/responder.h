@@ -30,6 +30,7 @@ struct reply_case {
 
 	/* Manners, which hold for every reply. */
 	bool counts_pad;
+	bool leaves_pad_inline;
 	/* Leaves them out of READ replies, whose data then starts before the client expects. */
 	bool omits_attributes;
 	bool always_long_reply;

@@ -21,11 +21,6 @@ static void put_words(struct stream *stream, const uint32_t *words, size_t count
 #define PUT_WORDS(stream, words...) \
 	put_words(stream, (uint32_t[]){ words }, sizeof((uint32_t[]){ words }) / sizeof(uint32_t))
 
-static void skip_opaque(struct stream *stream)
-{
-	get_bytes(stream, padded(get32(stream)));
-}
-
 /* Returns the reply with its cursor at the first operation's own results. */
 static struct stream *run_compound(struct link *link, const struct compound *compound)
 {

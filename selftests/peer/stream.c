@@ -84,6 +84,11 @@ uint64_t get64(struct stream *stream)
 	return high << 32 | get32(stream);
 }
 
+void skip_opaque(struct stream *stream)
+{
+	get_bytes(stream, padded(get32(stream)));
+}
+
 void get_item(struct message *message)
 {
 	size_t length = get32(&message->stream);

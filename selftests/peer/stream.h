@@ -44,6 +44,7 @@ void put_item(struct message *message, const void *bytes, size_t length);
 const uint8_t *get_bytes(struct stream *stream, size_t length);
 uint32_t get32(struct stream *stream);
 uint64_t get64(struct stream *stream);
+void skip_opaque(struct stream *stream);
 void get_item(struct message *message);
 
 uint32_t word_at(const struct stream *stream, size_t index);
