@@ -10,10 +10,13 @@ cd "$(dirname "$(realpath "$0")")/.."
 LAB=tools/lab/lab
 PATHS=("${@:-.}")
 KERNEL_CODE='^(include|common|client|server|selftests/modules)/'
+STAND_INS='^include/nfsrdma/(compat|portable)\.h$'
 
-# The include-file macros of trace events and the rows of tables are no expressions,
-# and headers that also compile in user space must define the kernel's own names.
-CHECKPATCH_IGNORES=COMPLEX_MACRO,PREFER_DEFINED_ATTRIBUTE_MACRO
+# Macros that make rows of tables are no expressions, and outside the kernel's tree
+# a switch is no CONFIG_ option.
+CHECKPATCH_IGNORES=COMPLEX_MACRO,PREFER_DEFINED_ATTRIBUTE_MACRO,IS_ENABLED_CONFIG
+# The stand-ins define the kernel's own macros, some of them as nothing.
+STAND_IN_IGNORES=$CHECKPATCH_IGNORES,MACRO_ARG_UNUSED,EXPORT_SYMBOL
 # Advice to use the kernel's types, helpers and start-up rules does not apply to programs.
 USER_SPACE_IGNORES=$CHECKPATCH_IGNORES,NEW_TYPEDEFS,VOLATILE,STRCPY,STRNCPY,STRLCPY
 USER_SPACE_IGNORES+=,SSCANF_TO_KSTRTO,NAKED_SSCANF,ARRAY_SIZE,PREFER_FALLTHROUGH,SPLIT_STRING
@@ -35,7 +38,12 @@ checkpatch() {
 }
 
 kernel_style() {
-	matching '\.[ch]$' <<<"$FILES" | matching "$KERNEL_CODE" | checkpatch "$CHECKPATCH_IGNORES"
+	matching '\.[ch]$' <<<"$FILES" | matching "$KERNEL_CODE" | matching -v "$STAND_INS" |
+		checkpatch "$CHECKPATCH_IGNORES"
+}
+
+stand_in_style() {
+	matching "$STAND_INS" <<<"$FILES" | checkpatch "$STAND_IN_IGNORES"
 }
 
 user_space_style() {
@@ -95,6 +103,7 @@ $LAB tools lint
 SOURCE_TOOLS=$($LAB path source-tools)
 
 lint "checkpatch, kernel code" kernel_style
+lint "checkpatch, stand-ins for kernel headers" stand_in_style
 lint "checkpatch, programs" user_space_style
 lint "W=1 and sparse, 6.12" compiler_and_sparse 6.12 DEBUG=1
 lint "W=1 and sparse, 6.1" compiler_and_sparse 6.1
