@@ -25,6 +25,7 @@ int reply_note_result(struct svc_rqst *rqstp, unsigned int offset, unsigned int 
 {
 	struct call *call = rqstp->rq_xprt_ctxt;
 
+	rqst_mend_read(rqstp, offset, length);
 	if (call && call->result_count < call->header.write_count)
 		call->results[call->result_count++] = (struct extent){ offset, length };
 	return 0;

@@ -7,6 +7,8 @@
  * cache into their slots, and then allocate and zero new ones. So the call saves a
  * reference to each page that its Reply may use, and puts it back afterwards.
  */
+#include <linux/highmem.h>
+
 #include "server.h"
 
 static void describe_arguments(struct call *call, struct xdr_buf *args, struct page **any_pages)
@@ -94,6 +96,31 @@ int rqst_receive(struct svc_rqst *rqstp)
 	clear_bit(RQ_LOCAL, &rqstp->rq_flags);
 	rqst_set_secure(rqstp);
 	return rqstp->rq_arg.len;
+}
+
+/*
+ * The nfsd of Linux 6.12 puts an NFSv4 READ that starts inside a page, as one does after
+ * another, a whole page too far. The Reply would then show what its pages held before.
+ */
+void rqst_mend_read(struct svc_rqst *rqstp, u32 offset, u32 length)
+{
+	const struct xdr_buf *res = &rqstp->rq_res;
+	u32 start, part;
+	struct page **page;
+
+	if (offset <= res->head[0].iov_len ||
+	    rqstp->rq_next_page != rqstp->rq_res_stream.page_ptr + 2)
+		return;
+	offset -= res->head[0].iov_len;
+	page = res->pages + (offset >> PAGE_SHIFT);
+	start = offset_in_page(offset);
+	if (nfsrdma_read_destination(rqstp) != page_address(page[1]) + start)
+		return;
+
+	for (; length; length -= part, start = 0, page++) {
+		part = min_t(u32, length, PAGE_SIZE - start);
+		memcpy_page(page[0], start, page[1], start, part);
+	}
 }
 
 /* The slots that the Reply's bytes may lie in. */

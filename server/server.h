@@ -174,6 +174,7 @@ int reply_send(struct svc_rqst *rqstp);
 /* rqst.c */
 int rqst_receive(struct svc_rqst *rqstp);
 void rqst_set_secure(struct svc_rqst *rqstp);
+void rqst_mend_read(struct svc_rqst *rqstp, u32 offset, u32 length);
 void rqst_settle_pages(struct svc_rqst *rqstp, struct transfer *transfer);
 void rqst_forget_pages(struct call *call);
 

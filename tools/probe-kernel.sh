@@ -44,6 +44,7 @@ SHRINKER_ALLOC|linux/mm.h|(void)shrinker_alloc
 XPO_SECURE_PORT|linux/sunrpc/svc_xprt.h|(void)sizeof(((struct svc_xprt_ops *)0)->xpo_secure_port)
 XPT_PEER_VALID|linux/sunrpc/svc_xprt.h|(void)XPT_PEER_VALID
 REPLY_PAGES_APART|linux/sunrpc/svc.h|(void)sizeof(((struct svc_rqst *)0)->rq_pages_nfree)
+READ_VECTOR|linux/sunrpc/svc.h|(void)sizeof(((struct svc_rqst *)0)->rq_vec)
 LOCKLESS_CALLBACK_LIST|linux/sunrpc/svc.h|lwq_init(&((struct svc_serv *)1)->sv_cb_list)
 END
 } >"$header.new"

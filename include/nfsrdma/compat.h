@@ -40,6 +40,16 @@
 #define NFSRDMA_REPLY_PAGES_APART	false
 #endif
 
+/* Where nfsd put the first byte of its last unspliced READ, or NULL if the kernel does not say. */
+static inline void *nfsrdma_read_destination(const struct svc_rqst *rqstp)
+{
+#ifdef HAVE_READ_VECTOR
+	return rqstp->rq_vec[0].iov_base;
+#else
+	return NULL;
+#endif
+}
+
 /* Hands a callback to the NFS client's callback service. */
 static inline void nfsrdma_queue_callback(struct svc_serv *serv, struct rpc_rqst *rqst)
 {
