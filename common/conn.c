@@ -119,14 +119,24 @@ void nfsrdma_conn_start(struct nfsrdma_conn *conn, enum nfsrdma_event event)
 	spin_unlock_irq(&conn->state_lock);
 }
 
-/* Any context. The first cause wins, but a flush is only the symptom of one still to come. */
+/* A flush is only a symptom, and a peer's farewell can overtake the error that caused it. */
+static bool explains_better(const struct nfsrdma_cause *new, const struct nfsrdma_cause *old)
+{
+	if (old->reason == NFSRDMA_FLUSHED)
+		return new->reason != NFSRDMA_CLOSED;
+	if (old->reason == NFSRDMA_PEER_CLOSED)
+		return new->reason == NFSRDMA_PEER_DENIED || new->reason == NFSRDMA_PEER_TRESPASSED ||
+		       new->reason == NFSRDMA_OVERSIZED;
+	return !old->reason;
+}
+
+/* Any context. The first true cause wins. */
 void nfsrdma_conn_fail_with(struct nfsrdma_conn *conn, struct nfsrdma_cause cause)
 {
 	unsigned long flags;
 
 	spin_lock_irqsave(&conn->state_lock, flags);
-	if (!conn->cause.reason ||
-	    (conn->cause.reason == NFSRDMA_FLUSHED && cause.reason != NFSRDMA_CLOSED))
+	if (explains_better(&cause, &conn->cause))
 		conn->cause = cause;
 	move_locked(conn, NFSRDMA_ON_FAILURE);
 	spin_unlock_irqrestore(&conn->state_lock, flags);

@@ -162,6 +162,7 @@ static enum nfsrdma_reason completion_reason(enum ib_wc_status status, bool rece
 	case IB_WC_RNR_RETRY_EXC_ERR:
 		return NFSRDMA_PEER_NO_RECEIVE;
 	case IB_WC_LOC_LEN_ERR:
+	case IB_WC_LOC_QP_OP_ERR:	/* how soft-RoCE reports a Send that is too long */
 		return receive ? NFSRDMA_OVERSIZED : NFSRDMA_DEVICE_ERROR;
 	case IB_WC_REM_ACCESS_ERR:
 	case IB_WC_REM_INV_REQ_ERR:
