@@ -59,6 +59,8 @@ mounts_with() {
 	if [[ $(type -p nfsrdma) ]]; then nfsrdma doctor --timeout 20 "$NFSRDMA_SERVER" >&2; fi
 	umount "$MNT"
 	service nfs-kernel-server stop >/dev/null
+	# Unlike the systemd unit, the init script only signals nfsd, which newer kernels ignore.
+	host_stop_nfsd
 	host_unload_modules
 }
 
