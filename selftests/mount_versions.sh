@@ -20,6 +20,10 @@ round_trip() {
 over_ipv6() {
 	[[ $NFSRDMA_SERVER6 ]] || skip "needs NFSRDMA_SERVER6"
 	round_trip "vers=$1,proto=rdma6" "[$NFSRDMA_SERVER6]"
+	if client_is_ours; then
+		has_record conn role=client "peer=[$NFSRDMA_SERVER6]:$PORT" ||
+			fail "no connection goes to $NFSRDMA_SERVER6"
+	fi
 }
 
 serve tmpfs
