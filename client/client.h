@@ -134,10 +134,12 @@ static inline void transport_count(struct transport *transport, enum transport_s
 
 /* main.c */
 extern struct xprt_class transport_class;
+extern struct workqueue_struct *client_workqueue;
 
 /* sysctl.c */
 extern struct nfsrdma_tunables client_tunables;
 extern u32 client_slow_call_timeout;
+extern u32 client_pin_completions;
 int client_sysctl_init(void);
 void client_sysctl_exit(void);
 

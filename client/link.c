@@ -93,6 +93,7 @@ struct link *link_open(struct transport *transport, u64 quiet_reasons)
 	link->listener = transport;
 	nfsrdma_conn_init(&link->conn, &link_ops, xprt->xprt_net, &transport->tunables);
 	nfsrdma_pool_init(&link->exchange_pool, &link->conn, &exchange_type);
+	link->conn.completions = READ_ONCE(client_pin_completions) ? NULL : client_workqueue;
 	link->conn.xprt_id = xprt->id;
 	link->conn.for_swap = gfp & __GFP_MEMALLOC;
 	link->conn.mtu_suspected = transport->history.choked;

@@ -13,18 +13,33 @@ struct xprt_class transport_class = {
 	.netid = { "rdma", "rdma6", "" },
 };
 
+/*
+ * Handles completions. It shares its workers with rpciod, so the worker that completes an
+ * RPC can go on to run it, where the RDMA core's own queues would wake another.
+ */
+struct workqueue_struct *client_workqueue;
+
 static int __init client_init(void)
 {
-	int error = client_sysctl_init();
+	int error;
 
-	if (!error) {
-		error = xprt_register_transport(&transport_class);
-		if (error)
-			client_sysctl_exit();
-	}
+	client_workqueue = alloc_workqueue("nfsrdma-client", WQ_UNBOUND | WQ_MEM_RECLAIM,
+					   WQ_MAX_ACTIVE);
+	if (!client_workqueue)
+		return -ENOMEM;
+	error = client_sysctl_init();
 	if (error)
-		pr_err("cannot register the client (error %d); if rpcrdma is loaded, unload it\n",
-		       error);
+		goto destroy_workqueue;
+	error = xprt_register_transport(&transport_class);
+	if (error)
+		goto exit_sysctl;
+	return 0;
+
+exit_sysctl:
+	client_sysctl_exit();
+destroy_workqueue:
+	destroy_workqueue(client_workqueue);
+	pr_err("cannot register the client (error %d); if rpcrdma is loaded, unload it\n", error);
 	return error;
 }
 
@@ -32,6 +47,7 @@ static void __exit client_exit(void)
 {
 	xprt_unregister_transport(&transport_class);
 	client_sysctl_exit();
+	destroy_workqueue(client_workqueue);
 }
 
 module_init(client_init);

@@ -6,6 +6,7 @@
 
 struct nfsrdma_tunables client_tunables = NFSRDMA_DEFAULT_TUNABLES;
 u32 client_slow_call_timeout = NFSRDMA_SLOW_CALL_DEFAULT;
+u32 client_pin_completions = NFSRDMA_PIN_COMPLETIONS_DEFAULT;
 
 /* These do nothing, here or in the kernel's own module, but scripts set them. */
 static u32 memreg_strategy = 5;
@@ -21,6 +22,7 @@ static struct ctl_table table[] = {
 	NFSRDMA_SYSCTL("rdma_peer_timeout", client_tunables.peer_timeout, PEER_TIMEOUT),
 	NFSRDMA_SYSCTL("rdma_connect_timeout", client_tunables.connect_timeout, CONNECT_TIMEOUT),
 	NFSRDMA_SYSCTL("rdma_slow_call_timeout", client_slow_call_timeout, SLOW_CALL),
+	NFSRDMA_SYSCTL("rdma_pin_completions", client_pin_completions, PIN_COMPLETIONS),
 	NFSRDMA_SYSCTL_RANGE("rdma_memreg_strategy", memreg_strategy, 0, 6),
 	NFSRDMA_SYSCTL_RANGE("rdma_inline_write_padding", write_padding, 0, 4096),
 	{

@@ -22,10 +22,13 @@ static int create_queue_pair(struct nfsrdma_conn *conn)
 	int error;
 
 	/* One CQ for both queues, so that one wake-up serves both and handlers never overlap. */
-	cq = ib_alloc_cq_any(conn->ib, conn, terms->cq_depth, IB_POLL_WORKQUEUE);
+	cq = ib_alloc_cq_any(conn->ib, conn, terms->cq_depth,
+			     conn->completions ? IB_POLL_UNBOUND_WORKQUEUE : IB_POLL_WORKQUEUE);
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	cq->event_handler = nfsrdma_qp_event;
+	if (conn->completions)
+		cq->comp_wq = conn->completions;
 
 	attr.send_cq = cq;
 	attr.recv_cq = cq;

@@ -18,6 +18,7 @@ rdma_max_inbound_read_requests 16 1 255
 rdma_max_mr_pages $MR_PAGES 1 $MR_PAGES
 rdma_peer_timeout 10 1 3600
 rdma_connect_timeout 4 1 120
+rdma_pin_completions 0 0 1
 rdma_slow_call_timeout 120 0 3600
 rdma_memreg_strategy 5 0 6
 rdma_inline_write_padding 0 0 4096

@@ -91,12 +91,13 @@ struct nfsrdma_cause {
 };
 
 struct nfsrdma_conn {
-	/* Fixed before the connection starts. The role may set the last four. */
+	/* Fixed before the connection starts. The role may set the last five. */
 	const struct nfsrdma_conn_ops *ops;
 	struct net *net;
 	struct nfsrdma_tunables tunables;
 	struct sockaddr_storage peer;
 	unsigned long born;
+	struct workqueue_struct *completions;	/* unbound; or NULL for the vector's own CPU */
 	unsigned int xprt_id;
 	bool for_swap;			/* may use the memory reserves to connect */
 	bool mtu_suspected;		/* its predecessor died amid its first large transfer */

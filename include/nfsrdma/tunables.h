@@ -47,6 +47,11 @@
 #define NFSRDMA_SLOW_CALL_DEFAULT	120U
 #define NFSRDMA_SLOW_CALL_MAX		3600U
 
+/* Whether the client handles completions on their interrupt's CPU, at high priority. */
+#define NFSRDMA_PIN_COMPLETIONS_MIN	0U
+#define NFSRDMA_PIN_COMPLETIONS_DEFAULT	0U
+#define NFSRDMA_PIN_COMPLETIONS_MAX	1U
+
 /* KiB of chunk data that one connection may hold on the server, in each direction. */
 #define NFSRDMA_BULK_KB_MIN		1024U
 #define NFSRDMA_BULK_KB_DEFAULT		16384U
