@@ -39,7 +39,7 @@ static void free_buffer(struct rpc_task *task)
 {
 	if (!READ_ONCE(task->tk_rqstp->rq_reply_bytes_recvd))
 		exchange_abandon(task->tk_rqstp);
-	rpc_free(task);
+	nfsrdma_buf_free(task);
 }
 
 /* Sysfs asks without the send lock. The family is zero if there is no link. */
@@ -96,7 +96,7 @@ static const struct rpc_xprt_ops transport_ops = {
 	.release_xprt = xprt_release_xprt,
 	.alloc_slot = xprt_alloc_slot,
 	.free_slot = xprt_free_slot,
-	.buf_alloc = rpc_malloc,
+	.buf_alloc = nfsrdma_buf_alloc,
 	.buf_free = free_buffer,
 	.prepare_request = call_prepare,
 	.send_request = send_request,

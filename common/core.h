@@ -81,6 +81,10 @@ int nfsrdma_send_queue_create(struct nfsrdma_conn *conn);
 void nfsrdma_send_queue_mark(struct nfsrdma_conn *conn);
 void nfsrdma_send_queue_destroy(struct nfsrdma_conn *conn);
 
+/* requester.c */
+int nfsrdma_requesters_init(void);
+void nfsrdma_requesters_exit(void);
+
 /* status.c */
 struct nfsrdma_ending {
 	struct nfsrdma_record record;

@@ -28,9 +28,12 @@ static int __init nfsrdma_core_init(void)
 	if (!nfsrdma_handshake_workqueue)
 		goto destroy_workqueue;
 
-	error = nfsrdma_status_init();
+	error = nfsrdma_requesters_init();
 	if (error)
 		goto destroy_handshake_workqueue;
+	error = nfsrdma_status_init();
+	if (error)
+		goto exit_requesters;
 	error = nfsrdma_devices_init();
 	if (error)
 		goto exit_status;
@@ -38,6 +41,8 @@ static int __init nfsrdma_core_init(void)
 
 exit_status:
 	nfsrdma_status_exit();
+exit_requesters:
+	nfsrdma_requesters_exit();
 destroy_handshake_workqueue:
 	destroy_workqueue(nfsrdma_handshake_workqueue);
 destroy_workqueue:
@@ -52,6 +57,7 @@ static void __exit nfsrdma_core_exit(void)
 	destroy_workqueue(nfsrdma_workqueue);
 	nfsrdma_devices_exit();
 	nfsrdma_status_exit();
+	nfsrdma_requesters_exit();
 }
 
 module_init(nfsrdma_core_init);

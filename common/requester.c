@@ -1,6 +1,64 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The steps of an RPC that Calls and callbacks share. */
+#include <linux/mempool.h>
+
 #include <nfsrdma/requester.h>
+
+#include "core.h"
+
+/* Enough for a few WRITEs and COMMITs, so that writeback goes on without free memory. */
+#define RESERVE_COUNT	8
+#define RESERVE_SIZE	2048
+
+/* The heads and tails of an RPC's Call and Reply. */
+struct rpc_memory {
+	bool from_reserve;
+	char call[] __aligned(sizeof(u64));
+};
+
+static mempool_t reserve;
+
+int nfsrdma_requesters_init(void)
+{
+	return mempool_init_kmalloc_pool(&reserve, RESERVE_COUNT, RESERVE_SIZE);
+}
+
+void nfsrdma_requesters_exit(void)
+{
+	mempool_exit(&reserve);
+}
+
+/* A device may write to the Reply's part, so that part has its cache lines to itself. */
+int nfsrdma_buf_alloc(struct rpc_task *task)
+{
+	struct rpc_rqst *rqst = task->tk_rqstp;
+	size_t line = dma_get_cache_alignment();
+	size_t reply = ALIGN(sizeof(struct rpc_memory) + rqst->rq_callsize, line);
+	size_t size = reply + ALIGN(rqst->rq_rcvsize, line);
+	struct rpc_memory *memory = kmalloc(size, rpc_task_gfp_mask());
+	bool from_reserve = !memory && size <= RESERVE_SIZE && RPC_IS_ASYNC(task);
+
+	if (from_reserve)
+		memory = mempool_alloc(&reserve, GFP_NOWAIT);
+	if (!memory)
+		return -ENOMEM;
+	memory->from_reserve = from_reserve;
+	rqst->rq_buffer = memory->call;
+	rqst->rq_rbuffer = (void *)memory + reply;
+	return 0;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_buf_alloc);
+
+void nfsrdma_buf_free(struct rpc_task *task)
+{
+	struct rpc_memory *memory = task->tk_rqstp->rq_buffer - offsetof(struct rpc_memory, call);
+
+	if (memory->from_reserve)
+		mempool_free(memory, &reserve);
+	else
+		kfree(memory);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_buf_free);
 
 /*
  * nfsrdma_begin_call() for a ->send_request. On -EAGAIN, sunrpc holds all senders back

@@ -152,7 +152,7 @@ static void free_buffer(struct rpc_task *task)
 
 	if (!RPC_WAS_SENT(task) && task->tk_timeouts && test_bit(XPRT_WRITE_SPACE, &xprt->state))
 		nfsrdma_conn_fail(&connection_of(xprt)->conn, NFSRDMA_CALL_LOST);
-	rpc_free(task);
+	nfsrdma_buf_free(task);
 }
 
 /* Only the client can connect again, so a backchannel that is given up takes its connection. */
@@ -177,7 +177,7 @@ static const struct rpc_xprt_ops callback_ops = {
 	.release_xprt = xprt_release_xprt,
 	.alloc_slot = xprt_alloc_slot,
 	.free_slot = xprt_free_slot,
-	.buf_alloc = rpc_malloc,
+	.buf_alloc = nfsrdma_buf_alloc,
 	.buf_free = free_buffer,
 	.prepare_request = prepare_request,
 	.send_request = send_request,

@@ -14,6 +14,8 @@ void nfsrdma_address_set_port(struct rpc_xprt *xprt, unsigned short port);
 void nfsrdma_address_free(struct rpc_xprt *xprt);
 
 /* requester.c */
+int nfsrdma_buf_alloc(struct rpc_task *task);
+void nfsrdma_buf_free(struct rpc_task *task);
 int nfsrdma_await_credit(struct nfsrdma_conn *conn, struct rpc_xprt *xprt);
 u32 nfsrdma_copy_reply(struct xdr_buf *buf, const struct nfsrdma_body *body);
 u32 nfsrdma_fail_rpc(struct rpc_rqst *rqst);
