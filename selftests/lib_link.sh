@@ -18,11 +18,7 @@ host_remove_device() {
 	rdma link delete "${NFSRDMA_PROVIDER}0"
 }
 
-# host_impair_link NETEM_ARGUMENT...: for example "loss 100%".
-host_impair_link() {
-	tc qdisc replace dev "$NFSRDMA_NETDEV" root netem "$@"
-}
-
+# Only while the link is quiet: rxe fails a queue pair whose packet a new qdisc drops.
 host_mend_link() {
 	[[ $(tc qdisc show dev "$NFSRDMA_NETDEV") != *netem* ]] ||
 		tc qdisc delete dev "$NFSRDMA_NETDEV" root

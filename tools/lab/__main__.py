@@ -105,12 +105,17 @@ def shell(args: argparse.Namespace) -> int:
                        args.timeout or _SHELL_SECONDS, suite.echo)
 
 
+def _test_files(names: list[str]) -> list[str]:
+    tests = [f"{Path(name).name.removesuffix('.sh')}.sh" for name in names]
+    if unknown := set(tests) - {*suite.all_tests(), suite.FINAL_TEST}:
+        raise LabError(f"selftests/ has no test {', '.join(sorted(unknown))}")
+    return tests
+
+
 def test(args: argparse.Namespace) -> int:
     """run some kselftests in one set of guests"""
     setup = _setup(args)
-    tests = [f"{Path(name).name.removesuffix('.sh')}.sh" for name in args.tests]
-    if unknown := set(tests) - {*suite.all_tests(), suite.FINAL_TEST}:
-        raise LabError(f"selftests/ has no test {', '.join(sorted(unknown))}")
+    tests = _test_files(args.tests)
     if not args.no_final and suite.FINAL_TEST not in tests:
         tests.append(suite.FINAL_TEST)
     seconds = args.timeout or _SECONDS_PER_TEST[setup.effort]
@@ -120,14 +125,15 @@ def test(args: argparse.Namespace) -> int:
 def test_all(args: argparse.Namespace) -> int:
     """run the tests that need no guest, then the passes of passes.txt"""
     effort = "full" if args.full else "quick"
-    table = passes.parse(passes.TABLE.read_text(), effort, suite.all_tests())
+    table = passes.parse(passes.TABLE.read_text(), effort, suite.all_tests(),
+                         _test_files(args.only.split(",")) if args.only else [])
     if unknown := set(args.passes) - {*table, "host"}:
         raise LabError(f"no pass {', '.join(sorted(unknown))}; choose from host, "
                        + ", ".join(table))
     apt.install_host_tools("lab")
     apt.install_host_tools("test")
     total = verdict.Tally()
-    for name in args.passes or ["host", *table]:
+    for name in args.passes or (table if args.only else ["host", *table]):
         if name == "host":
             for folder in suite.host_suites():
                 total.add(suite.run_host_suite(folder), folder)
@@ -173,6 +179,8 @@ def _parser() -> argparse.ArgumentParser:
     add[test]("--no-final", action="store_true", help=f"leave out {suite.FINAL_TEST}")
     add[test_all]("passes", nargs="*", metavar="PASS", help="default: all of them")
     add[test_all]("--full", action="store_true", help="the whole matrix, at full effort")
+    add[test_all]("--only", metavar="TEST,...",
+                  help="just these kselftests, in their passes on both sides of the bar")
     add[path]("name", choices=[*kernels.KERNELS, "source-tools"])
     add[tools]("purpose", choices=sorted(
         file.stem for file in LAB.glob("packages/*.txt")

@@ -2,6 +2,7 @@
 """Reads passes.txt, the table of which test runs in which guests."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from .guests import End, Setup
@@ -17,8 +18,12 @@ class Pass:
     expected_skips: list[str] = field(default_factory=list)
 
 
-def parse(text: str, effort: str, known_tests: list[str]) -> dict[str, Pass]:
-    """The passes that have tests at that effort.  Every test must be in the table."""
+def parse(text: str, effort: str, known_tests: list[str],
+          only: Collection[str] = ()) -> dict[str, Pass]:
+    """The passes that have tests at that effort, or that have one of only at any effort.
+
+    Every test that could run must be in the table.
+    """
     passes: dict[str, Pass] = {}
     unlisted = set(known_tests)
     for number, line in enumerate(text.splitlines(), 1):
@@ -37,7 +42,7 @@ def parse(text: str, effort: str, known_tests: list[str]) -> dict[str, Pass]:
                     for name in names:
                         if name == "|":
                             wanted = effort == "full"
-                        elif passes[name] and wanted:
+                        elif passes[name] and (test in only if only else wanted):
                             passes[name].tests.append(test)
                 case _:
                     raise LabError("not a new pass, a skip, or the one line of a selftest")
@@ -45,6 +50,8 @@ def parse(text: str, effort: str, known_tests: list[str]) -> dict[str, Pass]:
             raise LabError(f"{TABLE}:{number}: no pass named {error}") from error
         except (LabError, re.error) as error:
             raise LabError(f"{TABLE}:{number}: {error}") from error
+    if only:
+        unlisted &= set(only)
     if unlisted:
         raise LabError(f"{TABLE} has no line for {', '.join(sorted(unlisted))}")
     return {name: each for name, each in passes.items() if each.tests}

@@ -26,6 +26,10 @@ class Table(unittest.TestCase):
     def test_full_effort_takes_both_sides(self) -> None:
         self.assertEqual(self.contents("full"), {"one": TESTS, "two": ["a.sh"]})
 
+    def test_a_chosen_test_runs_in_all_its_passes(self) -> None:
+        table = passes.parse(TABLE, "quick", [*TESTS, "c.sh"], ["a.sh"])
+        self.assertEqual([each.tests for each in table.values()], [["a.sh"], ["a.sh"]])
+
     def test_a_pass_has_its_guests_and_its_skips(self) -> None:
         one, two = passes.parse(TABLE, "full", TESTS).values()
         self.assertEqual(str(one.setup), "6.12:ours to 6.12:stock over rxe")
