@@ -1,0 +1,186 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# One client's trouble is not another's, and one RPC's is not its neighbours'.
+
+# shellcheck source=selftests/lib_faults.sh
+source "$(dirname "$0")/lib_faults.sh"
+
+QUICK_TIMEOUT=3
+READ_SIZE=$(by_effort 262144 1048576)
+read -ra BYSTANDERS <<<"$(by_effort rdma "rdma tcp")"
+SHARED_VARIABLES+=(BYSTANDERS MNT)
+# With bs=$((N * READ_SIZE)), NFS sends N READs at once.
+READ_FILE=(dd if="$MNT/file" of=/dev/null iflag=direct status=none)
+
+# Opening the file a second time needs no RPC.  Reading it raises the server's grant.
+mount_for_reads() {
+	mount_nfs "vers=3,nolock,rsize=$READ_SIZE,nocto,actimeo=600"
+	"${READ_FILE[@]}" bs=$((64 * READ_SIZE))
+}
+
+# A client that vanishes
+
+# The other clients are mounts that the server has of itself.
+host_mount_bystanders() {
+	local proto
+
+	host_fill 1M "${BYSTANDERS[@]}"
+	for proto in "${BYSTANDERS[@]}"; do
+		try_mount "vers=3,nolock,proto=$proto" "$MNT-$proto"
+	done
+}
+
+# Prints the time from which they are at work.
+host_start_bystanders() {
+	local proto
+
+	for proto in "${BYSTANDERS[@]}"; do
+		host_start_io "$proto" "$MNT-$proto" --depth 1 --max 4K
+	done
+	epoch_ms
+}
+
+host_stop_bystanders() {
+	local proto
+
+	for proto in "${BYSTANDERS[@]}"; do
+		[[ ! -e $JOBS/$proto.pid ]] || kill_job "$proto"
+		unmount_nfs "$MNT-$proto"
+	done
+}
+
+# host_judge_bystanders SINCE
+host_judge_bystanders() {
+	local proto stall longest=0
+
+	for proto in "${BYSTANDERS[@]}"; do
+		assert_job_runs "$proto"
+		stall=$(longest_stall "$proto" "$1")
+		figure "longest delay of another client over $proto, ms" "$stall"
+		((longest > stall)) || longest=$stall
+	done
+	host_stop_bystanders
+	assert_number "the longest delay, in ms," "$longest" -le 2000
+}
+
+has_sent() {
+	(($(xprt_stat sends) >= $1))
+}
+
+# The server's packets are lost first, so that it is left holding every READ.
+vanishing_client() {
+	local since sends
+
+	hasten_timeouts "$QUICK_TIMEOUT"
+	defer on_server host_stop_bystanders
+	on_server host_mount_bystanders
+	mount_for_reads
+	mark_logs
+	sends=$(xprt_stat sends)
+	since=$(on_server host_start_bystanders)
+	silence server
+	start_job reader "${READ_FILE[@]}" bs=$((64 * READ_SIZE))
+	wait_until 5 has_sent $((sends + 60))
+	silence client
+	sleep "$(by_effort $((QUICK_TIMEOUT - 1)) 12)"
+	on_server host_judge_bystanders "$since"
+	says_why server "did not answer"
+	unsilence client server
+	job_succeeds reader
+}
+
+# A greedy client
+
+# Milliseconds of processor time: that of nfsd's threads, then the whole host's.
+host_cpu_ms() {
+	local pid ns total=0
+
+	for pid in $(pgrep -x nfsd); do
+		read -r ns _ <"/proc/$pid/schedstat"
+		total=$((total + ns))
+	done
+	echo "$((total / 1000000)) $(host_busy_ms)"
+}
+
+# cost_of_reads DEPTH: sets NFSD_MS and SERVER_MS.
+cost_of_reads() {
+	local nfsd server
+
+	read -r nfsd server <<<"$(on_server host_cpu_ms)"
+	"${READ_FILE[@]}" bs=$(($1 * READ_SIZE))
+	read -r NFSD_MS SERVER_MS <<<"$(on_server host_cpu_ms)"
+	NFSD_MS=$((NFSD_MS - nfsd)) SERVER_MS=$((SERVER_MS - server))
+	figure "processor time of nfsd at depth $1, ms" "$NFSD_MS"
+	figure "processor time of the server at depth $1, ms" "$SERVER_MS"
+}
+
+concurrent_reads_cost_no_more() {
+	local nfsd server
+
+	mount_for_reads
+	cost_of_reads 1
+	nfsd=$NFSD_MS server=$SERVER_MS
+	cost_of_reads 64
+	# The server's total shows work that has only moved out of nfsd.
+	figure "the server's cost at depth 64, % of depth 1" $((100 * SERVER_MS / server))
+	figure "nfsd's cost at depth 64, % of depth 1" $((100 * NFSD_MS / nfsd)) 400
+	assert_number "the server's cost" "$SERVER_MS" -le $((4 * server))
+}
+
+# A slow RPC
+
+# start_slow_write VERSION: it waits for a frozen file system, beside busy READs.
+start_slow_write() {
+	mount_nfs "vers=$1,timeo=5,retrans=1"
+	on_server host_fill 64K slow
+	start_io reader "$MNT" --writes 0 --depth 2
+	on_server fsfreeze --freeze "$EXPORT"
+	start_job writer dd if=/dev/zero of="$MNT/slow" bs=64K count=1 oflag=direct \
+		conv=notrunc,nocreat
+	defer thaw
+}
+
+thaw() {
+	on_server fsfreeze --unfreeze "$EXPORT" 2>/dev/null || true
+}
+
+finish_slow_write() {
+	io_advances reader
+	assert_job_runs writer
+	thaw
+	job_succeeds writer
+	on_server cmp -n 65536 /dev/zero "$EXPORT/slow"
+	stop_io reader
+}
+
+slow_rpc_keeps_connection() {
+	start_slow_write "$1"
+	sleep "$(by_effort 2 15)"
+	finish_slow_write
+	assert_op WRITE total_ms -ge 1000
+	figure "connects beside a slow RPC" "$(xprt_stat connects)" 1
+}
+
+# NFSv3 lets a server drop a Call, and only a new connection frees its credit.
+lost_call_is_sent_again() {
+	set_sysctl client rdma_slow_call_timeout 1
+	mark_logs
+	start_slow_write 3,nolock
+	says_why client "has had no Reply"
+	finish_slow_write
+	assert_op WRITE transmissions -ge 2
+}
+
+serve ext4
+on_server host_fill $((64 * READ_SIZE)) file
+run_case "a client that vanishes amid 64 READs delays no other" vanishing_client
+run_case "64 READs at once cost no more than one at a time" concurrent_reads_cost_no_more
+for version in $(by_effort 3,nolock "3,nolock 4.2"); do
+	run_case "a slow RPC of NFS ${version%,*} keeps its connection" \
+		slow_rpc_keeps_connection "$version"
+done
+if client_is_ours; then
+	run_case "a Call that is never answered is sent again" lost_call_is_sent_again
+fi
+finish
