@@ -49,12 +49,11 @@ fails_with() {
 silent_server() {
 	local start
 
-	# So that the server's link address is known, and it is the connect that fails.
-	quietly "${PING[@]}" --count 1 "$NFSRDMA_SERVER"
-	defer on_server host_mend_link
-	on_server host_impair_link loss 100%
+	# The server's adapter ignores frames for another link address.
+	ip neighbour replace "$NFSRDMA_SERVER" dev "$NFSRDMA_NETDEV" lladdr 02:00:00:00:00:99
+	defer ip neighbour delete "$NFSRDMA_SERVER" dev "$NFSRDMA_NETDEV"
 	start=$SECONDS
-	fails_with "did not answer|no host answers" --timeout 1 "$NFSRDMA_SERVER"
+	fails_with "did not answer" --timeout 1 "$NFSRDMA_SERVER"
 	assert_number "the seconds taken" $((SECONDS - start)) -le 15
 }
 
