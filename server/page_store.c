@@ -63,7 +63,6 @@ void page_store_give(struct page_store *store, struct page **pages, unsigned int
 	unsigned int kept = 0;
 
 	spin_lock(&store->lock);
-	/* Backwards, so that they come out in this order, which keeps neighbours together. */
 	while (count--) {
 		if (store->count + kept < store->limit && page_ref_count(pages[count]) == 1) {
 			list_add(&pages[count]->lru, &store->pages);

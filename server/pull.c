@@ -7,8 +7,6 @@
 
 #include "server.h"
 
-#define RUN_ORDER	4
-
 /* A Call of several chunks may hold several WRITEs, which nfsd reads only from one run. */
 static int alloc_contiguous(struct transfer *sink, u32 count, gfp_t gfp)
 {
@@ -21,46 +19,26 @@ static int alloc_contiguous(struct transfer *sink, u32 count, gfp_t gfp)
 	return 0;
 }
 
-/*
- * Adds at least one page. Neighbours share an SGE, so a run is better, but only if one is
- * free: waiting for it would cost far more than it saves.
- */
-static int grow_sink(struct nfsrdma_conn *conn, struct transfer *sink, u32 missing)
-{
-	unsigned int order = min(ilog2(missing), RUN_ORDER);
-	int node = ibdev_to_node(conn->ib);
-	struct page *run = NULL;
-
-	if (order)
-		run = alloc_pages_node(node, __GFP_NOMEMALLOC | __GFP_NOWARN, order);
-	if (!run) {
-		order = 0;
-		run = alloc_pages_node(node, nfsrdma_gfp(conn), order);
-	}
-	if (!run)
-		return -ENOMEM;
-
-	split_page(run, order);
-	for (u32 i = 0; i < 1U << order; i++)
-		sink->pages[sink->own_count++] = run + i;
-	return 0;
-}
-
 static int alloc_sink(struct call *call)
 {
 	struct connection *connection = call->connection;
 	u32 count = PFN_UP(call->layout.sink_length);
+	gfp_t gfp = nfsrdma_gfp(&connection->conn);
 	struct transfer *sink = call->sink;
-	int error = 0;
 
 	if (call->layout.form == NFSRDMA_FORM_MIXED)
-		return alloc_contiguous(sink, count, nfsrdma_gfp(&connection->conn));
+		return alloc_contiguous(sink, count, gfp);
 
 	memset(sink->pages, 0, count * sizeof(*sink->pages));
 	sink->own_count = count - page_store_fill(&connection->page_store, sink->pages, count);
-	while (sink->own_count < count && !error)
-		error = grow_sink(&connection->conn, sink, count - sink->own_count);
-	return error;
+	while (sink->own_count < count) {
+		struct page *page = alloc_pages_node(ibdev_to_node(connection->conn.ib), gfp, 0);
+
+		if (!page)
+			return -ENOMEM;
+		sink->pages[sink->own_count++] = page;
+	}
+	return 0;
 }
 
 /* With the sink unmapped: adds the inline pieces, and zeroes what an earlier use left in pads. */

@@ -145,20 +145,12 @@ static struct batch *batch_with_room(struct mover *mover)
 /* Gathers up to @length bytes into @wr, and returns how many. */
 static u32 gather(struct mover *mover, struct ib_send_wr *wr, u32 length)
 {
-	struct ib_sge *last = NULL;
 	u32 taken = 0;
 
-	while (taken < length) {
+	while (taken < length && wr->num_sge < mover->max_sges) {
 		struct ib_sge sge = peek(mover, length - taken);
 
-		if (last && !mover->mr && last->addr + last->length == sge.addr) {
-			last->length += sge.length;
-		} else if (wr->num_sge < mover->max_sges) {
-			last = &wr->sg_list[wr->num_sge++];
-			*last = sge;
-		} else {
-			break;
-		}
+		wr->sg_list[wr->num_sge++] = sge;
 		mover->offset += sge.length;
 		taken += sge.length;
 	}
