@@ -113,7 +113,7 @@ counts() {
 	for load; do
 		parse_load "$load"
 		mount_for_load
-		open_connections
+		warm_connections
 		set_fio_options
 		figures=$(count_per_rpc $((BYTES >= 1 << 20 ? 64 : 1000)) "${FIO[@]}")
 		check_mounts
@@ -176,16 +176,18 @@ profile() {
 	set_up "$1"
 	parse_load "$1"
 	mount_for_load
-	open_connections
+	warm_connections
 	set_fio_options
 	COUNT_DETAILS=/out/events.txt quietly count_per_rpc $((BYTES >= 1 << 20 ? 32 : 1000)) "${FIO[@]}"
 	start_fio 32 "${FIO[@]}"
 	# The period is a prime, so that samples do not fall in step with the load.
 	perf record --quiet --all-cpus --event cpu-clock --count 100003 --no-buildid \
-		--no-bpf-event --synth=no --output "$TMP/perf.data" -- sleep "${BENCH_MS}e-3"
+		--no-bpf-event --output "$TMP/perf.data" -- sleep "${BENCH_MS}e-3"
 	stop_fio
-	perf report --stdio --quiet --input "$TMP/perf.data" --sort dso,symbol \
-		--fields sample,dso,symbol --field-separator=$'\t' >/out/samples.txt
+	# Given the original, perf finds /proc/kcore too, and then tells no module apart.
+	cat /proc/kallsyms >"$TMP/symbols"
+	perf report --stdio --quiet --input "$TMP/perf.data" --kallsyms "$TMP/symbols" \
+		--sort dso,symbol --fields sample,dso,symbol --field-separator=$'\t' >/out/samples.txt
 }
 
 two_hosts || make_quiet_device

@@ -94,6 +94,12 @@ open_connections() {
 	((CONNECTIONS == 1)) || exercise "randread-4k-q1-c$CONNECTIONS" $((4 * CONNECTIONS))
 }
 
+# A timed warm-up gives each of many connections too few RPCs to grow its buffers.
+warm_connections() {
+	open_connections
+	((CONNECTIONS == 1)) || exercise "randread-4k-q32-c$CONNECTIONS" $((40 * CONNECTIONS))
+}
+
 # Fails unless the mounts are what the load's name says, and every connection was used.
 check_mounts() {
 	awk -v mounts="$MOUNTS/" -v proto="$PROTO" -v wanted="$CONNECTIONS" -v bytes="$BYTES" '

@@ -108,7 +108,7 @@ for load; do
 	# Each load has new connections, so that none inherits what another has grown.
 	mount_for_load
 	[[ $load != "$1" ]] || make_files "$MOUNTS/0"
-	open_connections
+	warm_connections
 	run_fio
 	check_mounts
 	figures="$(summarise) busy=$(busy_processors)"

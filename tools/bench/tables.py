@@ -4,7 +4,7 @@
 from collections.abc import Callable
 
 from .plan import BASELINE, CONTENDERS, OURS, RAISED, TARGET_OVER_RAISED, TARGETS
-from .results import Results
+from .results import Figure, Results
 
 _COUNTS = {
     "work_requests": "Work requests", "doorbells": "Doorbells", "completions": "Completions",
@@ -39,12 +39,17 @@ def _times_baseline(results: Results, measure: str, load: str, name: str) -> str
     return f" ({ratio:.2f})" if ratio and name != BASELINE else ""
 
 
+def _noise(figure: Figure) -> str:
+    return f" ±{figure.noise:.0%}" if len(figure.runs) > 1 else ""
+
+
 def _instructions(results: Results) -> str:
     def cell(load: str, name: str) -> str:
         figure = results.get("instructions", load, name, "instructions")
         if not figure:
             return _NONE
-        return f"{figure.median / 1e3:,.1f}" + _times_baseline(results, "instructions", load, name)
+        return (f"{figure.median / 1e3:,.1f}{_noise(figure)}"
+                + _times_baseline(results, "instructions", load, name))
 
     return _by_contender(results, "instructions", "Thousands of instructions per I/O "
                          f"(throughput as a multiple of {BASELINE})", cell)
@@ -67,8 +72,8 @@ def _throughput(results: Results) -> str:
         if not figure:
             return _NONE
         digits = 0 if figure.median >= 100 else 1
-        noise = f" ±{figure.noise:.0%}" if len(figure.runs) > 1 else ""
-        return f"{figure.median:,.{digits}f}{noise}" + _times_baseline(results, "speed", load, name)
+        return (f"{figure.median:,.{digits}f}{_noise(figure)}"
+                + _times_baseline(results, "speed", load, name))
 
     return _by_contender(results, "speed", "I/Os per second by the wall clock, ± half the range "
                          f"of the runs (multiple of {BASELINE})", cell)
