@@ -25,8 +25,8 @@ add_listener() {
 }
 
 no_route() {
-	ip route add unreachable "$NFSRDMA_SERVER"
-	defer ip route delete unreachable "$NFSRDMA_SERVER"
+	ip route add throw "$NFSRDMA_SERVER"
+	defer ip route delete throw "$NFSRDMA_SERVER"
 }
 
 # fails_and_says OPTIONS MESSAGE CAUSE [FAULT...]: MESSAGE is that of mount.nfs.

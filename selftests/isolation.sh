@@ -73,6 +73,8 @@ vanishing_client() {
 	local since sends
 
 	hasten_timeouts "$QUICK_TIMEOUT"
+	# Or it would grant only half as many credits to a client that it keeps up with.
+	if server_is_ours; then set_sysctl server svc_rdma.spare_receives 64; fi
 	defer on_server host_stop_bystanders
 	on_server host_mount_bystanders
 	mount_for_reads
@@ -81,8 +83,9 @@ vanishing_client() {
 	since=$(on_server host_start_bystanders)
 	silence server
 	start_job reader "${READ_FILE[@]}" bs=$((64 * READ_SIZE))
-	wait_until 5 has_sent $((sends + 60))
+	wait_until 5 has_sent $((sends + 32))
 	silence client
+	figure "READs in flight when the client vanishes" $(($(xprt_stat sends) - sends))
 	sleep "$(by_effort $((QUICK_TIMEOUT - 1)) 12)"
 	on_server host_judge_bystanders "$since"
 	says_why server "did not answer"

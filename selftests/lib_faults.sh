@@ -348,12 +348,13 @@ says_why() {
 		fail "the $1 did not log '$2', only:"$'\n'"$("on_$1" log_since_mark | tail)"
 }
 
-# host_holds_no KIND...: no cm_id, qp, cq, mr or pd belongs to a transport.
+# host_holds_no KIND...: no cm_id, qp, cq, mr or pd belongs to a transport.  A queue pair
+# bears the name of the connection manager, which made it.
 host_holds_no() {
 	local held
 
 	held=$(printf 'resource show %s\n' "$@" | rdma -b -) || fail "rdma resource failed"
-	[[ ! $held =~ comm\ \[(nfsrdma_core|xprtrdma|svcrdma|rpcrdma)\] ]]
+	[[ ! $held =~ comm\ \[(nfsrdma_core|xprtrdma|svcrdma|rpcrdma|rdma_cm)\] ]]
 }
 
 # start_mount OPTIONS: as the job "mount".  It has no parent that a kill would miss.
