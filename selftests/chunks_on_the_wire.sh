@@ -92,7 +92,7 @@ fi
 if server_is_ours; then
 	run_case "our server carried each kind" on_server carried_by_ours server "$RPCS"
 fi
-unmount_nfs
+unmount_nfs "$MNT"
 [[ -z $CAPTURING ]] || stop_capture
 run_case "tshark decodes each kind" tshark_decodes_them
 run_case "tshark finds no malformed packet" nothing_is_malformed

@@ -19,7 +19,7 @@ read_fields() {
 	assert_match "the transport's line" "$line" $'^\txprt:\trdma( [0-9]+){27}$'
 	read -ra words <<<"$line"
 	for i in "${!XPRT_FIELDS[@]}"; do
-		# shellcheck disable=SC2034
+		# shellcheck disable=SC2034,SC2004
 		fields[${XPRT_FIELDS[i]}]=${words[i + 2]}
 	done
 }
