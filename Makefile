@@ -36,8 +36,8 @@ depmod = $(if $(DESTDIR),,depmod $(RELEASE))
 
 .PHONY: all modules command test-modules selftests kernel-headers install install-modules \
 	install-rules install-command install-test-modules install-selftests uninstall \
-	deb demo test test-full test-packages soak list-host-suites shell fuzz bench lint \
-	clean help
+	deb demo test test-full cross test-packages soak list-host-suites shell fuzz bench \
+	lint clean help
 
 all: modules command ## Build the modules for KDIR (DEBUG=1 adds checks) and the command
 
@@ -109,8 +109,11 @@ demo: ## Boot a server and a client, mount, and move and check data
 test: ## Run the unit tests, then the kselftests in guests
 	@$(LAB) test-all
 
-test-full: test-packages ## Run every test at full effort on every kernel, pairing and provider
+test-full: cross test-packages ## Run every test at full effort on every kernel, pairing and provider
 	@$(LAB) test-all --full
+
+cross: ## Compile the modules for arm64, with warnings as errors
+	+@kdir=$$($(LAB) path arm64) && $(MAKE) KDIR=$$kdir W=1 KCFLAGS=-Werror modules
 
 test-packages: ## Lint the packages, then install them and a clone through DKMS in a guest
 	@packaging/test-packages.sh $(BUILD)/test-packages

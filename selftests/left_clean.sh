@@ -26,11 +26,13 @@ unloads() {
 }
 
 # The RDMA core's own management queue pairs stay for as long as a device does.
+# Queue pairs made through the connection manager bear its name.
 no_rdma_resources() {
 	local left
 
 	left=$(printf 'resource show %s\n' cm_id qp cq mr pd | rdma -b -)
-	left=$(grep -E 'comm \[(nfsrdma_core|xprtrdma|svcrdma|rpcrdma)\]' <<<"$left") || return 0
+	left=$(grep -E 'comm \[(nfsrdma_core|xprtrdma|svcrdma|rpcrdma|rdma_cm)\]' <<<"$left") ||
+		return 0
 	fail "left behind: $left"
 }
 

@@ -66,13 +66,17 @@ def host_settings() -> str:
 class Archive:
     """A fresh package index of our own, which needs no root to update."""
 
-    def __init__(self, sources: list[str] | None = None) -> None:
+    def __init__(self, sources: list[str] | None = None, architecture: str = "") -> None:
         text = "\n".join(sources or host_sources()) + "\n"
-        state = cache.CACHE / "apt" / cache.digest(text)
+        state = cache.CACHE / "apt" / cache.digest(text + architecture)
         self._options = [
             f"-oDir::Etc::SourceList={state}/sources.list", "-oDir::Etc::SourceParts=-",
             f"-oDir::State::Lists={state}/lists", f"-oDir::Cache={state}",
             "-oDir::Cache::pkgcache=pkgcache.bin", "-oDebug::NoLocking=1"]
+        if architecture:
+            self._options += [f"-oAPT::Architecture={architecture}",
+                              f"-oAPT::Architectures={architecture}",
+                              "-oDir::State::status=/dev/null"]
         with cache.locked(state):
             (state / "lists/partial").mkdir(parents=True, exist_ok=True)
             (state / "sources.list").write_text(text)

@@ -68,6 +68,15 @@ def copy_module(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
+def _relocate_headers(folder: Path, package: str) -> None:
+    build = folder / "usr/src" / package
+    makefile = build / "Makefile"
+    makefile.write_text(makefile.read_text().replace("/usr/src/", f"{folder}/usr/src/"))
+    # With this file at hand, kbuild would want pahole to give our modules BTF.
+    (build / "vmlinux").unlink(missing_ok=True)
+    (folder / "build").symlink_to(build.relative_to(folder))
+
+
 def _unpack_debian_kernel(archive: apt.Archive, flavour: str, folder: Path) -> None:
     """Unpack what linux-image-FLAVOUR and linux-headers-FLAVOUR stand for."""
     image = archive.dependencies(f"linux-image-{flavour}", "linux-image-")[0]
@@ -80,12 +89,7 @@ def _unpack_debian_kernel(archive: apt.Archive, flavour: str, folder: Path) -> N
         (folder / "lib").symlink_to("usr/lib")
     next(chain(folder.glob("boot/vmlinuz-*"), folder.glob("lib/modules/*/vmlinuz"))
          ).rename(folder / "vmlinuz")
-    build = folder / "usr/src" / headers
-    makefile = build / "Makefile"
-    makefile.write_text(makefile.read_text().replace("/usr/src/", f"{folder}/usr/src/"))
-    # With this file at hand, kbuild would want pahole to give our modules BTF.
-    (build / "vmlinux").unlink(missing_ok=True)
-    (folder / "build").symlink_to(build.relative_to(folder))
+    _relocate_headers(folder, headers)
     run("depmod", "-b", folder, Kernel(folder).release)
 
 
@@ -144,6 +148,20 @@ def get(name: str) -> Kernel:
     if name not in KERNELS:
         raise LabError(f"no kernel '{name}'; the lab has {', '.join(KERNELS)}")
     return KERNELS[name]()
+
+
+def arm64_headers() -> Path:
+    """A KDIR that cross-compiles for Debian's 6.12 on arm64.  No guest runs it."""
+    def fill(folder: Path) -> None:
+        archive = apt.Archive(architecture="arm64")
+        headers = archive.dependencies("linux-headers-6.12-arm64", "linux-headers-")[0]
+        for deb in (*archive.download(headers, *archive.dependencies(headers, "linux-headers-")),
+                    *apt.Archive().download(*archive.dependencies(headers, "linux-kbuild-"))):
+            run("dpkg-deb", "-x", deb, folder)
+        _relocate_headers(folder, headers)
+
+    apt.install_host_tools("cross")
+    return cache.entry("kernels/arm64", "fetching the headers for arm64", fill) / "build"
 
 
 def source_tools() -> Path:
