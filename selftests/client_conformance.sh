@@ -1,0 +1,15 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The client works with any server that the RFCs allow.  A broken reply costs only
+# its own RPC or connection and one log line, and a key opens nothing but the
+# bytes of one RPC, until that RPC ends.
+
+# shellcheck source=selftests/lib_peer.sh
+source "$(dirname "$0")/lib_peer.sh"
+
+on_server mkdir -p "$MNT"
+report_suite legal-replies "$MNT" grant-shrinks
+report_beside_bystander server broken-replies "$MNT" \
+	write-length-above-offer invalidates-other-rpc killed-reply-chunk
+finish
