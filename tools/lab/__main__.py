@@ -142,8 +142,8 @@ def test_all(args: argparse.Namespace) -> int:
         each = table[name]
         try:
             total.add(suite.run_pass(name, each.setup, [*each.tests, suite.FINAL_TEST],
-                                     _SECONDS_PER_TEST[effort],
-                                     expected_skips=each.expected_skips), name)
+                                     _SECONDS_PER_TEST[effort], expected_skips=each.expected_skips,
+                                     case_patterns=each.case_patterns), name)
         except LabError as error:
             say(str(error))
             total.failures.append(f"{name}: no verdict: the pass did not start")

@@ -16,6 +16,7 @@ class Pass:
     setup: Setup
     tests: list[str] = field(default_factory=list)
     expected_skips: list[str] = field(default_factory=list)
+    case_patterns: dict[str, str] = field(default_factory=dict)
 
 
 def parse(text: str, effort: str, known_tests: list[str],
@@ -36,6 +37,9 @@ def parse(text: str, effort: str, known_tests: list[str],
                     passes[name] = Pass(Setup(End.parse(client), far_end, provider, effort=effort))
                 case ["skip", name, *pattern] if pattern:
                     passes[name].expected_skips.append(re.compile(" ".join(pattern)).pattern)
+                case ["cases", name, test, *pattern] if pattern and test in known_tests:
+                    if passes[name] and effort == "quick":
+                        passes[name].case_patterns[test] = " ".join(pattern)
                 case [test, *names] if test in unlisted and set(names) - {"|"}:
                     unlisted.remove(test)
                     wanted = True
@@ -45,7 +49,7 @@ def parse(text: str, effort: str, known_tests: list[str],
                         elif passes[name] and (test in only if only else wanted):
                             passes[name].tests.append(test)
                 case _:
-                    raise LabError("not a new pass, a skip, or the one line of a selftest")
+                    raise LabError("not a new pass, skip or cases, nor the one line of a selftest")
         except KeyError as error:
             raise LabError(f"{TABLE}:{number}: no pass named {error}") from error
         except (LabError, re.error) as error:

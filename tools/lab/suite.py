@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from . import guests, payload, verdict
 from .host import CHECKOUT, LabError, environment, make, say, step
@@ -51,11 +51,13 @@ def run_host_suite(folder: str) -> Tally:
 
 
 def _run_test(lab: guests.Guests, test: str, seconds: float, verbose: bool,
-              expected_skips: Iterable[str]) -> Tally:
+              expected_skips: Iterable[str], case_pattern: str | None) -> Tally:
     start = time.monotonic()
     log = lab.folder / f"{test.removesuffix('.sh')}.tap"
     command = shlex.join([f"{payload.KSELFTEST}/run_kselftest.sh", "-o", "0",
                           "-t", f"{payload.COLLECTION}:{test}"])
+    if case_pattern:
+        command = f"NFSRDMA_CASES={shlex.quote(case_pattern)} {command}"
     with log.open("wb", buffering=0) as file:
         def output(data: bytes) -> None:
             file.write(data)
@@ -74,13 +76,15 @@ def _run_test(lab: guests.Guests, test: str, seconds: float, verbose: bool,
 
 
 def run_pass(name: str, setup: guests.Setup, tests: list[str], seconds: float,
-             verbose: bool = False, expected_skips: Iterable[str] = ()) -> Tally:
+             verbose: bool = False, expected_skips: Iterable[str] = (),
+             case_patterns: Mapping[str, str] | None = None) -> Tally:
     """Run the tests in one set of guests, with that many seconds for each."""
     total = Tally()
     with guests.running(setup, name) as lab:
         for done, test in enumerate(tests):
             try:
-                total.add(_run_test(lab, test, seconds, verbose, expected_skips), test)
+                total.add(_run_test(lab, test, seconds, verbose, expected_skips,
+                                    (case_patterns or {}).get(test)), test)
                 if dead := [m.name for m in lab.machines.values() if not m.alive]:
                     raise LabError(f"the {dead[0]} guest died, in {test}")
             except LabError as error:

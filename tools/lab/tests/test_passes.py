@@ -11,6 +11,7 @@ TABLE = """
 pass one 6.12 6.12:stock rxe
 pass two debug none siw  # a comment
 skip two over IPv6
+cases one a.sh NFS 3
 a.sh one | two
 b.sh | one
 """
@@ -30,6 +31,11 @@ class Table(unittest.TestCase):
         table = passes.parse(TABLE, "quick", [*TESTS, "c.sh"], ["a.sh"])
         self.assertEqual([each.tests for each in table.values()], [["a.sh"], ["a.sh"]])
 
+    def test_only_quick_effort_leaves_out_cases(self) -> None:
+        self.assertEqual(passes.parse(TABLE, "quick", TESTS)["one"].case_patterns,
+                         {"a.sh": "NFS 3"})
+        self.assertEqual(passes.parse(TABLE, "full", TESTS)["one"].case_patterns, {})
+
     def test_a_pass_has_its_guests_and_its_skips(self) -> None:
         one, two = passes.parse(TABLE, "full", TESTS).values()
         self.assertEqual(str(one.setup), "6.12:ours to 6.12:stock over rxe")
@@ -42,7 +48,8 @@ class Table(unittest.TestCase):
 
     def test_a_bad_line_is_named_by_its_number(self) -> None:
         for line in ("c.sh", "c.sh |", "c.sh | three", "a.sh one", "d.sh one", "skip three x",
-                     "skip one (", "pass one 6.1 6.1 rxe", "pass x 5.4 none rxe",
+                     "skip one (", "cases one d.sh x", "cases three a.sh x",
+                     "pass one 6.1 6.1 rxe", "pass x 5.4 none rxe",
                      "pass x 6.12 none siw", "pass x 6.12:theirs none rxe"):
-            with self.subTest(line), self.assertRaisesRegex(LabError, "passes.txt:7: "):
+            with self.subTest(line), self.assertRaisesRegex(LabError, "passes.txt:8: "):
                 passes.parse(TABLE + line, "quick", [*TESTS, "c.sh"])
