@@ -77,8 +77,11 @@ struct nfsrdma_message *nfsrdma_message_begin(struct nfsrdma_conn *conn,
 	message->work = (struct nfsrdma_work){
 		.first = &message->wr,
 		.count = 1,
+		/* The pool was empty. Get buffers back, or a trickle of Sends would pile them up. */
+		.urgent = !message->used_before,
 		.done = message_done,
 	};
+	message->used_before = true;
 	trace_nfsrdma_send(conn, header);
 	return message;
 }

@@ -37,6 +37,7 @@ struct nfsrdma_message {
 	struct nfsrdma_work work;
 	struct ib_send_wr wr;
 	struct ib_sge sge;	/* its length is the message's so far */
+	bool used_before;
 };
 
 /* recv.c */
