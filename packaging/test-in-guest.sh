@@ -72,13 +72,13 @@ quiet() {
 nothing_is_left() {
 	assert_eq "what is left" "$(find /etc/{modprobe.d,udev} /lib/{modprobe.d,udev/rules.d} \
 		/lib/modules/ /usr/{local/,}bin /var/lib/dkms \
-		-name '*nfsrdma*' -o -name 'xprtrdma*' -o -name 'svcrdma*')" ""
+		-name '*nfsrdma*' -o -name 'xprtrdma.ko*' -o -name 'svcrdma.ko*')" ""
 }
 
 packages_install() {
 	use_compiled package
 	quiet dpkg --install "$PARCEL"/*.deb
-	assert_match "DKMS's status" "$(dkms status)" "^nfsrdma/.*$RELEASE.*: installed"
+	assert_match "DKMS's status" "$(dkms status -k "$RELEASE")" "^nfsrdma/.*: installed"
 	mounts_with ours
 }
 
