@@ -87,12 +87,16 @@ many_connections() {
 	done
 	on_server host_fill 1M "${names[@]}"
 	mount_nfs vers=3,nolock
-	start_io working "$MNT" --depth 1 --max 4K
-	since=$(epoch_ms)
+	exec 9>"$TMP/gate"
+	flock 9
 	for ((i = 1; i <= mounts; i++)); do
-		start_job "crowd$i" iocheck random --seed "$NFSRDMA_SEED" --seconds 9999 --filled \
+		start_job "crowd$i" flock --shared --no-fork "$TMP/gate" \
+			iocheck random --seed "$NFSRDMA_SEED" --seconds 9999 --filled \
 			--depth "$NCONNECT" --max 16K --map "$JOBS/crowd$i.map" "$MNT-$i/crowd$i"
 	done
+	start_io working "$MNT" --depth 1 --max 4K
+	since=$(epoch_ms)
+	flock --unlock 9
 	wait_until $((3 * NFSRDMA_PATIENCE)) all_have_replies 5 $((mounts * NCONNECT))
 	figure "until $((mounts * NCONNECT)) connections have 5 replies each, ms" \
 		$(($(epoch_ms) - since))

@@ -11,27 +11,33 @@ source "$(dirname "$0")/lib_faults.sh"
 
 KILL_LIMIT_MS=20000
 REMOVAL_LIMIT_MS=15000
+SHARED_VARIABLES+=(REMOVAL_LIMIT_MS)
 
-holds_a() {
-	! host_holds_no "$1"
+has_queue_pair() {
+	! host_holds_no qp
+}
+
+seeks_server() {
+	[[ $(ip neighbour show "$NFSRDMA_SERVER") == *INCOMPLETE* ]]
 }
 
 # The states.  Those that block a program leave its name in BLOCKED.
 
+# blocked_mount CONDITION: returns once it holds.
 blocked_mount() {
 	start_mount vers=4.2,retry=5
 	BLOCKED=mount
-	patiently holds_a "$1"
+	patiently "$1"
 }
 
 resolving() {
 	hide_server
-	blocked_mount cm_id
+	blocked_mount seeks_server
 }
 
 connecting() {
 	remove_device server
-	blocked_mount qp
+	blocked_mount has_queue_pair
 }
 
 # The server's answer is lost, so it waits for the last message of the handshake.
@@ -43,14 +49,14 @@ accepting() {
 	defer ip neighbour delete "$NFSRDMA_SERVER" dev "$NFSRDMA_NETDEV"
 	quietly on_server ping -c 1 "$NFSRDMA_CLIENT"
 	silence server
-	blocked_mount qp
-	on_server patiently holds_a qp
+	blocked_mount has_queue_pair
+	on_server patiently has_queue_pair
 }
 
 # The state of the report: connected, to a server that answers no Call.
 unanswered() {
 	stall_exports
-	blocked_mount qp
+	blocked_mount has_queue_pair
 }
 
 listening() {
