@@ -12,10 +12,11 @@ source "$(dirname "$0")/lib_shim.sh"
 MODULES=(nfsrdma_core xprtrdma svcrdma)
 COPIES=/tmp/nfsrdma-failable
 # More than there are calls in any one step.
-MOST_TRIES=80
+MOST_TRIES=100
 SHARED_VARIABLES+=(MODULES COPIES MOST_TRIES)
 
-# Copies our modules, with their imports renamed to rdma_shim's stand-ins.
+# Copies our modules, with their imports renamed to rdma_shim's stand-ins.  The
+# table of symbol versions would lack the new names, so it goes, which taints the kernel.
 host_make_copies() {
 	local module
 
@@ -25,19 +26,23 @@ host_make_copies() {
 			>"$COPIES/renames"
 	for module in "${MODULES[@]}"; do
 		modprobe "$module"
-		objcopy --strip-debug --redefine-syms="$COPIES/renames" \
+		objcopy --strip-debug --remove-section="__version*" \
+			--redefine-syms="$COPIES/renames" \
 			"$(modinfo -n "$module")" "$COPIES/$module.ko"
 	done
 	host_unload_modules
 }
 
-# The verbs are left out here because they fail inside the device.
+# Left out: verbs, which fail inside the device, names that cannot fail, and an
+# operation that only sunrpc itself calls.
 no_allocator_is_missed() {
 	local missed
 
 	missed=$(nm --undefined-only "$COPIES"/*.ko | awk '
 		$2 ~ /alloc|dup|create|(^|_)register/ &&
-		$2 !~ /^(shim_import|nfsrdma|_*ib|__SC[KT]|__tracepoint)_|kmalloc_caches|_base$|dealloc/ {
+		$2 !~ /^(shim_import|nfsrdma|_*ib|__SC[KT]|__tracepoint|perf_trace)_|_base$/ &&
+		$2 !~ /^(kmalloc_caches|kmalloc_size_roundup|rdma_create_qp|shrinker_register)$/ &&
+		$2 !~ /^xprt_alloc_slot$/ {
 			print $2
 		}')
 	assert_eq "the list of imports with no stand-in in modules/imports.c" "$missed" ""
@@ -57,18 +62,36 @@ retry() {
 	"$@"
 }
 
-host_load_copies() {
-	local module
+# Some failures do not fail the load, as the RDMA core ignores a client's failure
+# to add a device.  So only a load during which nothing failed is kept.
+host_try_load() {
+	local module before
 
+	before=$(<"$SHIM/faults")
 	for module in "${MODULES[@]}"; do
-		retry insmod "$COPIES/$module.ko"
+		insmod "$COPIES/$module.ko" || break
 	done
+	[[ $(<"$SHIM/faults") == "$before" && -d /sys/module/$module ]] && return
+	host_unload_modules
+	return 1
 }
 
 host_listen() {
 	host_start_nfsd_without_rdma
 	retry write_to /proc/fs/nfsd/portlist "rdma $PORT"
 	host_end_grace
+}
+
+# provoke_callback NAME: under NFSv4, the second write recalls a delegation.
+provoke_callback() {
+	local fd line
+
+	on_server write_to "$EXPORT/$1" old
+	exec {fd}<"$MNT/$1"
+	read -r -u "$fd" line
+	assert_eq "the file" "$line" old
+	on_server write_to "$EXPORT/$1" new
+	exec {fd}<&-
 }
 
 # Each failure can open a path that has calls of its own.
@@ -78,10 +101,11 @@ load_until_nothing_fails() {
 	after=$(on_both count_failures)
 	for ((round = 0; round < MOST_TRIES; round++)); do
 		before=$after
-		start_load data --depth 8 --max 512K
+		checked_queue "data$round" --max 256K --count 220
 		# A listing takes a Reply chunk.
 		ls -l "$MNT" >/dev/null
-		stop_loads
+		provoke_callback "delegated$round"
+		rm "$MNT/data$round"
 		after=$(on_both count_failures)
 		[[ $after != "$before" ]] || return 0
 	done
@@ -105,7 +129,7 @@ whole_life() {
 	on_both shim_set faults "$2"
 	defer on_both shim_set faults
 	defer on_both host_unload_modules
-	on_both host_load_copies
+	on_both retry host_try_load
 	defer stop_nfsd
 	on_server host_listen
 	defer unmount_nfs
@@ -115,7 +139,7 @@ whole_life() {
 	stop_nfsd
 	on_both host_unload_modules
 	assert_failed client "${@:3}"
-	if two_hosts; then assert_failed server alloc; fi
+	if two_hosts; then assert_failed server alloc post_send post_recv; fi
 }
 
 if ! client_is_ours || ! server_is_ours; then
@@ -126,10 +150,13 @@ on_both host_make_copies
 defer on_both rm -r "$COPIES"
 export_fs tmpfs
 
+CALLS=(kmalloc alloc_pd create_cq create_qp modify_qp alloc_mr map_mr_sg post_send post_recv
+	post_send_partway rdma_resolve_addr rdma_connect xprt_register_transport)
+if shim_bounces; then CALLS+=(dma_map_sg); fi
+
 run_case "every allocator that the modules import can be made to fail" no_allocator_is_missed
 run_case "each call fails on its first visit" whole_life 4.2 "visit=1 depth=$(by_effort 1 3)" \
-	kmalloc alloc_pd create_cq create_qp modify_qp alloc_mr map_mr_sg post_send post_recv \
-	post_send_partway rdma_resolve_addr rdma_connect xprt_register_transport
+	"${CALLS[@]}"
 if full_effort; then
 	for visit in 2 3; do
 		run_case "each call fails on visit $visit" whole_life 3,nolock "visit=$visit depth=2" \

@@ -67,6 +67,13 @@ static bool is_management_receive(const void *start, size_t size, enum dma_data_
 	       folio_test_slab(virt_to_folio(start));
 }
 
+/* Failing these would only test the connection manager's timeouts. */
+static bool is_management_send(const void *start, size_t size, enum dma_data_direction direction)
+{
+	return direction == DMA_TO_DEVICE && size <= IB_MGMT_MAD_SIZE &&
+	       folio_test_slab(virt_to_folio(start));
+}
+
 static void free_mapping(struct mapping *mapping)
 {
 	if (mapping->pages)
@@ -177,7 +184,7 @@ static dma_addr_t map_phys(struct device *device, phys_addr_t address, size_t si
 
 	if (is_management_receive(start, size, direction))
 		return (uintptr_t)start;
-	if (shim_should_fail("dma_map"))
+	if (!is_management_send(start, size, direction) && shim_should_fail("dma_map"))
 		return DMA_MAPPING_ERROR;
 	sg_init_one(&original, start, size);
 	return map(&original, 1, size, direction);
