@@ -34,6 +34,15 @@ static int send_request(struct rpc_rqst *rqst)
 	return error;
 }
 
+/* A write to the transport's sysfs files sleeps on the send lock, and sunrpc never wakes it. */
+static void release_send_lock(struct rpc_xprt *xprt, struct rpc_task *task)
+{
+	xprt_release_xprt(xprt, task);
+	/* Orders the lock's release before the look for sleepers. */
+	smp_mb__after_atomic();
+	wake_up_bit(&xprt->state, XPRT_LOCKED);
+}
+
 /* The last moment before the RPC's pages are freed or reused. */
 static void free_buffer(struct rpc_task *task)
 {
@@ -93,7 +102,7 @@ static void destroy(struct rpc_xprt *xprt)
 /* Credits are counted exactly in the core, so sunrpc's congestion window is not used. */
 static const struct rpc_xprt_ops transport_ops = {
 	.reserve_xprt = xprt_reserve_xprt,
-	.release_xprt = xprt_release_xprt,
+	.release_xprt = release_send_lock,
 	.alloc_slot = xprt_alloc_slot,
 	.free_slot = xprt_free_slot,
 	.buf_alloc = nfsrdma_buf_alloc,
