@@ -184,10 +184,8 @@ profile() {
 	perf record --quiet --all-cpus --event cpu-clock --count 100003 --no-buildid \
 		--no-bpf-event --output "$TMP/perf.data" -- sleep "${BENCH_MS}e-3"
 	stop_fio
-	# Given the original, perf finds /proc/kcore too, and then tells no module apart.
-	cat /proc/kallsyms >"$TMP/symbols"
-	perf report --stdio --quiet --input "$TMP/perf.data" --kallsyms "$TMP/symbols" \
-		--sort dso,symbol --fields sample,dso,symbol --field-separator=$'\t' >/out/samples.txt
+	perf report --stdio --quiet --input "$TMP/perf.data" --sort dso,symbol \
+		--fields sample,dso,symbol --field-separator=$'\t' >/out/samples.txt
 }
 
 two_hosts || make_quiet_device

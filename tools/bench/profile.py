@@ -14,18 +14,18 @@ _EVENTS = {"sched_wakeup": "Wake-up of", "workqueue_execute_start": "Work item",
 
 
 def _samples(file: Path, functions: int) -> str:
-    modules: Counter[str] = Counter()
+    binaries: Counter[str] = Counter()
     symbols: Counter[tuple[str, str]] = Counter()
     for line in file.read_text().splitlines():
         if line.count("\t") >= 2:
-            count, module, symbol = (field.strip() for field in line.split("\t")[:3])
-            modules[module] += int(count)
-            symbols[module, symbol.partition("] ")[2]] += int(count)
-    if not (total := modules.total()):
+            count, binary, symbol = (field.strip() for field in line.split("\t")[:3])
+            binaries[binary] += int(count)
+            symbols[binary, symbol.partition("] ")[2]] += int(count)
+    if not (total := binaries.total()):
         raise LabError(f"perf took no samples; see {file}")
-    return (table(f"Instructions by module, from {total} samples", ["Module", "Share"],
-                  [[name, f"{count / total:.1%}"] for name, count in modules.most_common()])
-            + table("Instructions by function", ["Module", "Function", "Share"],
+    return (table(f"Instructions by binary, from {total} samples", ["Binary", "Share"],
+                  [[name, f"{count / total:.1%}"] for name, count in binaries.most_common()])
+            + table("Instructions by function", ["Binary", "Function", "Share"],
                     [[*names, f"{count / total:.2%}"]
                      for names, count in symbols.most_common(functions)], labels=2))
 
