@@ -33,8 +33,8 @@ host_make_copies() {
 	host_unload_modules
 }
 
-# Left out: verbs, which fail inside the device, names that cannot fail, and an
-# operation that only sunrpc itself calls.
+# Left out: verbs, which fail inside the device, names that cannot fail, and
+# operations that only the kernel itself calls.
 no_allocator_is_missed() {
 	local missed
 
@@ -42,7 +42,7 @@ no_allocator_is_missed() {
 		$2 ~ /alloc|dup|create|(^|_)register/ &&
 		$2 !~ /^(shim_import|nfsrdma|_*ib|__SC[KT]|__tracepoint|perf_trace)_|_base$/ &&
 		$2 !~ /^(kmalloc_caches|kmalloc_size_roundup|rdma_create_qp|shrinker_register)$/ &&
-		$2 !~ /^xprt_alloc_slot$/ {
+		$2 !~ /^(mempool_kmalloc|xprt_alloc_slot)$/ {
 			print $2
 		}')
 	assert_eq "the list of imports with no stand-in in modules/imports.c" "$missed" ""

@@ -20,16 +20,18 @@ IMPORT(alloc_pages, 0);
 IMPORT(alloc_pages_exact, 0);
 IMPORT(get_zeroed_page, 0);
 IMPORT(kmalloc_large, 0);
-IMPORT(kmalloc_node_trace, 0);
-IMPORT(kmalloc_trace, 0);
+IMPORT_KMALLOC(kmalloc_node_trace);
+IMPORT_KMALLOC(kmalloc_trace);
 IMPORT(kvmalloc_node, 0);
+IMPORT(mempool_alloc, 0);
+IMPORT(mempool_init, -ENOMEM);
 IMPORT(register_shrinker, -ENOMEM);
 IMPORT(register_sysctl, 0);
 
 /* Allocators of Linux 6.12. */
 IMPORT(__alloc_pages_noprof, 0);
-IMPORT(__kmalloc_cache_node_noprof, 0);
-IMPORT(__kmalloc_cache_noprof, 0);
+IMPORT_KMALLOC(__kmalloc_cache_node_noprof);
+IMPORT_KMALLOC(__kmalloc_cache_noprof);
 IMPORT(__kmalloc_large_noprof, 0);
 IMPORT(__kmalloc_node_noprof, 0);
 IMPORT(__kmalloc_noprof, 0);
@@ -37,6 +39,8 @@ IMPORT(__kvmalloc_node_noprof, 0);
 IMPORT(alloc_pages_exact_noprof, 0);
 IMPORT(alloc_pages_noprof, 0);
 IMPORT(get_zeroed_page_noprof, 0);
+IMPORT(mempool_alloc_noprof, 0);
+IMPORT(mempool_init_noprof, -ENOMEM);
 IMPORT(register_sysctl_sz, 0);
 IMPORT(shrinker_alloc, 0);
 

@@ -12,15 +12,20 @@
 #define EIGHT_WORDS(function) \
 	function(long a, long b, long c, long d, long e, long f, long g, long h)
 
-#define IMPORT(name, failure)							\
+#define IMPORT_UNLESS(name, failure, spared)					\
 	long __weak EIGHT_WORDS(real_##name) __asm__(#name);			\
 	extern long EIGHT_WORDS(shim_import_##name);				\
 	long EIGHT_WORDS(shim_import_##name)					\
 	{									\
-		if (shim_should_fail(#name))					\
+		if (!(spared) && shim_should_fail(#name))			\
 			return failure;						\
 		return real_##name(a, b, c, d, e, f, g, h);			\
 	}									\
 	EXPORT_SYMBOL_GPL(shim_import_##name)
+
+#define IMPORT(name, failure) IMPORT_UNLESS(name, failure, false)
+
+/* For a kmalloc() of constant size, whose second argument may forbid it to fail. */
+#define IMPORT_KMALLOC(name) IMPORT_UNLESS(name, 0, b & (__force long)__GFP_NOFAIL)
 
 #endif
