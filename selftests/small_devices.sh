@@ -20,6 +20,19 @@ carries_after_refusals() {
 	assert_number "refusals on the client" "$(shim_value counters refusals)" -gt 0
 }
 
+# Headers are sized on this, and it must hold when an IOMMU merges the pages, too.
+fills_each_registration() {
+	local pages=$((1024 * 1024 / $(getconf PAGESIZE)))
+
+	shrink_devices mr_pages=10 ""
+	mount_nfs vers=3,nolock
+	# Making a file asks for an ACL, which has registrations of its own.
+	: >"$MNT/zeroes"
+	shim_set counters
+	dd if=/dev/zero of="$MNT/zeroes" bs=1M count=1 oflag=direct conv=notrunc status=none
+	assert_eq "the number of registrations" "$(shim_value counters reg_mr)" $(((pages + 9) / 10))
+}
+
 # refused client|server LIMITS REGEX
 refused() {
 	if [[ $1 == client ]]; then shrink_devices "$2" ""; else shrink_devices "" "$2"; fi
@@ -45,6 +58,9 @@ if full_effort; then
 	done
 fi
 
+if client_is_ours && two_hosts; then
+	run_case "each registration is filled to the device's limit" fills_each_registration
+fi
 if client_is_ours; then
 	run_case "a client with 2 queue slots is refused by name" refused client qp_wr=2 queue
 	run_case "a client that registers 1 page at a time is refused by name" \
