@@ -64,7 +64,6 @@ static int error_for(enum nfsrdma_reason reason)
 {
 	switch (reason) {
 	case NFSRDMA_NO_ROUTE:
-		return -ENETUNREACH;
 	case NFSRDMA_NO_DEVICE:
 	case NFSRDMA_NO_HOST:
 	case NFSRDMA_NO_ANSWER:

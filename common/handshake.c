@@ -73,7 +73,8 @@ static int resolve_address(struct nfsrdma_conn *conn)
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	conn->id = id;
-	return rdma_resolve_addr(id, NULL, (struct sockaddr *)&conn->peer, timeout_ms(conn));
+	/* The RDMA core can miss a quick ARP reply, and then looks again only at this timeout. */
+	return rdma_resolve_addr(id, NULL, (struct sockaddr *)&conn->peer, timeout_ms(conn) / 2);
 }
 
 static int resolve_route(struct nfsrdma_conn *conn)
