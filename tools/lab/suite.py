@@ -14,6 +14,7 @@ from .verdict import Tally
 SELFTESTS = CHECKOUT / "selftests"
 FINAL_TEST = "left_clean.sh"
 _HOST_SUITE_SECONDS = 1800
+_CONSOLE_LINES = 40
 
 
 def echo(data: bytes) -> None:
@@ -50,6 +51,13 @@ def run_host_suite(folder: str) -> Tally:
     return tally
 
 
+def _console_endings(lab: guests.Guests) -> str:
+    """For a failure on a machine whose log files nobody can fetch."""
+    return "".join(
+        f"{name} console: {line}\n" for name, machine in lab.machines.items()
+        for line in machine.console.read_text(errors="replace").splitlines()[-_CONSOLE_LINES:])
+
+
 def _run_test(lab: guests.Guests, test: str, seconds: float, verbose: bool,
               expected_skips: Iterable[str], case_pattern: str | None) -> Tally:
     start = time.monotonic()
@@ -68,10 +76,11 @@ def _run_test(lab: guests.Guests, test: str, seconds: float, verbose: bool,
             with step(f"running {test}", announce=False):
                 lab.run(command, seconds, output)
         except LabError as error:
+            print(_console_endings(lab), end="")
             raise LabError(f"{error}, in {test}; see {log}") from error
     text = log.read_text(errors="replace")
     tally = verdict.judge_kselftest(text, expected_skips)
-    _report(test, tally, start, "" if verbose else text)
+    _report(test, tally, start, ("" if verbose else text) + _console_endings(lab))
     return tally
 
 
