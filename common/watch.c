@@ -10,11 +10,14 @@
 
 #define LOOKS_PER_TIMEOUT	5
 
-/* An RDMA operation of no bytes needs no key, takes no credit, and wakes nobody. */
+/*
+ * An RDMA Write of no bytes needs no key, takes no credit, and wakes nobody. Soft-iWARP
+ * completes it unacknowledged, and leaves finding a dead peer to TCP. A Read would do
+ * better, but soft-iWARP ends the connection if an empty one finds it busy sending.
+ */
 struct nfsrdma_probe {
 	struct nfsrdma_work work;
 	struct ib_rdma_wr wr;
-	struct ib_sge nowhere;
 	atomic_t busy;
 };
 
@@ -39,11 +42,6 @@ void nfsrdma_probe(struct nfsrdma_conn *conn)
 		return;
 
 	probe->wr = (struct ib_rdma_wr){ .wr.opcode = IB_WR_RDMA_WRITE };
-	if (conn->limits.iwarp && conn->terms.ord) {
-		probe->wr.wr.opcode = IB_WR_RDMA_READ;
-		probe->wr.wr.sg_list = &probe->nowhere;
-		probe->wr.wr.num_sge = 1;
-	}
 	probe->work = (struct nfsrdma_work){
 		.first = &probe->wr.wr,
 		.count = 1,
