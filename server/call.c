@@ -99,10 +99,12 @@ static bool take_message(struct call *call)
 
 	call->answered = false;
 	call->arrived = ktime_get();
-	if (call->layout.form == NFSRDMA_FORM_INLINE)
-		connection_offer(call);
-	else
+	if (call->layout.form != NFSRDMA_FORM_INLINE)
 		pull_request(call);
+	else if (has_gss_credential(call->body.data))
+		pull_follow(call);
+	else
+		connection_offer(call);
 	return true;
 }
 

@@ -38,6 +38,7 @@ static void connection_release(struct nfsrdma_conn *conn)
 	spin_lock(&connection->lock);
 	list_splice_init(&connection->ready, &unserved);
 	list_splice_init(&connection->waiting, &unserved);
+	list_splice_init(&connection->following, &unserved);
 	spin_unlock(&connection->lock);
 
 	list_for_each_entry_safe(call, next, &unserved, node)
@@ -74,6 +75,7 @@ struct connection *connection_create(struct net *net)
 	spin_lock_init(&connection->lock);
 	INIT_LIST_HEAD(&connection->ready);
 	INIT_LIST_HEAD(&connection->waiting);
+	INIT_LIST_HEAD(&connection->following);
 
 	conn = &connection->conn;
 	nfsrdma_conn_init(conn, &conn_ops, net, &tunables);

@@ -66,21 +66,44 @@ static bool has_right_xid(struct call *call)
 	       be32_to_cpup(page_address(call->sink->pages[0])) == call->header.xid;
 }
 
+static void offer_followers(struct connection *connection)
+{
+	struct call *call, *next;
+	LIST_HEAD(due);
+
+	spin_lock(&connection->lock);
+	connection->pulls_ended++;
+	list_for_each_entry_safe(call, next, &connection->following, node) {
+		if (call->turn != connection->pulls_ended)
+			break;
+		list_move_tail(&call->node, &due);
+	}
+	spin_unlock(&connection->lock);
+
+	list_for_each_entry_safe(call, next, &due, node)
+		connection_offer(call);
+}
+
 static void pulled(struct nfsrdma_conn *conn, struct nfsrdma_work *work, bool ok)
 {
+	struct connection *connection = to_connection(conn);
 	struct call *call = work->owner;
 
-	transfer_unmap(call->connection, call->sink);
-	if (ok) {
-		complete_sink(call);
-		if (has_right_xid(call)) {
-			connection_offer(call);
-			return;
-		}
+	transfer_unmap(connection, call->sink);
+	if (!ok) {
+		call_put(call);
+		return;
+	}
+
+	complete_sink(call);
+	if (has_right_xid(call)) {
+		connection_offer(call);
+	} else {
 		call->answered = true;
 		nfsrdma_refuse_call(conn, &call->header, NFSRDMA_FAULT_XID);
+		call_put(call);
 	}
-	call_put(call);
+	offer_followers(connection);
 }
 
 static int build_reads(struct call *call, struct list_head *works)
@@ -195,8 +218,28 @@ void pull_request(struct call *call)
 
 	spin_lock(&connection->lock);
 	list_add_tail(&call->node, &connection->waiting);
+	connection->pulls_begun++;
 	spin_unlock(&connection->lock);
 	pull_waiting(connection);
+}
+
+/*
+ * From the completion handler. Takes an inline @call, and offers it after all earlier ones.
+ * nfsd closes the connection on an RPCSEC_GSS Call that 128 others have overtaken.
+ */
+void pull_follow(struct call *call)
+{
+	struct connection *connection = call->connection;
+	bool waits;
+
+	spin_lock(&connection->lock);
+	call->turn = connection->pulls_begun;
+	waits = call->turn != connection->pulls_ended;
+	if (waits)
+		list_add_tail(&call->node, &connection->following);
+	spin_unlock(&connection->lock);
+	if (!waits)
+		connection_offer(call);
 }
 
 /* The call is over: its pages, and its share of the limit, pass to the next. */

@@ -41,6 +41,8 @@ struct connection {
 	struct list_head ready;		/* calls for nfsd */
 	struct list_head waiting;	/* calls that may not yet fetch their Read chunks */
 	u32 pulled_bytes;		/* of calls that have */
+	struct list_head following;	/* inline calls that must not overtake those */
+	u32 pulls_begun, pulls_ended;
 	u32 callback_count;
 	u32 callback_xids[NFSRDMA_CALLBACK_CREDITS];	/* those that await a Reply */
 
@@ -76,6 +78,7 @@ struct call {
 	struct nfsrdma_body body;
 	struct transfer *sink;		/* the pages that its Read chunks came into */
 	bool pulling;			/* it counts in pulled_bytes */
+	u32 turn;			/* while following: the pulls_ended that it waits for */
 	bool answered;
 	ktime_t arrived;
 
@@ -122,6 +125,11 @@ static inline bool is_null_procedure(const __be32 *words)
 	return !words[5];
 }
 
+static inline bool has_gss_credential(const __be32 *words)
+{
+	return words[6] == cpu_to_be32(RPC_AUTH_GSS);
+}
+
 /* main.c */
 extern struct svc_xprt_class connection_class;
 
@@ -165,6 +173,7 @@ void call_put(struct call *call);
 
 /* pull.c */
 void pull_request(struct call *call);
+void pull_follow(struct call *call);
 void pull_release(struct call *call);
 
 /* reply.c */
