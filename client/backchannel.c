@@ -2,8 +2,6 @@
 /* NFSv4.1 callbacks, which arrive on the connection that carries our Calls (RFC 8167). */
 #include <linux/sunrpc/bc_xprt.h>
 
-#include <nfsrdma/compat.h>
-
 #include "client.h"
 
 /* Belongs to the callback service from its arrival until backchannel_free(). */

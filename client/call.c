@@ -33,14 +33,13 @@ static int fill_sparse_pages(struct xdr_buf *buf)
 /* After each encode. Only here does an error reach the RPC that caused it. */
 int call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf)
 {
-	struct nfsrdma_shape call, reply;
+	struct nfsrdma_shape call;
 
 	if (buf != &rqst->rq_rcv_buf)
 		return 0;
 
 	call = shape_of(rqst, &rqst->rq_snd_buf);
-	reply = shape_of(rqst, buf);
-	if (!nfsrdma_shape_fits(&call) || !nfsrdma_shape_fits(&reply)) {
+	if (!nfsrdma_shape_fits(&call)) {
 		transport_count(to_transport(rqst->rq_xprt), STAT_MARSHAL_FAILURES, 1);
 		pr_warn_ratelimited("an RPC to %pISpc exceeds the limit of %u bytes\n",
 				    &rqst->rq_xprt->addr, NFSRDMA_MAX_MESSAGE);
@@ -143,7 +142,7 @@ static int offer_reply_chunk(struct marshal *marshal)
 
 	if (exchange->plan.reply == NFSRDMA_PAYLOAD_CHUNK) {
 		chunk = nfsrdma_add_write_chunk(header);
-		error = nfsrdma_map_add_pages(map, buf->pages, buf->page_base, buf->page_len);
+		error = nfsrdma_map_add_pages(map, buf->pages, buf->page_base, reply->pages);
 	} else {
 		chunk = nfsrdma_add_reply_chunk(header);
 		error = nfsrdma_map_add_xdr(map, buf, 0, reply->head + reply->pages + reply->tail);
@@ -240,6 +239,7 @@ static int marshal_and_send(struct link *link, struct rpc_rqst *rqst)
 
 	if (!marshal.exchange)
 		return -ENOMEM;
+	nfsrdma_shape_trim(&marshal.reply);
 	message = compose(&marshal);
 	if (IS_ERR(message)) {
 		exchange_put(marshal.exchange);

@@ -8,6 +8,7 @@
 
 #include <linux/hashtable.h>
 
+#include <nfsrdma/compat.h>
 #include <nfsrdma/map.h>
 #include <nfsrdma/plan.h>
 #include <nfsrdma/requester.h>
@@ -101,7 +102,9 @@ struct exchange {
 	__be32 xid;
 	unsigned long sent;
 	unsigned long patience;		/* how long until it counts as lost */
+	bool resent;			/* an earlier connection carried the Call too */
 	bool large;
+	u32 gss_sequence;		/* what the Reply will be signed over */
 
 	struct nfsrdma_plan plan;
 	struct nfsrdma_map *call_map;
@@ -169,6 +172,7 @@ void exchange_put(struct exchange *exchange);
 struct exchange *exchange_find(struct link *link, __be32 xid);
 bool exchange_is_lost(const struct exchange *exchange);
 bool exchange_credits_are_lost(struct link *link);
+void exchange_timed_out(struct rpc_xprt *xprt, struct rpc_task *task);
 void exchange_begin(struct exchange *exchange);
 void exchange_answer(struct exchange *exchange, const struct outcome *outcome);
 void exchange_abandon(struct rpc_rqst *rqst);

@@ -127,14 +127,13 @@ static void take_over(struct transport *transport, struct link *link)
 {
 	const struct nfsrdma_terms *terms = &link->conn.terms;
 	struct rpc_xprt *xprt = &transport->xprt;
-	u32 size = min3(terms->send_inline, terms->recv_inline, (u32)PAGE_SIZE);
 
 	if (transport->history.logged_reasons && xprt->stat.connect_count)
 		pr_info_ratelimited("connected to %pISpc again\n", &link->conn.peer);
 	transport->history.logged_reasons = 0;
 
 	WRITE_ONCE(transport->callback_credits, terms->callback_credits);
-	WRITE_ONCE(transport->callback_size, size - NFSRDMA_MIN_HEADER);
+	WRITE_ONCE(transport->callback_size, terms->callback_size);
 
 	xprt->connect_cookie++;
 	xprt->stat.connect_count++;

@@ -47,6 +47,8 @@ struct exchange *exchange_get(struct link *link, struct rpc_rqst *rqst)
 			.xid = rqst->rq_xid,
 			.sent = jiffies,
 			.patience = patience_for(rqst),
+			.resent = RPC_WAS_SENT(rqst->rq_task),
+			.gss_sequence = *nfsrdma_gss_sequence(rqst),
 		};
 	return exchange;
 }
@@ -95,6 +97,23 @@ bool exchange_credits_are_lost(struct link *link)
 	}
 	spin_unlock(lock_of(link));
 	return lost || (any && !wanted);
+}
+
+/*
+ * NFSv4 never sends again on a live connection, as its server must answer every Call.
+ * But nfsd drops a copy of one that it is still running, and that RPC would wait for ever.
+ */
+void exchange_timed_out(struct rpc_xprt *xprt, struct rpc_task *task)
+{
+	struct exchange *exchange;
+	struct link *link;
+
+	spin_lock(&xprt->queue_lock);
+	link = to_transport(xprt)->link;
+	exchange = link ? exchange_find(link, task->tk_rqstp->rq_xid) : NULL;
+	if (exchange && exchange->resent && exchange_is_lost(exchange))
+		nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
+	spin_unlock(&xprt->queue_lock);
 }
 
 /* Just before the Call is submitted, after which the exchange may end at any moment. */

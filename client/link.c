@@ -96,6 +96,7 @@ struct link *link_open(struct transport *transport, u64 quiet_reasons)
 	link->conn.completions = READ_ONCE(client_pin_completions) ? NULL : client_workqueue;
 	link->conn.xprt_id = xprt->id;
 	link->conn.for_swap = gfp & __GFP_MEMALLOC;
+	link->conn.reconnecting = xprt->stat.connect_count;
 	link->conn.mtu_suspected = transport->history.choked;
 	link->conn.quiet_reasons = quiet_reasons;
 	nfsrdma_conn_connect(&link->conn, &xprt->addr);

@@ -204,6 +204,9 @@ u32 reply_deliver(struct exchange *exchange, struct rpc_rqst *rqst)
 	if (outcome->failed)
 		return nfsrdma_fail_rpc(rqst);
 
+	/* A timeout gives the RPC a new number, for a copy of the Call that we never sent. */
+	*nfsrdma_gss_sequence(rqst) = exchange->gss_sequence;
+
 	nfsrdma_count(conn, NFSRDMA_CALLS, 1);
 	nfsrdma_count(conn, NFSRDMA_LATENCY_US, ktime_to_us(rqst->rq_rtt));
 	if (!outcome->placed)

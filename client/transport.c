@@ -7,13 +7,7 @@
 
 #include "client.h"
 
-#define RPC_TIMEOUT	(60 * HZ)
 #define IDLE_TIMEOUT	(5 * 60 * HZ)
-
-static const struct rpc_timeout default_timeout = {
-	.to_initval = RPC_TIMEOUT,
-	.to_maxval = RPC_TIMEOUT,
-};
 
 /* Under the send lock, often in the thread of another RPC, which gets the result. */
 static int send_request(struct rpc_rqst *rqst)
@@ -94,8 +88,7 @@ static void destroy(struct rpc_xprt *xprt)
 {
 	cancel_work_sync(&to_transport(xprt)->connect_work);
 	connect_close(xprt);
-	nfsrdma_address_free(xprt);
-	xprt_free(xprt);
+	nfsrdma_xprt_free(xprt);
 	module_put(THIS_MODULE);
 }
 
@@ -110,6 +103,7 @@ static const struct rpc_xprt_ops transport_ops = {
 	.prepare_request = call_prepare,
 	.send_request = send_request,
 	.wait_for_reply_request = xprt_wait_for_reply_request_def,
+	.timer = exchange_timed_out,
 	.rpcbind = rpcb_getport_async,
 	.set_port = nfsrdma_address_set_port,
 	.get_srcaddr = get_source,
@@ -133,24 +127,17 @@ struct rpc_xprt *transport_setup(struct xprt_create *args)
 	struct nfsrdma_tunables tunables = client_tunables;
 	struct transport *transport;
 	struct rpc_xprt *xprt;
-	int error;
 
-	xprt = xprt_alloc(args->net, sizeof(*transport),
-			  min(tunables.credits, NFSRDMA_CREDITS_DEFAULT), tunables.credits);
-	if (!xprt)
-		return ERR_PTR(-ENOMEM);
-	error = nfsrdma_address_init(xprt, args);
-	if (error) {
-		xprt_free(xprt);
-		return ERR_PTR(error);
-	}
+	xprt = nfsrdma_xprt_create(args, sizeof(*transport),
+				   min(tunables.credits, NFSRDMA_CREDITS_DEFAULT), tunables.credits);
+	if (IS_ERR(xprt))
+		return xprt;
 
 	xprt->ops = &transport_ops;
 	xprt->xprt_class = &transport_class;
-	xprt->timeout = &default_timeout;
-	xprt->bind_timeout = RPC_TIMEOUT;
-	xprt->connect_timeout = RPC_TIMEOUT;
-	xprt->max_reconnect_timeout = RPC_TIMEOUT;
+	xprt->bind_timeout = xprt->timeout->to_initval;
+	xprt->connect_timeout = xprt->timeout->to_initval;
+	xprt->max_reconnect_timeout = xprt->timeout->to_initval;
 	xprt->idle_timeout = IDLE_TIMEOUT;
 	xprt->max_payload = NFSRDMA_MAX_PAYLOAD;
 

@@ -3,7 +3,7 @@
 #include <linux/inet.h>
 #include <linux/sunrpc/addr.h>
 
-#include <nfsrdma/requester.h>
+#include "core.h"
 
 /* These are allocated. Sysfs replaces and frees the first. */
 static const enum rpc_display_format_t owned_strings[] = {
@@ -17,7 +17,6 @@ void nfsrdma_address_free(struct rpc_xprt *xprt)
 	for (size_t i = 0; i < ARRAY_SIZE(owned_strings); i++)
 		kfree(xprt->address_strings[owned_strings[i]]);
 }
-EXPORT_SYMBOL_GPL(nfsrdma_address_free);
 
 /* In place, as readers take no lock. */
 void nfsrdma_address_set_port(struct rpc_xprt *xprt, unsigned short port)
@@ -73,4 +72,3 @@ int nfsrdma_address_init(struct rpc_xprt *xprt, const struct xprt_create *args)
 		xprt_set_bound(xprt);
 	return 0;
 }
-EXPORT_SYMBOL_GPL(nfsrdma_address_init);

@@ -119,12 +119,15 @@ void nfsrdma_conn_start(struct nfsrdma_conn *conn, enum nfsrdma_event event)
 	spin_unlock_irq(&conn->state_lock);
 }
 
-/* A flush is only a symptom, and a peer's farewell can overtake the error that caused it. */
+/*
+ * A flush is only a symptom. A peer's farewell, or a device's report of a fatal error,
+ * can overtake the completion that says what the error was.
+ */
 static bool explains_better(const struct nfsrdma_cause *new, const struct nfsrdma_cause *old)
 {
 	if (old->reason == NFSRDMA_FLUSHED)
 		return new->reason != NFSRDMA_CLOSED;
-	if (old->reason == NFSRDMA_PEER_CLOSED)
+	if (old->reason == NFSRDMA_PEER_CLOSED || old->reason == NFSRDMA_DEVICE_ERROR)
 		return new->reason == NFSRDMA_PEER_DENIED || new->reason == NFSRDMA_PEER_TRESPASSED ||
 		       new->reason == NFSRDMA_OVERSIZED;
 	return !old->reason;

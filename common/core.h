@@ -4,7 +4,7 @@
 #define NFSRDMA_CORE_H
 
 #include <nfsrdma/map.h>
-#include <nfsrdma/message.h>
+#include <nfsrdma/requester.h>
 
 /* main.c */
 extern struct workqueue_struct *nfsrdma_workqueue, *nfsrdma_handshake_workqueue;
@@ -24,12 +24,14 @@ static inline void nfsrdma_conn_fail_errno(struct nfsrdma_conn *conn, enum nfsrd
 void nfsrdma_setup_work(struct work_struct *work);
 bool nfsrdma_settle_terms(struct nfsrdma_conn *conn);
 
+/* neighbour.c */
+void nfsrdma_ask_for_neighbour(struct nfsrdma_conn *conn);
+
 /* events.c */
 int nfsrdma_cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event);
 void nfsrdma_qp_event(struct ib_event *event, void *context);
 void nfsrdma_failed_completion(struct nfsrdma_conn *conn, const struct ib_wc *wc, bool receive);
 void nfsrdma_failed_post(struct nfsrdma_conn *conn, int error);
-enum nfsrdma_reason nfsrdma_connect_reason(int error);
 
 /* queues.c */
 struct nfsrdma_cause nfsrdma_queues_create(struct nfsrdma_conn *conn);
@@ -80,6 +82,10 @@ bool nfsrdma_recv_refill(struct nfsrdma_conn *conn);
 int nfsrdma_send_queue_create(struct nfsrdma_conn *conn);
 void nfsrdma_send_queue_mark(struct nfsrdma_conn *conn);
 void nfsrdma_send_queue_destroy(struct nfsrdma_conn *conn);
+
+/* address.c */
+int nfsrdma_address_init(struct rpc_xprt *xprt, const struct xprt_create *args);
+void nfsrdma_address_free(struct rpc_xprt *xprt);
 
 /* requester.c */
 int nfsrdma_requesters_init(void);

@@ -3,72 +3,29 @@
  * Turns what the RDMA core reports into moves and reasons. Events come from any
  * context, twice, late and out of order, so nothing here does more than record.
  */
-#include <rdma/ib_cm.h>
-
 #include "core.h"
 #include "trace.h"
-
-enum nfsrdma_reason nfsrdma_connect_reason(int error)
-{
-	switch (error) {
-	case -ENODEV:
-	case -EADDRNOTAVAIL:
-		return NFSRDMA_NO_DEVICE;
-	case -ENETUNREACH:
-	case -ENETDOWN:
-	case -EAFNOSUPPORT:
-		return NFSRDMA_NO_ROUTE;
-	case -EHOSTUNREACH:
-	case -EHOSTDOWN:
-	case -ENODATA:
-		return NFSRDMA_NO_HOST;
-	case -ECONNREFUSED:
-		return NFSRDMA_NO_LISTENER;
-	case -ECONNRESET:
-		return NFSRDMA_PEER_CLOSED;
-	case -ETIMEDOUT:
-		return NFSRDMA_NO_ANSWER;
-	case -ENOMEM:
-		return NFSRDMA_NO_MEMORY;
-	default:
-		return NFSRDMA_DEVICE_ERROR;
-	}
-}
 
 static struct nfsrdma_cause rejection_cause(struct nfsrdma_conn *conn,
 					    const struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *param = &event->param.conn;
-	struct nfsrdma_cause cause = { .detail = rdma_reject_msg(conn->id, event->status) };
-	enum nfsrdma_reason given;
+	struct nfsrdma_cause cause = { .reason = NFSRDMA_PEER_CLOSED };
 
-	given = nfsrdma_refusal_decode(param->private_data, param->private_data_len);
-	if (conn->ops->role == NFSRDMA_SERVER)
-		cause.reason = NFSRDMA_PEER_CLOSED;
-	else if (given > NFSRDMA_CLOSED)
-		cause = (struct nfsrdma_cause){ .reason = given, .from_server = true };
-	else if (!conn->limits.iwarp && event->status == IB_CM_REJ_INVALID_SERVICE_ID)
-		cause.reason = NFSRDMA_NO_LISTENER;
-	else if (!conn->limits.iwarp && event->status == IB_CM_REJ_INVALID_MTU)
-		cause.reason = NFSRDMA_PATH_MTU;
-	else if (conn->limits.iwarp && event->status == -ECONNREFUSED && !param->private_data_len)
-		cause.reason = NFSRDMA_NO_LISTENER;
-	else
-		cause.reason = NFSRDMA_REJECTED;
+	if (conn->ops->role == NFSRDMA_CLIENT)
+		cause.reason = nfsrdma_rejection_reason(conn->limits.iwarp, event->status,
+							param->private_data,
+							param->private_data_len, &cause.from_server);
+	if (!cause.from_server)
+		cause.detail = rdma_reject_msg(conn->id, event->status);
 	return cause;
 }
 
 static void take_answer(struct nfsrdma_conn *conn, const struct rdma_conn_param *param)
 {
-	struct nfsrdma_offer *offer = &conn->peer_offer;
-
-	nfsrdma_private_decode(offer, param->private_data, param->private_data_len);
-	offer->ird = param->initiator_depth;
-	offer->ord = param->responder_resources;
-
-	/* iWARP drivers disagree on which is which, but our ORD is never the larger. */
-	if (conn->limits.iwarp && offer->ird > offer->ord)
-		swap(offer->ird, offer->ord);
+	nfsrdma_private_decode(&conn->peer_offer, param->private_data, param->private_data_len);
+	nfsrdma_note_server_reads(&conn->peer_offer, conn->limits.iwarp, param->initiator_depth,
+				  param->responder_resources);
 }
 
 /* Always returns zero: the close work destroys the id, even after a device's removal. */

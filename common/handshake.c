@@ -66,6 +66,7 @@ static unsigned long timeout_ms(const struct nfsrdma_conn *conn)
 static int resolve_address(struct nfsrdma_conn *conn)
 {
 	struct rdma_cm_id *id;
+	int error;
 
 	if (!nfsrdma_any_device())
 		return -ENODEV;
@@ -74,7 +75,11 @@ static int resolve_address(struct nfsrdma_conn *conn)
 		return PTR_ERR(id);
 	conn->id = id;
 	/* The RDMA core can miss a quick ARP reply, and then looks again only at this timeout. */
-	return rdma_resolve_addr(id, NULL, (struct sockaddr *)&conn->peer, timeout_ms(conn) / 2);
+	error = rdma_resolve_addr(id, NULL, (struct sockaddr *)&conn->peer, timeout_ms(conn) / 2);
+	if (!error && conn->reconnecting)
+		nfsrdma_ask_for_neighbour(conn);
+	/* No packet has left yet, so this one comes from the routing table. */
+	return error == -EHOSTUNREACH ? -ENETUNREACH : error;
 }
 
 static int resolve_route(struct nfsrdma_conn *conn)

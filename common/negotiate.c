@@ -93,7 +93,7 @@ static enum nfsrdma_reason agree_server_reads(const struct nfsrdma_tunables *tun
 	return NFSRDMA_OK;
 }
 
-/* The client reads only to probe an iWARP peer, where a Write completes unacknowledged. */
+/* The client never reads, but iWARP's handshake may end with a Read (RFC 6581). */
 static enum nfsrdma_reason agree_client_reads(const struct nfsrdma_tunables *tunables,
 					      const struct nfsrdma_device_limits *device,
 					      const struct nfsrdma_offer *peer,
@@ -146,6 +146,16 @@ static void agree_inline(enum nfsrdma_role role, const struct nfsrdma_tunables *
 		terms->offer.send_size = terms->send_inline;
 		terms->offer.recv_size = terms->recv_inline;
 	}
+}
+
+/* The client announces one size for both directions, and encodes its Replies in one page. */
+static u32 callback_size(enum nfsrdma_role role, const struct nfsrdma_terms *terms)
+{
+	u32 size = terms->send_inline;
+
+	if (role == NFSRDMA_CLIENT)
+		size = min(min(size, terms->recv_inline), (u32)PAGE_SIZE);
+	return size - NFSRDMA_MIN_HEADER;
 }
 
 /* Whether a Call can name its two largest chunks, and a Reply return one of them. */
@@ -204,6 +214,7 @@ enum nfsrdma_reason nfsrdma_negotiate(enum nfsrdma_role role,
 
 	memset(terms, 0, sizeof(*terms));
 	agree_inline(role, tunables, peer, terms);
+	terms->callback_size = callback_size(role, terms);
 
 	reason = size_queues(role, tunables, device, terms) ?: size_lists(role, device, terms);
 	if (reason)

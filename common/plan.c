@@ -14,6 +14,15 @@ bool nfsrdma_shape_fits(const struct nfsrdma_shape *shape)
 }
 EXPORT_SYMBOL_GPL(nfsrdma_shape_fits);
 
+/* An RPC may have more room for its Reply than any Reply can fill. Offer only the front. */
+void nfsrdma_shape_trim(struct nfsrdma_shape *room)
+{
+	room->head = min(room->head, NFSRDMA_MAX_MESSAGE);
+	room->pages = min(room->pages, NFSRDMA_MAX_MESSAGE - room->head);
+	room->tail = min(room->tail, NFSRDMA_MAX_MESSAGE - room->head - room->pages);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_shape_trim);
+
 /* The most registrations that @length contiguous bytes take. */
 static u32 segments(u32 length, u32 mr_pages)
 {

@@ -2,8 +2,6 @@
 /* The steps of an RPC that Calls and callbacks share. */
 #include <linux/mempool.h>
 
-#include <nfsrdma/requester.h>
-
 #include "core.h"
 
 /* Enough for a few WRITEs and COMMITs, so that writeback goes on without free memory. */
@@ -27,6 +25,37 @@ void nfsrdma_requesters_exit(void)
 {
 	mempool_exit(&reserve);
 }
+
+static const struct rpc_timeout default_timeout = {
+	.to_initval = 60 * HZ,
+	.to_maxval = 60 * HZ,
+};
+
+/* Makes an rpc_xprt at the front of @size bytes, with its address and default timeout. */
+struct rpc_xprt *nfsrdma_xprt_create(const struct xprt_create *args, size_t size,
+				     unsigned int first_slots, unsigned int most_slots)
+{
+	struct rpc_xprt *xprt = xprt_alloc(args->net, size, first_slots, most_slots);
+	int error;
+
+	if (!xprt)
+		return ERR_PTR(-ENOMEM);
+	error = nfsrdma_address_init(xprt, args);
+	if (error) {
+		xprt_free(xprt);
+		return ERR_PTR(error);
+	}
+	xprt->timeout = &default_timeout;
+	return xprt;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_xprt_create);
+
+void nfsrdma_xprt_free(struct rpc_xprt *xprt)
+{
+	nfsrdma_address_free(xprt);
+	xprt_free(xprt);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_xprt_free);
 
 /* A device may write to the Reply's part, so that part has its cache lines to itself. */
 int nfsrdma_buf_alloc(struct rpc_task *task)

@@ -175,6 +175,17 @@ lost_call_is_sent_again() {
 	assert_op WRITE transmissions -ge 2
 }
 
+# nfsd drops the copy of a Call that is still running, and NFSv4 never sends a third.
+dropped_copy_is_sent_again() {
+	start_slow_write 4.0
+	sleep 1
+	mark_logs
+	force_disconnect
+	says_why client "has had no Reply"
+	finish_slow_write
+	assert_op WRITE transmissions -ge 3
+}
+
 serve ext4
 on_server host_fill $((64 * READ_SIZE)) file
 run_case "a client that vanishes amid 64 READs delays no other" vanishing_client
@@ -185,5 +196,6 @@ for version in $(by_effort 3,nolock "3,nolock 4.2"); do
 done
 if client_is_ours; then
 	run_case "a Call that is never answered is sent again" lost_call_is_sent_again
+	run_case "an NFS 4.0 Call whose copy was dropped is sent again" dropped_copy_is_sent_again
 fi
 finish

@@ -138,8 +138,70 @@ secure_traffic() {
 	reads_open_a_context
 }
 
+host_freeze() {
+	fsfreeze "$1" "$EXPORT-ext4"
+}
+
+# start_frozen_write MIB: that many WRITEs of 1 MiB, which wait until thaw_and_check.
+start_frozen_write() {
+	quietly iocheck fill --size "$1M" "$TMP/data"
+	: >"$CLIENT_DIR/slow"
+	exec 9<>"$CLIENT_DIR/slow"
+	on_server host_freeze --freeze
+	defer thaw
+	dd if="$TMP/data" bs="$1M" oflag=direct status=none >&9 &
+	WRITER=$!
+	exec 9>&-
+}
+
+thaw() {
+	on_server host_freeze --unfreeze 2>/dev/null || true
+}
+
+thaw_and_check() {
+	thaw
+	wait "$WRITER"
+	pipe_to_server cmp - "$SERVER_DIR/slow" <"$TMP/data"
+}
+
+has_counted() {
+	(($(xprt_stat "$1") >= $2))
+}
+
+# nfsd accepts a Call only within 128 sequence numbers of the newest that it has seen.
+waiting_calls_are_not_overtaken() {
+	local sends lookups
+
+	start_frozen_write 3
+	wait_until 30 has_counted read_chunks 3
+	sends=$(xprt_stat sends)
+	stat --file-system "$CLIENT_DIR"{,}{,}{,}{,}{,}{,}{,}{,} >/dev/null &
+	lookups=$!
+	(wait_until "$(by_effort 4 20)" has_counted sends $((sends + 200))) 2>/dev/null || true
+	thaw_and_check
+	wait "$lookups"
+}
+
+# After a timeout, sunrpc signs the Call again, but the Reply answers the first signature.
+late_reply_is_accepted() {
+	start_frozen_write 1
+	sleep 4
+	thaw_and_check
+	RESENT=WRITE
+	assert_eq "the count of read_chunks" "$(xprt_stat read_chunks)" 1
+}
+
 start_realm
 run_across "Kerberos" secure_traffic \
 	tmpfs/{3/default/sec=krb5,4.2/1024/sec=krb5i,4.1/default/sec=krb5p} \
 	full: {tmpfs/3/1024,ext4/4.2/default}/sec=krb5{,i,p}
+if client_is_ours; then
+	run_across "a Reply after a timeout is accepted" late_reply_is_accepted \
+		ext4/3/default/sec=krb5,noacl,timeo=10
+fi
+if client_is_ours && server_is_ours; then
+	set_sysctl server svc_rdma.max_bulk_kb 1024
+	run_across "Calls that wait for their chunks are not overtaken" \
+		waiting_calls_are_not_overtaken ext4/3/default/sec=krb5,noacl
+fi
 finish

@@ -11,11 +11,6 @@ struct callback_xprt {
 	struct connection *connection;	/* a reference, as it may outlive the svc_xprt */
 };
 
-static const struct rpc_timeout callback_timeout = {
-	.to_initval = 60 * HZ,
-	.to_maxval = 60 * HZ,
-};
-
 static struct connection *connection_of(struct rpc_xprt *xprt)
 {
 	return container_of(xprt, struct callback_xprt, xprt)->connection;
@@ -137,9 +132,7 @@ static int send_request(struct rpc_rqst *rqst)
 
 static int prepare_request(struct rpc_rqst *rqst, struct xdr_buf *buf)
 {
-	u32 room = connection_of(rqst->rq_xprt)->conn.terms.send_inline - NFSRDMA_MIN_HEADER;
-
-	return rqst->rq_snd_buf.len > room ? -EMSGSIZE : 0;
+	return rqst->rq_snd_buf.len > rqst->rq_xprt->max_payload ? -EMSGSIZE : 0;
 }
 
 /*
@@ -166,8 +159,7 @@ static void destroy(struct rpc_xprt *xprt)
 {
 	struct connection *connection = connection_of(xprt);
 
-	nfsrdma_address_free(xprt);
-	xprt_free(xprt);
+	nfsrdma_xprt_free(xprt);
 	nfsrdma_conn_put(&connection->conn);
 	module_put(THIS_MODULE);
 }
@@ -191,24 +183,17 @@ static struct rpc_xprt *setup(struct xprt_create *args)
 {
 	struct connection *connection = xprt_connection(args->bc_xprt);
 	struct rpc_xprt *xprt;
-	int error;
 
-	xprt = xprt_alloc(args->net, sizeof(struct callback_xprt), 1, NFSRDMA_CALLBACK_CREDITS);
-	if (!xprt)
-		return ERR_PTR(-ENOMEM);
-	error = nfsrdma_address_init(xprt, args);
-	if (error) {
-		xprt_free(xprt);
-		return ERR_PTR(error);
-	}
+	xprt = nfsrdma_xprt_create(args, sizeof(struct callback_xprt), 1, NFSRDMA_CALLBACK_CREDITS);
+	if (IS_ERR(xprt))
+		return xprt;
 
 	__module_get(THIS_MODULE);
 	nfsrdma_conn_get(&connection->conn);
 	container_of(xprt, struct callback_xprt, xprt)->connection = connection;
 	xprt->ops = &callback_ops;
 	xprt->xprt_class = &callback_class;
-	xprt->timeout = &callback_timeout;
-	xprt->max_payload = connection->conn.terms.send_inline - NFSRDMA_MIN_HEADER;
+	xprt->max_payload = connection->conn.terms.callback_size;
 	xprt_set_bound(xprt);
 	xprt_set_connected(xprt);
 

@@ -50,6 +50,16 @@ static inline void *nfsrdma_read_destination(const struct svc_rqst *rqstp)
 #endif
 }
 
+/* The RPCSEC_GSS sequence number that a Reply to @rqst is checked against. */
+static inline u32 *nfsrdma_gss_sequence(struct rpc_rqst *rqst)
+{
+#ifdef HAVE_GSS_SEQUENCE_ARRAY
+	return &rqst->rq_seqnos[0];
+#else
+	return &rqst->rq_seqno;
+#endif
+}
+
 /* Hands a callback to the NFS client's callback service. */
 static inline void nfsrdma_queue_callback(struct svc_serv *serv, struct rpc_rqst *rqst)
 {

@@ -91,7 +91,7 @@ struct nfsrdma_cause {
 };
 
 struct nfsrdma_conn {
-	/* Fixed before the connection starts. The role may set the last five. */
+	/* Fixed before the connection starts. The role may set the last six. */
 	const struct nfsrdma_conn_ops *ops;
 	struct net *net;
 	struct nfsrdma_tunables tunables;
@@ -100,6 +100,7 @@ struct nfsrdma_conn {
 	struct workqueue_struct *completions;	/* unbound; or NULL for the vector's own CPU */
 	unsigned int xprt_id;
 	bool for_swap;			/* may use the memory reserves to connect */
+	bool reconnecting;		/* the peer has been reached before */
 	bool mtu_suspected;		/* its predecessor died amid its first large transfer */
 	u64 quiet_reasons;		/* a bit for each that a failed attempt does not log */
 

@@ -54,6 +54,7 @@ struct nfsrdma_terms {
 	u32 ord;
 	u32 send_inline;
 	u32 recv_inline;	/* a Receive holds offer.recv_size, which is no less */
+	u32 callback_size;	/* of an RPC Call or Reply, which is always inline */
 	bool remote_invalidation;
 
 	u32 mr_pages;
@@ -86,5 +87,12 @@ void nfsrdma_private_encode(const struct nfsrdma_offer *offer, u8 data[NFSRDMA_P
 void nfsrdma_private_decode(struct nfsrdma_offer *offer, const void *data, u32 length);
 void nfsrdma_refusal_encode(enum nfsrdma_reason reason, u8 data[NFSRDMA_REFUSAL_SIZE]);
 enum nfsrdma_reason nfsrdma_refusal_decode(const void *data, u32 length);
+
+/* outcome.c */
+enum nfsrdma_reason nfsrdma_connect_reason(int error);
+enum nfsrdma_reason nfsrdma_rejection_reason(bool iwarp, int status, const void *data, u32 length,
+					     bool *from_server);
+void nfsrdma_note_server_reads(struct nfsrdma_offer *server, bool iwarp, u32 initiator_depth,
+			       u32 responder_resources);
 
 #endif /* NFSRDMA_NEGOTIATE_H */

@@ -25,6 +25,7 @@ struct nfsrdma_plan {
 };
 
 bool nfsrdma_shape_fits(const struct nfsrdma_shape *shape);
+void nfsrdma_shape_trim(struct nfsrdma_shape *room);
 u32 nfsrdma_most_segments(u32 mr_pages);
 struct nfsrdma_plan nfsrdma_plan_rpc(const struct nfsrdma_terms *terms,
 				     const struct nfsrdma_shape *call,

@@ -9,11 +9,12 @@
 #include <nfsrdma/message.h>
 
 /* address.c */
-int nfsrdma_address_init(struct rpc_xprt *xprt, const struct xprt_create *args);
 void nfsrdma_address_set_port(struct rpc_xprt *xprt, unsigned short port);
-void nfsrdma_address_free(struct rpc_xprt *xprt);
 
 /* requester.c */
+struct rpc_xprt *nfsrdma_xprt_create(const struct xprt_create *args, size_t size,
+				     unsigned int first_slots, unsigned int most_slots);
+void nfsrdma_xprt_free(struct rpc_xprt *xprt);
 int nfsrdma_buf_alloc(struct rpc_task *task);
 void nfsrdma_buf_free(struct rpc_task *task);
 int nfsrdma_await_credit(struct nfsrdma_conn *conn, struct rpc_xprt *xprt);

@@ -130,3 +130,17 @@ TEST(a_shape_above_the_limit_is_refused)
 	CHECK(!nfsrdma_shape_fits(&(struct nfsrdma_shape){ 4096, 1 << 20, 4097, true }));
 	CHECK(!nfsrdma_shape_fits(&(struct nfsrdma_shape){ 1, U32_MAX, 1, true }));
 }
+
+/* A pNFS block client makes this much room for a layout. */
+TEST(room_above_the_limit_is_trimmed_from_the_end)
+{
+	struct nfsrdma_shape layout = { 400, (1 << 20) + 4096, 4100 }, huge = { 8, U32_MAX, 8 };
+	struct nfsrdma_shape small = { 100, 4096, 4 };
+
+	nfsrdma_shape_trim(&layout);
+	CHECK(layout.head == 400 && layout.pages == (1 << 20) + 4096 && layout.tail == 3696);
+	nfsrdma_shape_trim(&huge);
+	CHECK(huge.head == 8 && huge.pages == NFSRDMA_MAX_MESSAGE - 8 && !huge.tail);
+	nfsrdma_shape_trim(&small);
+	CHECK(small.head == 100 && small.pages == 4096 && small.tail == 4);
+}

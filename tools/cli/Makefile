@@ -4,12 +4,13 @@ O ?= $(TOP)/build/tools/cli
 PREFIX ?= /usr/local
 
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION=//p' $(TOP)/dkms.conf)
-CORE := chunks fault header negotiate plan private_data reason
+CORE := chunks fault header negotiate outcome plan private_data reason
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c)) $(CORE:%=$(O)/core/%.o)
 
 CFLAGS ?= -O2 -g
+# Lint sets WERROR.  A newer compiler's warning must not stop a user's build.
 # Table rows leave out the fields that they do not need.
-override CFLAGS += -Wall -Wextra -Werror -Wno-missing-field-initializers
+override CFLAGS += -Wall -Wextra $(WERROR) -Wno-missing-field-initializers
 override CPPFLAGS += -D_GNU_SOURCE -I$(TOP)/include -DVERSION='"$(VERSION)"'
 LDLIBS := -lrdmacm -libverbs
 compile = mkdir -p $(@D) && $(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<

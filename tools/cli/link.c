@@ -10,9 +10,6 @@
 
 #define QUEUE_DEPTH		2
 #define TRANSPORT_RETRIES	6
-/* Reasons for which InfiniBand's connection manager rejects a request. */
-#define IB_INVALID_SERVICE_ID	8
-#define IB_INVALID_MTU		26
 
 static const struct nfsrdma_explanation no_verbs = {
 	"no_user_verbs", "this program cannot use the RDMA device, although a mount might",
@@ -45,40 +42,27 @@ static bool kernel_has_a_device(void)
 
 /* The connection manager */
 
+/* What a timeout or a strange error means depends on the step. */
 static enum nfsrdma_reason reason_for_errno(int error, enum nfsrdma_reason otherwise)
 {
-	switch (error) {
-	case ENODEV:
-	case EADDRNOTAVAIL:
-		return NFSRDMA_NO_DEVICE;
-	case ENETUNREACH:
-	case ENETDOWN:
-		return NFSRDMA_NO_ROUTE;
-	case EHOSTUNREACH:
-		return NFSRDMA_NO_HOST;
-	case ECONNREFUSED:
-		return NFSRDMA_NO_LISTENER;
-	default:
-		return otherwise;
-	}
+	enum nfsrdma_reason reason = nfsrdma_connect_reason(-error);
+
+	return reason == NFSRDMA_NO_ANSWER || reason == NFSRDMA_DEVICE_ERROR ? otherwise : reason;
 }
 
 static enum nfsrdma_reason reason_for_rejection(struct link *link,
 						const struct rdma_cm_event *event)
 {
 	const struct rdma_conn_param *answer = &event->param.conn;
-	enum nfsrdma_reason given;
+	enum nfsrdma_reason reason;
+	bool from_server;
 
-	given = nfsrdma_refusal_decode(answer->private_data, answer->private_data_len);
-	if (given) {
+	reason = nfsrdma_rejection_reason(is_iwarp(link->id->verbs), event->status,
+					  answer->private_data, answer->private_data_len,
+					  &from_server);
+	if (from_server)
 		link->detail = label("so the server says");
-		return given;
-	}
-	if (is_iwarp(link->id->verbs))
-		return event->status == -ECONNREFUSED ? NFSRDMA_NO_LISTENER : NFSRDMA_REJECTED;
-	if (event->status == IB_INVALID_SERVICE_ID)
-		return NFSRDMA_NO_LISTENER;
-	return event->status == IB_INVALID_MTU ? NFSRDMA_PATH_MTU : NFSRDMA_REJECTED;
+	return reason;
 }
 
 static enum nfsrdma_reason reason_for_event(struct link *link, const struct rdma_cm_event *event,
@@ -100,12 +84,8 @@ static enum nfsrdma_reason reason_for_event(struct link *link, const struct rdma
 
 static void note_answer(struct link *link, const struct rdma_conn_param *answer)
 {
-	/* iWARP drivers disagree on which is which, but a client's ORD is never the larger. */
-	bool swap = is_iwarp(link->id->verbs) &&
-		    answer->initiator_depth > answer->responder_resources;
-
-	link->server.ird = swap ? answer->responder_resources : answer->initiator_depth;
-	link->server.ord = swap ? answer->initiator_depth : answer->responder_resources;
+	nfsrdma_note_server_reads(&link->server, is_iwarp(link->id->verbs), answer->initiator_depth,
+				  answer->responder_resources);
 	nfsrdma_private_decode(&link->server, answer->private_data, answer->private_data_len);
 	link->established = true;
 }

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the connection manager's answers mean, for the kernel and for the nfsrdma command. */
+#include <nfsrdma/negotiate.h>
+
+/* Reasons for which InfiniBand's connection manager rejects a request. */
+#define REJECTED_SERVICE_ID	8
+#define REJECTED_MTU		26
+
+enum nfsrdma_reason nfsrdma_connect_reason(int error)
+{
+	switch (error) {
+	case -ENODEV:
+	case -EADDRNOTAVAIL:
+		return NFSRDMA_NO_DEVICE;
+	case -ENETUNREACH:
+	case -ENETDOWN:
+	case -EAFNOSUPPORT:
+		return NFSRDMA_NO_ROUTE;
+	case -EHOSTUNREACH:
+	case -EHOSTDOWN:
+	case -ENODATA:
+		return NFSRDMA_NO_HOST;
+	case -ECONNREFUSED:
+		return NFSRDMA_NO_LISTENER;
+	case -ECONNRESET:
+		return NFSRDMA_PEER_CLOSED;
+	case -ETIMEDOUT:
+		return NFSRDMA_NO_ANSWER;
+	case -ENOMEM:
+		return NFSRDMA_NO_MEMORY;
+	default:
+		return NFSRDMA_DEVICE_ERROR;
+	}
+}
+
+/* *@from_server says whether the server named the reason itself, in @data. */
+enum nfsrdma_reason nfsrdma_rejection_reason(bool iwarp, int status, const void *data, u32 length,
+					     bool *from_server)
+{
+	enum nfsrdma_reason given = nfsrdma_refusal_decode(data, length);
+
+	*from_server = given > NFSRDMA_CLOSED;
+	if (*from_server)
+		return given;
+	if (iwarp)
+		return status == -ECONNREFUSED && !length ? NFSRDMA_NO_LISTENER : NFSRDMA_REJECTED;
+	if (status == REJECTED_SERVICE_ID)
+		return NFSRDMA_NO_LISTENER;
+	return status == REJECTED_MTU ? NFSRDMA_PATH_MTU : NFSRDMA_REJECTED;
+}
+
+/* iWARP drivers disagree on which is which, but a server's IRD is never the larger. */
+void nfsrdma_note_server_reads(struct nfsrdma_offer *server, bool iwarp, u32 initiator_depth,
+			       u32 responder_resources)
+{
+	server->ird = iwarp ? min(initiator_depth, responder_resources) : initiator_depth;
+	server->ord = iwarp ? max(initiator_depth, responder_resources) : responder_resources;
+}
