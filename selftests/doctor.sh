@@ -145,7 +145,7 @@ agrees_on_nfs_conf() {
 	use_nfs_conf "$2" "$3"
 	examine client
 	if [[ $1 == yes ]]; then
-		diagnoses no_nfsd "rdma=y, but nfsd is not running" "restart nfs-server"
+		diagnoses no_nfsd "asks for RDMA, but nfsd is not running" "restart nfs-server"
 	else
 		finds ok ok "a client needs none"
 	fi
@@ -153,6 +153,59 @@ agrees_on_nfs_conf() {
 	host_start_nfsd_without_rdma
 	[[ $(</proc/fs/nfsd/portlist) != *rdma* ]] || listens=yes
 	assert_eq "whether nfsd listens for RDMA" "$listens" "$1"
+}
+
+server_is_disabled() {
+	[[ $(systemctl is-enabled nfs-server) == enabled ]] || skip "needs an enabled nfs-server"
+	use_nfs_conf nfs.conf '[nfsd]\nrdma=y\nrdma-port=20049\n'
+	defer systemctl --quiet enable nfs-server
+	systemctl --quiet disable nfs-server
+	only_a_client
+}
+
+# A name that no resolver will look up, as a label has at most 63 letters.
+unknown_host() {
+	local name status=0
+
+	name=$(printf 'a%.0s' {1..70}).invalid
+	examine client "$name"
+	diagnoses unknown_host "has no address" "check the spelling"
+	REPORT=$(nfsrdma ping --json "$name") || status=$?
+	assert_eq "ping's status and reason" "$status $(jq -r .reason <<<"$REPORT")" "1 unknown_host"
+}
+
+# hide_module PATH: as if it were not installed.
+hide_module() {
+	defer depmod
+	mv "$1" "$1.hidden"
+	defer mv "$1.hidden" "$1"
+}
+
+not_installed() {
+	local module
+
+	host_unload_modules
+	for module in xprtrdma svcrdma nfsrdma_core; do
+		hide_module "/lib/modules/$(uname -r)/updates/$module.ko"
+	done
+	depmod
+	examine client
+	diagnoses not_installed "not installed for this kernel" "nfsrdma-dkms"
+}
+
+other_rdma_stack() {
+	local own copy
+
+	host_unload_modules
+	own=$(modinfo --filename ib_core)
+	copy=/lib/modules/$(uname -r)/updates/${own##*/}
+	defer depmod
+	defer rm "$copy"
+	cp "$own" "$copy"
+	depmod
+	examine client
+	finds unknown other_rdma_stack "not the kernel's own" RDMA_DIR
+	assert_eq "the exit status" "$STATUS" 3
 }
 
 wrong_port() {
@@ -226,6 +279,15 @@ if full_effort; then
 		'# fast\n[ nfsd ]\nrdma=on # too\nrdma-port="20049"\n'
 	run_case "nfs.conf with rdma in a comment and another section" agrees_on_nfs_conf no \
 		nfs.conf '[nfsd]\n# rdma=y\n[mountd]\nrdma=y\n'
+	run_case "nfs.conf with the port as the value of rdma" agrees_on_nfs_conf yes nfs.conf \
+		'[nfsd]\nrdma=20049\n'
+	run_case "nfs.conf with rdma=n" agrees_on_nfs_conf no nfs.conf '[nfsd]\nrdma=n\n'
+	run_case "an unknown host" unknown_host
+fi
+if full_effort && [[ $NFSRDMA_LAB ]] && client_is_ours; then
+	run_case "rdma=y on a client whose server is disabled" server_is_disabled
+	run_case "the modules are not installed" not_installed
+	run_case "a vendor's RDMA stack" other_rdma_stack
 fi
 if modprobe --config /dev/null --dry-run --quiet rpcrdma; then
 	run_case "stock is loaded instead" stock_loaded

@@ -68,6 +68,13 @@ compiler_and_sparse() {
 	fi
 }
 
+# The Makefiles of the test programs always have -Werror.
+command_warnings() {
+	[[ $(matching '^(tools/cli|common|include)/' <<<"$FILES") ]] || return 0
+	$LAB tools lab
+	MAKEFLAGS='' make -sk -j"$(nproc)" -C tools/cli O="$PWD/build/lint/cli" WERROR=-Werror
+}
+
 shell_scripts() {
 	local file first
 
@@ -107,6 +114,7 @@ lint "checkpatch, stand-ins for kernel headers" stand_in_style
 lint "checkpatch, programs" user_space_style
 lint "W=1 and sparse, 6.12" compiler_and_sparse 6.12 DEBUG=1
 lint "W=1 and sparse, 6.1" compiler_and_sparse 6.1
+lint "-Wall -Wextra -Werror, the command" command_warnings
 lint shellcheck shell_scripts
 lint flake8 python_style
 lint mypy python_types

@@ -10,6 +10,11 @@
 #include "command.h"
 
 /* Copies @host without the brackets of an IPv6 address, or ends the command if it is no host. */
+const struct nfsrdma_explanation unknown_host = {
+	"unknown_host", "the host has no address",
+	"check the spelling, /etc/hosts and DNS, or give the address itself"
+};
+
 static void check_host(char name[NI_MAXHOST], const char *host)
 {
 	size_t length = strlen(host);
@@ -56,6 +61,9 @@ const char *address_resolve(union address *address, const char *host, u16 port)
 	memcpy(address, chosen->ai_addr, min(chosen->ai_addrlen, sizeof(*address)));
 	*address = address_with_port(address, port);
 	freeaddrinfo(list);
+	if (address->any.sa_family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr) &&
+	    !address->v6.sin6_scope_id)
+		die(EXIT_USAGE, "'%s' is link-local, so add %%INTERFACE to it", host);
 	return NULL;
 }
 

@@ -5,6 +5,8 @@
 
 #include <netinet/in.h>
 
+#include <nfsrdma/reason.h>
+
 #include "text.h"
 
 union address {
@@ -18,6 +20,8 @@ struct route {
 	struct label interface;
 	int mtu;
 };
+
+extern const struct nfsrdma_explanation unknown_host;
 
 const char *address_resolve(union address *address, const char *host, u16 port);
 union address address_with_port(const union address *address, u16 port);

@@ -135,12 +135,12 @@ enum exit_code run_doctor(const struct options *options)
 	}
 
 	check_modules();
-	has_port = check_devices();
+	has_port = check_devices(!host && nfsd_runs());
 	check_listener(!host);
 	check_history();
 	if (unresolved) {
-		finding(FAIL, "route", "unknown_host", "%s has no address: %s", host, unresolved);
-		cure("check the spelling, /etc/hosts and DNS, or give the address itself");
+		finding(FAIL, "route", unknown_host.word, "%s has no address: %s", host, unresolved);
+		cure("%s", unknown_host.cure);
 	} else if (host && has_port) {
 		check_path(&server, options->timeout);
 	}

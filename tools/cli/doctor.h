@@ -25,7 +25,8 @@ PRINTF(1, 2) void cure(const char *format, ...);
 
 /* One file each */
 void check_modules(void);
-bool check_devices(void);
+bool check_devices(bool only_serves);
+bool nfsd_runs(void);
 void check_listener(bool is_the_subject);
 void check_path(const union address *server, double timeout);
 

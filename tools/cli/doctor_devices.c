@@ -41,8 +41,8 @@ static bool is_active(const struct port *port)
 	return streq(port->state.text, "ACTIVE");
 }
 
-/* Why a client could never connect through @name. NFSRDMA_OK if user space cannot tell. */
-static enum nfsrdma_reason find_defect(const char *name)
+/* Why no connection could be made through @name. NFSRDMA_OK if user space cannot tell. */
+static enum nfsrdma_reason find_defect(const char *name, bool only_serves)
 {
 	struct ibv_device **list = ibv_get_device_list(NULL);
 	enum nfsrdma_reason reason = NFSRDMA_OK;
@@ -54,6 +54,9 @@ static enum nfsrdma_reason find_defect(const char *name)
 			device = ibv_open_device(*each);
 	if (device) {
 		reason = client_terms(&terms, device, NULL);
+		/* A server registers memory only on iWARP. */
+		if (only_serves && reason == NFSRDMA_NO_FAST_REGISTRATION && !is_iwarp(device))
+			reason = NFSRDMA_OK;
 		ibv_close_device(device);
 	}
 	if (list)
@@ -91,7 +94,7 @@ static void report_port(const struct port *port, enum nfsrdma_reason defect, enu
 }
 
 /* Returns whether any port can be used. Beside such a port, a spare one is no fault. */
-bool check_devices(void)
+bool check_devices(bool only_serves)
 {
 	enum nfsrdma_reason *defects;
 	struct port *ports;
@@ -110,7 +113,7 @@ bool check_devices(void)
 	defects = need(calloc(paths.gl_pathc, sizeof(*defects)));
 	for (size_t i = 0; i < paths.gl_pathc; i++) {
 		ports[i] = read_port(paths.gl_pathv[i]);
-		defects[i] = find_defect(ports[i].device.text);
+		defects[i] = find_defect(ports[i].device.text, only_serves);
 		usable |= is_active(&ports[i]) && !defects[i];
 	}
 	for (size_t i = 0; i < paths.gl_pathc; i++)

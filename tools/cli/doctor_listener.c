@@ -12,7 +12,7 @@
 
 #define CHECK "listener"
 
-static bool nfsd_runs(void)
+bool nfsd_runs(void)
 {
 	FILE *statistics = fopen("/proc/net/rpc/nfsd", "re");
 	unsigned int threads = 0;
@@ -86,20 +86,27 @@ static void check_block_size(void)
 	     NFSRDMA_MAX_PAYLOAD);
 }
 
+static struct label first_line_of(const char *command)
+{
+	struct label line = {};
+	char script[BUFSIZ];
+	FILE *answer;
+
+	snprintf(script, sizeof(script), "PATH=/usr/sbin:/sbin:/usr/bin:/bin; %s 2>/dev/null",
+		 command);
+	answer = popen(script, "re");
+	if (!answer)
+		return line;
+	if (fgets(line.text, sizeof(line.text), answer))
+		line.text[strcspn(line.text, "\n")] = 0;
+	pclose(answer);
+	return line;
+}
+
 /* nfs-utils' own program reads nfs.conf and nfs.conf.d, so that it cannot be misread. */
 static struct label nfsd_setting(const char *name)
 {
-	struct label value = {};
-	FILE *answer;
-
-	answer = popen(label("PATH=/usr/sbin:/sbin nfsconf --get nfsd %s 2>/dev/null", name).text,
-		       "re");
-	if (!answer)
-		return value;
-	if (fgets(value.text, sizeof(value.text), answer))
-		value.text[strcspn(value.text, "\n")] = 0;
-	pclose(answer);
-	return value;
+	return first_line_of(label("nfsconf --get nfsd %s", name).text);
 }
 
 static bool means_yes(const char *value)
@@ -112,13 +119,32 @@ static bool means_yes(const char *value)
 	return false;
 }
 
+/* Any other value of "rdma" is the port itself, as a number or a name. */
+static bool configured_for_rdma(void)
+{
+	struct label value = nfsd_setting("rdma");
+	u64 port;
+
+	return means_yes(value.text) || (parse_number(value.text, &port) && port) ||
+	       getservbyname(value.text, "tcp");
+}
+
+/* Some distributions ship rdma=y, and the server's programs, to every client. */
+static bool nfsd_should_run(void)
+{
+	struct label unit = first_line_of("systemctl is-enabled nfs-server");
+
+	return *first_line_of("command -v rpc.nfsd").text && !streq(unit.text, "disabled") &&
+	       !streq(unit.text, "masked");
+}
+
 static void report_no_nfsd(enum verdict if_wanted)
 {
-	if (!means_yes(nfsd_setting("rdma").text)) {
+	if (!configured_for_rdma() || !nfsd_should_run()) {
 		finding(GOOD, CHECK, "ok", "nfsd is not running here, and a client needs none");
 		return;
 	}
-	finding(if_wanted, CHECK, "no_nfsd", "nfs.conf has rdma=y, but nfsd is not running");
+	finding(if_wanted, CHECK, "no_nfsd", "nfs.conf asks for RDMA, but nfsd is not running");
 	cure("run 'systemctl restart nfs-server', and see 'journalctl -u nfs-server'");
 }
 

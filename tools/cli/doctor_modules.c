@@ -10,7 +10,7 @@
 #define CHECK		"modules"
 #define NOT_FOUND	127	/* the shell's status */
 
-enum answer { OURS, STOCK, NOTHING, NO_MODPROBE };
+enum answer { OURS, OURS_ON_OTHER_STACK, STOCK, NOTHING, NO_MODPROBE };
 
 static bool is_loaded(const char *module)
 {
@@ -22,6 +22,7 @@ static enum answer ask_modprobe(void)
 {
 	FILE *plan = popen("PATH=/usr/sbin:/sbin modprobe --show-depends rpcrdma 2>&1", "re");
 	enum answer answer = NOTHING;
+	bool other_stack = false;
 	char line[PATH_MAX];
 
 	if (!plan)
@@ -31,7 +32,11 @@ static enum answer ask_modprobe(void)
 			answer = STOCK;
 		else if (strstr(line, "/nfsrdma_core.ko") && answer != STOCK)
 			answer = OURS;
+		else if (strstr(line, "/ib_core.ko") && !strstr(line, "/kernel/drivers/"))
+			other_stack = true;
 	}
+	if (answer == OURS && other_stack)
+		answer = OURS_ON_OTHER_STACK;
 	return WEXITSTATUS(pclose(plan)) == NOT_FOUND ? NO_MODPROBE : answer;
 }
 
@@ -46,9 +51,11 @@ static void advise_installing(const char *then)
 
 static void report_stock_loaded(void)
 {
+	enum answer next = ask_modprobe();
+
 	finding(FAIL, CHECK, "stock_loaded",
 		"the kernel's own rpcrdma module is loaded instead of nfsrdma");
-	if (ask_modprobe() == OURS)
+	if (next == OURS || next == OURS_ON_OTHER_STACK)
 		cure("unmount RDMA mounts, stop nfsd, and run 'rmmod rpcrdma; modprobe rpcrdma'");
 	else
 		advise_installing("; then reboot");
@@ -77,6 +84,12 @@ static void report_nothing_loaded(void)
 	switch (ask_modprobe()) {
 	case OURS:
 		report_ours_not_loaded();
+		break;
+	case OURS_ON_OTHER_STACK:
+		finding(UNKNOWN, CHECK, "other_rdma_stack",
+			"nfsrdma is installed but not loaded, and ib_core is not the kernel's own");
+		cure("run 'modprobe rpcrdma'; if symbol versions disagree, "
+		     "build nfsrdma again with RDMA_DIR set to that stack's headers");
 		break;
 	case STOCK:
 		finding(FAIL, CHECK, "stock_would_load",

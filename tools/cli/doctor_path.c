@@ -147,14 +147,20 @@ static void report_no_connection(const struct path *path)
 	}
 }
 
-/* Once a small RPC has passed, a link that dies has died of the size. */
+static bool died_unexplained(const struct link *link)
+{
+	return link_failed_for(link, NFSRDMA_PEER_SILENT) || link_failed_for(link, NFSRDMA_FLUSHED) ||
+	       link_failed_for(link, NFSRDMA_PEER_CLOSED);
+}
+
+/* Once a small RPC has passed, a link that dies of no known cause has died of the size. */
 static bool send_large(struct path *path, enum null_size size, struct null_result *result)
 {
 	struct link *link = &path->link;
 
 	if (null_rpc(link, size, result))
 		return true;
-	if (link->only_user_space || *link->detail.text) {
+	if (!died_unexplained(link)) {
 		report_with_usual_cure(path, "transfer");
 		return false;
 	}

@@ -123,10 +123,20 @@ static void print_total(FILE *out, const char *name, const char *help, size_t va
 	fprintf(out, "nfsrdma_%s %zu\n", name, value);
 }
 
+static size_t count_listening(const struct snapshot *snapshot)
+{
+	size_t count = 0;
+
+	for_each_record(listener, snapshot, LISTENER)
+		count += !streq(record_text(listener, STATE), "waiting");
+	return count;
+}
+
 static void print_metrics(FILE *out, const struct snapshot *snapshot, bool loaded)
 {
 	print_total(out, "loaded", "Whether the modules are loaded", loaded);
-	print_total(out, "listeners", "RDMA listeners of nfsd", snapshot->of[LISTENER].count);
+	print_total(out, "listeners", "RDMA listeners of nfsd that have a device",
+		    count_listening(snapshot));
 	print_total(out, "connections", "Connections of both roles", snapshot->of[CONN].count);
 	for (size_t i = 0; snapshot->of[CONN].count && i < ARRAY_SIZE(metrics); i++)
 		print_metric(out, snapshot, &metrics[i]);

@@ -123,6 +123,14 @@ static void ping_as_text(struct link *link, const union address *server,
 			 link->fault->cure ?: "try again");
 }
 
+static void json_fault(const struct nfsrdma_explanation *fault, const char *detail)
+{
+	json_text("reason", fault->word);
+	json_text("text", fault->cause);
+	json_text("detail", *detail ? detail : NULL);
+	json_text("cure", fault->cure);
+}
+
 static void ping_as_json(struct link *link, const union address *server,
 			 const struct options *options)
 {
@@ -138,12 +146,8 @@ static void ping_as_json(struct link *link, const union address *server,
 	json_close(']');
 	json_number("sent", tally.sent);
 	json_number("answered", tally.answered);
-	if (link->fault) {
-		json_text("reason", link->fault->word);
-		json_text("text", link->fault->cause);
-		json_text("detail", *link->detail.text ? link->detail.text : NULL);
-		json_text("cure", link->fault->cure);
-	}
+	if (link->fault)
+		json_fault(link->fault, link->detail.text);
 	json_close('}');
 }
 
@@ -153,6 +157,17 @@ enum exit_code run_ping(const struct options *options)
 	struct link link;
 	const char *error = address_resolve(&server, options->host, options->port);
 
+	if (error && options->json) {
+		json_open(NULL, '{');
+		json_text("peer", options->host);
+		json_open("replies", '[');
+		json_close(']');
+		json_number("sent", 0);
+		json_number("answered", 0);
+		json_fault(&unknown_host, error);
+		json_close('}');
+		return EXIT_FAULT;
+	}
 	if (error)
 		die(EXIT_FAULT, "%s has no address: %s", options->host, error);
 	link_open(&link, &server, options->timeout);

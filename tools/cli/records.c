@@ -197,6 +197,7 @@ bool snapshot_try(struct snapshot *snapshot, const char *file)
 	struct parser parser = { .file = file ?: STATUS_FILE };
 	FILE *stream = fopen(parser.file, "re");
 	char line[MAX_LINE];
+	bool blank = true;
 
 	*snapshot = (struct snapshot){};
 	if (!stream && errno == ENOENT && !file)
@@ -214,12 +215,16 @@ bool snapshot_try(struct snapshot *snapshot, const char *file)
 		if (!strchr(line, '\n') && !feof(stream))
 			die(EXIT_UNKNOWN, "%s:%zu: the line is too long, or is not ASCII text",
 			    parser.file, parser.line_number);
+		blank &= !line[strspn(line, BLANKS)];
 		parser.next = line;
 		parse_line(&parser, snapshot);
 	}
 	if (ferror(stream))
 		die(EXIT_UNKNOWN, "cannot read %s: %m", parser.file);
 	fclose(stream);
+	if (file && !blank && !snapshot->of[LISTENER].count && !snapshot->of[CONN].count &&
+	    !snapshot->of[CLOSED].count)
+		die(EXIT_UNKNOWN, "%s is not a copy of " STATUS_FILE, file);
 	sort(&snapshot->of[CONN], compare_ids);
 	sort(&snapshot->of[CLOSED], compare_times);
 	return true;

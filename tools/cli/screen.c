@@ -59,6 +59,7 @@ bool screen_open(void)
 	if (signals >= 0)
 		sigprocmask(SIG_BLOCK, &set, NULL);
 	atexit(screen_close);
+	before_complaint = screen_close;
 	setvbuf(stdout, NULL, _IOFBF, BUFSIZ);
 	take_over();
 	return true;

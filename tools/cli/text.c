@@ -7,11 +7,15 @@
 #include "command.h"
 #include "text.h"
 
+void (*before_complaint)(void);
+
 static void complain_with(const char *format, va_list arguments)
 {
 	char message[PATH_MAX];
 
 	vsnprintf(message, sizeof(message), format, arguments);
+	if (before_complaint)
+		before_complaint();
 	fflush(stdout);
 	fputs("nfsrdma: ", stderr);
 	put_text(stderr, message);

@@ -20,6 +20,9 @@ static inline bool streq(const char *a, const char *b)
 	return !strcmp(a, b);
 }
 
+/* If set, it gives the terminal back, so that the complaint stays in view. */
+extern void (*before_complaint)(void);
+
 PRINTF(1, 2) void complain(const char *format, ...);
 PRINTF(2, 3) _Noreturn void die(int code, const char *format, ...);
 void *need(void *allocation);

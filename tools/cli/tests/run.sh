@@ -84,6 +84,7 @@ test_wrong_addresses_are_named() {
 	exits 2 "not an IPv4 address" ping 192.0.2
 	exits 2 "not an IPv4 address" ping 192.0.2.256
 	exits 2 "not an IPv6 address" ping 2001:db8:::1
+	exits 2 "add %INTERFACE" ping fe80::1
 	exits 2 "neither a host name nor" ping "two words"
 	exits 2 "'\\x1b[2J' is neither" ping $'\e[2J'
 }
@@ -165,6 +166,8 @@ test_a_bad_file_is_refused_by_line() {
 	exits 3 "bad:1: a line ends in CR" status --file bad
 	echo 'conn role=client' >bad
 	exits 3 "bad:1: the record has no id" status --file bad
+	nfsrdma status --json --file "$SAMPLE" >bad
+	exits 3 "bad is not a copy of /proc/net/nfsrdma" metrics --file bad
 }
 
 test_text_stays_text() {
@@ -216,7 +219,8 @@ test_metrics() {
 	local labels='{id="7",role="client",peer="192.0.2.1:20049",device="rxe0"}'
 
 	nfsrdma metrics --file "$SAMPLE" >out
-	has "$(<out)" "nfsrdma_connections 2" "TYPE nfsrdma_connection_calls_total counter" \
+	has "$(<out)" "nfsrdma_connections 2" "nfsrdma_listeners 1" \
+		"TYPE nfsrdma_connection_calls_total counter" \
 		"TYPE nfsrdma_connection_credits_granted gauge" \
 		"nfsrdma_connection_credits_granted$labels 64" \
 		"nfsrdma_connection_call_seconds_total$labels 2.500001"
@@ -289,6 +293,15 @@ test_top_fits_a_terminal_of_any_size() {
 	terminal send-keys q
 	eventually shows "status 0"
 	eventually cmp before after
+}
+
+test_top_leaves_its_complaint_in_view() {
+	trap 'terminal kill-server' EXIT
+	cp "$SAMPLE" reading
+	terminal new-session -d -x 80 -y 10 "nfsrdma top -i 0.1 -f reading; sleep 60"
+	eventually shows "2 connections.*"
+	rm reading
+	eventually shows "nfsrdma: cannot read reading[^|]*"
 }
 
 mapfile -t cases < <(compgen -A function test_)
