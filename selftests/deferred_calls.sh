@@ -24,14 +24,14 @@ deferred_calls() {
 	local lister
 
 	quietly on_server metacheck make directory "$SERVER_DIR/names" 16K
-	# With these cached, the first thing that the listing sends is a READDIR.
-	[[ -r $CLIENT_DIR/names/1 && -x $CLIENT_DIR/names ]]
 	start_load large-reads --depth 2 --writes 0 --min 32K
 	start_load small-io --depth 2 --max 256
 	if full_effort; then
 		start_load large-writes --depth 1 --writes 100 --min 32K
 		RESENT=WRITE
 	fi
+	# With these cached, the first thing that the listing sends is a READDIR.
+	[[ -r $CLIENT_DIR/names/1 && -x $CLIENT_DIR/names ]]
 	trace_events server sunrpc/svc_defer sunrpc/svc_defer_recv
 
 	defer on_server host_signal_mountd CONT
