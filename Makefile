@@ -36,8 +36,8 @@ depmod = $(if $(DESTDIR),,depmod $(RELEASE))
 
 .PHONY: all modules command test-modules selftests kernel-headers install install-modules \
 	install-rules install-command install-test-modules install-selftests uninstall \
-	deb demo test test-full cross test-packages soak list-host-suites shell fuzz bench \
-	lint clean help
+	uninstall-command deb demo test test-full cross test-packages soak list-host-suites shell \
+	fuzz bench lint clean help
 
 all: modules command ## Build the modules for KDIR (DEBUG=1 adds checks) and the command
 
@@ -65,11 +65,17 @@ install-rules:
 install-command: command
 	+@$(call in,tools/cli) install DESTDIR=$(DESTDIR) PREFIX=$(PREFIX)
 
-uninstall: kernel-headers ## Remove what install put there, which brings stock back
-	rm -f $(addprefix $(MODULE_DIR)/,$(notdir $(MODULES))) \
-		$(DESTDIR)$(MODPROBE_DIR)/nfsrdma.conf $(DESTDIR)$(UDEV_RULES_DIR)/60-nfsrdma.rules
+# The rules serve every kernel, so the modules of every kernel go with them.
+uninstall: uninstall-command ## Remove what install put there, which brings stock back
+	rm -f $(DESTDIR)$(MODPROBE_DIR)/nfsrdma.conf $(DESTDIR)$(UDEV_RULES_DIR)/60-nfsrdma.rules
+	@for core in $(wildcard $(DESTDIR)/lib/modules/*/updates/nfsrdma_core.ko); do \
+		kernel=$${core%/updates/*} && \
+		rm -fv $(addprefix $$kernel/updates/,$(notdir $(MODULES))) && \
+		$(if $(DESTDIR),:,depmod $${kernel##*/}) || exit; \
+	done
+
+uninstall-command:
 	+@$(call in,tools/cli) uninstall DESTDIR=$(DESTDIR) PREFIX=$(PREFIX)
-	$(depmod)
 
 deb: ## Build the DKMS package and the tools package in build/deb/
 	@packaging/build-debs.sh $(BUILD)/deb
