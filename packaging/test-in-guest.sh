@@ -3,6 +3,9 @@
 #
 # Run by test-packages.sh, beside the kselftests.  It rewrites the machine's
 # configuration, so it is only for a guest that is thrown away.
+#
+# The guest becomes a machine that runs systemd and is its own client.  Wherever
+# it can, the test takes its commands from the manual, as they are written there.
 
 [[ ${NFSRDMA_LAB-} && -d parcel ]] || { echo "Run this with 'make test-packages'." >&2; exit 2; }
 # shellcheck source=selftests/lib.sh
@@ -10,6 +13,10 @@ source "$(dirname "$0")/lib.sh"
 
 PARCEL=$PWD/parcel
 RELEASE=$(uname -r)
+NFSRDMA_SERVER=192.0.2.1
+EXPORT=/srv/data
+MNT=/mnt/data
+SHARED_VARIABLES+=(PARCEL RELEASE MNT XPRT_FIELDS)
 
 prepare_to_compile() {
 	sed -i 's|/[^ ]*/usr/src/|/usr/src/|' "$PARCEL/headers/linux-headers-$RELEASE/Makefile"
@@ -27,27 +34,88 @@ use_compiled() {
 		echo "MAKE[0]='cp -r $PARCEL/compiled/$1/. .'" >/etc/dkms/nfsrdma.conf
 }
 
-# As docs/setup.md says.
-configure() {
-	mkdir -p "$EXPORT" "$MNT"
-	mount -t tmpfs nfsrdma "$EXPORT"
-	nfsconf --set nfsd rdma y
-	nfsconf --set nfsd rdma-port 20049
-	echo "$EXPORT 192.0.2.0/24(rw,insecure,no_root_squash,no_subtree_check,fsid=1)" >>/etc/exports
-	echo "$NFSRDMA_SERVER:$EXPORT $MNT nfs proto=rdma,port=20049,_netdev 0 0" >>/etc/fstab
+# The machine.  on_server runs commands in it.
+
+prepare_to_boot() {
+	ip address add "$NFSRDMA_SERVER/24" dev "$NFSRDMA_NETDEV"
+	mkdir /var/tmp/srv /export
+	mount --bind /var/tmp/srv /srv
 	nfsconf --set nfsd grace-time 10
 	nfsconf --set nfsd lease-time 10
-	host_daemon rpcbind
+	systemctl --quiet mask console-getty systemd-udev-trigger krb5-kdc krb5-admin-server
+	echo 'APT::Get::Assume-Yes "true";' >/etc/apt/apt.conf.d/yes
+	: >/etc/machine-id
+	NFSRDMA_REMOTE=in_machine
 }
 
-# mounts_with ours|stock: the services start, and load those modules by themselves.
-mounts_with() {
-	service nfs-kernel-server restart </dev/null &>"$TMP/log" || fail "$(<"$TMP/log")"
-	host_end_grace
-	mount "$MNT"
-	head -c 300001 /dev/urandom >"$TMP/file"
-	cp "$TMP/file" "$MNT/file"
-	cmp "$TMP/file" "$EXPORT/file"
+in_machine() {
+	nsenter --target "$(</var/tmp/init.pid)" --pid --mount --wd="$PARCEL/clone" bash -c "$1"
+}
+
+has_booted() {
+	pgrep --parent "$(</var/tmp/unshare.pid)" >/var/tmp/init.pid &&
+		[[ $(on_server systemctl is-system-running 2>&1) =~ ^(running|degraded)$ ]]
+}
+
+boot() {
+	container=lab setsid unshare --pid --fork --mount-proc /lib/systemd/systemd \
+		</dev/null &>/dev/null &
+	echo $! >/var/tmp/unshare.pid
+	wait_until 300 has_booted
+}
+
+shut_down() {
+	on_server unmount_nfs
+	on_server systemctl stop nfs-server
+	kill -KILL "$(</var/tmp/init.pid)"
+	wait_until 60 test ! -e "/proc/$(</var/tmp/init.pid)"
+	rm -rf /run/systemd /run/udev
+	host_unload_modules
+}
+
+# The manual
+
+# passage PAGE TEXT: the block of commands that has that text.
+passage() {
+	awk -v text="$2" '
+		/^```/ { if (inside && index(block, text)) { printf "%s", block; found = 1; exit }
+			 inside = !inside; block = ""; next }
+		{ block = block $0 "\n" }
+		END { exit !found }' "$PARCEL/clone/$1"
+}
+
+# quiet COMMAND...: show its output only if it fails.
+quiet() {
+	"$@" &>"$TMP/log" || fail "$(cat "$TMP/log" /var/lib/dkms/nfsrdma/*/build/make.log)"
+}
+
+# follow PAGE TEXT [SED_SCRIPT]: run that passage, or the lines that the script leaves.
+follow() {
+	local commands
+
+	commands=$(passage "$1" "$2")
+	quiet on_server bash -exo pipefail -c "$(sed "${3:-}" <<<"$commands")"
+}
+
+# follow_inline PAGE COMMAND: one that the page gives in a sentence or a table.
+follow_inline() {
+	grep -qF "\`$2\`" "$PARCEL/clone/$1"
+	quiet on_server bash -ec "$2"
+}
+
+# printed REGEX: by the last of those.
+printed() {
+	assert_match "the output" "$(<"$TMP/log")" "$1"
+}
+
+# The checks
+
+# host_carries_data ours|stock
+host_carries_data() {
+	chmod 777 "$EXPORT"
+	head -c 300001 /dev/urandom >/tmp/file
+	cp /tmp/file "$MNT/file"
+	cmp /tmp/file "$EXPORT/file"
 	assert_number "RPCs sent over RDMA" "$(xprt_stat sends)" -gt 0
 	if [[ $1 == ours ]]; then
 		assert_fails test -d /sys/module/rpcrdma
@@ -56,64 +124,134 @@ mounts_with() {
 	else
 		assert_fails test -d /sys/module/nfsrdma_core
 	fi
-	if [[ $(type -p nfsrdma) ]]; then nfsrdma doctor --timeout 20 "$NFSRDMA_SERVER" >&2; fi
-	umount "$MNT"
-	service nfs-kernel-server stop >/dev/null
-	# Unlike the systemd unit, the init script only signals nfsd, which newer kernels ignore.
-	host_stop_nfsd
-	host_unload_modules
 }
 
-# quiet COMMAND...: show its output only if it fails.
-quiet() {
-	"$@" &>"$TMP/log" || fail "$(cat "$TMP/log" /var/lib/dkms/nfsrdma/*/build/make.log)"
+is_idle() {
+	[[ $(rdma resource show qp) != *"type RC"* ]]
+}
+
+# switch_to ours|stock: from whichever is loaded.
+switch_to() {
+	on_server unmount_nfs
+	wait_until 60 is_idle
+	if [[ $1 == ours ]]; then
+		follow docs/install.md "rmmod rpcrdma"
+	else
+		follow docs/install.md "rmmod rpcrdma" '$d'
+	fi
+	on_server mount "$MNT"
+	on_server host_carries_data "$1"
 }
 
 nothing_is_left() {
 	assert_eq "what is left" "$(find /etc/{modprobe.d,udev} /lib/{modprobe.d,udev/rules.d} \
-		/lib/modules/ /usr/{local/,}bin /var/lib/dkms \
+		/lib/modules/ /usr/{local/,}{bin,share} /var/lib/dkms \
 		-name '*nfsrdma*' -o -name 'xprtrdma.ko*' -o -name 'svcrdma.ko*')" ""
 }
 
 packages_install() {
 	use_compiled package
-	quiet dpkg --install "$PARCEL"/*.deb
+	quiet on_server apt-get install "$PARCEL"/*.deb
 	assert_match "DKMS's status" "$(dkms status -k "$RELEASE")" "^nfsrdma/.*: installed"
-	mounts_with ours
+	follow docs/setup.md "rdma link add"
+	follow docs/setup.md "nfsconf --set"
+	follow docs/setup.md "mount -t nfs"
+	printed "mounts +$MNT"
+	on_server host_carries_data ours
+}
+
+settings_outlast_a_reboot() {
+	follow docs/tunables.md "sysctl sunrpc"
+	follow docs/tunables.md sysctl.d
+	follow_inline docs/tunables.md "echo rpcrdma >/etc/modules-load.d/nfsrdma.conf"
+	defer rm /etc/modules-load.d/nfsrdma.conf /etc/sysctl.d/60-nfsrdma.conf
+	passage docs/setup.md _netdev >>/etc/fstab
+	shut_down
+	boot
+	on_server host_carries_data ours
+	assert_eq "the server's credits" "$(status_field credits conn role=server)" 256
+}
+
+monitoring_works() {
+	follow docs/monitoring.md "| jq"
+	printed '"granted": [1-9]'
+	follow docs/monitoring.md "metrics --output"
+	grep -q "^nfsrdma_connections 2" /var/lib/prometheus/node-exporter/nfsrdma.prom
+	on_server bash -c "for i in {1..60}; do stat -f $MNT; sleep 0.5; done" >/dev/null &
+	follow docs/monitoring.md "trace-cmd record"
+	printed "nfsrdma_send: .*rpc_stats_latency: "
+	wait $!
+	rm "$PARCEL/clone/trace.dat"
+}
+
+troubleshooting_works() {
+	on_server assert_fails try_mount vers=4.2,port=20050,retry=0 /mnt/wrong 2>/dev/null
+	follow docs/troubleshooting.md "nfsrdma doctor"
+	printed "nothing listens there.*reason=no_listener"
+	follow docs/contributing.md "nfsrdma --version"
+}
+
+listener_by_hand() {
+	on_server unmount_nfs
+	defer on_server systemctl restart nfs-server
+	defer nfsconf --set nfsd rdma y
+	nfsconf --set nfsd rdma n
+	on_server systemctl restart nfs-server
+	follow docs/setup.md portlist
+	on_server systemctl restart nfs-server
+	on_server exportfs -o fsid=1 "*:/export"
+	follow README.md "sudo mount" 1d
+	on_server umount /mnt
 }
 
 packages_purge() {
-	quiet dpkg --purge nfsrdma-dkms nfsrdma-tools
+	follow_inline docs/install.md "apt-get purge nfsrdma-dkms nfsrdma-tools"
 	nothing_is_left
-	mounts_with stock
+	switch_to stock
 }
 
+# The guest has the compiler, but not rdma-core's headers for the command.
 dkms_installs_a_clone() {
 	use_compiled clone
-	cd "$PARCEL/clone"
-	quiet dkms install .
-	mounts_with ours
+	follow docs/install.md "dkms install" '/^dkms/!d'
+	install -D "$PARCEL/make-install/usr/local/bin/nfsrdma" /usr/local/bin/nfsrdma
+	switch_to ours
 }
 
 dkms_removes_a_clone() {
-	quiet dkms remove "nfsrdma/$(sed -n 's/^PACKAGE_VERSION=//p' "$PARCEL/clone/dkms.conf")" --all
+	follow_inline docs/install.md \
+		"dkms remove nfsrdma/$(sed -n 's/^PACKAGE_VERSION=//p' "$PARCEL/clone/dkms.conf") --all"
+	follow_inline docs/install.md "make uninstall-command"
 	nothing_is_left
-	mounts_with stock
+	switch_to stock
 }
 
 make_installs_a_clone() {
 	tar -c -C "$PARCEL/make-install" lib usr | tar -x -C / --keep-directory-symlink
 	depmod
-	mounts_with ours
+	switch_to ours
+}
+
+make_uninstalls() {
+	follow_inline docs/install.md "make uninstall"
+	nothing_is_left
+	switch_to stock
 }
 
 # The lab has put its own build of the command there.
-rm /usr/local/bin/nfsrdma
+find /usr/local -name 'nfsrdma*' -delete
 prepare_to_compile
-configure
-run_case "the packages install through DKMS, and nfs.conf and fstab then work" packages_install
-run_case "purging them leaves stock working" packages_purge
+prepare_to_boot
+boot
+defer shut_down
+run_case "the packages install through DKMS, and the set-up works" packages_install
+run_case "nfs.conf, fstab and sysctl.d work after a reboot" settings_outlast_a_reboot
+run_case "the commands for monitoring work" monitoring_works
+run_case "the commands for troubleshooting work" troubleshooting_works
+run_case "a listener can be added by hand" listener_by_hand
+run_case "purging the packages leaves stock working" packages_purge
 run_case "dkms install works on a clone" dkms_installs_a_clone
 run_case "dkms remove leaves stock working" dkms_removes_a_clone
 run_case "what make install builds from a clone mounts" make_installs_a_clone
+run_case "make uninstall leaves stock working" make_uninstalls
 finish

@@ -39,5 +39,5 @@ if [[ ${COMPILE-} != guest ]]; then
 fi
 ln -s "$headers" "${headers%-*}-common" "$parcel/headers"
 
-tools/lab/lab run --client $KERNEL:stock --server none --timeout $GUEST_SECONDS \
-	--copy "$parcel" packaging/test-in-guest.sh
+tools/lab/lab run --client $KERNEL:stock --server none --provider none \
+	--timeout $GUEST_SECONDS --copy "$parcel" packaging/test-in-guest.sh
