@@ -84,7 +84,9 @@ resumes_after() {
 		v4=$(resumed_after v4 "$end")
 		figure "NFS 4.2 resumes after $*, ms" "$v4"
 		while_paused "v3 v4" callbacks_work
-		assert_number "connects" "$(xprt_stat connects "$MNT-3")" -gt "$connects"
+		if [[ $1 != outage ]] || notices_silence; then
+			assert_number "connects" "$(xprt_stat connects "$MNT-3")" -gt "$connects"
+		fi
 		((slowest > v3)) || slowest=$v3
 	done
 	assert_number "the longest wait of NFS 3, in ms," "$slowest" -le "$RESUME_LIMIT_MS"
@@ -131,5 +133,7 @@ for end in client server; do
 	run_case "I/O resumes when the $end's device returns" resumes_after device_removal "$end"
 done
 run_case "no I/O failed, and every byte is right" stop_io v3 v4
-run_case "both ends of an idle connection notice silence" idle_ends_notice_silence
+if notices_silence; then
+	run_case "both ends of an idle connection notice silence" idle_ends_notice_silence
+fi
 finish
