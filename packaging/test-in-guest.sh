@@ -45,6 +45,8 @@ prepare_to_boot() {
 	systemctl --quiet mask console-getty systemd-udev-trigger krb5-kdc krb5-admin-server
 	echo 'APT::Get::Assume-Yes "true";' >/etc/apt/apt.conf.d/yes
 	: >/etc/machine-id
+	# Or booting would empty /tmp.
+	: >/etc/tmpfiles.d/tmp.conf
 	NFSRDMA_REMOTE=in_machine
 }
 

@@ -5,11 +5,11 @@ import argparse
 import json
 import os
 import re
-import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+from lab import cli
 from lab.host import BUILD, LabError
 
 from . import chart, plan, profile, runs, tables
@@ -22,12 +22,6 @@ _QUICK_MEASURES = ["instructions", "counts"]
 
 def _say(message: str) -> None:
     print(f"bench: {message}", file=sys.stderr, flush=True)
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a positive number")
-    return int(text)
 
 
 def _sysctl(text: str) -> str:
@@ -116,7 +110,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-k", "--kernel", default="6.12", choices=("6.1", "6.12"))
     add("-s", "--sysctl", type=_sysctl, action="append", default=[], metavar="NAME=NUMBER",
         help="set sunrpc.NAME for the contender 'ours', which becomes 'ours-tuned'")
-    add("--instructions", type=_positive, default=400, metavar="MILLIONS",
+    add("--instructions", type=cli.positive, default=400, metavar="MILLIONS",
         help="to measure for each load (default: %(default)s)")
     output = argparse.ArgumentParser(add_help=False)
     output.add_argument("-o", "--output", type=Path, default=BUILD / "tools/bench", metavar="DIR")
@@ -137,8 +131,8 @@ def _parser() -> argparse.ArgumentParser:
             help="default to the instructions and counts of ours and stock, on the target loads")
     for_run("-c", "--contender", action="append", choices=CONTENDERS, help="may be repeated")
     for_run("-m", "--measure", action="append", choices=MEASURES, help="may be repeated")
-    for_run("--rounds", type=_positive, default=3, help="by the wall clock (default: %(default)s)")
-    for_run("--milliseconds", type=_positive, default=2000,
+    for_run("--rounds", type=cli.positive, default=3, help="by the wall clock (default: %(default)s)")
+    for_run("--milliseconds", type=cli.positive, default=2000,
             help="for each load, by the wall clock (default: %(default)s)")
     for_run("-b", "--beside", type=Path, action="append", default=[], metavar="FILE",
             help="add an earlier run's records.txt to the report")
@@ -146,23 +140,9 @@ def _parser() -> argparse.ArgumentParser:
     for_profile("load", metavar="LOAD")
     for_profile("-c", "--contender", default=plan.OURS,
                 choices=[name for name, each in CONTENDERS.items() if each.takes("profile")])
-    for_profile("-n", "--functions", type=_positive, default=50, help="how many to list")
+    for_profile("-n", "--functions", type=cli.positive, default=50, help="how many to list")
     return parser
 
 
-def main() -> int:
-    args = _parser().parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        status: int = args.action(args)
-    except (LabError, OSError) as error:
-        _say(str(error))
-        return 1
-    except KeyboardInterrupt:
-        _say("interrupted")
-        return 130
-    return status
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(cli.main(_parser(), _say))

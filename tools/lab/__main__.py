@@ -4,24 +4,17 @@
 import argparse
 import re
 import shlex
-import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
 
-from . import apt, guests, kernels, passes, qemu, suite, verdict
+from . import apt, cli, guests, kernels, passes, qemu, suite, verdict
 from .guests import End, Setup
 from .host import LAB, LabError, say
 
 _SECONDS_PER_TEST = {"quick": 600, "full": 3600}
 _SHELL_SECONDS = 12 * 3600
 _OTHER_PATHS = {"arm64": kernels.arm64_headers, "source-tools": kernels.source_tools}
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a positive number")
-    return int(text)
 
 
 def _existing(text: str) -> Path:
@@ -46,8 +39,8 @@ def _guest_options() -> argparse.ArgumentParser:
     add("-p", "--provider", default="rxe", choices=guests.PROVIDERS)
     add("--full", action="store_true", help="tests make their full effort")
     add("--kmemleak", action="store_true", help="on the debug kernel; --full implies it")
-    add("--cpus", type=_positive, help="for each guest (default 2, or 1 with --icount)")
-    add("--memory", type=_positive, default=qemu.Hardware.memory_mib, metavar="MIB")
+    add("--cpus", type=cli.positive, help="for each guest (default 2, or 1 with --icount)")
+    add("--memory", type=cli.positive, default=qemu.Hardware.memory_mib, metavar="MIB")
     add("--parallel", action="store_true",
         help="emulate each CPU in its own thread: more races, and a rare false crash")
     add("--icount", action="store_true", help="the guests' clocks count instructions")
@@ -56,7 +49,7 @@ def _guest_options() -> argparse.ArgumentParser:
     add("--copy", type=_existing, action="append", default=[], metavar="PATH",
         help="put a file or folder beside the tests, in each guest")
     add("-e", "--env", type=_variable, action="append", default=[], metavar="NAME=VALUE")
-    add("-t", "--timeout", type=_positive, metavar="SECONDS", help="for each test or script")
+    add("-t", "--timeout", type=cli.positive, metavar="SECONDS", help="for each test or script")
     return parser
 
 
@@ -189,19 +182,5 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main() -> int:
-    args = _parser().parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        status: int = args.action(args)
-    except LabError as error:
-        say(str(error))
-        return 1
-    except KeyboardInterrupt:
-        say("interrupted")
-        return 130
-    return status
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(cli.main(_parser(), say))
