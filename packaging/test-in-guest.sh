@@ -43,6 +43,8 @@ prepare_to_boot() {
 	nfsconf --set nfsd grace-time 10
 	nfsconf --set nfsd lease-time 10
 	systemctl --quiet mask console-getty systemd-udev-trigger krb5-kdc krb5-admin-server
+	# systemd's package was only unpacked, and its script would have done this.
+	systemctl --quiet enable remote-fs.target
 	echo 'APT::Get::Assume-Yes "true";' >/etc/apt/apt.conf.d/yes
 	: >/etc/machine-id
 	# Or booting would empty /tmp.
