@@ -135,6 +135,9 @@ void nfsrdma_failed_completion(struct nfsrdma_conn *conn, const struct ib_wc *wc
 {
 	if (wc->status == IB_WC_WR_FLUSH_ERR)
 		flushed(conn);
+	else if (wc->status == IB_WC_LOC_QP_OP_ERR && !receive && conn->limits.iwarp)
+		/* Soft-iWARP says this when TCP refuses to send, because the peer has left. */
+		nfsrdma_conn_fail(conn, NFSRDMA_PEER_CLOSED);
 	else
 		nfsrdma_conn_fail_with(conn, (struct nfsrdma_cause){
 			.reason = completion_reason(wc->status, receive),

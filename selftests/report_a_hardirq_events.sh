@@ -82,7 +82,9 @@ strike_both_ends() {
 survives_many() {
 	mount_disk
 	under_load strike_both_ends
-	assert_number "the number of connects" "$(xprt_stat connects)" -gt "$NFSRDMA_DISCONNECTS"
+	# Some strike an attempt, or a connection that has failed already.
+	assert_number "the number of connects" "$(xprt_stat connects)" \
+		-gt $((NFSRDMA_DISCONNECTS / 2))
 }
 
 [[ $NFSRDMA_DISCONNECTS =~ ^[1-9][0-9]{0,5}$ ]] || fail "NFSRDMA_DISCONNECTS must be 1 to 999999"
