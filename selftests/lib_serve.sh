@@ -132,7 +132,7 @@ restart_nfsd() {
 # host_export tmpfs|ext4 DIR [OPTIONS]: an ext4 that a power cut left is reused.
 host_export() {
 	local type=$1 dir=$2 options=${3:+,$3} image=$SERVER_STATE/${2//\//_}.img
-	local fsid
+	local fsid device
 
 	mkdir -p "$dir" "$SERVER_STATE"
 	case $type in
@@ -142,7 +142,10 @@ host_export() {
 	ext4)
 		[[ -e $image ]] || mke2fs -q -t ext4 -b 4096 -O ea_inode \
 			-E lazy_journal_init=1 "$image" 2G >/dev/null
-		mount -o loop,noinit_itable "$image" "$dir"
+		# "mount -o loop" keeps the device open for writing, which some kernels refuse.
+		device=$(losetup --find --show "$image")
+		mount -o noinit_itable "$device" "$dir"
+		losetup --detach "$device"
 		;;
 	*)
 		fail "cannot export a file system of type '$type'"
