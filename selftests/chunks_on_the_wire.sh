@@ -9,6 +9,9 @@ source "$(dirname "$0")/lib.sh"
 
 CHUNK_COUNTERS=(read_chunks write_chunks reply_chunks long_calls)
 ACL_ENTRIES=200
+# No pad follows a Write chunk's data.  On iWARP, tshark 4.0 forgets to put one back.
+FILE_SIZE=70001
+[[ $NFSRDMA_PROVIDER != siw ]] || FILE_SIZE=70000
 SHARED_VARIABLES+=(CHUNK_COUNTERS)
 
 # Under thresholds of 1 KiB.  An ACL cannot be placed directly, so it makes a
@@ -16,7 +19,7 @@ SHARED_VARIABLES+=(CHUNK_COUNTERS)
 use_every_chunk() {
 	local entries
 
-	head -c 70001 /dev/urandom >"$TMP/file"
+	head -c "$FILE_SIZE" /dev/urandom >"$TMP/file"
 	dd if="$TMP/file" of="$MNT/file" oflag=direct bs=1M status=none
 	cmp "$TMP/file" "$MNT/file"
 	entries=$(seq -s , -f 'u:%g:r' 5001 $((5000 + ACL_ENTRIES)))
