@@ -267,12 +267,10 @@ every_byte_is_right() {
 	done
 }
 
-# All of it must be on the disk before the first power cut.
 host_prepare_files() {
 	truncate --size 16M "$EXPORT/victim"
 	mkdir "$EXPORT/many"
 	touch "$EXPORT"/many/{1..300}
-	sync
 }
 
 need_number NFSRDMA_CHAOS_SECONDS
@@ -288,10 +286,13 @@ serve ext4
 mount_nfs vers=3,nolock "$MNT-v3"
 mount_nfs vers=4.0 "$MNT-v40"
 mount_nfs vers=4.2,nconnect=2 "$MNT-v42"
-start_io v3 "$MNT-v3" --depth 8 --max 1M
-start_io v40 "$MNT-v40" --depth 2 --max 16K
-start_io v42 "$MNT-v42" --depth 8 --max 256K
 on_server host_prepare_files
+start_io v3 "$MNT-v3" --depth "$(by_speed 4 8)" --max "$(by_speed 64K 1M)"
+while_paused v3 start_io v40 "$MNT-v40" --depth 2 --max 16K
+while_paused "v3 v40" \
+	start_io v42 "$MNT-v42" --depth "$(by_speed 4 8)" --max "$(by_speed 32K 256K)"
+# All of it must be on the disk before the first power cut.
+while_paused "${CHECKED[*]}" on_server sync
 run_case "I/O outlasts $NFSRDMA_CHAOS_SECONDS s of faults with seed $NFSRDMA_SEED" strike_at_random
 run_case "every byte is right" every_byte_is_right
 finish

@@ -38,8 +38,8 @@ forced_disconnects() {
 
 	mount_nfs vers=3,nolock "$MNT-3"
 	mount_nfs vers=4.2
-	start_io v3 "$MNT-3" --depth 8 --max 256K
-	start_io v4 "$MNT" --depth 8 --max 256K
+	start_io v3 "$MNT-3" --depth 8 --max "$(by_speed 24K 256K)"
+	while_paused v3 start_io v4 "$MNT" --depth 8 --max "$(by_speed 24K 256K)"
 	RANDOM=$NFSRDMA_SEED
 	count_connects
 	first=$CONNECTS
