@@ -131,7 +131,8 @@ def _parser() -> argparse.ArgumentParser:
             help="default to the instructions and counts of ours and stock, on the target loads")
     for_run("-c", "--contender", action="append", choices=CONTENDERS, help="may be repeated")
     for_run("-m", "--measure", action="append", choices=MEASURES, help="may be repeated")
-    for_run("--rounds", type=cli.positive, default=3, help="by the wall clock (default: %(default)s)")
+    for_run("--rounds", type=cli.positive, default=3,
+            help="by the wall clock (default: %(default)s)")
     for_run("--milliseconds", type=cli.positive, default=2000,
             help="for each load, by the wall clock (default: %(default)s)")
     for_run("-b", "--beside", type=Path, action="append", default=[], metavar="FILE",

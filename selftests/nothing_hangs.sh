@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Report D: a mount blocked after it had connected, a kernel thread spun, the
+# From the field: a mount blocked after it had connected, a kernel thread spun, the
 # device stayed busy, and neither kill -9 nor a reboot ended it.
 #
 # So in each state below, kill -9, umount -f and the removal of a device end soon.
@@ -53,7 +53,7 @@ accepting() {
 	on_server patiently has_queue_pair
 }
 
-# The state of the report: connected, to a server that answers no Call.
+# As in the field: connected, to a server that answers no Call.
 unanswered() {
 	stall_exports
 	blocked_mount has_queue_pair

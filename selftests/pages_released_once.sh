@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Report E: the server hit a BUG in put_page while it released a receive context.
+# From the field: the server hit a BUG in put_page while it released a receive context.
 #
 # Large READs and WRITEs are cut short in every way that a request can end.  A page
 # released twice shows as wrong bytes or a kernel warning, at once on the debug

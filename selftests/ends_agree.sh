@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Report B: reads worked, but the first large write closed the connection,
+# From the field: reads worked, but the first large write closed the connection,
 # because the ends disagreed on credits or on IRD and ORD.  No setting on either
 # end may bring that about.
 

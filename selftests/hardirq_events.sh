@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Report A: under the I/O of virtual machine disks the connection dropped again
+# From the field: under the I/O of virtual machine disks the connection dropped again
 # and again, a queue pair event in hard-irq context hung the mount, and the server
 # logged nothing.
 #

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Report C: the client crashed on soft-iWARP, a device with no parent on a bus
+# From the field: the client crashed on soft-iWARP, a device with no parent on a bus
 # and, at the time, no fast registration.  Mounts must work on such a device, or
 # be refused by name; all of memory is never exposed instead, which rdma_shim
 # would record as a violation.
