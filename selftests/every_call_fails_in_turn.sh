@@ -40,7 +40,7 @@ no_allocator_is_missed() {
 
 	missed=$(nm --undefined-only "$COPIES"/*.ko | awk '
 		$2 ~ /alloc|dup|create|(^|_)register/ &&
-		$2 !~ /^(shim_import|nfsrdma|_*ib|__SC[KT]|__tracepoint|perf_trace)_|_base$/ &&
+		$2 !~ /^(shim_import|nfsrdma|_*ib|__SC[KT]|__asan|__tracepoint|perf_trace)_|_base$/ &&
 		$2 !~ /^(kmalloc_caches|kmalloc_size_roundup|rdma_create_qp|shrinker_register)$/ &&
 		$2 !~ /^(mempool_kmalloc|xprt_alloc_slot)$/ {
 			print $2
