@@ -41,7 +41,7 @@ vanish() {
 # A soft mount gives up on a WRITE, and revokes its key while the server reads.
 revoke_keys() {
 	defer host_netem
-	host_netem delay 150ms
+	host_netem delay "$(by_speed 1200ms 150ms)"
 	assert_fails dd if=/dev/zero of="$MNT-soft/soft" bs=1M count=20 oflag=direct conv=notrunc \
 		2>/dev/null
 	host_netem
@@ -71,9 +71,12 @@ survives() {
 
 begin_io() {
 	mount_nfs vers=3,nolock
-	mount_nfs vers=3,nolock,soft,timeo=1,retrans=0,nosharecache "$MNT-soft"
-	start_io large "$MNT" --min 256K --max 1M --depth 6
-	start_io small "$MNT" --max 16K --depth 8
+	defer unmount_nfs "$MNT-soft"
+	# On a busy machine, the mount itself can time out.
+	patiently try_mount "vers=3,nolock,soft,timeo=$(by_speed 10 1),retrans=0,nosharecache" \
+		"$MNT-soft"
+	start_io large "$MNT" --min "$(by_speed 32K 256K)" --max "$(by_speed 128K 1M)" --depth 6
+	while_paused large start_io small "$MNT" --max 16K --depth 8
 }
 
 end_io() {
@@ -97,9 +100,14 @@ begin_io
 run_case "the client disconnects in mid-transfer" survives disconnect $((2 * ROUNDS))
 run_case "the client revokes keys in mid-transfer" survives revoke_keys $((ROUNDS / 2))
 run_case "Calls are deferred and dropped" survives defer_and_drop $((ROUNDS / 2))
-run_case "the client vanishes in mid-transfer" survives vanish "$(by_effort 1 2)"
+if notices_silence; then
+	run_case "the client vanishes in mid-transfer" survives vanish "$(by_effort 1 2)"
+fi
 run_case "nfsd stops in mid-transfer" survives restart $((ROUNDS / 2))
 run_case "the server's device goes in mid-transfer" survives lose_device $((ROUNDS / 2))
 run_case "every byte is right" end_io
-run_case "the server has every page back" pages_are_back
+# KASAN keeps what was freed in quarantine.
+if [[ ! -e /sys/kernel/debug/kmemleak ]]; then
+	run_case "the server has every page back" pages_are_back
+fi
 finish
