@@ -281,7 +281,7 @@ done
 [[ $NFSRDMA_LAB ]] || skip "needs the lab, which can cut the power and has spare addresses"
 note "seed $NFSRDMA_SEED"
 
-hasten_timeouts 2
+hasten_timeouts "$(by_speed 10 2)"
 serve ext4
 mount_nfs vers=3,nolock "$MNT-v3"
 mount_nfs vers=4.0 "$MNT-v40"

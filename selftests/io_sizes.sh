@@ -15,7 +15,7 @@ sweep_sizes() {
 	local bare_reply
 
 	# A step of 3 lands in every XDR word, and needs every length of pad.
-	checked_sweep direct --io direct --step "$(by_effort 3 1)"
+	checked_sweep direct --io direct --step "$(by_effort "$(by_speed 11 3)" 1)"
 	bare_reply=$(mean_write_reply)
 	checked_sweep buffered --io buffered --step "$(by_effort 23 3)"
 	# In a buffered WRITE's compound, a GETATTR follows the data.

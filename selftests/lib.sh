@@ -108,6 +108,11 @@ by_effort() {
 	if full_effort; then echo "$2"; else echo "$1"; fi
 }
 
+# by_speed SLOW USUAL: under lockdep, an emulated guest needs seconds for each MiB.
+by_speed() {
+	if [[ $NFSRDMA_LAB && -e /proc/lockdep ]]; then echo "$1"; else echo "$2"; fi
+}
+
 # The server
 
 # pipe_to_server COMMAND...: run a program, or any function of the test, on the

@@ -85,11 +85,6 @@ time_job() {
 
 # Checked I/O, as a job.  The file has the job's name.
 
-# by_speed SLOW USUAL: under lockdep, an emulated guest needs seconds for each MiB.
-by_speed() {
-	if [[ $NFSRDMA_LAB && -e /proc/lockdep ]]; then echo "$1"; else echo "$2"; fi
-}
-
 # host_start_io NAME DIR IOCHECK_OPTION...: the file must have been filled.
 host_start_io() {
 	host_start_job "$1" iocheck random --seed "$NFSRDMA_SEED" --seconds 9999999 --filled \

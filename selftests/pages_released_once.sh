@@ -93,7 +93,7 @@ pages_are_back() {
 	on_server host_memory_returns pages "$PAGES_BEFORE" "$SLACK_KIB"
 }
 
-hasten_timeouts 2
+hasten_timeouts "$(by_speed 10 2)"
 serve tmpfs
 PAGES_BEFORE=$(on_server host_memory_kib pages)
 begin_io
