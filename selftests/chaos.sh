@@ -284,7 +284,9 @@ note "seed $NFSRDMA_SEED"
 hasten_timeouts "$(by_speed 10 2)"
 serve ext4
 mount_nfs vers=3,nolock "$MNT-v3"
-mount_nfs vers=4.0 "$MNT-v40"
+# With no callback address it gets no delegation.  The nfsd of Linux 6.12 warns whenever
+# it revokes one of NFSv4.0, whose callbacks go over TCP in any case.
+mount_nfs vers=4.0,clientaddr=0.0.0.0 "$MNT-v40"
 mount_nfs vers=4.2,nconnect=2 "$MNT-v42"
 on_server host_prepare_files
 start_io v3 "$MNT-v3" --depth "$(by_speed 4 8)" --max "$(by_speed 64K 1M)"
