@@ -134,8 +134,8 @@ TEST(a_shape_above_the_limit_is_refused)
 /* A pNFS block client makes this much room for a layout. */
 TEST(room_above_the_limit_is_trimmed_from_the_end)
 {
-	struct nfsrdma_shape layout = { 400, (1 << 20) + 4096, 4100 }, huge = { 8, U32_MAX, 8 };
-	struct nfsrdma_shape small = { 100, 4096, 4 };
+	struct nfsrdma_shape layout = { 400, (1 << 20) + 4096, 4100, false };
+	struct nfsrdma_shape huge = { 8, U32_MAX, 8, true }, small = { 100, 4096, 4, true };
 
 	nfsrdma_shape_trim(&layout);
 	CHECK(layout.head == 400 && layout.pages == (1 << 20) + 4096 && layout.tail == 3696);
