@@ -141,7 +141,7 @@ switch_to() {
 	if [[ $1 == ours ]]; then
 		follow docs/install.md "rmmod rpcrdma"
 	else
-		follow docs/install.md "rmmod rpcrdma" '$d'
+		follow docs/install.md "rmmod rpcrdma" /^nfsrdma/d
 	fi
 	on_server mount "$MNT"
 	on_server host_carries_data "$1"

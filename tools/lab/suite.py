@@ -54,8 +54,8 @@ def run_host_suite(folder: str) -> Tally:
 def _console_endings(lab: guests.Guests) -> str:
     """For a failure on a machine whose log files nobody can fetch."""
     return "".join(
-        f"{name} console: {line}\n" for name, machine in lab.machines.items()
-        for line in machine.console.read_text(errors="replace").splitlines()[-_CONSOLE_LINES:])
+        f"{name} console: {line}\n" for name, console in verdict.consoles(lab.folder).items()
+        for line in console.read_text(errors="replace").splitlines()[-_CONSOLE_LINES:])
 
 
 def _run_test(lab: guests.Guests, test: str, seconds: float, verbose: bool,

@@ -75,11 +75,15 @@ def kernel_warnings(console: str) -> list[str]:
     return [line.strip() for line in console.splitlines() if warning.search(line)]
 
 
+def consoles(folder: Path) -> dict[str, Path]:
+    files = {name: folder / f"{name}.log" for name in ("client", "server")}
+    return {name: file for name, file in files.items() if file.exists()}
+
+
 def judge_consoles(folder: Path) -> Tally:
     """The consoles hold what dmesg cannot: a crash, or a boot before a power cut."""
     tally = Tally()
-    for name in ("client", "server"):
-        console = folder / f"{name}.log"
-        if console.exists() and (found := kernel_warnings(console.read_text(errors="replace"))):
+    for console in consoles(folder).values():
+        if found := kernel_warnings(console.read_text(errors="replace")):
             tally.failures.append(f"kernel warning in {console}: {found[0]}")
     return tally

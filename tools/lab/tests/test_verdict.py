@@ -106,6 +106,12 @@ class Verdict(unittest.TestCase):
     def test_a_timeout_fails_the_tests_that_follow_too(self) -> None:
         self.assert_fails(self.judge(Timeout("too slow")), "left_clean.sh: no verdict")
 
+    def test_a_failure_shows_the_end_of_the_console(self):
+        line = "nfsrdma: lost the connection"
+        _, printed = self.judge(from_runner(("not ok 1 reads", "1..1")), console=line)
+        self.assertIn(f"console: {line}", printed)
+        self.assertNotIn(line, self.judge(console=line)[1])
+
     def test_a_dead_server_fails(self) -> None:
         self.assert_fails(self.judge(server_lives=False), "the server guest died")
 
