@@ -106,7 +106,7 @@ class Verdict(unittest.TestCase):
     def test_a_timeout_fails_the_tests_that_follow_too(self) -> None:
         self.assert_fails(self.judge(Timeout("too slow")), "left_clean.sh: no verdict")
 
-    def test_a_failure_shows_the_end_of_the_console(self):
+    def test_a_failure_shows_the_end_of_the_console(self) -> None:
         line = "nfsrdma: lost the connection"
         _, printed = self.judge(from_runner(("not ok 1 reads", "1..1")), console=line)
         self.assertIn(f"console: {line}", printed)
