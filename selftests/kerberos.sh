@@ -183,6 +183,7 @@ waiting_calls_are_not_overtaken() {
 }
 
 # After a timeout, sunrpc signs the Call again, but the Reply answers the first signature.
+# After a major timeout it also drops the context, and then a second Call is right.
 late_reply_is_accepted() {
 	start_frozen_write 1
 	sleep 4
@@ -197,7 +198,7 @@ run_across "Kerberos" secure_traffic \
 	full: {tmpfs/3/1024,ext4/4.2/default}/sec=krb5{,i,p}
 if client_is_ours; then
 	run_across "a Reply after a timeout is accepted" late_reply_is_accepted \
-		ext4/3/default/sec=krb5,noacl,timeo=10
+		ext4/3/default/sec=krb5,noacl,timeo=10,retrans=100
 fi
 if client_is_ours && server_is_ours; then
 	set_sysctl server svc_rdma.max_bulk_kb 1024
