@@ -18,7 +18,14 @@ ALL_FAULTS=(loss delay reordering outage disconnect nfsd_restart power_cut clien
 CHECKED=(v3 v40 v42)
 VICTIM=$MNT-victim
 FAULT_INJECTION=/sys/kernel/debug
+LEASES=/proc/sys/fs/leases-enable
 SHARED_VARIABLES+=(FAULT_INJECTION)
+
+# The nfsd of Linux 6.12 warns whenever it revokes a delegation of NFSv4.0, over any
+# transport.  recovery.sh covers callbacks after faults.
+forbid_delegations() {
+	on_server write_to "$LEASES" 0
+}
 
 # $RANDOM follows the seed only in the shell that set it, so no $(...) may draw from it.
 
@@ -65,6 +72,7 @@ fault_power_cut() {
 	cut_server_power
 	linger
 	boot_server
+	forbid_delegations
 	on_server host_export ext4 "$EXPORT"
 	resume_nfsd
 }
@@ -282,11 +290,11 @@ done
 note "seed $NFSRDMA_SEED"
 
 hasten_timeouts "$(by_speed 10 2)"
+defer on_server write_to "$LEASES" "$(on_server cat "$LEASES")"
+forbid_delegations
 serve ext4
 mount_nfs vers=3,nolock "$MNT-v3"
-# With no callback address it gets no delegation.  The nfsd of Linux 6.12 warns whenever
-# it revokes one of NFSv4.0, whose callbacks go over TCP in any case.
-mount_nfs vers=4.0,clientaddr=0.0.0.0 "$MNT-v40"
+mount_nfs vers=4.0 "$MNT-v40"
 mount_nfs vers=4.2,nconnect=2 "$MNT-v42"
 on_server host_prepare_files
 start_io v3 "$MNT-v3" --depth "$(by_speed 4 8)" --max "$(by_speed 64K 1M)"
