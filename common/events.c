@@ -135,7 +135,8 @@ void nfsrdma_failed_completion(struct nfsrdma_conn *conn, const struct ib_wc *wc
 {
 	if (wc->status == IB_WC_WR_FLUSH_ERR)
 		flushed(conn);
-	else if (wc->status == IB_WC_LOC_QP_OP_ERR && !receive && conn->limits.iwarp)
+	else if (wc->status == IB_WC_LOC_QP_OP_ERR && !receive &&
+		 conn->ib->ops.driver_id == RDMA_DRIVER_SIW)
 		/* Soft-iWARP says this when TCP refuses to send, because the peer has left. */
 		nfsrdma_conn_fail(conn, NFSRDMA_PEER_CLOSED);
 	else
