@@ -106,8 +106,5 @@ fi
 run_case "nfsd stops in mid-transfer" survives restart $((ROUNDS / 2))
 run_case "the server's device goes in mid-transfer" survives lose_device $((ROUNDS / 2))
 run_case "every byte is right" end_io
-# KASAN keeps what was freed in quarantine.
-if [[ ! -e /sys/kernel/debug/kmemleak ]]; then
-	run_case "the server has every page back" pages_are_back
-fi
+run_case "the server has every page back" pages_are_back
 finish
