@@ -72,11 +72,28 @@ explained_on_both_ends() {
 	fi
 }
 
-strike_both_ends() {
-	local on_client=$((NFSRDMA_DISCONNECTS / 2))
+# ended_connections ROLE: how many have a reason on record, attempts included.
+ended_connections() {
+	if has_record closed "role=$1"; then status_sum repeats closed "role=$1"; else echo 0; fi
+}
 
-	strike "$on_client"
-	on_server strike $((NFSRDMA_DISCONNECTS - on_client))
+connections_have_ended() {
+	(($(ended_connections "$1") >= $2))
+}
+
+# strike_end client|server COUNT: each event must end a connection of its own.
+strike_end() {
+	local before
+
+	if "$1_is_ours"; then before=$("on_$1" ended_connections "$1"); fi
+	"on_$1" strike "$2"
+	"$1_is_ours" || return 0
+	wait_until 15 "on_$1" connections_have_ended "$1" $((before + $2))
+}
+
+strike_both_ends() {
+	strike_end client $((NFSRDMA_DISCONNECTS / 2))
+	strike_end server $(((NFSRDMA_DISCONNECTS + 1) / 2))
 }
 
 survives_many() {

@@ -38,6 +38,8 @@ static struct rnd_state pick_random, strike_random;
 static struct strike strike;
 static struct ib_qp *victim;
 static bool victim_leaving;
+/* It may still post, to drain its queues, but is not struck again. */
+static struct ib_qp *last_struck;
 
 static DECLARE_WAIT_QUEUE_HEAD(victim_changed);
 static DECLARE_COMPLETION(event_delivered);
@@ -99,6 +101,8 @@ static void run_strike(struct work_struct *work)
 	spin_lock_irq(&shim_lock);
 	if (struck && remaining)
 		remaining--;
+	if (struck)
+		last_struck = victim_leaving ? NULL : victim;
 	WRITE_ONCE(victim, NULL);
 	spin_unlock_irq(&shim_lock);
 	wake_up_all(&victim_changed);
@@ -118,7 +122,8 @@ void shim_events_offer(struct ib_qp *qp)
 	};
 
 	lockdep_assert_held(&shim_lock);
-	if (!remaining || victim || prandom_u32_state(&pick_random) % PICK_ONE_POST_IN)
+	if (!remaining || victim || qp == last_struck ||
+	    prandom_u32_state(&pick_random) % PICK_ONE_POST_IN)
 		return;
 
 	strike.event.device = qp->device;
@@ -140,6 +145,8 @@ void shim_events_withdraw(struct ib_qp *qp)
 	spin_lock_irq(&shim_lock);
 	if (victim == qp)
 		WRITE_ONCE(victim_leaving, true);
+	if (last_struck == qp)
+		last_struck = NULL;
 	spin_unlock_irq(&shim_lock);
 	wake_up_all(&victim_changed);
 	wait_event(victim_changed, READ_ONCE(victim) != qp);
