@@ -24,7 +24,7 @@ probe() {
 
 while IFS='|' read -r need file statement; do
 	if ! probe "$file" "$statement" "$@"; then
-		echo "nfsrdma cannot be built for this kernel, which lacks $need."
+		echo "nfsrdma cannot be built for this kernel, which lacks $need"
 		exit 1
 	fi
 done <<'END'
