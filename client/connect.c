@@ -92,6 +92,13 @@ static bool is_settled(struct link *attempt, struct link *scout)
 	       (scout && link_is_ready(scout));
 }
 
+/* More attempts would only make a slow host slower, until none met its deadline. */
+static bool is_held_up_here(struct link *attempt, struct link *scout)
+{
+	return nfsrdma_conn_setting_up(&attempt->conn) ||
+	       (scout && nfsrdma_conn_setting_up(&scout->conn));
+}
+
 /*
  * Waits for @attempt, which has a deadline, and returns it or a better one.
  *
@@ -106,6 +113,8 @@ static struct link *await_attempt(struct transport *transport, struct link *atte
 
 	while (!wait_event_idle_timeout(transport->attempt_settled, is_settled(attempt, scout),
 					max(pause_after(&transport->history), SCOUT_PAUSE))) {
+		if (is_held_up_here(attempt, scout))
+			continue;
 		/* TCP repeats its own requests, and an attempt over it cannot be cut short. */
 		if (!scouting && transport->xprt.stat.connect_count && !attempt->conn.limits.iwarp)
 			scouting = atomic_add_unless(&scouts, 1, MAX_SCOUTS);

@@ -85,16 +85,6 @@ host_resume_exports() {
 	kill -CONT "$(pidof rpc.mountd)"
 }
 
-# force_disconnect: the client closes each of its connections.
-force_disconnect() {
-	local address
-
-	for address in /sys/kernel/sunrpc/xprt-switches/*/xprt-*-rdma/dstaddr; do
-		# The transport of a finished mount may go at any moment.
-		{ echo "$NFSRDMA_SERVER" >"$address"; } 2>/dev/null || [[ ! -e $address ]]
-	done
-}
-
 # Soft-iWARP hides a silent peer until TCP gives up, which takes minutes.
 notices_silence() {
 	[[ $NFSRDMA_PROVIDER != siw ]]

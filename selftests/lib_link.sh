@@ -3,6 +3,16 @@
 #
 # Part of lib.sh: faults of the link and of the server's power, and captures.
 
+# force_disconnect: the client closes each of its connections.
+force_disconnect() {
+	local address
+
+	for address in /sys/kernel/sunrpc/xprt-switches/*/xprt-*-rdma/dstaddr; do
+		# The transport of a finished mount may go at any moment.
+		{ echo "$NFSRDMA_SERVER" >"$address"; } 2>/dev/null || [[ ! -e $address ]]
+	done
+}
+
 # The software RDMA device.  These act on the host that runs them.
 
 need_soft_device() {

@@ -35,12 +35,31 @@ server_without_fast_registration() {
 	fi
 }
 
+# Extra attempts are for a silent server.  Here they would add to the device's backlog.
+slow_device_is_not_hurried() {
+	local before
+
+	set_sysctl client rdma_connect_timeout 30
+	shrink_devices "" ""
+	mount_nfs vers=3,nolock
+	shim_set limits qps_per_minute=20
+	before=$(shim_value counters qps_created)
+	force_disconnect
+	quietly stat --file-system "$MNT"
+	assert_eq "the count of connects" "$(xprt_stat connects)" 2
+	sleep 3
+	assert_number "queue pairs created" $(($(shim_value counters qps_created) - before)) -le 3
+}
+
 use_shim
 serve tmpfs
 run_case "a mount works on $NFSRDMA_PROVIDER, which has no parent device" works_without_parent
 if client_is_ours; then
 	run_case "a client with no fast registration is refused by name" \
 		client_needs_fast_registration
+fi
+if client_is_ours && two_hosts; then
+	run_case "a device that is slow to connect is not hurried" slow_device_is_not_hurried
 fi
 if server_is_ours && two_hosts; then
 	run_case "a server with no fast registration works or is refused by name" \

@@ -200,6 +200,12 @@ static inline bool nfsrdma_conn_failed(const struct nfsrdma_conn *conn)
 	return nfsrdma_conn_state(conn) >= NFSRDMA_STATE_CLOSING;
 }
 
+/* A hint: whether the handshake waits for this host, and not for the peer. */
+static inline bool nfsrdma_conn_setting_up(struct nfsrdma_conn *conn)
+{
+	return work_busy(&conn->setup_work);
+}
+
 /*
  * Keeps the device's resources alive until nfsrdma_conn_leave(), or returns false if
  * the connection has failed. Teardown waits in between, so never wait there for the

@@ -4,6 +4,7 @@
  *
  *	qp_wr		requests in each queue of a queue pair
  *	hidden_qp_wr	the same, but not advertised: creation fails above it
+ *	qps_per_minute	makes the creation of each queue pair take its share of a minute
  *	cqe		entries in a CQ
  *	send_sge	elements in a Send or an RDMA Write
  *	recv_sge	elements in a Receive
@@ -28,6 +29,7 @@ static struct ib_device *device;
 static const struct shim_setting settings[] = {
 	{ "qp_wr", &shim_limits.qp_wr },
 	{ "hidden_qp_wr", &shim_limits.hidden_qp_wr },
+	{ "qps_per_minute", &shim_limits.qps_per_minute },
 	{ "cqe", &shim_limits.cqe },
 	{ "send_sge", &shim_limits.send_sge },
 	{ "recv_sge", &shim_limits.recv_sge },

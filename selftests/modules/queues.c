@@ -7,6 +7,8 @@
  */
 #include <linux/hashtable.h>
 
+#include <linux/delay.h>
+
 #include "shim.h"
 
 static DEFINE_HASHTABLE(cqs, 6);
@@ -148,6 +150,7 @@ int shim_create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr, struct ib_uda
 		return shim_driver.create_qp(qp, attr, udata);
 	if (shim_should_fail("create_qp"))
 		return -ENOMEM;
+	fsleep(60 * USEC_PER_SEC / max(READ_ONCE(shim_limits.qps_per_minute), 1U));
 
 	spin_lock_irq(&shim_lock);
 	err = check_capacity(&asked);

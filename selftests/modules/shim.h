@@ -32,6 +32,7 @@ int shim_parse(char *words, const struct shim_setting *settings, size_t count);
 struct shim_limits {
 	u32 qp_wr;
 	u32 hidden_qp_wr;
+	u32 qps_per_minute;
 	u32 cqe;
 	u32 send_sge;
 	u32 recv_sge;
