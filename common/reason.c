@@ -92,7 +92,7 @@ static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 		"device_error", "the RDMA device reported an error", "see the driver's messages" },
 	[NFSRDMA_FLUSHED] = {
 		"flushed", "the queue pair failed, and the device gave no cause",
-		"see the peer's kernel log" },
+		"see the peer's kernel log; on Soft-RoCE, a lost or late packet can do this" },
 };
 
 const struct nfsrdma_explanation *nfsrdma_explain(enum nfsrdma_reason reason)

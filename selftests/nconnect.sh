@@ -10,7 +10,8 @@ source "$(dirname "$0")/lib_traffic.sh"
 spread_load() {
 	local wanted busy
 
-	checked_queue queue --count "$(by_effort 600 3000)"
+	# A long backlog makes Soft-RoCE resend, and a resent registration ends its connection.
+	checked_queue queue --count "$(by_effort 600 3000)" --max "$(by_speed 16K 64K)"
 	[[ $(mountstats) =~ nconnect=([0-9]+) ]]
 	wanted=${BASH_REMATCH[1]}
 	busy=$(mountstats | awk '$1 == "xprt:" && $8 >= 10 { n++ } END { print n + 0 }')
