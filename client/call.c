@@ -4,17 +4,24 @@
 
 #include "client.h"
 
+/*
+ * Under krb5i and krb5p the payload is wrapped together with the rest. Under plain krb5,
+ * sunrpc leaves the flag as it finds it in fresh memory.
+ */
+static bool wraps_payload(const struct rpc_auth *auth)
+{
+	return auth->au_flavor != RPC_AUTH_GSS_KRB5 &&
+	       test_bit(RPCAUTH_AUTH_DATATOUCH, &auth->au_flags);
+}
+
 static struct nfsrdma_shape shape_of(const struct rpc_rqst *rqst, const struct xdr_buf *buf)
 {
-	/* Under krb5i and krb5p the payload is wrapped together with the rest. */
-	bool wrapped = test_bit(RPCAUTH_AUTH_DATATOUCH, &rqst->rq_cred->cr_auth->au_flags);
-
 	return (struct nfsrdma_shape){
 		.head = buf->head[0].iov_len,
 		.pages = buf->page_len,
 		.tail = buf->tail[0].iov_len,
 		.has_payload = buf->flags & (XDRBUF_READ | XDRBUF_WRITE) && buf->page_len &&
-			       !wrapped,
+			       !wraps_payload(rqst->rq_cred->cr_auth),
 	};
 }
 
