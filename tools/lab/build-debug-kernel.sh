@@ -18,6 +18,10 @@ dpkg-deb --fsys-tarfile "$deb" |
 	xz -dT0 | tar -x -C "$source" --strip-components=1
 cd "$source"
 
+# siw's socket callbacks take this lock with softirqs on.  lockdep reports that if a
+# TCP listener closes on a waiting connection, and then checks nothing any more.
+sed -Ei 's/\b(read_(un)?lock)(\(&sk->sk_callback_lock\))/\1_bh\3/' drivers/infiniband/sw/siw/*.c
+
 make KCONFIG_ALLCONFIG="$fragment" allnoconfig
 # Kconfig drops an option with an unmet dependency without a word.
 if grep '^CONFIG_' "$fragment" | grep -vxFf .config >&2; then

@@ -15,6 +15,7 @@ from .host import LAB, LabError, read_list, run
 
 SOURCE_PACKAGE = "linux-source-6.12"
 DEBUG_CONFIG = LAB / "debug-kernel.config"
+DEBUG_SCRIPT = LAB / "build-debug-kernel.sh"
 BOOT_MODULES = LAB / "guest/boot-modules.txt"
 OTHER_MODULES = LAB / "guest/modules.txt"
 
@@ -120,18 +121,17 @@ def _backport() -> Kernel:
 
 def _debug() -> Kernel:
     options = re.findall(r"^(?:# )?CONFIG_.*\n", DEBUG_CONFIG.read_text(), re.MULTILINE)
-    config_hash = cache.digest("".join(options))
-    folder = cache.newest(f"kernels/debug-*-{config_hash}")
+    recipe = cache.digest("".join(options), DEBUG_SCRIPT)
+    folder = cache.newest(f"kernels/debug-*-{recipe}")
     if not folder:
         apt.install_host_tools("debug-kernel")
         archive = apt.Archive()
 
         def fill(folder: Path) -> None:
-            run("nice", LAB / "build-debug-kernel.sh", *archive.download(SOURCE_PACKAGE),
-                DEBUG_CONFIG, folder)
+            run("nice", DEBUG_SCRIPT, *archive.download(SOURCE_PACKAGE), DEBUG_CONFIG, folder)
 
         version = archive.field(SOURCE_PACKAGE, "Version")
-        folder = cache.entry(f"kernels/debug-{version}-{config_hash}",
+        folder = cache.entry(f"kernels/debug-{version}-{recipe}",
                              "building the debug kernel, once: about 30 CPU-minutes", fill)
     return Kernel(folder, ("DEBUG=1",))
 
