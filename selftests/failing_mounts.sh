@@ -67,14 +67,18 @@ goes_on_in_background() {
 }
 
 UNREACHABLE="No route to host|Network is unreachable|timed out"
+REFUSED=("Connection refused" "nothing listens there")
+NO_RDMA=("$UNREACHABLE" "did not answer")
+# Over iWARP the server's TCP answers, whether there is a device or not.
+[[ $NFSRDMA_PROVIDER != siw ]] || NO_RDMA=("${REFUSED[@]}")
 
 serve tmpfs
 for version in $(by_effort 4.2 "4.2 3,nolock"); do
 	name="NFS ${version%,*} fails"
 	run_case "$name at a wrong port" fails_and_says "vers=$version,port=$((PORT + 1))" \
-		"Connection refused" "nothing listens there"
+		"${REFUSED[@]}"
 	run_case "$name when the server has no RDMA" fails_and_says "vers=$version" \
-		"$UNREACHABLE" "did not answer" remove_device server
+		"${NO_RDMA[@]}" remove_device server
 	run_case "$name when the client has no RDMA" fails_and_says "vers=$version" \
 		"$UNREACHABLE" "no RDMA device" remove_device client
 done

@@ -6,10 +6,10 @@
 # shellcheck source=selftests/lib_faults.sh
 source "$(dirname "$0")/lib_faults.sh"
 
-QUICK_TIMEOUT=3
-READ_SIZE=$(by_effort 262144 1048576)
+QUICK_TIMEOUT=$(by_speed 10 3)
+READ_SIZE=$(by_speed 16384 "$(by_effort 262144 1048576)")
 read -ra BYSTANDERS <<<"$(by_effort rdma "rdma tcp")"
-SHARED_VARIABLES+=(BYSTANDERS MNT)
+SHARED_VARIABLES+=(BYSTANDERS MNT QUICK_TIMEOUT)
 # With bs=$((N * READ_SIZE)), NFS sends N READs at once.
 READ_FILE=(dd if="$MNT/file" of=/dev/null iflag=direct status=none)
 
@@ -61,7 +61,7 @@ host_judge_bystanders() {
 		((longest > stall)) || longest=$stall
 	done
 	host_stop_bystanders
-	assert_number "the longest delay, in ms," "$longest" -le 2000
+	assert_number "the longest delay, in ms," "$longest" -le $((QUICK_TIMEOUT * 2000 / 3))
 }
 
 has_sent() {
@@ -83,7 +83,7 @@ vanishing_client() {
 	since=$(on_server host_start_bystanders)
 	silence server
 	start_job reader "${READ_FILE[@]}" bs=$((64 * READ_SIZE))
-	wait_until 5 has_sent $((sends + 32))
+	wait_until $((QUICK_TIMEOUT + 2)) has_sent $((sends + 32))
 	silence client
 	figure "READs in flight when the client vanishes" $(($(xprt_stat sends) - sends))
 	sleep "$(by_effort $((QUICK_TIMEOUT - 1)) 12)"
@@ -100,7 +100,11 @@ host_cpu_ms() {
 	local pid ns total=0
 
 	for pid in $(pgrep -x nfsd); do
-		read -r ns _ <"/proc/$pid/schedstat"
+		if [[ -e /proc/$pid/schedstat ]]; then
+			read -r ns _ <"/proc/$pid/schedstat"
+		else
+			ns=$(($(cut -d ' ' -f 15 "/proc/$pid/stat") * 10000000))
+		fi
 		total=$((total + ns))
 	done
 	echo "$((total / 1000000)) $(host_busy_ms)"

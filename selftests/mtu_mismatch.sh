@@ -36,6 +36,9 @@ host_pass_large_frames() {
 }
 
 drop_large_frames() {
+	on_both modprobe -qa sch_ingress cls_u32 act_gact || skip "needs the u32 classifier"
+	on_both tc qdisc add dev "$NFSRDMA_NETDEV" ingress
+	defer on_both tc qdisc delete dev "$NFSRDMA_NETDEV" ingress
 	MEND=(on_both host_pass_large_frames)
 	defer "${MEND[@]}"
 	on_both host_drop_large_frames
@@ -80,9 +83,7 @@ mount_is_refused() {
 
 [[ $NFSRDMA_PROVIDER == rxe ]] || skip "over iWARP, TCP finds the MTU"
 (($(<"/sys/class/net/$NFSRDMA_NETDEV/mtu") > 4200)) || skip "needs jumbo frames"
-on_both tc qdisc add dev "$NFSRDMA_NETDEV" ingress
-defer on_both tc qdisc delete dev "$NFSRDMA_NETDEV" ingress
-hasten_timeouts 1
+hasten_timeouts "$(by_speed 10 1)"
 serve tmpfs
 run_case "a mount is refused when the server's MTU is smaller" mount_is_refused
 run_case "the server's MTU shrinks under a READ" stays_calm shrink_server_mtu verify client server

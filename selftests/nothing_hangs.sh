@@ -13,6 +13,11 @@ KILL_LIMIT_MS=20000
 REMOVAL_LIMIT_MS=15000
 SHARED_VARIABLES+=(REMOVAL_LIMIT_MS)
 
+# Soft-iWARP then blocks in TCP's connect, and holds the device until that ends.
+connects_by_tcp() {
+	[[ $NFSRDMA_PROVIDER == siw ]]
+}
+
 has_queue_pair() {
 	! host_holds_no qp
 }
@@ -35,13 +40,8 @@ resolving() {
 	blocked_mount seeks_server
 }
 
-connecting() {
-	remove_device server
-	blocked_mount has_queue_pair
-}
-
-# The server's answer is lost, so it waits for the last message of the handshake.
-accepting() {
+# The hosts know each other's link addresses, and then the server's packets are lost.
+lose_answers() {
 	local address
 
 	address=$(on_server cat "/sys/class/net/$NFSRDMA_NETDEV/address")
@@ -49,6 +49,16 @@ accepting() {
 	defer ip neighbour delete "$NFSRDMA_SERVER" dev "$NFSRDMA_NETDEV"
 	quietly on_server ping -c 1 "$NFSRDMA_CLIENT"
 	silence server
+}
+
+connecting() {
+	if connects_by_tcp; then lose_answers; else remove_device server; fi
+	blocked_mount has_queue_pair
+}
+
+# The server waits for the last message of the handshake.
+accepting() {
+	lose_answers
 	blocked_mount has_queue_pair
 	on_server patiently has_queue_pair
 }
@@ -127,6 +137,7 @@ can_be_killed() {
 	signal_job "$BLOCKED" KILL
 	time_job "$BLOCKED" "kill -9 when $1" "$start" "$KILL_LIMIT_MS"
 	is_unmounted || force_unmount "$1"
+	if connects_by_tcp && [[ $1 == connecting ]]; then unsilence server; fi
 	patiently host_holds_no cm_id qp cq mr pd
 	figure "from kill -9 when $1 until the device is free, ms" $(($(epoch_ms) - start)) \
 		$((2 * KILL_LIMIT_MS))
@@ -160,10 +171,12 @@ serve tmpfs
 for state in connecting unanswered server_gone $(by_effort "" "resolving refused"); do
 	run_case "kill -9 and umount -f end soon: $state" can_be_killed "$state"
 done
-for state in connecting server_gone $(by_effort "" "resolving unanswered idle busy refused"); do
+for state in $(connects_by_tcp || echo connecting) server_gone \
+	$(by_effort "" "resolving unanswered idle busy refused"); do
 	run_case "the client's device can go: $state" device_can_go client "$state"
 done
-for state in accepting $(by_effort "" "listening unanswered idle busy server_gone"); do
+for state in $(connects_by_tcp || echo accepting) busy \
+	$(by_effort "" "listening unanswered idle server_gone"); do
 	run_case "the server's device can go: $state" device_can_go server "$state"
 done
 run_case "a mount works after all that" still_works

@@ -9,8 +9,9 @@
 source "$(dirname "$0")/lib_faults.sh"
 
 : "${NFSRDMA_ROUNDS:=$(by_effort 1 3)}"
-QUICK_TIMEOUT=2
-OUTAGE_SECONDS=$(by_effort 4 20)
+# Longer than it takes to silence both ends, or one could still say goodbye.
+QUICK_TIMEOUT=$(by_speed 6 2)
+OUTAGE_SECONDS=$(by_effort $((2 * QUICK_TIMEOUT)) 20)
 GAP_SECONDS=$(by_effort 0.2 5)
 RESUME_LIMIT_MS=5000
 
