@@ -115,7 +115,7 @@ demo: ## Boot a server and a client, mount, and move and check data
 test: ## Run the unit tests, then the kselftests in guests
 	@$(LAB) test-all
 
-test-full: cross test-packages ## Run every test at full effort on every kernel, pairing and provider
+test-full: cross test-packages ## Run the whole matrix of tests, kernels, pairings and providers
 	@$(LAB) test-all --full
 
 cross: ## Compile the modules for arm64, with warnings as errors

@@ -9,7 +9,6 @@
 source "$(dirname "$0")/lib_peer.sh"
 
 on_server mkdir -p "$MNT"
-report_suite legal-replies "$MNT" grant-shrinks
-report_beside_bystander server broken-replies "$MNT" \
-	write-length-above-offer invalidates-other-rpc killed-reply-chunk
+report_suite legal-replies "$MNT"
+report_beside_bystander server broken-replies "$MNT"
 finish

@@ -29,15 +29,12 @@ host_bystand() {
 	assert_eq "the bystander's count of connects" "$connects" 1
 }
 
-# chosen_cases SUITE CORE_CASE...: a kernel with lockdep takes seconds for each case,
-# so at quick effort it runs only the core ones.
+# chosen_cases SUITE
 chosen_cases() {
-	local suite name all=yes
+	local suite name
 
-	full_effort || on_server test ! -e /proc/lockdep || all=
 	while read -r suite name; do
-		if [[ $suite == "$1" && "$suite $name" =~ $NFSRDMA_CASES ]] &&
-			[[ $all || " ${*:2} " == *" $name "* ]]; then
+		if [[ $suite == "$1" && "$suite $name" =~ $NFSRDMA_CASES ]]; then
 			echo "$name"
 		fi
 	done <<<"$(conformance-peer list)"
@@ -58,16 +55,16 @@ report_cases() {
 	done
 }
 
-# report_suite SUITE PORT|MOUNTPOINT CORE_CASE...
+# report_suite SUITE PORT|MOUNTPOINT
 report_suite() {
 	local cases
 
-	mapfile -t cases < <(chosen_cases "$1" "${@:3}")
+	mapfile -t cases < <(chosen_cases "$1")
 	((!${#cases[@]})) || report_cases "$1" "$2" "${cases[@]}"
 }
 
-# report_beside_bystander client|server SUITE PORT|MOUNTPOINT CORE_CASE...: report_suite,
-# while that host has a well-behaved mount.
+# report_beside_bystander client|server SUITE PORT|MOUNTPOINT: report_suite, while
+# that host has a well-behaved mount.
 report_beside_bystander() {
 	local pid status=0
 

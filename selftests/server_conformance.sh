@@ -7,7 +7,6 @@
 # shellcheck source=selftests/lib_peer.sh
 source "$(dirname "$0")/lib_peer.sh"
 
-report_suite legal-calls "$PORT" all-chunks-at-once read-chunks-three
-report_beside_bystander client broken-calls "$PORT" \
-	positions-overlap write-chunk-too-small stale-key-read-chunk
+report_suite legal-calls "$PORT"
+report_beside_bystander client broken-calls "$PORT"
 finish

@@ -118,8 +118,8 @@ def test(args: argparse.Namespace) -> int:
 
 def test_all(args: argparse.Namespace) -> int:
     """run the tests that need no guest, then the passes of passes.txt"""
-    effort = "full" if args.full else "quick"
-    table = passes.parse(passes.TABLE.read_text(), effort, suite.all_tests(),
+    seconds = _SECONDS_PER_TEST["full" if args.full else "quick"]
+    table = passes.parse(passes.TABLE.read_text(), args.full, suite.all_tests(),
                          _test_files(args.only.split(",")) if args.only else [])
     if unknown := set(args.passes) - {*table, "host"}:
         raise LabError(f"no pass {', '.join(sorted(unknown))}; choose from host, "
@@ -135,7 +135,7 @@ def test_all(args: argparse.Namespace) -> int:
         each = table[name]
         try:
             total.add(suite.run_pass(name, each.setup, [*each.tests, suite.FINAL_TEST],
-                                     _SECONDS_PER_TEST[effort], expected_skips=each.expected_skips,
+                                     seconds, expected_skips=each.expected_skips,
                                      case_patterns=each.case_patterns), name)
         except LabError as error:
             say(str(error))
@@ -172,7 +172,7 @@ def _parser() -> argparse.ArgumentParser:
     add[test]("tests", nargs="+", metavar="TEST")
     add[test]("--no-final", action="store_true", help=f"leave out {suite.FINAL_TEST}")
     add[test_all]("passes", nargs="*", metavar="PASS", help="default: all of them")
-    add[test_all]("--full", action="store_true", help="the whole matrix, at full effort")
+    add[test_all]("--full", action="store_true", help="the whole matrix, as in make test-full")
     add[test_all]("--only", metavar="TEST,...",
                   help="just these kselftests, in their passes on both sides of the bar")
     add[path]("name", choices=[*kernels.KERNELS, *_OTHER_PATHS])

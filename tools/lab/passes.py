@@ -7,8 +7,11 @@ from dataclasses import dataclass, field
 
 from .guests import End, Setup
 from .host import LAB, LabError
+from .qemu import Hardware
 
 TABLE = LAB / "passes.txt"
+# Debian's kernels zero fresh memory, which hides the use of a field that nobody set.
+_POISON = "init_on_alloc=0 slub_debug=P"
 
 
 @dataclass
@@ -19,9 +22,18 @@ class Pass:
     case_patterns: dict[str, str] = field(default_factory=dict)
 
 
-def parse(text: str, effort: str, known_tests: list[str],
+def _setup(client: str, server: str, provider: str, options: list[str], whole: bool) -> Setup:
+    if unknown := set(options) - {"full", "kmemleak", "poison"}:
+        raise LabError(f"a pass has no option '{min(unknown)}'")
+    return Setup(End.parse(client), None if server == "none" else End.parse(server), provider,
+                 Hardware(kernel_arguments=_POISON if "poison" in options else ""),
+                 effort="full" if whole and "full" in options else "quick",
+                 kmemleak="kmemleak" in options)
+
+
+def parse(text: str, whole: bool, known_tests: list[str],
           only: Collection[str] = ()) -> dict[str, Pass]:
-    """The passes that have tests at that effort, or that have one of only at any effort.
+    """The passes of "make test" or of the whole matrix, or else all that have one of only.
 
     Every test that could run must be in the table.
     """
@@ -32,20 +44,19 @@ def parse(text: str, effort: str, known_tests: list[str],
             match line.partition("#")[0].split():
                 case []:
                     pass
-                case ["pass", name, client, server, provider] if name not in passes:
-                    far_end = None if server == "none" else End.parse(server)
-                    passes[name] = Pass(Setup(End.parse(client), far_end, provider, effort=effort))
+                case ["pass", name, client, server, provider, *options] if name not in passes:
+                    passes[name] = Pass(_setup(client, server, provider, options, whole))
                 case ["skip", name, *pattern] if pattern:
                     passes[name].expected_skips.append(re.compile(" ".join(pattern)).pattern)
                 case ["cases", name, test, *pattern] if pattern and test in known_tests:
-                    if passes[name] and effort == "quick":
+                    if passes[name] and not whole:
                         passes[name].case_patterns[test] = " ".join(pattern)
                 case [test, *names] if test in unlisted and set(names) - {"|"}:
                     unlisted.remove(test)
                     wanted = True
                     for name in names:
                         if name == "|":
-                            wanted = effort == "full"
+                            wanted = whole
                         elif passes[name] and (test in only if only else wanted):
                             passes[name].tests.append(test)
                 case _:

@@ -8,8 +8,8 @@ from ..host import LabError
 
 TESTS = ["a.sh", "b.sh"]
 TABLE = """
-pass one 6.12 6.12:stock rxe
-pass two debug none siw  # a comment
+pass one 6.12 6.12:stock rxe full
+pass two debug none siw kmemleak  # a comment
 skip two over IPv6
 cases one a.sh NFS 3
 a.sh one | two
@@ -18,38 +18,44 @@ b.sh | one
 
 
 class Table(unittest.TestCase):
-    def contents(self, effort: str) -> dict[str, list[str]]:
-        return {name: each.tests for name, each in passes.parse(TABLE, effort, TESTS).items()}
+    def contents(self, whole: bool) -> dict[str, list[str]]:
+        return {name: each.tests for name, each in passes.parse(TABLE, whole, TESTS).items()}
 
-    def test_quick_effort_stops_at_the_bar(self) -> None:
-        self.assertEqual(self.contents("quick"), {"one": ["a.sh"]})
+    def test_make_test_stops_at_the_bar(self) -> None:
+        self.assertEqual(self.contents(False), {"one": ["a.sh"]})
 
-    def test_full_effort_takes_both_sides(self) -> None:
-        self.assertEqual(self.contents("full"), {"one": TESTS, "two": ["a.sh"]})
+    def test_the_whole_matrix_takes_both_sides(self) -> None:
+        self.assertEqual(self.contents(True), {"one": TESTS, "two": ["a.sh"]})
 
     def test_a_chosen_test_runs_in_all_its_passes(self) -> None:
-        table = passes.parse(TABLE, "quick", [*TESTS, "c.sh"], ["a.sh"])
+        table = passes.parse(TABLE, False, [*TESTS, "c.sh"], ["a.sh"])
         self.assertEqual([each.tests for each in table.values()], [["a.sh"], ["a.sh"]])
 
-    def test_only_quick_effort_leaves_out_cases(self) -> None:
-        self.assertEqual(passes.parse(TABLE, "quick", TESTS)["one"].case_patterns,
+    def test_only_make_test_leaves_out_cases(self) -> None:
+        self.assertEqual(passes.parse(TABLE, False, TESTS)["one"].case_patterns,
                          {"a.sh": "NFS 3"})
-        self.assertEqual(passes.parse(TABLE, "full", TESTS)["one"].case_patterns, {})
+        self.assertEqual(passes.parse(TABLE, True, TESTS)["one"].case_patterns, {})
 
     def test_a_pass_has_its_guests_and_its_skips(self) -> None:
-        one, two = passes.parse(TABLE, "full", TESTS).values()
+        one, two = passes.parse(TABLE, True, TESTS).values()
         self.assertEqual(str(one.setup), "6.12:ours to 6.12:stock over rxe")
         self.assertEqual(str(two.setup), "debug:ours to itself over siw")
         self.assertEqual((one.expected_skips, two.expected_skips), ([], ["over IPv6"]))
 
+    def test_options_set_the_effort_and_kmemleak(self) -> None:
+        table = passes.parse(TABLE, True, TESTS)
+        self.assertEqual([(each.setup.effort, each.setup.kmemleak) for each in table.values()],
+                         [("full", False), ("quick", True)])
+        self.assertEqual(passes.parse(TABLE, False, TESTS)["one"].setup.effort, "quick")
+
     def test_an_unlisted_test_is_an_error(self) -> None:
         with self.assertRaisesRegex(LabError, "no line for c.sh"):
-            passes.parse(TABLE, "quick", [*TESTS, "c.sh"])
+            passes.parse(TABLE, False, [*TESTS, "c.sh"])
 
     def test_a_bad_line_is_named_by_its_number(self) -> None:
         for line in ("c.sh", "c.sh |", "c.sh | three", "a.sh one", "d.sh one", "skip three x",
                      "skip one (", "cases one d.sh x", "cases three a.sh x",
-                     "pass one 6.1 6.1 rxe", "pass x 5.4 none rxe",
+                     "pass one 6.1 6.1 rxe", "pass x 5.4 none rxe", "pass x 6.1 6.1 rxe fast",
                      "pass x 6.12 none siw", "pass x 6.12:theirs none rxe"):
             with self.subTest(line), self.assertRaisesRegex(LabError, "passes.txt:8: "):
-                passes.parse(TABLE + line, "quick", [*TESTS, "c.sh"])
+                passes.parse(TABLE + line, False, [*TESTS, "c.sh"])
