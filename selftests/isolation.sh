@@ -7,7 +7,7 @@
 source "$(dirname "$0")/lib_faults.sh"
 
 QUICK_TIMEOUT=$(by_speed 10 3)
-READ_SIZE=$(by_speed 16384 "$(by_effort 262144 1048576)")
+READ_SIZE=$(by_speed 8192 "$(by_effort 262144 1048576)")
 read -ra BYSTANDERS <<<"$(by_effort rdma "rdma tcp")"
 SHARED_VARIABLES+=(BYSTANDERS MNT QUICK_TIMEOUT)
 # With bs=$((N * READ_SIZE)), NFS sends N READs at once.
@@ -31,14 +31,12 @@ host_mount_bystanders() {
 	done
 }
 
-# Prints the time from which they are at work.
 host_start_bystanders() {
 	local proto
 
 	for proto in "${BYSTANDERS[@]}"; do
 		host_start_io "$proto" "$MNT-$proto" --depth 1 --max 4K
 	done
-	epoch_ms
 }
 
 host_stop_bystanders() {
@@ -69,8 +67,23 @@ has_sent() {
 }
 
 # The server's packets are lost first, so that it is left holding every READ.
+vanish_amid_reads() {
+	local sends=$1
+
+	mark_logs
+	silence server
+	start_job reader "${READ_FILE[@]}" bs=$((64 * READ_SIZE))
+	wait_until $((QUICK_TIMEOUT + 2)) has_sent $((sends + 32))
+	silence client
+}
+
+# A client whose device gave up before it was silenced has said goodbye.
+vanished_in_time() {
+	[[ $(rdma resource show qp type RC) == *"state RTS"* ]]
+}
+
 vanishing_client() {
-	local since sends
+	local since sends tries
 
 	hasten_timeouts "$QUICK_TIMEOUT"
 	# Or it would grant only half as many credits to a client that it keeps up with.
@@ -78,13 +91,16 @@ vanishing_client() {
 	defer on_server host_stop_bystanders
 	on_server host_mount_bystanders
 	mount_for_reads
-	mark_logs
-	sends=$(xprt_stat sends)
-	since=$(on_server host_start_bystanders)
-	silence server
-	start_job reader "${READ_FILE[@]}" bs=$((64 * READ_SIZE))
-	wait_until $((QUICK_TIMEOUT + 2)) has_sent $((sends + 32))
-	silence client
+	on_server host_start_bystanders
+	for ((tries = 4; tries > 0; tries--)); do
+		since=$(on_server epoch_ms)
+		sends=$(xprt_stat sends)
+		vanish_amid_reads "$sends"
+		if ((tries == 1)) || vanished_in_time; then break; fi
+		note "the client gave up too soon, so once more"
+		unsilence client server
+		job_succeeds reader
+	done
 	figure "READs in flight when the client vanishes" $(($(xprt_stat sends) - sends))
 	sleep "$(by_effort $((QUICK_TIMEOUT - 1)) 12)"
 	on_server host_judge_bystanders "$since"
