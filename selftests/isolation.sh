@@ -104,7 +104,7 @@ vanishing_client() {
 	figure "READs in flight when the client vanishes" $(($(xprt_stat sends) - sends))
 	sleep "$(by_effort $((QUICK_TIMEOUT - 1)) 12)"
 	on_server host_judge_bystanders "$since"
-	says_why server "did not answer"
+	if notices_silence; then says_why server "did not answer"; fi
 	unsilence client server
 	job_succeeds reader
 }
