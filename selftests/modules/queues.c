@@ -5,9 +5,8 @@
  *
  * The "queue_pairs" control has one line of NAME=NUMBER words for each.
  */
-#include <linux/hashtable.h>
-
 #include <linux/delay.h>
+#include <linux/hashtable.h>
 
 #include "shim.h"
 
