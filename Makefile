@@ -115,8 +115,11 @@ demo: ## Boot a server and a client, mount, and move and check data
 test: ## Run the unit tests, then the kselftests in guests
 	@$(LAB) test-all
 
+# More passes at once than processors would starve the debug kernel's guests.
+JOBS ?= $(shell n=$$(nproc); echo $$((n < 4 ? n : 4)))
+
 test-full: cross test-packages ## Run the whole matrix of tests, kernels, pairings and providers
-	@$(LAB) test-all --full
+	@$(LAB) test-all --full --jobs $(JOBS)
 
 cross: ## Compile the modules for arm64, with warnings as errors
 	+@kdir=$$($(LAB) path arm64) && $(MAKE) KDIR=$$kdir W=1 KCFLAGS=-Werror modules

@@ -127,19 +127,12 @@ def test_all(args: argparse.Namespace) -> int:
     apt.install_host_tools("lab")
     apt.install_host_tools("test")
     total = verdict.Tally()
-    for name in args.passes or (table if args.only else ["host", *table]):
-        if name == "host":
-            for folder in suite.host_suites():
-                total.add(suite.run_host_suite(folder), folder)
-            continue
-        each = table[name]
-        try:
-            total.add(suite.run_pass(name, each.setup, [*each.tests, suite.FINAL_TEST],
-                                     seconds, expected_skips=each.expected_skips,
-                                     case_patterns=each.case_patterns), name)
-        except LabError as error:
-            say(str(error))
-            total.failures.append(f"{name}: no verdict: the pass did not start")
+    chosen = args.passes or (table if args.only else ["host", *table])
+    for folder in suite.host_suites() if "host" in chosen else []:
+        total.add(suite.run_host_suite(folder), folder)
+    in_guests = {name: table[name] for name in chosen if name != "host"}
+    for name, tally in zip(in_guests, suite.run_passes(in_guests, seconds, args.jobs)):
+        total.add(tally, name)
     return suite.conclude(total)
 
 
@@ -173,6 +166,8 @@ def _parser() -> argparse.ArgumentParser:
     add[test]("--no-final", action="store_true", help=f"leave out {suite.FINAL_TEST}")
     add[test_all]("passes", nargs="*", metavar="PASS", help="default: all of them")
     add[test_all]("--full", action="store_true", help="the whole matrix, as in make test-full")
+    add[test_all]("-j", "--jobs", type=cli.positive, default=1, metavar="N",
+                  help="passes to run at once; each needs a processor and 3 GiB")
     add[test_all]("--only", metavar="TEST,...",
                   help="just these kselftests, in their passes on both sides of the bar")
     add[path]("name", choices=[*kernels.KERNELS, *_OTHER_PATHS])

@@ -1,14 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """Runs kselftests in guests, and the tests that need no guest on this machine."""
 
+import multiprocessing
 import shlex
 import subprocess
 import sys
 import time
 from collections.abc import Iterable, Mapping
 
-from . import guests, payload, verdict
+from . import guests, payload, turns, verdict
 from .host import CHECKOUT, LabError, environment, make, say, step
+from .passes import Pass
 from .verdict import Tally
 
 SELFTESTS = CHECKOUT / "selftests"
@@ -58,7 +60,7 @@ def _console_endings(lab: guests.Guests) -> str:
         for line in console.read_text(errors="replace").splitlines()[-_CONSOLE_LINES:])
 
 
-def _run_test(lab: guests.Guests, test: str, seconds: float, verbose: bool,
+def _run_test(lab: guests.Guests, test: str, title: str, seconds: float, verbose: bool,
               expected_skips: Iterable[str], case_pattern: str | None) -> Tally:
     start = time.monotonic()
     log = lab.folder / f"{test.removesuffix('.sh')}.tap"
@@ -73,14 +75,14 @@ def _run_test(lab: guests.Guests, test: str, seconds: float, verbose: bool,
                 echo(data)
 
         try:
-            with step(f"running {test}", announce=False):
+            with step(f"running {title}", announce=False):
                 lab.run(command, seconds, output)
         except LabError as error:
             print(_console_endings(lab), end="")
             raise LabError(f"{error}, in {test}; see {log}") from error
     text = log.read_text(errors="replace")
     tally = verdict.judge_kselftest(text, expected_skips)
-    _report(test, tally, start, ("" if verbose else text) + _console_endings(lab))
+    _report(title, tally, start, ("" if verbose else text) + _console_endings(lab))
     return tally
 
 
@@ -92,7 +94,8 @@ def run_pass(name: str, setup: guests.Setup, tests: list[str], seconds: float,
     with guests.running(setup, name) as lab:
         for done, test in enumerate(tests):
             try:
-                total.add(_run_test(lab, test, seconds, verbose, expected_skips,
+                title = test if verbose else f"{name}: {test}"
+                total.add(_run_test(lab, test, title, seconds, verbose, expected_skips,
                                     (case_patterns or {}).get(test)), test)
                 if dead := [m.name for m in lab.machines.values() if not m.alive]:
                     raise LabError(f"the {dead[0]} guest died, in {test}")
@@ -103,6 +106,31 @@ def run_pass(name: str, setup: guests.Setup, tests: list[str], seconds: float,
                 break
     total.failures += verdict.judge_consoles(lab.folder).failures
     return total
+
+
+def _run_listed_pass(name: str, listed: Pass, seconds: float) -> Tally:
+    start = time.monotonic()
+    try:
+        total = run_pass(name, listed.setup, [*listed.tests, FINAL_TEST], seconds,
+                         expected_skips=listed.expected_skips, case_patterns=listed.case_patterns)
+    except LabError as error:
+        say(str(error))
+        total = Tally(failures=["no verdict: the pass did not start"])
+    _report(name, total, start, "")
+    return total
+
+
+def run_passes(passes: Mapping[str, Pass], seconds: float, jobs: int) -> list[Tally]:
+    """Start the passes in order, with up to that many running at once."""
+    work = [(name, listed, seconds) for name, listed in passes.items()]
+    if jobs == 1:
+        return [_run_listed_pass(*each) for each in work]
+    # Processes, as only a main thread hears the signal that makes it stop its guests.
+    with turns.turn(", ".join(passes)), multiprocessing.get_context("fork").Pool(jobs) as pool:
+        tallies = pool.starmap(_run_listed_pass, work, chunksize=1)
+        pool.close()
+        pool.join()
+    return tallies
 
 
 def conclude(total: Tally) -> int:

@@ -3,7 +3,8 @@
 
 Guests that compete for processors miss their deadlines.  Each run locks a ticket
 named for when it came, and waits for the locks of the earlier tickets.  The
-kernel drops the lock of a run that dies.
+kernel drops the lock of a run that dies.  A process that has the turn shares it
+with those that it forks.
 """
 
 import fcntl
@@ -16,6 +17,7 @@ from pathlib import Path
 from .host import step
 
 QUEUE = Path("/tmp/nfsrdma-lab-queue")
+_held: list[Path] = []
 
 
 @contextmanager
@@ -43,6 +45,9 @@ def _wait_for(ticket: Path, ahead: int) -> None:
 
 @contextmanager
 def turn(description: str) -> Iterator[None]:
+    if _held:
+        yield
+        return
     with _queue_locked():
         earlier = sorted(QUEUE.iterdir())
         ticket = QUEUE / f"{time.time_ns():020}-{os.getpid()}"
@@ -53,7 +58,9 @@ def turn(description: str) -> Iterator[None]:
         file.flush()
         for passed, other in enumerate(earlier):
             _wait_for(other, len(earlier) - passed)
+        _held.append(ticket)
         yield
     finally:
+        _held.clear()
         ticket.unlink(missing_ok=True)
         file.close()
