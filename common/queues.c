@@ -122,11 +122,26 @@ void nfsrdma_queues_stop(struct nfsrdma_conn *conn)
 	wait_event_timeout(conn->closing, is_flushed(conn), FLUSH_TIMEOUT);
 }
 
+/*
+ * Soft-RoCE still uses a queue pair after it has queued a packet there, and the packet
+ * holds its only reference. A queue pair in error takes packets; one that is reset does not.
+ */
+static void outwait_soft_roce(struct nfsrdma_conn *conn)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
+
+	if (conn->ib->ops.driver_id != RDMA_DRIVER_RXE)
+		return;
+	ib_modify_qp(conn->qp, &attr, IB_QP_STATE);
+	synchronize_rcu();
+}
+
 /* Afterwards the device touches none of our memory, and no handler runs. */
 void nfsrdma_queues_destroy(struct nfsrdma_conn *conn)
 {
 	if (!conn->qp)
 		return;
+	outwait_soft_roce(conn);
 	rdma_destroy_qp(conn->id);
 	ib_free_cq(conn->cq);
 }
