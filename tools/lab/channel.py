@@ -68,13 +68,13 @@ class Channel:
     """All the streams to one guest.  Sending never blocks."""
 
     def __init__(self, name: str, port: socket.socket, opener: Opener) -> None:
+        self.closed = threading.Event()
         self._name = name
         self._port = port
         self._opener = opener
         self._numbers = itertools.count(2, 2)
         self._streams: dict[int, Stream] = {}
         self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._closed = False
         threading.Thread(target=self._read, daemon=True).start()
         threading.Thread(target=self._write, daemon=True).start()
 
@@ -91,7 +91,7 @@ class Channel:
             stream.receive, caller.receive = caller.send, stream.send
         self._streams[number] = stream
         stream.send(Frame.RUN, command)
-        if self._closed:
+        if self.closed.is_set():
             stream.receive(Frame.CLOSE, b"")
         return stream
 
@@ -126,7 +126,7 @@ class Channel:
             while len(header := port.read(_HEADER.size)) == _HEADER.size:
                 number, kind, length = _HEADER.unpack(header)
                 self._deliver(number, Frame(kind), port.read(length))
-        self._closed = True
+        self.closed.set()
         self._outgoing.put(b"")
         for number in list(self._streams):
             self._deliver(number, Frame.CLOSE, b"")

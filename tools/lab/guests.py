@@ -105,6 +105,7 @@ class Guests:
         for end in self._link.values():
             end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _LINK_BUFFER_BYTES)
         self._server_on = threading.Event()
+        self._server_died = False
         self._capturing = False
         # A guest dies with the thread that started it, and these threads stay.
         self._workers = ThreadPoolExecutor(max_workers=4)
@@ -130,8 +131,8 @@ class Guests:
 
     def stop(self) -> None:
         self._workers.shutdown(wait=False, cancel_futures=True)
-        for machine in list(self.machines.values()):
-            machine.stop()
+        while self.machines:
+            self.machines.popitem()[1].stop()
         self._server_on.set()
         for end in self._link.values():
             end.close()
@@ -146,6 +147,18 @@ class Guests:
         except Timeout:
             self._show_stuck_tasks()
             raise
+        except LabError as error:
+            if self._server_died:
+                raise LabError("the server guest died") from error
+            raise
+
+    def _watch_server(self, server: qemu.Machine) -> None:
+        """A client whose server has crashed would wait on its hard mounts until the timeout."""
+        server.channel.closed.wait()
+        if self.machines.get("server") is server:
+            self._server_died = True
+            if client := self.machines.get("client"):
+                client.stop()
 
     def _show_stuck_tasks(self) -> None:
         command = ("for key in w l; do echo $key >/proc/sysrq-trigger; done; "
@@ -165,6 +178,8 @@ class Guests:
         machine.check(f"lab-channel resume {time.time()} && "
                       "mount -t ext4 -o noinit_itable,noatime /dev/vdb /lab && "
                       f"exec /lab/setup.sh {name} {_NUMBERS[name]} {self.setup.provider}")
+        if name == "server":
+            threading.Thread(target=self._watch_server, args=(machine,), daemon=True).start()
 
     def _power_off_server(self) -> None:
         self.machines.pop("server").stop()
