@@ -65,13 +65,15 @@ without_reads() {
 two_hosts || skip "needs two hosts"
 use_shim
 serve tmpfs
+# With more, stock's server asks Soft-RoCE for too large a CQ, and refuses every client.
+if server_is_ours; then MOST=16384; else MOST=1024; fi
 
-run_case "smallest client, largest server" with_tunables 4 1024 1024 16384 65536
+run_case "smallest client, largest server" with_tunables 4 1024 1024 "$MOST" 65536
 run_case "largest client, smallest server" with_tunables 16384 65536 65536 4 4096
 if full_effort; then
 	run_case "smallest on both ends" with_tunables 4 1024 1024 4 4096
-	run_case "largest on both ends" with_tunables 16384 65536 65536 16384 65536
-	run_case "32 slots, small Calls, large Replies" with_tunables 32 65536 1024 16384 65536
+	run_case "largest on both ends" with_tunables 16384 65536 65536 "$MOST" 65536
+	run_case "32 slots, small Calls, large Replies" with_tunables 32 65536 1024 "$MOST" 65536
 	run_case "32 credits, large Calls, small Replies" with_tunables 16384 1024 65536 32 65536
 fi
 

@@ -24,9 +24,13 @@ wait_for_slots() {
 	assert_used backlog_use
 }
 
-run_across "a deep queue" spread_load tmpfs/4.1/default/nconnect=16,proto=rdma6 \
-	full: tmpfs/{3/1024,4.1/default}/nconnect={2,16} ext4/{3,4.2}/default/nconnect=8,proto=rdma6
+# The NFSv4 client of Linux 6.1 drops nconnect for RDMA before any transport sees it.
+if [[ $(uname -r) == 6.1.* ]]; then V41=3 V42=3; else V41=4.1 V42=4.2; fi
+
+run_across "a deep queue" spread_load "tmpfs/$V41/default/nconnect=16,proto=rdma6" \
+	full: tmpfs/{3/1024,"$V41"/default}/nconnect={2,16} \
+	ext4/{3,"$V42"}/default/nconnect=8,proto=rdma6
 set_sysctl client rdma_slot_table_entries 4
 run_across "4 slots each" wait_for_slots tmpfs/3/1024/nconnect=16 \
-	full: tmpfs/{3/1024,3/default}/nconnect={2,16} tmpfs/4.2/default/nconnect=2
+	full: tmpfs/{3/1024,3/default}/nconnect={2,16} "tmpfs/$V42/default/nconnect=2"
 finish
