@@ -3,6 +3,7 @@
 
 import multiprocessing
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -120,13 +121,20 @@ def _run_listed_pass(name: str, listed: Pass, seconds: float) -> Tally:
     return total
 
 
+def _leave_interrupts_to_parent() -> None:
+    """It passes one on as SIGTERM, and a second would cut the clean-up short."""
+    signal.signal(signal.SIGINT, lambda *_: None)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+
+
 def run_passes(passes: Mapping[str, Pass], seconds: float, jobs: int) -> list[Tally]:
     """Start the passes in order, with up to that many running at once."""
     work = [(name, listed, seconds) for name, listed in passes.items()]
     if jobs == 1:
         return [_run_listed_pass(*each) for each in work]
     # Processes, as only a main thread hears the signal that makes it stop its guests.
-    with turns.turn(", ".join(passes)), multiprocessing.get_context("fork").Pool(jobs) as pool:
+    forking = multiprocessing.get_context("fork")
+    with turns.turn(", ".join(passes)), forking.Pool(jobs, _leave_interrupts_to_parent) as pool:
         tallies = pool.starmap(_run_listed_pass, work, chunksize=1)
         pool.close()
         pool.join()
