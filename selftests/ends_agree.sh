@@ -65,16 +65,17 @@ without_reads() {
 two_hosts || skip "needs two hosts"
 use_shim
 serve tmpfs
-# With more, stock's server asks Soft-RoCE for too large a CQ, and refuses every client.
-if server_is_ours; then MOST=16384; else MOST=1024; fi
+# With more, stock asks Soft-RoCE for too large a CQ, and cannot connect to any peer.
+if client_is_ours; then SLOTS=16384; else SLOTS=1024; fi
+if server_is_ours; then CREDITS=16384; else CREDITS=1024; fi
 
-run_case "smallest client, largest server" with_tunables 4 1024 1024 "$MOST" 65536
-run_case "largest client, smallest server" with_tunables 16384 65536 65536 4 4096
+run_case "smallest client, largest server" with_tunables 4 1024 1024 "$CREDITS" 65536
+run_case "largest client, smallest server" with_tunables "$SLOTS" 65536 65536 4 4096
 if full_effort; then
 	run_case "smallest on both ends" with_tunables 4 1024 1024 4 4096
-	run_case "largest on both ends" with_tunables 16384 65536 65536 "$MOST" 65536
-	run_case "32 slots, small Calls, large Replies" with_tunables 32 65536 1024 "$MOST" 65536
-	run_case "32 credits, large Calls, small Replies" with_tunables 16384 1024 65536 32 65536
+	run_case "largest on both ends" with_tunables "$SLOTS" 65536 65536 "$CREDITS" 65536
+	run_case "32 slots, small Calls, large Replies" with_tunables 32 65536 1024 "$CREDITS" 65536
+	run_case "32 credits, large Calls, small Replies" with_tunables "$SLOTS" 1024 65536 32 65536
 fi
 
 for pair in $(by_effort "1/128 16/2" "1/2 1/16 1/128 2/1 2/16 2/128 16/1 16/2 16/128
