@@ -59,6 +59,10 @@ quietly() {
 	"$@" >/dev/null
 }
 
+has_ended() {
+	[[ ! -e /proc/$1 ]]
+}
+
 # nfsd
 
 # host_daemon PROGRAM [ARGUMENT...]: start it unless it runs already.
@@ -100,8 +104,17 @@ host_end_grace() {
 	echo Y >/proc/fs/lockd/nlm_end_grace
 }
 
+# Left without nfsd, nfsdcld spins.  The host's own has other arguments, and stays.
 host_stop_nfsd() {
+	local pid
+
 	[[ ! -e /proc/fs/nfsd/threads ]] || echo 0 >/proc/fs/nfsd/threads
+	for pid in $(pidof nfsdcld); do
+		if grep -qF "$SERVER_STATE/clients" "/proc/$pid/cmdline"; then
+			kill "$pid"
+			wait_until 30 has_ended "$pid"
+		fi
+	done
 }
 
 host_start_fresh_nfsd() {

@@ -203,10 +203,6 @@ checked_queue() {
 	assert_eq "the most I/Os in flight" "$(result_field most_in_flight "$result")" 200
 }
 
-has_ended() {
-	[[ ! -e /proc/$1 ]]
-}
-
 # end_process PID: for defer, which cannot wait for a child of the case.
 end_process() {
 	kill "$1" 2>/dev/null || true
