@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
     turns = [(measure, *turn)
              for measure in args.measure or (_QUICK_MEASURES if args.quick else MEASURES)
              for turn in runs.turns(measure, contenders, chosen or LOAD_SETS[
-                 "targets" if args.quick or measure == "counts" else "all"], method)]
+                 "targets" if args.quick or measure == "counts" else "standard"], method)]
     if not turns:
         raise LabError("that measure does not apply to those contenders and loads")
     records = args.output / "records.txt"
@@ -126,7 +126,8 @@ def _parser() -> argparse.ArgumentParser:
         adders.append(command.add_argument)
     for_run, for_report, for_profile = adders
     for_run("loads", nargs="*", metavar="LOAD",
-            help=f"a name that 'load.sh -h' explains, or a set: {', '.join(LOAD_SETS)}")
+            help=f"a name that 'load.sh -h' explains, or a set: {', '.join(LOAD_SETS)} "
+                 "(default: standard)")
     for_run("-q", "--quick", action="store_true",
             help="default to the instructions and counts of ours and stock, on the target loads")
     for_run("-c", "--contender", action="append", choices=CONTENDERS, help="may be repeated")

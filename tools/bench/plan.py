@@ -58,6 +58,10 @@ _CONNECTIONS = [f"{pattern}-4k-q32-c{count}"
 
 LOAD_SETS = {
     "targets": list(TARGETS),
+    # Each size, direction, depth, version and number of connections, but not in all combinations.
+    "standard": [*TARGETS, "randread-8k-q1", "randwrite-8k-q32", "read-64k-q32", "write-64k-q1",
+                 "stat", "randread-4k-q32-v4.2", "randwrite-4k-q1-v4.2", "read-1m-q1-v4.2",
+                 "randread-4k-q32-c16", "randread-4k-q32-c256"],
     "v3": _SIZES,
     "v4.2": [f"{load}-v4.2" for load in _SIZES],
     "connections": _CONNECTIONS,
