@@ -147,6 +147,7 @@ KERNELS: dict[str, Callable[[], Kernel]] = {
 def get(name: str) -> Kernel:
     if name not in KERNELS:
         raise LabError(f"no kernel '{name}'; the lab has {', '.join(KERNELS)}")
+    apt.install_host_tools("lab")
     return KERNELS[name]()
 
 
