@@ -264,6 +264,7 @@ uint32_t link_stale_key(struct link *link, void *memory, size_t length)
 	return key;
 }
 
+/* Returns NULL if @id takes no queue pair, as when its request has been withdrawn. */
 static struct link *create_link(struct rdma_cm_id *id, const struct offer *offer,
 				unsigned int receives)
 {
@@ -286,7 +287,8 @@ static struct link *create_link(struct rdma_cm_id *id, const struct offer *offer
 	require_success(link->cq, "ibv_create_cq");
 	attributes.send_cq = link->cq;
 	attributes.recv_cq = link->cq;
-	require_success(!rdma_create_qp(id, link->pd, &attributes), "rdma_create_qp");
+	if (rdma_create_qp(id, link->pd, &attributes))
+		return NULL;
 
 	link->receive_buffers = register_memory(link, zalloc(buffers), buffers,
 						IBV_ACCESS_LOCAL_WRITE);
@@ -348,6 +350,7 @@ struct link *link_connect(const struct offer *offer, unsigned int receives)
 	rdma_ack_cm_event(expect_event(id, RDMA_CM_EVENT_ROUTE_RESOLVED));
 
 	link = create_link(id, offer, receives);
+	require_success(link, "rdma_create_qp");
 	require_success(!rdma_connect(id, &parameters), "rdma_connect");
 	event = expect_event(id, RDMA_CM_EVENT_ESTABLISHED);
 	agree_terms(link, &event->param.conn);
@@ -364,26 +367,44 @@ struct rdma_cm_id *link_listen(void)
 	return id;
 }
 
+/* Acknowledges @request. Returns NULL if the client withdraws it, which it may at any step. */
+static struct link *answer_request(struct rdma_cm_event *request, const struct offer *offer,
+				   unsigned int receives)
+{
+	struct link *link = create_link(request->id, offer, receives);
+	struct rdma_conn_param parameters = parameters_for(offer);
+	struct rdma_cm_event *event;
+	bool established;
+
+	if (link)
+		agree_terms(link, &request->param.conn);
+	parameters.responder_resources = MIN(READ_DEPTH, request->param.conn.responder_resources);
+	rdma_ack_cm_event(request);
+	if (!link)
+		return NULL;
+
+	require_success(!rdma_migrate_id(link->id, create_channel()), "rdma_migrate_id");
+	if (rdma_accept(link->id, &parameters))
+		return NULL;
+	event = next_event(link->id->channel, PATIENCE_MS);
+	require(event, "the handshake does not end");
+	established = event->event == RDMA_CM_EVENT_ESTABLISHED;
+	rdma_ack_cm_event(event);
+	return established ? link : NULL;
+}
+
 struct link *link_accept(struct rdma_cm_id *listener, const struct offer *offer,
 			 unsigned int receives, int timeout_ms)
 {
 	struct rdma_cm_event *event = next_event(listener->channel, timeout_ms);
-	struct rdma_conn_param parameters = parameters_for(offer);
-	struct link *link;
 
 	if (!event)
 		return NULL;
-	require(event->event == RDMA_CM_EVENT_CONNECT_REQUEST, "%s on the listener",
-		rdma_event_str(event->event));
-	link = create_link(event->id, offer, receives);
-	agree_terms(link, &event->param.conn);
-	parameters.responder_resources = MIN(READ_DEPTH, event->param.conn.responder_resources);
+	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
+		return answer_request(event, offer, receives);
+	require(event->id != listener, "%s on the listener", rdma_event_str(event->event));
 	rdma_ack_cm_event(event);
-
-	require_success(!rdma_migrate_id(link->id, create_channel()), "rdma_migrate_id");
-	require_success(!rdma_accept(link->id, &parameters), "rdma_accept");
-	rdma_ack_cm_event(expect_event(link->id, RDMA_CM_EVENT_ESTABLISHED));
-	return link;
+	return NULL;
 }
 
 void link_close(struct link *link)

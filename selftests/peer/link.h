@@ -42,7 +42,7 @@ struct link *link_connect(const struct offer *offer, unsigned int receives);
 /* Listens on a free port of the target address. */
 struct rdma_cm_id *link_listen(void);
 
-/* Returns NULL if nobody connected in time. */
+/* Returns NULL if nobody connected in time, or the client gave up its request. */
 struct link *link_accept(struct rdma_cm_id *listener, const struct offer *offer,
 			 unsigned int receives, int timeout_ms);
 
