@@ -108,6 +108,15 @@ static enum logging send_once(struct link *link, const struct broken_call *broke
 	return broken->outcome == GETS_GARBAGE_ARGS ? LOGS_NOTHING : LOGS_ONE_LINE;
 }
 
+/* On iWARP the server's Writes have completed by then, and siw logs our refusal in its place. */
+static enum logging refuse_writes(struct link *link, const struct broken_call *broken)
+{
+	bool iwarp = link->id->verbs->device->transport_type == IBV_TRANSPORT_IWARP;
+
+	send_broken(link, broken, 1);
+	return iwarp ? LOGS_ONE_LINE_AT_MOST : LOGS_ONE_LINE;
+}
+
 /* More often than there are Receives to lose, or lines to log. */
 static enum logging flood(struct link *link, const struct broken_call *broken)
 {
@@ -382,8 +391,9 @@ static const struct broken_call cases[] = {
 	  .spoil = revoke_last_key },
 	{ "stale-key-long-call", LOSES_CONNECTION, LONG_CALL, .spoil = revoke_last_key },
 	{ "stale-key-write-chunk", LOSES_CONNECTION, V3(READ, 70001), { WRITE_CHUNK(5, 70001) },
-	  .spoil = revoke_last_key },
-	{ "stale-key-reply-chunk", LOSES_CONNECTION, LONG_REPLY, .spoil = revoke_last_key },
+	  .spoil = revoke_last_key, .script = refuse_writes },
+	{ "stale-key-reply-chunk", LOSES_CONNECTION, LONG_REPLY, .spoil = revoke_last_key,
+	  .script = refuse_writes },
 	{ "read-past-region", LOSES_CONNECTION, PULLED, ADD(WORD_READ_LENGTH, 8 * KIB) },
 	{ "send-too-large", LOSES_CONNECTION, PLAIN, RESIZED(65 * KIB) },
 
