@@ -72,9 +72,10 @@ def _machine_options(kernel: Kernel, hardware: Hardware) -> list[str]:
     elif _kvm_works():
         processor = "-accel kvm -cpu host"
     else:
-        # Fast string moves, wide vectors and SMAP are all slow to emulate.
+        # Fast string moves, wide vectors and SMAP are all slow to emulate.  QEMU 7.2's
+        # cmpxchg16b can leave a pointer in the flags, and an interrupt then is a double fault.
         processor = (f"-accel tcg,thread={'multi' if hardware.parallel else 'single'} "
-                     "-cpu qemu64,+aes,+popcnt,+rdrand,+sse4.1,+sse4.2,+ssse3,+arat,-svm")
+                     "-cpu qemu64,+aes,+popcnt,+rdrand,+sse4.1,+sse4.2,+ssse3,+arat,-svm,-cx16")
     # The default machine computes its interrupt routes in a loop that takes KASAN minutes.
     return [
         *f"""{processor} -smp {hardware.cpus} -m {hardware.memory_mib}
