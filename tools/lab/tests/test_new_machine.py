@@ -18,7 +18,7 @@ class Installing(Exception):
 
 
 class NewMachine(unittest.TestCase):
-    def test_the_tools_come_first(self):
+    def test_the_tools_come_first(self) -> None:
         with (tempfile.TemporaryDirectory() as empty,
               mock.patch.object(cache, "CACHE", Path(empty)),
               mock.patch.object(apt, "install_host_tools", side_effect=Installing) as install,
