@@ -18,9 +18,10 @@ host_listen_by_portlist() {
 	echo rdma 20049 >/proc/fs/nfsd/portlist
 }
 
+# The daemons stay: some kernels serve NFSv4 only with nfsdcld.
 host_listen_by_rpc_nfsd() {
 	host_start_nfsd_without_rdma
-	host_stop_nfsd
+	rpc.nfsd 0
 	rpc.nfsd -G "$NFSD_LEASE" -L "$NFSD_LEASE" --rdma=20049 2
 }
 
