@@ -7,6 +7,10 @@
 # shellcheck source=selftests/lib_traffic.sh
 source "$(dirname "$0")/lib_traffic.sh"
 
+# nfsd revokes a delegation that is not back within a lease, and a slow client's full
+# queue can hold up the return for longer than the tests' usual one.
+NFSD_LEASE=90
+
 # callbacks_answered: call it while the mount is idle.  Stock has no such counter,
 # but its answers are the only Sends that get no reply.
 callbacks_answered() {

@@ -31,6 +31,7 @@ run_across "a deep queue" spread_load "tmpfs/$V41/default/nconnect=16,proto=rdma
 	full: tmpfs/{3/1024,"$V41"/default}/nconnect={2,16} \
 	ext4/{3,"$V42"}/default/nconnect=8,proto=rdma6
 set_sysctl client rdma_slot_table_entries 4
-run_across "4 slots each" wait_for_slots tmpfs/3/1024/nconnect=16 \
+# A slow client may submit no faster than it is answered, and then never fills 64 slots.
+run_across "4 slots each" wait_for_slots "tmpfs/3/1024/nconnect=$(by_speed 2 16)" \
 	full: tmpfs/{3/1024,3/default}/nconnect={2,16} "tmpfs/$V42/default/nconnect=2"
 finish
