@@ -71,7 +71,7 @@ callbacks_work() {
 
 # resumes_after FAULT...
 resumes_after() {
-	local round connects end v3 v4 slowest=0
+	local round connects end v3 v4 slowest=0 limit=$RESUME_LIMIT_MS
 
 	defer signal_job v3 CONT
 	defer signal_job v4 CONT
@@ -87,10 +87,13 @@ resumes_after() {
 		while_paused "v3 v4" callbacks_work
 		if [[ $1 != outage ]] || notices_silence; then
 			assert_number "connects" "$(xprt_stat connects "$MNT-3")" -gt "$connects"
+		else
+			# The connection stayed, and TCP's back-off has grown as long as the outage.
+			limit=$((RESUME_LIMIT_MS + OUTAGE_SECONDS * 1000))
 		fi
 		((slowest > v3)) || slowest=$v3
 	done
-	assert_number "the longest wait of NFS 3, in ms," "$slowest" -le "$RESUME_LIMIT_MS"
+	assert_number "the longest wait of NFS 3, in ms," "$slowest" -le "$limit"
 }
 
 # time_until_no_queue_pair END SINCE
