@@ -26,6 +26,13 @@ static spinlock_t *lock_of(struct link *link)
 	return &link->transport->xprt.queue_lock;
 }
 
+/* sunrpc also repeats a Call on one connection, as when it was being encoded as its Reply came. */
+static bool crosses_connections(const struct rpc_rqst *rqst)
+{
+	return RPC_WAS_SENT(rqst->rq_task) &&
+	       rqst->rq_connect_cookie != rqst->rq_xprt->connect_cookie;
+}
+
 /*
  * A server rarely drops a new Call. But it does drop one that an earlier connection
  * carried, if the first copy is still running, so that one gets only the mount's timeout.
@@ -34,7 +41,7 @@ static unsigned long patience_for(const struct rpc_rqst *rqst)
 {
 	unsigned long slow = (unsigned long)READ_ONCE(client_slow_call_timeout) * HZ;
 
-	return RPC_WAS_SENT(rqst->rq_task) ? rqst->rq_timeout : max(slow, rqst->rq_timeout);
+	return crosses_connections(rqst) ? rqst->rq_timeout : max(slow, rqst->rq_timeout);
 }
 
 struct exchange *exchange_get(struct link *link, struct rpc_rqst *rqst)
@@ -47,7 +54,7 @@ struct exchange *exchange_get(struct link *link, struct rpc_rqst *rqst)
 			.xid = rqst->rq_xid,
 			.sent = jiffies,
 			.patience = patience_for(rqst),
-			.resent = RPC_WAS_SENT(rqst->rq_task),
+			.resent = crosses_connections(rqst),
 			.gss_sequence = *nfsrdma_gss_sequence(rqst),
 		};
 	return exchange;

@@ -3,6 +3,8 @@
 #include "responder.h"
 
 #define CALLBACK_CREDITS	2
+/* Several of the timeouts that the case mounts with. */
+#define LINGER_MS		1500
 
 static bool hang_up(struct link *link, struct transaction *transaction,
 		    const struct reply_case *reply_case)
@@ -32,6 +34,21 @@ static bool call_back(struct link *link, struct transaction *transaction,
 	return true;
 }
 
+/* The client repeats the Call on this connection. No first copy runs, so the second is not lost. */
+static bool refuse_then_linger(struct link *link, struct transaction *transaction,
+			       const struct reply_case *reply_case)
+{
+	static bool refused;
+
+	if (refused)
+		sleep_ms(LINGER_MS);
+	else
+		set_word(&transaction->payload, RPC_ACCEPT_STATUS, RPC_GARBAGE_ARGS);
+	refused = true;
+	send_reply(link, transaction);
+	return true;
+}
+
 #define EVERYTHING	{ do_everything, 70001 }
 
 static const struct reply_case cases[] = {
@@ -55,6 +72,8 @@ static const struct reply_case cases[] = {
 	  .grant = { 8, 8, 4, 2, 1, 6 } },
 	{ "callback-with-pending-xid", { do_statfs, 4, "vers=4.1" }, .procedure = NFS4_COMPOUND,
 	  .times = 4, .trick = call_back },
+	{ "repeated-call-is-slow", { do_statfs, 1, "timeo=2,retrans=100" },
+	  .procedure = NFS3_FSSTAT, .times = 2, .trick = refuse_then_linger },
 };
 
 static void run(size_t index)
