@@ -9,6 +9,7 @@
 #include <linux/delay.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
+#include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 
 /* Longer than a teardown waits for a flush, which the stalled processor may owe it. */
@@ -19,6 +20,8 @@ module_param(outcome, uint, 0444);
 
 static struct ib_qp *victim;
 static DEFINE_PER_CPU(bool, has_packet);
+static DEFINE_PER_CPU(struct delayed_work, lookouts);
+static atomic_t stall_began;
 static bool destroyed;
 
 static struct ib_qp *first_argument(struct pt_regs *regs)
@@ -38,16 +41,26 @@ static int packet_arrives(struct kprobe *probe, struct pt_regs *regs)
 /* The packet is on the queue by now, and has taken its reference with it. */
 static int packet_is_queued(struct kprobe *probe, struct pt_regs *regs)
 {
-	struct ib_event event = { .event = IB_EVENT_QP_FATAL };
-
 	if (!this_cpu_xchg(has_packet, false))
 		return 0;
-	event.device = victim->device;
-	event.element.qp = victim;
-	victim->event_handler(&event, victim->qp_context);
+	atomic_set_release(&stall_began, true);
 	mdelay(STALL_MS);
 	WRITE_ONCE(outcome, 1 + READ_ONCE(destroyed));
 	return 0;
+}
+
+/* A probe's breakpoint counts as an NMI and may take no lock, so another processor does this. */
+static void look_out(struct work_struct *work)
+{
+	struct ib_event event = { .event = IB_EVENT_QP_FATAL };
+
+	if (!atomic_xchg(&stall_began, false)) {
+		schedule_delayed_work_on(raw_smp_processor_id(), to_delayed_work(work), 1);
+		return;
+	}
+	event.device = victim->device;
+	event.element.qp = victim;
+	victim->event_handler(&event, victim->qp_context);
 }
 
 static int queue_pair_goes(struct kprobe *probe, struct pt_regs *regs)
@@ -64,14 +77,32 @@ static struct kprobe *probes[] = {
 	&(struct kprobe){ .symbol_name = "rxe_resp_queue_pkt", .pre_handler = packet_arrives },
 };
 
+static void stop_lookouts(void)
+{
+	int cpu;
+
+	for_each_online_cpu(cpu)
+		cancel_delayed_work_sync(per_cpu_ptr(&lookouts, cpu));
+}
+
 static int __init stall_init(void)
 {
-	return register_kprobes(probes, ARRAY_SIZE(probes));
+	int cpu, error;
+
+	for_each_online_cpu(cpu) {
+		INIT_DELAYED_WORK(per_cpu_ptr(&lookouts, cpu), look_out);
+		schedule_delayed_work_on(cpu, per_cpu_ptr(&lookouts, cpu), 0);
+	}
+	error = register_kprobes(probes, ARRAY_SIZE(probes));
+	if (error)
+		stop_lookouts();
+	return error;
 }
 
 static void __exit stall_exit(void)
 {
 	unregister_kprobes(probes, ARRAY_SIZE(probes));
+	stop_lookouts();
 }
 
 module_init(stall_init);
