@@ -138,17 +138,32 @@ cost_of_reads() {
 	figure "processor time of the server at depth $1, ms" "$SERVER_MS"
 }
 
+# One measurement can come out five times too high.  An emulated processor is charged while it
+# waits for its turn, and on 6.1 rxe sends from a tasklet on top of whichever thread is running.
+# So the least of several counts.  A thread that spins does so every time.
 concurrent_reads_cost_no_more() {
-	local nfsd server
+	local nfsd server least_nfsd least_server round factor=4 READ_SIZE
 
+	# Only the largest READs fill the send queue, which is where a thread could spin.
+	READ_SIZE=$(by_speed 8192 1048576)
+	on_server host_fill $((64 * READ_SIZE)) file
 	mount_for_reads
 	cost_of_reads 1
 	nfsd=$NFSD_MS server=$SERVER_MS
-	cost_of_reads 64
+	for ((round = 0; round < 8; round++)); do
+		cost_of_reads 64
+		((round && least_nfsd < NFSD_MS)) || least_nfsd=$NFSD_MS
+		((round && least_server < SERVER_MS)) || least_server=$SERVER_MS
+		((least_nfsd > factor * nfsd || least_server > factor * server)) || break
+	done
+	if server_is_ours && ((READ_SIZE == 1048576)); then
+		assert_number "the send queue's stalls" \
+			"$(on_server status_sum send_queue_stalls conn role=server)" -gt 0
+	fi
 	# The server's total shows work that has only moved out of nfsd.
-	figure "the server's cost at depth 64, % of depth 1" $((100 * SERVER_MS / server))
-	figure "nfsd's cost at depth 64, % of depth 1" $((100 * NFSD_MS / nfsd)) 400
-	assert_number "the server's cost" "$SERVER_MS" -le $((4 * server))
+	figure "the server's cost at depth 64, % of depth 1" $((100 * least_server / server))
+	figure "nfsd's cost at depth 64, % of depth 1" $((100 * least_nfsd / nfsd)) $((100 * factor))
+	assert_number "the server's cost" "$least_server" -le $((factor * server))
 }
 
 # A slow RPC
