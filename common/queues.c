@@ -130,7 +130,7 @@ static void outwait_soft_roce(struct nfsrdma_conn *conn)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
 
-	if (conn->ib->ops.driver_id != RDMA_DRIVER_RXE)
+	if (!nfsrdma_conn_is_soft_roce(conn))
 		return;
 	ib_modify_qp(conn->qp, &attr, IB_QP_STATE);
 	synchronize_rcu();

@@ -52,11 +52,16 @@ no_leaked_memory() {
 	[[ -z $leaks ]] || fail "$leaks"
 }
 
+patterns() {
+	grep -v '^#' "$HERE/$1"
+}
+
 no_kernel_warnings() {
 	local log
 
 	log=$(dmesg)
-	if grep -E -A25 -m3 -f <(grep -v '^#' "$HERE/kernel_warnings.txt") <<<"$log" >&2; then
+	log=$(grep -E -v -f <(patterns known_warnings.txt) <<<"$log") || true
+	if grep -E -A25 -m3 -f <(patterns kernel_warnings.txt) <<<"$log" >&2; then
 		fail "the kernel has complained"
 	fi
 }

@@ -132,6 +132,7 @@ static int build_reads(struct call *call, struct list_head *works)
 		if (!error)
 			mover_skip(&mover, piece->pad);
 	}
+	error = error ?: mover_confirm_reads(&mover);
 
 	/* The fence holds the invalidation back until the Reads are done. */
 	if (!error)

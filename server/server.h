@@ -195,6 +195,7 @@ void transfer_put(struct connection *connection, struct transfer *transfer);
 int mover_start(struct mover *mover);
 void mover_skip(struct mover *mover, u32 length);
 int mover_move(struct mover *mover, const struct nfsrdma_chunk *chunk, u32 from, u32 length);
+int mover_confirm_reads(struct mover *mover);
 
 /* page_store.c */
 int page_stores_init(void);

@@ -157,27 +157,37 @@ static u32 gather(struct mover *mover, struct ib_send_wr *wr, u32 length)
 	return taken;
 }
 
+/* Chains a request that moves no bytes yet. */
+static struct ib_rdma_wr *add_request(struct mover *mover, enum ib_wr_opcode opcode)
+{
+	struct batch *batch = batch_with_room(mover);
+	struct ib_rdma_wr *wr;
+
+	if (!batch)
+		return NULL;
+	wr = &batch->wrs[batch->work.count++];
+	*wr = (struct ib_rdma_wr){
+		.wr.opcode = opcode,
+		.wr.sg_list = &batch->sges[batch->sge_count],
+	};
+	if (wr != batch->wrs)
+		wr[-1].wr.next = &wr->wr;
+	return wr;
+}
+
 static int move_segment(struct mover *mover, struct nfsrdma_segment segment)
 {
 	while (segment.length) {
-		struct batch *batch = batch_with_room(mover);
-		struct ib_rdma_wr *wr;
+		struct ib_rdma_wr *wr = add_request(mover, mover->opcode);
 		u32 taken;
 
-		if (!batch)
+		if (!wr)
 			return -ENOMEM;
-		wr = &batch->wrs[batch->work.count++];
-		*wr = (struct ib_rdma_wr){
-			.wr.opcode = mover->opcode,
-			.wr.sg_list = &batch->sges[batch->sge_count],
-			.remote_addr = segment.offset,
-			.rkey = segment.handle,
-		};
-		if (wr != batch->wrs)
-			wr[-1].wr.next = &wr->wr;
+		wr->remote_addr = segment.offset;
+		wr->rkey = segment.handle;
 
 		taken = gather(mover, &wr->wr, segment.length);
-		batch->sge_count += wr->wr.num_sge;
+		mover->batch->sge_count += wr->wr.num_sge;
 		segment.offset += taken;
 		segment.length -= taken;
 	}
@@ -200,4 +210,16 @@ int mover_move(struct mover *mover, const struct nfsrdma_chunk *chunk, u32 from,
 		error = move_segment(mover, segment);
 	}
 	return error;
+}
+
+/*
+ * After the last Read. If an old acknowledgement arrives amid a Read's response, Soft-RoCE
+ * completes that Read as a success, half done, and only then fails the queue pair. So there
+ * an empty Write follows, which succeeds only if the Reads truly did.
+ */
+int mover_confirm_reads(struct mover *mover)
+{
+	if (!mover->batch || !nfsrdma_conn_is_soft_roce(&mover->connection->conn))
+		return 0;
+	return add_request(mover, IB_WR_RDMA_WRITE) ? 0 : -ENOMEM;
 }

@@ -200,6 +200,12 @@ static inline bool nfsrdma_conn_failed(const struct nfsrdma_conn *conn)
 	return nfsrdma_conn_state(conn) >= NFSRDMA_STATE_CLOSING;
 }
 
+/* Once it has a device. */
+static inline bool nfsrdma_conn_is_soft_roce(const struct nfsrdma_conn *conn)
+{
+	return conn->ib->ops.driver_id == RDMA_DRIVER_RXE;
+}
+
 /* A hint: whether the handshake waits for this host, and not for the peer. */
 static inline bool nfsrdma_conn_setting_up(struct nfsrdma_conn *conn)
 {

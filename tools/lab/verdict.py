@@ -9,6 +9,7 @@ from pathlib import Path
 from .host import CHECKOUT
 
 KERNEL_WARNINGS = CHECKOUT / "selftests/kernel_warnings.txt"
+KNOWN_WARNINGS = CHECKOUT / "selftests/known_warnings.txt"
 
 _RESULT = re.compile(r"(not )?ok \d+ *(?:- )?(.*?)(?: +# *(SKIP)\b.*)?", re.IGNORECASE)
 _PLAN = re.compile(r"1\.\.(\d+)( .*)?")
@@ -69,10 +70,14 @@ def judge_kselftest(output: str, expected_skips: Iterable[str] = ()) -> Tally:
     return tally
 
 
+def _any_pattern_of(file: Path) -> re.Pattern[str]:
+    return re.compile("|".join(line for line in file.read_text().splitlines() if line[:1] != "#"))
+
+
 def kernel_warnings(console: str) -> list[str]:
-    patterns = [line for line in KERNEL_WARNINGS.read_text().splitlines() if line[:1] != "#"]
-    warning = re.compile("|".join(patterns))
-    return [line.strip() for line in console.splitlines() if warning.search(line)]
+    warning, known = _any_pattern_of(KERNEL_WARNINGS), _any_pattern_of(KNOWN_WARNINGS)
+    return [line.strip() for line in console.splitlines()
+            if warning.search(line) and not known.search(line)]
 
 
 def consoles(folder: Path) -> dict[str, Path]:

@@ -17,6 +17,7 @@ CLEAN = ("ok 1 client: the modules unload", "ok 2 client: no RDMA resource is le
 PASSING = ("ok 1 reads", "ok 2 writes", "1..2")
 WARNINGS = (
     "WARNING: CPU: 1 PID: 7 at kernel/softirq.c:362 __local_bh_enable_ip+0x4c/0x70",
+    "WARNING: CPU: 0 PID: 9 at drivers/infiniband/sw/rxe/rxe_qp.c:1 rxe_qp_cleanup+0x1/0x9",
     "WARNING: possible circular locking dependency detected",
     "BUG: KASAN: slab-use-after-free in put_page+0x1c/0x90",
     "BUG kmalloc-64 (Not tainted): Poison overwritten",
@@ -82,6 +83,12 @@ class Verdict(unittest.TestCase):
         for warning in WARNINGS:
             with self.subTest(warning):
                 self.assert_fails(self.judge(console=f"[   12.5] {warning}"), "kernel warning")
+
+    def test_a_known_warning_passes_but_hides_no_other(self) -> None:
+        known = ("WARNING: CPU: 1 PID: 221 at drivers/infiniband/sw/rxe/rxe_comp.c:827 "
+                 "rxe_completer+0xbd7/0xe30 [rdma_rxe]\n")
+        self.assertEqual(self.judge(console=known)[0], 0)
+        self.assert_fails(self.judge(console=known + WARNINGS[0]), "kernel warning")
 
     def test_a_module_that_will_not_unload_fails(self) -> None:
         final = from_runner((f"not {CLEAN[0]}", *CLEAN[1:]))
