@@ -94,6 +94,14 @@ start_realm() {
 	start_in_realm client rpc.gssd -p "$pipefs" -k "$KERBEROS/keytab" -d "$KERBEROS"
 }
 
+# gssd makes its contexts over TCP, and tries twice.  On a slow server the very first one
+# takes longer than the 5 s for which nfsd waits, and then the mount is denied.
+warm_up() {
+	serve tmpfs "$EXPORT" "$EXPORT_OPTIONS"
+	defer unmount_nfs
+	wait_until 180 try_mount vers=3,nolock,proto=tcp,sec=krb5
+}
+
 host_count_refusals() {
 	awk '$1 == "rpc" { print $5 }' /proc/net/rpc/nfsd
 }
@@ -193,6 +201,7 @@ late_reply_is_accepted() {
 }
 
 start_realm
+run_case "the realm works over TCP" warm_up
 run_across "Kerberos" secure_traffic \
 	tmpfs/{3/default/sec=krb5,4.2/1024/sec=krb5i,4.1/default/sec=krb5p} \
 	full: {tmpfs/3/1024,ext4/4.2/default}/sec=krb5{,i,p}
