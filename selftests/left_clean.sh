@@ -52,15 +52,16 @@ no_leaked_memory() {
 	[[ -z $leaks ]] || fail "$leaks"
 }
 
+# An empty pattern would match every line.
 patterns() {
-	grep -v '^#' "$HERE/$1"
+	grep -E -v '^(#|[[:space:]]*$)' "$HERE/$1"
 }
 
 no_kernel_warnings() {
 	local log
 
 	log=$(dmesg)
-	log=$(grep -E -v -f <(patterns known_warnings.txt) <<<"$log") || true
+	log=$(grep -E -v -f <(patterns known_warnings.txt) <<<"$log") || (($? == 1))
 	if grep -E -A25 -m3 -f <(patterns kernel_warnings.txt) <<<"$log" >&2; then
 		fail "the kernel has complained"
 	fi

@@ -70,14 +70,17 @@ def judge_kselftest(output: str, expected_skips: Iterable[str] = ()) -> Tally:
     return tally
 
 
-def _any_pattern_of(file: Path) -> re.Pattern[str]:
-    return re.compile("|".join(line for line in file.read_text().splitlines() if line[:1] != "#"))
+def _patterns(file: Path) -> list[re.Pattern[str]]:
+    """An empty pattern would match every line."""
+    return [re.compile(line) for line in file.read_text().splitlines()
+            if line.strip() and line[0] != "#"]
 
 
 def kernel_warnings(console: str) -> list[str]:
-    warning, known = _any_pattern_of(KERNEL_WARNINGS), _any_pattern_of(KNOWN_WARNINGS)
+    warnings, known = _patterns(KERNEL_WARNINGS), _patterns(KNOWN_WARNINGS)
     return [line.strip() for line in console.splitlines()
-            if warning.search(line) and not known.search(line)]
+            if any(each.search(line) for each in warnings)
+            and not any(each.search(line) for each in known)]
 
 
 def consoles(folder: Path) -> dict[str, Path]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
 
-from .. import guests, suite
+from .. import guests, suite, verdict
 from ..channel import Timeout
 
 CLEAN = ("ok 1 client: the modules unload", "ok 2 client: no RDMA resource is left", "1..2")
@@ -89,6 +89,12 @@ class Verdict(unittest.TestCase):
                  "rxe_completer+0xbd7/0xe30 [rdma_rxe]\n")
         self.assertEqual(self.judge(console=known)[0], 0)
         self.assert_fails(self.judge(console=known + WARNINGS[0]), "kernel warning")
+
+    def test_no_known_warning_excuses_nothing(self) -> None:
+        for text in ("", "# none\n", "other\n\n", " \n"):
+            file = SimpleNamespace(read_text=lambda: text)
+            with self.subTest(text), mock.patch.object(verdict, "KNOWN_WARNINGS", file):
+                self.assert_fails(self.judge(console=WARNINGS[0]), "kernel warning")
 
     def test_a_module_that_will_not_unload_fails(self) -> None:
         final = from_runner((f"not {CLEAN[0]}", *CLEAN[1:]))
