@@ -34,7 +34,7 @@ writes_are_whole() {
 	two_hosts || skip "needs two hosts"
 	delay_acknowledgements
 	mount_nfs vers=3,nolock,wsize=65536
-	for ((round = 1; round <= $(by_effort 1 4); round++)); do
+	for ((round = 1; round <= $(by_effort 4 12); round++)); do
 		quietly iocheck fill --seed "$round" --size 2M --direct "$MNT/file"
 		quietly on_server iocheck verify --seed "$round" --size 2M "$EXPORT/file"
 	done
