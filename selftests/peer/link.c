@@ -10,8 +10,17 @@
 #define READ_DEPTH	16
 #define RETRY_COUNT	6
 #define RETRY_FOREVER	7
+/* On siw, the port that the connection manager picks may be one that TCP holds. */
+#define PORT_PICKS	8
 
-/* The ID of a Receive is its index; that of a Send is the address of its region. */
+/*
+ * The ID of a Receive is its index; that of a Send or a Write is the address of its region.
+ *
+ * A Read's region lasts for the case. siw reports the completion before it lets go of
+ * the region, and if it is the last to do so, it unpins the pages where it must not sleep.
+ */
+#define READ_ID		MANY_RECEIVES
+
 static bool is_receive(uint64_t id)
 {
 	return id < MANY_RECEIVES;
@@ -65,7 +74,8 @@ static bool reap_completion(struct link *link)
 	if (completion.status != IBV_WC_SUCCESS)
 		link->down = true;
 	if (!is_receive(completion.wr_id)) {
-		ibv_dereg_mr((struct ibv_mr *)(uintptr_t)completion.wr_id);
+		if (completion.wr_id != READ_ID)
+			ibv_dereg_mr((struct ibv_mr *)(uintptr_t)completion.wr_id);
 		link->posted--;
 	} else if (completion.status == IBV_WC_SUCCESS) {
 		note_arrival(link, &completion);
@@ -129,14 +139,14 @@ static void wait_for_sends(struct link *link, unsigned int at_most)
 
 static void post(struct link *link, struct ibv_send_wr *request, void *memory, size_t length)
 {
+	bool reads = request->opcode == IBV_WR_RDMA_READ;
 	/* iWARP places the data of a Read as if the other end wrote it. */
-	int access = request->opcode == IBV_WR_RDMA_READ ?
-		     IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE : 0;
+	int access = reads ? IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE : 0;
 	struct ibv_mr *region = register_memory(link, memory, length, access);
 	struct ibv_sge sge = { (uintptr_t)memory, length, region->lkey };
 	struct ibv_send_wr complete = *request, *bad;
 
-	complete.wr_id = (uintptr_t)region;
+	complete.wr_id = reads ? READ_ID : (uintptr_t)region;
 	complete.sg_list = &sge;
 	complete.num_sge = length ? 1 : 0;
 	complete.send_flags = IBV_SEND_SIGNALED;
@@ -336,11 +346,9 @@ static struct rdma_cm_id *create_id(void)
 	return id;
 }
 
-struct link *link_connect(const struct offer *offer, unsigned int receives)
+static struct link *create_active_link(const struct offer *offer, unsigned int receives)
 {
-	struct rdma_conn_param parameters = parameters_for(offer);
 	struct rdma_cm_id *id = create_id();
-	struct rdma_cm_event *event;
 	struct link *link;
 
 	require_success(!rdma_resolve_addr(id, NULL, target_address(target.port)->ai_addr,
@@ -351,8 +359,20 @@ struct link *link_connect(const struct offer *offer, unsigned int receives)
 
 	link = create_link(id, offer, receives);
 	require_success(link, "rdma_create_qp");
-	require_success(!rdma_connect(id, &parameters), "rdma_connect");
-	event = expect_event(id, RDMA_CM_EVENT_ESTABLISHED);
+	return link;
+}
+
+struct link *link_connect(const struct offer *offer, unsigned int receives)
+{
+	struct rdma_conn_param parameters = parameters_for(offer);
+	struct link *link = create_active_link(offer, receives);
+	struct rdma_cm_event *event;
+
+	for (int picks = 1; rdma_connect(link->id, &parameters); picks++) {
+		require_success(errno == EADDRINUSE && picks < PORT_PICKS, "rdma_connect");
+		link = create_active_link(offer, receives);
+	}
+	event = expect_event(link->id, RDMA_CM_EVENT_ESTABLISHED);
 	agree_terms(link, &event->param.conn);
 	rdma_ack_cm_event(event);
 	return link;
@@ -360,11 +380,14 @@ struct link *link_connect(const struct offer *offer, unsigned int receives)
 
 struct rdma_cm_id *link_listen(void)
 {
-	struct rdma_cm_id *id = create_id();
+	for (int picks = 1;; picks++) {
+		struct rdma_cm_id *id = create_id();
 
-	require_success(!rdma_bind_addr(id, target_address("0")->ai_addr), "rdma_bind_addr");
-	require_success(!rdma_listen(id, 4), "rdma_listen");
-	return id;
+		require_success(!rdma_bind_addr(id, target_address("0")->ai_addr), "rdma_bind_addr");
+		if (!rdma_listen(id, 4))
+			return id;
+		require_success(errno == EADDRINUSE && picks < PORT_PICKS, "rdma_listen");
+	}
 }
 
 /* Acknowledges @request. Returns NULL if the client withdraws it, which it may at any step. */
