@@ -132,6 +132,25 @@ static struct link *await_attempt(struct transport *transport, struct link *atte
 	return attempt;
 }
 
+/* Returns an attempt that has settled, or NULL without memory. */
+static struct link *make_attempt(struct transport *transport)
+{
+	u64 quiet_reasons = transport->history.logged_reasons;
+	struct link *link;
+
+	for (int picks = 1; picks < NFSRDMA_PORT_PICKS; picks++) {
+		link = link_open(transport, quiet_reasons | BIT_ULL(NFSRDMA_PORT_TAKEN));
+		if (!link)
+			return NULL;
+		link = await_attempt(transport, link);
+		if (nfsrdma_conn_cause(&link->conn).reason != NFSRDMA_PORT_TAKEN)
+			return link;
+		link_drop(link);
+	}
+	link = link_open(transport, quiet_reasons);
+	return link ? await_attempt(transport, link) : NULL;
+}
+
 static void take_over(struct transport *transport, struct link *link)
 {
 	const struct nfsrdma_terms *terms = &link->conn.terms;
@@ -158,7 +177,7 @@ static int try_to_connect(struct transport *transport)
 	int error;
 
 	wait_for_turn(history);
-	link = link_open(transport, history->logged_reasons);
+	link = make_attempt(transport);
 	if (!link) {
 		pr_warn_ratelimited("cannot make a connection to %pISpc: %s\n",
 				    &transport->xprt.addr,
@@ -167,7 +186,6 @@ static int try_to_connect(struct transport *transport)
 		return error_for(NFSRDMA_NO_MEMORY);
 	}
 
-	link = await_attempt(transport, link);
 	if (link_is_ready(link)) {
 		take_over(transport, link);
 		return 0;

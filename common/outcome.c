@@ -20,6 +20,8 @@ enum nfsrdma_reason nfsrdma_connect_reason(int error)
 	case -EHOSTDOWN:
 	case -ENODATA:
 		return NFSRDMA_NO_HOST;
+	case -EADDRINUSE:
+		return NFSRDMA_PORT_TAKEN;
 	case -ECONNREFUSED:
 		return NFSRDMA_NO_LISTENER;
 	case -ECONNRESET:

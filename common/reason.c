@@ -34,6 +34,9 @@ static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 	[NFSRDMA_PATH_MTU] = {
 		"path_mtu", "the client's MTU is larger than the server's",
 		"set the same MTU on both hosts" },
+	[NFSRDMA_PORT_TAKEN] = {
+		"port_taken", "TCP holds each local port that was tried",
+		"widen net.ipv4.ip_local_port_range" },
 
 	[NFSRDMA_NO_FAST_REGISTRATION] = {
 		"no_fast_registration", "the device lacks fast registration of memory",

@@ -88,6 +88,12 @@ void nfsrdma_private_decode(struct nfsrdma_offer *offer, const void *data, u32 l
 void nfsrdma_refusal_encode(enum nfsrdma_reason reason, u8 data[NFSRDMA_REFUSAL_SIZE]);
 enum nfsrdma_reason nfsrdma_refusal_decode(const void *data, u32 length);
 
+/*
+ * Soft-iWARP shares TCP's ports, but the connection manager picks one at random without
+ * asking TCP. So NFSRDMA_PORT_TAKEN counts only after this many attempts in a row.
+ */
+#define NFSRDMA_PORT_PICKS	8
+
 /* outcome.c */
 enum nfsrdma_reason nfsrdma_connect_reason(int error);
 enum nfsrdma_reason nfsrdma_rejection_reason(bool iwarp, int status, const void *data, u32 length,

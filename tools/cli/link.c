@@ -228,12 +228,22 @@ static bool make_queues(struct link *link)
 			   IBV_ACCESS_LOCAL_WRITE);
 }
 
-/* Call link_close() whatever this returns. */
-bool link_open(struct link *link, const union address *server, double timeout)
+static bool attempt(struct link *link, const union address *server, double timeout)
 {
 	*link = (struct link){ .timeout = timeout };
 	return resolve(link, *server) && negotiate(link, NULL) && make_queues(link) &&
 	       shake_hands(link) && negotiate(link, &link->server);
+}
+
+/* Call link_close() whatever this returns. */
+bool link_open(struct link *link, const union address *server, double timeout)
+{
+	for (int picks = 1; !attempt(link, server, timeout); picks++) {
+		if (!link_failed_for(link, NFSRDMA_PORT_TAKEN) || picks == NFSRDMA_PORT_PICKS)
+			return false;
+		link_close(link);
+	}
+	return true;
 }
 
 bool link_expose_bulk(struct link *link)
