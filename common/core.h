@@ -80,6 +80,7 @@ bool nfsrdma_recv_refill(struct nfsrdma_conn *conn);
 
 /* send.c */
 int nfsrdma_send_queue_create(struct nfsrdma_conn *conn);
+bool nfsrdma_submit_if_idle(struct nfsrdma_conn *conn, struct nfsrdma_work *work);
 void nfsrdma_send_queue_mark(struct nfsrdma_conn *conn);
 void nfsrdma_send_queue_destroy(struct nfsrdma_conn *conn);
 

@@ -116,6 +116,21 @@ void nfsrdma_submit(struct nfsrdma_conn *conn, struct list_head *works)
 }
 EXPORT_SYMBOL_GPL(nfsrdma_submit);
 
+/* Queues @work and returns true, unless earlier work will bring a completion anyway. */
+bool nfsrdma_submit_if_idle(struct nfsrdma_conn *conn, struct nfsrdma_work *work)
+{
+	bool idle;
+
+	spin_lock(&conn->lock);
+	idle = !conn->send_queue.signalled;
+	if (idle) {
+		list_add_tail(&work->node, &conn->send_queue.parked);
+		post_parked(conn);
+	}
+	spin_unlock(&conn->lock);
+	return idle;
+}
+
 static void free_slots(struct nfsrdma_conn *conn, u32 count, struct list_head *finished)
 {
 	struct nfsrdma_send_queue *queue = &conn->send_queue;

@@ -32,11 +32,14 @@ static void probe_done(struct nfsrdma_conn *conn, struct nfsrdma_work *work, boo
 	atomic_set_release(&conn->probe->busy, false);
 }
 
-/* Its completion also frees the buffers of all the unsignalled Sends before it. */
+/*
+ * Its completion also frees the buffers of all the unsignalled Sends before it. It must
+ * never follow an unfinished Read: asked for a Read again after an empty request,
+ * Soft-RoCE warns and fails the queue pair.
+ */
 void nfsrdma_probe(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_probe *probe = conn->probe;
-	LIST_HEAD(works);
 
 	if (atomic_xchg(&probe->busy, true))
 		return;
@@ -48,8 +51,8 @@ void nfsrdma_probe(struct nfsrdma_conn *conn)
 		.urgent = true,
 		.done = probe_done,
 	};
-	list_add(&probe->work.node, &works);
-	nfsrdma_submit(conn, &works);
+	if (!nfsrdma_submit_if_idle(conn, &probe->work))
+		atomic_set_release(&probe->busy, false);
 }
 
 /* On iWARP, the end that connected must be the first to send (RFC 5044, section 7.1.2). */
@@ -73,7 +76,7 @@ static void check_peer(struct nfsrdma_conn *conn)
 	conn->stalled_looks = stalled ? conn->stalled_looks + 1 : 0;
 	if (conn->stalled_looks == LOOKS_PER_TIMEOUT - 1)
 		nfsrdma_conn_fail(conn, NFSRDMA_PEER_SILENT);
-	else if (!waiting && !READ_ONCE(conn->heard) && may_probe(conn))
+	else if (!READ_ONCE(conn->heard) && may_probe(conn))
 		nfsrdma_probe(conn);
 	WRITE_ONCE(conn->heard, false);
 }

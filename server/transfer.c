@@ -158,7 +158,7 @@ static u32 gather(struct mover *mover, struct ib_send_wr *wr, u32 length)
 }
 
 /* Chains a request that moves no bytes yet. */
-static struct ib_rdma_wr *add_request(struct mover *mover, enum ib_wr_opcode opcode)
+static struct ib_rdma_wr *add_request(struct mover *mover)
 {
 	struct batch *batch = batch_with_room(mover);
 	struct ib_rdma_wr *wr;
@@ -167,7 +167,7 @@ static struct ib_rdma_wr *add_request(struct mover *mover, enum ib_wr_opcode opc
 		return NULL;
 	wr = &batch->wrs[batch->work.count++];
 	*wr = (struct ib_rdma_wr){
-		.wr.opcode = opcode,
+		.wr.opcode = mover->opcode,
 		.wr.sg_list = &batch->sges[batch->sge_count],
 	};
 	if (wr != batch->wrs)
@@ -178,7 +178,7 @@ static struct ib_rdma_wr *add_request(struct mover *mover, enum ib_wr_opcode opc
 static int move_segment(struct mover *mover, struct nfsrdma_segment segment)
 {
 	while (segment.length) {
-		struct ib_rdma_wr *wr = add_request(mover, mover->opcode);
+		struct ib_rdma_wr *wr = add_request(mover);
 		u32 taken;
 
 		if (!wr)
@@ -213,13 +213,28 @@ int mover_move(struct mover *mover, const struct nfsrdma_chunk *chunk, u32 from,
 }
 
 /*
- * After the last Read. If an old acknowledgement arrives amid a Read's response, Soft-RoCE
- * completes that Read as a success, half done, and only then fails the queue pair. So there
- * an empty Write follows, which succeeds only if the Reads truly did.
+ * After the last Read. If a response's packets arrive out of sequence, Soft-RoCE completes
+ * the Read as a success, half done, and only then fails the queue pair. So there one word
+ * is read a second time: that request is flushed unless all before it truly succeeded,
+ * and nothing is missing if it is itself cut short. An empty request would not do: see
+ * nfsrdma_probe().
  */
 int mover_confirm_reads(struct mover *mover)
 {
+	struct ib_rdma_wr *last, *again;
+
 	if (!mover->batch || !nfsrdma_conn_is_soft_roce(&mover->connection->conn))
 		return 0;
-	return add_request(mover, IB_WR_RDMA_WRITE) ? 0 : -ENOMEM;
+
+	last = &mover->batch->wrs[mover->batch->work.count - 1];
+	again = add_request(mover);
+	if (!again)
+		return -ENOMEM;
+	again->remote_addr = last->remote_addr;
+	again->rkey = last->rkey;
+	again->wr.num_sge = 1;
+	again->wr.sg_list[0] = last->wr.sg_list[0];
+	again->wr.sg_list[0].length = min_t(u32, last->wr.sg_list[0].length, XDR_UNIT);
+	mover->batch->sge_count++;
+	return 0;
 }
