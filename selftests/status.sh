@@ -3,8 +3,8 @@
 #
 # "nfsrdma status" and "nfsrdma top" tell the truth about live connections.
 
-# shellcheck source=selftests/lib.sh
-source "$(dirname "$0")/lib.sh"
+# shellcheck source=selftests/lib_traffic.sh
+source "$(dirname "$0")/lib_traffic.sh"
 
 # read_status END ARRAY: the one connection of that role, as an associative array.
 read_status() {
@@ -119,20 +119,23 @@ terminal() {
 	tmux -S "$TMP/tmux" -f /dev/null "$@"
 }
 
-shows_after_a_write() {
-	dd if=/dev/zero of="$MNT/file" bs=16k count=4 oflag=direct status=none
+terminal_shows() {
 	[[ $(terminal capture-pane -p) =~ $1 ]]
 }
 
 top_in_a_terminal() {
 	local busy="$NFSRDMA_SERVER:$PORT +([a-z]+0 +)?[1-9]"
+	local CLIENT_DIR=$MNT SERVER_DIR=$EXPORT
 
 	mount_nfs vers=3
+	# It must not pause: a slow guest takes longer to read the screen than a frame lasts.
+	start_load data --depth 4 --max 16K
 	terminal new-session -d -x 120 -y 10 "nfsrdma top --interval 0.5"
 	defer terminal kill-server
-	wait_until 60 shows_after_a_write "LATENCY.*client +${busy}[0-9.]* +[0-9.]+ [KM]iB .* [um]s "
+	wait_until 60 terminal_shows "LATENCY.*client +${busy}[0-9.]* +[0-9.]+ [KM]iB .* [um]s "
 	terminal resize-window -x 30 -y 10
-	wait_until 60 shows_after_a_write $'\nPEER +RPC/s\n.*'"$busy"
+	wait_until 60 terminal_shows $'\nPEER +RPC/s\n.*'"$busy"
+	stop_loads
 }
 
 serve tmpfs
