@@ -25,8 +25,9 @@ make_in = mkdir -p $1 && flock $1 $(MAKE)
 # $(call in,FOLDER) TARGET runs the Makefile of a folder that has one.
 in = $(if $(wildcard $1/Makefile),$(call make_in,$(BUILD)/$1) -C $1 O=$(BUILD)/$1,:)
 
-# $(call link_sources,PATHS) mirrors sources in $(OUT), as kbuild writes beside them.
-link_sources = for path in $1; do \
+# $(call link_sources,FOLDER,PATHS) mirrors sources in $(OUT), as kbuild writes beside them.
+# It takes the same lock as the build in FOLDER.
+link_sources = mkdir -p $1 && exec 9<$1 && flock 9 && for path in $2; do \
 		to=$(OUT)/$$(dirname $$path) && mkdir -p $$to && \
 		cp -rsn $(CURDIR)/$$path $$to && find $(OUT)/$$path -xtype l -delete || exit; \
 	done
@@ -46,7 +47,7 @@ kernel-headers:
 		"linux-headers-$$(uname -r) or set KDIR.  'make demo' needs neither." >&2; exit 1; }
 
 modules: kernel-headers
-	@$(call link_sources,Kbuild include common client server tools/probe-kernel.sh)
+	@$(call link_sources,$(OUT),Kbuild include common client server tools/probe-kernel.sh)
 	+$(call kbuild,$(OUT))
 
 command:
@@ -100,7 +101,7 @@ install-selftests: selftests ## Put the kselftests and their runner in INSTALL_P
 	+$(kselftest) -s emit_tests COLLECTION=nfsrdma >$(INSTALL_PATH)/kselftest-list.txt
 
 test-modules: kernel-headers
-	@$(call link_sources,selftests/modules)
+	@$(call link_sources,$(OUT)/selftests/modules,selftests/modules)
 	+$(call kbuild,$(OUT)/selftests/modules)
 
 install-test-modules: test-modules ## Install the modules that some kselftests load
