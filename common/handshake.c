@@ -15,6 +15,11 @@
 #define RNR_RETRIES		6
 #define RNR_DELAY		IB_RNR_TIMER_020_48
 
+/* An acknowledgement timeout is the power of two of a count of these units. */
+#define ACK_UNIT_NS		4096
+#define ACK_TIMEOUT_USUAL	17	/* 0.5 s */
+#define ACK_TIMEOUT_PATIENT	19	/* 2.1 s */
+
 /* The role keeps its reference, and hears of the outcome through its operations. */
 void nfsrdma_conn_connect(struct nfsrdma_conn *conn, const struct sockaddr_storage *server)
 {
@@ -106,6 +111,19 @@ static struct rdma_conn_param make_offer(struct nfsrdma_conn *conn, u8 *private_
 	};
 }
 
+/*
+ * When Soft-RoCE resends, it repeats the registrations that follow, and fails the queue
+ * pair. Its acknowledgements come from the peer's scheduler, so a busy peer would be
+ * enough. Wait longer for them, but leave time for a few resends within the peer timeout.
+ */
+static void expect_late_acks(struct nfsrdma_conn *conn)
+{
+	u64 quarter_ns = (u64)conn->tunables.peer_timeout * (NSEC_PER_SEC / 4);
+
+	rdma_set_ack_timeout(conn->id, clamp(ilog2(quarter_ns / ACK_UNIT_NS), ACK_TIMEOUT_USUAL,
+					     ACK_TIMEOUT_PATIENT));
+}
+
 static int send_request(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_cause cause = nfsrdma_queues_create(conn);
@@ -116,6 +134,9 @@ static int send_request(struct nfsrdma_conn *conn)
 		nfsrdma_conn_fail_with(conn, cause);
 		return 0;
 	}
+	/* Set before the route is resolved, it would reach the server's queue pair too. */
+	if (nfsrdma_conn_is_soft_roce(conn))
+		expect_late_acks(conn);
 	param = make_offer(conn, private_data);
 	return rdma_connect(conn->id, &param);
 }

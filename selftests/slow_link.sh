@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # A transfer that takes seconds keeps its connection, although the ends hear
-# no message meanwhile and so probe each other.
+# no message meanwhile and so probe each other.  So do Calls that are acknowledged late.
 
 # shellcheck source=selftests/lib_faults.sh
 source "$(dirname "$0")/lib_faults.sh"
@@ -38,8 +38,24 @@ slow_write() {
 	pipe_to_server cmp - "$EXPORT/new" <"$TMP/data"
 }
 
+# If Soft-RoCE took the first Call for lost, it would repeat the second's registration
+# and fail the queue pair.
+late_acknowledgements() {
+	mount_nfs vers=3,nolock,rsize=32768,actimeo=600
+	defer unsilence server
+	# Open the file first, as the answer to an earlier resend would restart the timer.
+	{
+		on_server host_netem delay 1s
+		timeout 30 dd iflag=direct of="$TMP/data" bs=128K count=1 status=none
+	} <"$MNT/old"
+	pipe_to_server cmp --bytes 128K - "$EXPORT/old" <"$TMP/data"
+	assert_op READ round_trip_ms -ge 4000
+	assert_steady
+}
+
 serve tmpfs
 on_server host_fill 1M old
 run_case "a READ over a slow link keeps its connection" slow_read
 run_case "a WRITE over a slow link keeps its connection" slow_write
+run_case "READs that are acknowledged a second late keep their connection" late_acknowledgements
 finish
