@@ -302,7 +302,7 @@ static const struct reply_case cases[] = {
 	{ "inline-longer-than-buffer", { do_statfs, 1 }, .procedure = NFS3_FSSTAT, .trick = instead,
 	  .damage = RESIZED(4 * KIB), .logging = LOGS_ONE_LINE_AT_MOST },
 
-	{ "grant-0", { do_read, 64 * KIB, "rsize=8192" }, .grants = 3, .grant = { 4, 4, 0 } },
+	{ "grant-0", { do_read, 96 * KIB, "rsize=8192" }, .grants = 3, .grant = { 4, 4, 0 } },
 	{ "grant-huge", { do_read, MIB, "rsize=4096" }, .grants = 1, .grant = { UINT32_MAX } },
 	{ "grant-in-duplicate", STRAY_GRANT },
 	{ "grant-in-callback", STRAY_GRANT, .spoil = make_callback },

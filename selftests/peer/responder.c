@@ -14,7 +14,7 @@ static unsigned int in_flight;
 /* The most Calls that the client may believe it can have in flight. */
 static uint32_t allowed;
 
-static unsigned int rounds, full_rounds, tricks;
+static unsigned int rounds, tricks;
 static struct transaction *tricked;
 
 static bool is_call(const struct header *header, const struct stream *stream)
@@ -200,22 +200,30 @@ static uint32_t present_grant(void)
 	return current->grants ? current->grant[MIN(rounds, current->grants - 1)] : DEFAULT_GRANT;
 }
 
+/* The workload must have enough READs to fill the window of every grant in its case. */
+static void await_full_window(struct link *link)
+{
+	while (in_flight < allowed)
+		require(receive_call(link, PATIENCE_MS), "the client sent %u Calls on a grant of %u",
+			in_flight, allowed);
+}
+
 /*
  * Answers the Calls that have arrived. With grants to test, it first gives the
  * client time to send all that it may, and so to send one too many.
  */
 static void serve_round(struct link *link)
 {
+	bool counts = workload_has_mounted() && unanswered->call.writes;
 	uint32_t grant, window;
 	bool full;
 
+	if (counts && rounds < current->grants)
+		await_full_window(link);
 	while (current->grants && receive_call(link, QUIET_MS))
 		;
 	full = in_flight == allowed;
-	if (workload_has_mounted() && unanswered->call.writes) {
-		rounds++;
-		full_rounds += full;
-	}
+	rounds += counts;
 	grant = present_grant();
 	window = MIN(MAX(grant, 1), unanswered->call.credits);
 	/* Unless the window was full, a Call under the old grant may be on its way. */
@@ -273,8 +281,7 @@ void run_reply_case(const struct reply_case *reply_case)
 	require(!current->trick || tricks == (current->times ?: 1),
 		"the client made %u Calls that suit the case", tricks);
 	require(!current->afterwards || !tricked, "the case did not reach its last step");
-	require(full_rounds >= current->grants / 2, "the client used its grant in %u rounds only",
-		full_rounds);
+	require(rounds >= current->grants, "the client sent READs in %u rounds only", rounds);
 	require(connections == 1u + current->reconnects, "the client made %u connections",
 		connections);
 	require_aftermath(current->logging);

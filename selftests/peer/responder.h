@@ -35,7 +35,7 @@ struct reply_case {
 	bool omits_attributes;
 	bool always_long_reply;
 	bool omits_unused_reply_chunk;
-	/* With grants, each round of READs is held and counted, then answered with the next. */
+	/* With grants, each round of READs is held until it is full, then answered with the next. */
 	unsigned int grants;
 	uint32_t grant[6];
 
