@@ -196,14 +196,20 @@ static enum logging never_receive(struct link *link, const struct broken_call *b
 	return LOGS_ONE_LINE_AT_MOST;
 }
 
-/* The first reply shows that the data is moving. */
+/*
+ * The first reply shows that Writes are moving. For Reads it would come too late: it
+ * queues behind those of all the other Calls.
+ */
 static enum logging leave_midway(struct link *link, const struct broken_call *broken)
 {
 	struct exchange exchange = prepare_call(link, &broken->request, &broken->layout);
-	uint32_t grant = earn_credits(link, 16);
+	const uint32_t grant = earn_credits(link, 16), copies = MIN(grant, 16);
 
-	send_copies(link, &exchange, MIN(grant, 16));
-	expect_arrival(link);
+	send_copies(link, &exchange, copies);
+	if (exchange.header.reads)
+		await_read_chunks(copies);
+	else
+		expect_arrival(link);
 	require_bounded_memory();
 	link_close(link);
 	return LOGS_ONE_LINE_AT_MOST;

@@ -84,6 +84,16 @@ void await_no_call_in_flight(void)
 	}
 }
 
+void await_read_chunks(uint64_t count)
+{
+	int64_t deadline = now_ms() + PATIENCE_MS;
+
+	while (status_field("read_chunks") < count) {
+		require(now_ms() < deadline, "the server starts too few Reads: %s", find_record());
+		sleep_ms(1);
+	}
+}
+
 static unsigned int nfsd_threads(void)
 {
 	FILE *file = fopen(THREADS_FILE, "r");

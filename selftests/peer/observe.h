@@ -18,6 +18,9 @@ uint64_t status_field(const char *key);
 /* Waits until the server has finished with every Call that it has received. */
 void await_no_call_in_flight(void);
 
+/* Waits until the server has started to pull @count Read chunks on the connection. */
+void await_read_chunks(uint64_t count);
+
 /* The connection holds no more than the bound in docs/protocol.md. */
 void require_bounded_memory(void);
 
