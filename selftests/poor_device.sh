@@ -51,6 +51,25 @@ slow_device_is_not_hurried() {
 	assert_number "queue pairs created" $(($(shim_value counters qps_created) - before)) -le 3
 }
 
+# ack_timeout_is PEER_TIMEOUT EXPONENT: the wait is 4096 ns times two to that power.
+ack_timeout_is() (
+	begin_scope
+	set_sysctl client rdma_peer_timeout "$1"
+	shrink_devices "" ""
+	mount_nfs vers=3,nolock
+	assert_eq "the ack timeout for a peer timeout of $1" \
+		"$(shim_value queue_pairs ack_timeout)" "$2"
+)
+
+# The values are either side of each step in docs/recovery.md.
+resends_fit_in_peer_timeout() {
+	ack_timeout_is 4 17
+	ack_timeout_is 5 18
+	ack_timeout_is 8 18
+	ack_timeout_is 9 19
+	ack_timeout_is 3600 19
+}
+
 use_shim
 serve tmpfs
 run_case "a mount works on $NFSRDMA_PROVIDER, which has no parent device" works_without_parent
@@ -60,6 +79,9 @@ if client_is_ours; then
 fi
 if client_is_ours && two_hosts; then
 	run_case "a device that is slow to connect is not hurried" slow_device_is_not_hurried
+fi
+if client_is_ours && two_hosts && [[ $NFSRDMA_PROVIDER == rxe ]]; then
+	run_case "Soft-RoCE resends well within the peer timeout" resends_fit_in_peer_timeout
 fi
 if server_is_ours && two_hosts; then
 	run_case "a server with no fast registration works or is refused by name" \

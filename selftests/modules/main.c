@@ -17,7 +17,7 @@
  *	limits		shrinks the device			limits.c
  *	counters	counts requests and completions		records.c
  *	violations	what a real adapter would punish	records.c
- *	queue_pairs	sizes, peak use, IRD and ORD of each	queues.c
+ *	queue_pairs	sizes, peak use and settings of each	queues.c
  *	faults		makes calls fail			faults.c
  *	strikes		error events from hard-irq context	events.c
  */

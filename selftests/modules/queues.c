@@ -223,6 +223,8 @@ static int check_modify(struct shim_qp *tracked, const struct ib_qp_attr *attr, 
 		tracked->failed = true;
 		return 0;
 	}
+	if (mask & IB_QP_TIMEOUT)
+		tracked->ack_timeout = attr->timeout;
 	return set_read_depths(tracked, ird, ord);
 }
 
@@ -275,9 +277,9 @@ int shim_queue_pairs_show(struct seq_file *file, void *unused)
 	int bucket;
 
 	hash_for_each(qps, bucket, tracked, node) {
-		seq_printf(file, "qp=%u failed=%d ird=%u ord=%u inline_data=%u",
+		seq_printf(file, "qp=%u failed=%d ird=%u ord=%u inline_data=%u ack_timeout=%u",
 			   tracked->qp->qp_num, tracked->failed, tracked->ird, tracked->ord,
-			   tracked->inline_data);
+			   tracked->inline_data, tracked->ack_timeout);
 		seq_printf(file, " send_size=%u send_peak=%u send_sge=%u",
 			   tracked->send.size, tracked->send.peak, tracked->send.sges);
 		seq_printf(file, " recv_size=%u recv_peak=%u recv_sge=%u\n",

@@ -88,6 +88,7 @@ struct shim_qp {
 	u32 inline_data;
 	u32 ird;
 	u32 ord;
+	u8 ack_timeout;
 	bool signal_all;
 	bool failed;
 };
