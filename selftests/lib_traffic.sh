@@ -58,7 +58,13 @@ assert_steady() {
 		}
 		$1 == "per-op" { per_op = 1 }
 		END { if (!transports) print "the mount is not over RDMA" }')
-	[[ -z $faults ]] || fail "$faults"
+	[[ $faults ]] || return 0
+	fail "$faults"$'\n'"$(on_both last_complaints)"
+}
+
+# last_complaints: what our modules last said on this host.
+last_complaints() {
+	dmesg | sed -n "/ nfsrdma: /s/^/$HOSTNAME: /p" | tail -n 5
 }
 
 # inline_thresholds: the distinct thresholds of the client's connections.
