@@ -92,9 +92,7 @@ notices_silence() {
 
 # hasten_timeouts SECONDS: at quick effort, our ends give up on a peer that soon.
 hasten_timeouts() {
-	! full_effort || return 0
-	if client_is_ours; then set_sysctl client rdma_peer_timeout "$1"; fi
-	if server_is_ours; then set_sysctl server svc_rdma.peer_timeout "$1"; fi
+	full_effort || set_peer_timeouts "$1"
 }
 
 # What the ends say and hold

@@ -55,6 +55,12 @@ set_sysctl() {
 	defer quietly "on_$1" host_sysctl "$2" "$old"
 }
 
+# set_peer_timeouts SECONDS: on each end that is ours, until this scope ends.
+set_peer_timeouts() {
+	if client_is_ours; then set_sysctl client rdma_peer_timeout "$1"; fi
+	if server_is_ours; then set_sysctl server svc_rdma.peer_timeout "$1"; fi
+}
+
 quietly() {
 	"$@" >/dev/null
 }

@@ -72,6 +72,8 @@ resends_fit_in_peer_timeout() {
 
 use_shim
 serve tmpfs
+# With kmemleak, guests on a busy host take 8 s and more for 1 MiB: too long for the default.
+set_peer_timeouts "$(by_speed 60 10)"
 run_case "a mount works on $NFSRDMA_PROVIDER, which has no parent device" works_without_parent
 if client_is_ours; then
 	run_case "a client with no fast registration is refused by name" \
