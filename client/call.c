@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Sends a Call: takes a credit, exposes its chunks and writes its header. */
 #include <linux/sunrpc/auth.h>
+#include <linux/sunrpc/clnt.h>
 
 #include "client.h"
 
@@ -137,7 +138,6 @@ static int offer_reply_chunk(struct marshal *marshal)
 	struct exchange *exchange = marshal->exchange;
 	struct nfsrdma_chunk *chunk;
 	struct nfsrdma_map *map;
-	int error;
 
 	if (exchange->plan.reply == NFSRDMA_INLINE)
 		return 0;
@@ -147,14 +147,9 @@ static int offer_reply_chunk(struct marshal *marshal)
 	exchange->reply_map = map;
 	exchange->reply_head = reply->head;
 
-	if (exchange->plan.reply == NFSRDMA_PAYLOAD_CHUNK) {
-		chunk = nfsrdma_add_write_chunk(header);
-		error = nfsrdma_map_add_pages(map, buf->pages, buf->page_base, reply->pages);
-	} else {
-		chunk = nfsrdma_add_reply_chunk(header);
-		error = nfsrdma_map_add_xdr(map, buf, 0, reply->head + reply->pages + reply->tail);
-	}
-	return error ?: expose(marshal, map, chunk, DMA_FROM_DEVICE);
+	chunk = exchange->plan.reply == NFSRDMA_PAYLOAD_CHUNK ? nfsrdma_add_write_chunk(header) :
+								nfsrdma_add_reply_chunk(header);
+	return bounce_collect(exchange, buf, reply) ?: expose(marshal, map, chunk, DMA_FROM_DEVICE);
 }
 
 static int copy_inline_part(struct marshal *marshal, struct nfsrdma_message *message)
@@ -254,7 +249,9 @@ static int marshal_and_send(struct link *link, struct rpc_rqst *rqst)
 	}
 	count_call(&marshal);
 
-	marshal.exchange->large = max(marshal.call.pages, marshal.reply.pages) > NFSRDMA_LARGE;
+	if (!marshal.exchange->resent)
+		marshal.exchange->patience = min(marshal.exchange->patience,
+						 timeout_before_failure(rqst));
 	rqst->rq_xtime = ktime_get();
 	rqst->rq_xmit_bytes_sent += rqst->rq_snd_buf.len;
 	exchange_begin(marshal.exchange);
@@ -262,25 +259,69 @@ static int marshal_and_send(struct link *link, struct rpc_rqst *rqst)
 	return 0;
 }
 
+/* The caller holds a credit. */
+static int send_opener(struct link *link, struct rpc_rqst *rqst)
+{
+	struct exchange *exchange = exchange_get(link, rqst);
+	__be32 call[NFSRDMA_MIN_CALL / XDR_UNIT] = {};
+	struct nfsrdma_message *message;
+	struct xdr_buf buf;
+	LIST_HEAD(works);
+
+	if (!exchange)
+		return -ENOMEM;
+	/* sunrpc counts its XIDs up, so this one is far from all that are in use. */
+	exchange->xid ^= cpu_to_be32(BIT(31) | BIT(7));
+	exchange->opener = true;
+	exchange->abandoned = true;
+	exchange->resent = false;
+
+	nfsrdma_header_init(link->outgoing, be32_to_cpu(exchange->xid), NFSRDMA_MSG);
+	message = nfsrdma_message_begin(&link->conn, link->outgoing);
+	if (IS_ERR(message)) {
+		exchange_put(exchange);
+		return PTR_ERR(message);
+	}
+	/* The same program and version. Procedure, credential and verifier stay zero. */
+	memcpy(call, rqst->rq_snd_buf.head[0].iov_base, NFSRDMA_RPC_PROCEDURE * XDR_UNIT);
+	call[0] = exchange->xid;
+	xdr_buf_init(&buf, call, sizeof(call));
+	nfsrdma_message_append(&link->conn, message, &buf, 0, sizeof(call));
+
+	exchange_begin(exchange);
+	nfsrdma_send_call(&link->conn, message, &works, &exchange->posted);
+	return 0;
+}
+
 /*
- * NFSv3 sends again after each timeout. But the connection loses nothing and is known to
- * be alive, so the server has the Call. A second copy would take a credit that may never
- * come back, and use keys that the first Reply ends. So we go on waiting until the
- * Call counts as lost, and then take a new connection.
+ * A new connection has one credit. A Call that waits for the server's storage would keep it,
+ * and with it the whole mount, so a NULL Call goes first and fetches the grant.
+ */
+static void open_window(struct link *link, struct rpc_rqst *rqst)
+{
+	link->has_called = true;
+	if (rqst->rq_task->tk_msg.rpc_proc->p_proc && !nfsrdma_begin_call(&link->conn) &&
+	    send_opener(link, rqst))
+		nfsrdma_cancel_call(&link->conn);
+}
+
+/*
+ * NFSv3 sends again after each timeout. But the connection loses nothing, so the server has
+ * the Call. A second copy would take a credit that may never come back, and use keys that the
+ * first Reply ends. So we go on waiting, and timeout.c decides when the Call is lost.
  *
  * Returns 1 if the Call is to be sent.
  */
 static int check_resend(struct link *link, struct rpc_rqst *rqst)
 {
-	struct rpc_xprt *xprt = rqst->rq_xprt;
 	struct exchange *exchange;
 	bool lost, send;
 
-	spin_lock(&xprt->queue_lock);
+	spin_lock(link_table_lock(link));
 	exchange = exchange_find(link, rqst->rq_xid);
-	lost = exchange && (exchange->abandoned || exchange_is_lost(exchange));
+	lost = exchange && exchange->abandoned;
 	send = !exchange && !rqst->rq_reply_bytes_recvd;
-	spin_unlock(&xprt->queue_lock);
+	spin_unlock(link_table_lock(link));
 	if (!lost)
 		return send;
 	nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
@@ -298,6 +339,8 @@ int call_send(struct link *link, struct rpc_rqst *rqst)
 			return error;
 	}
 
+	if (unlikely(!link->has_called))
+		open_window(link, rqst);
 	error = nfsrdma_await_credit(&link->conn, rqst->rq_xprt);
 	if (error)
 		return error;

@@ -41,7 +41,6 @@ struct history {
 	unsigned long outage_began;
 	unsigned int failures;		/* in a row */
 	bool futile;			/* the last one was no passing trouble */
-	bool choked;
 	u64 logged_reasons;
 	unsigned long logged_at;
 };
@@ -69,19 +68,28 @@ struct transport {
 struct link {
 	struct nfsrdma_conn conn;
 
-	spinlock_t lock;		/* guards the two below, and is held to tell @listener */
+	spinlock_t lock;		/* guards the three below, and is held to use them */
 	struct transport *listener;	/* who wants to hear of the connection's fate */
+	struct link *suspect;		/* the silent link that this attempt checks on */
 	bool ready;
 
 	/* Set once the link is adopted. The transport then outlives its teardown. */
 	struct transport *transport;
 	unsigned long replies;
 	unsigned long replies_at_look;
+	bool has_called;		/* under the send lock */
+	struct link *scout;		/* the watch's own: see stale.c */
 
-	/* xprt.queue_lock guards the table and the exchanges in it. */
+	/* xprt.queue_lock guards this block and the exchanges in the table. */
 	DECLARE_HASHTABLE(exchanges, 7);
+	unsigned int open_resends;	/* resent Calls that have no Reply yet */
+	bool resend_answered;
+	bool timer_armed;
+	unsigned long timer_due;
+	struct delayed_work timer;
 
 	struct nfsrdma_pool exchange_pool;
+	struct nfsrdma_pool bounce_pool;
 	struct nfsrdma_header *outgoing;	/* scratch of whoever holds the send lock */
 	struct nfsrdma_header *incoming;	/* scratch of the completion handler */
 };
@@ -94,6 +102,13 @@ struct outcome {
 	bool failed;
 };
 
+/* Bytes at the two ends of a Write or Reply chunk that arrive in pages of ours. */
+struct edges {
+	struct bounce *bounce;		/* NULL if there are none */
+	u32 front;
+	u32 middle;			/* the bytes between, which arrive in place */
+};
+
 /* Lives from the Call's Send until its Reply, even if its RPC gives up before that. */
 struct exchange {
 	struct list_head node;
@@ -103,13 +118,14 @@ struct exchange {
 	unsigned long sent;
 	unsigned long patience;		/* how long until it counts as lost */
 	bool resent;			/* an earlier connection carried the Call too */
-	bool large;
+	bool opener;			/* the NULL Call that asks for the first grant */
 	u32 gss_sequence;		/* what the Reply will be signed over */
 
 	struct nfsrdma_plan plan;
 	struct nfsrdma_map *call_map;
 	struct nfsrdma_map *reply_map;
 	u32 reply_head;			/* the layout that a Reply chunk was offered for */
+	struct edges edges;
 
 	bool posted;			/* only now can it be answered */
 	bool abandoned;
@@ -128,6 +144,11 @@ static inline struct transport *to_transport(struct rpc_xprt *xprt)
 static inline struct link *to_link(struct nfsrdma_conn *conn)
 {
 	return container_of(conn, struct link, conn);
+}
+
+static inline spinlock_t *link_table_lock(struct link *link)
+{
+	return &link->transport->xprt.queue_lock;
 }
 
 static inline void transport_count(struct transport *transport, enum transport_stat stat, u64 n)
@@ -153,13 +174,35 @@ struct rpc_xprt *transport_setup(struct xprt_create *args);
 void connect_init(struct transport *transport);
 void connect_start(struct rpc_xprt *xprt, struct rpc_task *task);
 void connect_close(struct rpc_xprt *xprt);
+bool connect_begin_scouting(void);
+void connect_end_scouting(void);
 
 /* link.c */
-struct link *link_open(struct transport *transport, u64 quiet_reasons);
+struct link *link_open(struct transport *transport, u64 quiet_reasons, bool reserved_port);
+struct link *link_open_beside(struct link *suspect);
 bool link_is_ready(struct link *link);
 void link_adopt(struct link *link, struct transport *transport);
 void link_drop(struct link *link);
 void link_close(struct link *link);
+
+/* stale.c */
+void stale_look(struct link *link);
+void stale_confirm(struct link *link);
+void stale_stop(struct link *link);
+
+/* timeout.c */
+unsigned long timeout_patience(const struct rpc_rqst *rqst, bool resent);
+unsigned long timeout_before_failure(const struct rpc_rqst *rqst);
+void timeout_init(struct link *link);
+void timeout_arm(struct link *link, unsigned long due);
+void timeout_rpc(struct rpc_xprt *xprt, struct rpc_task *task);
+void timeout_look(struct link *link);
+
+/* bounce.c */
+extern const struct nfsrdma_pool_type bounce_type;
+int bounce_collect(struct exchange *exchange, const struct xdr_buf *buf,
+		   const struct nfsrdma_shape *room);
+void bounce_copy(const struct exchange *exchange, struct xdr_buf *buf, u32 placed);
 
 /* call.c */
 int call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
@@ -170,9 +213,6 @@ extern const struct nfsrdma_pool_type exchange_type;
 struct exchange *exchange_get(struct link *link, struct rpc_rqst *rqst);
 void exchange_put(struct exchange *exchange);
 struct exchange *exchange_find(struct link *link, __be32 xid);
-bool exchange_is_lost(const struct exchange *exchange);
-bool exchange_credits_are_lost(struct link *link);
-void exchange_timed_out(struct rpc_xprt *xprt, struct rpc_task *task);
 void exchange_begin(struct exchange *exchange);
 void exchange_answer(struct exchange *exchange, const struct outcome *outcome);
 void exchange_abandon(struct rpc_rqst *rqst);

@@ -6,7 +6,9 @@
  * ordinary RPCs are only ever told to try again, and the pace is set here.
  */
 #include <linux/random.h>
+#include <linux/sunrpc/addr.h>
 #include <linux/sunrpc/clnt.h>
+#include <net/sock.h>
 
 #include "client.h"
 
@@ -25,6 +27,19 @@
 /* Extra attempts on this host, which a crowded server would feel. */
 #define MAX_SCOUTS		32
 static atomic_t scouts;
+
+/* TCP's own RPC clients take reserved ports too, and may well hold half of them. */
+#define RESERVED_PORT_PICKS	32
+
+bool connect_begin_scouting(void)
+{
+	return atomic_add_unless(&scouts, 1, MAX_SCOUTS);
+}
+
+void connect_end_scouting(void)
+{
+	atomic_dec(&scouts);
+}
 
 static unsigned long pause_after(const struct history *history)
 {
@@ -117,14 +132,14 @@ static struct link *await_attempt(struct transport *transport, struct link *atte
 			continue;
 		/* TCP repeats its own requests, and an attempt over it cannot be cut short. */
 		if (!scouting && transport->xprt.stat.connect_count && !attempt->conn.limits.iwarp)
-			scouting = atomic_add_unless(&scouts, 1, MAX_SCOUTS);
+			scouting = connect_begin_scouting();
 		if (scouting) {
 			link_drop(scout);
-			scout = link_open(transport, U64_MAX);
+			scout = link_open(transport, U64_MAX, attempt->conn.wants_reserved_port);
 		}
 	}
 	if (scouting)
-		atomic_dec(&scouts);
+		connect_end_scouting();
 
 	if (scout && !link_is_ready(attempt) && link_is_ready(scout))
 		swap(attempt, scout);
@@ -135,11 +150,13 @@ static struct link *await_attempt(struct transport *transport, struct link *atte
 /* Returns an attempt that has settled, or NULL without memory. */
 static struct link *make_attempt(struct transport *transport)
 {
+	int reserved = transport->xprt.resvport ? RESERVED_PORT_PICKS : 0;
 	u64 quiet_reasons = transport->history.logged_reasons;
 	struct link *link;
 
-	for (int picks = 1; picks < NFSRDMA_PORT_PICKS; picks++) {
-		link = link_open(transport, quiet_reasons | BIT_ULL(NFSRDMA_PORT_TAKEN));
+	for (int picks = 1; picks < reserved + NFSRDMA_PORT_PICKS; picks++) {
+		link = link_open(transport, quiet_reasons | BIT_ULL(NFSRDMA_PORT_TAKEN),
+				 picks <= reserved);
 		if (!link)
 			return NULL;
 		link = await_attempt(transport, link);
@@ -147,7 +164,7 @@ static struct link *make_attempt(struct transport *transport)
 			return link;
 		link_drop(link);
 	}
-	link = link_open(transport, quiet_reasons);
+	link = link_open(transport, quiet_reasons, false);
 	return link ? await_attempt(transport, link) : NULL;
 }
 
@@ -159,6 +176,9 @@ static void take_over(struct transport *transport, struct link *link)
 	if (transport->history.logged_reasons && xprt->stat.connect_count)
 		pr_info_ratelimited("connected to %pISpc again\n", &link->conn.peer);
 	transport->history.logged_reasons = 0;
+	if (xprt->resvport && rpc_get_port((struct sockaddr *)&link->conn.local) >= PROT_SOCK)
+		pr_warn_ratelimited("no reserved port is free for the connection to %pISpc; only exports with the option 'insecure' admit it\n",
+				    &link->conn.peer);
 
 	WRITE_ONCE(transport->callback_credits, terms->callback_credits);
 	WRITE_ONCE(transport->callback_size, terms->callback_size);
@@ -229,11 +249,16 @@ void connect_start(struct rpc_xprt *xprt, struct rpc_task *task)
 	queue_work(xprtiod_workqueue, &transport->connect_work);
 }
 
-/* A connection that did no useful work counts as a failed attempt, so there is no storm. */
+/*
+ * A connection that did no useful work counts as a failed attempt, so there is no storm. So
+ * does one that died young, with no Reply to any Call that it had taken over from the last.
+ */
 static void note_ending(struct history *history, struct link *link)
 {
-	history->choked = nfsrdma_conn_choked(&link->conn);
-	if (link->replies && !history->choked)
+	bool relapsed = link->open_resends && !link->resend_answered &&
+			time_before(jiffies, link->conn.born + LONGEST_PAUSE);
+
+	if (link->replies && !relapsed)
 		history->failures = 0;
 	else
 		note_failure(history, history->failures > 1);

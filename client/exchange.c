@@ -21,11 +21,6 @@ const struct nfsrdma_pool_type exchange_type = {
 	.reserve = 2,
 };
 
-static spinlock_t *lock_of(struct link *link)
-{
-	return &link->transport->xprt.queue_lock;
-}
-
 /* sunrpc also repeats a Call on one connection, as when it was being encoded as its Reply came. */
 static bool crosses_connections(const struct rpc_rqst *rqst)
 {
@@ -33,28 +28,18 @@ static bool crosses_connections(const struct rpc_rqst *rqst)
 	       rqst->rq_connect_cookie != rqst->rq_xprt->connect_cookie;
 }
 
-/*
- * A server rarely drops a new Call. But it does drop one that an earlier connection
- * carried, if the first copy is still running, so that one gets only the mount's timeout.
- */
-static unsigned long patience_for(const struct rpc_rqst *rqst)
-{
-	unsigned long slow = (unsigned long)READ_ONCE(client_slow_call_timeout) * HZ;
-
-	return crosses_connections(rqst) ? rqst->rq_timeout : max(slow, rqst->rq_timeout);
-}
-
 struct exchange *exchange_get(struct link *link, struct rpc_rqst *rqst)
 {
 	struct exchange *exchange = nfsrdma_pool_get(&link->exchange_pool);
+	bool resent = crosses_connections(rqst);
 
 	if (exchange)
 		*exchange = (struct exchange){
 			.link = link,
 			.xid = rqst->rq_xid,
 			.sent = jiffies,
-			.patience = patience_for(rqst),
-			.resent = crosses_connections(rqst),
+			.patience = timeout_patience(rqst, resent),
+			.resent = resent,
 			.gss_sequence = *nfsrdma_gss_sequence(rqst),
 		};
 	return exchange;
@@ -67,6 +52,8 @@ void exchange_put(struct exchange *exchange)
 
 	nfsrdma_map_put(&link->conn, exchange->call_map);
 	nfsrdma_map_put(&link->conn, exchange->reply_map);
+	if (exchange->edges.bounce)
+		nfsrdma_pool_put(&link->bounce_pool, exchange->edges.bounce);
 	if (exchange->outcome.recv)
 		nfsrdma_recv_put(&link->conn, exchange->outcome.recv);
 	nfsrdma_pool_put(&link->exchange_pool, exchange);
@@ -76,51 +63,11 @@ struct exchange *exchange_find(struct link *link, __be32 xid)
 {
 	struct exchange *exchange;
 
-	lockdep_assert_held(lock_of(link));
+	lockdep_assert_held(link_table_lock(link));
 	hash_for_each_possible(link->exchanges, exchange, hash, (__force u32)xid)
 		if (exchange->xid == xid)
 			return exchange;
 	return NULL;
-}
-
-bool exchange_is_lost(const struct exchange *exchange)
-{
-	return !exchange->answered && time_after_eq(jiffies, exchange->sent + exchange->patience);
-}
-
-/* Whether a lost Call holds a credit, or old ones that nobody waits for hold them all. */
-bool exchange_credits_are_lost(struct link *link)
-{
-	bool lost = false, any = false, wanted = false;
-	struct exchange *exchange;
-	int bucket;
-
-	spin_lock(lock_of(link));
-	hash_for_each(link->exchanges, bucket, exchange, hash) {
-		any = true;
-		lost |= exchange_is_lost(exchange);
-		wanted |= !exchange->abandoned ||
-			  time_before(jiffies, exchange->sent + FENCE_TIMEOUT);
-	}
-	spin_unlock(lock_of(link));
-	return lost || (any && !wanted);
-}
-
-/*
- * NFSv4 never sends again on a live connection, as its server must answer every Call.
- * But nfsd drops a copy of one that it is still running, and that RPC would wait for ever.
- */
-void exchange_timed_out(struct rpc_xprt *xprt, struct rpc_task *task)
-{
-	struct exchange *exchange;
-	struct link *link;
-
-	spin_lock(&xprt->queue_lock);
-	link = to_transport(xprt)->link;
-	exchange = link ? exchange_find(link, task->tk_rqstp->rq_xid) : NULL;
-	if (exchange && exchange->resent && exchange_is_lost(exchange))
-		nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
-	spin_unlock(&xprt->queue_lock);
 }
 
 /* Just before the Call is submitted, after which the exchange may end at any moment. */
@@ -129,12 +76,12 @@ void exchange_begin(struct exchange *exchange)
 	struct link *link = exchange->link;
 
 	exchange->exposed = exchange->call_map || exchange->reply_map;
-	if (exchange->large)
-		atomic_inc(&link->conn.large_pending);
 
-	spin_lock(lock_of(link));
+	spin_lock(link_table_lock(link));
 	hash_add(link->exchanges, &exchange->hash, (__force u32)exchange->xid);
-	spin_unlock(lock_of(link));
+	link->open_resends += exchange->resent;
+	timeout_arm(link, exchange->sent + exchange->patience);
+	spin_unlock(link_table_lock(link));
 }
 
 /* Hands the Reply, if there is one, to the RPC, if there is one, and ends the exchange. */
@@ -144,20 +91,20 @@ static void end(struct exchange *exchange)
 	struct rpc_rqst *rqst = NULL;
 	u32 length;
 
-	spin_lock(lock_of(link));
+	spin_lock(link_table_lock(link));
 	/* An RPC that is being encoded again is not found. It will send its Call anew. */
 	if (exchange->answered && !exchange->abandoned)
 		rqst = xprt_lookup_rqst(&link->transport->xprt, exchange->xid);
 	if (rqst) {
 		xprt_pin_rqst(rqst);
-		spin_unlock(lock_of(link));
+		spin_unlock(link_table_lock(link));
 		length = reply_deliver(exchange, rqst);
-		spin_lock(lock_of(link));
+		spin_lock(link_table_lock(link));
 		xprt_complete_rqst(rqst->rq_task, length);
 		xprt_unpin_rqst(rqst);
 	}
 	hash_del(&exchange->hash);
-	spin_unlock(lock_of(link));
+	spin_unlock(link_table_lock(link));
 
 	exchange_put(exchange);
 }
@@ -172,12 +119,12 @@ static bool lower_fence(struct exchange *exchange)
 	if (exchange->reply_map)
 		nfsrdma_dma_unmap(&link->conn, exchange->reply_map);
 
-	spin_lock(lock_of(link));
+	spin_lock(link_table_lock(link));
 	exchange->exposed = false;
 	if (exchange->fenced)
 		complete(exchange->fenced);
 	exchange->fenced = NULL;
-	spin_unlock(lock_of(link));
+	spin_unlock(link_table_lock(link));
 	return exchange->answered;
 }
 
@@ -211,7 +158,7 @@ static bool claim_fencing(struct exchange *exchange)
 {
 	bool claimed = exchange->exposed && !exchange->fencing;
 
-	lockdep_assert_held(lock_of(exchange->link));
+	lockdep_assert_held(link_table_lock(exchange->link));
 	exchange->fencing |= claimed;
 	return claimed;
 }
@@ -223,11 +170,13 @@ void exchange_answer(struct exchange *exchange, const struct outcome *outcome)
 	struct nfsrdma_mr *mr;
 	bool claimed;
 
-	spin_lock(lock_of(exchange->link));
+	spin_lock(link_table_lock(exchange->link));
 	exchange->outcome = *outcome;
 	exchange->answered = true;
+	exchange->link->open_resends -= exchange->resent;
+	exchange->link->resend_answered |= exchange->resent;
 	claimed = claim_fencing(exchange);
-	spin_unlock(lock_of(exchange->link));
+	spin_unlock(link_table_lock(exchange->link));
 
 	if (claimed) {
 		if (recv->invalidated) {

@@ -16,6 +16,8 @@ static void link_established(struct nfsrdma_conn *conn)
 	link->ready = true;
 	if (link->listener)
 		wake_up(&link->listener->attempt_settled);
+	if (link->suspect)
+		stale_confirm(link->suspect);
 	spin_unlock(&link->lock);
 }
 
@@ -23,6 +25,7 @@ static void link_failed(struct nfsrdma_conn *conn)
 {
 	struct link *link = to_link(conn);
 
+	stale_stop(link);
 	spin_lock(&link->lock);
 	if (link->listener && link->transport)
 		xprt_force_disconnect(&link->listener->xprt);
@@ -31,23 +34,22 @@ static void link_failed(struct nfsrdma_conn *conn)
 	spin_unlock(&link->lock);
 }
 
-/* While all senders wait for a credit, no RPC gets far enough to notice that its Call is lost. */
 static void link_look(struct nfsrdma_conn *conn)
 {
 	struct link *link = to_link(conn);
-	struct transport *transport = READ_ONCE(link->transport);
-	unsigned long replies = READ_ONCE(link->replies);
-	bool stuck = replies == link->replies_at_look;
 
-	link->replies_at_look = replies;
-	if (transport && stuck && test_bit(XPRT_WRITE_SPACE, &transport->xprt.state) &&
-	    exchange_credits_are_lost(link))
-		nfsrdma_conn_fail(conn, NFSRDMA_CALL_LOST);
+	if (!READ_ONCE(link->transport))
+		return;
+	timeout_look(link);
+	stale_look(link);
 }
 
 static void link_release(struct nfsrdma_conn *conn)
 {
-	exchange_end_all(to_link(conn));
+	struct link *link = to_link(conn);
+
+	cancel_delayed_work_sync(&link->timer);
+	exchange_end_all(link);
 }
 
 static void link_free(struct nfsrdma_conn *conn)
@@ -62,6 +64,7 @@ static void link_free(struct nfsrdma_conn *conn)
 static const struct nfsrdma_conn_ops link_ops = {
 	.owner = THIS_MODULE,
 	.role = NFSRDMA_CLIENT,
+	.host_size = sizeof(struct nfsrdma_host),
 	.established = link_established,
 	.failed = link_failed,
 	.receive = reply_receive,
@@ -70,8 +73,8 @@ static const struct nfsrdma_conn_ops link_ops = {
 	.free = link_free,
 };
 
-/* Starts an attempt, or returns NULL. Needs the send lock, as sysfs can change the address. */
-struct link *link_open(struct transport *transport, u64 quiet_reasons)
+/* The caller must go on to nfsrdma_conn_connect(). */
+static struct link *link_create(struct transport *transport)
 {
 	struct rpc_xprt *xprt = &transport->xprt;
 	gfp_t gfp = GFP_NOIO | __GFP_NOWARN;
@@ -90,16 +93,41 @@ struct link *link_open(struct transport *transport, u64 quiet_reasons)
 	}
 
 	spin_lock_init(&link->lock);
-	link->listener = transport;
+	timeout_init(link);
 	nfsrdma_conn_init(&link->conn, &link_ops, xprt->xprt_net, &transport->tunables);
 	nfsrdma_pool_init(&link->exchange_pool, &link->conn, &exchange_type);
+	nfsrdma_pool_init(&link->bounce_pool, &link->conn, &bounce_type);
 	link->conn.completions = READ_ONCE(client_pin_completions) ? NULL : client_workqueue;
 	link->conn.xprt_id = xprt->id;
 	link->conn.for_swap = gfp & __GFP_MEMALLOC;
 	link->conn.reconnecting = xprt->stat.connect_count;
-	link->conn.mtu_suspected = transport->history.choked;
+	return link;
+}
+
+/* Starts an attempt, or returns NULL. Needs the send lock, as sysfs can change the address. */
+struct link *link_open(struct transport *transport, u64 quiet_reasons, bool reserved_port)
+{
+	struct link *link = link_create(transport);
+
+	if (!link)
+		return NULL;
+	link->listener = transport;
 	link->conn.quiet_reasons = quiet_reasons;
-	nfsrdma_conn_connect(&link->conn, &xprt->addr);
+	link->conn.wants_reserved_port = reserved_port;
+	nfsrdma_conn_connect(&link->conn, &transport->xprt.addr);
+	return link;
+}
+
+/* Starts an attempt that is never adopted, or returns NULL. Drop it before @suspect closes. */
+struct link *link_open_beside(struct link *suspect)
+{
+	struct link *link = link_create(suspect->transport);
+
+	if (!link)
+		return NULL;
+	link->suspect = suspect;
+	link->conn.quiet_reasons = U64_MAX;
+	nfsrdma_conn_connect(&link->conn, &suspect->conn.peer);
 	return link;
 }
 
@@ -132,6 +160,7 @@ static void silence_and_end(struct link *link)
 {
 	spin_lock(&link->lock);
 	link->listener = NULL;
+	link->suspect = NULL;
 	spin_unlock(&link->lock);
 	nfsrdma_conn_fail(&link->conn, NFSRDMA_CLOSED);
 }

@@ -2,10 +2,7 @@
 /* Checks each message from the server, and puts a Reply where its RPC will decode it. */
 #include "client.h"
 
-/*
- * Whether @chunk is what we offered for @map, filled in order. Some servers count the
- * pad of the last segment, although they do not write it.
- */
+/* Whether @chunk is what we offered for @map, filled in order. */
 static bool was_offered(const struct nfsrdma_header *header, const struct nfsrdma_chunk *chunk,
 			struct nfsrdma_map *map)
 {
@@ -15,18 +12,27 @@ static bool was_offered(const struct nfsrdma_header *header, const struct nfsrdm
 	struct nfsrdma_mr *mr;
 
 	list_for_each_entry(mr, &map->mrs, node) {
-		u32 room = mr->ib->length;
-
 		if (segment == end)
 			break;
-		if (list_is_last(&mr->node, &map->mrs))
-			room += nfsrdma_pad(map->length);
-		if (segment->length && (cut_short || segment->length > room))
+		if (segment->length && (cut_short || segment->length > mr->ib->length))
 			return false;
 		cut_short |= segment->length < mr->ib->length;
 		segment++;
 	}
 	return segment == end;
+}
+
+/* Whether RPC or NFS, whose results all start with a status, reports an error (RFC 5531). */
+static bool reports_error(const struct nfsrdma_body *body)
+{
+	enum { REPLY_STATUS = 2, VERIFIER_LENGTH = 4, VERIFIER };
+	const __be32 *words = body->data;
+	u32 count = body->length / XDR_UNIT, status;
+
+	if (count <= VERIFIER_LENGTH || words[REPLY_STATUS])
+		return true;
+	status = VERIFIER + XDR_QUADLEN(min(be32_to_cpu(words[VERIFIER_LENGTH]), body->length));
+	return status + 1 >= count || words[status] || words[status + 1];
 }
 
 /*
@@ -68,7 +74,8 @@ static enum nfsrdma_fault check_chunks(const struct exchange *exchange,
 	if (!was_offered(header, chunk, exchange->reply_map))
 		return NFSRDMA_FAULT_NOT_OFFERED;
 
-	outcome->placed = min(chunk->length, exchange->reply_map->length);
+	/* illumos returns a failed READ's Write chunk with the lengths that we offered. */
+	outcome->placed = nomsg || !reports_error(&outcome->body) ? chunk->length : 0;
 	if (!nomsg && outcome->placed && !ends_at_payload(&outcome->body, outcome->placed))
 		return NFSRDMA_FAULT_NOT_OFFERED;
 	return NFSRDMA_FAULT_NONE;
@@ -115,11 +122,7 @@ static void take_reply(struct link *link, struct exchange *exchange, struct outc
 	outcome->failed = fault;
 
 	WRITE_ONCE(link->replies, link->replies + 1);
-	if (exchange->large) {
-		atomic_dec(&conn->large_pending);
-		if (exchange->call_map || outcome->placed + outcome->body.length > NFSRDMA_LARGE)
-			WRITE_ONCE(conn->large_passed, true);
-	}
+	nfsrdma_delay_note(&conn->host->replies, exchange->sent);
 	if (outcome->recv->invalidated)
 		nfsrdma_count(conn, NFSRDMA_REMOTE_INVALIDATIONS, 1);
 
@@ -199,6 +202,7 @@ u32 reply_deliver(struct exchange *exchange, struct rpc_rqst *rqst)
 {
 	struct transport *transport = exchange->link->transport;
 	const struct outcome *outcome = &exchange->outcome;
+	bool whole = exchange->plan.reply == NFSRDMA_WHOLE_CHUNK;
 	struct nfsrdma_conn *conn = &exchange->link->conn;
 
 	if (outcome->failed)
@@ -214,11 +218,10 @@ u32 reply_deliver(struct exchange *exchange, struct rpc_rqst *rqst)
 
 	nfsrdma_count(conn, NFSRDMA_RECEIVED_BYTES, outcome->placed);
 	transport_count(transport, STAT_BYTES_RETURNED, outcome->placed);
-	if (exchange->plan.reply == NFSRDMA_PAYLOAD_CHUNK)
-		return copy_before_payload(rqst, outcome);
 
-	/* Encoded again since, the RPC may expect its Reply in other places. */
-	if (rqst->rq_rcv_buf.head[0].iov_len != exchange->reply_head)
+	/* Encoded again since, the RPC may expect a whole Reply in other places. */
+	if (whole && rqst->rq_rcv_buf.head[0].iov_len != exchange->reply_head)
 		return 0;
-	return outcome->placed;
+	bounce_copy(exchange, &rqst->rq_rcv_buf, outcome->placed);
+	return whole ? outcome->placed : copy_before_payload(rqst, outcome);
 }

@@ -4,28 +4,13 @@
 
 #include "core.h"
 
-/* The cause, with what the connection's history adds to it. */
-static struct nfsrdma_cause diagnose(struct nfsrdma_conn *conn)
+static void report(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_cause cause = nfsrdma_conn_cause(conn);
-	bool hung_up;
 
 	/* On iWARP, a flush is how an orderly close first shows. */
 	if (cause.reason == NFSRDMA_FLUSHED && conn->limits.iwarp)
 		cause.reason = NFSRDMA_PEER_CLOSED;
-
-	/* The handshake's packets passed. A peer that gives up first merely hangs up. */
-	hung_up = cause.reason == NFSRDMA_PEER_CLOSED || cause.reason == NFSRDMA_FLUSHED;
-	if (nfsrdma_conn_choked(conn) &&
-	    (cause.reason == NFSRDMA_PEER_SILENT || (hung_up && conn->mtu_suspected)))
-		cause.reason = NFSRDMA_LARGE_TRANSFERS;
-	return cause;
-}
-
-static void report(struct nfsrdma_conn *conn)
-{
-	struct nfsrdma_cause cause = diagnose(conn);
-
 	nfsrdma_log_end(conn, &cause);
 	nfsrdma_status_closed(conn, &cause);
 }
@@ -36,7 +21,7 @@ static void release_memory(struct nfsrdma_conn *conn)
 	conn->ops->release(conn);
 	nfsrdma_buffers_release(conn);
 	nfsrdma_pools_close(conn);
-	kfree(conn->probe);
+	kfree(conn->keepalive.probe);
 	nfsrdma_dma_check_balance(conn);
 }
 

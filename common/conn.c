@@ -54,6 +54,7 @@ static void free_conn(struct kref *ref)
 	struct nfsrdma_conn *conn = container_of(ref, struct nfsrdma_conn, ref);
 	struct module *owner = conn->ops->owner;
 
+	nfsrdma_host_detach(conn);
 	conn->ops->free(conn);
 	module_put(owner);
 }
@@ -107,7 +108,7 @@ void nfsrdma_conn_move(struct nfsrdma_conn *conn, enum nfsrdma_event event)
 /* The first move, which also starts the clock. */
 void nfsrdma_conn_start(struct nfsrdma_conn *conn, enum nfsrdma_event event)
 {
-	if (nfsrdma_status_add(conn->net, &conn->record)) {
+	if (nfsrdma_status_add(conn->net, &conn->record) || nfsrdma_host_attach(conn)) {
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
 		return;
 	}
@@ -121,12 +122,16 @@ void nfsrdma_conn_start(struct nfsrdma_conn *conn, enum nfsrdma_event event)
 
 /*
  * A flush is only a symptom. A peer's farewell, or a device's report of a fatal error,
- * can overtake the completion that says what the error was.
+ * can overtake the completion that says what the error was. A host that has lost its address
+ * cannot send, and hears nothing.
  */
 static bool explains_better(const struct nfsrdma_cause *new, const struct nfsrdma_cause *old)
 {
 	if (old->reason == NFSRDMA_FLUSHED)
 		return new->reason != NFSRDMA_CLOSED;
+	if (new->reason == NFSRDMA_ADDRESS_REMOVED &&
+	    (old->reason == NFSRDMA_DEVICE_ERROR || old->reason == NFSRDMA_PEER_SILENT))
+		return true;
 	if (old->reason == NFSRDMA_PEER_CLOSED || old->reason == NFSRDMA_DEVICE_ERROR)
 		return new->reason == NFSRDMA_PEER_DENIED || new->reason == NFSRDMA_PEER_TRESPASSED ||
 		       new->reason == NFSRDMA_OVERSIZED;

@@ -40,8 +40,25 @@ void nfsrdma_queues_destroy(struct nfsrdma_conn *conn);
 
 /* watch.c */
 void nfsrdma_watch_work(struct work_struct *work);
-int nfsrdma_probe_create(struct nfsrdma_conn *conn);
+
+/* keepalive.c */
+int nfsrdma_keepalive_create(struct nfsrdma_conn *conn);
 void nfsrdma_probe(struct nfsrdma_conn *conn);
+unsigned long nfsrdma_keepalive_tick(struct nfsrdma_conn *conn);
+
+/* The most time between two ticks. */
+static inline unsigned long nfsrdma_keepalive_period(const struct nfsrdma_conn *conn)
+{
+	return conn->tunables.peer_timeout * HZ / 5;
+}
+
+/* host.c */
+int nfsrdma_host_attach(struct nfsrdma_conn *conn);
+void nfsrdma_host_detach(struct nfsrdma_conn *conn);
+
+/* local.c */
+int nfsrdma_bind_reserved_port(struct nfsrdma_conn *conn);
+void nfsrdma_check_local_address(struct nfsrdma_conn *conn);
 
 /* close.c */
 void nfsrdma_close_work(struct work_struct *work);

@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A posted Receive cannot be taken back, so a fixed grant would pin its memory
- * for the life of a connection. Ours slides instead: it is the Calls that we
- * hold plus the spare Receives that are posted. It rises with a burst and falls
- * as the burst is answered, and no Receive that a grant promised is ever missing.
+ * A grant can rise only in a Reply, so slow Calls that use it up stop the whole mount.
+ * The first Reply therefore grants a full window: the spare Receives. Later ones add the
+ * Calls that we hold, up to the limit. No Receive that a grant promised is ever missing.
  *
  * A requester posts the Receive for a Reply just before it sends the Call.
  */
 #include <nfsrdma/credits.h>
-
-/* How many spare Receives an overlapping Call adds. A lone one takes one away. */
-#define SPARE_STEP	4U
 
 void nfsrdma_credits_init(struct nfsrdma_credits *credits, enum nfsrdma_role role,
 			  const struct nfsrdma_terms *terms)
@@ -25,9 +21,7 @@ void nfsrdma_credits_init(struct nfsrdma_credits *credits, enum nfsrdma_role rol
 		.asked = 1,
 		.granted = 1,
 		.promised = 1,
-		.spare = terms->quiet_spare,
-		.quiet_spare = terms->quiet_spare,
-		.busy_spare = terms->busy_spare,
+		.spare = terms->spare,
 	};
 }
 
@@ -35,9 +29,10 @@ void nfsrdma_credits_init(struct nfsrdma_credits *credits, enum nfsrdma_role rol
 u32 nfsrdma_credits_shortfall(const struct nfsrdma_credits *credits)
 {
 	u32 room = nfsrdma_excess(credits->limit, credits->held - credits->answering);
-	u32 spare = min(credits->spare, room);
+	/* Only a Reply can grant more, so until one is due, the Calls that we hold count. */
+	u32 spare = nfsrdma_excess(credits->spare, credits->answering ? 0 : credits->held);
 
-	spare = max(spare, credits->promised);
+	spare = max(min(spare, room), credits->promised);
 	return nfsrdma_excess(spare + credits->awaited + NFSRDMA_RECV_SLACK, credits->posted);
 }
 
@@ -82,10 +77,6 @@ bool nfsrdma_credits_take_call(struct nfsrdma_credits *credits, u32 asked)
 	if (credits->held >= credits->limit + NFSRDMA_RECV_SLACK - 1)
 		return false;
 
-	if (credits->held)
-		credits->spare = min(credits->spare + SPARE_STEP, credits->busy_spare);
-	else
-		credits->spare = max(credits->spare - 1, credits->quiet_spare);
 	credits->held++;
 	credits->promised = nfsrdma_excess(credits->promised, 1);
 	credits->asked = max(asked, 1U);

@@ -93,6 +93,7 @@ EXPORT_SYMBOL_GPL(nfsrdma_wait_for_device);
 static struct nfsrdma_device_limits read_limits(struct rdma_cm_id *id)
 {
 	const struct ib_device_attr *attr = &id->device->attrs;
+	enum rdma_driver_id driver = id->device->ops.driver_id;
 	bool registers = attr->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS;
 
 	return (struct nfsrdma_device_limits){
@@ -105,6 +106,7 @@ static struct nfsrdma_device_limits read_limits(struct rdma_cm_id *id)
 		.ord = max(attr->max_qp_init_rd_atom, 0),
 		.mr_pages = registers ? attr->max_fast_reg_page_list_len : 0,
 		.iwarp = rdma_protocol_iwarp(id->device, id->port_num),
+		.software = driver == RDMA_DRIVER_RXE || driver == RDMA_DRIVER_SIW,
 	};
 }
 

@@ -18,7 +18,6 @@ static void stamp(struct nfsrdma_conn *conn, struct nfsrdma_work *work, u32 cred
 static void submit(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
 		   struct list_head *works)
 {
-	message->work.large = message->sge.length > NFSRDMA_LARGE;
 	list_add_tail(&message->work.node, works);
 	nfsrdma_submit(conn, works);
 }

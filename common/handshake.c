@@ -79,6 +79,9 @@ static int resolve_address(struct nfsrdma_conn *conn)
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	conn->id = id;
+	error = conn->wants_reserved_port ? nfsrdma_bind_reserved_port(conn) : 0;
+	if (error)
+		return error;
 	/* The RDMA core can miss a quick ARP reply, and then looks again only at this timeout. */
 	error = rdma_resolve_addr(id, NULL, (struct sockaddr *)&conn->peer, timeout_ms(conn) / 2);
 	if (!error && conn->reconnecting)
@@ -129,6 +132,7 @@ static int send_request(struct nfsrdma_conn *conn)
 	struct nfsrdma_cause cause = nfsrdma_queues_create(conn);
 	u8 private_data[NFSRDMA_PRIVATE_SIZE];
 	struct rdma_conn_param param;
+	int error;
 
 	if (cause.reason) {
 		nfsrdma_conn_fail_with(conn, cause);
@@ -138,7 +142,9 @@ static int send_request(struct nfsrdma_conn *conn)
 	if (nfsrdma_conn_is_soft_roce(conn))
 		expect_late_acks(conn);
 	param = make_offer(conn, private_data);
-	return rdma_connect(conn->id, &param);
+	error = rdma_connect(conn->id, &param);
+	/* The address was resolved, so this is TCP, which has such a connection already. */
+	return error == -EADDRNOTAVAIL && conn->limits.iwarp ? -EADDRINUSE : error;
 }
 
 /* On RoCE the client alone picks the size of packets, and nothing else checks it. */

@@ -48,38 +48,20 @@ static enum nfsrdma_fault add_chunk(struct nfsrdma_layout *layout, struct base *
 	return NFSRDMA_FAULT_NONE;
 }
 
-static enum nfsrdma_form choose_form(const struct nfsrdma_header *header, u32 body_length,
-				     u32 max_trailer)
-{
-	u32 position;
-
-	if (!header->read_count)
-		return NFSRDMA_FORM_INLINE;
-	if (header->read_count > 1)
-		return NFSRDMA_FORM_MIXED;
-	if (header->type == NFSRDMA_NOMSG)
-		return NFSRDMA_FORM_LONG;
-
-	position = header->read[0].position;
-	if (position >= NFSRDMA_MIN_CALL && position <= body_length &&
-	    body_length - position <= max_trailer)
-		return NFSRDMA_FORM_PAYLOAD;
-	return NFSRDMA_FORM_MIXED;
-}
-
 /**
  * nfsrdma_lay_out - work out where each byte of a Call goes
  * @layout: the result, which points into @header
  * @header: a decoded RDMA_MSG or RDMA_NOMSG
  * @body_length: the inline bytes that came with it
- * @max_trailer: the most inline bytes that may follow the chunk of NFSRDMA_FORM_PAYLOAD
+ * @in_place: the inline bytes before the first Read chunk stay where they are. Otherwise,
+ *	and for every RDMA_NOMSG, the whole Call is put together in the sink.
  *
  * Return: what is wrong with the Call. If nothing is, it has from NFSRDMA_MIN_CALL
  * to NFSRDMA_MAX_MESSAGE bytes.
  */
 enum nfsrdma_fault nfsrdma_lay_out(struct nfsrdma_layout *layout,
 				   const struct nfsrdma_header *header, u32 body_length,
-				   u32 max_trailer)
+				   bool in_place)
 {
 	struct base base = { .length = body_length };
 	u32 next = 0;
@@ -89,15 +71,13 @@ enum nfsrdma_fault nfsrdma_lay_out(struct nfsrdma_layout *layout,
 			return NFSRDMA_FAULT_POSITION;
 		base.chunk = &header->read[next++];
 		base.length = base.chunk->length;
+	} else if (in_place) {
+		base.taken = header->read_count ? min(header->read[0].position, body_length) :
+						  body_length;
 	}
 	if (base.length > NFSRDMA_MAX_MESSAGE)
 		return NFSRDMA_FAULT_CALL_LONG;
 
-	layout->form = choose_form(header, body_length, max_trailer);
-	if (layout->form == NFSRDMA_FORM_INLINE)
-		base.taken = body_length;
-	else if (layout->form == NFSRDMA_FORM_PAYLOAD)
-		base.taken = header->read[0].position;
 	layout->kept = base.taken;
 	layout->sink_length = 0;
 	layout->piece_count = 0;

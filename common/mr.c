@@ -123,7 +123,11 @@ int nfsrdma_register(struct nfsrdma_conn *conn, struct nfsrdma_map *map, int acc
 			.key = mr->ib->rkey,
 			.access = access,
 		};
-		mr->registration = (struct nfsrdma_work){ .first = &mr->reg_wr.wr, .count = 1 };
+		mr->registration = (struct nfsrdma_work){
+			.first = &mr->reg_wr.wr,
+			.count = 1,
+			.registers = true,
+		};
 		list_add_tail(&mr->registration.node, works);
 		nfsrdma_count(conn, NFSRDMA_REGISTRATIONS, 1);
 		trace_nfsrdma_register(conn, mr->ib);

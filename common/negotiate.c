@@ -31,14 +31,10 @@ static enum nfsrdma_reason size_queues(enum nfsrdma_role role,
 	      NFSRDMA_BY_DEVICE);
 	terms->recv_depth = terms->credits + terms->callback_credits + NFSRDMA_RECV_SLACK;
 
-	if (role == NFSRDMA_SERVER) {
-		terms->busy_spare = max(tunables->spare, NFSRDMA_SPARE_MIN);
-		terms->busy_spare = min(terms->busy_spare, terms->credits);
-		terms->quiet_spare = min(terms->busy_spare, NFSRDMA_SPARE_QUIET);
-	} else {
-		terms->busy_spare = terms->callback_credits;
-		terms->quiet_spare = terms->callback_credits;
-	}
+	if (role == NFSRDMA_SERVER)
+		terms->spare = min(max(tunables->spare, NFSRDMA_SPARE_MIN), terms->credits);
+	else
+		terms->spare = terms->callback_credits;
 
 	/*
 	 * Work that finds the send queue full is parked, so its depth is a matter of
@@ -50,6 +46,8 @@ static enum nfsrdma_reason size_queues(enum nfsrdma_role role,
 	half = (terms->send_depth - 1) / 2;
 	terms->burst = min(half, NFSRDMA_MAX_BURST);
 	terms->signal_interval = min(half, NFSRDMA_SIGNAL_INTERVAL);
+	/* Where the device never gives up, only completions tell a slow peer from a dead one. */
+	terms->progress_bytes = device->software ? NFSRDMA_PROGRESS_BYTES : U32_MAX;
 
 	terms->cq_depth = terms->send_depth + terms->recv_depth;
 	return NFSRDMA_OK;

@@ -53,7 +53,8 @@ static enum nfsrdma_carriage plan_reply(const struct nfsrdma_terms *terms,
 		return NFSRDMA_INLINE;
 
 	list = NFSRDMA_WRITE_CHUNK_SIZE +
-	       segments(reply->pages, terms->mr_pages) * NFSRDMA_SEGMENT_SIZE;
+	       segments(reply->pages + nfsrdma_pad(reply->pages), terms->mr_pages) *
+	       NFSRDMA_SEGMENT_SIZE;
 	if (reply->has_payload && *header + list + reply->head + reply->tail <= terms->recv_inline) {
 		*header += list;
 		return NFSRDMA_PAYLOAD_CHUNK;

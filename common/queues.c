@@ -82,7 +82,7 @@ struct nfsrdma_cause nfsrdma_queues_create(struct nfsrdma_conn *conn)
 		return cause;
 
 	nfsrdma_credits_init(&conn->credits, conn->ops->role, &conn->terms);
-	cause.error = nfsrdma_send_queue_create(conn) ?: nfsrdma_probe_create(conn);
+	cause.error = nfsrdma_send_queue_create(conn) ?: nfsrdma_keepalive_create(conn);
 	if (!cause.error) {
 		nfsrdma_recv_refill(conn);
 		cause.error = nfsrdma_pools_fill(conn);
@@ -113,6 +113,7 @@ void nfsrdma_queues_stop(struct nfsrdma_conn *conn)
 	spin_lock(&conn->lock);
 	spin_unlock(&conn->lock);
 
+	nfsrdma_check_local_address(conn);
 	/* On iWARP this would block while a handshake is open, and only asks politely. */
 	if (conn->was_established)
 		rdma_disconnect(conn->id);

@@ -60,7 +60,10 @@ static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 
 	[NFSRDMA_PEER_SILENT] = {
 		"peer_silent", "the peer did not answer in time",
-		"check the link and that the peer is up" },
+		"check the link and that the peer is up; 'nfsrdma doctor SERVER' tests the path" },
+	[NFSRDMA_STALE] = {
+		"stale", "the peer did not answer on this connection, but takes new ones",
+		"expected after an outage; otherwise see its kernel log" },
 	[NFSRDMA_LARGE_TRANSFERS] = {
 		"large_transfers", "large transfers time out while small ones pass",
 		"check the MTU of both hosts and of every switch between them" },
@@ -85,12 +88,17 @@ static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 	[NFSRDMA_CALL_LOST] = {
 		"call_lost", "a Call has had no Reply, and only a new connection frees its credit",
 		"check whether the server's storage is stuck" },
+	[NFSRDMA_CALL_DROPPED] = {
+		"call_dropped", "nfsd dropped a Call, which the client resends on a new connection",
+		"check that rpc.mountd answers" },
 	[NFSRDMA_NO_MEMORY] = {
 		"no_memory", "this host ran out of memory", "check its memory use" },
 	[NFSRDMA_DEVICE_REMOVED] = {
 		"device_removed", "the RDMA device was removed", NULL },
 	[NFSRDMA_ADDRESS_CHANGED] = {
 		"address_changed", "the local address moved to another device", NULL },
+	[NFSRDMA_ADDRESS_REMOVED] = {
+		"address_removed", "the local address was removed", NULL },
 	[NFSRDMA_DEVICE_ERROR] = {
 		"device_error", "the RDMA device reported an error", "see the driver's messages" },
 	[NFSRDMA_FLUSHED] = {

@@ -14,6 +14,10 @@
 #include "core.h"
 #include "trace.h"
 
+/* Half of the time after which a Soft-RoCE client resends: see expect_late_acks(). */
+#define LATE_ACK	HZ
+#define LATE_ACK_MEMORY	(30 * HZ)
+
 enum slot_state {
 	SLOT_UNSIGNALLED,
 	SLOT_SIGNALLED,
@@ -53,20 +57,30 @@ static struct ib_send_wr *take_slots(struct nfsrdma_conn *conn, struct nfsrdma_w
 
 	if (work->done)
 		slot->work = work;
-	/* Learn at once that large transfers pass, or a later outage would blame the MTU. */
-	if (work->large && !conn->large_passed) {
-		atomic_inc(&conn->large_pending);
-		work->urgent = true;
-	}
+	queue->transfers += work->transfer;
 
 	queue->unsignalled += work->count;
 	if (work->urgent || queue->unsignalled >= conn->terms.signal_interval) {
 		wr->send_flags |= IB_SEND_SIGNALED;
 		slot->state = SLOT_SIGNALLED;
-		queue->signalled++;
+		if (!queue->signalled++)
+			queue->waiting_since = jiffies;
 		queue->unsignalled = 0;
 	}
 	return wr;
+}
+
+/*
+ * When Soft-RoCE resends, it repeats the registrations that follow, and fails the queue pair.
+ * So while acknowledgements are late, each registration waits for all the work before it.
+ */
+static bool risks_repeat(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_send_queue *queue = &conn->send_queue;
+
+	return nfsrdma_conn_is_soft_roce(conn) &&
+	       (nfsrdma_delay_explains(&conn->host->acks, 2 * LATE_ACK, LATE_ACK_MEMORY) ||
+		(queue->signalled && time_after(jiffies, queue->waiting_since + LATE_ACK)));
 }
 
 /* Posts, with one doorbell, as much parked work as fits beside the marker's slot. */
@@ -76,6 +90,7 @@ static void post_parked(struct nfsrdma_conn *conn)
 	struct ib_send_wr *chain = NULL, **tail = &chain;
 	struct nfsrdma_work *work, *next;
 	u32 used = queue->used;
+	bool careful = false;
 	int error;
 
 	lockdep_assert_held(&conn->lock);
@@ -85,6 +100,11 @@ static void post_parked(struct nfsrdma_conn *conn)
 	list_for_each_entry_safe(work, next, &queue->parked, node) {
 		if (queue->used + work->count >= conn->terms.send_depth)
 			break;
+		if (work->registers)
+			careful = risks_repeat(conn);
+		if (careful && work->registers && queue->signalled)
+			break;
+		work->urgent |= careful && !work->registers;
 		list_del(&work->node);
 		if (work->posting)
 			work->posting(conn, work);
@@ -138,8 +158,10 @@ static void free_slots(struct nfsrdma_conn *conn, u32 count, struct list_head *f
 	for (u32 age = 0; age < count; age++) {
 		struct nfsrdma_work *work = slot_at(conn, age)->work;
 
-		if (work)
-			list_add_tail(&work->node, finished);
+		if (!work)
+			continue;
+		queue->transfers -= work->transfer;
+		list_add_tail(&work->node, finished);
 	}
 	queue->oldest = slot_at(conn, count) - queue->slots;
 	queue->used -= count;
@@ -158,11 +180,14 @@ static void retire(struct nfsrdma_conn *conn, struct list_head *finished)
 			break;
 		if (state == SLOT_COMPLETED) {
 			queue->signalled--;
-			queue->progressed = true;
 			count = age + 1;
 		}
 	}
 	free_slots(conn, count, finished);
+	if (count) {
+		nfsrdma_delay_note(&conn->host->acks, queue->waiting_since);
+		queue->waiting_since = jiffies;
+	}
 }
 
 /* A ->done may free its own work and any before it, but none after. */
@@ -170,12 +195,9 @@ static void finish(struct nfsrdma_conn *conn, struct list_head *finished, bool o
 {
 	struct nfsrdma_work *work, *next;
 
-	list_for_each_entry_safe(work, next, finished, node) {
-		if (ok && work->large)
-			WRITE_ONCE(conn->large_passed, true);
+	list_for_each_entry_safe(work, next, finished, node)
 		if (work->done)
 			work->done(conn, work, ok);
-	}
 }
 
 static void send_completed(struct ib_cq *cq, struct ib_wc *wc)

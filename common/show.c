@@ -20,6 +20,7 @@ static const char *const counter_keys[NFSRDMA_COUNTER_COUNT] = {
 	[NFSRDMA_CALLBACKS]		= "callbacks",
 	[NFSRDMA_CREDIT_STALLS]		= "credit_stalls",
 	[NFSRDMA_SEND_QUEUE_STALLS]	= "send_queue_stalls",
+	[NFSRDMA_BUDGET_STALLS]		= "budget_stalls",
 	[NFSRDMA_BAD_MESSAGES]		= "bad_messages",
 	[NFSRDMA_MEMORY]		= "memory",
 };

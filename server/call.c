@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Checks each message from a client, in the completion handler, and ends each call. */
+/* Checks each message from a client, in the completion handler, and starts and ends calls. */
 #include "server.h"
 
-/*
- * nfsd misreads a WRITE whose data starts inside one of the argument pages. Fewer bytes
- * than this after a Read chunk cannot hold a second one.
- */
-#define MAX_TRAILER	36U
+static void destroy_call(struct nfsrdma_conn *conn, void *object)
+{
+	struct call *call = object;
+
+	kfree(call->stub);
+}
 
 const struct nfsrdma_pool_type call_type = {
 	.size = sizeof(struct call),
+	.destroy = destroy_call,
 };
 
 static struct call *call_get(struct connection *connection, struct nfsrdma_recv *recv)
@@ -17,7 +19,7 @@ static struct call *call_get(struct connection *connection, struct nfsrdma_recv 
 	struct call *call = nfsrdma_pool_get(&connection->calls);
 
 	if (call) {
-		memset(call, 0, offsetof(struct call, saved));
+		memset(&call->fresh, 0, sizeof(call->fresh));
 		call->connection = connection;
 		call->recv = recv;
 		/* Until it turns out to be a Call, it owes nobody a Reply. */
@@ -26,19 +28,45 @@ static struct call *call_get(struct connection *connection, struct nfsrdma_recv 
 	return call;
 }
 
+/* Gives up all but the message itself, so that the call can start again. May sleep. */
+void call_rewind(struct call *call)
+{
+	rqst_forget_pages(call);
+	pull_release(call);
+	budget_release_call(call);
+	duplicates_leave(call);
+}
+
 /* The one end of every call, answered or not, before or after teardown. */
 void call_put(struct call *call)
 {
 	struct connection *connection = call->connection;
 
-	if (!call->answered)
-		nfsrdma_drop_call(&connection->conn);
-	rqst_forget_pages(call);
+	/* Nothing else makes a client send it again soon, and NFSv4 requires it (RFC 8881, 2.9.2). */
+	if (!call->answered && !nfsrdma_conn_failed(&connection->conn))
+		nfsrdma_conn_fail(&connection->conn, NFSRDMA_CALL_DROPPED);
+	call_rewind(call);
 	if (call->recv)
 		nfsrdma_recv_put(&connection->conn, call->recv);
-	if (call->pulling)
-		pull_release(call);
 	nfsrdma_pool_put(&connection->calls, call);
+}
+
+/* With the connection entered. Takes a whole @call to nfsd, once its Reply has room. */
+void call_offer(struct call *call)
+{
+	if (budget_admit(call, OUTBOUND, call_reply_room(call), has_gss_credential(call_words(call))))
+		connection_offer(call);
+}
+
+/* With the connection entered. Takes @call. */
+void call_start(struct call *call)
+{
+	if (call->layout.sink_length)
+		pull_request(call);
+	else if (has_gss_credential(call->body.data))
+		pull_follow(call);
+	else
+		call_offer(call);
 }
 
 /* Whether the message is no Call, and so must not be answered (RFC 8166, section 4.5). */
@@ -57,28 +85,6 @@ static bool take_other(struct call *call, enum nfsrdma_fault fault)
 	return true;
 }
 
-/*
- * Older kernels copy the head of a GSS handshake into a single page, as TCP's is never
- * larger. So such a Call goes through a sink, which rqst.c presents page by page.
- */
-static enum nfsrdma_fault limit_head(struct call *call)
-{
-	struct nfsrdma_layout *layout = &call->layout;
-	u32 length = call->body.length;
-
-	if (layout->kept <= PAGE_SIZE || !is_null_procedure(call->body.data))
-		return NFSRDMA_FAULT_NONE;
-	if (layout->form != NFSRDMA_FORM_INLINE)
-		return NFSRDMA_FAULT_POSITION;
-
-	layout->form = NFSRDMA_FORM_LONG;
-	layout->kept = 0;
-	layout->sink_length = xdr_align_size(length);
-	layout->piece_count = 1;
-	layout->pieces[0] = (struct nfsrdma_piece){ .length = length, .pad = nfsrdma_pad(length) };
-	return NFSRDMA_FAULT_NONE;
-}
-
 /* Returns whether the call has gone on its way. */
 static bool take_message(struct call *call)
 {
@@ -90,8 +96,7 @@ static bool take_message(struct call *call)
 	if (take_other(call, fault) || !nfsrdma_take_call(conn, header))
 		return false;
 
-	fault = fault ?: nfsrdma_lay_out(&call->layout, header, call->body.length, MAX_TRAILER) ?:
-		limit_head(call);
+	fault = fault ?: arguments_lay_out(call);
 	if (fault) {
 		nfsrdma_refuse_call(conn, header, fault);
 		return false;
@@ -99,12 +104,7 @@ static bool take_message(struct call *call)
 
 	call->answered = false;
 	call->arrived = ktime_get();
-	if (call->layout.form != NFSRDMA_FORM_INLINE)
-		pull_request(call);
-	else if (has_gss_credential(call->body.data))
-		pull_follow(call);
-	else
-		connection_offer(call);
+	call_start(call);
 	return true;
 }
 

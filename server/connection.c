@@ -5,8 +5,18 @@
  */
 #include <linux/module.h>
 #include <linux/sunrpc/addr.h>
+#include <net/sock.h>
 
 #include "server.h"
+
+static void init_client(struct nfsrdma_host *host)
+{
+	struct client *client = container_of(host, struct client, host);
+
+	budget_init_client(client);
+	spin_lock_init(&client->lock);
+	INIT_LIST_HEAD(&client->copies);
+}
 
 static void connection_established(struct nfsrdma_conn *conn)
 {
@@ -26,6 +36,12 @@ static void connection_failed(struct nfsrdma_conn *conn)
 
 static void connection_look(struct nfsrdma_conn *conn)
 {
+	budget_look(to_connection(conn));
+	deferral_look(to_connection(conn));
+}
+
+static void connection_trim(struct nfsrdma_conn *conn)
+{
 	page_store_trim(&to_connection(conn)->page_store);
 }
 
@@ -35,9 +51,18 @@ static void connection_release(struct nfsrdma_conn *conn)
 	struct call *call, *next;
 	LIST_HEAD(unserved);
 
+	/* After these, no other connection hands this one a call. */
+	if (conn->host) {
+		budget_withdraw(connection, &unserved);
+		duplicates_withdraw(connection, &unserved);
+	}
+	cancel_work_sync(&connection->resume_work);
+
 	spin_lock(&connection->lock);
 	list_splice_init(&connection->ready, &unserved);
-	list_splice_init(&connection->waiting, &unserved);
+	list_splice_init(&connection->admitted, &unserved);
+	list_splice_init(&connection->restarted, &unserved);
+	list_splice_init(&connection->discarded, &unserved);
 	list_splice_init(&connection->following, &unserved);
 	spin_unlock(&connection->lock);
 
@@ -54,13 +79,46 @@ static void connection_free(struct nfsrdma_conn *conn)
 static const struct nfsrdma_conn_ops conn_ops = {
 	.owner = THIS_MODULE,
 	.role = NFSRDMA_SERVER,
+	.host_size = sizeof(struct client),
+	.init_host = init_client,
 	.established = connection_established,
 	.failed = connection_failed,
 	.receive = call_receive,
 	.look = connection_look,
+	.trim = connection_trim,
 	.release = connection_release,
 	.free = connection_free,
 };
+
+/* The credits bound both lists, and teardown frees what stays on them. */
+static void resume_calls(struct work_struct *work)
+{
+	struct connection *connection = container_of(work, struct connection, resume_work);
+	struct call *call, *next;
+	LIST_HEAD(restarted);
+
+	if (!nfsrdma_conn_enter(&connection->conn))
+		return;
+	spin_lock(&connection->lock);
+	list_splice_init(&connection->restarted, &restarted);
+	spin_unlock(&connection->lock);
+
+	pull_admitted(connection);
+	list_for_each_entry_safe(call, next, &restarted, node)
+		call_start(call);
+	nfsrdma_conn_leave(&connection->conn);
+}
+
+/* Takes @call on from a context that cannot sleep. @list is ->admitted or ->restarted. */
+void connection_resume(struct call *call, struct list_head *list)
+{
+	struct connection *connection = call->connection;
+
+	spin_lock(&connection->lock);
+	list_add_tail(&call->node, list);
+	spin_unlock(&connection->lock);
+	queue_work(server_workqueue, &connection->resume_work);
+}
 
 /* The caller must go on to nfsrdma_conn_accept(). */
 struct connection *connection_create(struct net *net)
@@ -74,8 +132,12 @@ struct connection *connection_create(struct net *net)
 	connection->bulk_limit = READ_ONCE(server_bulk_kb) * SZ_1K;
 	spin_lock_init(&connection->lock);
 	INIT_LIST_HEAD(&connection->ready);
-	INIT_LIST_HEAD(&connection->waiting);
+	INIT_LIST_HEAD(&connection->admitted);
+	INIT_LIST_HEAD(&connection->restarted);
+	INIT_LIST_HEAD(&connection->discarded);
 	INIT_LIST_HEAD(&connection->following);
+	INIT_WORK(&connection->resume_work, resume_calls);
+	budget_init_connection(connection);
 
 	conn = &connection->conn;
 	nfsrdma_conn_init(conn, &conn_ops, net, &tunables);
@@ -98,6 +160,7 @@ void connection_adopt(struct connection *connection, struct svc_xprt *listener)
 	set_bit(XPT_CONG_CTRL, &xprt->xpt_flags);
 	set_bit(XPT_CACHE_AUTH, &xprt->xpt_flags);
 	svc_xprt_set_local(xprt, local, svc_addr_len(local));
+	connection->reserved_port = rpc_get_port(remote) < PROT_SOCK;
 	/* The reply cache compares ports, and a client comes back from a new one. */
 	rpc_set_port(remote, 0);
 	svc_xprt_set_remote(xprt, remote, svc_addr_len(remote));
@@ -145,24 +208,4 @@ struct call *connection_next_call(struct connection *connection)
 		clear_bit(XPT_DATA, &connection->xprt.xpt_flags);
 	spin_unlock(&connection->lock);
 	return call;
-}
-
-/* Back-pressure: nfsd leaves alone a client that is slow to take its Replies. */
-int connection_has_room(struct svc_xprt *xprt)
-{
-	struct connection *connection = xprt_connection(xprt);
-
-	return atomic_read(&connection->pushed_bytes) < connection->bulk_limit;
-}
-
-void connection_add_pushed(struct connection *connection, int bytes)
-{
-	u32 now = atomic_add_return(bytes, &connection->pushed_bytes);
-
-	if (now >= connection->bulk_limit || now - bytes < connection->bulk_limit)
-		return;
-	spin_lock(&connection->lock);
-	if (connection->adopted)
-		svc_xprt_enqueue(&connection->xprt);
-	spin_unlock(&connection->lock);
 }

@@ -4,6 +4,9 @@
 
 #include "server.h"
 
+/* Takes on calls that had to wait. Teardown waits for it, and writeback may wait for that. */
+struct workqueue_struct *server_workqueue;
+
 static bool is_listener(struct svc_xprt *xprt)
 {
 	return test_bit(XPT_LISTENER, &xprt->xpt_flags);
@@ -25,23 +28,29 @@ static void free_xprt(struct svc_xprt *xprt)
 		nfsrdma_conn_put(&xprt_connection(xprt)->conn);
 }
 
+/* Calls wait for room before they reach nfsd: see budget.c. */
+static int has_room(struct svc_xprt *xprt)
+{
+	return true;
+}
+
 /* After every pass of a thread, or when a deferred call is discarded. */
 static void release_call(struct svc_xprt *xprt, void *call)
 {
-	if (call)
+	if (call && !deferral_end(call))
 		call_put(call);
 }
 
 /* The local address was deleted. xpo_detach follows. */
 static void address_gone(struct svc_xprt *xprt)
 {
-	nfsrdma_conn_fail(&xprt_connection(xprt)->conn, NFSRDMA_ADDRESS_CHANGED);
+	nfsrdma_conn_fail(&xprt_connection(xprt)->conn, NFSRDMA_ADDRESS_REMOVED);
 }
 
 static const struct svc_xprt_ops connection_ops = {
 	.xpo_create = listener_create,
 	.xpo_accept = listener_accept,
-	.xpo_has_wspace = connection_has_room,
+	.xpo_has_wspace = has_room,
 	.xpo_recvfrom = rqst_receive,
 	.xpo_result_payload = reply_note_result,
 	.xpo_sendto = reply_send,
@@ -49,7 +58,7 @@ static const struct svc_xprt_ops connection_ops = {
 	.xpo_kill_temp_xprt = address_gone,
 	.xpo_detach = detach,
 	.xpo_free = free_xprt,
-	NFSRDMA_SECURE_PORT_OP(rqst_set_secure)
+	NFSRDMA_SECURE_PORT_OP(secure_mark)
 };
 
 struct svc_xprt_class connection_class = {
@@ -62,10 +71,15 @@ struct svc_xprt_class connection_class = {
 
 static int __init server_init(void)
 {
-	int error = page_stores_init();
+	int error;
 
+	server_workqueue = alloc_workqueue("nfsrdma-server", WQ_UNBOUND | WQ_MEM_RECLAIM,
+					   WQ_MAX_ACTIVE);
+	if (!server_workqueue)
+		return -ENOMEM;
+	error = page_stores_init();
 	if (error)
-		return error;
+		goto destroy_workqueue;
 	error = server_sysctl_init();
 	if (error)
 		goto exit_page_stores;
@@ -84,6 +98,8 @@ exit_sysctl:
 exit_page_stores:
 	page_stores_exit();
 	pr_err("cannot register the server (error %d); if rpcrdma is loaded, unload it\n", error);
+destroy_workqueue:
+	destroy_workqueue(server_workqueue);
 	return error;
 }
 
@@ -93,6 +109,7 @@ static void __exit server_exit(void)
 	xprt_unregister_transport(&callback_class);
 	server_sysctl_exit();
 	page_stores_exit();
+	destroy_workqueue(server_workqueue);
 }
 
 module_init(server_init);

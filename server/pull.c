@@ -1,23 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Fetches a Call's Read chunks into pages of its own, before any nfsd thread is woken.
- * Calls beyond the connection's bulk limit wait their turn, holding only a Receive buffer.
- */
+/* Fetches a Call's Read chunks into pages of its own, before any nfsd thread is woken. */
 #include <linux/highmem.h>
 
 #include "server.h"
-
-/* A Call of several chunks may hold several WRITEs, which nfsd reads only from one run. */
-static int alloc_contiguous(struct transfer *sink, u32 count, gfp_t gfp)
-{
-	void *data = alloc_pages_exact(count << PAGE_SHIFT, gfp);
-
-	if (!data)
-		return -ENOMEM;
-	for (; sink->own_count < count; data += PAGE_SIZE)
-		sink->pages[sink->own_count++] = virt_to_page(data);
-	return 0;
-}
 
 static int alloc_sink(struct call *call)
 {
@@ -25,9 +10,6 @@ static int alloc_sink(struct call *call)
 	u32 count = PFN_UP(call->layout.sink_length);
 	gfp_t gfp = nfsrdma_gfp(&connection->conn);
 	struct transfer *sink = call->sink;
-
-	if (call->layout.form == NFSRDMA_FORM_MIXED)
-		return alloc_contiguous(sink, count, gfp);
 
 	memset(sink->pages, 0, count * sizeof(*sink->pages));
 	sink->own_count = count - page_store_fill(&connection->page_store, sink->pages, count);
@@ -59,13 +41,6 @@ static void complete_sink(struct call *call)
 	}
 }
 
-/* The XID of a Long Call can be checked only now. */
-static bool has_right_xid(struct call *call)
-{
-	return call->layout.kept ||
-	       be32_to_cpup(page_address(call->sink->pages[0])) == call->header.xid;
-}
-
 static void offer_followers(struct connection *connection)
 {
 	struct call *call, *next;
@@ -81,13 +56,14 @@ static void offer_followers(struct connection *connection)
 	spin_unlock(&connection->lock);
 
 	list_for_each_entry_safe(call, next, &due, node)
-		connection_offer(call);
+		call_offer(call);
 }
 
 static void pulled(struct nfsrdma_conn *conn, struct nfsrdma_work *work, bool ok)
 {
 	struct connection *connection = to_connection(conn);
 	struct call *call = work->owner;
+	enum nfsrdma_fault fault;
 
 	transfer_unmap(connection, call->sink);
 	if (!ok) {
@@ -95,13 +71,18 @@ static void pulled(struct nfsrdma_conn *conn, struct nfsrdma_work *work, bool ok
 		return;
 	}
 
+	budget_note_transfer(connection, INBOUND, call->sink);
 	complete_sink(call);
-	if (has_right_xid(call)) {
-		connection_offer(call);
-	} else {
+	fault = arguments_check(call);
+	if (fault) {
 		call->answered = true;
-		nfsrdma_refuse_call(conn, &call->header, NFSRDMA_FAULT_XID);
+		nfsrdma_refuse_call(conn, &call->header, fault);
 		call_put(call);
+	} else if (arguments_join(call)) {
+		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
+		call_put(call);
+	} else {
+		call_offer(call);
 	}
 	offer_followers(connection);
 }
@@ -155,13 +136,12 @@ static void count_pull(struct call *call)
 static void pull(struct call *call)
 {
 	struct nfsrdma_conn *conn = &call->connection->conn;
-	u32 bytes = call->layout.sink_length;
 	struct nfsrdma_work *last;
 	LIST_HEAD(works);
 
 	count_pull(call);
-	call->sink = transfer_get(call->connection, bytes);
-	if (!call->sink || alloc_sink(call) || (bytes && build_reads(call, &works))) {
+	call->sink = transfer_get(call->connection, call->layout.sink_length);
+	if (!call->sink || alloc_sink(call) || build_reads(call, &works)) {
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
 		call_put(call);
 		return;
@@ -174,58 +154,52 @@ static void pull(struct call *call)
 	}
 	last = list_last_entry(&works, struct nfsrdma_work, node);
 	last->urgent = true;
-	last->large = bytes > NFSRDMA_LARGE;
+	last->transfer = true;
 	last->done = pulled;
 	last->owner = call;
 	nfsrdma_submit(conn, &works);
 }
 
-/* The first waiting call, if it now fits. One always does, however large. */
-static struct call *admit(struct connection *connection)
+static struct call *next_admitted(struct connection *connection)
 {
 	struct call *call;
 
 	spin_lock(&connection->lock);
-	call = list_first_entry_or_null(&connection->waiting, struct call, node);
-	if (call && connection->pulled_bytes &&
-	    connection->pulled_bytes + call->layout.sink_length > connection->bulk_limit)
-		call = NULL;
-	if (call) {
+	call = list_first_entry_or_null(&connection->admitted, struct call, node);
+	if (call)
 		list_del(&call->node);
-		connection->pulled_bytes += call->layout.sink_length;
-		call->pulling = true;
-	}
 	spin_unlock(&connection->lock);
 	return call;
 }
 
-/* The credits bound the list, and teardown frees what stays on it. */
-static void pull_waiting(struct connection *connection)
+/* With the connection entered. The credits bound the list. */
+void pull_admitted(struct connection *connection)
 {
-	struct nfsrdma_conn *conn = &connection->conn;
 	struct call *call;
 
-	if (!nfsrdma_conn_enter(conn))
-		return;
-	while (!nfsrdma_conn_failed(conn) && (call = admit(connection)))
+	while (!nfsrdma_conn_failed(&connection->conn) && (call = next_admitted(connection)))
 		pull(call);
-	nfsrdma_conn_leave(conn);
 }
 
-/* From the completion handler. Takes @call. */
+/* With the connection entered. Takes @call. */
 void pull_request(struct call *call)
 {
 	struct connection *connection = call->connection;
 
 	spin_lock(&connection->lock);
-	list_add_tail(&call->node, &connection->waiting);
 	connection->pulls_begun++;
 	spin_unlock(&connection->lock);
-	pull_waiting(connection);
+
+	if (!budget_admit(call, INBOUND, call->layout.sink_length,
+			  !call->layout.kept || has_gss_credential(call->body.data)))
+		return;
+	if (!list_empty(&connection->admitted))
+		pull_admitted(connection);
+	pull(call);
 }
 
 /*
- * From the completion handler. Takes an inline @call, and offers it after all earlier ones.
+ * With the connection entered. Takes an inline @call, and offers it after all earlier ones.
  * nfsd closes the connection on an RPCSEC_GSS Call that 128 others have overtaken.
  */
 void pull_follow(struct call *call)
@@ -240,22 +214,15 @@ void pull_follow(struct call *call)
 		list_add_tail(&call->node, &connection->following);
 	spin_unlock(&connection->lock);
 	if (!waits)
-		connection_offer(call);
+		call_offer(call);
 }
 
-/* The call is over: its pages, and its share of the limit, pass to the next. */
+/* Frees the sink, if there is one. */
 void pull_release(struct call *call)
 {
-	struct connection *connection = call->connection;
-	bool others;
-
+	if (call->view)
+		arguments_unjoin(call);
 	if (call->sink)
-		transfer_put(connection, call->sink);
-
-	spin_lock(&connection->lock);
-	connection->pulled_bytes -= call->layout.sink_length;
-	others = !list_empty(&connection->waiting);
-	spin_unlock(&connection->lock);
-	if (others)
-		pull_waiting(connection);
+		transfer_put(call->connection, call->sink);
+	call->sink = NULL;
 }

@@ -121,10 +121,12 @@ static void pushed(struct nfsrdma_conn *conn, struct nfsrdma_work *work, bool ok
 {
 	struct connection *connection = to_connection(conn);
 	struct transfer *transfer = work->owner;
-	int bytes = transfer->bytes;
+	u32 bytes = transfer->bytes;
 
+	if (ok)
+		budget_note_transfer(connection, OUTBOUND, transfer);
 	transfer_put(connection, transfer);
-	connection_add_pushed(connection, -bytes);
+	budget_release_reply(connection, bytes);
 }
 
 static int build_writes(struct reply *reply)
@@ -210,11 +212,11 @@ static void hand_over_pages(struct reply *reply, struct nfsrdma_message *message
 {
 	struct nfsrdma_work *last = list_last_entry(&reply->works, struct nfsrdma_work, node);
 
-	last->large = reply->pushed > NFSRDMA_LARGE;
+	last->transfer = true;
 	last->done = pushed;
 	last->owner = reply->transfer;
 	message->work.urgent = true;
-	connection_add_pushed(reply->call->connection, reply->pushed);
+	budget_charge_reply(reply->call->connection, reply->pushed);
 }
 
 static int send(struct reply *reply, struct svc_rqst *rqstp)
@@ -265,8 +267,12 @@ int reply_send(struct svc_rqst *rqstp)
 	int error;
 
 	/* A call that was deferred, and yet is answered now, is answered when it is replayed. */
-	if (!reply.call || !nfsrdma_conn_enter(reply.conn))
+	if (!reply.call)
 		return -ENOTCONN;
+	deferral_cancel(reply.call, rqstp);
+	if (!nfsrdma_conn_enter(reply.conn))
+		return -ENOTCONN;
+	secure_explain(rqstp);
 	error = send(&reply, rqstp);
 	nfsrdma_conn_leave(reply.conn);
 	return error;

@@ -6,39 +6,13 @@
  * for Replies. Left alone, nfsd would free them after each one, or as it splices the page
  * cache into their slots, and then allocate and zero new ones. So the call saves a
  * reference to each page that its Reply may use, and puts it back afterwards.
+ *
+ * The thread's next request may be another client's, over any transport, and nfsd has had
+ * faults that send what a page held before. So a page that we leave in a slot is clean.
  */
 #include <linux/highmem.h>
 
 #include "server.h"
-
-static void describe_arguments(struct call *call, struct xdr_buf *args, struct page **any_pages)
-{
-	const struct nfsrdma_layout *layout = &call->layout;
-	u32 length = layout->kept + layout->sink_length;
-
-	/* NFSv3 SYMLINK looks at the first page even when there are none. */
-	*args = (struct xdr_buf){
-		.head[0] = { call->body.data, layout->kept },
-		.pages = any_pages,
-		.buflen = length,
-		.len = length,
-	};
-	if (!layout->sink_length)
-		return;
-
-	if (layout->form == NFSRDMA_FORM_PAYLOAD) {
-		args->pages = call->sink->pages;
-	} else {
-		args->head[0].iov_base = page_address(call->sink->pages[0]);
-		args->head[0].iov_len = length;
-		if (length > PAGE_SIZE && (layout->form == NFSRDMA_FORM_LONG ||
-					   is_null_procedure(args->head[0].iov_base))) {
-			args->head[0].iov_len = PAGE_SIZE;
-			args->pages = call->sink->pages + 1;
-		}
-	}
-	args->page_len = length - args->head[0].iov_len;
-}
 
 static u32 reply_slots(const struct svc_rqst *rqstp)
 {
@@ -47,12 +21,7 @@ static u32 reply_slots(const struct svc_rqst *rqstp)
 
 static void save_pages(struct call *call, struct svc_rqst *rqstp)
 {
-	const struct nfsrdma_header *header = &call->header;
-	u64 room = header->has_reply ? header->reply.length : 0;
-
-	for (u32 i = 0; i < header->write_count; i++)
-		room += header->write[i].length;
-	room = max_t(u64, room, call->connection->conn.terms.send_inline);
+	u64 room = max_t(u64, call_reply_room(call), call->connection->conn.terms.send_inline);
 
 	call->saved_count = min_t(u64, PFN_UP(room) + 2, reply_slots(rqstp));
 	for (u32 i = 0; i < call->saved_count; i++) {
@@ -68,12 +37,6 @@ void rqst_forget_pages(struct call *call)
 		put_page(call->saved[--call->saved_count]);
 }
 
-/* A client needs no privilege to pick its port, and Linux's own uses no reserved one. */
-void rqst_set_secure(struct svc_rqst *rqstp)
-{
-	set_bit(RQ_SECURE, &rqstp->rq_flags);
-}
-
 int rqst_receive(struct svc_rqst *rqstp)
 {
 	struct svc_xprt *xprt = rqstp->rq_xprt;
@@ -83,18 +46,24 @@ int rqst_receive(struct svc_rqst *rqstp)
 	if (!NFSRDMA_REPLY_PAGES_APART)
 		rqstp->rq_respages = rqstp->rq_pages;
 	rqstp->rq_next_page = rqstp->rq_respages;
-	rqstp->rq_xprt_ctxt = call;
+	rqstp->rq_xprt_ctxt = NULL;
 	svc_xprt_received(xprt);
-	if (!call)
+	if (!call || !duplicates_enter(call))
 		return 0;
 
-	describe_arguments(call, &rqstp->rq_arg, rqstp->rq_pages);
-	save_pages(call, rqstp);
+	rqstp->rq_xprt_ctxt = call;
+	budget_release_call(call);
 	svc_xprt_copy_addrs(rqstp, xprt);
+	if (deferral_prepare(call, rqstp)) {
+		nfsrdma_conn_fail(&call->connection->conn, NFSRDMA_NO_MEMORY);
+		return 0;
+	}
+	arguments_describe(call, &rqstp->rq_arg, rqstp->rq_pages);
+	save_pages(call, rqstp);
 	/* Only the reply cache looks at this, and it needs a value that TCP does not use. */
 	rqstp->rq_prot = IPPROTO_MAX;
 	clear_bit(RQ_LOCAL, &rqstp->rq_flags);
-	rqst_set_secure(rqstp);
+	secure_mark(rqstp);
 	return rqstp->rq_arg.len;
 }
 
@@ -120,6 +89,8 @@ void rqst_mend_read(struct svc_rqst *rqstp, u32 offset, u32 length)
 	for (; length; length -= part, start = 0, page++) {
 		part = min_t(u32, length, PAGE_SIZE - start);
 		memcpy_page(page[0], start, page[1], start, part);
+		/* The last of these pages may lie past the Reply's end, where nothing cleans it. */
+		memzero_page(page[1], start, part);
 	}
 }
 
@@ -132,6 +103,11 @@ static u32 used_slots(const struct svc_rqst *rqstp)
 	if (res->page_len)
 		end = max(end, res->pages + PFN_UP(res->page_base + res->page_len));
 	return end - rqstp->rq_respages;
+}
+
+static void clean(struct page *page)
+{
+	memset64(page_address(page), 0, PAGE_SIZE / sizeof(u64));
 }
 
 /*
@@ -165,20 +141,29 @@ static void settle_slot(struct page **slot, struct page *saved, struct transfer 
 void rqst_settle_pages(struct svc_rqst *rqstp, struct transfer *transfer)
 {
 	struct call *call = rqstp->rq_xprt_ctxt;
-	u32 used = used_slots(rqstp), count, holes;
+	u32 used = used_slots(rqstp), count;
 	struct page **slots = rqstp->rq_respages;
+	bool holes = false;
 
 	/* A deferred call saved the pages of the thread that first had it. */
 	if (rqstp->rq_deferred)
 		rqst_forget_pages(call);
 
 	count = max(used, call->saved_count);
-	for (u32 i = 0; i < count; i++)
-		settle_slot(&slots[i], i < call->saved_count ? call->saved[i] : NULL,
-			    i < min(used, MAX_REPLY_PAGES) ? transfer : NULL);
+	for (u32 i = 0; i < count; i++) {
+		struct page *saved = i < call->saved_count ? call->saved[i] : NULL;
+		bool written = i < used && slots[i] == saved;
+
+		settle_slot(&slots[i], saved, i < min(used, MAX_REPLY_PAGES) ? transfer : NULL);
+		if (!slots[i])
+			written = !page_store_fill(&call->connection->page_store, &slots[i], 1);
+		if (!slots[i])
+			holes = true;
+		else if (written)
+			clean(slots[i]);
+	}
 	call->saved_count = 0;
 
 	/* nfsd fills what the store cannot, but newer kernels look only within the range. */
-	holes = page_store_fill(&call->connection->page_store, slots, count);
 	rqstp->rq_next_page = slots + (NFSRDMA_REPLY_PAGES_APART && holes ? count : 0);
 }

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* sunrpc.svc_rdma.*. docs/tunables.md describes them. */
+#include <linux/highmem.h>
+
 #include <nfsrdma/sysctl.h>
 
 #include "server.h"
 
 static struct nfsrdma_tunables tunables = NFSRDMA_DEFAULT_TUNABLES;
 u32 server_bulk_kb = NFSRDMA_BULK_KB_DEFAULT;
+u32 server_host_bulk_kb;
 
 DEFINE_PER_CPU(unsigned long, server_stats[SERVER_STAT_COUNT]);
 /* Each counter's sum when it was last reset. */
@@ -56,6 +59,7 @@ static struct ctl_table table[] = {
 	NFSRDMA_SYSCTL("max_outbound_read_requests", tunables.reads, READS),
 	NFSRDMA_SYSCTL("spare_receives", tunables.spare, SPARE),
 	NFSRDMA_SYSCTL("max_bulk_kb", server_bulk_kb, BULK_KB),
+	NFSRDMA_SYSCTL("max_host_bulk_kb", server_host_bulk_kb, HOST_BULK_KB),
 	NFSRDMA_SYSCTL("peer_timeout", tunables.peer_timeout, PEER_TIMEOUT),
 	NFSRDMA_SYSCTL("accept_timeout", tunables.connect_timeout, CONNECT_TIMEOUT),
 	STAT("read", SERVER_READS),
@@ -74,6 +78,10 @@ static struct ctl_table_header *header;
 
 int server_sysctl_init(void)
 {
+	u64 memory_kb = (u64)(totalram_pages() - totalhigh_pages()) << (PAGE_SHIFT - 10);
+
+	server_host_bulk_kb = clamp_t(u64, memory_kb / NFSRDMA_HOST_BULK_DIVISOR,
+				      NFSRDMA_HOST_BULK_KB_MIN, NFSRDMA_HOST_BULK_KB_MAX);
 	header = register_sysctl("sunrpc/svc_rdma", table);
 	return header ? 0 : -EEXIST;
 }

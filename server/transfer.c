@@ -7,6 +7,11 @@
 #include "server.h"
 
 #define BATCH_SGES	160U
+/*
+ * Soft-RoCE asks for an acknowledgement only at the end of a request, or every 64 packets, and
+ * repeats its window if none comes for half a second. This many bytes pass in time at 300 kbit/s.
+ */
+#define SLOW_WRITE_BYTES	SZ_16K
 
 /* One burst of work requests. */
 struct batch {
@@ -38,6 +43,7 @@ struct transfer *transfer_get(struct connection *connection, u32 bytes)
 		return NULL;
 	}
 	INIT_LIST_HEAD(&transfer->batches);
+	transfer->began = jiffies;
 	transfer->bytes = bytes;
 	transfer->own_count = 0;
 	transfer->foreign_count = 0;
@@ -76,6 +82,9 @@ int mover_start(struct mover *mover)
 	int error;
 
 	mover->max_sges = read ? conn->terms.read_sges : conn->terms.send_sges;
+	mover->max_bytes = conn->terms.progress_bytes;
+	if (!read && budget_path_may_be_slow(mover->connection, mover->transfer->bytes))
+		mover->max_bytes = SLOW_WRITE_BYTES;
 	mover->entry = map->entries;
 	error = nfsrdma_dma_map(conn, map, read ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
 	if (error || !read || !conn->terms.reads_need_mr)
@@ -125,11 +134,16 @@ void mover_skip(struct mover *mover, u32 length)
 
 static struct batch *batch_with_room(struct mover *mover)
 {
+	const struct nfsrdma_terms *terms = &mover->connection->conn.terms;
 	struct batch *batch = mover->batch;
 
-	if (batch && batch->work.count < mover->connection->conn.terms.burst &&
-	    batch->sge_count + mover->max_sges <= BATCH_SGES)
+	if (batch && mover->unsignalled >= terms->progress_bytes) {
+		batch->work.urgent = true;
+		mover->unsignalled = 0;
+	} else if (batch && batch->work.count < terms->burst &&
+		   batch->sge_count + mover->max_sges <= BATCH_SGES) {
 		return batch;
+	}
 
 	batch = nfsrdma_pool_get(&mover->connection->batches);
 	if (!batch)
@@ -186,7 +200,8 @@ static int move_segment(struct mover *mover, struct nfsrdma_segment segment)
 		wr->remote_addr = segment.offset;
 		wr->rkey = segment.handle;
 
-		taken = gather(mover, &wr->wr, segment.length);
+		taken = gather(mover, &wr->wr, min(segment.length, mover->max_bytes));
+		mover->unsignalled += taken;
 		mover->batch->sge_count += wr->wr.num_sge;
 		segment.offset += taken;
 		segment.length -= taken;
@@ -227,6 +242,7 @@ int mover_confirm_reads(struct mover *mover)
 		return 0;
 
 	last = &mover->batch->wrs[mover->batch->work.count - 1];
+	mover->unsignalled = 0;
 	again = add_request(mover);
 	if (!again)
 		return -ENOMEM;

@@ -45,6 +45,7 @@ XPO_SECURE_PORT|linux/sunrpc/svc_xprt.h|(void)sizeof(((struct svc_xprt_ops *)0)-
 XPT_PEER_VALID|linux/sunrpc/svc_xprt.h|(void)XPT_PEER_VALID
 REPLY_PAGES_APART|linux/sunrpc/svc.h|(void)sizeof(((struct svc_rqst *)0)->rq_pages_nfree)
 READ_VECTOR|linux/sunrpc/svc.h|(void)sizeof(((struct svc_rqst *)0)->rq_vec)
+WRITE_VECTOR|linux/sunrpc/svc.h|(void)svc_fill_write_vector
 GSS_SEQUENCE_ARRAY|linux/sunrpc/xprt.h|(void)sizeof(((struct rpc_rqst *)0)->rq_seqnos)
 LOCKLESS_CALLBACK_LIST|linux/sunrpc/svc.h|lwq_init(&((struct svc_serv *)1)->sv_cb_list)
 END

@@ -27,10 +27,23 @@
 #define NFSRDMA_SYSCTL_CONST
 #endif
 
+/* Whether nfsd asks the transport about the client's port when it replays a deferred Call. */
 #ifdef HAVE_XPO_SECURE_PORT
 #define NFSRDMA_SECURE_PORT_OP(op)	.xpo_secure_port = (op),
+#define NFSRDMA_REPLAY_CHECKS_PORT	true
 #else
 #define NFSRDMA_SECURE_PORT_OP(...)
+#define NFSRDMA_REPLAY_CHECKS_PORT	false
+#endif
+
+/*
+ * Whether nfsd stores wrong bytes for a WRITE whose data starts inside an argument page.
+ * Those kernels take a head at any virtual address; later ones need it in the linear map.
+ */
+#ifdef HAVE_WRITE_VECTOR
+#define NFSRDMA_WRITE_NEEDS_HEAD	true
+#else
+#define NFSRDMA_WRITE_NEEDS_HEAD	false
 #endif
 
 /* Whether a thread's reply pages are an array apart, refilled only up to rq_next_page. */

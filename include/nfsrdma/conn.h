@@ -14,6 +14,7 @@
 
 #include <nfsrdma/credits.h>
 #include <nfsrdma/fault.h>
+#include <nfsrdma/host.h>
 #include <nfsrdma/pool.h>
 #include <nfsrdma/state.h>
 #include <nfsrdma/status.h>
@@ -25,7 +26,11 @@ struct nfsrdma_recv;
 struct nfsrdma_conn_ops {
 	struct module *owner;
 	enum nfsrdma_role role;
+	/* Of the role's object for a peer host, which starts zeroed with a struct nfsrdma_host. */
+	size_t host_size;
 
+	/* Optional. The object may be freed unused, and has no destructor. */
+	void (*init_host)(struct nfsrdma_host *host);
 	/* At most once, and before ->failed. The terms are final. */
 	void (*established)(struct nfsrdma_conn *conn);
 	/* Exactly once, however the connection ends. Teardown begins when it returns. */
@@ -35,8 +40,10 @@ struct nfsrdma_conn_ops {
 	 * and after ->failed. The role owns @recv until it calls nfsrdma_recv_put().
 	 */
 	void (*receive)(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
-	/* Every few seconds while established, for the role's own deadlines and memory. */
+	/* Optional. At each keepalive tick, for the role's own deadlines. */
 	void (*look)(struct nfsrdma_conn *conn);
+	/* Optional. Every few seconds while established: free what has lain unused. */
+	void (*trim)(struct nfsrdma_conn *conn);
 	/*
 	 * The device can touch no memory any more, all work is done, and nothing else of
 	 * the role has entered the connection. Give back every map and message.
@@ -64,6 +71,7 @@ enum nfsrdma_counter {
 	NFSRDMA_CALLBACKS,
 	NFSRDMA_CREDIT_STALLS,
 	NFSRDMA_SEND_QUEUE_STALLS,
+	NFSRDMA_BUDGET_STALLS,
 	NFSRDMA_BAD_MESSAGES,
 	NFSRDMA_MEMORY,
 	NFSRDMA_COUNTER_COUNT
@@ -76,10 +84,27 @@ struct nfsrdma_send_queue {
 	u32 unsignalled;		/* at the young end */
 	u32 signalled;			/* completions still to come */
 	struct list_head parked;	/* work that waits for slots */
-	bool progressed;		/* since the last look */
+	unsigned long waiting_since;	/* for the next of those completions */
+	u32 transfers;			/* posted work that moves chunk data */
 
 	struct ib_cqe marker;
 	bool marker_posted;
+};
+
+/* What keepalive.c has learnt of the peer. Times are in jiffies. */
+struct nfsrdma_keepalive {
+	struct nfsrdma_probe *probe;
+	unsigned long probe_due;
+	unsigned long sign_of_life;	/* the latest, other than a completion */
+	unsigned long silence;		/* how long it has owed us one, with nothing to excuse it */
+	unsigned long queue_emptied;	/* the interface had nothing left to send */
+	unsigned int small_arrivals;	/* ticks in which only its keepalives got through */
+
+	bool counting;			/* its packets, from @psn on */
+	u32 psn;
+	u32 packets;
+	unsigned long counted_since;
+	unsigned long transfer_seen;	/* it was reading or writing our memory */
 };
 
 /* Why a connection ended. */
@@ -101,10 +126,11 @@ struct nfsrdma_conn {
 	unsigned int xprt_id;
 	bool for_swap;			/* may use the memory reserves to connect */
 	bool reconnecting;		/* the peer has been reached before */
-	bool mtu_suspected;		/* its predecessor died amid its first large transfer */
+	bool wants_reserved_port;
 	u64 quiet_reasons;		/* a bit for each that a failed attempt does not log */
 
 	/* Set on the way to being established. */
+	struct nfsrdma_host *host;
 	struct rdma_cm_id *id;
 	struct nfsrdma_device *device;
 	struct list_head device_node;
@@ -145,23 +171,18 @@ struct nfsrdma_conn {
 	/* The watch's own */
 	bool announced;
 	bool dismissed;
-	unsigned int stalled_looks;
-	struct nfsrdma_probe *probe;
+	unsigned long trim_due;
+	struct nfsrdma_keepalive keepalive;
 
 	/* Evidence, read and written without a lock */
 	bool heard;			/* since the last look */
 	bool ever_heard;
-	bool large_passed;
-	atomic_t large_pending;
 	atomic_t mappings;		/* debug build only */
 
 	struct nfsrdma_record record;
 	struct ratelimit_state fault_limit;
 	atomic64_t counters[NFSRDMA_COUNTER_COUNT];
 };
-
-/* A transfer of more than this needs frames that an ordinary Ethernet would drop. */
-#define NFSRDMA_LARGE	1400U
 
 /* conn.c */
 void nfsrdma_conn_init(struct nfsrdma_conn *conn, const struct nfsrdma_conn_ops *ops,
@@ -178,6 +199,9 @@ void nfsrdma_refuse(struct rdma_cm_id *id, enum nfsrdma_reason reason);
 
 /* close.c */
 void nfsrdma_conn_wait_closed(struct nfsrdma_conn *conn);
+
+/* keepalive.c */
+unsigned long nfsrdma_conn_silence(struct nfsrdma_conn *conn);
 
 /* device.c */
 bool nfsrdma_wait_for_device(unsigned long timeout);
@@ -228,10 +252,10 @@ static inline void nfsrdma_conn_leave(struct nfsrdma_conn *conn)
 		wake_up_all(&conn->closing);
 }
 
-/* Whether it died amid a large transfer without ever having completed one. */
-static inline bool nfsrdma_conn_choked(const struct nfsrdma_conn *conn)
+/* Whether, within the last @window, the peer was at a transfer that took it seconds. */
+static inline bool nfsrdma_conn_saw_transfer(const struct nfsrdma_conn *conn, unsigned long window)
 {
-	return atomic_read(&conn->large_pending) && !READ_ONCE(conn->large_passed);
+	return jiffies - READ_ONCE(conn->keepalive.transfer_seen) < window;
 }
 
 static inline void nfsrdma_count(struct nfsrdma_conn *conn, enum nfsrdma_counter counter, s64 n)

@@ -25,8 +25,6 @@ struct nfsrdma_credits {
 	u32 dropped;	/* Calls that get no Reply, and that the peer counts for ever */
 	u32 promised;	/* further Calls that some grant has let the peer send */
 	u32 spare;	/* what we would like to promise */
-	u32 quiet_spare;
-	u32 busy_spare;
 };
 
 void nfsrdma_credits_init(struct nfsrdma_credits *credits, enum nfsrdma_role role,

@@ -5,13 +5,6 @@
 
 #include <nfsrdma/header.h>
 
-enum nfsrdma_form {
-	NFSRDMA_FORM_INLINE,	/* all of it stays in the Receive buffer */
-	NFSRDMA_FORM_PAYLOAD,	/* the start does; one chunk begins the sink */
-	NFSRDMA_FORM_LONG,	/* one position-zero chunk is the sink */
-	NFSRDMA_FORM_MIXED,	/* anything else, all in the sink */
-};
-
 /* A run of bytes on its way into the sink, and the zeroes that follow it there. */
 struct nfsrdma_piece {
 	const struct nfsrdma_chunk *chunk;	/* NULL for the inline body */
@@ -23,7 +16,6 @@ struct nfsrdma_piece {
 
 /* The Call is @kept bytes of the inline body, then the sink, which the pieces tile. */
 struct nfsrdma_layout {
-	enum nfsrdma_form form;
 	u32 kept;
 	u32 sink_length;
 	u32 piece_count;
@@ -32,6 +24,6 @@ struct nfsrdma_layout {
 
 enum nfsrdma_fault nfsrdma_lay_out(struct nfsrdma_layout *layout,
 				   const struct nfsrdma_header *header, u32 body_length,
-				   u32 max_trailer);
+				   bool in_place);
 
 #endif /* NFSRDMA_LAYOUT_H */

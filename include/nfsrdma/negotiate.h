@@ -22,6 +22,7 @@ struct nfsrdma_device_limits {
 	u32 ord;
 	u32 mr_pages;	/* zero without fast registration and invalidation */
 	bool iwarp;
+	bool software;	/* it sends through the host's own queues, and may retry for ever */
 };
 
 /* What an end says of itself in the handshake, from its own point of view. */
@@ -48,8 +49,7 @@ struct nfsrdma_terms {
 
 	u32 credits;
 	u32 callback_credits;
-	u32 quiet_spare;	/* Receives kept posted for the peer's next Calls, */
-	u32 busy_spare;		/* when they come singly and when they overlap */
+	u32 spare;		/* Receives kept posted for the peer's next Calls */
 	u32 ird;
 	u32 ord;
 	u32 send_inline;
@@ -66,6 +66,7 @@ struct nfsrdma_terms {
 	u32 send_depth;		/* one slot of it is kept for draining */
 	u32 cq_depth;
 	u32 burst;
+	u32 progress_bytes;	/* a transfer asks for a completion after this many */
 	u32 signal_interval;
 
 	struct {

@@ -11,7 +11,8 @@ struct nfsrdma_work {
 	struct ib_send_wr *first;
 	u32 count;
 	bool urgent;	/* ask for a completion; else ->done waits for a later one */
-	bool large;	/* with ->done: it moves more than NFSRDMA_LARGE bytes */
+	bool registers;	/* it is a registration */
+	bool transfer;	/* with ->done: it ends the Reads or Writes of an RPC */
 
 	/* Optional. Runs under conn->lock as the work takes its place in the queue. */
 	void (*posting)(struct nfsrdma_conn *conn, struct nfsrdma_work *work);

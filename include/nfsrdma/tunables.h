@@ -27,9 +27,9 @@
 #define NFSRDMA_MR_PAGES_DEFAULT	NFSRDMA_MR_PAGES_MAX
 #define NFSRDMA_MR_PAGES_MAX		((u32)(NFSRDMA_MAX_PAYLOAD / PAGE_SIZE) + 1)
 
-/* Receives that a busy server connection keeps posted beyond the Calls that it holds. */
+/* Credits that a server grants beyond the Calls that it holds, and so its first grant. */
 #define NFSRDMA_SPARE_MIN		2U
-#define NFSRDMA_SPARE_DEFAULT		32U
+#define NFSRDMA_SPARE_DEFAULT		64U
 #define NFSRDMA_SPARE_MAX		NFSRDMA_CREDITS_MAX
 
 /* Seconds until a silent peer counts as dead. */
@@ -44,7 +44,7 @@
 
 /* Seconds for which a live server is trusted not to have dropped a Call. */
 #define NFSRDMA_SLOW_CALL_MIN		0U
-#define NFSRDMA_SLOW_CALL_DEFAULT	120U
+#define NFSRDMA_SLOW_CALL_DEFAULT	60U
 #define NFSRDMA_SLOW_CALL_MAX		3600U
 
 /* Whether the client handles completions on their interrupt's CPU, at high priority. */
@@ -56,6 +56,11 @@
 #define NFSRDMA_BULK_KB_MIN		1024U
 #define NFSRDMA_BULK_KB_DEFAULT		16384U
 #define NFSRDMA_BULK_KB_MAX		1048576U
+
+/* The same for all connections together. The default is this part of the host's memory. */
+#define NFSRDMA_HOST_BULK_KB_MIN	4096U
+#define NFSRDMA_HOST_BULK_DIVISOR	16U
+#define NFSRDMA_HOST_BULK_KB_MAX	1073741824U
 
 struct nfsrdma_tunables {
 	u32 credits;
@@ -94,8 +99,6 @@ struct nfsrdma_tunables {
 #define NFSRDMA_CALLBACK_CREDITS	8U
 /* Receives that no credit stands for. They absorb stray messages. */
 #define NFSRDMA_RECV_SLACK		2U
-/* The spare Receives of a quiet server connection. */
-#define NFSRDMA_SPARE_QUIET		8U
 
 /* One short of a power of two, as drivers add a slot and then round up. */
 #define NFSRDMA_SEND_DEPTH		255U
@@ -105,6 +108,8 @@ struct nfsrdma_tunables {
 #define NFSRDMA_MAX_BURST		16U
 /* At least one work request in this many asks for a completion. */
 #define NFSRDMA_SIGNAL_INTERVAL		32U
+/* On a software device, a transfer asks for a completion after about this many bytes. */
+#define NFSRDMA_PROGRESS_BYTES		(128U * 1024)
 /* The least that carries one Call and one callback at a time. */
 #define NFSRDMA_MIN_QUEUE_DEPTH		4U
 

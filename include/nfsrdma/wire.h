@@ -34,6 +34,10 @@ enum nfsrdma_direction {
 	NFSRDMA_RPC_NEITHER,
 };
 
+/* Where the fixed words of an RPC Call lie. The credential starts with its flavor. */
+#define NFSRDMA_RPC_PROCEDURE		5U
+#define NFSRDMA_RPC_CREDENTIAL		6U
+
 /* A Call with no credential, no verifier and no arguments. */
 #define NFSRDMA_MIN_CALL		40U
 

@@ -58,7 +58,7 @@ static enum nfsrdma_fault check_call(const struct nfsrdma_body *body)
 		check_returned_chunk(&header.write[i], header.xid);
 	if (header.has_reply)
 		check_returned_chunk(&header.reply, header.xid);
-	return lay_out_and_check(&layout, &header, body->length, 64);
+	return lay_out_and_check(&layout, &header, body->length, true);
 }
 
 static void check_refusal(const u8 *message, enum nfsrdma_fault fault)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The input is big-endian words: flags, the body's length, the longest trailer, then a
- * position and a length for each Read chunk. Flag bit 0 chooses RDMA_NOMSG. Bit N + 1
+ * The input is big-endian words: flags, the body's length, whether it may stay in place,
+ * then a position and a length for each Read chunk. Flag bit 0 chooses RDMA_NOMSG. Bit N + 1
  * counts position N from the end of the chunk before it, which lets mutation build long
  * lists that are still valid.
  */
@@ -35,6 +35,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t length)
 					  &segment));
 		end = position + segment.length + nfsrdma_pad(segment.length);
 	}
-	lay_out_and_check(&layout, &header, flags & 1 ? 0 : word(data, 1), word(data, 2));
+	lay_out_and_check(&layout, &header, flags & 1 ? 0 : word(data, 1), word(data, 2) & 1);
 	return 0;
 }

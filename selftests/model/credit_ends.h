@@ -28,7 +28,7 @@ static u32 open_end(enum nfsrdma_role role)
 
 	if (nfsrdma_negotiate(role, &tunables, &device, &peer, &terms) || terms.credits < 3)
 		abort();
-	terms.quiet_spare = 2;
+	terms.spare = 2;
 	recv_depth = terms.recv_depth;
 	nfsrdma_credits_init(&ends[role], role, &terms);
 	ends[role].posted = nfsrdma_credits_shortfall(&ends[role]);

@@ -299,29 +299,44 @@ TEST(the_grant_rises_to_the_limit_with_demand)
 		CHECK(most_in_flight(MOST_CREDITS + 1) == min(server->limit, client->credits.ask));
 	}
 	open_by_default();
-	CHECK(most_in_flight(8) == 128);
+	CHECK(most_in_flight(4) == 128);
 }
 
-TEST(a_quiet_connection_keeps_few_receives)
+/* Linux's own server grants 64. With fewer, a few slow Calls would stop a mount. */
+TEST(every_grant_leaves_room_for_64_calls)
 {
 	open_by_default();
+	CHECK(call(client));
+	settle();
+	CHECK(client->last_grant == 64);
+
 	CHECK(most_in_flight(200) == 128);
 	settle();
-	for (u32 i = 0; i < 2 * NFSRDMA_SPARE_DEFAULT; i++) {
+	for (u32 i = 0; i < 2 * NFSRDMA_CREDITS_DEFAULT; i++) {
 		CHECK(call(client));
 		settle();
+		CHECK(client->last_grant >= 64);
 	}
-	CHECK(server->credits.posted == NFSRDMA_SPARE_QUIET + NFSRDMA_RECV_SLACK);
-	CHECK(client->last_grant == NFSRDMA_SPARE_QUIET);
+	CHECK(server->credits.posted == 64 + NFSRDMA_RECV_SLACK);
+}
+
+TEST(calls_that_get_no_reply_take_no_more_receives)
+{
+	open_by_default();
+	CHECK(call(client));
+	settle();
+	while (call(client))
+		CHECK(receive(server));
+	CHECK(server->working == 64 && server->credits.posted == NFSRDMA_RECV_SLACK);
 }
 
 TEST(dropped_calls_do_not_shrink_the_window)
 {
 	open_by_default();
-	for (u32 i = 0; i < 100; i++) {
+	for (u32 i = 0; i < 60; i++) {
 		CHECK(call(client));
 		settle();
-		CHECK(client->last_grant == client->dropped + NFSRDMA_SPARE_QUIET);
+		CHECK(client->last_grant == client->dropped + NFSRDMA_SPARE_DEFAULT);
 		CHECK(call(client) && receive(server) && drop(server));
 	}
 }
@@ -351,7 +366,7 @@ TEST(absurd_credit_values_count_as_the_nearest_bound)
 	CHECK(nfsrdma_credits_grant(&server->credits) == 1);
 	CHECK(nfsrdma_credits_take_call(&server->credits, U32_MAX));
 	nfsrdma_credits_begin_reply(&server->credits);
-	CHECK(nfsrdma_credits_grant(&server->credits) == NFSRDMA_SPARE_QUIET);
+	CHECK(nfsrdma_credits_grant(&server->credits) == NFSRDMA_SPARE_DEFAULT);
 }
 
 TEST(a_peer_that_ignores_its_grant_is_stopped)

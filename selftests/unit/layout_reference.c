@@ -40,7 +40,7 @@ static struct origin origin_of(const struct call *call, u64 byte)
 }
 
 /* Returns the Call's length, or -1 if a position is impossible. */
-static int64_t measure(const struct call *call)
+static int64_t measure(const struct call *call, bool in_place)
 {
 	u64 cut_out = 0, earliest = 4;
 
@@ -51,8 +51,8 @@ static int64_t measure(const struct call *call)
 		cut_out += padded(chunk->length);
 		earliest = chunk->position + padded(chunk->length);
 	}
-	return cut_out + (call->base || call->first < call->end ? padded(call->base_length) :
-								  call->base_length);
+	return cut_out + (in_place && !call->base && call->first == call->end ?
+			  call->base_length : padded(call->base_length));
 }
 
 static void check_byte(const struct call *call, u64 byte, const struct nfsrdma_chunk *chunk,
@@ -86,28 +86,18 @@ static void check_pieces(const struct nfsrdma_layout *layout, const struct call 
 	CHECK(end == layout->sink_length);
 }
 
-static void check_form(const struct nfsrdma_layout *layout, const struct call *call,
-		       u32 max_trailer)
+static u64 bytes_in_place(const struct call *call, bool in_place)
 {
-	u32 cut_out = call->end - call->first;
-
-	if (!cut_out) {
-		CHECK(layout->form == (call->base ? NFSRDMA_FORM_LONG : NFSRDMA_FORM_INLINE));
-		CHECK(layout->kept == (call->base ? 0 : call->base_length));
-	} else if (cut_out == 1 && !call->base && call->first->position >= NFSRDMA_MIN_CALL &&
-		   call->base_length - call->first->position <= max_trailer) {
-		CHECK(layout->form == NFSRDMA_FORM_PAYLOAD);
-		CHECK(layout->kept == call->first->position);
-	} else {
-		CHECK(layout->form == NFSRDMA_FORM_MIXED && !layout->kept);
-	}
+	if (!in_place || call->base)
+		return 0;
+	return call->first < call->end ? call->first->position : call->base_length;
 }
 
 enum nfsrdma_fault lay_out_and_check(struct nfsrdma_layout *layout,
 				     const struct nfsrdma_header *header, u32 body_length,
-				     u32 max_trailer)
+				     bool in_place)
 {
-	enum nfsrdma_fault fault = nfsrdma_lay_out(layout, header, body_length, max_trailer);
+	enum nfsrdma_fault fault = nfsrdma_lay_out(layout, header, body_length, in_place);
 	struct call call = { NULL, body_length, header->read, header->read + header->read_count };
 	int64_t length;
 
@@ -120,7 +110,7 @@ enum nfsrdma_fault lay_out_and_check(struct nfsrdma_layout *layout,
 		call.base_length = call.base->length;
 	}
 
-	length = measure(&call);
+	length = measure(&call, in_place);
 	if (length < 0) {
 		/* It may be too long before the bad position is reached. */
 		CHECK(fault == NFSRDMA_FAULT_POSITION || fault == NFSRDMA_FAULT_CALL_LONG);
@@ -131,7 +121,7 @@ enum nfsrdma_fault lay_out_and_check(struct nfsrdma_layout *layout,
 	} else {
 		CHECK(!fault && (int64_t)layout->kept + layout->sink_length == length);
 		check_pieces(layout, &call);
-		check_form(layout, &call, max_trailer);
+		CHECK(layout->kept == bytes_in_place(&call, in_place));
 	}
 	return fault;
 }

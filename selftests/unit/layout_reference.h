@@ -7,6 +7,6 @@
 
 enum nfsrdma_fault lay_out_and_check(struct nfsrdma_layout *layout,
 				     const struct nfsrdma_header *header, u32 body_length,
-				     u32 max_trailer);
+				     bool in_place);
 
 #endif /* LAYOUT_REFERENCE_H */

@@ -12,7 +12,7 @@ static void check_queues(const struct end *end)
 	CHECK(terms->credits <= max(end->tunables.credits, NFSRDMA_CREDITS_MIN));
 	CHECK(terms->credits <= NFSRDMA_CREDITS_MAX);
 	CHECK(terms->recv_depth >= terms->credits + terms->callback_credits + NFSRDMA_RECV_SLACK);
-	CHECK(terms->quiet_spare >= 1 && terms->quiet_spare <= terms->busy_spare);
+	CHECK(terms->spare >= 1 && terms->spare <= max(terms->credits, terms->callback_credits));
 
 	/* A burst and the drain marker fit behind requests that will never signal. */
 	CHECK(terms->burst >= 1 && terms->burst <= NFSRDMA_MAX_BURST);

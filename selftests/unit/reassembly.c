@@ -39,21 +39,21 @@ static u32 build_random_call(void)
 
 TEST(layouts_match_the_reference)
 {
-	bool faults[NFSRDMA_FAULT_COUNT] = {}, forms[NFSRDMA_FORM_MIXED + 1] = {};
+	bool faults[NFSRDMA_FAULT_COUNT] = {}, forms[2][2] = {};
 	u32 most_pieces = 0;
 
 	for (u32 round = 0; round < 300000; round++) {
 		u32 body_length = build_random_call();
 		enum nfsrdma_fault fault;
 
-		fault = lay_out_and_check(&layout, &header, body_length, edgy(0, PAGE_SIZE));
+		fault = lay_out_and_check(&layout, &header, body_length, one_in(2));
 		faults[fault] = true;
 		if (!fault) {
-			forms[layout.form] = true;
+			forms[!!layout.kept][!!layout.sink_length] = true;
 			most_pieces = max(most_pieces, layout.piece_count);
 		}
 	}
-	CHECK(!memchr(forms, false, sizeof(forms)) && most_pieces > 12);
+	CHECK(forms[true][false] && forms[true][true] && forms[false][true] && most_pieces > 12);
 	CHECK(faults[NFSRDMA_FAULT_POSITION] && faults[NFSRDMA_FAULT_CALL_SHORT] &&
 	      faults[NFSRDMA_FAULT_CALL_LONG]);
 }
@@ -62,8 +62,8 @@ TEST(an_odd_write_is_padded_before_its_trailer)
 {
 	nfsrdma_header_init(&header, 0, NFSRDMA_MSG);
 	add_read(200, 10001);
-	CHECK(!lay_out_and_check(&layout, &header, 216, 16));
-	CHECK(layout.form == NFSRDMA_FORM_PAYLOAD && layout.kept == 200 && layout.piece_count == 2);
+	CHECK(!lay_out_and_check(&layout, &header, 216, true));
+	CHECK(layout.kept == 200 && layout.piece_count == 2);
 	CHECK(layout.pieces[0].pad == 3 && layout.pieces[1].from == 200);
 	CHECK(layout.pieces[1].to == 10004 && layout.sink_length == 10020);
 }
@@ -73,6 +73,6 @@ TEST(the_longest_read_list_has_room_for_its_pieces)
 	nfsrdma_header_init(&header, 0, NFSRDMA_MSG);
 	for (u32 i = 0; i < NFSRDMA_MAX_CHUNKS; i++)
 		add_read(4 + 8 * i, 1);
-	CHECK(!lay_out_and_check(&layout, &header, 100, 0));
+	CHECK(!lay_out_and_check(&layout, &header, 100, false));
 	CHECK(layout.piece_count == ARRAY_SIZE(layout.pieces));
 }

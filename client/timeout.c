@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * When a Call counts as lost.
+ *
+ * A reliable connection loses nothing, but a server can drop a Call, or send a Reply that does
+ * not parse. Only a new connection frees that Call's credit and keys, and NFSv4 resends on no
+ * other. sunrpc's own timeouts would ask for that too often on a short timeo, and never on
+ * NFSv4, so each link keeps one timer for its exchanges.
+ */
+#include <linux/sunrpc/clnt.h>
+
+#include "client.h"
+
+#define RECHECK			HZ
+/* How many times its patience a Call may wait behind one slow transfer. */
+#define TRANSFER_FACTOR		10
+/* The Reply to an RPC that has given up may still return the credit. */
+#define ABANDONED_PATIENCE	(2 * HZ)
+
+/*
+ * A server rarely drops a new Call. But Linux's own drops the copy of one that it is still
+ * running, so a resent Call waits only as long as its RPC has so far, which doubles each time.
+ */
+unsigned long timeout_patience(const struct rpc_rqst *rqst, bool resent)
+{
+	const struct rpc_task *task = rqst->rq_task;
+	unsigned long timeo = task->tk_client->cl_timeout->to_initval;
+	unsigned long most = max((unsigned long)READ_ONCE(client_slow_call_timeout) * HZ, timeo);
+
+	if (!resent)
+		return most;
+	return clamp(nsecs_to_jiffies(ktime_sub(ktime_get(), task->tk_start)), timeo, most);
+}
+
+/* The longest wait that leaves a soft RPC the time to try again. NFSv4's do not fail so. */
+unsigned long timeout_before_failure(const struct rpc_rqst *rqst)
+{
+	const struct rpc_task *task = rqst->rq_task;
+	long left = rqst->rq_majortimeo - jiffies;
+
+	if (!RPC_IS_SOFT(task) || task->tk_flags & RPC_TASK_NO_RETRANS_TIMEOUT || left <= 0)
+		return MAX_JIFFY_OFFSET;
+	return max(left * 2 / 3, (long)rqst->rq_timeout / 2);
+}
+
+/* A Call is not lost while the server is seen to work through a queue, or a slow transfer. */
+static bool is_lost(const struct exchange *exchange)
+{
+	unsigned long age = jiffies - exchange->sent, patience = exchange->patience;
+	struct nfsrdma_conn *conn = &exchange->link->conn;
+
+	if (exchange->answered || age < patience ||
+	    nfsrdma_delay_explains(&conn->host->replies, age, patience / 2))
+		return false;
+	return age >= TRANSFER_FACTOR * patience || !nfsrdma_conn_saw_transfer(conn, patience / 2);
+}
+
+static bool is_awaited(const struct exchange *exchange)
+{
+	return !exchange->abandoned || exchange->opener;
+}
+
+/* With the table's lock, and before the link's ->release. */
+void timeout_arm(struct link *link, unsigned long due)
+{
+	lockdep_assert_held(link_table_lock(link));
+	if (link->timer_armed && time_after_eq(due, link->timer_due))
+		return;
+	link->timer_armed = true;
+	link->timer_due = due;
+	mod_delayed_work(client_workqueue, &link->timer, max_t(long, due - jiffies, 0));
+}
+
+static void expire(struct work_struct *work)
+{
+	struct link *link = container_of(work, struct link, timer.work);
+	struct exchange *exchange;
+	int bucket;
+
+	spin_lock(link_table_lock(link));
+	link->timer_armed = false;
+	hash_for_each(link->exchanges, bucket, exchange, hash) {
+		unsigned long due = exchange->sent + exchange->patience;
+
+		if (exchange->answered || !is_awaited(exchange))
+			continue;
+		if (is_lost(exchange)) {
+			nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
+			break;
+		}
+		timeout_arm(link, time_after(due, jiffies) ? due : jiffies + RECHECK);
+	}
+	spin_unlock(link_table_lock(link));
+}
+
+void timeout_init(struct link *link)
+{
+	INIT_DELAYED_WORK(&link->timer, expire);
+}
+
+/*
+ * sunrpc's own timeout. If it has discarded a Reply, as it does one with a bad verifier, the
+ * exchange is over, and an NFSv4 RPC would wait for another for ever.
+ */
+void timeout_rpc(struct rpc_xprt *xprt, struct rpc_task *task)
+{
+	struct rpc_rqst *rqst = task->tk_rqstp;
+	struct link *link;
+
+	if (!(task->tk_flags & RPC_TASK_NO_RETRANS_TIMEOUT))
+		return;
+	spin_lock(&xprt->queue_lock);
+	link = to_transport(xprt)->link;
+	if (link && rqst->rq_connect_cookie == xprt->connect_cookie &&
+	    test_bit(RPC_TASK_NEED_RECV, &task->tk_runstate) && !exchange_find(link, rqst->rq_xid))
+		nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
+	spin_unlock(&xprt->queue_lock);
+}
+
+/* Whether a lost Call holds a credit, or old ones that nobody waits for hold them all. */
+static bool credits_are_lost(struct link *link)
+{
+	bool lost = false, any = false, wanted = false;
+	struct exchange *exchange;
+	int bucket;
+
+	spin_lock(link_table_lock(link));
+	hash_for_each(link->exchanges, bucket, exchange, hash) {
+		any = true;
+		lost |= is_lost(exchange);
+		wanted |= is_awaited(exchange) ||
+			  time_before(jiffies, exchange->sent + ABANDONED_PATIENCE);
+	}
+	spin_unlock(link_table_lock(link));
+	return lost || (any && !wanted);
+}
+
+/* From the watch. Calls whose RPCs have given up matter only while others want their credits. */
+void timeout_look(struct link *link)
+{
+	unsigned long replies = READ_ONCE(link->replies);
+	bool stuck = replies == link->replies_at_look;
+
+	link->replies_at_look = replies;
+	if (stuck && test_bit(XPRT_WRITE_SPACE, &link->transport->xprt.state) &&
+	    credits_are_lost(link))
+		nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A peer's address, and what one role's connections to it share. */
+#ifndef NFSRDMA_HOST_H
+#define NFSRDMA_HOST_H
+
+#include <linux/jiffies.h>
+#include <linux/refcount.h>
+#include <linux/socket.h>
+
+/*
+ * How long answers have lately taken. A wait that is not much longer shows a queue, and no
+ * loss. It is evidence, read and written from any context without a lock.
+ */
+struct nfsrdma_delay {
+	unsigned long longest;	/* less the time that has passed since */
+	unsigned long noted;
+};
+
+/* A role may embed it at the front of an object of its own: see nfsrdma_conn_ops. */
+struct nfsrdma_host {
+	struct hlist_node node;
+	refcount_t ref;
+	const struct nfsrdma_conn_ops *ops;
+	const struct net *net;	/* only compared */
+	struct sockaddr_storage address;
+
+	struct nfsrdma_delay acks;	/* of its adapter */
+	struct nfsrdma_delay replies;	/* of its RPC service */
+};
+
+/* Quicker answers explain no timeout, and so need not write to a shared cache line. */
+#define NFSRDMA_NOTABLE_DELAY	(HZ / 10)
+
+/* An answer has come that was awaited @since. */
+static inline void nfsrdma_delay_note(struct nfsrdma_delay *delay, unsigned long since)
+{
+	unsigned long now = jiffies, longest, age;
+
+	if (likely(now - since < NFSRDMA_NOTABLE_DELAY))
+		return;
+	longest = READ_ONCE(delay->longest);
+	age = min(now - READ_ONCE(delay->noted), longest);
+	WRITE_ONCE(delay->longest, max(now - since, longest - age));
+	WRITE_ONCE(delay->noted, now);
+}
+
+/* Whether late answers came within the last @window, and took half of @waited or more. */
+static inline bool nfsrdma_delay_explains(const struct nfsrdma_delay *delay, unsigned long waited,
+					  unsigned long window)
+{
+	return time_before(jiffies, READ_ONCE(delay->noted) + window) &&
+	       waited < 2 * READ_ONCE(delay->longest);
+}
+
+#endif /* NFSRDMA_HOST_H */

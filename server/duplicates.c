@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Holds the copy of a Call back while nfsd has the original.
+ *
+ * A client that reconnects resends its Calls. nfsd would drop the copy of one that it is still
+ * running, and send the original's Reply to the dead connection. Held until then, the copy gets
+ * that Reply from the duplicate reply cache (DRC), and ties up no second thread meanwhile.
+ */
+#include "server.h"
+
+static bool is_copy(const struct call *call, const struct call *original)
+{
+	return call->header.xid == original->header.xid &&
+	       call_length(call) == call_length(original);
+}
+
+static bool has_original(struct client *client, const struct call *call)
+{
+	struct call *other;
+
+	lockdep_assert_held(&client->lock);
+	hash_for_each_possible(client->running, other, running, call->header.xid)
+		if (is_copy(call, other))
+			return true;
+	return false;
+}
+
+/* A copy waits without its chunk data, and starts anew. */
+static void hold(struct client *client, struct call *call)
+{
+	struct connection *connection = call->connection;
+
+	if (!nfsrdma_conn_enter(&connection->conn)) {
+		call_put(call);
+		return;
+	}
+	call_rewind(call);
+
+	spin_lock(&client->lock);
+	if (has_original(client, call))
+		list_add_tail(&call->node, &client->copies);
+	else
+		connection_resume(call, &connection->restarted);
+	spin_unlock(&client->lock);
+	nfsrdma_conn_leave(&connection->conn);
+}
+
+/* In an nfsd thread. Returns true if nfsd may have @call; otherwise this takes it. */
+bool duplicates_enter(struct call *call)
+{
+	struct client *client = client_of(call->connection);
+	bool first;
+
+	spin_lock(&client->lock);
+	first = !has_original(client, call);
+	if (first)
+		hash_add(client->running, &call->running, call->header.xid);
+	spin_unlock(&client->lock);
+
+	if (!first)
+		hold(client, call);
+	return first;
+}
+
+/* nfsd is done with @call, or never had it. */
+void duplicates_leave(struct call *call)
+{
+	struct client *client = client_of(call->connection);
+	struct call *copy, *next;
+
+	if (hlist_unhashed_lockless(&call->running))
+		return;
+
+	spin_lock(&client->lock);
+	hash_del(&call->running);
+	list_for_each_entry_safe(copy, next, &client->copies, node) {
+		if (is_copy(copy, call)) {
+			list_del(&copy->node);
+			connection_resume(copy, &copy->connection->restarted);
+		}
+	}
+	spin_unlock(&client->lock);
+}
+
+/* At teardown: moves the connection's held copies to @calls. */
+void duplicates_withdraw(struct connection *connection, struct list_head *calls)
+{
+	struct client *client = client_of(connection);
+	struct call *copy, *next;
+
+	spin_lock(&client->lock);
+	list_for_each_entry_safe(copy, next, &client->copies, node)
+		if (copy->connection == connection)
+			list_move(&copy->node, calls);
+	spin_unlock(&client->lock);
+}

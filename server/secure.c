@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The export option "secure": tells nfsd about the client's port, and the log about a refusal. */
+#include <linux/types.h>
+#include <linux/nfs.h>
+#include <linux/nfs3.h>
+#include <linux/nfs4.h>
+
+#include "server.h"
+
+/* After an accepted Reply's header, with the empty verifier of AUTH_SYS. */
+#define STATUS_OFFSET	(6 * XDR_UNIT)
+
+/* In an nfsd thread, for each Call. */
+void secure_mark(struct svc_rqst *rqstp)
+{
+	assign_bit(RQ_SECURE, &rqstp->rq_flags, xprt_connection(rqstp->rq_xprt)->reserved_port);
+}
+
+/*
+ * nfsd refuses a port with NFSERR_PERM, which a file system gives too, but not for what
+ * a client does to mount or to look at a file. An NFSv4 Reply ends with the failed operation.
+ */
+static bool refuses_port(const struct svc_rqst *rqstp)
+{
+	const struct xdr_buf *res = &rqstp->rq_res;
+	u32 status, operation;
+
+	if (rqstp->rq_prog != NFS_PROGRAM || xdr_decode_word(res, STATUS_OFFSET, &status) ||
+	    status != NFSERR_PERM || rqstp->rq_cred.cr_flavor >= RPC_AUTH_GSS)
+		return false;
+	if (rqstp->rq_vers == 3)
+		return rqstp->rq_proc == NFS3PROC_GETATTR || rqstp->rq_proc == NFS3PROC_ACCESS ||
+		       rqstp->rq_proc == NFS3PROC_FSSTAT || rqstp->rq_proc == NFS3PROC_FSINFO;
+	if (rqstp->rq_vers != 4 || xdr_decode_word(res, res->len - 2 * XDR_UNIT, &operation))
+		return false;
+	return operation == OP_PUTROOTFH || operation == OP_PUTFH || operation == OP_GETATTR;
+}
+
+/* In an nfsd thread, for each Reply. Logs once, for as long as the client stays connected. */
+void secure_explain(struct svc_rqst *rqstp)
+{
+	struct connection *connection = xprt_connection(rqstp->rq_xprt);
+	struct client *client = client_of(connection);
+
+	if (connection->reserved_port || READ_ONCE(client->told_of_port) || !refuses_port(rqstp))
+		return;
+	WRITE_ONCE(client->told_of_port, true);
+	pr_warn_ratelimited("an export refused %pISpc, which is no reserved port; add 'insecure' to its options, or install nfsrdma on that client\n",
+			    &connection->conn.peer);
+}
