@@ -137,6 +137,8 @@ enum exit_code run_doctor(const struct options *options)
 	check_modules();
 	has_port = check_devices(!host && nfsd_runs());
 	check_listener(!host);
+	if (nfsd_runs())
+		check_exports();
 	check_history();
 	if (unresolved) {
 		finding(FAIL, "route", unknown_host.word, "%s has no address: %s", host, unresolved);

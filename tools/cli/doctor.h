@@ -28,6 +28,7 @@ void check_modules(void);
 bool check_devices(bool only_serves);
 bool nfsd_runs(void);
 void check_listener(bool is_the_subject);
+void check_exports(void);
 void check_path(const union address *server, double timeout);
 
 #endif /* DOCTOR_H */

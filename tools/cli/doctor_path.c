@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The path to a server: the route, the listener, small and large RPCs, and the limits. */
+#include "clock.h"
 #include "doctor.h"
 #include "null_rpc.h"
 
@@ -8,6 +9,7 @@
 #define SMALL_IO_INLINE		5120U
 /* The first Ethernet MTU that holds 4096 bytes and RoCE's headers, in round figures. */
 #define JUMBO_MTU		4200
+#define AT_ONCE_SECONDS		1.0
 
 struct path {
 	union address server;
@@ -58,6 +60,17 @@ static bool check_route(struct path *path)
 	return true;
 }
 
+/* On a connection of its own. */
+static bool answers_null(const union address *server, double timeout)
+{
+	struct null_result result;
+	struct link link;
+	bool answers = link_open(&link, server, timeout) && null_rpc(&link, NULL_SMALL, &result);
+
+	link_close(&link);
+	return answers;
+}
+
 /* Returns another port on which NFS answers over RDMA, or zero. Only the usual ones are tried. */
 static u16 find_other_port(const struct path *path)
 {
@@ -67,16 +80,8 @@ static u16 find_other_port(const struct path *path)
 
 	for (size_t i = 0; i < count; i++) {
 		union address other = address_with_port(&path->server, usual[i]);
-		struct null_result result;
-		struct link link;
-		bool answers;
 
-		if (usual[i] == port_of(path))
-			continue;
-		answers = link_open(&link, &other, path->link.timeout) &&
-			  null_rpc(&link, NULL_SMALL, &result);
-		link_close(&link);
-		if (answers)
+		if (usual[i] != port_of(path) && answers_null(&other, path->link.timeout))
 			return usual[i];
 	}
 	return 0;
@@ -153,14 +158,20 @@ static bool died_unexplained(const struct link *link)
 	       link_failed_for(link, NFSRDMA_PEER_CLOSED);
 }
 
-/* Once a small RPC has passed, a link that dies of no known cause has died of the size. */
+/*
+ * The only place where this command infers a wrong MTU. Lost packets take a timeout to show,
+ * whereas a server that has no memory for the RPC hangs up at once.
+ */
 static bool send_large(struct path *path, enum null_size size, struct null_result *result)
 {
 	struct link *link = &path->link;
+	double start = now();
+	bool hung_up;
 
 	if (null_rpc(link, size, result))
 		return true;
-	if (!died_unexplained(link)) {
+	hung_up = !link_failed_for(link, NFSRDMA_PEER_SILENT) && now() - start < AT_ONCE_SECONDS;
+	if (!died_unexplained(link) || hung_up || !answers_null(&path->server, link->timeout)) {
 		report_with_usual_cure(path, "transfer");
 		return false;
 	}

@@ -47,6 +47,7 @@ static const struct metric {
 	{ REMOTE_INVALIDATIONS, "remote_invalidations_total", "Keys invalidated by a Reply" },
 	{ CREDIT_STALLS, "credit_stalls_total", "Times that the credits ran out" },
 	{ SEND_QUEUE_STALLS, "send_queue_stalls_total", "Times that the send queue was full" },
+	{ BUDGET_STALLS, "budget_stalls_total", "Calls that waited for memory for their chunks" },
 	{ BAD_MESSAGES, "bad_messages_total", "Messages that were refused or dropped" },
 };
 

@@ -64,6 +64,7 @@ const struct key_format key_formats[KEYS] = {
 	[REMOTE_INVALIDATIONS]	= { "remote_invalidations" },
 	[CREDIT_STALLS]		= { "credit_stalls" },
 	[SEND_QUEUE_STALLS]	= { "send_queue_stalls" },
+	[BUDGET_STALLS]		= { "budget_stalls" },
 	[BAD_MESSAGES]		= { "bad_messages" },
 	[TIME]			= { "time" },
 	[REPEATS]		= { "repeats" },
