@@ -8,6 +8,7 @@
 # shellcheck source=selftests/lib_peer.sh
 source "$(dirname "$0")/lib_peer.sh"
 
+set_sysctl server rdma_slow_call_timeout 3
 on_server mkdir -p "$MNT"
 report_suite legal-replies "$MNT"
 report_beside_bystander server broken-replies "$MNT"

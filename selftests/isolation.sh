@@ -13,7 +13,7 @@ SHARED_VARIABLES+=(BYSTANDERS MNT QUICK_TIMEOUT)
 # With bs=$((N * READ_SIZE)), NFS sends N READs at once.
 READ_FILE=(dd if="$MNT/file" of=/dev/null iflag=direct status=none)
 
-# Opening the file a second time needs no RPC.  Reading it raises the server's grant.
+# Opening the file a second time needs no RPC.
 mount_for_reads() {
 	mount_nfs "vers=3,nolock,rsize=$READ_SIZE,nocto,actimeo=600"
 	"${READ_FILE[@]}" bs=$((64 * READ_SIZE))
@@ -86,8 +86,6 @@ vanishing_client() {
 	local since sends tries
 
 	hasten_timeouts "$QUICK_TIMEOUT"
-	# Or it would grant only half as many credits to a client that it keeps up with.
-	if server_is_ours; then set_sysctl server svc_rdma.spare_receives 64; fi
 	defer on_server host_stop_bystanders
 	on_server host_mount_bystanders
 	mount_for_reads
@@ -173,21 +171,17 @@ start_slow_write() {
 	mount_nfs "vers=$1,timeo=5,retrans=1"
 	on_server host_fill 64K slow
 	start_io reader "$MNT" --writes 0 --depth 2
-	on_server fsfreeze --freeze "$EXPORT"
-	start_job writer dd if=/dev/zero of="$MNT/slow" bs=64K count=1 oflag=direct \
+	defer kill_job writer
+	freeze "$EXPORT"
+	host_start_job writer dd if=/dev/zero of="$MNT/slow" bs=64K count=1 oflag=direct \
 		conv=notrunc,nocreat
-	defer thaw
-}
-
-thaw() {
-	on_server fsfreeze --unfreeze "$EXPORT" 2>/dev/null || true
 }
 
 finish_slow_write() {
-	io_advances reader
 	assert_job_runs writer
-	thaw
+	thaw "$EXPORT"
 	job_succeeds writer
+	io_advances reader
 	on_server cmp -n 65536 /dev/zero "$EXPORT/slow"
 	stop_io reader
 }
@@ -195,30 +189,35 @@ finish_slow_write() {
 slow_rpc_keeps_connection() {
 	start_slow_write "$1"
 	sleep "$(by_effort 2 15)"
+	io_advances reader
 	finish_slow_write
 	assert_op WRITE total_ms -ge 1000
 	figure "connects beside a slow RPC" "$(xprt_stat connects)" 1
 }
 
-# NFSv3 lets a server drop a Call, and only a new connection frees its credit.
-lost_call_is_sent_again() {
+# The client cannot tell a slow Call from a lost one.  The READs need not go on meanwhile: after
+# any reconnect, NFSv4.1 waits for all its Calls before it binds the new connection.
+slow_call_is_sent_again() {
 	set_sysctl client rdma_slow_call_timeout 1
 	mark_logs
-	start_slow_write 3,nolock
+	start_slow_write "$1"
 	says_why client "has had no Reply"
 	finish_slow_write
 	assert_op WRITE transmissions -ge 2
 }
 
-# nfsd drops the copy of a Call that is still running, and NFSv4 never sends a third.
-dropped_copy_is_sent_again() {
+# A stock server drops the copy of a Call that is still running.  Each resend waits twice as long.
+resends_slow_down() {
 	start_slow_write 4.0
-	sleep 1
+	patiently in_flight_reaches 1
 	mark_logs
 	force_disconnect
 	says_why client "has had no Reply"
+	sleep 4
+	io_advances reader
 	finish_slow_write
 	assert_op WRITE transmissions -ge 3
+	figure "connects after a resend" "$(xprt_stat connects)" 6
 }
 
 serve ext4
@@ -230,7 +229,7 @@ for version in $(by_effort 3,nolock "3,nolock 4.2"); do
 		slow_rpc_keeps_connection "$version"
 done
 if client_is_ours; then
-	run_case "a Call that is never answered is sent again" lost_call_is_sent_again
-	run_case "an NFS 4.0 Call whose copy was dropped is sent again" dropped_copy_is_sent_again
+	run_case "an NFS 4.2 Call that is long unanswered is sent again" slow_call_is_sent_again 4.2
+	run_case "a resent Call is sent again, ever more rarely" resends_slow_down
 fi
 finish

@@ -5,8 +5,8 @@
 # The last two sign or seal whole messages, so nfsd does not splice their READs
 # and their data travels in position-zero and Reply chunks.
 
-# shellcheck source=selftests/lib_traffic.sh
-source "$(dirname "$0")/lib_traffic.sh"
+# shellcheck source=selftests/lib_jobs.sh
+source "$(dirname "$0")/lib_jobs.sh"
 
 REALM=NFSRDMA.TEST
 SERVER_NAME=server.nfsrdma.test
@@ -34,6 +34,16 @@ host_configure_realm() {
 		database_name = $KERBEROS/principals
 		key_stash_file = $KERBEROS/stash
 		}
+	END
+	mkdir -p "$KERBEROS/gssproxy.d"
+	cat >"$KERBEROS/gssproxy.conf" <<-END
+		[service/nfs-server]
+		mechs = krb5
+		socket = /run/gssproxy.sock
+		cred_store = keytab:$KERBEROS/keytab
+		trusted = yes
+		kernel_nfsd = yes
+		euid = 0
 	END
 }
 
@@ -76,6 +86,9 @@ host_create_principals() {
 	END
 }
 
+# gssd makes each context over TCP, and answers EACCES after two tries.  A try ends after
+# 5 s at its default timeout, and so it does with rpc.svcgssd, for which nfsd waits no longer.
+# A starved guest can take that long, so the server has gssproxy and gssd has more time.
 start_realm() {
 	local pipefs=$TMP/rpc_pipefs
 
@@ -87,19 +100,12 @@ start_realm() {
 		on_server tar -C "$KERBEROS" -c keytab | tar -C "$KERBEROS" -xm
 	fi
 	start_in_realm server krb5kdc
-	start_in_realm server rpc.svcgssd -p "nfs/$SERVER_NAME"
+	start_in_realm server gssproxy --daemon --config "$KERBEROS/gssproxy.conf" \
+		--configdir "$KERBEROS/gssproxy.d" --socket "$KERBEROS/gssproxy.sock"
 	mkdir "$pipefs"
 	mount -t rpc_pipefs sunrpc "$pipefs"
 	defer umount --lazy "$pipefs"
-	start_in_realm client rpc.gssd -p "$pipefs" -k "$KERBEROS/keytab" -d "$KERBEROS"
-}
-
-# gssd makes its contexts over TCP, and tries twice.  On a slow server the very first one
-# takes longer than the 5 s for which nfsd waits, and then the mount is denied.
-warm_up() {
-	serve tmpfs "$EXPORT" "$EXPORT_OPTIONS"
-	defer unmount_nfs
-	wait_until 180 try_mount vers=3,nolock,proto=tcp,sec=krb5
+	start_in_realm client rpc.gssd -T 120 -p "$pipefs" -k "$KERBEROS/keytab" -d "$KERBEROS"
 }
 
 host_count_refusals() {
@@ -127,6 +133,21 @@ reads_open_a_context() {
 	stop_loads
 }
 
+host_signal_gssproxy() {
+	kill -s "$1" "$(pidof gssproxy)"
+}
+
+slow_context_fails_no_read() {
+	start_load reads --depth 4 --writes 0 --max 32K
+	defer on_server host_signal_gssproxy CONT
+	on_server host_signal_gssproxy STOP
+	on_server host_forget_contexts
+	sleep 45
+	on_server host_signal_gssproxy CONT
+	stop_loads
+	RESENT=READ
+}
+
 secure_traffic() {
 	local flavour=${CASE##*sec=}
 
@@ -146,28 +167,19 @@ secure_traffic() {
 	reads_open_a_context
 }
 
-host_freeze() {
-	fsfreeze "$1" "$EXPORT-ext4"
-}
-
 # start_frozen_write MIB: that many WRITEs of 1 MiB, which wait until thaw_and_check.
 start_frozen_write() {
 	quietly iocheck fill --size "$1M" "$TMP/data"
 	: >"$CLIENT_DIR/slow"
 	exec 9<>"$CLIENT_DIR/slow"
-	on_server host_freeze --freeze
-	defer thaw
+	freeze "$EXPORT-ext4"
 	dd if="$TMP/data" bs="$1M" oflag=direct status=none >&9 &
 	WRITER=$!
 	exec 9>&-
 }
 
-thaw() {
-	on_server host_freeze --unfreeze 2>/dev/null || true
-}
-
 thaw_and_check() {
-	thaw
+	thaw "$EXPORT-ext4"
 	wait "$WRITER"
 	pipe_to_server cmp - "$SERVER_DIR/slow" <"$TMP/data"
 }
@@ -176,18 +188,21 @@ has_counted() {
 	(($(xprt_stat "$1") >= $2))
 }
 
-# nfsd accepts a Call only within 128 sequence numbers of the newest that it has seen.
-waiting_calls_are_not_overtaken() {
-	local sends lookups
-
+stuck_writes_stop_no_other_call() {
 	start_frozen_write 3
 	wait_until 30 has_counted read_chunks 3
-	sends=$(xprt_stat sends)
-	stat --file-system "$CLIENT_DIR"{,}{,}{,}{,}{,}{,}{,}{,} >/dev/null &
-	lookups=$!
-	(wait_until "$(by_effort 4 20)" has_counted sends $((sends + 200))) 2>/dev/null || true
+	timeout 30 stat --file-system "$CLIENT_DIR" >/dev/null
 	thaw_and_check
-	wait "$lookups"
+}
+
+# nfsd accepts a Call only within 128 sequence numbers of the newest that it has seen.
+waiting_calls_are_not_overtaken() {
+	start_load small --depth 8 --writes 0 --max 512
+	dd if=/dev/zero of="$CLIENT_DIR/large" bs="$(by_speed 8M 32M)" count=1 oflag=direct \
+		status=none
+	stop_loads
+	assert_number "the count of waits" "$(on_server status_sum budget_stalls conn role=server)" \
+		-gt 0
 }
 
 # After a timeout, sunrpc signs the Call again, but the Reply answers the first signature.
@@ -201,7 +216,6 @@ late_reply_is_accepted() {
 }
 
 start_realm
-run_case "the realm works over TCP" warm_up
 run_across "Kerberos" secure_traffic \
 	tmpfs/{3/default/sec=krb5,4.2/1024/sec=krb5i,4.1/default/sec=krb5p} \
 	full: {tmpfs/3/1024,ext4/4.2/default}/sec=krb5{,i,p}
@@ -211,7 +225,13 @@ if client_is_ours; then
 fi
 if client_is_ours && server_is_ours; then
 	set_sysctl server svc_rdma.max_bulk_kb 1024
+	run_across "WRITEs that wait for storage stop no other Call" \
+		stuck_writes_stop_no_other_call ext4/3/default/sec=krb5,noacl
 	run_across "Calls that wait for their chunks are not overtaken" \
-		waiting_calls_are_not_overtaken ext4/3/default/sec=krb5,noacl
+		waiting_calls_are_not_overtaken tmpfs/3/default/sec=krb5,noacl
+fi
+if full_effort; then
+	run_across "a context that is slow to come fails no READ" slow_context_fails_no_read \
+		tmpfs/3/default/sec=krb5p
 fi
 finish

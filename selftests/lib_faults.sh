@@ -29,9 +29,14 @@ restore_device() {
 # even the queue pair that carries every handshake.  An interface does that while its
 # qdisc is replaced, and when that is full.  So one roomy netem stays for the whole test.
 
-# host_netem [NETEM_ARGUMENT...]: with none, the link is sound again.
+# host_netem [NETEM_ARGUMENT...]: with none, the link is sound again.  A rate that
+# is not named would stay as it was.
 host_netem() {
-	tc qdisc replace dev "$NFSRDMA_NETDEV" root handle 1: netem limit 1000000 "$@"
+	tc qdisc replace dev "$NFSRDMA_NETDEV" root handle 1: netem limit 1000000 rate 0 "$@"
+}
+
+host_set_mtu() {
+	ip link set "$NFSRDMA_NETDEV" mtu "$1"
 }
 
 on_both host_netem

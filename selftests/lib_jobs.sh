@@ -165,3 +165,27 @@ stop_io() {
 			<"$JOBS/$name.map"
 	done
 }
+
+# A file system that stands still, as for a snapshot
+
+# freeze DIR: until thaw or the end of this scope.
+freeze() {
+	on_server fsfreeze --freeze "$1"
+	defer thaw "$1"
+}
+
+host_thaw() {
+	local error
+
+	error=$(LC_ALL=C fsfreeze --unfreeze "$1" 2>&1) || [[ $error == *"Invalid argument" ]]
+}
+
+# thaw DIR: does nothing if it is not frozen.
+thaw() {
+	on_server host_thaw "$1"
+}
+
+# in_flight_reaches COUNT: the server holds that many Calls; suits wait_until.
+in_flight_reaches() {
+	on_server has_record conn && (($(on_server status_sum in_flight conn role=server) >= $1))
+}

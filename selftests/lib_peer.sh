@@ -4,8 +4,8 @@
 # Runs the conformance peer.  It reads the kernel log and the status file of the
 # modules that it tests, and needs nfsd, so in both roles it runs on the server.
 
-# shellcheck source=selftests/lib.sh
-source "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+# shellcheck source=selftests/lib_traffic.sh
+source "$(dirname "${BASH_SOURCE[0]}")/lib_traffic.sh"
 
 BYSTANDER=/mnt/nfsrdma-bystander
 SHARED_VARIABLES+=(BYSTANDER XPRT_FIELDS)
@@ -79,5 +79,4 @@ report_beside_bystander() {
 }
 
 server_is_ours || skip "needs our modules on the server"
-# The peer connects over RDMA from a port that is not reserved, as kernel clients do.
-serve tmpfs "$EXPORT" secure
+serve tmpfs

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # A wrong MTU lets a connection be made, and then kills it at the first large
-# transfer.  That must cause no storm of connects, and the log must point at it.
+# transfer.  That must cause no storm of connects, and the log must point at it
+# once there is evidence.  slow_link.sh sees that it does not do so without.
 
 # shellcheck source=selftests/lib_faults.sh
 source "$(dirname "$0")/lib_faults.sh"
@@ -10,10 +11,6 @@ source "$(dirname "$0")/lib_faults.sh"
 WATCH_SECONDS=$(by_effort 4 20)
 # The first few attempts come at once, so a short watch sees more than its share.
 CONNECT_LIMIT=$(by_effort 14 30)
-
-host_set_mtu() {
-	ip link set "$NFSRDMA_NETDEV" mtu "$1"
-}
 
 shrink_server_mtu() {
 	MEND=(on_server host_set_mtu "$(on_server cat "/sys/class/net/$NFSRDMA_NETDEV/mtu")")
@@ -64,6 +61,8 @@ stays_calm() {
 	figure "connects in $WATCH_SECONDS s after $1" $(($(connect_requests) - before)) \
 		"$CONNECT_LIMIT"
 	assert_job_runs io
+	# A connection whose small packets pass gets six times the usual patience.
+	patiently on_server logged MTU
 	for end in "${@:3}"; do
 		says_why "$end" MTU
 	done

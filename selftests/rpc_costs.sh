@@ -46,8 +46,9 @@ common=(client_transport_allocations=1.90 server_transport_allocations=0.90
 	server_nfsd_wakeups=1.50 client_completions=1.50 client_local_invalidations=0.00)
 small=("${common[@]}" client_registrations=0.00 {client,server}_work_requests=1.20
 	server_completions=1.50)
+# On a software device, the server asks for a completion after each 128 KiB.
 large=("${common[@]}" client_registrations=1.00 client_work_requests=2.50
-	server_work_requests=18.50 server_completions=2.50)
+	server_work_requests=18.50 server_completions=9.50)
 
 run_case "a 4 KiB READ" within_budget randread 4k 200 "${small[@]}"
 run_case "a 4 KiB WRITE" within_budget randwrite 4k 200 "${small[@]}"

@@ -9,6 +9,7 @@ source "$(dirname "$0")/lib.sh"
 
 ROOT=/proc/sys/sunrpc
 MR_PAGES=$((1048576 / $(getconf PAGESIZE) + 1))
+HOST_BULK_KB=$(awk '$1 == "MemTotal:" { print int($2 / 16) }' /proc/meminfo)
 
 # NAME DEFAULT LEAST MOST
 RANGES="rdma_slot_table_entries 128 4 16384
@@ -19,15 +20,16 @@ rdma_max_mr_pages $MR_PAGES 1 $MR_PAGES
 rdma_peer_timeout 10 1 3600
 rdma_connect_timeout 4 1 120
 rdma_pin_completions 0 0 1
-rdma_slow_call_timeout 120 0 3600
+rdma_slow_call_timeout 60 0 3600
 rdma_memreg_strategy 5 0 6
 rdma_inline_write_padding 0 0 4096
 rdma_pad_optimize 0 -2147483648 2147483647
 svc_rdma/max_requests 128 4 16384
 svc_rdma/max_req_size 9216 1024 65536
 svc_rdma/max_outbound_read_requests 16 1 255
-svc_rdma/spare_receives 32 2 16384
+svc_rdma/spare_receives 64 2 16384
 svc_rdma/max_bulk_kb 16384 1024 1048576
+svc_rdma/max_host_bulk_kb $HOST_BULK_KB 4096 1073741824
 svc_rdma/peer_timeout 10 1 3600
 svc_rdma/accept_timeout 4 1 120
 svc_rdma/rdma_stat_rq_starve 0 0 0

@@ -29,7 +29,8 @@ leave_ports() {
 mount_once() {
 	mkdir -p "$MNT"
 	mount --internal-only -t nfs "$NFSRDMA_SERVER:$EXPORT" "$MNT" \
-		-o "vers=4.2,proto=rdma,port=$PORT,addr=$NFSRDMA_SERVER,clientaddr=$NFSRDMA_CLIENT" &&
+		-o "vers=4.2,proto=rdma,port=$PORT,addr=$NFSRDMA_SERVER,clientaddr=$NFSRDMA_CLIENT" \
+		-o noresvport &&
 		umount "$MNT"
 }
 

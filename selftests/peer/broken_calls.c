@@ -215,7 +215,7 @@ static enum logging leave_midway(struct link *link, const struct broken_call *br
 	return LOGS_ONE_LINE_AT_MOST;
 }
 
-/* nfsd drops a duplicate that comes too soon, and must get its Receive back all the same. */
+/* nfsd would drop a duplicate that comes too soon. Each must give its Receive back. */
 static enum logging repeat_xid(struct link *link, const struct broken_call *broken)
 {
 	const uint32_t grant = earn_credits(link, 16), copies = MIN(grant / 2, 4);
@@ -335,6 +335,29 @@ static void overstate_write(struct link *link, struct exchange *exchange)
 	set_word(&exchange->payload, length_word - 2, 2000);
 }
 
+/* Turns the 20 bytes of AUTH_SYS into a krb5p credential. */
+static void seal(struct link *link, struct exchange *exchange)
+{
+	static const uint32_t credential[] = { 6, 20, 1, 0, 1, 3, 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(credential); i++)
+		set_word(&exchange->payload, RPC_PROCEDURE + 1 + i, credential[i]);
+}
+
+static void make_null(struct link *link, struct exchange *exchange)
+{
+	set_word(&exchange->payload, RPC_PROCEDURE, NFS3_NULL);
+}
+
+/* Only nfsd sees the direction of a Long Call, and it drops this one without a word. */
+static void make_long_reply(struct link *link, struct exchange *exchange)
+{
+	struct stream exposed = { (void *)(uintptr_t)exchange->header.read[0].segment[0].offset, 8 };
+
+	set_word(&exposed, RPC_DIRECTION, RPC_REPLY);
+}
+
+#define PULLED_FROM(at)	V3(WRITE, 9001), { .read_segments = 1, .position = at }
 #define PLAIN		V3(READ, 101), {}
 #define PULLED		V3(WRITE, 9001), { .read_segments = 1 }
 #define PULLED_TWICE	V4({ WRITE, 5001 }, { WRITE, 5001 }), { .read_segments = 1 }
@@ -366,6 +389,13 @@ static const struct broken_call cases[] = {
 	{ "position-unaligned", GETS_ERR_CHUNK, PULLED, ADD(WORD_READ_POSITION, -2) },
 	{ "position-past-end", GETS_ERR_CHUNK, PULLED, ADD(WORD_READ_POSITION, 4) },
 	{ "position-huge", GETS_ERR_CHUNK, PULLED, SET(WORD_READ_POSITION, -4) },
+	{ "position-in-rpc-header", GETS_ERR_CHUNK, PULLED_FROM(20) },
+	{ "position-in-credential", GETS_ERR_CHUNK, PULLED_FROM(40) },
+	{ "position-in-verifier", GETS_ERR_CHUNK, PULLED_FROM(56) },
+	{ "position-in-credential-long-call", GETS_ERR_CHUNK, V3(WRITE, 9001),
+	  { .read_segments = 1, .position = 40, .long_segments = 1 } },
+	{ "position-in-sealed-body", GETS_ERR_CHUNK, PULLED, .spoil = seal },
+	{ "position-in-null-call", GETS_ERR_CHUNK, PULLED, .spoil = make_null },
 	{ "positions-overlap", GETS_ERR_CHUNK, PULLED_TWICE, .spoil = overlap_chunks },
 	{ "positions-descend", GETS_ERR_CHUNK, PULLED_TWICE, .spoil = swap_chunks },
 	{ "read-length-2m", GETS_ERR_CHUNK, PULLED, SET(WORD_READ_LENGTH, 2 * MIB) },
@@ -401,6 +431,7 @@ static const struct broken_call cases[] = {
 	{ "stale-key-reply-chunk", LOSES_CONNECTION, LONG_REPLY, .spoil = revoke_last_key,
 	  .script = refuse_writes },
 	{ "read-past-region", LOSES_CONNECTION, PULLED, ADD(WORD_READ_LENGTH, 8 * KIB) },
+	{ "dropped-by-nfsd", LOSES_CONNECTION, LONG_CALL, .spoil = make_long_reply },
 	{ "send-too-large", LOSES_CONNECTION, PLAIN, RESIZED(65 * KIB) },
 
 	{ "reply-without-callback", IS_DROPPED, PLAIN, .spoil = make_reply },

@@ -56,6 +56,12 @@ static bool normally(struct link *link, struct transaction *transaction,
 	return true;
 }
 
+static bool never(struct link *link, struct transaction *transaction,
+		  const struct reply_case *reply_case)
+{
+	return true;
+}
+
 static void make_err_chunk(struct transaction *transaction)
 {
 	transaction->reply.type = RDMA_ERROR;
@@ -313,6 +319,17 @@ static const struct reply_case cases[] = {
 	{ "flood-of-callbacks-on-v3", FLOODS(before_reply), .spoil = make_callback },
 	{ "callback-with-reply-chunk", CALLS_BACK, .spoil = offer_reply_chunk },
 	{ "callback-with-read-chunk", CALLS_BACK, .spoil = make_long_call },
+
+	/* client_conformance.sh shortens rdma_slow_call_timeout, but not below 3 s. */
+	{ "no-reply-hard", { do_statfs, 1, "hard,timeo=10" }, .procedure = NFS3_FSSTAT,
+	  .trick = never, CLOSES },
+	{ "no-reply-soft", { do_statfs, 1, "timeo=12,retrans=1" }, .procedure = NFS3_FSSTAT,
+	  .trick = never, CLOSES },
+	{ "no-reply-v4.1", { do_statfs, 1, "vers=4.1,hard,timeo=10" }, .procedure = NFS4_COMPOUND,
+	  .trick = never, CLOSES },
+	{ "no-reply-that-parses", { do_statfs, 1, "vers=4.1,hard,timeo=10" },
+	  .procedure = NFS4_COMPOUND, .trick = instead, .damage = SET(WORD_TYPE, 5),
+	  .reconnects = true, .logging = LOGS_RATE_LIMITED },
 
 	{ "send-too-large", READS, .trick = instead, .damage = RESIZED(65 * KIB), CLOSES },
 	{ "invalidates-other-rpc", { do_read, 64 * KIB, "rsize=8192" }, &offer_invalidation,

@@ -116,6 +116,9 @@ static const struct legal_call cases[] = {
 	{ "read-chunk-1m", V3(WRITE, MIB), { .read_segments = 17 } },
 	{ "read-chunk-symlink", V3(SYMLINK, 3001), { .read_segments = 3 } },
 	{ "read-chunk-then-inline", V4({ WRITE, 9001 }), { .read_segments = 16 } },
+	{ "read-chunk-1m-then-inline", V4({ WRITE, MIB }, { WRITE, 2001 }),
+	  { .read_segments = 4, .first_only = true } },
+	{ "read-chunk-after-header", V3(WRITE, 9001), { .read_segments = 1, .position = 60 } },
 	{ "read-chunks-three", V4(THREE(WRITE)), { .read_segments = 2 } },
 	{ "read-chunks-three-padded", V4(THREE(WRITE)),
 	  { .read_segments = 2, .read_pad = PAD_IN_OWN_SEGMENT } },
@@ -123,6 +126,7 @@ static const struct legal_call cases[] = {
 
 	{ "long-call-small", V3(READ, 100), { .long_segments = 7 } },
 	{ "long-call-write", V3(WRITE, 70001), { .long_segments = 16 } },
+	{ "long-call-writes", V4(THREE(WRITE)), { .long_segments = 2 } },
 	{ "long-call-symlink", V3(SYMLINK, 4001), { .long_segments = 2 } },
 	{ "long-call-1m", V3(WRITE, MIB), { .long_segments = 3 } },
 	{ "long-call-and-read-chunk", V4({ WRITE, 9001 }),

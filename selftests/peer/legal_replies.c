@@ -3,6 +3,7 @@
 #include "responder.h"
 
 #define CALLBACK_CREDITS	2
+#define NFS3ERR_JUKEBOX		10008
 /* Several of the timeouts that the case mounts with. */
 #define LINGER_MS		1500
 
@@ -49,6 +50,18 @@ static bool refuse_then_linger(struct link *link, struct transaction *transactio
 	return true;
 }
 
+/* As illumos: the error comes with the Write chunk's lengths as they were offered. */
+static bool ask_to_retry(struct link *link, struct transaction *transaction,
+			 const struct reply_case *reply_case)
+{
+	set_word(&transaction->payload, RPC_NFS_STATUS, NFS3ERR_JUKEBOX);
+	set_word(&transaction->payload, RPC_NFS_STATUS + 1, false);
+	transaction->payload.length = 4 * (RPC_NFS_STATUS + 2);
+	transaction->reply.write[0] = transaction->call.write[0];
+	send_reply(link, transaction);
+	return true;
+}
+
 #define EVERYTHING	{ do_everything, 70001 }
 
 static const struct reply_case cases[] = {
@@ -64,6 +77,11 @@ static const struct reply_case cases[] = {
 	  .reconnects = true, .logging = LOGS_ONE_LINE_AT_MOST },
 	{ "write-chunk-length-padded", EVERYTHING, .counts_pad = true },
 	{ "write-chunk-pad-inline", EVERYTHING, .leaves_pad_inline = true },
+	{ "write-chunk-needs-pad-room", EVERYTHING, .needs_pad_room = true, .counts_pad = true },
+	{ "write-chunk-unchanged-on-error", { do_read, 32 * KIB }, .procedure = NFS3_READ,
+	  .trick = ask_to_retry },
+	{ "reply-chunk-first-segment", EVERYTHING, &offer_none, .always_long_reply = true,
+	  .fills_one_segment = true },
 	{ "read-without-attributes", EVERYTHING, .omits_attributes = true },
 	{ "reply-chunk-always-used", EVERYTHING, &offer_none, .always_long_reply = true },
 	{ "reply-chunk-not-returned", EVERYTHING, .omits_unused_reply_chunk = true },

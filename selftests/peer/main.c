@@ -12,18 +12,18 @@
 #define CASE_TIMEOUT_S	120
 
 static const char usage[] =
-	"usage: conformance-peer legal-calls|broken-calls ADDRESS DIR PORT [CASE...]\n"
+	"usage: conformance-peer legal-calls|broken-calls|old-pages ADDRESS DIR PORT [CASE...]\n"
 	"       conformance-peer legal-replies|broken-replies ADDRESS DIR MOUNTPOINT [CASE...]\n"
 	"       conformance-peer list\n"
 	"\n"
 	"Run it as root on a test machine. ADDRESS is that machine's own RDMA address, where\n"
 	"nfsd exports DIR for writing, over TCP as well. The peer leaves files in DIR.\n"
-	"The call suites test the server that listens for RDMA on PORT. The reply suites\n"
+	"The first three test the server that listens for RDMA on PORT. The reply suites\n"
 	"test the client, which mounts the peer on MOUNTPOINT in a private namespace.\n"
 	"CASE is a name or a shell pattern. Prints \"ok CASE\" or \"not ok CASE\" for each.\n";
 
 static const struct suite *const suites[] = {
-	&legal_calls, &broken_calls, &legal_replies, &broken_replies,
+	&legal_calls, &broken_calls, &old_pages, &legal_replies, &broken_replies,
 };
 
 static const char *case_name(const struct suite *suite, size_t index)
@@ -123,7 +123,7 @@ int main(int argc, char **argv)
 	}
 	suite = find_suite(argv[1]);
 	target = (struct target){ .address = argv[2], .directory = argv[3] };
-	if (suite == &legal_calls || suite == &broken_calls) {
+	if (suite == &legal_calls || suite == &broken_calls || suite == &old_pages) {
 		parse_number("PORT", argv[4], 1, UINT16_MAX);
 		target.port = argv[4];
 	} else {

@@ -220,6 +220,7 @@ static struct handle file_for(const struct step *step)
 		return list_directory;
 	case READLINK:
 		return link_file;
+	case READ_BACK:
 	case WRITE:
 		return scratch();
 	default:

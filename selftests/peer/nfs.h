@@ -48,7 +48,7 @@ struct compound {
 
 struct step {
 	enum {
-		END, READ, READ_AT_END, READ_FAILING, READLINK, READDIR, WRITE, SYMLINK,
+		END, READ, READ_AT_END, READ_FAILING, READ_BACK, READLINK, READDIR, WRITE, SYMLINK,
 	} operation;
 	uint32_t size;
 };

@@ -73,18 +73,24 @@ struct exchange prepare_call(struct link *link, const struct request *request,
 {
 	struct exchange exchange = { .request = request, .call = build_call(request) };
 	struct header *header = &exchange.header;
+	struct message cut = exchange.call;
 
+	if (layout->first_only)
+		cut.items = 1;
+	if (layout->position)
+		cut.item[0] = (struct item){ layout->position,
+					     cut.item[0].offset + cut.item[0].length - layout->position };
 	header->xid = word_at(&exchange.call.stream, RPC_XID);
 	header->version = 1;
 	header->credits = CREDITS_ASKED;
 	header->type = layout->long_segments ? RDMA_NOMSG : RDMA_MSG;
-	exchange.payload = reduce(&exchange.call, layout->read_segments ? ~0u : 0);
+	exchange.payload = reduce(&cut, layout->read_segments ? ~0u : 0);
 	if (layout->long_segments)
 		expose(link, &header->read[header->reads++],
 		       (struct shape){ layout->long_segments, exchange.payload.length },
 		       exchange.payload.data, layout->empty_segments);
-	for (unsigned int i = 0; layout->read_segments && i < exchange.call.items; i++)
-		expose_argument(link, &exchange, &exchange.call.item[i], layout);
+	for (unsigned int i = 0; layout->read_segments && i < cut.items; i++)
+		expose_argument(link, &exchange, &cut.item[i], layout);
 
 	header->writes = layout->writes;
 	for (unsigned int i = 0; i < layout->writes; i++)

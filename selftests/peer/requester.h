@@ -16,6 +16,10 @@ struct layout {
 	/* Segments in the Read chunk of each DDP-eligible argument. */
 	uint32_t read_segments;
 	enum { UNPADDED, PAD_IN_LAST_SEGMENT, PAD_IN_OWN_SEGMENT } read_pad;
+	/* Leaves the arguments after the first inline. */
+	bool first_only;
+	/* Starts the first Read chunk here, before its argument. */
+	uint32_t position;
 	/* Segments in a position-zero chunk that holds the rest of the Call. */
 	uint32_t long_segments;
 	unsigned int writes;

@@ -125,6 +125,8 @@ static void place_result(struct link *link, struct transaction *transaction,
 	require(procedure == NFS3_READ || procedure == NFS3_READLINK,
 		"procedure %u has no DDP-eligible result", procedure);
 	find_results(call, reply);
+	require(!current->needs_pad_room || chunk_length(offered) % 4 == 0,
+		"a Write chunk of %zu bytes has no room for the pad", chunk_length(offered));
 	transaction->reply.writes = 1;
 	*returned = filled_chunk(offered, reply->item[0].length);
 	push(link, returned, reply->stream.data + reply->item[0].offset);
@@ -146,6 +148,10 @@ static void place_payload(struct link *link, struct transaction *transaction)
 		transaction->payload.length);
 	if (fits && !(call->has_reply && current->always_long_reply))
 		return;
+	require(!current->fills_one_segment ||
+		transaction->payload.length <= call->reply.segment[0].length,
+		"a reply of %zu bytes does not fit the first segment, of %u",
+		transaction->payload.length, call->reply.segment[0].length);
 	reply->type = RDMA_NOMSG;
 	reply->has_reply = true;
 	reply->reply = filled_chunk(&call->reply, transaction->payload.length);

@@ -35,6 +35,10 @@ struct reply_case {
 	bool omits_attributes;
 	bool always_long_reply;
 	bool omits_unused_reply_chunk;
+	/* As illumos: a READ needs room for its pad. */
+	bool needs_pad_room;
+	/* As NFS-Ganesha: a long reply must fit the Reply chunk's first segment. */
+	bool fills_one_segment;
 	/* With grants, each round of READs is held until it is full, then answered with the next. */
 	unsigned int grants;
 	uint32_t grant[6];
