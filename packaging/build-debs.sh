@@ -17,7 +17,7 @@ fi
 
 rm -rf "$tree" "$out"/nfsrdma[-_]*
 mkdir -p "$tree"
-cp -r --parents Makefile Kbuild dkms.conf include common client server docs packaging \
+cp -r --parents Makefile Kbuild CHANGELOG.md dkms.conf include common client server docs packaging \
 	tools/cli tools/probe-kernel.sh "$tree"
 cd "$tree"
 mv packaging/debian .

@@ -204,7 +204,7 @@ listener_by_hand() {
 	follow docs/setup.md portlist
 	on_server systemctl restart nfs-server
 	on_server exportfs -o fsid=1 "*:/export"
-	follow README.md "sudo mount" 1d
+	follow README.md "sudo mount" 1,2d
 	on_server umount /mnt
 }
 
