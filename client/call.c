@@ -299,7 +299,7 @@ static int send_opener(struct link *link, struct rpc_rqst *rqst)
  */
 static void open_window(struct link *link, struct rpc_rqst *rqst)
 {
-	link->has_called = true;
+	link->needs_opener = false;
 	if (rqst->rq_task->tk_msg.rpc_proc->p_proc && !nfsrdma_begin_call(&link->conn) &&
 	    send_opener(link, rqst))
 		nfsrdma_cancel_call(&link->conn);
@@ -339,7 +339,7 @@ int call_send(struct link *link, struct rpc_rqst *rqst)
 			return error;
 	}
 
-	if (unlikely(!link->has_called))
+	if (unlikely(link->needs_opener))
 		open_window(link, rqst);
 	error = nfsrdma_await_credit(&link->conn, rqst->rq_xprt);
 	if (error)

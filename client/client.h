@@ -41,6 +41,7 @@ struct history {
 	unsigned long outage_began;
 	unsigned int failures;		/* in a row */
 	bool futile;			/* the last one was no passing trouble */
+	bool overwhelmed;		/* the last link broke before any resent Call was answered */
 	u64 logged_reasons;
 	unsigned long logged_at;
 };
@@ -77,7 +78,7 @@ struct link {
 	struct transport *transport;
 	unsigned long replies;
 	unsigned long replies_at_look;
-	bool has_called;		/* under the send lock */
+	bool needs_opener;		/* under the send lock */
 	struct link *scout;		/* the watch's own: see stale.c */
 
 	/* xprt.queue_lock guards this block and the exchanges in the table. */

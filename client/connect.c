@@ -183,6 +183,9 @@ static void take_over(struct transport *transport, struct link *link)
 	WRITE_ONCE(transport->callback_credits, terms->callback_credits);
 	WRITE_ONCE(transport->callback_size, terms->callback_size);
 
+	/* With one credit, the first Call goes alone. So a bad path still lets some through. */
+	link->needs_opener = !transport->history.overwhelmed;
+
 	xprt->connect_cookie++;
 	xprt->stat.connect_count++;
 	xprt->stat.connect_time += jiffies - xprt->stat.connect_start;
@@ -258,6 +261,8 @@ static void note_ending(struct history *history, struct link *link)
 	bool relapsed = link->open_resends && !link->resend_answered &&
 			time_before(jiffies, link->conn.born + LONGEST_PAUSE);
 
+	history->overwhelmed = relapsed &&
+			       nfsrdma_conn_cause(&link->conn).reason != NFSRDMA_CALL_LOST;
 	if (link->replies && !relapsed)
 		history->failures = 0;
 	else

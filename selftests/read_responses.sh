@@ -83,6 +83,8 @@ refused_responses() {
 	refuse_opcode $RC_READ_RESPONSE_ONLY 7
 	write_and_verify "$(by_effort 1 4)" 2M
 	assert_number "the responses refused" "$(qdisc_count clsact drops)" -ge 1
+	# However soon they break, every few connections complete a WRITE.
+	figure "connects" "$(xprt_stat connects)" "$(by_effort 100 400)"
 }
 
 serve tmpfs
