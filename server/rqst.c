@@ -68,7 +68,7 @@ int rqst_receive(struct svc_rqst *rqstp)
 }
 
 /*
- * The nfsd of Linux 6.12 puts an NFSv4 READ that starts inside a page, as one does after
+ * The nfsd of Linux 6.12 and 7.3 puts an NFSv4 READ that starts inside a page, as one does after
  * another, a whole page too far. The Reply would then show what its pages held before.
  */
 void rqst_mend_read(struct svc_rqst *rqstp, u32 offset, u32 length)

@@ -53,13 +53,13 @@
 #define NFSRDMA_REPLY_PAGES_APART	false
 #endif
 
-/* Where nfsd put the first byte of its last unspliced READ, or NULL if the kernel does not say. */
+/* Where nfsd put the first byte of its last unspliced READ. */
 static inline void *nfsrdma_read_destination(const struct svc_rqst *rqstp)
 {
 #ifdef HAVE_READ_VECTOR
 	return rqstp->rq_vec[0].iov_base;
 #else
-	return NULL;
+	return page_address(rqstp->rq_bvec[0].bv_page) + rqstp->rq_bvec[0].bv_offset;
 #endif
 }
 
