@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# NFSRDMA_DEBUG=1 adds the checks of common/dma.c.
+# NFSRDMA_DEBUG=1 adds the checks of common/io/dma.c.
 
 # RDMA_DIR names another RDMA stack: its headers come first, and its symbol versions win.
 ifneq ($(RDMA_DIR),)

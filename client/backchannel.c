@@ -128,26 +128,23 @@ int backchannel_send(struct link *link, struct rpc_rqst *rqst)
 	struct callback *callback = container_of(rqst, struct callback, rqst);
 	struct nfsrdma_conn *conn = &link->conn;
 	struct nfsrdma_message *message;
-	LIST_HEAD(works);
+	LIST_HEAD(chains);
 
-	/* The server asks again on the new connection, and has no Receive for this here. */
+	/* A later link has no Receive for this Reply. The server repeats the callback there. */
 	if (callback->link != link || callback->answered)
 		return 0;
 
-	nfsrdma_header_init(link->outgoing, be32_to_cpu(rqst->rq_xid), NFSRDMA_MSG);
-	message = nfsrdma_message_begin(conn, link->outgoing);
-	if (IS_ERR(message)) {
+	message = nfsrdma_message_inline(conn, link->outgoing, rqst->rq_xid, &rqst->rq_snd_buf);
+	if (message == ERR_PTR(-ENOMEM)) {
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
 		return -ENOTCONN;
 	}
 
 	callback->answered = true;
-	if (nfsrdma_message_append(conn, message, &rqst->rq_snd_buf, 0, rqst->rq_snd_buf.len)) {
-		nfsrdma_message_put(conn, message);
+	if (IS_ERR(message))
 		nfsrdma_refuse_call(conn, link->outgoing, NFSRDMA_FAULT_REPLY_ROOM);
-	} else {
-		nfsrdma_send_reply(conn, message, &works);
-	}
+	else
+		nfsrdma_send_reply(conn, message, &chains);
 	return 0;
 }
 

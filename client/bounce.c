@@ -37,7 +37,7 @@ static int create_bounce(struct nfsrdma_conn *conn, void *object)
 	struct bounce *bounce = object;
 
 	for (size_t i = 0; i < ARRAY_SIZE(bounce->pages); i++) {
-		bounce->pages[i] = alloc_page(nfsrdma_gfp(conn) | __GFP_ZERO);
+		bounce->pages[i] = alloc_page(CLIENT_GFP | __GFP_ZERO);
 		if (!bounce->pages[i]) {
 			destroy_bounce(conn, bounce);
 			return -ENOMEM;
@@ -55,29 +55,29 @@ const struct nfsrdma_pool_type bounce_type = {
 };
 
 /* Where the chunk starts in the receive buffer. */
-static u32 chunk_start(const struct exchange *exchange, const struct xdr_buf *buf)
+static u32 chunk_start(const struct client_request *request, const struct xdr_buf *buf)
 {
-	return exchange->plan.reply == NFSRDMA_PAYLOAD_CHUNK ? buf->head[0].iov_len : 0;
+	return request->plan.reply == NFSRDMA_PAYLOAD_CHUNK ? buf->head[0].iov_len : 0;
 }
 
-/* Fills the exchange's empty reply map, for the @room that @buf has. */
-int bounce_collect(struct exchange *exchange, const struct xdr_buf *buf,
+/* Fills the request's empty reply map, for the @room that @buf has. */
+int bounce_collect(struct client_request *request, const struct xdr_buf *buf,
 		   const struct nfsrdma_shape *room)
 {
-	bool whole = exchange->plan.reply == NFSRDMA_WHOLE_CHUNK;
+	bool whole = request->plan.reply == NFSRDMA_WHOLE_CHUNK;
 	u32 head = whole ? room->head : 0, tail = whole ? room->tail : nfsrdma_pad(room->pages);
-	u32 start = chunk_start(exchange, buf), length = head + room->pages + tail;
+	u32 start = chunk_start(request, buf), length = head + room->pages + tail;
 	u32 first_part = head ? min_t(u32, offset_in_page(-buf->page_base), room->pages) : 0;
 	u32 last_part = tail ? min_t(u32, offset_in_page(buf->page_base + room->pages),
 				     room->pages - first_part) : 0;
 	u32 front = head + first_part, back = last_part + tail;
-	struct nfsrdma_map *map = exchange->reply_map;
-	struct edges *edges = &exchange->edges;
+	struct nfsrdma_map *map = request->reply_map;
+	struct edges *edges = &request->edges;
 
 	if (!room->pages || !(front + back) || max(front, back) > EDGE_ROOM)
 		return nfsrdma_map_add_xdr(map, buf, start, length);
 
-	edges->bounce = nfsrdma_pool_get(&exchange->link->bounce_pool);
+	edges->bounce = nfsrdma_pool_get(&request->link->bounce_pool);
 	if (!edges->bounce)
 		return -ENOMEM;
 	edges->front = front;
@@ -101,16 +101,16 @@ static void copy_edge(struct xdr_buf *buf, u32 to, const struct bounce *bounce, 
 	}
 }
 
-/* With the memory fenced: brings those of the first @placed bytes home that were bounced. */
-void bounce_copy(const struct exchange *exchange, struct xdr_buf *buf, u32 placed)
+/* With the memory fenced: copies those of the first @placed bytes that were bounced to @buf. */
+void bounce_copy(const struct client_request *request, struct xdr_buf *buf, u32 placed)
 {
-	const struct edges *edges = &exchange->edges;
-	u32 start = chunk_start(exchange, buf), back_start = edges->front + edges->middle;
+	const struct edges *edges = &request->edges;
+	u32 start = chunk_start(request, buf), back_start = edges->front + edges->middle;
 
 	if (!edges->bounce)
 		return;
-	/* The pad has no place there. */
-	if (exchange->plan.reply == NFSRDMA_PAYLOAD_CHUNK)
+	/* A Write chunk's pad is not copied, as the caller's page may end with the data. */
+	if (request->plan.reply == NFSRDMA_PAYLOAD_CHUNK)
 		placed = min(placed, buf->page_len);
 	copy_edge(buf, start, edges->bounce, EDGE_ROOM - edges->front, min(placed, edges->front));
 	copy_edge(buf, start + back_start, edges->bounce, EDGE_ROOM,

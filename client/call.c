@@ -4,10 +4,11 @@
 #include <linux/sunrpc/clnt.h>
 
 #include "client.h"
+#include "trace.h"
 
 /*
  * Under krb5i and krb5p the payload is wrapped together with the rest. Under plain krb5,
- * sunrpc leaves the flag as it finds it in fresh memory.
+ * sunrpc leaves RPCAUTH_AUTH_DATATOUCH uninitialised.
  */
 static bool wraps_payload(const struct rpc_auth *auth)
 {
@@ -60,12 +61,12 @@ int call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf)
 struct marshal {
 	struct link *link;
 	struct rpc_rqst *rqst;
-	struct exchange *exchange;
+	struct client_request *request;
 	struct nfsrdma_shape call, reply;
-	struct list_head works;
+	struct list_head chains;
 };
 
-/* Registers @map and lists its keys in @chunk, the header's newest. */
+/* Registers @map and lists its rkeys in @chunk, the header's newest. */
 static int expose(struct marshal *marshal, struct nfsrdma_map *map, struct nfsrdma_chunk *chunk,
 		  enum dma_data_direction direction)
 {
@@ -76,7 +77,7 @@ static int expose(struct marshal *marshal, struct nfsrdma_map *map, struct nfsrd
 	int error;
 
 	error = nfsrdma_dma_map(&link->conn, map, direction) ?:
-		nfsrdma_register(&link->conn, map, access, &marshal->works);
+		nfsrdma_register(&link->conn, map, access, &marshal->chains);
 	if (error)
 		return error;
 
@@ -98,28 +99,31 @@ static int collect_whole_call(struct marshal *marshal, struct nfsrdma_map *map)
 
 	error = error ?: nfsrdma_map_add_xdr(map, buf, call->head, call->pages + call->tail);
 	/* When krb5p encodes again, it frees these pages without telling the transport. */
-	if (!error && marshal->rqst->rq_enc_pages_num)
-		nfsrdma_map_hold(map, after_head);
-	return error;
+	if (error || !marshal->rqst->rq_enc_pages_num)
+		return error;
+	marshal->request->held_pages = map->count - after_head;
+	for (u32 i = after_head; i < map->count; i++)
+		get_page(sg_page(&map->entries[i]));
+	return 0;
 }
 
 static int offer_call_chunk(struct marshal *marshal)
 {
 	struct nfsrdma_header *header = marshal->link->outgoing;
 	struct xdr_buf *buf = &marshal->rqst->rq_snd_buf;
-	struct exchange *exchange = marshal->exchange;
+	struct client_request *request = marshal->request;
 	struct nfsrdma_map *map;
 	u32 position = 0;
 	int error;
 
-	if (exchange->plan.call == NFSRDMA_INLINE)
+	if (request->plan.call == NFSRDMA_INLINE)
 		return 0;
 	map = nfsrdma_map_get(&marshal->link->conn);
 	if (!map)
 		return -ENOMEM;
-	exchange->call_map = map;
+	request->call_map = map;
 
-	if (exchange->plan.call == NFSRDMA_PAYLOAD_CHUNK) {
+	if (request->plan.call == NFSRDMA_PAYLOAD_CHUNK) {
 		position = marshal->call.head;
 		error = nfsrdma_map_add_pages(map, buf->pages, buf->page_base, buf->page_len);
 	} else {
@@ -135,21 +139,21 @@ static int offer_reply_chunk(struct marshal *marshal)
 	struct nfsrdma_header *header = marshal->link->outgoing;
 	const struct nfsrdma_shape *reply = &marshal->reply;
 	struct xdr_buf *buf = &marshal->rqst->rq_rcv_buf;
-	struct exchange *exchange = marshal->exchange;
+	struct client_request *request = marshal->request;
 	struct nfsrdma_chunk *chunk;
 	struct nfsrdma_map *map;
 
-	if (exchange->plan.reply == NFSRDMA_INLINE)
+	if (request->plan.reply == NFSRDMA_INLINE)
 		return 0;
 	map = nfsrdma_map_get(&marshal->link->conn);
 	if (!map)
 		return -ENOMEM;
-	exchange->reply_map = map;
-	exchange->reply_head = reply->head;
+	request->reply_map = map;
+	request->reply_head = reply->head;
 
-	chunk = exchange->plan.reply == NFSRDMA_PAYLOAD_CHUNK ? nfsrdma_add_write_chunk(header) :
+	chunk = request->plan.reply == NFSRDMA_PAYLOAD_CHUNK ? nfsrdma_add_write_chunk(header) :
 								nfsrdma_add_reply_chunk(header);
-	return bounce_collect(exchange, buf, reply) ?: expose(marshal, map, chunk, DMA_FROM_DEVICE);
+	return bounce_collect(request, buf, reply) ?: expose(marshal, map, chunk, DMA_FROM_DEVICE);
 }
 
 static int copy_inline_part(struct marshal *marshal, struct nfsrdma_message *message)
@@ -160,7 +164,7 @@ static int copy_inline_part(struct marshal *marshal, struct nfsrdma_message *mes
 	struct nfsrdma_conn *conn = &marshal->link->conn;
 	u32 resume;
 
-	switch (marshal->exchange->plan.call) {
+	switch (marshal->request->plan.call) {
 	case NFSRDMA_INLINE:
 		return nfsrdma_message_append(conn, message, buf, 0, end);
 	case NFSRDMA_PAYLOAD_CHUNK:
@@ -180,8 +184,8 @@ static struct nfsrdma_message *compose(struct marshal *marshal)
 	struct nfsrdma_message *message;
 	int error;
 
-	marshal->exchange->plan = nfsrdma_plan_rpc(&link->conn.terms, &marshal->call,
-						   &marshal->reply);
+	marshal->request->plan = nfsrdma_plan_rpc(&link->conn.params, &marshal->call,
+						  &marshal->reply);
 	nfsrdma_header_init(link->outgoing, be32_to_cpu(marshal->rqst->rq_xid), NFSRDMA_MSG);
 	error = offer_call_chunk(marshal) ?: offer_reply_chunk(marshal);
 	if (error)
@@ -203,7 +207,7 @@ static void count_call(struct marshal *marshal)
 	struct transport *transport = marshal->link->transport;
 	struct nfsrdma_header *header = marshal->link->outgoing;
 	struct nfsrdma_conn *conn = &marshal->link->conn;
-	struct exchange *exchange = marshal->exchange;
+	struct client_request *request = marshal->request;
 
 	if (header->read_count) {
 		transport_count(transport, STAT_READ_SEGMENTS, header->read[0].count);
@@ -222,8 +226,42 @@ static void count_call(struct marshal *marshal)
 		transport_count(transport, STAT_REPLY_SEGMENTS, header->reply.count);
 		nfsrdma_count(conn, NFSRDMA_REPLY_CHUNKS, 1);
 	}
-	if (exchange->reply_map)
-		transport_count(transport, STAT_BYTES_OFFERED, exchange->reply_map->length);
+	if (request->reply_map)
+		transport_count(transport, STAT_BYTES_OFFERED, request->reply_map->length);
+}
+
+static struct client_request *request_get(struct link *link, struct rpc_rqst *rqst)
+{
+	struct client_request *request = nfsrdma_pool_get(&link->request_pool);
+	/* sunrpc also repeats a Call on one connection, if its Reply came while it was encoding. */
+	bool resent = RPC_WAS_SENT(rqst->rq_task) &&
+		      rqst->rq_connect_cookie != rqst->rq_xprt->connect_cookie;
+
+	if (request)
+		*request = (struct client_request){
+			.link = link,
+			.xid = rqst->rq_xid,
+			.kind = resent ? REQUEST_RESENT : REQUEST_NEW,
+			.sent = jiffies,
+			.timeout = timeout_for_call(rqst, resent),
+			.gss_sequence = *nfsrdma_gss_sequence(rqst),
+		};
+	return request;
+}
+
+/* Enters @request in the table and sends its Call, after which it may end at any moment. */
+static void request_send(struct client_request *request, struct nfsrdma_message *message,
+			 struct list_head *chains)
+{
+	struct link *link = request->link;
+
+	trace_nfsrdma_client_call(request);
+	spin_lock(link_table_lock(link));
+	hash_add(link->requests, &request->hash, (__force u32)request->xid);
+	link->open_resends += request->kind == REQUEST_RESENT;
+	timeout_arm(link, request->sent + request->timeout);
+	spin_unlock(link_table_lock(link));
+	nfsrdma_send_call(&link->conn, message, chains, &request->posted);
 }
 
 /* The caller holds a credit. Nothing reaches the device unless this succeeds. */
@@ -232,95 +270,87 @@ static int marshal_and_send(struct link *link, struct rpc_rqst *rqst)
 	struct marshal marshal = {
 		.link = link,
 		.rqst = rqst,
-		.exchange = exchange_get(link, rqst),
+		.request = request_get(link, rqst),
 		.call = shape_of(rqst, &rqst->rq_snd_buf),
 		.reply = shape_of(rqst, &rqst->rq_rcv_buf),
-		.works = LIST_HEAD_INIT(marshal.works),
+		.chains = LIST_HEAD_INIT(marshal.chains),
 	};
 	struct nfsrdma_message *message;
 
-	if (!marshal.exchange)
+	if (!marshal.request)
 		return -ENOMEM;
 	nfsrdma_shape_trim(&marshal.reply);
 	message = compose(&marshal);
 	if (IS_ERR(message)) {
-		exchange_put(marshal.exchange);
+		request_put(marshal.request);
 		return PTR_ERR(message);
 	}
 	count_call(&marshal);
 
-	if (!marshal.exchange->resent)
-		marshal.exchange->patience = min(marshal.exchange->patience,
-						 timeout_before_failure(rqst));
+	if (marshal.request->kind == REQUEST_NEW)
+		marshal.request->timeout = min(marshal.request->timeout,
+					       timeout_before_failure(rqst));
 	rqst->rq_xtime = ktime_get();
 	rqst->rq_xmit_bytes_sent += rqst->rq_snd_buf.len;
-	exchange_begin(marshal.exchange);
-	nfsrdma_send_call(&link->conn, message, &marshal.works, &marshal.exchange->posted);
+	request_send(marshal.request, message, &marshal.chains);
 	return 0;
 }
 
 /* The caller holds a credit. */
-static int send_opener(struct link *link, struct rpc_rqst *rqst)
+static int send_null_call(struct link *link, struct rpc_rqst *rqst)
 {
-	struct exchange *exchange = exchange_get(link, rqst);
+	struct client_request *request = request_get(link, rqst);
 	__be32 call[NFSRDMA_MIN_CALL / XDR_UNIT] = {};
+	struct xdr_buf buf = { .head = { { call, sizeof(call) } }, .len = sizeof(call) };
 	struct nfsrdma_message *message;
-	struct xdr_buf buf;
-	LIST_HEAD(works);
+	LIST_HEAD(chains);
 
-	if (!exchange)
+	if (!request)
 		return -ENOMEM;
 	/* sunrpc counts its XIDs up, so this one is far from all that are in use. */
-	exchange->xid ^= cpu_to_be32(BIT(31) | BIT(7));
-	exchange->opener = true;
-	exchange->abandoned = true;
-	exchange->resent = false;
+	request->xid ^= cpu_to_be32(BIT(31) | BIT(7));
+	request->kind = REQUEST_NULL_CALL;
+	request->state = REQUEST_FENCED;
 
-	nfsrdma_header_init(link->outgoing, be32_to_cpu(exchange->xid), NFSRDMA_MSG);
-	message = nfsrdma_message_begin(&link->conn, link->outgoing);
-	if (IS_ERR(message)) {
-		exchange_put(exchange);
-		return PTR_ERR(message);
-	}
 	/* The same program and version. Procedure, credential and verifier stay zero. */
 	memcpy(call, rqst->rq_snd_buf.head[0].iov_base, NFSRDMA_RPC_PROCEDURE * XDR_UNIT);
-	call[0] = exchange->xid;
-	xdr_buf_init(&buf, call, sizeof(call));
-	nfsrdma_message_append(&link->conn, message, &buf, 0, sizeof(call));
-
-	exchange_begin(exchange);
-	nfsrdma_send_call(&link->conn, message, &works, &exchange->posted);
-	return 0;
+	call[0] = request->xid;
+	message = nfsrdma_message_inline(&link->conn, link->outgoing, request->xid, &buf);
+	if (IS_ERR(message))
+		request_put(request);
+	else
+		request_send(request, message, &chains);
+	return PTR_ERR_OR_ZERO(message);
 }
 
 /*
- * A new connection has one credit. A Call that waits for the server's storage would keep it,
- * and with it the whole mount, so a NULL Call goes first and fetches the grant.
+ * A new connection has one credit. A first Call that waited for the server's storage would
+ * stall the whole mount, so a NULL Call goes ahead of it and fetches the grant.
  */
 static void open_window(struct link *link, struct rpc_rqst *rqst)
 {
-	link->needs_opener = false;
+	link->needs_null_call = false;
 	if (rqst->rq_task->tk_msg.rpc_proc->p_proc && !nfsrdma_begin_call(&link->conn) &&
-	    send_opener(link, rqst))
+	    send_null_call(link, rqst))
 		nfsrdma_cancel_call(&link->conn);
 }
 
 /*
  * NFSv3 sends again after each timeout. But the connection loses nothing, so the server has
- * the Call. A second copy would take a credit that may never come back, and use keys that the
+ * the Call. A second copy would take a credit that may never come back, and use rkeys that the
  * first Reply ends. So we go on waiting, and timeout.c decides when the Call is lost.
  *
  * Returns 1 if the Call is to be sent.
  */
 static int check_resend(struct link *link, struct rpc_rqst *rqst)
 {
-	struct exchange *exchange;
+	struct client_request *request;
 	bool lost, send;
 
 	spin_lock(link_table_lock(link));
-	exchange = exchange_find(link, rqst->rq_xid);
-	lost = exchange && exchange->abandoned;
-	send = !exchange && !rqst->rq_reply_bytes_recvd;
+	request = request_find(link, rqst->rq_xid);
+	lost = request && !request_has_rpc(request);
+	send = !request && !rqst->rq_reply_bytes_recvd;
 	spin_unlock(link_table_lock(link));
 	if (!lost)
 		return send;
@@ -339,7 +369,7 @@ int call_send(struct link *link, struct rpc_rqst *rqst)
 			return error;
 	}
 
-	if (unlikely(link->needs_opener))
+	if (unlikely(link->needs_null_call))
 		open_window(link, rqst);
 	error = nfsrdma_await_credit(&link->conn, rqst->rq_xprt);
 	if (error)
@@ -352,7 +382,7 @@ int call_send(struct link *link, struct rpc_rqst *rqst)
 	transport_count(link->transport, STAT_MARSHAL_FAILURES, 1);
 	if (error == -ENOMEM)
 		return error;
-	/* The plan was for a device that covers as many pages as it says. */
+	/* The header overflowed, so the device put fewer pages in an MR than it advertises. */
 	nfsrdma_conn_fail(&link->conn, NFSRDMA_SHORT_REGISTRATION);
 	return -ENOTCONN;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The client: a transport, which sunrpc knows, has one link at a time, which is a
- * connection. Each Call in flight on a link is an exchange.
+ * The client. A transport is the rpc_xprt that sunrpc knows. It has one link at a time, which
+ * is a connection of the core's. Each Call in flight on a link is a request.
  */
 #ifndef NFSRDMA_CLIENT_H
 #define NFSRDMA_CLIENT_H
@@ -11,7 +11,10 @@
 #include <nfsrdma/compat.h>
 #include <nfsrdma/map.h>
 #include <nfsrdma/plan.h>
-#include <nfsrdma/requester.h>
+#include <nfsrdma/xprt.h>
+
+/* The client is on the path that frees memory, so it must not wait for reclaim. */
+#define CLIENT_GFP	(GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN)
 
 /* The fields that RDMA adds to the "xprt:" line of mountstats, in their order. */
 enum transport_stat {
@@ -40,8 +43,8 @@ struct history {
 	unsigned long last_attempt;
 	unsigned long outage_began;
 	unsigned int failures;		/* in a row */
-	bool futile;			/* the last one was no passing trouble */
-	bool overwhelmed;		/* the last link broke before any resent Call was answered */
+	bool rejected;			/* by the peer, or links keep failing: retry more slowly */
+	bool resends_failed;		/* the last link broke with no resent Call answered */
 	u64 logged_reasons;
 	unsigned long logged_at;
 };
@@ -68,35 +71,41 @@ struct transport {
 
 struct link {
 	struct nfsrdma_conn conn;
+	unsigned long born;
+	bool in_parallel;		/* it began as a parallel connect attempt */
+	bool ready;			/* it was established, and may have failed since */
+	bool reserved_port;		/* it binds a source port under 1024 */
+	bool reconnecting;		/* the server has been reached before */
+	u64 quiet_reasons;		/* a bit for each that a failed attempt does not log */
+	struct completion released;
 
-	spinlock_t lock;		/* guards the three below, and is held to use them */
-	struct transport *listener;	/* who wants to hear of the connection's fate */
+	spinlock_t lock;		/* guards the two below, and is held to use them */
+	struct transport *owner;	/* who wants to hear of the connection's fate */
 	struct link *suspect;		/* the silent link that this attempt checks on */
-	bool ready;
 
 	/* Set once the link is adopted. The transport then outlives its teardown. */
 	struct transport *transport;
 	unsigned long replies;
-	unsigned long replies_at_look;
-	bool needs_opener;		/* under the send lock */
-	struct link *scout;		/* the watch's own: see stale.c */
+	unsigned long replies_at_tick;
+	bool needs_null_call;		/* under the send lock */
+	struct link *parallel;		/* only the notify work uses it: see stale.c */
 
-	/* xprt.queue_lock guards this block and the exchanges in the table. */
-	DECLARE_HASHTABLE(exchanges, 7);
+	/* xprt.queue_lock guards this block and the state of each request in the table. */
+	DECLARE_HASHTABLE(requests, 7);
 	unsigned int open_resends;	/* resent Calls that have no Reply yet */
 	bool resend_answered;
 	bool timer_armed;
 	unsigned long timer_due;
 	struct delayed_work timer;
 
-	struct nfsrdma_pool exchange_pool;
+	struct nfsrdma_pool request_pool;
 	struct nfsrdma_pool bounce_pool;
 	struct nfsrdma_header *outgoing;	/* scratch of whoever holds the send lock */
 	struct nfsrdma_header *incoming;	/* scratch of the completion handler */
 };
 
 /* What a Reply's header said, once checked against the offer. */
-struct outcome {
+struct reply_info {
 	struct nfsrdma_recv *recv;
 	struct nfsrdma_body body;
 	u32 placed;			/* bytes that the server wrote to our chunk */
@@ -110,32 +119,59 @@ struct edges {
 	u32 middle;			/* the bytes between, which arrive in place */
 };
 
+/*
+ * A request only moves down this list. invalidation.c makes the moves.
+ *
+ *	State		The RPC		The rkeys		The Reply
+ */
+enum request_state {
+	REQUEST_SENT,		/* waits	valid			awaited */
+	REQUEST_ABANDONED,	/* gave up	valid			awaited */
+	REQUEST_REVOKING,	/* gave up	being invalidated	awaited */
+	REQUEST_FENCED,		/* is gone	invalid			awaited, for its credit */
+	REQUEST_REPLIED,	/* waits	being invalidated	here */
+	REQUEST_DISCARDED,	/* gave up	invalid, or soon	here */
+};
+
+enum request_kind {
+	REQUEST_NEW,
+	REQUEST_RESENT,		/* an earlier connection carried the Call too */
+	REQUEST_NULL_CALL,	/* our own, with no RPC, to get the first grant */
+};
+
 /* Lives from the Call's Send until its Reply, even if its RPC gives up before that. */
-struct exchange {
+struct client_request {
 	struct list_head node;
 	struct hlist_node hash;
 	struct link *link;
 	__be32 xid;
+	enum request_kind kind;
 	unsigned long sent;
-	unsigned long patience;		/* how long until it counts as lost */
-	bool resent;			/* an earlier connection carried the Call too */
-	bool opener;			/* the NULL Call that asks for the first grant */
+	unsigned long timeout;		/* how long until it counts as lost */
 	u32 gss_sequence;		/* what the Reply will be signed over */
 
 	struct nfsrdma_plan plan;
 	struct nfsrdma_map *call_map;
 	struct nfsrdma_map *reply_map;
-	u32 reply_head;			/* the layout that a Reply chunk was offered for */
+	u32 held_pages;			/* at the end of @call_map; it has a reference to each */
+	u32 reply_head;			/* the head's length when a Reply chunk was offered */
 	struct edges edges;
 
-	bool posted;			/* only now can it be answered */
-	bool abandoned;
-	bool answered;			/* @outcome is set */
-	bool exposed;			/* the server may reach the maps' memory */
-	bool fencing;			/* somebody is ending that */
-	struct completion *fenced;	/* the abandoning task, waiting for it to end */
-	struct outcome outcome;
+	bool posted;			/* the send queue's flag: see nfsrdma_send_call() */
+	enum request_state state;
+	struct completion *fenced;	/* an RPC that gave up, waiting for its memory */
+	struct reply_info info;		/* once the Reply is here */
 };
+
+static inline bool request_is_answered(const struct client_request *request)
+{
+	return request->state >= REQUEST_REPLIED;
+}
+
+static inline bool request_has_rpc(const struct client_request *request)
+{
+	return request->state == REQUEST_SENT || request->state == REQUEST_REPLIED;
+}
 
 static inline struct transport *to_transport(struct rpc_xprt *xprt)
 {
@@ -145,6 +181,12 @@ static inline struct transport *to_transport(struct rpc_xprt *xprt)
 static inline struct link *to_link(struct nfsrdma_conn *conn)
 {
 	return container_of(conn, struct link, conn);
+}
+
+static inline bool link_is_ready(const struct link *link)
+{
+	/* Pairs with link_established(), so that the negotiated parameters are seen. */
+	return link && smp_load_acquire(&link->ready);
 }
 
 static inline spinlock_t *link_table_lock(struct link *link)
@@ -157,71 +199,67 @@ static inline void transport_count(struct transport *transport, enum transport_s
 	atomic64_add(n, &transport->stats[stat]);
 }
 
-/* main.c */
+/* The files, from the top down. Each calls only those below it. */
+
+/* xprt.c */
 extern struct xprt_class transport_class;
-extern struct workqueue_struct *client_workqueue;
-
-/* sysctl.c */
-extern struct nfsrdma_tunables client_tunables;
-extern u32 client_slow_call_timeout;
-extern u32 client_pin_completions;
-int client_sysctl_init(void);
-void client_sysctl_exit(void);
-
-/* transport.c */
-struct rpc_xprt *transport_setup(struct xprt_create *args);
 
 /* connect.c */
 void connect_init(struct transport *transport);
 void connect_start(struct rpc_xprt *xprt, struct rpc_task *task);
 void connect_close(struct rpc_xprt *xprt);
-bool connect_begin_scouting(void);
-void connect_end_scouting(void);
+
+/* events.c */
+extern const struct nfsrdma_conn_ops link_ops;
+
+/* stale.c */
+void stale_tick(struct link *link);
+void stale_confirm(struct link *link);
 
 /* link.c */
-struct link *link_open(struct transport *transport, u64 quiet_reasons, bool reserved_port);
-struct link *link_open_beside(struct link *suspect);
-bool link_is_ready(struct link *link);
+struct link *link_create(struct transport *transport, const struct nfsrdma_conn_ops *ops,
+			 bool in_parallel);
 void link_adopt(struct link *link, struct transport *transport);
 void link_drop(struct link *link);
 void link_close(struct link *link);
-
-/* stale.c */
-void stale_look(struct link *link);
-void stale_confirm(struct link *link);
-void stale_stop(struct link *link);
-
-/* timeout.c */
-unsigned long timeout_patience(const struct rpc_rqst *rqst, bool resent);
-unsigned long timeout_before_failure(const struct rpc_rqst *rqst);
-void timeout_init(struct link *link);
-void timeout_arm(struct link *link, unsigned long due);
-void timeout_rpc(struct rpc_xprt *xprt, struct rpc_task *task);
-void timeout_look(struct link *link);
-
-/* bounce.c */
-extern const struct nfsrdma_pool_type bounce_type;
-int bounce_collect(struct exchange *exchange, const struct xdr_buf *buf,
-		   const struct nfsrdma_shape *room);
-void bounce_copy(const struct exchange *exchange, struct xdr_buf *buf, u32 placed);
+void link_free(struct nfsrdma_conn *conn);
 
 /* call.c */
 int call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
 int call_send(struct link *link, struct rpc_rqst *rqst);
 
-/* exchange.c */
-extern const struct nfsrdma_pool_type exchange_type;
-struct exchange *exchange_get(struct link *link, struct rpc_rqst *rqst);
-void exchange_put(struct exchange *exchange);
-struct exchange *exchange_find(struct link *link, __be32 xid);
-void exchange_begin(struct exchange *exchange);
-void exchange_answer(struct exchange *exchange, const struct outcome *outcome);
-void exchange_abandon(struct rpc_rqst *rqst);
-void exchange_end_all(struct link *link);
-
 /* reply.c */
 void reply_receive(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
-u32 reply_deliver(struct exchange *exchange, struct rpc_rqst *rqst);
+
+/* invalidation.c */
+void request_replied(struct client_request *request, const struct reply_info *info);
+void request_abandon(struct rpc_rqst *rqst);
+void request_end_all(struct link *link);
+
+/* deliver.c */
+u32 reply_deliver(struct client_request *request, struct rpc_rqst *rqst);
+
+/* timeout.c */
+extern struct workqueue_struct *client_workqueue;
+unsigned long timeout_for_call(const struct rpc_rqst *rqst, bool resent);
+unsigned long timeout_before_failure(const struct rpc_rqst *rqst);
+void timeout_init(struct link *link);
+void timeout_arm(struct link *link, unsigned long due);
+void timeout_rpc(struct rpc_xprt *xprt, struct rpc_task *task);
+void timeout_tick(struct link *link);
+
+/* table.c */
+extern const struct nfsrdma_pool_type request_type;
+void request_unmap(struct client_request *request);
+void request_put(struct client_request *request);
+struct client_request *request_find(struct link *link, __be32 xid);
+struct nfsrdma_mr *request_find_mr(const struct client_request *request, u32 rkey);
+
+/* bounce.c */
+extern const struct nfsrdma_pool_type bounce_type;
+int bounce_collect(struct client_request *request, const struct xdr_buf *buf,
+		   const struct nfsrdma_shape *room);
+void bounce_copy(const struct client_request *request, struct xdr_buf *buf, u32 placed);
 
 /* backchannel.c */
 void backchannel_receive(struct link *link, struct nfsrdma_header *header,
@@ -236,5 +274,16 @@ unsigned int backchannel_slots(struct rpc_xprt *xprt);
 /* stats.c */
 void stats_absorb(struct transport *transport, struct link *link);
 void stats_print(struct rpc_xprt *xprt, struct seq_file *file);
+
+/* resolve.c */
+int resolve_server(struct nfsrdma_conn *conn, struct rdma_cm_id *id, unsigned long timeout_ms);
+
+/* neighbour.c */
+void neighbour_solicit(struct net *net, const struct sockaddr_storage *peer);
+
+/* sysctl.c */
+extern struct nfsrdma_tunables client_tunables;
+extern u32 client_slow_call_timeout, client_pin_completions;
+struct ctl_table_header *client_sysctl_register(void);
 
 #endif /* NFSRDMA_CLIENT_H */

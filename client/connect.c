@@ -5,7 +5,6 @@
  * sunrpc would wait three seconds after most errors and not at all after others. So
  * ordinary RPCs are only ever told to try again, and the pace is set here.
  */
-#include <linux/random.h>
 #include <linux/sunrpc/addr.h>
 #include <linux/sunrpc/clnt.h>
 #include <net/sock.h>
@@ -15,8 +14,8 @@
 /* From the start of one attempt to the start of the next */
 #define FIRST_PAUSE		(HZ / 10)
 #define USUAL_PAUSE		(HZ / 2)
-#define SCOUT_PAUSE		(2UL * HZ / 5)
-#define FUTILE_PAUSE		(3 * HZ / 2)
+#define PARALLEL_PAUSE		(2UL * HZ / 5)
+#define REJECTED_PAUSE		(3 * HZ / 2)
 #define LONGEST_PAUSE		(5 * HZ)
 /* A long outage stretches the pause to this fraction of its length. */
 #define OUTAGE_FRACTION		128
@@ -24,27 +23,13 @@
 /* How long a cause that has been logged stays out of the log. */
 #define QUIET_PERIOD		(60 * HZ)
 
-/* Extra attempts on this host, which a crowded server would feel. */
-#define MAX_SCOUTS		32
-static atomic_t scouts;
-
 /* TCP's own RPC clients take reserved ports too, and may well hold half of them. */
 #define RESERVED_PORT_PICKS	32
-
-bool connect_begin_scouting(void)
-{
-	return atomic_add_unless(&scouts, 1, MAX_SCOUTS);
-}
-
-void connect_end_scouting(void)
-{
-	atomic_dec(&scouts);
-}
 
 static unsigned long pause_after(const struct history *history)
 {
 	unsigned long pause = FIRST_PAUSE << min(history->failures, 8U);
-	unsigned long most = history->futile ? FUTILE_PAUSE : USUAL_PAUSE;
+	unsigned long most = history->rejected ? REJECTED_PAUSE : USUAL_PAUSE;
 
 	if (history->failures)
 		most = clamp((jiffies - history->outage_began) / OUTAGE_FRACTION, most,
@@ -67,11 +52,11 @@ static void wait_for_turn(struct history *history)
 		history->logged_reasons = 0;
 }
 
-static void note_failure(struct history *history, bool futile)
+static void note_failure(struct history *history, bool rejected)
 {
 	if (!history->failures++)
 		history->outage_began = jiffies;
-	history->futile = futile;
+	history->rejected = rejected;
 }
 
 /* The errors on which mount.nfs tries again, as it does over TCP. */
@@ -101,17 +86,32 @@ static int note_failed_attempt(struct history *history, struct link *link)
 	return error_for(cause.reason);
 }
 
-static bool is_settled(struct link *attempt, struct link *scout)
+/* Starts an attempt, or returns NULL. Needs the send lock, as sysfs can change the address. */
+static struct link *link_open(struct transport *transport, u64 quiet_reasons, bool reserved_port,
+			      bool in_parallel)
+{
+	struct link *link = link_create(transport, &link_ops, in_parallel);
+
+	if (!link)
+		return NULL;
+	link->owner = transport;
+	link->quiet_reasons = quiet_reasons;
+	link->reserved_port = reserved_port;
+	nfsrdma_connect(&link->conn, &transport->xprt.addr);
+	return link;
+}
+
+static bool is_settled(struct link *attempt, struct link *parallel)
 {
 	return link_is_ready(attempt) || nfsrdma_conn_failed(&attempt->conn) ||
-	       (scout && link_is_ready(scout));
+	       link_is_ready(parallel);
 }
 
 /* More attempts would only make a slow host slower, until none met its deadline. */
-static bool is_held_up_here(struct link *attempt, struct link *scout)
+static bool is_held_up_here(struct link *attempt, struct link *parallel)
 {
 	return nfsrdma_conn_setting_up(&attempt->conn) ||
-	       (scout && nfsrdma_conn_setting_up(&scout->conn));
+	       (parallel && nfsrdma_conn_setting_up(&parallel->conn));
 }
 
 /*
@@ -119,31 +119,24 @@ static bool is_held_up_here(struct link *attempt, struct link *scout)
  *
  * The connection manager repeats a lost request only after seconds, while a shorter
  * deadline would shut out a slow server. So when a server that we have reached before
- * is silent, a fresh scout runs beside the attempt, to find it as soon as it is back.
+ * is silent, parallel attempts are started afresh, to find it as soon as it is back.
  */
 static struct link *await_attempt(struct transport *transport, struct link *attempt)
 {
-	struct link *scout = NULL;
-	bool scouting = false;
+	struct link *parallel = NULL;
 
-	while (!wait_event_idle_timeout(transport->attempt_settled, is_settled(attempt, scout),
-					max(pause_after(&transport->history), SCOUT_PAUSE))) {
-		if (is_held_up_here(attempt, scout))
+	while (!wait_event_idle_timeout(transport->attempt_settled, is_settled(attempt, parallel),
+					max(pause_after(&transport->history), PARALLEL_PAUSE))) {
+		/* iWARP's TCP repeats its own requests, and its attempts cannot be cut short. */
+		if (!transport->xprt.stat.connect_count || attempt->conn.iwarp ||
+		    is_held_up_here(attempt, parallel))
 			continue;
-		/* TCP repeats its own requests, and an attempt over it cannot be cut short. */
-		if (!scouting && transport->xprt.stat.connect_count && !attempt->conn.limits.iwarp)
-			scouting = connect_begin_scouting();
-		if (scouting) {
-			link_drop(scout);
-			scout = link_open(transport, U64_MAX, attempt->conn.wants_reserved_port);
-		}
+		link_drop(parallel);
+		parallel = link_open(transport, U64_MAX, attempt->reserved_port, true);
 	}
-	if (scouting)
-		connect_end_scouting();
-
-	if (scout && !link_is_ready(attempt) && link_is_ready(scout))
-		swap(attempt, scout);
-	link_drop(scout);
+	if (!link_is_ready(attempt) && link_is_ready(parallel))
+		swap(attempt, parallel);
+	link_drop(parallel);
 	return attempt;
 }
 
@@ -156,7 +149,7 @@ static struct link *make_attempt(struct transport *transport)
 
 	for (int picks = 1; picks < reserved + NFSRDMA_PORT_PICKS; picks++) {
 		link = link_open(transport, quiet_reasons | BIT_ULL(NFSRDMA_PORT_TAKEN),
-				 picks <= reserved);
+				 picks <= reserved, false);
 		if (!link)
 			return NULL;
 		link = await_attempt(transport, link);
@@ -164,13 +157,13 @@ static struct link *make_attempt(struct transport *transport)
 			return link;
 		link_drop(link);
 	}
-	link = link_open(transport, quiet_reasons, false);
+	link = link_open(transport, quiet_reasons, false, false);
 	return link ? await_attempt(transport, link) : NULL;
 }
 
 static void take_over(struct transport *transport, struct link *link)
 {
-	const struct nfsrdma_terms *terms = &link->conn.terms;
+	const struct nfsrdma_params *params = &link->conn.params;
 	struct rpc_xprt *xprt = &transport->xprt;
 
 	if (transport->history.logged_reasons && xprt->stat.connect_count)
@@ -180,11 +173,11 @@ static void take_over(struct transport *transport, struct link *link)
 		pr_warn_ratelimited("no reserved port is free for the connection to %pISpc; only exports with the option 'insecure' admit it\n",
 				    &link->conn.peer);
 
-	WRITE_ONCE(transport->callback_credits, terms->callback_credits);
-	WRITE_ONCE(transport->callback_size, terms->callback_size);
+	WRITE_ONCE(transport->callback_credits, params->callback_credits);
+	WRITE_ONCE(transport->callback_size, params->callback_size);
 
-	/* With one credit, the first Call goes alone. So a bad path still lets some through. */
-	link->needs_opener = !transport->history.overwhelmed;
+	/* Without the NULL Call the first RPC goes alone, so a lossy path still makes progress. */
+	link->needs_null_call = !transport->history.resends_failed;
 
 	xprt->connect_cookie++;
 	xprt->stat.connect_count++;
@@ -202,9 +195,8 @@ static int try_to_connect(struct transport *transport)
 	wait_for_turn(history);
 	link = make_attempt(transport);
 	if (!link) {
-		pr_warn_ratelimited("cannot make a connection to %pISpc: %s\n",
-				    &transport->xprt.addr,
-				    nfsrdma_explain(NFSRDMA_NO_MEMORY)->cause);
+		nfsrdma_log_cause("cannot make a connection to", &transport->xprt.addr,
+				  (struct nfsrdma_cause){ NFSRDMA_NO_MEMORY });
 		note_failure(history, false);
 		return error_for(NFSRDMA_NO_MEMORY);
 	}
@@ -227,7 +219,7 @@ static void connect_work(struct work_struct *work)
 	if (!error || !transport->soft_connect)
 		error = -EAGAIN;
 
-	/* First, so that the error reaches no task but the one that asked. */
+	/* Before the unlock, so that the error reaches no task but the one that asked. */
 	xprt_wake_pending_tasks(xprt, error);
 	xprt_clear_connecting(xprt);
 	xprt_unlock_connect(xprt, transport);
@@ -253,15 +245,15 @@ void connect_start(struct rpc_xprt *xprt, struct rpc_task *task)
 }
 
 /*
- * A connection that did no useful work counts as a failed attempt, so there is no storm. So
- * does one that died young, with no Reply to any Call that it had taken over from the last.
+ * A connection that did no useful work counts as a failed attempt, to prevent a storm. So
+ * does one that failed within seconds, with no Reply to any resent Call.
  */
 static void note_ending(struct history *history, struct link *link)
 {
 	bool relapsed = link->open_resends && !link->resend_answered &&
-			time_before(jiffies, link->conn.born + LONGEST_PAUSE);
+			time_before(jiffies, link->born + LONGEST_PAUSE);
 
-	history->overwhelmed = relapsed &&
+	history->resends_failed = relapsed &&
 			       nfsrdma_conn_cause(&link->conn).reason != NFSRDMA_CALL_LOST;
 	if (link->replies && !relapsed)
 		history->failures = 0;

@@ -4,20 +4,7 @@
 
 #include "client.h"
 
-struct xprt_class transport_class = {
-	.list = LIST_HEAD_INIT(transport_class.list),
-	.name = "rdma",
-	.owner = THIS_MODULE,
-	.ident = XPRT_TRANSPORT_RDMA,
-	.setup = transport_setup,
-	.netid = { "rdma", "rdma6", "" },
-};
-
-/*
- * Handles completions. It shares its workers with rpciod, so the worker that completes an
- * RPC can go on to run it, where the RDMA core's own queues would wake another.
- */
-struct workqueue_struct *client_workqueue;
+static struct ctl_table_header *sysctls;
 
 static int __init client_init(void)
 {
@@ -27,17 +14,12 @@ static int __init client_init(void)
 					   WQ_MAX_ACTIVE);
 	if (!client_workqueue)
 		return -ENOMEM;
-	error = client_sysctl_init();
-	if (error)
-		goto destroy_workqueue;
-	error = xprt_register_transport(&transport_class);
-	if (error)
-		goto exit_sysctl;
-	return 0;
+	sysctls = client_sysctl_register();
+	error = sysctls ? xprt_register_transport(&transport_class) : -EEXIST;
+	if (!error)
+		return 0;
 
-exit_sysctl:
-	client_sysctl_exit();
-destroy_workqueue:
+	unregister_sysctl_table(sysctls);
 	destroy_workqueue(client_workqueue);
 	pr_err("cannot register the client (error %d); if rpcrdma is loaded, unload it\n", error);
 	return error;
@@ -46,7 +28,7 @@ destroy_workqueue:
 static void __exit client_exit(void)
 {
 	xprt_unregister_transport(&transport_class);
-	client_sysctl_exit();
+	unregister_sysctl_table(sysctls);
 	destroy_workqueue(client_workqueue);
 }
 

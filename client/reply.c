@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Checks each message from the server, and puts a Reply where its RPC will decode it. */
+/* Checks each message from the server, in the completion handler, and finds its request. */
 #include "client.h"
+#include "trace.h"
 
 /* Whether @chunk is what we offered for @map, filled in order. */
 static bool was_offered(const struct nfsrdma_header *header, const struct nfsrdma_chunk *chunk,
@@ -53,12 +54,11 @@ static bool ends_at_payload(struct nfsrdma_body *body, u32 placed)
 	return false;
 }
 
-static enum nfsrdma_fault check_chunks(const struct exchange *exchange,
-				       const struct nfsrdma_header *header,
-				       struct outcome *outcome)
+static enum nfsrdma_fault check_chunks(const struct client_request *request,
+				       const struct nfsrdma_header *header, struct reply_info *info)
 {
 	bool nomsg = header->type == NFSRDMA_NOMSG;
-	enum nfsrdma_carriage offer = exchange->plan.reply;
+	enum nfsrdma_chunk_type offer = request->plan.reply;
 	u32 in_reply_chunk = header->has_reply ? header->reply.length : 0;
 	const struct nfsrdma_chunk *chunk = nomsg ? &header->reply : header->write;
 
@@ -71,63 +71,58 @@ static enum nfsrdma_fault check_chunks(const struct exchange *exchange,
 		return NFSRDMA_FAULT_NOT_OFFERED;
 	if (!nomsg && !header->write_count)
 		return NFSRDMA_FAULT_NONE;
-	if (!was_offered(header, chunk, exchange->reply_map))
+	if (!was_offered(header, chunk, request->reply_map))
 		return NFSRDMA_FAULT_NOT_OFFERED;
 
 	/* illumos returns a failed READ's Write chunk with the lengths that we offered. */
-	outcome->placed = nomsg || !reports_error(&outcome->body) ? chunk->length : 0;
-	if (!nomsg && outcome->placed && !ends_at_payload(&outcome->body, outcome->placed))
+	info->placed = nomsg || !reports_error(&info->body) ? chunk->length : 0;
+	if (!nomsg && info->placed && !ends_at_payload(&info->body, info->placed))
 		return NFSRDMA_FAULT_NOT_OFFERED;
 	return NFSRDMA_FAULT_NONE;
 }
 
-static void complain(struct link *link, u32 xid, enum nfsrdma_fault fault)
+static void bad_reply(struct link *link, u32 xid, enum nfsrdma_fault fault)
 {
 	transport_count(link->transport, STAT_BAD_REPLIES, 1);
 	nfsrdma_log_fault(&link->conn, xid, fault);
 }
 
-/* Only the completion handler answers or ends an exchange, so the result stays as it is. */
-static struct exchange *find_unanswered(struct link *link, u32 xid)
+/* Only the completion handler answers or ends a request, so the result needs no lock. */
+static struct client_request *find_unanswered(struct link *link, u32 xid)
 {
 	struct rpc_xprt *xprt = &link->transport->xprt;
-	struct exchange *exchange;
+	struct client_request *request;
 
 	spin_lock(&xprt->queue_lock);
-	exchange = exchange_find(link, cpu_to_be32(xid));
-	if (!exchange || !READ_ONCE(exchange->posted) || exchange->answered) {
+	request = request_find(link, cpu_to_be32(xid));
+	if (!request || !READ_ONCE(request->posted) || request_is_answered(request)) {
 		xprt->stat.bad_xids++;
-		exchange = NULL;
+		request = NULL;
 	}
 	spin_unlock(&xprt->queue_lock);
-	return exchange;
+	return request;
 }
 
-static bool owns_key(struct exchange *exchange, u32 key)
-{
-	return exchange && (nfsrdma_find_key(exchange->call_map, key) ||
-			    nfsrdma_find_key(exchange->reply_map, key));
-}
-
-static void take_reply(struct link *link, struct exchange *exchange, struct outcome *outcome)
+static void take_reply(struct link *link, struct client_request *request, struct reply_info *info)
 {
 	const struct nfsrdma_header *header = link->incoming;
 	struct rpc_xprt *xprt = &link->transport->xprt;
 	struct nfsrdma_conn *conn = &link->conn;
 	enum nfsrdma_fault fault;
 
-	fault = check_chunks(exchange, header, outcome);
+	fault = check_chunks(request, header, info);
 	if (fault)
-		complain(link, header->xid, fault);
-	outcome->failed = fault;
+		bad_reply(link, header->xid, fault);
+	info->failed = fault;
+	trace_nfsrdma_client_reply(request, header->credits, info);
 
 	WRITE_ONCE(link->replies, link->replies + 1);
-	nfsrdma_delay_note(&conn->host->replies, exchange->sent);
-	if (outcome->recv->invalidated)
+	nfsrdma_delay_note(&conn->host->replies, request->sent);
+	if (info->recv->invalidated)
 		nfsrdma_count(conn, NFSRDMA_REMOTE_INVALIDATIONS, 1);
 
 	nfsrdma_take_reply(conn, header);
-	exchange_answer(exchange, outcome);
+	request_replied(request, info);
 	xprt_write_space(xprt);
 }
 
@@ -142,86 +137,30 @@ void reply_receive(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
 {
 	struct link *link = to_link(conn);
 	struct nfsrdma_header *header = link->incoming;
-	struct outcome outcome = { .recv = recv };
-	struct exchange *exchange = NULL;
+	struct reply_info info = { .recv = recv };
+	struct client_request *request = NULL;
 	enum nfsrdma_fault fault;
 	bool callback;
 
-	fault = nfsrdma_recv_decode(conn, recv, header, &outcome.body);
-	callback = !fault && is_callback(header, &outcome.body);
+	fault = nfsrdma_recv_decode(conn, recv, header, &info.body);
+	callback = !fault && is_callback(header, &info.body);
 	if (!READ_ONCE(link->transport)) {
 		nfsrdma_log_fault(conn, header->xid, fault ?: NFSRDMA_FAULT_UNEXPECTED);
 		goto put;
 	}
 	if (!fault && !callback)
-		exchange = find_unanswered(link, header->xid);
+		request = find_unanswered(link, header->xid);
 
-	if (recv->invalidated && !owns_key(exchange, recv->key)) {
+	if (recv->invalidated && !(request && request_find_mr(request, recv->rkey))) {
 		nfsrdma_conn_fail(conn, NFSRDMA_WRONG_KEY);
-	} else if (exchange) {
-		take_reply(link, exchange, &outcome);
+	} else if (request) {
+		take_reply(link, request, &info);
 		return;
 	} else if (callback) {
-		backchannel_receive(link, header, &outcome.body);
+		backchannel_receive(link, header, &info.body);
 	} else {
-		complain(link, header->xid, fault ?: NFSRDMA_FAULT_UNEXPECTED);
+		bad_reply(link, header->xid, fault ?: NFSRDMA_FAULT_UNEXPECTED);
 	}
 put:
 	nfsrdma_recv_put(conn, recv);
-}
-
-static u32 copy_whole(struct transport *transport, struct xdr_buf *buf,
-		      const struct nfsrdma_body *body)
-{
-	u32 in_pages = min(nfsrdma_excess(body->length, buf->head[0].iov_len), buf->page_len);
-
-	if (in_pages)
-		transport_count(transport, STAT_BYTES_COPIED_IN, in_pages);
-	return nfsrdma_copy_reply(buf, body);
-}
-
-/*
- * The data is in the pages already, and every inline byte comes before it. The head was
- * sized by an estimate, and the decoder would shift the pages to make up for its error.
- */
-static u32 copy_before_payload(struct rpc_rqst *rqst, const struct outcome *outcome)
-{
-	u32 length = min_t(u32, outcome->body.length, rqst->rq_rcvsize);
-	struct xdr_buf *buf = &rqst->rq_rcv_buf;
-
-	memcpy(buf->head[0].iov_base, outcome->body.data, length);
-	buf->buflen += length - buf->head[0].iov_len;
-	buf->head[0].iov_len = length;
-	rqst->rq_private_buf.buflen = buf->buflen;
-	rqst->rq_private_buf.head[0].iov_len = length;
-	return length + xdr_align_size(outcome->placed);
-}
-
-/* With @rqst pinned and its memory fenced. Returns the Reply's length; zero makes it resend. */
-u32 reply_deliver(struct exchange *exchange, struct rpc_rqst *rqst)
-{
-	struct transport *transport = exchange->link->transport;
-	const struct outcome *outcome = &exchange->outcome;
-	bool whole = exchange->plan.reply == NFSRDMA_WHOLE_CHUNK;
-	struct nfsrdma_conn *conn = &exchange->link->conn;
-
-	if (outcome->failed)
-		return nfsrdma_fail_rpc(rqst);
-
-	/* A timeout gives the RPC a new number, for a copy of the Call that we never sent. */
-	*nfsrdma_gss_sequence(rqst) = exchange->gss_sequence;
-
-	nfsrdma_count(conn, NFSRDMA_CALLS, 1);
-	nfsrdma_count(conn, NFSRDMA_LATENCY_US, ktime_to_us(rqst->rq_rtt));
-	if (!outcome->placed)
-		return copy_whole(transport, &rqst->rq_rcv_buf, &outcome->body);
-
-	nfsrdma_count(conn, NFSRDMA_RECEIVED_BYTES, outcome->placed);
-	transport_count(transport, STAT_BYTES_RETURNED, outcome->placed);
-
-	/* Encoded again since, the RPC may expect a whole Reply in other places. */
-	if (whole && rqst->rq_rcv_buf.head[0].iov_len != exchange->reply_head)
-		return 0;
-	bounce_copy(exchange, &rqst->rq_rcv_buf, outcome->placed);
-	return whole ? outcome->placed : copy_before_payload(rqst, outcome);
 }

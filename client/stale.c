@@ -1,51 +1,45 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Finds out early that the server has forgotten a link, as it has if it could not say goodbye.
+ * Finds out early that the server has forgotten a link, having been unable to disconnect.
  *
  * Silence alone must last the whole peer timeout. But after a quarter of that, each keepalive
  * tick starts a parallel connect attempt, and drops the last. If the server completes a whole
  * handshake within one tick and the link is still silent, no slow path explains it.
  *
- * All but stale_confirm() runs in the silent link's watch.
+ * All but stale_confirm() runs in the silent link's notify work.
  */
 #include "client.h"
 
 static bool is_suspect(struct link *link)
 {
-	return nfsrdma_conn_silence(&link->conn) >= link->conn.tunables.peer_timeout * HZ / 4;
+	return nfsrdma_conn_silence(&link->conn) >= link->transport->tunables.peer_timeout * HZ / 4;
 }
 
 /*
- * Over TCP an attempt cannot be cut short. And where the last reconnect has not yet helped,
+ * On iWARP an attempt cannot be cut short. And where the last reconnect has not yet helped,
  * another might only interrupt the same slow transfer again.
  */
-static bool may_scout(struct link *link)
+static bool may_try_parallel(struct link *link)
 {
-	return !link->conn.limits.iwarp && !READ_ONCE(link->open_resends);
+	return !link->conn.iwarp && !READ_ONCE(link->open_resends);
 }
 
-void stale_stop(struct link *link)
+void stale_tick(struct link *link)
 {
-	if (!link->scout)
+	if (link->parallel && nfsrdma_conn_setting_up(&link->parallel->conn))
 		return;
-	link_drop(link->scout);
-	link->scout = NULL;
-	connect_end_scouting();
+	link_drop(link->parallel);
+	link->parallel = NULL;
+	if (may_try_parallel(link) && is_suspect(link))
+		link->parallel = link_create(link->transport, link->conn.ops, true);
+	if (!link->parallel)
+		return;
+	/* Having no owner, it is never adopted. */
+	link->parallel->suspect = link;
+	nfsrdma_connect(&link->parallel->conn, &link->conn.peer);
 }
 
-void stale_look(struct link *link)
-{
-	if (link->scout && nfsrdma_conn_setting_up(&link->scout->conn))
-		return;
-	stale_stop(link);
-	if (!may_scout(link) || !is_suspect(link) || !connect_begin_scouting())
-		return;
-	link->scout = link_open_beside(link);
-	if (!link->scout)
-		connect_end_scouting();
-}
-
-/* The attempt beside @link is established. */
+/* The parallel attempt of @link is established. */
 void stale_confirm(struct link *link)
 {
 	if (is_suspect(link))

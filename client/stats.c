@@ -4,23 +4,17 @@
 
 #include "client.h"
 
-/* What the core counts for a link, and a transport sums over its links. */
+/* What the core counts for a link, and a transport sums. The other statistics map to zero. */
 static u64 link_stat(struct link *link, enum transport_stat stat)
 {
-	atomic64_t *counters = link->conn.counters;
+	static const enum nfsrdma_counter counters[STAT_COUNT] = {
+		[STAT_LONG_CALLS]		= NFSRDMA_LONG_CALLS,
+		[STAT_MRS_ALLOCATED]		= NFSRDMA_MRS_ALLOCATED,
+		[STAT_LOCAL_INVALIDATIONS]	= NFSRDMA_LOCAL_INVALIDATIONS,
+		[STAT_SEND_QUEUE_FULL]		= NFSRDMA_SEND_QUEUE_STALLS,
+	};
 
-	switch (stat) {
-	case STAT_LONG_CALLS:
-		return atomic64_read(&counters[NFSRDMA_LONG_CALLS]);
-	case STAT_MRS_ALLOCATED:
-		return atomic64_read(&counters[NFSRDMA_MRS_ALLOCATED]);
-	case STAT_LOCAL_INVALIDATIONS:
-		return atomic64_read(&counters[NFSRDMA_LOCAL_INVALIDATIONS]);
-	case STAT_SEND_QUEUE_FULL:
-		return atomic64_read(&counters[NFSRDMA_SEND_QUEUE_STALLS]);
-	default:
-		return 0;
-	}
+	return counters[stat] ? atomic64_read(&link->conn.counters[counters[stat]]) : 0;
 }
 
 /* Under xprt.queue_lock, as the transport lets go of @link. */

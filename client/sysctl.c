@@ -35,15 +35,7 @@ static struct ctl_table table[] = {
 	NFSRDMA_SYSCTL_END
 };
 
-static struct ctl_table_header *header;
-
-int client_sysctl_init(void)
+struct ctl_table_header *client_sysctl_register(void)
 {
-	header = register_sysctl("sunrpc", table);
-	return header ? 0 : -EEXIST;
-}
-
-void client_sysctl_exit(void)
-{
-	unregister_sysctl_table(header);
+	return register_sysctl("sunrpc", table);
 }

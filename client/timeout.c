@@ -3,25 +3,31 @@
  * When a Call counts as lost.
  *
  * A reliable connection loses nothing, but a server can drop a Call, or send a Reply that does
- * not parse. Only a new connection frees that Call's credit and keys, and NFSv4 resends on no
+ * not parse. Only a new connection frees that Call's credit and rkeys, and NFSv4 resends on no
  * other. sunrpc's own timeouts would ask for that too often on a short timeo, and never on
- * NFSv4, so each link keeps one timer for its exchanges.
+ * NFSv4, so each link keeps one timer for its requests.
  */
 #include <linux/sunrpc/clnt.h>
 
 #include "client.h"
 
+/*
+ * Runs the timers and the completion handlers. It shares its workers with rpciod, so the worker
+ * that completes an RPC can go on to run it, where the RDMA core's queues would wake another.
+ */
+struct workqueue_struct *client_workqueue;
+
 #define RECHECK			HZ
-/* How many times its patience a Call may wait behind one slow transfer. */
+/* How many times its timeout a Call may wait behind one slow transfer. */
 #define TRANSFER_FACTOR		10
-/* The Reply to an RPC that has given up may still return the credit. */
-#define ABANDONED_PATIENCE	(2 * HZ)
+/* How long the Reply to an RPC that has given up is awaited, when its credit is needed. */
+#define ABANDONED_TIMEOUT	(2 * HZ)
 
 /*
  * A server rarely drops a new Call. But Linux's own drops the copy of one that it is still
  * running, so a resent Call waits only as long as its RPC has so far, which doubles each time.
  */
-unsigned long timeout_patience(const struct rpc_rqst *rqst, bool resent)
+unsigned long timeout_for_call(const struct rpc_rqst *rqst, bool resent)
 {
 	const struct rpc_task *task = rqst->rq_task;
 	unsigned long timeo = task->tk_client->cl_timeout->to_initval;
@@ -32,7 +38,7 @@ unsigned long timeout_patience(const struct rpc_rqst *rqst, bool resent)
 	return clamp(nsecs_to_jiffies(ktime_sub(ktime_get(), task->tk_start)), timeo, most);
 }
 
-/* The longest wait that leaves a soft RPC the time to try again. NFSv4's do not fail so. */
+/* The longest wait that leaves a soft NFSv3 RPC the time to try again before it fails. */
 unsigned long timeout_before_failure(const struct rpc_rqst *rqst)
 {
 	const struct rpc_task *task = rqst->rq_task;
@@ -44,20 +50,20 @@ unsigned long timeout_before_failure(const struct rpc_rqst *rqst)
 }
 
 /* A Call is not lost while the server is seen to work through a queue, or a slow transfer. */
-static bool is_lost(const struct exchange *exchange)
+static bool is_lost(const struct client_request *request)
 {
-	unsigned long age = jiffies - exchange->sent, patience = exchange->patience;
-	struct nfsrdma_conn *conn = &exchange->link->conn;
+	unsigned long age = jiffies - request->sent, timeout = request->timeout;
+	struct nfsrdma_conn *conn = &request->link->conn;
 
-	if (exchange->answered || age < patience ||
-	    nfsrdma_delay_explains(&conn->host->replies, age, patience / 2))
+	if (request_is_answered(request) || age < timeout ||
+	    nfsrdma_delay_explains(&conn->host->replies, age, timeout / 2))
 		return false;
-	return age >= TRANSFER_FACTOR * patience || !nfsrdma_conn_saw_transfer(conn, patience / 2);
+	return age >= TRANSFER_FACTOR * timeout || !nfsrdma_conn_saw_transfer(conn, timeout / 2);
 }
 
-static bool is_awaited(const struct exchange *exchange)
+static bool is_awaited(const struct client_request *request)
 {
-	return !exchange->abandoned || exchange->opener;
+	return request_has_rpc(request) || request->kind == REQUEST_NULL_CALL;
 }
 
 /* With the table's lock, and before the link's ->release. */
@@ -74,17 +80,17 @@ void timeout_arm(struct link *link, unsigned long due)
 static void expire(struct work_struct *work)
 {
 	struct link *link = container_of(work, struct link, timer.work);
-	struct exchange *exchange;
+	struct client_request *request;
 	int bucket;
 
 	spin_lock(link_table_lock(link));
 	link->timer_armed = false;
-	hash_for_each(link->exchanges, bucket, exchange, hash) {
-		unsigned long due = exchange->sent + exchange->patience;
+	hash_for_each(link->requests, bucket, request, hash) {
+		unsigned long due = request->sent + request->timeout;
 
-		if (exchange->answered || !is_awaited(exchange))
+		if (request_is_answered(request) || !is_awaited(request))
 			continue;
-		if (is_lost(exchange)) {
+		if (is_lost(request)) {
 			nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
 			break;
 		}
@@ -100,7 +106,7 @@ void timeout_init(struct link *link)
 
 /*
  * sunrpc's own timeout. If it has discarded a Reply, as it does one with a bad verifier, the
- * exchange is over, and an NFSv4 RPC would wait for another for ever.
+ * request is over, and an NFSv4 RPC would wait for another for ever.
  */
 void timeout_rpc(struct rpc_xprt *xprt, struct rpc_task *task)
 {
@@ -112,7 +118,7 @@ void timeout_rpc(struct rpc_xprt *xprt, struct rpc_task *task)
 	spin_lock(&xprt->queue_lock);
 	link = to_transport(xprt)->link;
 	if (link && rqst->rq_connect_cookie == xprt->connect_cookie &&
-	    test_bit(RPC_TASK_NEED_RECV, &task->tk_runstate) && !exchange_find(link, rqst->rq_xid))
+	    test_bit(RPC_TASK_NEED_RECV, &task->tk_runstate) && !request_find(link, rqst->rq_xid))
 		nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
 	spin_unlock(&xprt->queue_lock);
 }
@@ -121,27 +127,27 @@ void timeout_rpc(struct rpc_xprt *xprt, struct rpc_task *task)
 static bool credits_are_lost(struct link *link)
 {
 	bool lost = false, any = false, wanted = false;
-	struct exchange *exchange;
+	struct client_request *request;
 	int bucket;
 
 	spin_lock(link_table_lock(link));
-	hash_for_each(link->exchanges, bucket, exchange, hash) {
+	hash_for_each(link->requests, bucket, request, hash) {
 		any = true;
-		lost |= is_lost(exchange);
-		wanted |= is_awaited(exchange) ||
-			  time_before(jiffies, exchange->sent + ABANDONED_PATIENCE);
+		lost |= is_lost(request);
+		wanted |= is_awaited(request) ||
+			  time_before(jiffies, request->sent + ABANDONED_TIMEOUT);
 	}
 	spin_unlock(link_table_lock(link));
 	return lost || (any && !wanted);
 }
 
-/* From the watch. Calls whose RPCs have given up matter only while others want their credits. */
-void timeout_look(struct link *link)
+/* At each tick. Calls whose RPCs have given up matter only while others want their credits. */
+void timeout_tick(struct link *link)
 {
 	unsigned long replies = READ_ONCE(link->replies);
-	bool stuck = replies == link->replies_at_look;
+	bool stuck = replies == link->replies_at_tick;
 
-	link->replies_at_look = replies;
+	link->replies_at_tick = replies;
 	if (stuck && test_bit(XPRT_WRITE_SPACE, &link->transport->xprt.state) &&
 	    credits_are_lost(link))
 		nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);

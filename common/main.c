@@ -2,47 +2,39 @@
 /* nfsrdma_core.ko: what the client and the server both do. */
 #include <linux/module.h>
 
-#include "core.h"
+#include "conn/cm.h"
+#include "rpc/rpc.h"
 
-#define CREATE_TRACE_POINTS
-#include "trace.h"
-
-/* Writeback may be waiting for either. Nothing on the first waits for a peer. */
-struct workqueue_struct *nfsrdma_workqueue;
-/* For handshakes and their teardown, which an iWARP driver can block for minutes. */
-struct workqueue_struct *nfsrdma_handshake_workqueue;
-
-static struct workqueue_struct *create_workqueue_named(const char *name)
-{
-	return alloc_workqueue("%s", WQ_UNBOUND | WQ_MEM_RECLAIM, WQ_MAX_ACTIVE, name);
-}
+#define WORKQUEUE_FLAGS	(WQ_UNBOUND | WQ_MEM_RECLAIM)
 
 static int __init nfsrdma_core_init(void)
 {
 	int error = -ENOMEM;
 
-	nfsrdma_workqueue = create_workqueue_named("nfsrdma");
+	nfsrdma_workqueue = alloc_workqueue("nfsrdma", WORKQUEUE_FLAGS, WQ_MAX_ACTIVE);
 	if (!nfsrdma_workqueue)
 		return error;
-	nfsrdma_handshake_workqueue = create_workqueue_named("nfsrdma-handshake");
+	nfsrdma_handshake_workqueue = alloc_workqueue("nfsrdma-handshake", WORKQUEUE_FLAGS,
+						      WQ_MAX_ACTIVE);
 	if (!nfsrdma_handshake_workqueue)
 		goto destroy_workqueue;
 
-	error = nfsrdma_requesters_init();
+	error = mempool_init_kmalloc_pool(&nfsrdma_rpc_reserve, NFSRDMA_RPC_RESERVE_COUNT,
+					  NFSRDMA_RPC_RESERVE_SIZE);
 	if (error)
 		goto destroy_handshake_workqueue;
-	error = nfsrdma_status_init();
+	error = register_pernet_subsys(&nfsrdma_status_net_ops);
 	if (error)
-		goto exit_requesters;
-	error = nfsrdma_devices_init();
+		goto exit_rpc;
+	error = ib_register_client(&nfsrdma_ib_client);
 	if (error)
 		goto exit_status;
 	return 0;
 
 exit_status:
-	nfsrdma_status_exit();
-exit_requesters:
-	nfsrdma_requesters_exit();
+	unregister_pernet_subsys(&nfsrdma_status_net_ops);
+exit_rpc:
+	mempool_exit(&nfsrdma_rpc_reserve);
 destroy_handshake_workqueue:
 	destroy_workqueue(nfsrdma_handshake_workqueue);
 destroy_workqueue:
@@ -55,9 +47,9 @@ static void __exit nfsrdma_core_exit(void)
 {
 	destroy_workqueue(nfsrdma_handshake_workqueue);
 	destroy_workqueue(nfsrdma_workqueue);
-	nfsrdma_devices_exit();
-	nfsrdma_status_exit();
-	nfsrdma_requesters_exit();
+	ib_unregister_client(&nfsrdma_ib_client);
+	unregister_pernet_subsys(&nfsrdma_status_net_ops);
+	mempool_exit(&nfsrdma_rpc_reserve);
 }
 
 module_init(nfsrdma_core_init);

@@ -86,16 +86,16 @@ static bool can_stay_in_place(const struct nfsrdma_header *header, const struct 
 	       !may_hold_data(words + before, body->length / XDR_UNIT - before);
 }
 
-/* On arrival. Sets call->layout. */
-enum nfsrdma_fault arguments_lay_out(struct call *call)
+/* On arrival. Sets call->reassembly. */
+enum nfsrdma_fault arguments_plan(struct call *call)
 {
 	const struct nfsrdma_header *header = &call->header;
 	const struct nfsrdma_body *body = &call->body;
 
 	if (header->type == NFSRDMA_NOMSG)
-		return nfsrdma_lay_out(&call->layout, header, 0, false);
-	return nfsrdma_lay_out(&call->layout, header, body->length,
-			       can_stay_in_place(header, body)) ?:
+		return nfsrdma_plan_reassembly(&call->reassembly, header, 0, false);
+	return nfsrdma_plan_reassembly(&call->reassembly, header, body->length,
+				       can_stay_in_place(header, body)) ?:
 	       check_first_item(header, body->data, body->length);
 }
 
@@ -114,7 +114,7 @@ enum nfsrdma_fault arguments_check(struct call *call)
 static void *copy_to_linear_map(struct call *call)
 {
 	struct xdr_buf sink = { .pages = call->sink->pages, .page_len = call_length(call) };
-	void *copy = alloc_pages_exact(sink.page_len, nfsrdma_gfp(&call->connection->conn));
+	void *copy = alloc_pages_exact(sink.page_len, SERVER_GFP);
 
 	if (copy)
 		read_bytes_from_xdr_buf(&sink, 0, copy, sink.page_len);
@@ -127,7 +127,7 @@ int arguments_join(struct call *call)
 	struct transfer *sink = call->sink;
 	const __be32 *words = call_words(call);
 
-	if (!NFSRDMA_WRITE_NEEDS_HEAD || call->layout.kept || sink->own_count == 1)
+	if (!NFSRDMA_WRITE_NEEDS_HEAD || call->reassembly.kept || sink->own_count == 1)
 		return 0;
 	if (!has_gss_credential(words) && !is_null_procedure(words))
 		call->view = vmap(sink->pages, sink->own_count, VM_MAP, PAGE_KERNEL);
@@ -155,8 +155,8 @@ void arguments_describe(struct call *call, struct xdr_buf *args, struct page **a
 	struct kvec *head = args->head;
 
 	*args = (struct xdr_buf){ .pages = any_pages, .buflen = length, .len = length };
-	if (call->layout.kept) {
-		*head = (struct kvec){ call->body.data, call->layout.kept };
+	if (call->reassembly.kept) {
+		*head = (struct kvec){ call->body.data, call->reassembly.kept };
 		if (call->sink)
 			args->pages = call->sink->pages;
 	} else if (call->view) {

@@ -9,7 +9,7 @@
  *
  * A client may hold no more than stays free, so one that stalls leaves room for the others, and
  * busy ones come to equal shares. Its connections take turns. Whoever waits while holding
- * something is looked at again when that is released. The rest wait for the host, in order.
+ * something is served again when that is released. The rest wait for the host, in order.
  */
 #include "server.h"
 
@@ -24,22 +24,6 @@ static struct budget budgets[DIRECTION_COUNT] = {
 	{ .shares = LIST_HEAD_INIT(budgets[INBOUND].shares) },
 	{ .shares = LIST_HEAD_INIT(budgets[OUTBOUND].shares) },
 };
-
-void budget_init_client(struct client *client)
-{
-	for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
-		INIT_LIST_HEAD(&client->shares[direction].queues);
-		INIT_LIST_HEAD(&client->shares[direction].node);
-	}
-}
-
-void budget_init_connection(struct connection *connection)
-{
-	for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
-		INIT_LIST_HEAD(&connection->queues[direction].calls);
-		INIT_LIST_HEAD(&connection->queues[direction].node);
-	}
-}
 
 /* What could as well travel inline is bounded by the credits, as inline messages are. */
 static u32 cost_of(u64 bytes)
@@ -60,6 +44,11 @@ static void charge(struct connection *connection, enum direction direction, s64 
 	budgets[direction].held += cost;
 }
 
+static bool needs_window(const struct connection *connection)
+{
+	return connection->conn.quirks & NFSRDMA_QUIRK_NO_CONGESTION_CONTROL;
+}
+
 /* One call always fits, however large. */
 static bool fits_connection(const struct call *call, enum direction direction)
 {
@@ -69,7 +58,7 @@ static bool fits_connection(const struct call *call, enum direction direction)
 	       held + call->cost[direction] <= call->connection->bulk_limit;
 }
 
-/* A lone connection waits behind no other, and one transfer is always allowed. */
+/* The congestion window spares a lone connection, and always allows one transfer. */
 static bool fits_path(const struct call *call, enum direction direction)
 {
 	struct budget_queue *queue = &call->connection->queues[direction];
@@ -78,7 +67,7 @@ static bool fits_path(const struct call *call, enum direction direction)
 		     (list_empty(&share->queues) ||
 		      (list_is_singular(&share->queues) && !list_empty(&queue->node)));
 
-	return !nfsrdma_conn_is_soft_roce(&call->connection->conn) || !share->held || alone ||
+	return !needs_window(call->connection) || !share->held || alone ||
 	       congestion_allows(&share->congestion, share->held + call->cost[direction]);
 }
 
@@ -116,9 +105,9 @@ static bool serve_share(struct share *share, enum direction direction)
 		list_move_tail(&queue->node, &share->queues);
 		list_del(&call->node);
 		if (direction == INBOUND)
-			connection_resume(call, &call->connection->admitted);
+			queue_resume(call, CALLS_ADMITTED);
 		else
-			connection_offer(call);
+			queue_for_nfsd(call);
 	}
 
 	if (!queue || share->held) {
@@ -153,7 +142,7 @@ static void serve(struct connection *connection, enum direction direction)
  * @in_order: even if that costs nothing, it must not overtake calls that wait
  *
  * Return: true if the call may go on. Otherwise this takes it, and later passes it to
- * connection->admitted (INBOUND) or offers it to nfsd (OUTBOUND).
+ * the resume work (INBOUND) or offers it to nfsd (OUTBOUND).
  */
 bool budget_admit(struct call *call, enum direction direction, u64 bytes, bool in_order)
 {
@@ -166,7 +155,8 @@ bool budget_admit(struct call *call, enum direction direction, u64 bytes, bool i
 		return true;
 
 	spin_lock(&budget_lock);
-	admitted = list_empty(&queue->calls) && list_empty(&share_of(connection, direction)->queues) &&
+	admitted = list_empty(&queue->calls) &&
+		   list_empty(&share_of(connection, direction)->queues) &&
 		   fits_connection(call, direction) && fits_host(call, direction);
 	if (admitted) {
 		charge(connection, direction, call->cost[direction]);
@@ -219,19 +209,19 @@ void budget_note_transfer(struct connection *connection, enum direction directio
 {
 	struct share *share = share_of(connection, direction);
 
-	if (!nfsrdma_conn_is_soft_roce(&connection->conn) || !cost_of(transfer->bytes))
+	if (!needs_window(connection) || !cost_of(transfer->bytes))
 		return;
 	spin_lock(&budget_lock);
 	congestion_note(&share->congestion, transfer, share->held);
 	spin_unlock(&budget_lock);
 }
 
-/* Whether a Reply's @bytes exceed what a Soft-RoCE client is known to take in good time. */
+/* Whether a Reply's @bytes exceed the client's congestion window, if it needs one. */
 bool budget_path_may_be_slow(struct connection *connection, u32 bytes)
 {
 	bool slow;
 
-	if (!nfsrdma_conn_is_soft_roce(&connection->conn))
+	if (!needs_window(connection))
 		return false;
 	spin_lock(&budget_lock);
 	slow = !congestion_allows(&share_of(connection, OUTBOUND)->congestion, bytes);
@@ -239,8 +229,8 @@ bool budget_path_may_be_slow(struct connection *connection, u32 bytes)
 	return slow;
 }
 
-/* From the watch. What the client holds may be stuck on another connection, and never released. */
-void budget_look(struct connection *connection)
+/* At each tick, as what the client holds on another connection may never be released. */
+void budget_tick(struct connection *connection)
 {
 	for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
 		if (list_empty(&connection->queues[direction].calls))

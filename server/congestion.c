@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A congestion window for each Soft-RoCE client, as that driver has none.
+ * A congestion window for each client, on a device with NFSRDMA_QUIRK_NO_CONGESTION_CONTROL.
  *
  * A queue pair that gets nothing for half a second repeats its whole window. When several
  * share a slow link or a busy host, each waits behind the others, the repeats make the queue

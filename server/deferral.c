@@ -14,6 +14,7 @@
  * nfsd does not ask for their port.
  */
 #include "server.h"
+#include "trace.h"
 
 /* The pause after a call's second discard doubles this many times, from 2 s. */
 #define MOST_DOUBLINGS	4U
@@ -59,14 +60,15 @@ static void restart(struct call *call, bool discarded)
 {
 	struct connection *connection = call->connection;
 
+	trace_nfsrdma_server_restart(call, call_length(call));
 	call_rewind(call);
 	if (!discarded || !call->discards++) {
-		connection_resume(call, &connection->restarted);
+		queue_resume(call, CALLS_RESTARTED);
 		return;
 	}
 	call->restart_due = jiffies + (2 * HZ << min(call->discards - 2, MOST_DOUBLINGS));
 	spin_lock(&connection->lock);
-	list_add_tail(&call->node, &connection->discarded);
+	list_add_tail(&call->node, &connection->lists[CALLS_DISCARDED]);
 	spin_unlock(&connection->lock);
 }
 
@@ -81,7 +83,7 @@ bool deferral_end(struct call *call)
 	call->stub_lent = false;
 	call->stub = NULL;
 
-	/* sunrpc sets both as it defers, and clears the second as it replays. */
+	/* sunrpc sets ->revisit and ->xprt as it defers, and clears ->xprt as it replays. */
 	if (!stub->handle.revisit || !nfsrdma_conn_enter(conn))
 		return false;
 	restart(call, stub->xprt);
@@ -89,20 +91,20 @@ bool deferral_end(struct call *call)
 	return true;
 }
 
-/* From the watch. */
-void deferral_look(struct connection *connection)
+/* At each tick. */
+void deferral_tick(struct connection *connection)
 {
 	struct call *call, *next;
 	LIST_HEAD(due);
 
-	if (list_empty(&connection->discarded))
+	if (list_empty(&connection->lists[CALLS_DISCARDED]))
 		return;
 	spin_lock(&connection->lock);
-	list_for_each_entry_safe(call, next, &connection->discarded, node)
+	list_for_each_entry_safe(call, next, &connection->lists[CALLS_DISCARDED], node)
 		if (time_after_eq(jiffies, call->restart_due))
 			list_move_tail(&call->node, &due);
 	spin_unlock(&connection->lock);
 
 	list_for_each_entry_safe(call, next, &due, node)
-		connection_resume(call, &connection->restarted);
+		queue_resume(call, CALLS_RESTARTED);
 }

@@ -25,27 +25,20 @@ static bool has_original(struct client *client, const struct call *call)
 	return false;
 }
 
-/* A copy waits without its chunk data, and starts anew. */
-static void hold(struct client *client, struct call *call)
+/* With the connection entered. Takes @call, a copy, and restarts it when its original ends. */
+void duplicates_hold(struct call *call)
 {
-	struct connection *connection = call->connection;
-
-	if (!nfsrdma_conn_enter(&connection->conn)) {
-		call_put(call);
-		return;
-	}
-	call_rewind(call);
+	struct client *client = client_of(call->connection);
 
 	spin_lock(&client->lock);
 	if (has_original(client, call))
 		list_add_tail(&call->node, &client->copies);
 	else
-		connection_resume(call, &connection->restarted);
+		queue_resume(call, CALLS_RESTARTED);
 	spin_unlock(&client->lock);
-	nfsrdma_conn_leave(&connection->conn);
 }
 
-/* In an nfsd thread. Returns true if nfsd may have @call; otherwise this takes it. */
+/* In an nfsd thread. Notes that nfsd has @call, or returns false if it is a copy. */
 bool duplicates_enter(struct call *call)
 {
 	struct client *client = client_of(call->connection);
@@ -56,9 +49,6 @@ bool duplicates_enter(struct call *call)
 	if (first)
 		hash_add(client->running, &call->running, call->header.xid);
 	spin_unlock(&client->lock);
-
-	if (!first)
-		hold(client, call);
 	return first;
 }
 
@@ -76,7 +66,7 @@ void duplicates_leave(struct call *call)
 	list_for_each_entry_safe(copy, next, &client->copies, node) {
 		if (is_copy(copy, call)) {
 			list_del(&copy->node);
-			connection_resume(copy, &copy->connection->restarted);
+			queue_resume(copy, CALLS_RESTARTED);
 		}
 	}
 	spin_unlock(&client->lock);

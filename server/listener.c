@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Listens, and holds each new connection until an nfsd thread adopts it or it fails. */
+/* Listeners, and the svc_xprt class that they share with their connections. */
 #include <linux/module.h>
 #include <linux/sunrpc/addr.h>
 
@@ -7,74 +7,14 @@
 
 #define RELISTEN_INTERVAL	(HZ / 2)
 
-struct listener {
-	struct svc_xprt xprt;
-	struct nfsrdma_record record;
-	struct rdma_cm_id *id;
-	struct delayed_work relisten;
-
-	/* Under backlog_lock. The lists own a reference to each connection. */
-	struct list_head accepting;
-	struct list_head established;
-	unsigned int backlog;
-	bool closing;
-};
-
-/* One for all, as a connection must take it to learn whether it still has a listener. */
-static DEFINE_SPINLOCK(backlog_lock);
-
 static struct listener *to_listener(struct svc_xprt *xprt)
 {
 	return container_of(xprt, struct listener, xprt);
 }
 
-static void leave_backlog(struct connection *connection)
+static struct svc_xprt *listener_accept(struct svc_xprt *xprt)
 {
-	lockdep_assert_held(&backlog_lock);
-	list_del(&connection->backlog_node);
-	connection->listener->backlog--;
-	connection->listener = NULL;
-}
-
-/* The connection is established. */
-void listener_announce(struct connection *connection)
-{
-	struct listener *listener;
-
-	spin_lock(&backlog_lock);
-	listener = connection->listener;
-	if (listener) {
-		list_move_tail(&connection->backlog_node, &listener->established);
-		set_bit(XPT_CONN, &listener->xprt.xpt_flags);
-		svc_xprt_enqueue(&listener->xprt);
-	}
-	spin_unlock(&backlog_lock);
-}
-
-/* The connection has failed. Its teardown still holds a reference. */
-void listener_withdraw(struct connection *connection)
-{
-	spin_lock(&backlog_lock);
-	if (connection->listener) {
-		leave_backlog(connection);
-		nfsrdma_conn_put(&connection->conn);
-	}
-	spin_unlock(&backlog_lock);
-}
-
-struct svc_xprt *listener_accept(struct svc_xprt *xprt)
-{
-	struct listener *listener = to_listener(xprt);
-	struct connection *connection;
-
-	spin_lock(&backlog_lock);
-	connection = list_first_entry_or_null(&listener->established, struct connection,
-					      backlog_node);
-	if (connection)
-		leave_backlog(connection);
-	if (list_empty(&listener->established))
-		clear_bit(XPT_CONN, &xprt->xpt_flags);
-	spin_unlock(&backlog_lock);
+	struct connection *connection = backlog_take(to_listener(xprt));
 
 	if (!connection)
 		return NULL;
@@ -82,7 +22,7 @@ struct svc_xprt *listener_accept(struct svc_xprt *xprt)
 	return &connection->xprt;
 }
 
-/* Better to refuse a newcomer than to let nfsd push a working client out for it. */
+/* Better to reject a newcomer than to let nfsd push a working client out for it. */
 static bool is_full(struct listener *listener)
 {
 	unsigned int backlog = READ_ONCE(listener->backlog);
@@ -95,25 +35,18 @@ static bool is_full(struct listener *listener)
 static int take_request(struct listener *listener, struct rdma_cm_id *id,
 			const struct rdma_cm_event *request)
 {
-	struct connection *connection;
+	bool full = is_full(listener);
+	struct connection *connection = full ? NULL : connection_create(listener->xprt.xpt_net);
+	struct nfsrdma_cause cause = { full ? NFSRDMA_SERVER_FULL : NFSRDMA_NO_MEMORY };
 
-	if (is_full(listener)) {
-		nfsrdma_refuse(id, NFSRDMA_SERVER_FULL);
+	if (!connection) {
+		nfsrdma_log_cause("cannot take a connection from", &id->route.addr.dst_addr, cause);
+		nfsrdma_reject(id, cause.reason);
+		/* An error makes the connection manager destroy @id. */
 		return -EBUSY;
 	}
-	connection = connection_create(listener->xprt.xpt_net);
-	if (!connection) {
-		nfsrdma_refuse(id, NFSRDMA_NO_MEMORY);
-		return -ENOMEM;
-	}
-
-	spin_lock(&backlog_lock);
-	connection->listener = listener;
-	list_add_tail(&connection->backlog_node, &listener->accepting);
-	listener->backlog++;
-	spin_unlock(&backlog_lock);
-
-	nfsrdma_conn_accept(&connection->conn, id, request);
+	backlog_add(listener, connection);
+	nfsrdma_accept(&connection->conn, id, request);
 	return 0;
 }
 
@@ -187,13 +120,26 @@ static void show_listener(struct seq_file *file, struct nfsrdma_record *record)
 {
 	struct listener *listener = container_of(record, struct listener, record);
 
-	seq_printf(file, "listener id=%lu local=%pISpc state=%s backlog=%u\n", record->id,
-		   &listener->xprt.xpt_local, READ_ONCE(listener->id) ? "listening" : "waiting",
-		   READ_ONCE(listener->backlog));
+	nfsrdma_show(file, NFSRDMA_KEY_LOCAL, "%pISpc", &listener->xprt.xpt_local);
+	nfsrdma_show(file, NFSRDMA_KEY_STATE, "%s", READ_ONCE(listener->id) ? "listening" : "waiting");
+	nfsrdma_show(file, NFSRDMA_KEY_BACKLOG, "%u", READ_ONCE(listener->backlog));
 }
 
-struct svc_xprt *listener_create(struct svc_serv *serv, struct net *net, struct sockaddr *address,
-				 int length, int flags)
+static void listener_detach(struct svc_xprt *xprt)
+{
+	struct listener *listener = to_listener(xprt);
+
+	spin_lock(&backlog_lock);
+	listener->closing = true;
+	spin_unlock(&backlog_lock);
+	cancel_delayed_work_sync(&listener->relisten);
+	stop_listening(listener);
+	nfsrdma_status_remove(xprt->xpt_net, &listener->record);
+	backlog_close(listener);
+}
+
+static struct svc_xprt *listener_create(struct svc_serv *serv, struct net *net,
+					struct sockaddr *address, int length, int flags)
 {
 	struct listener *listener;
 	int error;
@@ -208,6 +154,7 @@ struct svc_xprt *listener_create(struct svc_serv *serv, struct net *net, struct 
 	set_bit(XPT_LISTENER, &listener->xprt.xpt_flags);
 	svc_xprt_set_local(&listener->xprt, address, svc_addr_len(address));
 	strscpy(listener->xprt.xpt_remotebuf, "listener", sizeof(listener->xprt.xpt_remotebuf));
+	listener->record.type = NFSRDMA_RECORD_LISTENER;
 	listener->record.show = show_listener;
 	INIT_DELAYED_WORK(&listener->relisten, relisten);
 	INIT_LIST_HEAD(&listener->accepting);
@@ -226,30 +173,57 @@ struct svc_xprt *listener_create(struct svc_serv *serv, struct net *net, struct 
 	return ERR_PTR(error);
 }
 
-void listener_detach(struct svc_xprt *xprt)
+static bool is_listener(struct svc_xprt *xprt)
 {
-	struct listener *listener = to_listener(xprt);
-	struct connection *connection, *next;
-
-	spin_lock(&backlog_lock);
-	listener->closing = true;
-	spin_unlock(&backlog_lock);
-	cancel_delayed_work_sync(&listener->relisten);
-	stop_listening(listener);
-	nfsrdma_status_remove(xprt->xpt_net, &listener->record);
-
-	/* nfsd does not know these. Each one's teardown, which needs this lock, pins it. */
-	spin_lock(&backlog_lock);
-	list_splice_init(&listener->accepting, &listener->established);
-	list_for_each_entry_safe(connection, next, &listener->established, backlog_node) {
-		leave_backlog(connection);
-		nfsrdma_conn_fail(&connection->conn, NFSRDMA_CLOSED);
-		nfsrdma_conn_put(&connection->conn);
-	}
-	spin_unlock(&backlog_lock);
+	return test_bit(XPT_LISTENER, &xprt->xpt_flags);
 }
 
-void listener_free(struct svc_xprt *xprt)
+static void detach(struct svc_xprt *xprt)
 {
-	kfree(to_listener(xprt));
+	if (is_listener(xprt))
+		listener_detach(xprt);
+	else
+		connection_detach(xprt);
 }
+
+static void free_xprt(struct svc_xprt *xprt)
+{
+	if (is_listener(xprt))
+		kfree(to_listener(xprt));
+	else
+		nfsrdma_conn_put(&xprt_connection(xprt)->conn);
+}
+
+/* Calls wait for room before they reach nfsd: see budget.c. */
+static int has_room(struct svc_xprt *xprt)
+{
+	return true;
+}
+
+/* The local address was deleted. xpo_detach follows. */
+static void address_gone(struct svc_xprt *xprt)
+{
+	nfsrdma_conn_fail(&xprt_connection(xprt)->conn, NFSRDMA_ADDRESS_REMOVED);
+}
+
+static const struct svc_xprt_ops connection_ops = {
+	.xpo_create = listener_create,
+	.xpo_accept = listener_accept,
+	.xpo_has_wspace = has_room,
+	.xpo_recvfrom = dispatch_call,
+	.xpo_result_payload = reply_note_result,
+	.xpo_sendto = reply_send,
+	.xpo_release_ctxt = dispatch_release,
+	.xpo_kill_temp_xprt = address_gone,
+	.xpo_detach = detach,
+	.xpo_free = free_xprt,
+	NFSRDMA_SECURE_PORT_OP(secure_mark)
+};
+
+struct svc_xprt_class connection_class = {
+	.xcl_name = "rdma",
+	.xcl_owner = THIS_MODULE,
+	.xcl_ops = &connection_ops,
+	.xcl_max_payload = NFSRDMA_MAX_PAYLOAD,
+	.xcl_ident = XPRT_TRANSPORT_RDMA,
+};

@@ -1,73 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* svcrdma.ko: nfsd's "rdma" transport. Listeners and connections share one class. */
+/* svcrdma.ko: nfsd's "rdma" transport. */
 #include <linux/module.h>
 
 #include "server.h"
 
-/* Takes on calls that had to wait. Teardown waits for it, and writeback may wait for that. */
-struct workqueue_struct *server_workqueue;
-
-static bool is_listener(struct svc_xprt *xprt)
-{
-	return test_bit(XPT_LISTENER, &xprt->xpt_flags);
-}
-
-static void detach(struct svc_xprt *xprt)
-{
-	if (is_listener(xprt))
-		listener_detach(xprt);
-	else
-		connection_detach(xprt);
-}
-
-static void free_xprt(struct svc_xprt *xprt)
-{
-	if (is_listener(xprt))
-		listener_free(xprt);
-	else
-		nfsrdma_conn_put(&xprt_connection(xprt)->conn);
-}
-
-/* Calls wait for room before they reach nfsd: see budget.c. */
-static int has_room(struct svc_xprt *xprt)
-{
-	return true;
-}
-
-/* After every pass of a thread, or when a deferred call is discarded. */
-static void release_call(struct svc_xprt *xprt, void *call)
-{
-	if (call && !deferral_end(call))
-		call_put(call);
-}
-
-/* The local address was deleted. xpo_detach follows. */
-static void address_gone(struct svc_xprt *xprt)
-{
-	nfsrdma_conn_fail(&xprt_connection(xprt)->conn, NFSRDMA_ADDRESS_REMOVED);
-}
-
-static const struct svc_xprt_ops connection_ops = {
-	.xpo_create = listener_create,
-	.xpo_accept = listener_accept,
-	.xpo_has_wspace = has_room,
-	.xpo_recvfrom = rqst_receive,
-	.xpo_result_payload = reply_note_result,
-	.xpo_sendto = reply_send,
-	.xpo_release_ctxt = release_call,
-	.xpo_kill_temp_xprt = address_gone,
-	.xpo_detach = detach,
-	.xpo_free = free_xprt,
-	NFSRDMA_SECURE_PORT_OP(secure_mark)
-};
-
-struct svc_xprt_class connection_class = {
-	.xcl_name = "rdma",
-	.xcl_owner = THIS_MODULE,
-	.xcl_ops = &connection_ops,
-	.xcl_max_payload = NFSRDMA_MAX_PAYLOAD,
-	.xcl_ident = XPRT_TRANSPORT_RDMA,
-};
+static struct ctl_table_header *sysctls;
 
 static int __init server_init(void)
 {
@@ -80,10 +17,8 @@ static int __init server_init(void)
 	error = page_stores_init();
 	if (error)
 		goto destroy_workqueue;
-	error = server_sysctl_init();
-	if (error)
-		goto exit_page_stores;
-	error = xprt_register_transport(&callback_class);
+	sysctls = server_sysctl_register();
+	error = sysctls ? xprt_register_transport(&backchannel_class) : -EEXIST;
 	if (error)
 		goto exit_sysctl;
 	error = svc_reg_xprt_class(&connection_class);
@@ -92,10 +27,9 @@ static int __init server_init(void)
 	return 0;
 
 unregister_callbacks:
-	xprt_unregister_transport(&callback_class);
+	xprt_unregister_transport(&backchannel_class);
 exit_sysctl:
-	server_sysctl_exit();
-exit_page_stores:
+	unregister_sysctl_table(sysctls);
 	page_stores_exit();
 	pr_err("cannot register the server (error %d); if rpcrdma is loaded, unload it\n", error);
 destroy_workqueue:
@@ -106,8 +40,8 @@ destroy_workqueue:
 static void __exit server_exit(void)
 {
 	svc_unreg_xprt_class(&connection_class);
-	xprt_unregister_transport(&callback_class);
-	server_sysctl_exit();
+	xprt_unregister_transport(&backchannel_class);
+	unregister_sysctl_table(sysctls);
 	page_stores_exit();
 	destroy_workqueue(server_workqueue);
 }

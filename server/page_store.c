@@ -30,31 +30,18 @@ static void recount(struct page_store *store, int change)
 	nfsrdma_count(store->conn, NFSRDMA_MEMORY, (s64)change * (s64)PAGE_SIZE);
 }
 
-/* Fills the empty ones among @slots, in order, and returns how many stay empty. */
-unsigned int page_store_fill(struct page_store *store, struct page **slots, unsigned int count)
+/* Puts up to @count pages in @pages, each with its one reference, and returns how many. */
+unsigned int page_store_take(struct page_store *store, struct page **pages, unsigned int count)
 {
-	unsigned int first = 0, taken = 0, empty = 0;
-
-	while (first < count && slots[first])
-		first++;
-	if (first == count)
-		return 0;
-
 	spin_lock(&store->lock);
-	for (unsigned int i = first; i < count; i++) {
-		if (slots[i])
-			continue;
-		if (taken == store->count) {
-			empty++;
-			continue;
-		}
-		slots[i] = list_first_entry(&store->pages, struct page, lru);
-		list_del(&slots[i]->lru);
-		taken++;
+	count = min(count, store->count);
+	for (unsigned int i = 0; i < count; i++) {
+		pages[i] = list_first_entry(&store->pages, struct page, lru);
+		list_del(&pages[i]->lru);
 	}
-	recount(store, -taken);
+	recount(store, -count);
 	spin_unlock(&store->lock);
-	return empty;
+	return count;
 }
 
 /* Takes over a reference to each page. One that somebody else still holds is only let go. */

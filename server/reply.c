@@ -4,6 +4,7 @@
  * if it fits, else to the Reply chunk. The Writes and the Send are submitted as one.
  */
 #include "server.h"
+#include "trace.h"
 
 struct reply {
 	struct call *call;
@@ -15,9 +16,9 @@ struct reply {
 	u32 rest_count;
 	u32 rest_length;
 
-	u32 pushed;			/* bytes that go by RDMA Write */
+	u32 written;			/* bytes that go by RDMA Write */
 	struct transfer *transfer;
-	struct list_head works;
+	struct list_head chains;
 };
 
 /* The encoder may yet take the result back, so this only makes a note. */
@@ -25,7 +26,7 @@ int reply_note_result(struct svc_rqst *rqstp, unsigned int offset, unsigned int 
 {
 	struct call *call = rqstp->rq_xprt_ctxt;
 
-	rqst_mend_read(rqstp, offset, length);
+	pages_mend_read(rqstp, offset, length);
 	if (call && call->result_count < call->header.write_count)
 		call->results[call->result_count++] = (struct extent){ offset, length };
 	return 0;
@@ -80,7 +81,7 @@ static enum nfsrdma_fault place_results(struct reply *reply)
 			result->length = 0;
 		}
 		nfsrdma_chunk_trim(header, chunk, result->length);
-		reply->pushed += result->length;
+		reply->written += result->length;
 	}
 	add_rest(reply, resume, reply->buf->len);
 	return NFSRDMA_FAULT_NONE;
@@ -89,7 +90,7 @@ static enum nfsrdma_fault place_results(struct reply *reply)
 static enum nfsrdma_fault place_rest(struct reply *reply)
 {
 	struct nfsrdma_header *header = &reply->call->header;
-	u32 room = reply->conn->terms.send_inline, size, length = 0;
+	u32 room = reply->conn->params.send_inline, size, length = 0;
 
 	header->type = NFSRDMA_MSG;
 	header->read_count = 0;
@@ -102,8 +103,8 @@ static enum nfsrdma_fault place_rest(struct reply *reply)
 	}
 	if (header->has_reply)
 		nfsrdma_chunk_trim(header, &header->reply, length);
-	reply->pushed += length;
-	return reply->pushed > NFSRDMA_MAX_MESSAGE ? NFSRDMA_FAULT_REPLY_ROOM : NFSRDMA_FAULT_NONE;
+	reply->written += length;
+	return reply->written > NFSRDMA_MAX_MESSAGE ? NFSRDMA_FAULT_REPLY_ROOM : NFSRDMA_FAULT_NONE;
 }
 
 static int collect(struct reply *reply, const struct extent *ranges, u32 count)
@@ -117,10 +118,10 @@ static int collect(struct reply *reply, const struct extent *ranges, u32 count)
 	return error;
 }
 
-static void pushed(struct nfsrdma_conn *conn, struct nfsrdma_work *work, bool ok)
+static void writes_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain, bool ok)
 {
 	struct connection *connection = to_connection(conn);
-	struct transfer *transfer = work->owner;
+	struct transfer *transfer = chain->owner;
 	u32 bytes = transfer->bytes;
 
 	if (ok)
@@ -134,25 +135,25 @@ static int build_writes(struct reply *reply)
 	struct call *call = reply->call;
 	const struct nfsrdma_header *header = &call->header;
 	bool whole = header->type == NFSRDMA_NOMSG;
-	struct mover mover = {
+	struct rw_builder rw = {
 		.connection = call->connection,
-		.transfer = transfer_get(call->connection, reply->pushed),
+		.transfer = transfer_get(call->connection, reply->written),
 		.header = header,
-		.works = &reply->works,
+		.chains = &reply->chains,
 		.opcode = IB_WR_RDMA_WRITE,
 	};
 	int error;
 
-	reply->transfer = mover.transfer;
+	reply->transfer = rw.transfer;
 	if (!reply->transfer)
 		return -ENOMEM;
 
 	error = collect(reply, call->results, header->write_count) ?:
-		collect(reply, reply->rest, whole ? reply->rest_count : 0) ?: mover_start(&mover);
+		collect(reply, reply->rest, whole ? reply->rest_count : 0) ?: rw_start(&rw);
 	for (u32 i = 0; i < header->write_count && !error; i++)
-		error = mover_move(&mover, &header->write[i], 0, header->write[i].length);
+		error = rw_add_chunk(&rw, &header->write[i], 0, header->write[i].length);
 	if (whole && !error)
-		error = mover_move(&mover, &header->reply, 0, header->reply.length);
+		error = rw_add_chunk(&rw, &header->reply, 0, header->reply.length);
 	return error;
 }
 
@@ -160,7 +161,7 @@ static struct nfsrdma_message *compose(struct reply *reply)
 {
 	const struct nfsrdma_header *header = &reply->call->header;
 	struct nfsrdma_message *message;
-	int error = reply->pushed ? build_writes(reply) : 0;
+	int error = reply->written ? build_writes(reply) : 0;
 
 	if (error)
 		return ERR_PTR(error);
@@ -178,12 +179,12 @@ static struct nfsrdma_message *compose(struct reply *reply)
 	return message;
 }
 
-/* Only a chunk's first key is safe: Linux's own client ends some with one that it shares. */
+/* Remote invalidation takes the first rkey. Linux's own client shares some chunks' last one. */
 static const struct nfsrdma_segment *segment_to_invalidate(const struct reply *reply)
 {
 	const struct nfsrdma_header *header = &reply->call->header;
 
-	if (!reply->conn->terms.remote_invalidation || !header->segment_count ||
+	if (!reply->conn->params.remote_invalidation || !header->segment_count ||
 	    !header->segments[0].length)
 		return NULL;
 	return &header->segments[0];
@@ -196,13 +197,11 @@ static void count_reply(const struct reply *reply)
 
 	nfsrdma_count(conn, NFSRDMA_CALLS, 1);
 	nfsrdma_count(conn, NFSRDMA_LATENCY_US, ktime_us_delta(ktime_get(), reply->call->arrived));
-	if (!list_empty(&conn->send_queue.parked))
-		this_cpu_inc(server_stats[SERVER_SQ_STARVES]);
-	if (!reply->pushed)
+	if (!reply->written)
 		return;
 
 	this_cpu_inc(server_stats[SERVER_WRITES]);
-	nfsrdma_count(conn, NFSRDMA_SENT_BYTES, reply->pushed);
+	nfsrdma_count(conn, NFSRDMA_SENT_BYTES, reply->written);
 	nfsrdma_count(conn, NFSRDMA_WRITE_CHUNKS, header->write_count);
 	nfsrdma_count(conn, NFSRDMA_REPLY_CHUNKS, header->type == NFSRDMA_NOMSG);
 }
@@ -210,13 +209,13 @@ static void count_reply(const struct reply *reply)
 /* The transfer takes the Reply's pages, and the Send's completion lets them go. */
 static void hand_over_pages(struct reply *reply, struct nfsrdma_message *message)
 {
-	struct nfsrdma_work *last = list_last_entry(&reply->works, struct nfsrdma_work, node);
+	struct nfsrdma_wr_chain *last = list_last_entry(&reply->chains, typeof(*last), node);
 
-	last->transfer = true;
-	last->done = pushed;
+	last->ends_transfer = true;
+	last->done = writes_done;
 	last->owner = reply->transfer;
-	message->work.urgent = true;
-	budget_charge_reply(reply->call->connection, reply->pushed);
+	message->chain.signaled = true;
+	budget_charge_reply(reply->call->connection, reply->written);
 }
 
 static int send(struct reply *reply, struct svc_rqst *rqstp)
@@ -244,14 +243,17 @@ static int send(struct reply *reply, struct svc_rqst *rqstp)
 	}
 
 	if (invalidated) {
-		nfsrdma_message_invalidates(message, invalidated->handle);
+		message->wr.opcode = IB_WR_SEND_WITH_INV;
+		message->wr.ex.invalidate_rkey = invalidated->handle;
 		nfsrdma_count(reply->conn, NFSRDMA_REMOTE_INVALIDATIONS, 1);
 	}
-	rqst_settle_pages(rqstp, reply->transfer);
+	pages_settle(rqstp, reply->transfer);
 	if (reply->transfer)
 		hand_over_pages(reply, message);
 	count_reply(reply);
-	nfsrdma_send_reply(reply->conn, message, &reply->works);
+	trace_nfsrdma_server_reply(call, reply->written);
+	if (nfsrdma_send_reply(reply->conn, message, &reply->chains))
+		this_cpu_inc(server_stats[SERVER_SQ_STARVES]);
 	return 0;
 }
 
@@ -262,11 +264,11 @@ int reply_send(struct svc_rqst *rqstp)
 		.call = rqstp->rq_xprt_ctxt,
 		.conn = &xprt_connection(rqstp->rq_xprt)->conn,
 		.buf = &rqstp->rq_res,
-		.works = LIST_HEAD_INIT(reply.works),
+		.chains = LIST_HEAD_INIT(reply.chains),
 	};
 	int error;
 
-	/* A call that was deferred, and yet is answered now, is answered when it is replayed. */
+	/* sunrpc has deferred the call and taken its context. The replay sends the Reply. */
 	if (!reply.call)
 		return -ENOTCONN;
 	deferral_cancel(reply.call, rqstp);

@@ -10,9 +10,12 @@
 #include <linux/hashtable.h>
 
 #include <nfsrdma/compat.h>
-#include <nfsrdma/layout.h>
 #include <nfsrdma/map.h>
 #include <nfsrdma/message.h>
+#include <nfsrdma/reassembly.h>
+
+/* A failed allocation costs the connection, and the server can wait for reclaim. */
+#define SERVER_GFP		(GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
 /* A thread's reply pages: the message, a page for its head, and one that splicing wastes. */
 #define MAX_REPLY_PAGES		(NFSRDMA_MAX_PAGES + 2)
@@ -41,7 +44,7 @@ struct congestion {
 	unsigned long measured;
 };
 
-/* A client's part of one of the host's budgets. budget.c has the lock. */
+/* A client's part of one of the host's budgets, under budget_lock. */
 struct share {
 	u64 held;
 	struct list_head queues;	/* those that wait for it, in turn */
@@ -49,7 +52,7 @@ struct share {
 	struct congestion congestion;
 };
 
-/* A connection's part of a share, and its calls that wait. budget.c has the lock. */
+/* A connection's part of a share, and its calls that wait, under budget_lock. */
 struct budget_queue {
 	u64 held;
 	struct list_head calls;
@@ -68,6 +71,29 @@ struct client {
 	bool told_of_port;
 };
 
+/* Where a call can wait, other than for a budget or for its original. */
+enum call_list {
+	CALLS_READY,			/* for an nfsd thread */
+	CALLS_ADMITTED,			/* for the resume work, to fetch their Read chunks */
+	CALLS_RESTARTED,		/* for the resume work, to begin again */
+	CALLS_DISCARDED,		/* for their time to begin again: see deferral.c */
+	CALLS_FOLLOWING,		/* for the RDMA Reads of earlier calls: see order.c */
+	CALL_LIST_COUNT
+};
+
+struct listener {
+	struct svc_xprt xprt;
+	struct nfsrdma_record record;
+	struct rdma_cm_id *id;
+	struct delayed_work relisten;
+
+	/* Under backlog_lock. The lists own a reference to each connection. */
+	struct list_head accepting;
+	struct list_head established;
+	unsigned int backlog;
+	bool closing;
+};
+
 struct connection {
 	/* Initialised when nfsd adopts it, and then holds a reference to @conn. */
 	struct svc_xprt xprt;
@@ -75,18 +101,14 @@ struct connection {
 	u32 bulk_limit;
 	bool reserved_port;
 
-	/* Until adopted. listener.c has the lock. */
+	/* Until adopted, under backlog_lock */
 	struct listener *listener;
 	struct list_head backlog_node;
 
 	spinlock_t lock;		/* guards the block below */
 	bool adopted;			/* from xpo_accept to xpo_detach: @xprt may be used */
-	struct list_head ready;		/* calls for nfsd */
-	struct list_head admitted;	/* calls that may now fetch their Read chunks */
-	struct list_head restarted;	/* calls that begin again */
-	struct list_head discarded;	/* calls that will, when their time has come */
-	struct list_head following;	/* inline calls that must not overtake a fetch */
-	u32 pulls_begun, pulls_ended;
+	struct list_head lists[CALL_LIST_COUNT];
+	u32 reads_begun, reads_ended;
 	u32 callback_count;
 	u32 callback_xids[NFSRDMA_CALLBACK_CREDITS];	/* those that await a Reply */
 
@@ -129,7 +151,7 @@ struct call {
 		struct transfer *sink;		/* the pages that its Read chunks came into */
 		void *view;			/* those as one run, where nfsd needs that */
 		u32 cost[DIRECTION_COUNT];	/* what it holds of the budgets, or waits for */
-		u32 turn;			/* while following: the pulls_ended it waits for */
+		u32 turn;			/* while following: the reads_ended it waits for */
 		struct hlist_node running;
 		unsigned long restart_due;	/* while discarded */
 		unsigned int discards;
@@ -144,27 +166,27 @@ struct call {
 		u32 saved_count;
 	);
 
-	/* See rqst.c. The call owns a reference to each. */
+	/* See pages.c. The call owns a reference to each. */
 	struct page *saved[MAX_REPLY_PAGES];
 
-	struct nfsrdma_layout layout;
+	struct nfsrdma_reassembly reassembly;
 	struct nfsrdma_header header;	/* the Call's, and then the Reply's */
 };
 
-/* Turns ranges of chunks into RDMA Reads or Writes, to or from a transfer's next bytes. */
-struct mover {
+/* The work request builder: RDMA Reads or Writes between chunks and a transfer's next bytes. */
+struct rw_builder {
 	struct connection *connection;
 	struct transfer *transfer;
 	const struct nfsrdma_header *header;
-	struct list_head *works;
+	struct list_head *chains;
 	enum ib_wr_opcode opcode;
 	u32 max_sges;
 	u32 max_bytes;			/* of one request */
 
 	struct batch *batch;
-	u32 unsignalled;		/* bytes since a batch last asked for a completion */
+	u32 unsignaled;		/* bytes since a batch last asked for a completion */
 	struct scatterlist *entry;
-	struct nfsrdma_mr *mr;		/* instead of @entry, where a Read's sink needs a key */
+	struct nfsrdma_mr *mr;		/* instead of @entry, where a Read's sink needs an MR */
 	u32 offset;
 };
 
@@ -185,7 +207,7 @@ static inline struct client *client_of(const struct connection *connection)
 
 static inline u32 call_length(const struct call *call)
 {
-	return call->layout.kept + call->layout.sink_length;
+	return call->reassembly.kept + call->reassembly.sink_length;
 }
 
 /* The bytes that its Write and Reply chunks could take. */
@@ -202,7 +224,7 @@ static inline u64 call_reply_room(const struct call *call)
 /* The start of the RPC Call, once its Read chunks are here. */
 static inline const __be32 *call_words(const struct call *call)
 {
-	return call->layout.kept ? call->body.data : page_address(call->sink->pages[0]);
+	return call->reassembly.kept ? call->body.data : page_address(call->sink->pages[0]);
 }
 
 /* Of an RPC Call: GSS handshakes use the procedure that does nothing. */
@@ -216,9 +238,131 @@ static inline bool has_gss_credential(const __be32 *words)
 	return words[NFSRDMA_RPC_CREDENTIAL] == cpu_to_be32(RPC_AUTH_GSS);
 }
 
-/* main.c */
+/* The files, from the top down. Each calls only those below it. */
+
+/* listener.c */
 extern struct svc_xprt_class connection_class;
+
+/* xprt.c */
+struct connection *connection_create(struct net *net);
+void connection_adopt(struct connection *connection, struct svc_xprt *listener);
+void connection_detach(struct svc_xprt *xprt);
+
+/* backlog.c */
+extern spinlock_t backlog_lock;
+void backlog_add(struct listener *listener, struct connection *connection);
+void backlog_established(struct nfsrdma_conn *conn);
+void backlog_failed(struct connection *connection);
+struct connection *backlog_take(struct listener *listener);
+void backlog_close(struct listener *listener);
+
+/* dispatch.c */
+int dispatch_call(struct svc_rqst *rqstp);
+void dispatch_release(struct svc_xprt *xprt, void *call);
+
+/* reply.c */
+int reply_note_result(struct svc_rqst *rqstp, unsigned int offset, unsigned int length);
+int reply_send(struct svc_rqst *rqstp);
+
+/* recv.c */
+void recv_message(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
+void recv_resume_work(struct work_struct *work);
+
+/* read_chunks.c */
+void read_chunks_fetch(struct call *call);
+void read_chunks_fetch_admitted(struct connection *connection);
+
+/* order.c */
+void order_reads_begin(struct connection *connection);
+void order_reads_end(struct connection *connection);
+void order_follow(struct call *call);
+
+/* deferral.c */
+int deferral_prepare(struct call *call, struct svc_rqst *rqstp);
+void deferral_cancel(struct call *call, struct svc_rqst *rqstp);
+bool deferral_end(struct call *call);
+void deferral_tick(struct connection *connection);
+
+/* call.c */
+extern const struct nfsrdma_pool_type call_type;
+struct call *call_get(struct connection *connection, struct nfsrdma_recv *recv);
+void call_offer(struct call *call);
+void call_rewind(struct call *call);
+void call_put(struct call *call);
+
+/* duplicates.c */
+bool duplicates_enter(struct call *call);
+void duplicates_hold(struct call *call);
+void duplicates_leave(struct call *call);
+void duplicates_withdraw(struct connection *connection, struct list_head *calls);
+
+/* sink.c */
+int sink_alloc(struct call *call);
+void sink_complete(struct call *call);
+void sink_free(struct call *call);
+
+/* arguments.c */
+enum nfsrdma_fault arguments_plan(struct call *call);
+enum nfsrdma_fault arguments_check(struct call *call);
+int arguments_join(struct call *call);
+void arguments_unjoin(struct call *call);
+void arguments_describe(struct call *call, struct xdr_buf *args, struct page **any_pages);
+
+/* pages.c */
+void pages_reset(struct svc_rqst *rqstp);
+void pages_save(struct call *call, struct svc_rqst *rqstp);
+void pages_mend_read(struct svc_rqst *rqstp, u32 offset, u32 length);
+void pages_settle(struct svc_rqst *rqstp, struct transfer *transfer);
+void pages_forget(struct call *call);
+
+/* rw.c */
+extern const struct nfsrdma_pool_type transfer_type, batch_type;
+struct transfer *transfer_get(struct connection *connection, u32 bytes);
+void transfer_unmap(struct connection *connection, struct transfer *transfer);
+void transfer_put(struct connection *connection, struct transfer *transfer);
+int rw_start(struct rw_builder *rw);
+void rw_skip(struct rw_builder *rw, u32 length);
+int rw_add_chunk(struct rw_builder *rw, const struct nfsrdma_chunk *chunk, u32 from, u32 length);
+int rw_confirm_reads(struct rw_builder *rw);
+
+/* budget.c */
+bool budget_admit(struct call *call, enum direction direction, u64 bytes, bool in_order);
+void budget_release_call(struct call *call);
+void budget_charge_reply(struct connection *connection, u32 bytes);
+void budget_release_reply(struct connection *connection, u32 bytes);
+void budget_note_transfer(struct connection *connection, enum direction direction,
+			  const struct transfer *transfer);
+bool budget_path_may_be_slow(struct connection *connection, u32 bytes);
+void budget_tick(struct connection *connection);
+void budget_withdraw(struct connection *connection, struct list_head *calls);
+
+/* congestion.c */
+bool congestion_allows(const struct congestion *congestion, u64 bytes);
+void congestion_note(struct congestion *congestion, const struct transfer *transfer, u64 held);
+
+/* queue.c */
 extern struct workqueue_struct *server_workqueue;
+void queue_for_nfsd(struct call *call);
+void queue_resume(struct call *call, enum call_list list);
+struct call *queue_next(struct connection *connection, enum call_list list);
+
+/* page_store.c */
+int page_stores_init(void);
+void page_stores_exit(void);
+void page_store_open(struct page_store *store, struct nfsrdma_conn *conn, unsigned int limit);
+unsigned int page_store_take(struct page_store *store, struct page **pages, unsigned int count);
+void page_store_give(struct page_store *store, struct page **pages, unsigned int count);
+void page_store_trim(struct page_store *store);
+void page_store_close(struct page_store *store);
+
+/* backchannel.c */
+extern struct xprt_class backchannel_class;
+bool backchannel_receive(struct connection *connection, const struct nfsrdma_header *header,
+			 const struct nfsrdma_body *body);
+
+/* secure.c */
+void secure_mark(struct svc_rqst *rqstp);
+void secure_explain(struct svc_rqst *rqstp);
 
 /* sysctl.c */
 enum server_stat {
@@ -232,111 +376,6 @@ enum server_stat {
 DECLARE_PER_CPU(unsigned long, server_stats[SERVER_STAT_COUNT]);
 extern u32 server_bulk_kb, server_host_bulk_kb;
 struct nfsrdma_tunables server_tunables(void);
-int server_sysctl_init(void);
-void server_sysctl_exit(void);
-
-/* listener.c */
-struct svc_xprt *listener_create(struct svc_serv *serv, struct net *net, struct sockaddr *address,
-				 int length, int flags);
-struct svc_xprt *listener_accept(struct svc_xprt *xprt);
-void listener_detach(struct svc_xprt *xprt);
-void listener_free(struct svc_xprt *xprt);
-void listener_announce(struct connection *connection);
-void listener_withdraw(struct connection *connection);
-
-/* connection.c */
-struct connection *connection_create(struct net *net);
-void connection_adopt(struct connection *connection, struct svc_xprt *listener);
-void connection_offer(struct call *call);
-struct call *connection_next_call(struct connection *connection);
-void connection_resume(struct call *call, struct list_head *list);
-void connection_detach(struct svc_xprt *xprt);
-
-/* call.c */
-extern const struct nfsrdma_pool_type call_type;
-void call_receive(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
-void call_start(struct call *call);
-void call_offer(struct call *call);
-void call_rewind(struct call *call);
-void call_put(struct call *call);
-
-/* arguments.c */
-enum nfsrdma_fault arguments_lay_out(struct call *call);
-enum nfsrdma_fault arguments_check(struct call *call);
-int arguments_join(struct call *call);
-void arguments_unjoin(struct call *call);
-void arguments_describe(struct call *call, struct xdr_buf *args, struct page **any_pages);
-
-/* budget.c */
-void budget_init_client(struct client *client);
-void budget_init_connection(struct connection *connection);
-bool budget_admit(struct call *call, enum direction direction, u64 bytes, bool in_order);
-void budget_release_call(struct call *call);
-void budget_charge_reply(struct connection *connection, u32 bytes);
-void budget_release_reply(struct connection *connection, u32 bytes);
-void budget_note_transfer(struct connection *connection, enum direction direction,
-			  const struct transfer *transfer);
-bool budget_path_may_be_slow(struct connection *connection, u32 bytes);
-void budget_look(struct connection *connection);
-void budget_withdraw(struct connection *connection, struct list_head *calls);
-
-/* congestion.c */
-bool congestion_allows(const struct congestion *congestion, u64 bytes);
-void congestion_note(struct congestion *congestion, const struct transfer *transfer, u64 held);
-
-/* duplicates.c */
-bool duplicates_enter(struct call *call);
-void duplicates_leave(struct call *call);
-void duplicates_withdraw(struct connection *connection, struct list_head *calls);
-
-/* deferral.c */
-int deferral_prepare(struct call *call, struct svc_rqst *rqstp);
-void deferral_cancel(struct call *call, struct svc_rqst *rqstp);
-bool deferral_end(struct call *call);
-void deferral_look(struct connection *connection);
-
-/* secure.c */
-void secure_mark(struct svc_rqst *rqstp);
-void secure_explain(struct svc_rqst *rqstp);
-
-/* pull.c */
-void pull_request(struct call *call);
-void pull_follow(struct call *call);
-void pull_admitted(struct connection *connection);
-void pull_release(struct call *call);
-
-/* reply.c */
-int reply_note_result(struct svc_rqst *rqstp, unsigned int offset, unsigned int length);
-int reply_send(struct svc_rqst *rqstp);
-
-/* rqst.c */
-int rqst_receive(struct svc_rqst *rqstp);
-void rqst_mend_read(struct svc_rqst *rqstp, u32 offset, u32 length);
-void rqst_settle_pages(struct svc_rqst *rqstp, struct transfer *transfer);
-void rqst_forget_pages(struct call *call);
-
-/* transfer.c */
-extern const struct nfsrdma_pool_type transfer_type, batch_type;
-struct transfer *transfer_get(struct connection *connection, u32 bytes);
-void transfer_unmap(struct connection *connection, struct transfer *transfer);
-void transfer_put(struct connection *connection, struct transfer *transfer);
-int mover_start(struct mover *mover);
-void mover_skip(struct mover *mover, u32 length);
-int mover_move(struct mover *mover, const struct nfsrdma_chunk *chunk, u32 from, u32 length);
-int mover_confirm_reads(struct mover *mover);
-
-/* page_store.c */
-int page_stores_init(void);
-void page_stores_exit(void);
-void page_store_open(struct page_store *pool, struct nfsrdma_conn *conn, unsigned int limit);
-unsigned int page_store_fill(struct page_store *pool, struct page **slots, unsigned int count);
-void page_store_give(struct page_store *pool, struct page **pages, unsigned int count);
-void page_store_trim(struct page_store *pool);
-void page_store_close(struct page_store *pool);
-
-/* callback.c */
-extern struct xprt_class callback_class;
-bool callback_receive(struct connection *connection, const struct nfsrdma_header *header,
-		      const struct nfsrdma_body *body);
+struct ctl_table_header *server_sysctl_register(void);
 
 #endif /* NFSRDMA_SERVER_H */

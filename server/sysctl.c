@@ -74,19 +74,11 @@ static struct ctl_table table[] = {
 	NFSRDMA_SYSCTL_END
 };
 
-static struct ctl_table_header *header;
-
-int server_sysctl_init(void)
+struct ctl_table_header *server_sysctl_register(void)
 {
 	u64 memory_kb = (u64)(totalram_pages() - totalhigh_pages()) << (PAGE_SHIFT - 10);
 
 	server_host_bulk_kb = clamp_t(u64, memory_kb / NFSRDMA_HOST_BULK_DIVISOR,
 				      NFSRDMA_HOST_BULK_KB_MIN, NFSRDMA_HOST_BULK_KB_MAX);
-	header = register_sysctl("sunrpc/svc_rdma", table);
-	return header ? 0 : -EEXIST;
-}
-
-void server_sysctl_exit(void)
-{
-	unregister_sysctl_table(header);
+	return register_sysctl("sunrpc/svc_rdma", table);
 }

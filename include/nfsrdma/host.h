@@ -8,8 +8,8 @@
 #include <linux/socket.h>
 
 /*
- * How long answers have lately taken. A wait that is not much longer shows a queue, and no
- * loss. It is evidence, read and written from any context without a lock.
+ * The longest recent round trip to a host. A wait of about that length means congestion, not
+ * loss. It is only a hint, so any context reads and writes it without a lock.
  */
 struct nfsrdma_delay {
 	unsigned long longest;	/* less the time that has passed since */
@@ -20,7 +20,7 @@ struct nfsrdma_delay {
 struct nfsrdma_host {
 	struct hlist_node node;
 	refcount_t ref;
-	const struct nfsrdma_conn_ops *ops;
+	const void *role;	/* its nfsrdma_conn_ops, only compared */
 	const struct net *net;	/* only compared */
 	struct sockaddr_storage address;
 
@@ -31,7 +31,7 @@ struct nfsrdma_host {
 /* Quicker answers explain no timeout, and so need not write to a shared cache line. */
 #define NFSRDMA_NOTABLE_DELAY	(HZ / 10)
 
-/* An answer has come that was awaited @since. */
+/* Records a round trip that began at the jiffy @since and ends now. */
 static inline void nfsrdma_delay_note(struct nfsrdma_delay *delay, unsigned long since)
 {
 	unsigned long now = jiffies, longest, age;
@@ -44,7 +44,7 @@ static inline void nfsrdma_delay_note(struct nfsrdma_delay *delay, unsigned long
 	WRITE_ONCE(delay->noted, now);
 }
 
-/* Whether late answers came within the last @window, and took half of @waited or more. */
+/* Whether a round trip that ended within the last @window took half of @waited or more. */
 static inline bool nfsrdma_delay_explains(const struct nfsrdma_delay *delay, unsigned long waited,
 					  unsigned long window)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An RPC's own memory, lent to the device for one transfer, and the keys that expose it. */
+/* An RPC's own memory, lent to the device for one transfer, and the MRs that expose it. */
 #ifndef NFSRDMA_MAP_H
 #define NFSRDMA_MAP_H
 
@@ -18,8 +18,8 @@ struct nfsrdma_map {
 	enum dma_data_direction direction;
 	u32 length;
 	u32 count;
-	u32 held;		/* the last entries, on which it has references of its own */
 	u32 dma_count;		/* zero unless mapped */
+	u32 lkey;		/* for the DMA addresses of its entries */
 	struct scatterlist entries[NFSRDMA_MAP_ENTRIES];
 };
 
@@ -27,8 +27,8 @@ struct nfsrdma_mr {
 	struct list_head node;
 	struct ib_mr *ib;
 	bool valid;		/* registered, and no invalidation is done or queued */
-	struct nfsrdma_work registration;
-	struct nfsrdma_work invalidation;
+	struct nfsrdma_wr_chain registration;
+	struct nfsrdma_wr_chain invalidation;
 	struct ib_reg_wr reg_wr;
 	struct ib_send_wr inv_wr;
 };
@@ -38,7 +38,6 @@ struct nfsrdma_map *nfsrdma_map_get(struct nfsrdma_conn *conn);
 int nfsrdma_map_add_pages(struct nfsrdma_map *map, struct page **pages, u32 offset, u32 length);
 int nfsrdma_map_add_xdr(struct nfsrdma_map *map, const struct xdr_buf *buf, u32 offset,
 			u32 length);
-void nfsrdma_map_hold(struct nfsrdma_map *map, u32 first);
 void nfsrdma_map_put(struct nfsrdma_conn *conn, struct nfsrdma_map *map);
 
 /* dma.c */
@@ -48,9 +47,8 @@ void nfsrdma_dma_unmap(struct nfsrdma_conn *conn, struct nfsrdma_map *map);
 
 /* mr.c */
 int nfsrdma_register(struct nfsrdma_conn *conn, struct nfsrdma_map *map, int access,
-		     struct list_head *works);
-struct nfsrdma_mr *nfsrdma_find_key(struct nfsrdma_map *map, u32 key);
-u32 nfsrdma_invalidate(struct nfsrdma_conn *conn, struct nfsrdma_map *map, int send_flags,
-		       struct list_head *works);
+		     struct list_head *chains);
+void nfsrdma_invalidate(struct nfsrdma_conn *conn, struct nfsrdma_map *map, int send_flags,
+			struct list_head *chains);
 
 #endif /* NFSRDMA_MAP_H */

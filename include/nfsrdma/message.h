@@ -11,10 +11,13 @@
 #include <linux/sunrpc/xdr.h>
 
 #include <nfsrdma/header.h>
+#include <nfsrdma/pool.h>
 #include <nfsrdma/send.h>
 
+/* First in a nfsrdma_recv and a nfsrdma_message, whose pools take the one for the other. */
 struct nfsrdma_buffer {
-	struct list_head node;	/* in conn->buffers while it is mapped */
+	struct list_head pool_node;
+	struct list_head node;	/* in io->buffers while it is mapped */
 	void *data;
 	u64 dma;
 	u32 size;
@@ -23,18 +26,16 @@ struct nfsrdma_buffer {
 };
 
 struct nfsrdma_recv {
-	struct list_head node;
 	struct nfsrdma_buffer buffer;
 	struct ib_cqe cqe;
 	u32 length;
-	bool invalidated;	/* the Send invalidated the key below */
-	u32 key;
+	bool invalidated;	/* the Send invalidated the rkey below */
+	u32 rkey;
 };
 
 struct nfsrdma_message {
-	struct list_head node;
 	struct nfsrdma_buffer buffer;
-	struct nfsrdma_work work;
+	struct nfsrdma_wr_chain chain;
 	struct ib_send_wr wr;
 	struct ib_sge sge;	/* its length is the message's so far */
 	bool used_before;
@@ -43,43 +44,31 @@ struct nfsrdma_message {
 /* recv.c */
 enum nfsrdma_fault nfsrdma_recv_decode(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv,
 				       struct nfsrdma_header *header, struct nfsrdma_body *body);
-
-/* May come long after teardown, as nfsd can keep a Call for as long as it likes. */
-static inline void nfsrdma_recv_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
-{
-	nfsrdma_pool_put(&conn->recvs, recv);
-}
+void nfsrdma_recv_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
+void nfsrdma_log_fault(struct nfsrdma_conn *conn, u32 xid, enum nfsrdma_fault fault);
 
 /* message.c */
 struct nfsrdma_message *nfsrdma_message_begin(struct nfsrdma_conn *conn,
 					      const struct nfsrdma_header *header);
 int nfsrdma_message_append(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
 			   const struct xdr_buf *source, u32 offset, u32 length);
-
-static inline void nfsrdma_message_invalidates(struct nfsrdma_message *message, u32 key)
-{
-	message->wr.opcode = IB_WR_SEND_WITH_INV;
-	message->wr.ex.invalidate_rkey = key;
-}
-
-/* For a message that is not sent after all. */
-static inline void nfsrdma_message_put(struct nfsrdma_conn *conn, struct nfsrdma_message *message)
-{
-	nfsrdma_pool_put(&conn->messages, message);
-}
+struct nfsrdma_message *nfsrdma_message_inline(struct nfsrdma_conn *conn,
+					       struct nfsrdma_header *scratch, __be32 xid,
+					       const struct xdr_buf *source);
+void nfsrdma_message_put(struct nfsrdma_conn *conn, struct nfsrdma_message *message);
 
 /* flow.c, as a requester */
 int nfsrdma_begin_call(struct nfsrdma_conn *conn);
 void nfsrdma_cancel_call(struct nfsrdma_conn *conn);
 void nfsrdma_send_call(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
-		       struct list_head *works, bool *posted);
+		       struct list_head *chains, bool *posted);
 void nfsrdma_take_reply(struct nfsrdma_conn *conn, const struct nfsrdma_header *header);
 
 /* flow.c, as a responder */
 bool nfsrdma_take_call(struct nfsrdma_conn *conn, const struct nfsrdma_header *header);
 void nfsrdma_drop_call(struct nfsrdma_conn *conn);
-void nfsrdma_send_reply(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
-			struct list_head *works);
+bool nfsrdma_send_reply(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
+			struct list_head *chains);
 void nfsrdma_refuse_call(struct nfsrdma_conn *conn, struct nfsrdma_header *header,
 			 enum nfsrdma_fault fault);
 

@@ -22,7 +22,7 @@ struct nfsrdma_device_limits {
 	u32 ord;
 	u32 mr_pages;	/* zero without fast registration and invalidation */
 	bool iwarp;
-	bool software;	/* it sends through the host's own queues, and may retry for ever */
+	bool software;	/* NFSRDMA_QUIRK_SOFTWARE */
 };
 
 /* What an end says of itself in the handshake, from its own point of view. */
@@ -44,7 +44,8 @@ enum nfsrdma_bound {
 	NFSRDMA_BY_DESIGN,
 };
 
-struct nfsrdma_terms {
+/* The negotiated parameters of a connection. */
+struct nfsrdma_params {
 	struct nfsrdma_offer offer;	/* ours */
 
 	u32 credits;
@@ -79,8 +80,8 @@ enum nfsrdma_reason nfsrdma_negotiate(enum nfsrdma_role role,
 				      const struct nfsrdma_tunables *tunables,
 				      const struct nfsrdma_device_limits *device,
 				      const struct nfsrdma_offer *peer,
-				      struct nfsrdma_terms *terms);
-void nfsrdma_expect_less(struct nfsrdma_device_limits *device, const struct nfsrdma_terms *failed);
+				      struct nfsrdma_params *params);
+void nfsrdma_shrink_limits(struct nfsrdma_device_limits *dev, const struct nfsrdma_params *failed);
 const char *nfsrdma_bound_word(enum nfsrdma_bound bound);
 
 /* private_data.c */
@@ -90,12 +91,12 @@ void nfsrdma_refusal_encode(enum nfsrdma_reason reason, u8 data[NFSRDMA_REFUSAL_
 enum nfsrdma_reason nfsrdma_refusal_decode(const void *data, u32 length);
 
 /*
- * Soft-iWARP shares TCP's ports, but the connection manager picks one at random without
+ * A device may share TCP's ports, while the connection manager picks one at random without
  * asking TCP. So NFSRDMA_PORT_TAKEN counts only after this many attempts in a row.
  */
 #define NFSRDMA_PORT_PICKS	8
 
-/* outcome.c */
+/* cm_status.c */
 enum nfsrdma_reason nfsrdma_connect_reason(int error);
 enum nfsrdma_reason nfsrdma_rejection_reason(bool iwarp, int status, const void *data, u32 length,
 					     bool *from_server);

@@ -13,21 +13,21 @@ struct nfsrdma_shape {
 	bool has_payload;	/* the pages are one data item that may travel apart */
 };
 
-enum nfsrdma_carriage {
+enum nfsrdma_chunk_type {
 	NFSRDMA_INLINE,
 	NFSRDMA_PAYLOAD_CHUNK,	/* a Read chunk for a Call, a Write chunk for a Reply */
 	NFSRDMA_WHOLE_CHUNK,	/* a position-zero chunk, or a Reply chunk */
 };
 
 struct nfsrdma_plan {
-	enum nfsrdma_carriage call;
-	enum nfsrdma_carriage reply;
+	enum nfsrdma_chunk_type call;
+	enum nfsrdma_chunk_type reply;
 };
 
 bool nfsrdma_shape_fits(const struct nfsrdma_shape *shape);
 void nfsrdma_shape_trim(struct nfsrdma_shape *room);
 u32 nfsrdma_most_segments(u32 mr_pages);
-struct nfsrdma_plan nfsrdma_plan_rpc(const struct nfsrdma_terms *terms,
+struct nfsrdma_plan nfsrdma_plan_rpc(const struct nfsrdma_params *params,
 				     const struct nfsrdma_shape *call,
 				     const struct nfsrdma_shape *reply);
 

@@ -1,18 +1,52 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The records of /proc/net/nfsrdma. docs/monitoring.md describes them. */
+/* What an administrator sees: the records of /proc/net/nfsrdma, and the kernel log. */
 #ifndef NFSRDMA_STATUS_H
 #define NFSRDMA_STATUS_H
 
 #include <linux/seq_file.h>
-#include <net/net_namespace.h>
+#include <rdma/ib_verbs.h>
 
+#include <nfsrdma/keys.h>
+#include <nfsrdma/negotiate.h>
+
+#define NFSRDMA_AS_KEY(name, ...)	NFSRDMA_KEY_##name,
+#define NFSRDMA_AS_COUNTER(name, ...)	NFSRDMA_##name,
+
+enum nfsrdma_key { NFSRDMA_KEYS(NFSRDMA_AS_KEY) };
+enum nfsrdma_counter { NFSRDMA_COUNTERS(NFSRDMA_AS_COUNTER) NFSRDMA_COUNTER_COUNT };
+
+/* One line of the file. */
 struct nfsrdma_record {
 	unsigned long id;
-	/* Prints one line. It does not run once nfsrdma_status_remove() has returned. */
+	const char *type;
+	/* Prints the keys after the id. It never runs once nfsrdma_status_remove() has returned. */
 	void (*show)(struct seq_file *file, struct nfsrdma_record *record);
+};
+
+/* Why a connection ended. */
+struct nfsrdma_cause {
+	enum nfsrdma_reason reason;
+	bool from_server;	/* the reason is the one that a rejecting server gave */
+	const char *detail;	/* the RDMA core's words, or NULL */
+	int error;
+};
+
+static inline struct nfsrdma_cause nfsrdma_errno_cause(enum nfsrdma_reason reason, int error)
+{
+	return (struct nfsrdma_cause){ .reason = reason, .error = error };
+}
+
+/* How a connection ended. */
+struct nfsrdma_ending {
+	struct nfsrdma_cause cause;
+	bool established;	/* the role was told so */
+	bool unanswered;	/* Calls of the peer's were still in progress */
 };
 
 int nfsrdma_status_add(struct net *net, struct nfsrdma_record *record);
 void nfsrdma_status_remove(struct net *net, struct nfsrdma_record *record);
+__printf(3, 4) void nfsrdma_show(struct seq_file *file, enum nfsrdma_key key, const char *fmt, ...);
+void nfsrdma_log_cause(const char *what, const struct sockaddr_storage *peer,
+		       struct nfsrdma_cause cause);
 
 #endif /* NFSRDMA_STATUS_H */

@@ -116,4 +116,7 @@ struct nfsrdma_tunables {
 /* Connections to one listener that nfsd has not yet taken. */
 #define NFSRDMA_LISTEN_BACKLOG		256U
 
+/* Log lines in five seconds: that many for endings, and as many for bad messages. */
+#define NFSRDMA_LOG_LINES		100
+
 #endif /* NFSRDMA_TUNABLES_H */

@@ -17,7 +17,7 @@ def constants(header: str) -> list[str]:
 
 def entries(source: str, pattern: str) -> dict[str, tuple[str, ...]]:
     """The strings that the pattern finds after each [CONSTANT] = of a table."""
-    text = (CHECKOUT / "common" / source).read_text()
+    text = (CHECKOUT / "common/proto" / source).read_text()
     return {name: tuple(strings)
             for name, *strings in re.findall(rf"\[(NFSRDMA_\w+)\]\s*=\s*{pattern}", text)}
 
@@ -57,8 +57,8 @@ def faults() -> Iterator[str]:
 def lines() -> Iterator[str]:
     """Each run of words between the conversions of a format must be on the page."""
     sources = "".join(path.read_text() for folder in ("common", "client", "server")
-                      for path in (CHECKOUT / folder).glob("*.c"))
-    calls = re.findall(r'\b(?:pr_(?:err|warn|notice|info)\w*|log_cause)\(((?:".*?"|[^";{])*);',
+                      for path in (CHECKOUT / folder).rglob("*.c"))
+    calls = re.findall(r'\b(?:pr_(?:err|warn|notice|info)\w*|nfsrdma_log_cause)\(((?:".*?"|[^";{])*);',
                        sources)
     if not calls:
         yield "the modules seem to log nothing"

@@ -12,9 +12,9 @@ CLANG ?= clang
 FLAGS := $(STRICT) $(SANITIZE) -O1
 COVERAGE := -fprofile-instr-generate -fcoverage-mapping
 FUZZERS := $(patsubst %.c,$(O)/%,$(wildcard fuzz_*.c))
-OBJECTS := $(patsubst %,$(O)/%.o,chunks header layout private_data layout_reference)
+OBJECTS := $(patsubst %,$(O)/%.o,chunks header private_data reassembly reassembly_reference)
 
-vpath %.c $(TOP)/common ../unit
+vpath %.c $(TOP)/common/proto ../unit
 
 .PHONY: check fuzz
 check: $(FUZZERS)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The input is a received message, and goes the way that a responder takes it. */
 #include "check.h"
-#include "layout_reference.h"
+#include "reassembly_reference.h"
 
 static struct nfsrdma_header header;
 
@@ -49,7 +49,7 @@ static void check_returned_chunk(struct nfsrdma_chunk *chunk, u32 wanted)
 
 static enum nfsrdma_fault check_call(const struct nfsrdma_body *body)
 {
-	struct nfsrdma_layout layout;
+	struct nfsrdma_reassembly plan;
 
 	CHECK(nfsrdma_body_direction(body) <= NFSRDMA_RPC_NEITHER);
 	for (u32 i = 0; i < header.read_count; i++)
@@ -58,7 +58,7 @@ static enum nfsrdma_fault check_call(const struct nfsrdma_body *body)
 		check_returned_chunk(&header.write[i], header.xid);
 	if (header.has_reply)
 		check_returned_chunk(&header.reply, header.xid);
-	return lay_out_and_check(&layout, &header, body->length, true);
+	return plan_and_check(&plan, &header, body->length, true);
 }
 
 static void check_refusal(const u8 *message, enum nfsrdma_fault fault)

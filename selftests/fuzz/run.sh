@@ -8,7 +8,7 @@ set -euo pipefail
 # shellcheck source=selftests/unit/tap.sh
 source "$(dirname "$0")/../unit/tap.sh"
 
-COMMON=$(realpath "$(dirname "$0")/../../common")
+COMMON=$(realpath "$(dirname "$0")/../../common/proto")
 PROGRAMS=$1
 WORK=$2
 OPTIONS=("${@:3}")
@@ -44,8 +44,8 @@ plant_seeds() {
 	seed header segments 7 1 1 1 0 0 1 321 "${segments[@]}"
 	seed private_data offer 0xf6ab0e18 0x01010303
 	seed private_data refusal 0x6e667372 9
-	seed layout write 0 200 16 184 10001
-	seed layout full 0 200 0 100 0x101f9c 0x102004 0
+	seed reassembly write 0 200 16 184 10001
+	seed reassembly full 0 200 0 100 0x101f9c 0x102004 0
 }
 
 fuzz() {
@@ -86,5 +86,5 @@ fuzzer() {
 plant_seeds
 fuzzer header 9216 header.c chunks.c
 fuzzer private_data 255 private_data.c
-fuzzer layout 76 layout.c
+fuzzer reassembly 76 reassembly.c
 tap_finish

@@ -3,12 +3,11 @@
 include ../unit/portable.mk
 
 VERIFIERS := $(patsubst %.pml,$(O)/%/pan,$(wildcard *.pml))
-OBJECTS := $(patsubst %,$(O)/%.o,credits mistakes negotiate plan state)
-# The models reach these through mistakes.c.
-WRAPPED := nfsrdma_credits_covered nfsrdma_credits_grant nfsrdma_credits_shortfall \
-	   nfsrdma_next_state
+OBJECTS := $(patsubst %,$(O)/%.o,credits mistakes negotiate plan)
+# The model reaches these through mistakes.c.
+WRAPPED := nfsrdma_credits_covered nfsrdma_credits_grant nfsrdma_credits_shortfall
 
-vpath %.c $(TOP)/common
+vpath %.c $(TOP)/common/proto
 
 .PHONY: check
 check: $(VERIFIERS)

@@ -11,7 +11,7 @@ static struct nfsrdma_credits ends[2];
 static u32 recv_depth;
 
 /*
- * Real terms, for a device so shallow that every order can be tried. The spare
+ * Real params, for a device so shallow that every order can be tried. The spare
  * Receives start below the limit, so that the grant has to slide.
  *
  * Returns the Receives that are posted before the handshake.
@@ -24,13 +24,13 @@ static u32 open_end(enum nfsrdma_role role)
 		.ird = 1, .ord = 1, .mr_pages = 256,
 	};
 	struct nfsrdma_offer peer = { .ird = 1, .send_size = 1024, .recv_size = 1024 };
-	struct nfsrdma_terms terms;
+	struct nfsrdma_params params;
 
-	if (nfsrdma_negotiate(role, &tunables, &device, &peer, &terms) || terms.credits < 3)
+	if (nfsrdma_negotiate(role, &tunables, &device, &peer, &params) || params.credits < 3)
 		abort();
-	terms.spare = 2;
-	recv_depth = terms.recv_depth;
-	nfsrdma_credits_init(&ends[role], role, &terms);
+	params.spare = 2;
+	recv_depth = params.recv_depth;
+	nfsrdma_credits_init(&ends[role], role, &params);
 	ends[role].posted = nfsrdma_credits_shortfall(&ends[role]);
 	return ends[role].posted;
 }

@@ -1,23 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Seeded mistakes, which show that the models can fail. The linker puts these functions
- * between a model and the real code, and the variable MISTAKE names the one to make.
+ * Seeded mistakes, which show that the model can fail. The linker puts these functions
+ * between the model and the real code, and the variable MISTAKE names the one to make.
  */
 #include <stdlib.h>
 
 #include <nfsrdma/credits.h>
-#include <nfsrdma/state.h>
-
-#include "mistakes.h"
 
 #define WRAP(name)	typeof(name) __real_##name, __wrap_##name
 
 WRAP(nfsrdma_credits_covered);
 WRAP(nfsrdma_credits_grant);
 WRAP(nfsrdma_credits_shortfall);
-WRAP(nfsrdma_next_state);
 
-int mistake_is(const char *name)
+static bool mistake_is(const char *name)
 {
 	static const char *chosen;
 
@@ -47,15 +43,4 @@ u32 __wrap_nfsrdma_credits_shortfall(const struct nfsrdma_credits *credits)
 	if (mistake_is("never_post_again") && credits->asked > 1)
 		return 0;
 	return __real_nfsrdma_credits_shortfall(&seen);
-}
-
-enum nfsrdma_state __wrap_nfsrdma_next_state(enum nfsrdma_state state, enum nfsrdma_event event)
-{
-	if (mistake_is("late_event_revives") && state == NFSRDMA_STATE_CLOSING &&
-	    event == NFSRDMA_ON_ESTABLISHED)
-		return NFSRDMA_STATE_ESTABLISHED;
-	if (mistake_is("connect_cannot_fail") && state == NFSRDMA_STATE_CONNECTING &&
-	    event == NFSRDMA_ON_FAILURE)
-		return state;
-	return __real_nfsrdma_next_state(state, event);
 }

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# run.sh FOLDER: searches each model as it is, then with each seeded mistake.
+# run.sh FOLDER: searches the model as it is, then with each seeded mistake.
 # After a failure, "./pan -r" in FOLDER/MODEL replays the steps that led to it.
 # shellcheck disable=SC2317 # tap_case calls the functions
 set -euo pipefail
@@ -12,11 +12,7 @@ FOLDER=$1
 
 # search MODEL PAN_OPTION...
 search() {
-	local cycles=()
-
-	# Calls go on for ever, but nothing in the life of a connection may.
-	[[ $1 == credits ]] || cycles=(-a)
-	cd "$FOLDER/$1" && timeout 600 ./pan -m100000 -w21 -b "${cycles[@]}" "${@:2}"
+	cd "$FOLDER/$1" && timeout 600 ./pan -m100000 -w21 -b "${@:2}"
 }
 
 # A search that was cut short, or a step that never ran, would prove too little.
@@ -50,11 +46,4 @@ catches credits grant_the_limit 'assertion violated'
 catches credits call_before_receive 'assertion violated.*empty_receives'
 catches credits post_too_many 'assertion violated.*recv_depth'
 catches credits never_post_again 'invalid end state'
-
-tap_case "teardown always ends, and nothing outlives it" holds connection
-catches connection late_event_revives 'assertion violated.*next'
-catches connection connect_cannot_fail 'assertion violated.*freed'
-catches connection teardown_ignores_setup 'assertion violated'
-catches connection teardown_ignores_users 'assertion violated.*released'
-catches connection marker_races_with_posts 'assertion violated.*marked'
 tap_finish

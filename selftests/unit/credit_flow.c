@@ -171,11 +171,11 @@ static void open_side(const struct end *end)
 
 	*side = (struct side){
 		.peer = &sides[!end->role],
-		.recv_depth = end->terms.recv_depth,
-		.limit = side == server ? end->terms.credits : end->terms.callback_credits,
+		.recv_depth = end->params.recv_depth,
+		.limit = side == server ? end->params.credits : end->params.callback_credits,
 		.last_grant = 1,
 	};
-	nfsrdma_credits_init(&side->credits, end->role, &end->terms);
+	nfsrdma_credits_init(&side->credits, end->role, &end->params);
 	refill(side);
 	closed = false;
 }

@@ -62,19 +62,19 @@ struct nfsrdma_offer random_offer(void)
 
 enum nfsrdma_reason negotiate(struct end *end, const struct nfsrdma_offer *peer)
 {
-	return nfsrdma_negotiate(end->role, &end->tunables, &end->device, peer, &end->terms);
+	return nfsrdma_negotiate(end->role, &end->tunables, &end->device, peer, &end->params);
 }
 
 /* The connection manager has a byte for each depth, and pads the private data. */
 static enum nfsrdma_reason hear(struct end *end, const struct end *peer)
 {
 	struct nfsrdma_offer heard = {
-		.ird = (u8)peer->terms.offer.ird,
-		.ord = (u8)peer->terms.offer.ord,
+		.ird = (u8)peer->params.offer.ird,
+		.ord = (u8)peer->params.offer.ord,
 	};
 	u8 data[56] = {};
 
-	nfsrdma_private_encode(&peer->terms.offer, data);
+	nfsrdma_private_encode(&peer->params.offer, data);
 	nfsrdma_private_decode(&heard, data, sizeof(data));
 	return negotiate(end, &heard);
 }

@@ -6,41 +6,41 @@
 
 static void check_queues(const struct end *end)
 {
-	const struct nfsrdma_terms *terms = &end->terms;
+	const struct nfsrdma_params *params = &end->params;
 
-	CHECK(terms->credits >= 1 && terms->callback_credits >= 1);
-	CHECK(terms->credits <= max(end->tunables.credits, NFSRDMA_CREDITS_MIN));
-	CHECK(terms->credits <= NFSRDMA_CREDITS_MAX);
-	CHECK(terms->recv_depth >= terms->credits + terms->callback_credits + NFSRDMA_RECV_SLACK);
-	CHECK(terms->spare >= 1 && terms->spare <= max(terms->credits, terms->callback_credits));
+	CHECK(params->credits >= 1 && params->callback_credits >= 1);
+	CHECK(params->credits <= max(end->tunables.credits, NFSRDMA_CREDITS_MIN));
+	CHECK(params->credits <= NFSRDMA_CREDITS_MAX);
+	CHECK(params->recv_depth >= params->credits + params->callback_credits + NFSRDMA_RECV_SLACK);
+	CHECK(params->spare >= 1 && params->spare <= max(params->credits, params->callback_credits));
 
 	/* A burst and the drain marker fit behind requests that will never signal. */
-	CHECK(terms->burst >= 1 && terms->burst <= NFSRDMA_MAX_BURST);
-	CHECK(terms->signal_interval >= 1);
-	CHECK(terms->signal_interval + terms->burst + 1 <= terms->send_depth);
-	CHECK(terms->cq_depth >= terms->send_depth + terms->recv_depth);
+	CHECK(params->burst >= 1 && params->burst <= NFSRDMA_MAX_BURST);
+	CHECK(params->signal_interval >= 1);
+	CHECK(params->signal_interval + params->burst + 1 <= params->send_depth);
+	CHECK(params->cq_depth >= params->send_depth + params->recv_depth);
 }
 
 static void check_device(const struct end *end)
 {
 	const struct nfsrdma_device_limits *device = &end->device;
-	const struct nfsrdma_terms *terms = &end->terms;
+	const struct nfsrdma_params *params = &end->params;
 
-	CHECK(terms->send_depth <= device->queue_depth && terms->recv_depth <= device->queue_depth);
-	CHECK(terms->cq_depth <= device->cq_depth);
-	CHECK(terms->send_sges >= 1 && terms->send_sges <= device->send_sges);
-	CHECK(terms->send_sges <= NFSRDMA_MAX_SGES && device->recv_sges >= 1);
+	CHECK(params->send_depth <= device->queue_depth && params->recv_depth <= device->queue_depth);
+	CHECK(params->cq_depth <= device->cq_depth);
+	CHECK(params->send_sges >= 1 && params->send_sges <= device->send_sges);
+	CHECK(params->send_sges <= NFSRDMA_MAX_SGES && device->recv_sges >= 1);
 	/* Some drivers leave the limit for Reads at zero. */
-	CHECK(terms->read_sges >= 1 && terms->read_sges <= max(device->read_sges, 1U));
-	CHECK(terms->read_sges <= terms->send_sges);
-	CHECK(terms->ird <= terms->offer.ird && terms->offer.ird <= min(device->ird, 255U));
-	CHECK(terms->ord <= terms->offer.ord && terms->offer.ord <= min(device->ord, 255U));
-	CHECK(terms->mr_pages <= min(device->mr_pages, NFSRDMA_MR_PAGES_MAX));
-	CHECK(device->mr_pages || !terms->offer.remote_invalidation);
+	CHECK(params->read_sges >= 1 && params->read_sges <= max(device->read_sges, 1U));
+	CHECK(params->read_sges <= params->send_sges);
+	CHECK(params->ird <= params->offer.ird && params->offer.ird <= min(device->ird, 255U));
+	CHECK(params->ord <= params->offer.ord && params->offer.ord <= min(device->ord, 255U));
+	CHECK(params->mr_pages <= min(device->mr_pages, NFSRDMA_MR_PAGES_MAX));
+	CHECK(device->mr_pages || !params->offer.remote_invalidation);
 	if (device->iwarp)
-		CHECK(terms->reads_need_mr && terms->read_sges == 1);
+		CHECK(params->reads_need_mr && params->read_sges == 1);
 	if (device->iwarp || end->role == NFSRDMA_CLIENT)
-		CHECK(terms->mr_pages >= 1);
+		CHECK(params->mr_pages >= 1);
 }
 
 static void check_inline(u32 agreed, u32 offered, u32 tunable, u32 peer)
@@ -67,43 +67,43 @@ static u32 inline_wish(u32 tunable)
 static void check_bounds(const struct end *end, const struct nfsrdma_offer *peer)
 {
 	const struct nfsrdma_tunables *wish = &end->tunables;
-	const struct nfsrdma_terms *terms = &end->terms;
+	const struct nfsrdma_params *params = &end->params;
 	u32 reads = clamp(wish->reads, NFSRDMA_READS_MIN, NFSRDMA_READS_MAX);
 
-	check_blame(terms->send_inline, terms->by.send_inline, inline_wish(wish->send_inline),
+	check_blame(params->send_inline, params->by.send_inline, inline_wish(wish->send_inline),
 		    U32_MAX, peer->recv_size);
-	check_blame(terms->recv_inline, terms->by.recv_inline, inline_wish(wish->recv_inline),
+	check_blame(params->recv_inline, params->by.recv_inline, inline_wish(wish->recv_inline),
 		    U32_MAX, peer->send_size);
-	check_blame(terms->mr_pages, terms->by.mr_pages,
+	check_blame(params->mr_pages, params->by.mr_pages,
 		    clamp(wish->mr_pages, NFSRDMA_MR_PAGES_MIN, NFSRDMA_MR_PAGES_MAX),
 		    end->device.mr_pages, U32_MAX);
 	if (end->role == NFSRDMA_SERVER)
-		check_blame(terms->ord, terms->by.ord, reads, end->device.ord, peer->ird);
+		check_blame(params->ord, params->by.ord, reads, end->device.ord, peer->ird);
 	else
-		check_blame(terms->ird, terms->by.ird, reads, end->device.ird, peer->ord);
+		check_blame(params->ird, params->by.ird, reads, end->device.ird, peer->ord);
 
-	if (terms->by.credits == NFSRDMA_BY_TUNABLE)
-		CHECK(terms->credits ==
+	if (params->by.credits == NFSRDMA_BY_TUNABLE)
+		CHECK(params->credits ==
 		      clamp(wish->credits, NFSRDMA_CREDITS_MIN, NFSRDMA_CREDITS_MAX));
 	else
-		CHECK(terms->recv_depth == min(end->device.queue_depth, end->device.cq_depth / 2));
+		CHECK(params->recv_depth == min(end->device.queue_depth, end->device.cq_depth / 2));
 }
 
 static void check_end(const struct end *end, const struct nfsrdma_offer *peer)
 {
-	const struct nfsrdma_terms *terms = &end->terms;
+	const struct nfsrdma_params *params = &end->params;
 
 	check_queues(end);
 	check_device(end);
 	check_bounds(end, peer);
-	check_inline(terms->send_inline, terms->offer.send_size, end->tunables.send_inline,
+	check_inline(params->send_inline, params->offer.send_size, end->tunables.send_inline,
 		     peer->recv_size);
-	check_inline(terms->recv_inline, terms->offer.recv_size, end->tunables.recv_inline,
+	check_inline(params->recv_inline, params->offer.recv_size, end->tunables.recv_inline,
 		     peer->send_size);
-	CHECK(terms->ord <= peer->ird);
-	CHECK(terms->ord >= 1 || end->role == NFSRDMA_CLIENT);
-	CHECK(terms->remote_invalidation ==
-	      (terms->offer.remote_invalidation && peer->remote_invalidation));
+	CHECK(params->ord <= peer->ird);
+	CHECK(params->ord >= 1 || end->role == NFSRDMA_CLIENT);
+	CHECK(params->remote_invalidation ==
+	      (params->offer.remote_invalidation && peer->remote_invalidation));
 }
 
 /* Registrations of this many pages describe the largest RPC in the smallest Send. */
@@ -144,16 +144,16 @@ TEST(two_of_our_ends_agree)
 
 		if (reason) {
 			CHECK(is_to_blame(&client, NULL, reason) ||
-			      is_to_blame(&server, &client.terms.offer, reason));
+			      is_to_blame(&server, &client.params.offer, reason));
 			continue;
 		}
 		connected++;
-		check_end(&client, &server.terms.offer);
-		check_end(&server, &client.terms.offer);
-		CHECK(client.terms.send_inline == server.terms.recv_inline);
-		CHECK(server.terms.send_inline == client.terms.recv_inline);
-		CHECK(server.terms.ord <= client.terms.ird && client.terms.ord <= server.terms.ird);
-		CHECK(client.terms.remote_invalidation == server.terms.remote_invalidation);
+		check_end(&client, &server.params.offer);
+		check_end(&server, &client.params.offer);
+		CHECK(client.params.send_inline == server.params.recv_inline);
+		CHECK(server.params.send_inline == client.params.recv_inline);
+		CHECK(server.params.ord <= client.params.ird && client.params.ord <= server.params.ird);
+		CHECK(client.params.remote_invalidation == server.params.remote_invalidation);
 	}
 	CHECK(connected > ROUNDS / 4 && connected < ROUNDS);
 }
@@ -189,11 +189,11 @@ TEST(the_answer_changes_neither_queues_nor_offer)
 	for (u32 round = 0; round < ROUNDS; round++) {
 		struct end client = random_end(NFSRDMA_CLIENT);
 		struct nfsrdma_offer answer = random_offer();
-		struct nfsrdma_terms before, *after = &client.terms;
+		struct nfsrdma_params before, *after = &client.params;
 
 		if (negotiate(&client, NULL))
 			continue;
-		before = client.terms;
+		before = client.params;
 		if (negotiate(&client, &answer))
 			continue;
 		CHECK(!memcmp(&before.offer, &after->offer, sizeof(before.offer)));
@@ -205,13 +205,13 @@ TEST(the_answer_changes_neither_queues_nor_offer)
 	}
 }
 
-static struct nfsrdma_terms default_terms(enum nfsrdma_role role, const struct nfsrdma_offer *peer)
+static struct nfsrdma_params default_params(enum nfsrdma_role role, const struct nfsrdma_offer *peer)
 {
 	struct end end = default_end(role);
 
 	CHECK(!negotiate(&end, peer));
 	check_end(&end, peer);
-	return end.terms;
+	return end.params;
 }
 
 TEST(defaults_give_128_credits_and_9_KiB_inline)
@@ -220,9 +220,9 @@ TEST(defaults_give_128_credits_and_9_KiB_inline)
 	struct end server = default_end(NFSRDMA_SERVER);
 
 	CHECK(!shake_hands(&client, &server));
-	CHECK(client.terms.credits == 128 && server.terms.credits == 128);
-	CHECK(client.terms.send_inline == 9216 && server.terms.send_inline == 9216);
-	CHECK(server.terms.ord == 16 && server.terms.remote_invalidation);
+	CHECK(client.params.credits == 128 && server.params.credits == 128);
+	CHECK(client.params.send_inline == 9216 && server.params.send_inline == 9216);
+	CHECK(server.params.ord == 16 && server.params.remote_invalidation);
 }
 
 TEST(stock_peers_get_their_own_sizes)
@@ -231,17 +231,17 @@ TEST(stock_peers_get_their_own_sizes)
 		.ird = 128, .has_private_data = true, .remote_invalidation = true,
 		.send_size = 4096, .recv_size = 4096,
 	};
-	struct nfsrdma_terms terms = default_terms(NFSRDMA_SERVER, &stock);
+	struct nfsrdma_params params = default_params(NFSRDMA_SERVER, &stock);
 
-	CHECK(terms.send_inline == 4096 && terms.offer.recv_size == 4096);
-	CHECK(terms.remote_invalidation && terms.ord == 16 && !terms.ird);
+	CHECK(params.send_inline == 4096 && params.offer.recv_size == 4096);
+	CHECK(params.remote_invalidation && params.ord == 16 && !params.ird);
 
 	stock.ird = 0;
 	stock.ord = 16;
 	stock.remote_invalidation = false;
-	terms = default_terms(NFSRDMA_CLIENT, &stock);
-	CHECK(terms.send_inline == 4096 && terms.recv_inline == 4096);
-	CHECK(terms.offer.remote_invalidation && terms.ird == 16 && !terms.ord);
+	params = default_params(NFSRDMA_CLIENT, &stock);
+	CHECK(params.send_inline == 4096 && params.recv_inline == 4096);
+	CHECK(params.offer.remote_invalidation && params.ird == 16 && !params.ord);
 }
 
 TEST(a_peer_without_private_data_gets_1_KiB)
@@ -250,10 +250,10 @@ TEST(a_peer_without_private_data_gets_1_KiB)
 
 	nfsrdma_private_decode(&mute, NULL, 0);
 	for (enum nfsrdma_role role = NFSRDMA_CLIENT; role <= NFSRDMA_SERVER; role++) {
-		struct nfsrdma_terms terms = default_terms(role, &mute);
+		struct nfsrdma_params params = default_params(role, &mute);
 
-		CHECK(terms.send_inline == 1024 && terms.recv_inline == 1024);
-		CHECK(terms.offer.recv_size == 9216 && !terms.remote_invalidation);
+		CHECK(params.send_inline == 1024 && params.recv_inline == 1024);
+		CHECK(params.offer.recv_size == 9216 && !params.remote_invalidation);
 	}
 }
 
@@ -263,18 +263,18 @@ TEST(expecting_less_ends_at_the_smallest_queues)
 		struct end end = random_end(one_in(2) ? NFSRDMA_CLIENT : NFSRDMA_SERVER);
 		struct nfsrdma_offer peer = random_offer();
 		enum nfsrdma_reason reason = negotiate(&end, &peer);
-		struct nfsrdma_terms failed;
+		struct nfsrdma_params failed;
 
 		if (reason)
 			continue;
 		for (u32 tries = 0; !reason; tries++) {
 			CHECK(tries < 16);
 			check_end(&end, &peer);
-			failed = end.terms;
-			nfsrdma_expect_less(&end.device, &failed);
+			failed = end.params;
+			nfsrdma_shrink_limits(&end.device, &failed);
 			reason = negotiate(&end, &peer);
-			CHECK(end.terms.cq_depth < failed.cq_depth);
-			CHECK(end.terms.send_sges <= failed.send_sges);
+			CHECK(end.params.cq_depth < failed.cq_depth);
+			CHECK(end.params.send_sges <= failed.send_sges);
 		}
 		CHECK(reason == NFSRDMA_SHALLOW_QUEUES);
 		CHECK(failed.send_depth == 4 && failed.recv_depth == 4);

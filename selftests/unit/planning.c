@@ -51,7 +51,7 @@ static void register_run(struct nfsrdma_chunk *chunk, u32 length, u32 mr_pages)
 }
 
 /* Returns the bytes that stay inline. */
-static u32 carry(const struct nfsrdma_shape *shape, enum nfsrdma_carriage carriage, bool is_call,
+static u32 carry(const struct nfsrdma_shape *shape, enum nfsrdma_chunk_type carriage, bool is_call,
 		 u32 mr_pages)
 {
 	bool whole = carriage == NFSRDMA_WHOLE_CHUNK;
@@ -72,23 +72,23 @@ static u32 carry(const struct nfsrdma_shape *shape, enum nfsrdma_carriage carria
 	return total(shape) - chunk->length;
 }
 
-static struct nfsrdma_plan check_random_rpc(const struct nfsrdma_terms *terms)
+static struct nfsrdma_plan check_random_rpc(const struct nfsrdma_params *params)
 {
-	struct nfsrdma_shape call = random_shape(terms->send_inline);
-	struct nfsrdma_shape reply = random_shape(terms->recv_inline);
-	struct nfsrdma_plan plan = nfsrdma_plan_rpc(terms, &call, &reply);
+	struct nfsrdma_shape call = random_shape(params->send_inline);
+	struct nfsrdma_shape reply = random_shape(params->recv_inline);
+	struct nfsrdma_plan plan = nfsrdma_plan_rpc(params, &call, &reply);
 	u32 inline_bytes;
 
 	/* The Reply's header is the Call's without the Read list. */
 	nfsrdma_header_init(&header, 0, NFSRDMA_MSG);
-	inline_bytes = carry(&reply, plan.reply, false, terms->mr_pages);
-	CHECK(nfsrdma_header_size(&header) + inline_bytes <= terms->recv_inline);
-	inline_bytes = carry(&call, plan.call, true, terms->mr_pages);
-	CHECK(nfsrdma_header_size(&header) + inline_bytes <= terms->send_inline);
+	inline_bytes = carry(&reply, plan.reply, false, params->mr_pages);
+	CHECK(nfsrdma_header_size(&header) + inline_bytes <= params->recv_inline);
+	inline_bytes = carry(&call, plan.call, true, params->mr_pages);
+	CHECK(nfsrdma_header_size(&header) + inline_bytes <= params->send_inline);
 
-	CHECK((plan.reply == NFSRDMA_INLINE) == (28 + total(&reply) <= terms->recv_inline));
+	CHECK((plan.reply == NFSRDMA_INLINE) == (28 + total(&reply) <= params->recv_inline));
 	if (plan.reply == NFSRDMA_INLINE)
-		CHECK((plan.call == NFSRDMA_INLINE) == (28 + total(&call) <= terms->send_inline));
+		CHECK((plan.call == NFSRDMA_INLINE) == (28 + total(&call) <= params->send_inline));
 	return plan;
 }
 
@@ -101,7 +101,7 @@ TEST(the_planned_header_fits_at_any_alignment)
 
 		random_connection(&client, &server);
 		for (u32 rpc = 0; rpc < 40; rpc++) {
-			struct nfsrdma_plan plan = check_random_rpc(&client.terms);
+			struct nfsrdma_plan plan = check_random_rpc(&client.params);
 
 			seen[plan.call][plan.reply] = true;
 		}
@@ -117,11 +117,11 @@ TEST(by_default_8_KiB_goes_inline_and_more_goes_apart)
 	struct end server = default_end(NFSRDMA_SERVER);
 
 	CHECK(!shake_hands(&client, &server));
-	CHECK(nfsrdma_plan_rpc(&client.terms, &io, &small).call == NFSRDMA_INLINE);
-	CHECK(nfsrdma_plan_rpc(&client.terms, &small, &io).reply == NFSRDMA_INLINE);
+	CHECK(nfsrdma_plan_rpc(&client.params, &io, &small).call == NFSRDMA_INLINE);
+	CHECK(nfsrdma_plan_rpc(&client.params, &small, &io).reply == NFSRDMA_INLINE);
 	io.pages = NFSRDMA_MAX_PAYLOAD;
-	CHECK(nfsrdma_plan_rpc(&client.terms, &io, &small).call == NFSRDMA_PAYLOAD_CHUNK);
-	CHECK(nfsrdma_plan_rpc(&client.terms, &small, &io).reply == NFSRDMA_PAYLOAD_CHUNK);
+	CHECK(nfsrdma_plan_rpc(&client.params, &io, &small).call == NFSRDMA_PAYLOAD_CHUNK);
+	CHECK(nfsrdma_plan_rpc(&client.params, &small, &io).reply == NFSRDMA_PAYLOAD_CHUNK);
 }
 
 TEST(a_shape_above_the_limit_is_refused)

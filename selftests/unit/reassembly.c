@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The layout of Calls that are right, or wrong by a little. */
-#include "layout_reference.h"
+/* The reassembly of Calls that are right, or wrong by a little. */
+#include "reassembly_reference.h"
 #include "unit.h"
 
 static struct nfsrdma_header header;
-static struct nfsrdma_layout layout;
+static struct nfsrdma_reassembly plan;
 
 static void add_read(u32 position, u32 length)
 {
@@ -37,7 +37,7 @@ static u32 build_random_call(void)
 	return nomsg ? 0 : base;
 }
 
-TEST(layouts_match_the_reference)
+TEST(plans_match_the_reference)
 {
 	bool faults[NFSRDMA_FAULT_COUNT] = {}, forms[2][2] = {};
 	u32 most_pieces = 0;
@@ -46,11 +46,11 @@ TEST(layouts_match_the_reference)
 		u32 body_length = build_random_call();
 		enum nfsrdma_fault fault;
 
-		fault = lay_out_and_check(&layout, &header, body_length, one_in(2));
+		fault = plan_and_check(&plan, &header, body_length, one_in(2));
 		faults[fault] = true;
 		if (!fault) {
-			forms[!!layout.kept][!!layout.sink_length] = true;
-			most_pieces = max(most_pieces, layout.piece_count);
+			forms[!!plan.kept][!!plan.sink_length] = true;
+			most_pieces = max(most_pieces, plan.piece_count);
 		}
 	}
 	CHECK(forms[true][false] && forms[true][true] && forms[false][true] && most_pieces > 12);
@@ -62,10 +62,10 @@ TEST(an_odd_write_is_padded_before_its_trailer)
 {
 	nfsrdma_header_init(&header, 0, NFSRDMA_MSG);
 	add_read(200, 10001);
-	CHECK(!lay_out_and_check(&layout, &header, 216, true));
-	CHECK(layout.kept == 200 && layout.piece_count == 2);
-	CHECK(layout.pieces[0].pad == 3 && layout.pieces[1].from == 200);
-	CHECK(layout.pieces[1].to == 10004 && layout.sink_length == 10020);
+	CHECK(!plan_and_check(&plan, &header, 216, true));
+	CHECK(plan.kept == 200 && plan.piece_count == 2);
+	CHECK(plan.pieces[0].pad == 3 && plan.pieces[1].from == 200);
+	CHECK(plan.pieces[1].to == 10004 && plan.sink_length == 10020);
 }
 
 TEST(the_longest_read_list_has_room_for_its_pieces)
@@ -73,6 +73,6 @@ TEST(the_longest_read_list_has_room_for_its_pieces)
 	nfsrdma_header_init(&header, 0, NFSRDMA_MSG);
 	for (u32 i = 0; i < NFSRDMA_MAX_CHUNKS; i++)
 		add_read(4 + 8 * i, 1);
-	CHECK(!lay_out_and_check(&layout, &header, 100, false));
-	CHECK(layout.piece_count == ARRAY_SIZE(layout.pieces));
+	CHECK(!plan_and_check(&plan, &header, 100, false));
+	CHECK(plan.piece_count == ARRAY_SIZE(plan.pieces));
 }

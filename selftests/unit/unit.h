@@ -29,7 +29,7 @@ struct end {
 	enum nfsrdma_role role;
 	struct nfsrdma_tunables tunables;
 	struct nfsrdma_device_limits device;
-	struct nfsrdma_terms terms;
+	struct nfsrdma_params params;
 };
 
 struct end default_end(enum nfsrdma_role role);

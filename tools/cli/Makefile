@@ -4,7 +4,7 @@ O ?= $(TOP)/build/tools/cli
 PREFIX ?= /usr/local
 
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION=//p' $(TOP)/dkms.conf)
-CORE := chunks fault header negotiate outcome plan private_data reason
+CORE := chunks fault header negotiate cm_status plan private_data reason
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c)) $(CORE:%=$(O)/core/%.o)
 
 CFLAGS ?= -O2 -g
@@ -12,7 +12,7 @@ CFLAGS ?= -O2 -g
 # Table rows leave out the fields that they do not need.
 override CFLAGS += -Wall -Wextra $(WERROR) -Wno-missing-field-initializers
 override CPPFLAGS += -D_GNU_SOURCE -I$(TOP)/include -DVERSION='"$(VERSION)"'
-LDLIBS := -lrdmacm -libverbs
+LDLIBS := -lrdmacm -libverbs -lmount
 compile = mkdir -p $(@D) && $(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 PROGRAM := $(DESTDIR)$(PREFIX)/bin/nfsrdma
@@ -37,14 +37,14 @@ $(O)/nfsrdma: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 $(O)/list_mounts: $(addprefix $(O)/,tests/list_mounts.o mounts.o records.o text.o core/reason.o)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lmount
 
 $(O)/main.o: $(TOP)/dkms.conf
 
 $(O)/%.o: %.c
 	$(compile)
 
-$(O)/core/%.o: $(TOP)/common/%.c
+$(O)/core/%.o: $(TOP)/common/proto/%.c
 	$(compile)
 
 -include $(OBJECTS:.o=.d) $(O)/tests/list_mounts.d

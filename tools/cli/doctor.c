@@ -1,76 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* nfsrdma doctor: the order of the checks, and the report. */
-#include <limits.h>
+/* nfsrdma doctor: the order of the checks. */
 #include <time.h>
 
 #include <nfsrdma/reason.h>
 
 #include "doctor.h"
-#include "json.h"
 #include "records.h"
 
 #define RECENT_SECONDS 3600
-
-static const char *const verdict_words[VERDICTS] = { "ok", "note", "unknown", "fail" };
-static const char *const verdict_marks[VERDICTS] = { "ok", "note", "?", "FAIL" };
-
-static struct {
-	bool json;
-	bool in_finding;
-	u32 counts[VERDICTS];
-} report;
-
-static void end_finding(void)
-{
-	if (report.in_finding)
-		json_close('}');
-	report.in_finding = false;
-}
-
-PRINTF(2, 0) static void print_sentence(const char *key, const char *format, va_list arguments)
-{
-	char text[PATH_MAX];
-
-	vsnprintf(text, sizeof(text), format, arguments);
-	if (report.json) {
-		json_text(key, text);
-		return;
-	}
-	put_text(stdout, text);
-	putchar('\n');
-	fflush(stdout);
-}
-
-void finding(enum verdict verdict, const char *check, const char *reason, const char *format, ...)
-{
-	va_list arguments;
-
-	report.counts[verdict]++;
-	if (report.json) {
-		end_finding();
-		json_open(NULL, '{');
-		json_text("check", check);
-		json_text("result", verdict_words[verdict]);
-		json_text("reason", reason);
-		report.in_finding = true;
-	} else {
-		printf("%-5s %-9s ", verdict_marks[verdict], check);
-	}
-	va_start(arguments, format);
-	print_sentence("text", format, arguments);
-	va_end(arguments);
-}
-
-void cure(const char *format, ...)
-{
-	va_list arguments;
-
-	if (!report.json)
-		printf("%-5s %-9s ", "", "  cure:");
-	va_start(arguments, format);
-	print_sentence("cure", format, arguments);
-	va_end(arguments);
-}
 
 static bool is_routine(const struct record *closed)
 {
@@ -102,24 +39,6 @@ static void check_history(void)
 	snapshot_free(&snapshot);
 }
 
-static enum exit_code conclude(void)
-{
-	u32 faults = report.counts[FAIL];
-	enum verdict worst = faults ? FAIL : report.counts[UNKNOWN] ? UNKNOWN : GOOD;
-
-	if (report.json) {
-		end_finding();
-		json_close(']');
-		json_text("result", verdict_words[worst]);
-		json_close('}');
-	} else if (faults) {
-		printf("%u fault%s found.\n", faults, faults == 1 ? "" : "s");
-	} else {
-		puts(worst == GOOD ? "No fault found." : "No fault found, but a check did not run.");
-	}
-	return worst == FAIL ? EXIT_FAULT : worst == UNKNOWN ? EXIT_UNKNOWN : EXIT_GOOD;
-}
-
 enum exit_code run_doctor(const struct options *options)
 {
 	const char *host = options->host, *unresolved = NULL;
@@ -128,11 +47,7 @@ enum exit_code run_doctor(const struct options *options)
 
 	if (host)
 		unresolved = address_resolve(&server, host, options->port);
-	report.json = options->json;
-	if (report.json) {
-		json_open(NULL, '{');
-		json_open("checks", '[');
-	}
+	report_begin(options->json);
 
 	check_modules();
 	has_port = check_devices(!host && nfsd_runs());
@@ -146,5 +61,5 @@ enum exit_code run_doctor(const struct options *options)
 	} else if (host && has_port) {
 		check_path(&server, options->timeout);
 	}
-	return conclude();
+	return report_end();
 }

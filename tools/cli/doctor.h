@@ -18,7 +18,10 @@ enum verdict {
 	VERDICTS
 };
 
-/* doctor.c. @reason is a word for programs; the cure, if any, comes straight after. */
+/* doctor_report.c */
+void report_begin(bool json);
+enum exit_code report_end(void);
+/* @reason is a word for programs; the cure, if any, comes straight after. */
 PRINTF(4, 5) void finding(enum verdict verdict, const char *check, const char *reason,
 			  const char *format, ...);
 PRINTF(1, 2) void cure(const char *format, ...);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "doctor.h"
-#include "terms.h"
+#include "params.h"
 
 #define CHECK	"device"
 #define DEVICES	"/sys/class/infiniband/"
@@ -47,13 +47,13 @@ static enum nfsrdma_reason find_defect(const char *name, bool only_serves)
 	struct ibv_device **list = ibv_get_device_list(NULL);
 	enum nfsrdma_reason reason = NFSRDMA_OK;
 	struct ibv_context *device = NULL;
-	struct nfsrdma_terms terms;
+	struct nfsrdma_params params;
 
 	for (struct ibv_device **each = list; each && *each && !device; each++)
 		if (streq(ibv_get_device_name(*each), name))
 			device = ibv_open_device(*each);
 	if (device) {
-		reason = client_terms(&terms, device, NULL);
+		reason = client_params(&params, device, NULL);
 		/* A server registers memory only on iWARP. */
 		if (only_serves && reason == NFSRDMA_NO_FAST_REGISTRATION && !is_iwarp(device))
 			reason = NFSRDMA_OK;

@@ -211,18 +211,18 @@ static void check_packet_size(const struct path *path)
 
 static void check_limits(const struct path *path)
 {
-	const struct nfsrdma_terms *terms = &path->link.terms;
-	bool send_is_less = terms->send_inline < terms->recv_inline;
-	enum nfsrdma_bound by = send_is_less ? terms->by.send_inline : terms->by.recv_inline;
+	const struct nfsrdma_params *params = &path->link.params;
+	bool send_is_less = params->send_inline < params->recv_inline;
+	enum nfsrdma_bound by = send_is_less ? params->by.send_inline : params->by.recv_inline;
 
 	finding(GOOD, "limits", "ok",
 		"credits %u (%s), IRD %u (%s), send %u (%s), receive %u (%s)",
-		terms->credits, nfsrdma_bound_word(terms->by.credits),
-		terms->ird, nfsrdma_bound_word(terms->by.ird),
-		terms->send_inline, nfsrdma_bound_word(terms->by.send_inline),
-		terms->recv_inline, nfsrdma_bound_word(terms->by.recv_inline));
+		params->credits, nfsrdma_bound_word(params->by.credits),
+		params->ird, nfsrdma_bound_word(params->by.ird),
+		params->send_inline, nfsrdma_bound_word(params->by.send_inline),
+		params->recv_inline, nfsrdma_bound_word(params->by.recv_inline));
 
-	if (min(terms->send_inline, terms->recv_inline) < SMALL_IO_INLINE) {
+	if (min(params->send_inline, params->recv_inline) < SMALL_IO_INLINE) {
 		finding(NOTE, "limits", "small_inline", "4 KiB I/O does not fit inline");
 		cure("for speed, set %s to %u", by == NFSRDMA_BY_PEER ?
 		     "the server's sunrpc.svc_rdma.max_req_size" :

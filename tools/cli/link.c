@@ -157,7 +157,7 @@ static int connect_in_time(struct link *link, struct rdma_conn_param *request)
 
 static bool shake_hands(struct link *link)
 {
-	struct nfsrdma_offer offer = link->terms.offer;
+	struct nfsrdma_offer offer = link->params.offer;
 	u8 data[NFSRDMA_PRIVATE_SIZE];
 	struct rdma_conn_param request = {
 		.private_data = data,
@@ -176,7 +176,7 @@ static bool shake_hands(struct link *link)
 
 static bool negotiate(struct link *link, const struct nfsrdma_offer *server)
 {
-	enum nfsrdma_reason reason = client_terms(&link->terms, link->id->verbs, server);
+	enum nfsrdma_reason reason = client_params(&link->params, link->id->verbs, server);
 
 	return !reason || link_fail(link, reason);
 }
@@ -223,8 +223,8 @@ static bool make_queues(struct link *link)
 	attr.recv_cq = link->cq;
 	if (rdma_create_qp(link->id, link->pd, &attr))
 		return fail_locally(link, "rdma_create_qp");
-	return make_buffer(link, &link->send, link->terms.offer.send_size, 0) &&
-	       make_buffer(link, &link->receive, link->terms.offer.recv_size,
+	return make_buffer(link, &link->send, link->params.offer.send_size, 0) &&
+	       make_buffer(link, &link->receive, link->params.offer.recv_size,
 			   IBV_ACCESS_LOCAL_WRITE);
 }
 
@@ -251,7 +251,7 @@ bool link_expose_bulk(struct link *link)
 	return link->bulk || make_buffer(link, &link->bulk, LINK_BULK_SIZE, IBV_ACCESS_REMOTE_READ);
 }
 
-/* The fault, its detail and the terms stay readable. */
+/* The fault, its detail and the params stay readable. */
 void link_close(struct link *link)
 {
 	if (link->established)

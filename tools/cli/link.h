@@ -6,14 +6,14 @@
 #include <rdma/rdma_cma.h>
 
 #include "address.h"
-#include "terms.h"
+#include "params.h"
 
 /* Many packets, yet within the RPC size limit of an nfsd with little memory. */
 #define LINK_BULK_SIZE	(32U * 1024)
 
 struct link {
 	double timeout;
-	struct nfsrdma_terms terms;
+	struct nfsrdma_params params;
 	struct nfsrdma_offer server;
 	bool established;
 

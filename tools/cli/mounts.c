@@ -1,85 +1,58 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <dirent.h>
+#include <libmount/libmount.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/sysmacros.h>
 
 #include <nfsrdma/wire.h>
 
 #include "mounts.h"
 
-/* mountinfo writes blanks and backslashes as a backslash and three octal digits. */
-static char *unescape(const char *text)
-{
-	char *result = need(strdup(text)), *to = result;
-
-	while (*text) {
-		if (*text == '\\' && strspn(text + 1, "01234567") >= 3) {
-			*to++ = (text[1] - '0') << 6 | (text[2] - '0') << 3 | (text[3] - '0');
-			text += 4;
-		} else {
-			*to++ = *text++;
-		}
-	}
-	*to = 0;
-	return result;
-}
-
-static void add_mount(struct mounts *mounts, const char *folder, struct label route)
+static void add_mount(struct mounts *mounts, struct libmnt_fs *fs, struct label route)
 {
 	mounts->all = need(reallocarray(mounts->all, mounts->count + 1, sizeof(*mounts->all)));
-	mounts->all[mounts->count++] = (struct mount){ unescape(folder), route };
+	mounts->all[mounts->count++] = (struct mount){ need(strdup(mnt_fs_get_target(fs))), route };
 }
 
 /* Newer kernels link each superblock to its transports; 6.1 does not. */
-static bool add_by_transport(struct mounts *mounts, const char *folder, const char *sysfs,
-			     const char *device)
+static bool add_by_transport(struct mounts *mounts, struct libmnt_fs *fs, const char *sysfs)
 {
+	dev_t device = mnt_fs_get_devno(fs);
 	char path[PATH_MAX];
 	struct dirent *entry;
 	unsigned int id;
 	DIR *transports;
 
-	snprintf(path, sizeof(path), "%s/fs/nfs/%s/nfs_client/switch", sysfs, device);
+	snprintf(path, sizeof(path), "%s/fs/nfs/%u:%u/nfs_client/switch", sysfs, major(device),
+		 minor(device));
 	transports = opendir(path);
 	if (!transports)
 		return false;
 	while ((entry = readdir(transports)))
 		if (sscanf(entry->d_name, "xprt-%u-", &id) == 1)
-			add_mount(mounts, folder, label("%u", id));
+			add_mount(mounts, fs, label("%u", id));
 	closedir(transports);
 	return true;
 }
 
-static struct label option_value(const char *options, const char *name)
+static struct label option_value(struct libmnt_fs *fs, const char *name)
 {
-	const char *at = strstr(options, label(",%s=", name).text);
+	size_t length;
+	char *value;
 
-	at = at ? at + strlen(name) + 2 : "";
-	return label("%.*s", (int)strcspn(at, ",\n"), at);
+	if (mnt_fs_get_option(fs, name, &value, &length) || !value)
+		return label("%s", "");
+	return label("%.*s", (int)length, value);
 }
 
-static void add_by_address(struct mounts *mounts, const char *folder, const char *options)
+static void add_by_address(struct mounts *mounts, struct libmnt_fs *fs)
 {
-	struct label address = option_value(options, "addr");
-	int port = atoi(option_value(options, "port").text) ?: NFSRDMA_PORT;
+	struct label address = option_value(fs, "addr");
+	int port = atoi(option_value(fs, "port").text) ?: NFSRDMA_PORT;
 
-	add_mount(mounts, folder,
+	add_mount(mounts, fs,
 		  label(strchr(address.text, ':') ? "[%s]:%d" : "%s:%d", address.text, port));
-}
-
-/* "ID PARENT DEVICE ROOT FOLDER OPTIONS [TAG]... - TYPE SOURCE OPTIONS" */
-static void parse_mount(struct mounts *mounts, char *line, const char *sysfs)
-{
-	char *rest = strstr(line, " - nfs "), *options = strrchr(line, ' '), *fields[5];
-
-	rest = rest ?: strstr(line, " - nfs4 ");
-	if (!rest || strncmp(option_value(options, "proto").text, "rdma", 4))
-		return;
-	*rest = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		fields[i] = strsep(&line, " ");
-	if (fields[4] && !add_by_transport(mounts, fields[4], sysfs, fields[2]))
-		add_by_address(mounts, fields[4], options);
 }
 
 static int compare_mounts(const void *a, const void *b)
@@ -93,17 +66,18 @@ static int compare_mounts(const void *a, const void *b)
 /* Only reads tables, so it does not wait for a server that is down. */
 void mounts_read(struct mounts *mounts, const char *mountinfo, const char *sysfs)
 {
-	FILE *table = fopen(mountinfo, "re");
-	char *line = NULL;
-	size_t room = 0;
+	struct libmnt_table *table = mnt_new_table_from_file(mountinfo);
+	struct libmnt_iter *iterator = need(mnt_new_iter(MNT_ITER_FORWARD));
+	struct libmnt_fs *fs;
 
 	*mounts = (struct mounts){};
-	if (!table)
-		return;
-	while (getline(&line, &room, table) > 0)
-		parse_mount(mounts, line, sysfs);
-	free(line);
-	fclose(table);
+	while (table && !mnt_table_next_fs(table, iterator, &fs))
+		if (mnt_fs_match_fstype(fs, "nfs,nfs4") &&
+		    !strncmp(option_value(fs, "proto").text, "rdma", 4) &&
+		    !add_by_transport(mounts, fs, sysfs))
+			add_by_address(mounts, fs);
+	mnt_free_iter(iterator);
+	mnt_unref_table(table);
 	if (mounts->count)
 		qsort(mounts->all, mounts->count, sizeof(*mounts->all), compare_mounts);
 }

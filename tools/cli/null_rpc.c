@@ -55,7 +55,7 @@ static void add_echoed_segments(const struct link *link)
 {
 	struct nfsrdma_segment unused = { link->bulk->rkey, 4, (uintptr_t)link->bulk->addr };
 	struct nfsrdma_chunk *chunk = nfsrdma_add_write_chunk(&header);
-	u32 room = min(link->terms.send_inline, link->terms.recv_inline) -
+	u32 room = min(link->params.send_inline, link->params.recv_inline) -
 		   nfsrdma_header_size(&header) - NFSRDMA_MIN_CALL;
 
 	while (chunk->count < min(room / NFSRDMA_SEGMENT_SIZE, ECHOED_SEGMENTS))
@@ -67,7 +67,7 @@ static u32 build_call(const struct link *link, enum null_size size, u32 xid)
 	u32 length;
 
 	nfsrdma_header_init(&header, xid, NFSRDMA_MSG);
-	header.credits = link->terms.credits;
+	header.credits = link->params.credits;
 	if (size == NULL_LARGE_CALL)
 		add_large_call(link);
 	else if (size == NULL_LARGE_REPLY)

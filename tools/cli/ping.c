@@ -16,21 +16,21 @@ struct tally {
 	double least, sum, most;
 };
 
-static void print_terms(const struct link *link, const union address *server)
+static void print_params(const struct link *link, const union address *server)
 {
-	const struct nfsrdma_terms *terms = &link->terms;
+	const struct nfsrdma_params *params = &link->params;
 
 	printf("Connected to %s on ", label_address(server).text);
 	put_text(stdout, link_device(link));
-	printf(". A mount would have:\n  credits   %u asked (%s)\n", terms->credits,
-	       nfsrdma_bound_word(terms->by.credits));
-	printf("  reads     IRD %u (%s), ORD %u (%s)\n", terms->ird,
-	       nfsrdma_bound_word(terms->by.ird), terms->ord, nfsrdma_bound_word(terms->by.ord));
-	printf("  inline    send %u (%s), receive %u (%s)%s\n", terms->send_inline,
-	       nfsrdma_bound_word(terms->by.send_inline), terms->recv_inline,
-	       nfsrdma_bound_word(terms->by.recv_inline),
+	printf(". A mount would have:\n  credits   %u asked (%s)\n", params->credits,
+	       nfsrdma_bound_word(params->by.credits));
+	printf("  reads     IRD %u (%s), ORD %u (%s)\n", params->ird,
+	       nfsrdma_bound_word(params->by.ird), params->ord, nfsrdma_bound_word(params->by.ord));
+	printf("  inline    send %u (%s), receive %u (%s)%s\n", params->send_inline,
+	       nfsrdma_bound_word(params->by.send_inline), params->recv_inline,
+	       nfsrdma_bound_word(params->by.recv_inline),
 	       link->server.has_private_data ? "" : "; the server names no sizes");
-	printf("  keys      remote invalidation %s\n", terms->remote_invalidation ? "on" : "off");
+	printf("  keys      remote invalidation %s\n", params->remote_invalidation ? "on" : "off");
 }
 
 static void json_decided(const char *key, u32 value, enum nfsrdma_bound by)
@@ -39,17 +39,17 @@ static void json_decided(const char *key, u32 value, enum nfsrdma_bound by)
 	json_text(label("%s_by", key).text, nfsrdma_bound_word(by));
 }
 
-static void json_terms(const struct link *link)
+static void json_params(const struct link *link)
 {
-	const struct nfsrdma_terms *terms = &link->terms;
+	const struct nfsrdma_params *params = &link->params;
 
 	json_text("device", link_device(link));
-	json_decided("credits", terms->credits, terms->by.credits);
-	json_decided("ird", terms->ird, terms->by.ird);
-	json_decided("ord", terms->ord, terms->by.ord);
-	json_decided("send_inline", terms->send_inline, terms->by.send_inline);
-	json_decided("recv_inline", terms->recv_inline, terms->by.recv_inline);
-	json_bool("remote_invalidation", terms->remote_invalidation);
+	json_decided("credits", params->credits, params->by.credits);
+	json_decided("ird", params->ird, params->by.ird);
+	json_decided("ord", params->ord, params->by.ord);
+	json_decided("send_inline", params->send_inline, params->by.send_inline);
+	json_decided("recv_inline", params->recv_inline, params->by.recv_inline);
+	json_bool("remote_invalidation", params->remote_invalidation);
 }
 
 static void report_reply(struct tally *tally, const struct null_result *result, bool json)
@@ -108,7 +108,7 @@ static void ping_as_text(struct link *link, const union address *server,
 	struct tally tally = {};
 
 	if (!link->fault) {
-		print_terms(link, server);
+		print_params(link, server);
 		send_pings(link, &tally, options);
 		printf("%u sent, %u answered", tally.sent, tally.answered);
 		if (tally.answered)
@@ -139,7 +139,7 @@ static void ping_as_json(struct link *link, const union address *server,
 	json_open(NULL, '{');
 	json_text("peer", label_address(server).text);
 	if (!link->fault)
-		json_terms(link);
+		json_params(link);
 	json_open("replies", '[');
 	if (!link->fault)
 		send_pings(link, &tally, options);

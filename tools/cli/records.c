@@ -13,65 +13,14 @@
 #define BYTE_ORDER_MARK	"\xef\xbb\xbf"
 #define MAX_LINE	8192
 
-static const char *const type_names[RECORD_TYPES] = { "listener", "conn", "closed" };
+#define AS_FORMAT(name, key, kind) \
+	[name] = { key, kind },
 
-const struct key_format key_formats[KEYS] = {
-	[ID]			= { "id" },
-	[ROLE]			= { "role", WORDS },
-	[STATE]			= { "state", WORDS },
-	[LOCAL]			= { "local", WORDS },
-	[PEER]			= { "peer", WORDS },
-	[DEVICE]		= { "device", WORDS },
-	[XPRT]			= { "xprt" },
-	[AGE]			= { "age" },
-	[BACKLOG]		= { "backlog" },
-	[CREDITS]		= { "credits" },
-	[CREDITS_BY]		= { "credits_by", WORDS },
-	[ASKED]			= { "asked" },
-	[GRANTED]		= { "granted" },
-	[IN_FLIGHT]		= { "in_flight" },
-	[CALLBACK_CREDITS]	= { "callback_credits" },
-	[IRD]			= { "ird" },
-	[IRD_BY]		= { "ird_by", WORDS },
-	[ORD]			= { "ord" },
-	[ORD_BY]		= { "ord_by", WORDS },
-	[SEND_INLINE]		= { "send_inline" },
-	[SEND_INLINE_BY]	= { "send_inline_by", WORDS },
-	[RECV_INLINE]		= { "recv_inline" },
-	[RECV_INLINE_BY]	= { "recv_inline_by", WORDS },
-	[MR_PAGES]		= { "mr_pages" },
-	[MR_PAGES_BY]		= { "mr_pages_by", WORDS },
-	[REMOTE_INVALIDATION]	= { "remote_invalidation", YES_OR_NO },
-	[SEND_SGES]		= { "send_sges" },
-	[SEND_DEPTH]		= { "send_depth" },
-	[RECV_DEPTH]		= { "recv_depth" },
-	[POSTED]		= { "posted" },
-	[MEMORY]		= { "memory" },
-	[CALLS]			= { "calls" },
-	[LATENCY_US]		= { "latency_us" },
-	[CALLBACKS]		= { "callbacks" },
-	[SENDS]			= { "sends" },
-	[RECEIVES]		= { "receives" },
-	[SENT_BYTES]		= { "sent_bytes" },
-	[RECEIVED_BYTES]	= { "received_bytes" },
-	[READ_CHUNKS]		= { "read_chunks" },
-	[WRITE_CHUNKS]		= { "write_chunks" },
-	[REPLY_CHUNKS]		= { "reply_chunks" },
-	[LONG_CALLS]		= { "long_calls" },
-	[REGISTRATIONS]		= { "registrations" },
-	[MRS_ALLOCATED]		= { "mrs_allocated" },
-	[LOCAL_INVALIDATIONS]	= { "local_invalidations" },
-	[REMOTE_INVALIDATIONS]	= { "remote_invalidations" },
-	[CREDIT_STALLS]		= { "credit_stalls" },
-	[SEND_QUEUE_STALLS]	= { "send_queue_stalls" },
-	[BUDGET_STALLS]		= { "budget_stalls" },
-	[BAD_MESSAGES]		= { "bad_messages" },
-	[TIME]			= { "time" },
-	[REPEATS]		= { "repeats" },
-	[ESTABLISHED]		= { "established", YES_OR_NO },
-	[REASON]		= { "reason", WORDS },
-	[TEXT]			= { "text", WORDS },
+static const char *const type_names[RECORD_TYPES] = {
+	NFSRDMA_RECORD_LISTENER, NFSRDMA_RECORD_CONN, NFSRDMA_RECORD_CLOSED,
 };
+
+const struct key_format key_formats[KEYS] = { NFSRDMA_KEYS(AS_FORMAT) };
 
 struct parser {
 	const char *file;

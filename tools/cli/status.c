@@ -26,7 +26,7 @@ static void print_mounts(const struct record *conn, const struct mounts *mounts)
 	}
 }
 
-static void print_terms(const struct record *conn)
+static void print_params(const struct record *conn)
 {
 	printf("  credits   %s asked, %s granted, %s in flight, limit %s; %s for callbacks\n",
 	       record_text(conn, ASKED), record_text(conn, GRANTED), record_text(conn, IN_FLIGHT),
@@ -73,7 +73,7 @@ static void print_conn(const struct record *conn, const struct mounts *mounts)
 	       label_duration(record_number(conn, AGE)).text);
 	printf("  local     %s on %s\n", record_text(conn, LOCAL), record_text(conn, DEVICE));
 	print_mounts(conn, mounts);
-	print_terms(conn);
+	print_params(conn);
 	print_counters(conn);
 }
 
@@ -131,7 +131,7 @@ static void print_json_fields(const struct record *record)
 			continue;
 		if (format->kind == WORDS)
 			json_text(format->name, record->values[key]);
-		else if (format->kind == YES_OR_NO)
+		else if (format->kind == FLAG)
 			json_bool(format->name, record_number(record, key));
 		else
 			json_number(format->name, record_number(record, key));

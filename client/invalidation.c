@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Invalidates a request's rkeys, and only then lets its RPC have the memory back.
+ *
+ * The Reply usually invalidates the only rkey, as a Send With Invalidate. Any other gets a
+ * LOCAL_INV. An RPC that gives up detaches itself once its memory is fenced. Its request stays
+ * behind, so that a late Reply returns the credit and its rkeys are not reused before then.
+ *
+ * Only the completion handler and teardown end a request, and they never overlap. No RPC is
+ * pinned while anything is awaited, so no error path has a pin to drop.
+ */
+#include "client.h"
+#include "trace.h"
+
+/* A Reply is usually just about to come, and a server's late access would cost the connection. */
+#define ABANDON_GRACE	(HZ / 4)
+/* A LOCAL_INV queues behind Sends, which a dead server never acknowledges. */
+#define FENCE_TIMEOUT	(2 * HZ)
+
+static void move(struct client_request *request, enum request_state state)
+{
+	lockdep_assert_held(link_table_lock(request->link));
+	request->state = state;
+	trace_nfsrdma_client_state(request);
+}
+
+/* With the table's lock, which it drops meanwhile. */
+static void complete_rpc(struct client_request *request)
+{
+	struct rpc_xprt *xprt = &request->link->transport->xprt;
+	struct rpc_rqst *rqst = xprt_lookup_rqst(xprt, request->xid);
+	u32 length;
+
+	/* An RPC that is being encoded again is not found. It will send its Call anew. */
+	if (!rqst)
+		return;
+	xprt_pin_rqst(rqst);
+	spin_unlock(&xprt->queue_lock);
+	length = reply_deliver(request, rqst);
+	trace_nfsrdma_client_done(request, length);
+	spin_lock(&xprt->queue_lock);
+	xprt_complete_rqst(rqst->rq_task, length);
+	xprt_unpin_rqst(rqst);
+}
+
+/* The server can reach the memory no more. Ends the request, unless its Reply may yet come. */
+static void fenced(struct client_request *request, bool closing)
+{
+	spinlock_t *lock = link_table_lock(request->link);
+	bool has_chunks = request->call_map || request->reply_map, ends;
+
+	request_unmap(request);
+	spin_lock(lock);
+	ends = closing || request_is_answered(request);
+	if (closing && has_chunks && request->state != REQUEST_FENCED)
+		transport_count(request->link->transport, STAT_MRS_RECOVERED, 1);
+	if (request->fenced)
+		complete(request->fenced);
+	request->fenced = NULL;
+	if (request->state == REQUEST_REPLIED)
+		complete_rpc(request);
+	if (ends)
+		hash_del(&request->hash);
+	else
+		move(request, REQUEST_FENCED);
+	spin_unlock(lock);
+	if (ends)
+		request_put(request);
+}
+
+static void local_inv_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain, bool ok)
+{
+	if (ok)
+		fenced(chain->owner, false);
+}
+
+/* Posts a LOCAL_INV for each rkey that is still valid. Returns false if there is none. */
+static bool invalidate_locally(struct client_request *request)
+{
+	struct nfsrdma_conn *conn = &request->link->conn;
+	struct nfsrdma_wr_chain *last;
+	LIST_HEAD(chains);
+
+	nfsrdma_invalidate(conn, request->call_map, 0, &chains);
+	nfsrdma_invalidate(conn, request->reply_map, 0, &chains);
+	if (list_empty(&chains))
+		return false;
+
+	last = list_last_entry(&chains, struct nfsrdma_wr_chain, node);
+	last->signaled = true;
+	last->done = local_inv_done;
+	last->owner = request;
+	nfsrdma_submit(conn, &chains);
+	return true;
+}
+
+/* From the completion handler, once. Any rkey that the Reply invalidated is the request's. */
+void request_replied(struct client_request *request, const struct reply_info *info)
+{
+	struct link *link = request->link;
+	enum request_state before;
+
+	spin_lock(link_table_lock(link));
+	before = request->state;
+	request->info = *info;
+	move(request, before == REQUEST_SENT ? REQUEST_REPLIED : REQUEST_DISCARDED);
+	if (request->kind == REQUEST_RESENT) {
+		link->open_resends--;
+		link->resend_answered = true;
+	}
+	spin_unlock(link_table_lock(link));
+
+	/* revoke() has posted the LOCAL_INVs, or is about to. Their completion ends the request. */
+	if (before == REQUEST_REVOKING)
+		return;
+	if (info->recv->invalidated)
+		request_find_mr(request, info->recv->rkey)->valid = false;
+	if (!invalidate_locally(request))
+		fenced(request, false);
+}
+
+/*
+ * Invalidates an abandoned request's rkeys without its Reply. @request may be freed once @done
+ * is complete, so that is tested first, under @lock.
+ */
+static void revoke(struct link *link, struct client_request *request, struct completion *done,
+		   spinlock_t *lock)
+{
+	bool ours;
+
+	if (!nfsrdma_conn_enter(&link->conn))
+		return;
+	spin_lock(lock);
+	ours = !completion_done(done) && request->state == REQUEST_ABANDONED;
+	if (ours)
+		move(request, REQUEST_REVOKING);
+	spin_unlock(lock);
+	if (ours)
+		invalidate_locally(request);
+	nfsrdma_conn_leave(&link->conn);
+}
+
+/* With the table's lock. Returns whether the RPC has to wait for its memory. */
+static bool detach_rpc(struct client_request *request)
+{
+	bool has_chunks = request->call_map || request->reply_map;
+
+	if (request->state == REQUEST_REPLIED)
+		move(request, REQUEST_DISCARDED);
+	else
+		move(request, has_chunks ? REQUEST_ABANDONED : REQUEST_FENCED);
+	return has_chunks;
+}
+
+/* For an RPC that ends without a Reply. When this returns, the server cannot reach it. */
+void request_abandon(struct rpc_rqst *rqst)
+{
+	struct rpc_xprt *xprt = rqst->rq_xprt;
+	DECLARE_COMPLETION_ONSTACK(done);
+	struct client_request *request;
+	struct link *link;
+
+	spin_lock(&xprt->queue_lock);
+	link = to_transport(xprt)->link;
+	request = link ? request_find(link, rqst->rq_xid) : NULL;
+	if (!request || !request_has_rpc(request) || !detach_rpc(request)) {
+		spin_unlock(&xprt->queue_lock);
+		return;
+	}
+	request->fenced = &done;
+	nfsrdma_conn_get(&link->conn);
+	spin_unlock(&xprt->queue_lock);
+
+	if (!wait_for_completion_timeout(&done, ABANDON_GRACE)) {
+		revoke(link, request, &done, &xprt->queue_lock);
+		if (!wait_for_completion_timeout(&done, FENCE_TIMEOUT)) {
+			/* Teardown fences everything, and waits only for the local device. */
+			nfsrdma_conn_fail(&link->conn, NFSRDMA_PEER_SILENT);
+			wait_for_completion(&done);
+		}
+	}
+	nfsrdma_conn_put(&link->conn);
+}
+
+/* At teardown, when the queue pair is gone. A Reply that has come is still delivered. */
+void request_end_all(struct link *link)
+{
+	struct hlist_node *next;
+	struct client_request *request;
+	int bucket;
+
+	hash_for_each_safe(link->requests, bucket, next, request, hash)
+		fenced(request, true);
+}

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The first step of an attempt: binds a reserved port, and resolves the server's address. */
+#include <linux/sunrpc/addr.h>
+#include <linux/sunrpc/xprt.h>
+#include <linux/sunrpc/xprtsock.h>
+
+#include <nfsrdma/internals.h>
+
+#include "client.h"
+
+#define RESERVED_PORTS	(RPC_DEF_MAX_RESVPORT - RPC_DEF_MIN_RESVPORT + 1)
+
+/* Ports are taken in turn, as iWARP's TCP remembers the last ones for a while. */
+static unsigned short next_port(void)
+{
+	static atomic_t turn;
+	static u32 first;
+
+	get_random_once(&first, sizeof(first));
+	return RPC_DEF_MIN_RESVPORT + (first + atomic_inc_return(&turn)) % RESERVED_PORTS;
+}
+
+/*
+ * A port under 1024 tells the server that no ordinary user sent a Call.
+ * Our connections may share a port, as their queue pairs tell them apart, so only other
+ * programs can use the ports up. Then this succeeds with @id unbound, and the connection
+ * manager picks an ordinary one.
+ */
+static int bind_reserved_port(struct nfsrdma_conn *conn, struct rdma_cm_id *id)
+{
+	const struct sockaddr_in6 *peer6 = (const void *)&conn->peer;
+	struct sockaddr_storage any = { .ss_family = conn->peer.ss_family };
+	unsigned short port = next_port();
+	int error = rdma_set_reuseaddr(id, 1);
+
+	if (any.ss_family == AF_INET6 && ipv6_addr_type(&peer6->sin6_addr) & IPV6_ADDR_LINKLOCAL)
+		nfsrdma_cm_set_scope(id, peer6->sin6_scope_id);
+
+	for (int left = RESERVED_PORTS; left && !error; left--) {
+		rpc_set_port((struct sockaddr *)&any, port);
+		error = rdma_bind_addr(id, (struct sockaddr *)&any);
+		if (error != -EADDRINUSE && error != -EADDRNOTAVAIL)
+			return error;
+		error = 0;
+		port = port == RPC_DEF_MAX_RESVPORT ? RPC_DEF_MIN_RESVPORT : port + 1;
+	}
+	return error;
+}
+
+int resolve_server(struct nfsrdma_conn *conn, struct rdma_cm_id *id, unsigned long timeout_ms)
+{
+	int error = to_link(conn)->reserved_port ? bind_reserved_port(conn, id) : 0;
+
+	error = error ?: rdma_resolve_addr(id, NULL, (struct sockaddr *)&conn->peer, timeout_ms);
+	/* Only now, as the RDMA core would miss an answer that came before its lookup. */
+	if (!error && to_link(conn)->reconnecting)
+		neighbour_solicit(id->route.addr.dev_addr.net, &conn->peer);
+	return error;
+}

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The request table: a link's Calls in flight, by XID, and what each of them holds. */
+#include "client.h"
+
+const struct nfsrdma_pool_type request_type = {
+	.size = sizeof(struct client_request),
+	.reserve = 2,
+};
+
+/* Gives the RPC its memory back. Every rkey is invalid by now, or was never sent. */
+void request_unmap(struct client_request *request)
+{
+	struct nfsrdma_map *map = request->call_map;
+
+	nfsrdma_dma_unmap(&request->link->conn, map);
+	nfsrdma_dma_unmap(&request->link->conn, request->reply_map);
+	for (; request->held_pages; request->held_pages--)
+		put_page(sg_page(&map->entries[map->count - request->held_pages]));
+}
+
+/* Frees a request that is out of the table, and whose rkeys are invalid or were never sent. */
+void request_put(struct client_request *request)
+{
+	struct link *link = request->link;
+
+	if (request->held_pages)
+		request_unmap(request);
+	nfsrdma_map_put(&link->conn, request->call_map);
+	nfsrdma_map_put(&link->conn, request->reply_map);
+	if (request->edges.bounce)
+		nfsrdma_pool_put(&link->bounce_pool, request->edges.bounce);
+	if (request->info.recv)
+		nfsrdma_recv_put(&link->conn, request->info.recv);
+	nfsrdma_pool_put(&link->request_pool, request);
+}
+
+struct client_request *request_find(struct link *link, __be32 xid)
+{
+	struct client_request *request;
+
+	lockdep_assert_held(link_table_lock(link));
+	hash_for_each_possible(link->requests, request, hash, (__force u32)xid)
+		if (request->xid == xid)
+			return request;
+	return NULL;
+}
+
+static struct nfsrdma_mr *find_mr(struct nfsrdma_map *map, u32 rkey)
+{
+	struct nfsrdma_mr *mr;
+
+	if (map)
+		list_for_each_entry(mr, &map->mrs, node)
+			if (mr->ib->rkey == rkey)
+				return mr;
+	return NULL;
+}
+
+/* Returns NULL unless @rkey is one that the request's Call offered. */
+struct nfsrdma_mr *request_find_mr(const struct client_request *request, u32 rkey)
+{
+	return find_mr(request->call_map, rkey) ?: find_mr(request->reply_map, rkey);
+}

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Trace events that follow one RPC through the client, by its XID. */
+#undef TRACE_SYSTEM
+#define TRACE_SYSTEM nfsrdma
+
+#if !defined(NFSRDMA_CLIENT_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
+#define NFSRDMA_CLIENT_TRACE_H
+
+#include <linux/tracepoint.h>
+
+#include "client.h"
+
+TRACE_DEFINE_ENUM(REQUEST_NEW);
+TRACE_DEFINE_ENUM(REQUEST_RESENT);
+TRACE_DEFINE_ENUM(REQUEST_NULL_CALL);
+
+#define show_kind(value) __print_symbolic(value, \
+	{ REQUEST_NEW, "new" }, \
+	{ REQUEST_RESENT, "resent" }, \
+	{ REQUEST_NULL_CALL, "null" })
+
+TRACE_DEFINE_ENUM(NFSRDMA_INLINE);
+TRACE_DEFINE_ENUM(NFSRDMA_PAYLOAD_CHUNK);
+TRACE_DEFINE_ENUM(NFSRDMA_WHOLE_CHUNK);
+
+#define show_chunk_type(value) __print_symbolic(value, \
+	{ NFSRDMA_INLINE, "inline" }, \
+	{ NFSRDMA_PAYLOAD_CHUNK, "payload" }, \
+	{ NFSRDMA_WHOLE_CHUNK, "long" })
+
+TRACE_DEFINE_ENUM(REQUEST_SENT);
+TRACE_DEFINE_ENUM(REQUEST_ABANDONED);
+TRACE_DEFINE_ENUM(REQUEST_REVOKING);
+TRACE_DEFINE_ENUM(REQUEST_FENCED);
+TRACE_DEFINE_ENUM(REQUEST_REPLIED);
+TRACE_DEFINE_ENUM(REQUEST_DISCARDED);
+
+#define show_request_state(value) __print_symbolic(value, \
+	{ REQUEST_SENT, "sent" }, \
+	{ REQUEST_ABANDONED, "abandoned" }, \
+	{ REQUEST_REVOKING, "revoking" }, \
+	{ REQUEST_FENCED, "fenced" }, \
+	{ REQUEST_REPLIED, "replied" }, \
+	{ REQUEST_DISCARDED, "discarded" })
+
+TRACE_EVENT(nfsrdma_client_call,
+	TP_PROTO(const struct client_request *request),
+	TP_ARGS(request),
+	TP_STRUCT__entry(
+		__field(unsigned long, id)
+		__field(u32, xid)
+		__field(u32, kind)
+		__field(u32, call)
+		__field(u32, reply)
+	),
+	TP_fast_assign(
+		__entry->id = request->link->conn.record.id;
+		__entry->xid = be32_to_cpu(request->xid);
+		__entry->kind = request->kind;
+		__entry->call = request->plan.call;
+		__entry->reply = request->plan.reply;
+	),
+	TP_printk("conn=%lu xid=0x%08x kind=%s call=%s reply=%s",
+		  __entry->id, __entry->xid,
+		  show_kind(__entry->kind),
+		  show_chunk_type(__entry->call),
+		  show_chunk_type(__entry->reply))
+);
+
+TRACE_EVENT(nfsrdma_client_reply,
+	TP_PROTO(const struct client_request *request, u32 grant, const struct reply_info *info),
+	TP_ARGS(request, grant, info),
+	TP_STRUCT__entry(
+		__field(unsigned long, id)
+		__field(u32, xid)
+		__field(u32, grant)
+		__field(u32, placed)
+		__field(u32, invalidated)
+		__field(u32, failed)
+	),
+	TP_fast_assign(
+		__entry->id = request->link->conn.record.id;
+		__entry->xid = be32_to_cpu(request->xid);
+		__entry->grant = grant;
+		__entry->placed = info->placed;
+		__entry->invalidated = info->recv->invalidated;
+		__entry->failed = info->failed;
+	),
+	TP_printk("conn=%lu xid=0x%08x grant=%u chunk_bytes=%u invalidated=%u failed=%u",
+		  __entry->id, __entry->xid,
+		  __entry->grant,
+		  __entry->placed,
+		  __entry->invalidated,
+		  __entry->failed)
+);
+
+TRACE_EVENT_CONDITION(nfsrdma_client_state,
+	TP_PROTO(const struct client_request *request),
+	TP_ARGS(request),
+	TP_CONDITION(request->kind != REQUEST_NULL_CALL),
+	TP_STRUCT__entry(
+		__field(unsigned long, id)
+		__field(u32, xid)
+		__field(u32, state)
+	),
+	TP_fast_assign(
+		__entry->id = request->link->conn.record.id;
+		__entry->xid = be32_to_cpu(request->xid);
+		__entry->state = request->state;
+	),
+	TP_printk("conn=%lu xid=0x%08x state=%s",
+		  __entry->id, __entry->xid,
+		  show_request_state(__entry->state))
+);
+
+TRACE_EVENT(nfsrdma_client_done,
+	TP_PROTO(const struct client_request *request, u32 length),
+	TP_ARGS(request, length),
+	TP_STRUCT__entry(
+		__field(unsigned long, id)
+		__field(u32, xid)
+		__field(u32, length)
+	),
+	TP_fast_assign(
+		__entry->id = request->link->conn.record.id;
+		__entry->xid = be32_to_cpu(request->xid);
+		__entry->length = length;
+	),
+	TP_printk("conn=%lu xid=0x%08x length=%u",
+		  __entry->id, __entry->xid,
+		  __entry->length)
+);
+
+#endif /* NFSRDMA_CLIENT_TRACE_H */
+
+#undef TRACE_INCLUDE_PATH
+#define TRACE_INCLUDE_PATH .
+#undef TRACE_INCLUDE_FILE
+#define TRACE_INCLUDE_FILE trace
+#include <trace/define_trace.h>

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Teardown: the one path by which every connection ends, however far it got. */
+#include <linux/sched/mm.h>
+
+#include "cm.h"
+
+static void report(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_ending ending = {
+		.cause = nfsrdma_conn_cause(conn),
+		.established = conn->cm->told_established,
+		.unanswered = READ_ONCE(conn->io->credits.held),
+	};
+
+	/* On iWARP, a flush is how an orderly close first shows. */
+	if (ending.cause.reason == NFSRDMA_FLUSHED && conn->iwarp)
+		ending.cause.reason = NFSRDMA_PEER_CLOSED;
+	conn->ops->report(conn, &ending);
+	nfsrdma_status_closed(conn->cm->attr.net, conn, conn->cm->device_name, &ending);
+}
+
+/* Once a connection was established, this waits for the local device, and never for the peer. */
+void nfsrdma_close_work(struct work_struct *work)
+{
+	struct nfsrdma_cm *cm = container_of(work, struct nfsrdma_cm, close_work);
+	unsigned int noio = memalloc_noio_save();
+	struct nfsrdma_conn *conn = cm->conn;
+	bool attempt;
+
+	/* The move to CLOSING was the last to schedule the notify work, under this lock. */
+	spin_lock_irq(&cm->lock);
+	attempt = !cm->was_established;
+	spin_unlock_irq(&cm->lock);
+	cancel_delayed_work_sync(&cm->notify_work);
+
+	/* An attempt's cause is final, and must not wait for a step that a driver blocks. */
+	if (attempt)
+		report(conn);
+	cancel_work_sync(&cm->setup_work);
+	nfsrdma_queues_stop(conn);
+	if (!attempt)
+		report(conn);
+
+	/* Those who have entered may still be mapping memory and submitting chains. */
+	nfsrdma_conn_leave(conn);
+	wait_for_completion(&cm->unused);
+
+	nfsrdma_queues_destroy(conn);
+	nfsrdma_io_release(conn);
+	nfsrdma_conn_move(conn, NFSRDMA_ON_RELEASED, NULL);
+
+	if (conn->io->pd)
+		ib_dealloc_pd(conn->io->pd);
+	if (cm->id)
+		rdma_destroy_id(cm->id);
+	nfsrdma_device_detach(&cm->device);
+	put_net(cm->attr.net);
+	memalloc_noio_restore(noio);
+	nfsrdma_conn_put(conn);
+}

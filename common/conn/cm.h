@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The life of a connection.
+ *
+ * Events only record what they bring and move the state (state.c), which schedules
+ * one of three works:
+ *  - the setup work takes the handshake a step further, and may block in a driver
+ *    (connect.c, accept.c);
+ *  - the notify work tells the role of each change, and is the connection's timer (notify.c);
+ *  - the close work, which the notify work starts, is the only teardown (close.c).
+ */
+#ifndef NFSRDMA_CM_H
+#define NFSRDMA_CM_H
+
+#include "device/device.h"
+#include "io/io.h"
+
+/* What keepalive.c has learnt of the peer. Times are in jiffies. */
+struct nfsrdma_keepalive {
+	unsigned long write_due;
+	unsigned long sign_of_life;	/* the latest, other than a completion */
+	unsigned long silence;		/* how long a completion is overdue, unexplained */
+	unsigned long queue_emptied;	/* when the interface last had nothing to send */
+	unsigned int small_arrivals;	/* ticks in which only the peer's keepalives got through */
+
+	bool counting;			/* the peer's packets, from @psn on */
+	u32 psn;
+	u32 packets;
+	unsigned long counted_since;
+};
+
+struct nfsrdma_cm {
+	struct nfsrdma_conn *conn;
+	struct nfsrdma_conn_attr attr;
+	unsigned long born;
+
+	/* Set on the way to being established */
+	struct rdma_cm_id *id;
+	struct nfsrdma_device_user device;
+	char device_name[IB_DEVICE_NAME_MAX];
+	struct nfsrdma_device_limits limits;
+	struct nfsrdma_offer peer_offer;
+	bool connected;			/* the CM has said so, even if we then refused the offer */
+
+	spinlock_t lock;		/* any context; guards conn->state and the two below */
+	bool was_established;
+	struct nfsrdma_cause cause;
+
+	struct kref ref;
+	refcount_t users;		/* see nfsrdma_conn_enter() */
+	struct completion unused;	/* the last of those has left */
+	struct work_struct setup_work;
+	struct delayed_work notify_work;
+	struct work_struct close_work;
+
+	/* The notify work's own */
+	bool told_established, told_failed;
+	unsigned long trim_due;
+	struct nfsrdma_keepalive keepalive;
+
+	struct nfsrdma_io io;
+};
+
+/* state.c */
+extern struct workqueue_struct *nfsrdma_workqueue, *nfsrdma_handshake_workqueue;
+void nfsrdma_conn_move(struct nfsrdma_conn *conn, enum nfsrdma_event event,
+		       const struct nfsrdma_cause *cause);
+void nfsrdma_conn_fail_with(struct nfsrdma_conn *conn, struct nfsrdma_cause cause);
+
+static inline void nfsrdma_conn_fail_errno(struct nfsrdma_conn *conn, int error)
+{
+	nfsrdma_conn_fail_with(conn, nfsrdma_errno_cause(nfsrdma_connect_reason(error), error));
+}
+
+/* handshake.c */
+void nfsrdma_handshake_start(struct nfsrdma_conn *conn, enum nfsrdma_event event, work_func_t step);
+bool nfsrdma_handshake_attach(struct nfsrdma_conn *conn);
+struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *private_data);
+void nfsrdma_handshake_timeout(struct nfsrdma_conn *conn, enum nfsrdma_state state);
+
+/* events.c */
+int nfsrdma_cm_event(struct nfsrdma_conn *conn, const struct rdma_cm_event *event);
+void nfsrdma_qp_event(struct ib_event *event, void *context);
+
+/* queues.c */
+struct nfsrdma_cause nfsrdma_queues_create(struct nfsrdma_conn *conn,
+					   const struct nfsrdma_offer *peer);
+void nfsrdma_queues_stop(struct nfsrdma_conn *conn);
+void nfsrdma_queues_destroy(struct nfsrdma_conn *conn);
+
+/* keepalive.c */
+void nfsrdma_keepalive_start(struct nfsrdma_conn *conn);
+unsigned long nfsrdma_keepalive_tick(struct nfsrdma_conn *conn);
+
+/* The most time between two ticks. */
+static inline unsigned long nfsrdma_keepalive_period(const struct nfsrdma_conn *conn)
+{
+	return conn->cm->attr.tunables.peer_timeout * HZ / 5;
+}
+
+/* host.c */
+int nfsrdma_host_attach(struct nfsrdma_conn *conn);
+void nfsrdma_host_detach(struct nfsrdma_conn *conn);
+
+/* One file each: address.c, notify.c, close.c, show.c */
+void nfsrdma_check_local_address(struct nfsrdma_conn *conn);
+void nfsrdma_notify_work(struct work_struct *work);
+void nfsrdma_close_work(struct work_struct *work);
+void nfsrdma_show_conn(struct seq_file *file, struct nfsrdma_record *record);
+
+#endif /* NFSRDMA_CM_H */

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Makes a connection. */
+#include <linux/module.h>
+
+#include "cm.h"
+
+/**
+ * nfsrdma_conn_init - set up a connection that is not yet tied to a device
+ * @conn: zeroed, in the role's object
+ * @ops: the role's
+ * @attr: copied
+ *
+ * Context: Process. May sleep.
+ * Return: 0, after which the caller has one reference, and must go on to nfsrdma_connect() or
+ *	nfsrdma_accept(); or -ENOMEM, after which it frees its object itself.
+ */
+int nfsrdma_conn_init(struct nfsrdma_conn *conn, const struct nfsrdma_conn_ops *ops,
+		      const struct nfsrdma_conn_attr *attr)
+{
+	struct nfsrdma_cm *cm = kzalloc(sizeof(*cm), nfsrdma_setup_gfp(attr));
+
+	if (!cm)
+		return -ENOMEM;
+	__module_get(ops->owner);
+	conn->ops = ops;
+	conn->record.type = NFSRDMA_RECORD_CONN;
+	conn->record.show = nfsrdma_show_conn;
+	conn->transfer_seen = jiffies - MAX_JIFFY_OFFSET / 2;
+	conn->cm = cm;
+	conn->io = &cm->io;
+	conn->io->error = nfsrdma_conn_fail_with;
+	nfsrdma_io_init(conn);
+
+	cm->conn = conn;
+	cm->attr = *attr;
+	get_net(attr->net);
+	cm->born = jiffies;
+	spin_lock_init(&cm->lock);
+	refcount_set(&cm->users, 1);
+	init_completion(&cm->unused);
+	INIT_DELAYED_WORK(&cm->notify_work, nfsrdma_notify_work);
+	INIT_WORK(&cm->close_work, nfsrdma_close_work);
+
+	/* One reference for the caller, and one for the close work. */
+	kref_init(&cm->ref);
+	kref_get(&cm->ref);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_conn_init);

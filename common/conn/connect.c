@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The active side of the handshake. Every step that can block runs in the setup work. */
+#include <linux/sched/mm.h>
+
+#include "cm.h"
+
+/* An ACK timeout is the power of two of a count of these units. */
+#define ACK_UNIT_NS		4096
+#define ACK_TIMEOUT_USUAL	17	/* 0.5 s */
+#define ACK_TIMEOUT_LONGEST	19	/* 2.1 s */
+
+static struct nfsrdma_cause rejection_cause(struct nfsrdma_conn *conn,
+					    const struct rdma_cm_event *event)
+{
+	const struct rdma_conn_param *param = &event->param.conn;
+	struct nfsrdma_cause cause = {};
+
+	cause.reason = nfsrdma_rejection_reason(conn->iwarp, event->status, param->private_data,
+						param->private_data_len, &cause.from_server);
+	if (!cause.from_server)
+		cause.detail = rdma_reject_msg(conn->cm->id, event->status);
+	return cause;
+}
+
+/* Negotiates again, now with the server's offer. */
+static void take_answer(struct nfsrdma_conn *conn, const struct rdma_conn_param *param)
+{
+	struct nfsrdma_cm *cm = conn->cm;
+	struct nfsrdma_params params;
+	enum nfsrdma_reason reason;
+
+	nfsrdma_private_decode(&cm->peer_offer, param->private_data, param->private_data_len);
+	nfsrdma_note_server_reads(&cm->peer_offer, conn->iwarp, param->initiator_depth,
+				  param->responder_resources);
+	reason = nfsrdma_negotiate(conn->ops->role, &cm->attr.tunables, &cm->limits,
+				   &cm->peer_offer, &params);
+	if (reason) {
+		nfsrdma_conn_fail(conn, reason);
+		return;
+	}
+	spin_lock(&conn->io->lock);
+	conn->params = params;
+	spin_unlock(&conn->io->lock);
+}
+
+static int active_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct nfsrdma_conn *conn = id->context;
+
+	trace_nfsrdma_cm_event(conn, event);
+	if (event->event == RDMA_CM_EVENT_REJECTED)
+		nfsrdma_conn_fail_with(conn, rejection_cause(conn, event));
+	else if (event->event == RDMA_CM_EVENT_ESTABLISHED &&
+		 nfsrdma_conn_state(conn) == NFSRDMA_STATE_CONNECTING)
+		take_answer(conn, &event->param.conn);
+	return nfsrdma_cm_event(conn, event);
+}
+
+static unsigned long timeout_ms(const struct nfsrdma_cm *cm)
+{
+	return cm->attr.tunables.connect_timeout * MSEC_PER_SEC;
+}
+
+static int resolve_address(struct nfsrdma_conn *conn)
+{
+	struct rdma_cm_id *id;
+	int error;
+
+	if (!nfsrdma_any_device())
+		return -ENODEV;
+	id = rdma_create_id(conn->cm->attr.net, active_event, conn, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	conn->cm->id = id;
+	/* The RDMA core can miss a quick ARP reply, and then looks again only at this timeout. */
+	error = conn->ops->resolve(conn, id, timeout_ms(conn->cm) / 2);
+	/* No packet has left yet, so -EHOSTUNREACH can only come from the routing table. */
+	return error == -EHOSTUNREACH ? -ENETUNREACH : error;
+}
+
+/*
+ * Where a retry is fatal, ACKs that are late only because the peer is busy must not cause one.
+ * So wait longer for them, but leave time for a few retries within the peer timeout. This comes
+ * after the route is resolved, or it would apply to the server's queue pair too.
+ */
+static void lengthen_ack_timeout(struct nfsrdma_cm *cm)
+{
+	u64 quarter_ns = (u64)cm->attr.tunables.peer_timeout * (NSEC_PER_SEC / 4);
+
+	rdma_set_ack_timeout(cm->id, clamp(ilog2(quarter_ns / ACK_UNIT_NS), ACK_TIMEOUT_USUAL,
+					   ACK_TIMEOUT_LONGEST));
+}
+
+static int send_request(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_cause cause = nfsrdma_queues_create(conn, NULL);
+	u8 private_data[NFSRDMA_PRIVATE_SIZE];
+	struct rdma_conn_param param;
+	int error;
+
+	if (cause.reason) {
+		nfsrdma_conn_fail_with(conn, cause);
+		return 0;
+	}
+	if (conn->quirks & NFSRDMA_QUIRK_RETRY_REPEATS_REG_MR)
+		lengthen_ack_timeout(conn->cm);
+	param = nfsrdma_handshake_offer(conn, private_data);
+	error = rdma_connect(conn->cm->id, &param);
+	/* From TCP, this error means that it has a connection between these two ports already. */
+	if (error == -EADDRNOTAVAIL && conn->quirks & NFSRDMA_QUIRK_SHARES_TCP_PORTS)
+		return -EADDRINUSE;
+	return error;
+}
+
+static int take_step(struct nfsrdma_conn *conn)
+{
+	switch (nfsrdma_conn_state(conn)) {
+	case NFSRDMA_STATE_RESOLVING:
+		return resolve_address(conn);
+	case NFSRDMA_STATE_ROUTING:
+		if (!nfsrdma_handshake_attach(conn))
+			return -ENODEV;
+		return rdma_resolve_route(conn->cm->id, timeout_ms(conn->cm));
+	case NFSRDMA_STATE_CONNECTING:
+		return send_request(conn);
+	default:
+		return 0;
+	}
+}
+
+static void connect_work(struct work_struct *work)
+{
+	struct nfsrdma_cm *cm = container_of(work, struct nfsrdma_cm, setup_work);
+	/* Verbs allocate with GFP_KERNEL, and reclaim may be waiting for this connection. */
+	unsigned int noio = memalloc_noio_save();
+	unsigned int reserves = cm->attr.for_swap ? memalloc_noreclaim_save() : 0;
+	int error = take_step(cm->conn);
+
+	if (cm->attr.for_swap)
+		memalloc_noreclaim_restore(reserves);
+	memalloc_noio_restore(noio);
+	if (error)
+		nfsrdma_conn_fail_errno(cm->conn, error);
+}
+
+/**
+ * nfsrdma_connect - start one attempt to connect
+ * @conn: fresh from nfsrdma_conn_init(). The caller keeps its reference.
+ * @server: copied
+ *
+ * The role hears of the result through ->established or ->failed, within the connect timeout.
+ *
+ * Context: Process. May sleep.
+ */
+void nfsrdma_connect(struct nfsrdma_conn *conn, const struct sockaddr_storage *server)
+{
+	conn->peer = *server;
+	nfsrdma_handshake_start(conn, NFSRDMA_ON_CONNECT, connect_work);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_connect);

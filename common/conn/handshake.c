@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The steps of the handshake that the active and the passive side share. */
+#include "cm.h"
+
+#define TRANSPORT_RETRIES	7
+/*
+ * Our credits never leave the peer without a Receive. But Linux's own client overdraws
+ * when it gives up on an RPC, so the peer may try again briefly. Seven would be for ever.
+ */
+#define RNR_RETRIES		6
+#define RNR_DELAY		IB_RNR_TIMER_020_48
+
+/* With conn->peer set. @step runs once for each move, until the connection is established. */
+void nfsrdma_handshake_start(struct nfsrdma_conn *conn, enum nfsrdma_event event, work_func_t step)
+{
+	INIT_WORK(&conn->cm->setup_work, step);
+	if (nfsrdma_status_add(conn->cm->attr.net, &conn->record) || nfsrdma_host_attach(conn))
+		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
+	else
+		nfsrdma_conn_move(conn, event, NULL);
+}
+
+/**
+ * nfsrdma_conn_setting_up - ask whom a handshake is waiting for
+ * @conn: the connection, to which the caller has a reference
+ *
+ * Context: Any.
+ * Return: true if it is this host and not the peer. That is only a hint.
+ */
+bool nfsrdma_conn_setting_up(struct nfsrdma_conn *conn)
+{
+	return work_busy(&conn->cm->setup_work);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_conn_setting_up);
+
+static void device_removing(struct nfsrdma_device_user *user)
+{
+	nfsrdma_conn_fail(container_of(user, struct nfsrdma_cm, device)->conn,
+			  NFSRDMA_DEVICE_REMOVED);
+}
+
+/* Ties @conn to the device of its id. Returns false if that one is on its way out. */
+bool nfsrdma_handshake_attach(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_cm *cm = conn->cm;
+	struct ib_device *ib = cm->id->device;
+
+	cm->device.removing = device_removing;
+	if (!nfsrdma_device_attach(ib, &cm->device))
+		return false;
+
+	cm->limits = nfsrdma_device_limits(ib, cm->id->port_num);
+	strscpy(cm->device_name, dev_name(&ib->dev), sizeof(cm->device_name));
+	conn->io->ib = ib;
+	conn->local = cm->id->route.addr.src_addr;
+	conn->quirks = nfsrdma_device_quirks(ib);
+	conn->iwarp = cm->limits.iwarp;
+	conn->numa_node = ibdev_to_node(ib);
+	return true;
+}
+
+/* For rdma_connect() or rdma_accept(). @private_data has NFSRDMA_PRIVATE_SIZE bytes. */
+struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *private_data)
+{
+	const struct nfsrdma_offer *offer = &conn->params.offer;
+
+	if (!conn->iwarp)
+		rdma_set_min_rnr_timer(conn->cm->id, RNR_DELAY);
+	nfsrdma_private_encode(offer, private_data);
+	return (struct rdma_conn_param){
+		.private_data = private_data,
+		.private_data_len = NFSRDMA_PRIVATE_SIZE,
+		.responder_resources = offer->ird,
+		.initiator_depth = offer->ord,
+		.retry_count = TRANSPORT_RETRIES,
+		.rnr_retry_count = RNR_RETRIES,
+	};
+}
+
+/* From the notify work, once the connect timeout has passed in @state. */
+void nfsrdma_handshake_timeout(struct nfsrdma_conn *conn, enum nfsrdma_state state)
+{
+	struct nfsrdma_cm *cm = conn->cm;
+
+	if (state == NFSRDMA_STATE_RESOLVING)
+		nfsrdma_conn_fail(conn, NFSRDMA_NO_HOST);
+	else if (state == NFSRDMA_STATE_ROUTING)
+		nfsrdma_conn_fail(conn, NFSRDMA_NO_ROUTE);
+	/* CM messages queue behind the data of other connections, so allow for their delay. */
+	else if (nfsrdma_delay_explains(&conn->host->acks, (jiffies - cm->born) / 2,
+					cm->attr.tunables.connect_timeout * HZ))
+		queue_delayed_work(nfsrdma_workqueue, &cm->notify_work, HZ);
+	else
+		nfsrdma_conn_fail(conn, NFSRDMA_NO_ANSWER);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* RDMA devices: their limits and quirks, their arrival and their removal. */
+#ifndef NFSRDMA_DEVICE_H
+#define NFSRDMA_DEVICE_H
+
+#include <nfsrdma/conn.h>
+
+/* Something that has resources on a device, whose removal waits for it to detach. */
+struct nfsrdma_device_user {
+	struct list_head node;
+	bool attached;
+	/* The device is going. Runs under a spinlock. */
+	void (*removing)(struct nfsrdma_device_user *user);
+};
+
+/* device.c */
+extern struct ib_client nfsrdma_ib_client;
+bool nfsrdma_any_device(void);
+bool nfsrdma_device_attach(struct ib_device *ib, struct nfsrdma_device_user *user);
+void nfsrdma_device_detach(struct nfsrdma_device_user *user);
+struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 port);
+
+/* quirks.c */
+u32 nfsrdma_device_quirks(const struct ib_device *ib);
+
+#endif /* NFSRDMA_DEVICE_H */

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The syntax of a record in /proc/net/nfsrdma. */
+#include "diag.h"
+
+#define AS_NAME(name, key, ...) \
+	[NFSRDMA_KEY_##name] = (key),
+
+/**
+ * nfsrdma_show - print one key and its value
+ * @file: as given to a record's ->show
+ * @key: the key
+ * @fmt: the value's format, for printf
+ *
+ * Context: A record's ->show.
+ */
+void nfsrdma_show(struct seq_file *file, enum nfsrdma_key key, const char *fmt, ...)
+{
+	static const char *const names[] = { NFSRDMA_KEYS(AS_NAME) };
+	va_list args;
+
+	seq_printf(file, " %s=", names[key]);
+	va_start(args, fmt);
+	seq_vprintf(file, fmt, args);
+	va_end(args);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_show);
+
+/* An administrator can give a device any name, so it is escaped. */
+void nfsrdma_show_device(struct seq_file *file, const char *name)
+{
+	nfsrdma_show(file, NFSRDMA_KEY_DEVICE, "%s", *name ? "" : "-");
+	seq_escape(file, name, " \t\n\"\\");
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * All DMA mapping and syncing. Software devices need none and so forgive every mistake,
+ * which is why the debug build checks balance, direction and ownership here.
+ */
+#include "io.h"
+
+#define check(condition)	WARN_ON_ONCE(IS_ENABLED(CONFIG_NFSRDMA_DEBUG) && !(condition))
+
+static void count_mapping(struct nfsrdma_io *io, int change)
+{
+	if (IS_ENABLED(CONFIG_NFSRDMA_DEBUG))
+		atomic_add(change, &io->mappings);
+}
+
+/* Buffers, which change hands many times under one mapping */
+
+int nfsrdma_dma_map_buffer(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer)
+{
+	check(buffer->direction == DMA_TO_DEVICE || buffer->direction == DMA_FROM_DEVICE);
+	buffer->dma = ib_dma_map_page(io->ib, virt_to_page(buffer->data), 0, buffer->size,
+				      buffer->direction);
+	if (ib_dma_mapping_error(io->ib, buffer->dma))
+		return -ENOMEM;
+	count_mapping(io, 1);
+	return 0;
+}
+
+/* Without a sync: a bounce buffer must not overwrite a Call that nfsd has decrypted. */
+void nfsrdma_dma_unmap_buffer(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer)
+{
+	check(!buffer->at_device);
+	if (!ib_uses_virt_dma(io->ib))
+		dma_unmap_page_attrs(io->ib->dma_device, buffer->dma, buffer->size,
+				     buffer->direction, DMA_ATTR_SKIP_CPU_SYNC);
+	count_mapping(io, -1);
+}
+
+void nfsrdma_dma_to_device(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer, u32 length)
+{
+	check(!buffer->at_device && length <= buffer->size);
+	ib_dma_sync_single_for_device(io->ib, buffer->dma, length, buffer->direction);
+	buffer->at_device = true;
+}
+
+/* @length is how much the device wrote. */
+void nfsrdma_dma_to_cpu(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer, u32 length)
+{
+	check(buffer->at_device && length <= buffer->size);
+	check(!length || buffer->direction == DMA_FROM_DEVICE);
+	if (length)
+		ib_dma_sync_single_for_cpu(io->ib, buffer->dma, length, buffer->direction);
+	buffer->at_device = false;
+}
+
+/* Maps, whose bytes are the device's from mapping to unmapping */
+
+/**
+ * nfsrdma_dma_map - hand the bytes of a map to the device
+ * @conn: the connection
+ * @map: not empty. The CPU must leave its bytes alone until it is unmapped.
+ * @direction: DMA_TO_DEVICE or DMA_FROM_DEVICE
+ *
+ * Context: Process. The caller has entered the connection.
+ * Return: 0, or -ENOMEM.
+ */
+int nfsrdma_dma_map(struct nfsrdma_conn *conn, struct nfsrdma_map *map,
+		    enum dma_data_direction direction)
+{
+	check(!map->dma_count && map->count && direction != DMA_BIDIRECTIONAL);
+	sg_mark_end(&map->entries[map->count - 1]);
+	map->direction = direction;
+	map->lkey = conn->io->pd->local_dma_lkey;
+	map->dma_count = ib_dma_map_sg(conn->io->ib, map->entries, map->count, direction);
+	if (!map->dma_count)
+		return -ENOMEM;
+	count_mapping(conn->io, 1);
+	return 0;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_dma_map);
+
+/**
+ * nfsrdma_dma_unmap - hand the bytes of a map back to their owner
+ * @conn: the connection
+ * @map: may be NULL, or not mapped
+ *
+ * Every rkey to it must be invalid and every transfer done, or the queue pair gone.
+ *
+ * Context: Process, before the role's ->release has returned.
+ */
+void nfsrdma_dma_unmap(struct nfsrdma_conn *conn, struct nfsrdma_map *map)
+{
+	if (!map || !map->dma_count)
+		return;
+	ib_dma_unmap_sg(conn->io->ib, map->entries, map->count, map->direction);
+	map->dma_count = 0;
+	count_mapping(conn->io, -1);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_dma_unmap);

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Sets a connection's data path up, and takes it down, for conn/. */
+#include "io.h"
+
+#define FAULT_LINES	3
+/* A working device flushes in microseconds. A broken one must not hold up its own removal. */
+#define FLUSH_TIMEOUT	HZ
+
+void nfsrdma_io_init(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_io *io = conn->io;
+
+	spin_lock_init(&io->lock);
+	INIT_LIST_HEAD(&io->sq.parked);
+	INIT_LIST_HEAD(&io->buffers);
+	INIT_LIST_HEAD(&io->pools);
+	nfsrdma_pool_init(&io->recvs, conn, &nfsrdma_recv_type);
+	nfsrdma_pool_init(&io->messages, conn, &nfsrdma_message_type);
+	nfsrdma_pool_init(&io->maps, conn, &nfsrdma_map_type);
+	nfsrdma_pool_init(&io->mrs, conn, &nfsrdma_mr_type);
+	init_waitqueue_head(&io->flushed);
+	ratelimit_state_init(&io->fault_limit, DEFAULT_RATELIMIT_INTERVAL, FAULT_LINES);
+	ratelimit_set_flags(&io->fault_limit, RATELIMIT_MSG_ON_RELEASE);
+}
+
+/* Once there is a queue pair: posts the first Receives. Teardown undoes a failed start. */
+int nfsrdma_io_start(struct nfsrdma_conn *conn)
+{
+	nfsrdma_credits_init(&conn->io->credits, conn->ops->role, &conn->params);
+	if (nfsrdma_sq_create(conn))
+		return -ENOMEM;
+	nfsrdma_recv_refill(conn);
+	return nfsrdma_credits_covered(&conn->io->credits) ? nfsrdma_pools_fill(conn) : -ENOMEM;
+}
+
+/*
+ * With the queue pair in error: lets the completions run out, among which may be the true
+ * cause. Unlike ib_drain_qp(), it has a deadline. Safety does not rest on the flush but on
+ * the queue pair's destruction, which follows.
+ */
+void nfsrdma_io_drain(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_io *io = conn->io;
+
+	nfsrdma_sq_drain(conn);
+	wait_event_timeout(io->flushed, !READ_ONCE(io->credits.posted) &&
+			   !READ_ONCE(io->sq.draining), FLUSH_TIMEOUT);
+}
+
+/* With the queue pair gone and nobody entered: gives all memory back, the role's included. */
+void nfsrdma_io_release(struct nfsrdma_conn *conn)
+{
+	nfsrdma_sq_destroy(conn);
+	conn->ops->release(conn);
+	nfsrdma_buffers_release(conn);
+	nfsrdma_pools_shrink(conn, true);
+	WARN_ON_ONCE(atomic_read(&conn->io->mappings));
+}

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Pools: no allocation in the steady state, and no memory kept for a burst that is over. */
+#include <linux/sched/mm.h>
+
+#include "io.h"
+
+/**
+ * nfsrdma_pool_init - give a connection a pool, which the core then fills, trims and closes
+ * @pool: part of the role's object for @conn
+ * @conn: the connection
+ * @type: its objects
+ *
+ * Context: Process, between nfsrdma_conn_init() and the connect or accept.
+ */
+void nfsrdma_pool_init(struct nfsrdma_pool *pool, struct nfsrdma_conn *conn,
+		       const struct nfsrdma_pool_type *type)
+{
+	spin_lock_init(&pool->lock);
+	INIT_LIST_HEAD(&pool->free);
+	pool->type = type;
+	pool->conn = conn;
+	list_add(&pool->sibling, &conn->io->pools);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_pool_init);
+
+static void *create(struct nfsrdma_pool *pool)
+{
+	const struct nfsrdma_pool_type *type = pool->type;
+	struct nfsrdma_conn *conn = pool->conn;
+	void *object;
+
+	object = kzalloc_node(type->size, conn->ops->gfp, conn->numa_node);
+	if (!object)
+		return NULL;
+	if (type->create && type->create(conn, object)) {
+		kfree(object);
+		return NULL;
+	}
+	nfsrdma_count(conn, NFSRDMA_MEMORY, kmalloc_size_roundup(type->size));
+	return object;
+}
+
+static void destroy(struct nfsrdma_pool *pool, void *object)
+{
+	if (pool->type->destroy)
+		pool->type->destroy(pool->conn, object);
+	kfree(object);
+	nfsrdma_count(pool->conn, NFSRDMA_MEMORY, -(s64)kmalloc_size_roundup(pool->type->size));
+}
+
+/**
+ * nfsrdma_pool_get - take an object
+ * @pool: the pool
+ *
+ * Context: Process. The caller has entered the connection. May sleep.
+ * Return: the object, as it was last put or else zeroed, or NULL. The caller puts it back.
+ */
+void *nfsrdma_pool_get(struct nfsrdma_pool *pool)
+{
+	struct list_head *object = NULL;
+
+	spin_lock(&pool->lock);
+	if (pool->count) {
+		object = pool->free.next;
+		__list_del_entry(object);
+		pool->count--;
+		pool->unused = min(pool->unused, pool->count);
+	}
+	spin_unlock(&pool->lock);
+	return object ?: create(pool);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_pool_get);
+
+/**
+ * nfsrdma_pool_put - give an object back
+ * @pool: the pool, to whose connection the caller has a reference
+ * @object: freed if teardown is over, when it must need nothing of the device
+ *
+ * Context: Process.
+ */
+void nfsrdma_pool_put(struct nfsrdma_pool *pool, void *object)
+{
+	bool closed;
+
+	spin_lock(&pool->lock);
+	closed = pool->closed;
+	if (!closed) {
+		list_add(object, &pool->free);
+		pool->count++;
+	}
+	spin_unlock(&pool->lock);
+	if (closed)
+		destroy(pool, object);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_pool_put);
+
+/* Only a role that allocates with GFP_NOIO keeps reserves, as writeback depends on it. */
+static unsigned int reserve(const struct nfsrdma_pool *pool)
+{
+	return pool->conn->ops->gfp & __GFP_IO ? 0 : pool->type->reserve;
+}
+
+int nfsrdma_pools_fill(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_pool *pool;
+
+	list_for_each_entry(pool, &conn->io->pools, sibling) {
+		for (unsigned int i = 0; i < reserve(pool); i++) {
+			void *object = create(pool);
+
+			if (!object)
+				return -ENOMEM;
+			nfsrdma_pool_put(pool, object);
+		}
+	}
+	return 0;
+}
+
+static void shrink(struct nfsrdma_pool *pool, bool close)
+{
+	struct list_head *object, *next;
+	unsigned int surplus;
+	LIST_HEAD(coldest);
+
+	spin_lock(&pool->lock);
+	surplus = close ? pool->count : nfsrdma_excess(pool->unused, reserve(pool));
+	pool->count -= surplus;
+	pool->unused = pool->count;
+	pool->closed = close;
+	while (surplus--)
+		list_move(pool->free.prev, &coldest);
+	spin_unlock(&pool->lock);
+
+	list_for_each_safe(object, next, &coldest)
+		destroy(pool, object);
+}
+
+/* Frees what nobody has needed since the last call, or else everything, for good. */
+void nfsrdma_pools_shrink(struct nfsrdma_conn *conn, bool close)
+{
+	unsigned int noio = memalloc_noio_save();
+	struct nfsrdma_pool *pool;
+
+	list_for_each_entry(pool, &conn->io->pools, sibling)
+		shrink(pool, close);
+	memalloc_noio_restore(noio);
+}

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The steps of an RPC that Calls and callbacks share. */
+#include "rpc.h"
+
+/* The heads and tails of an RPC's Call and Reply. */
+struct rpc_memory {
+	bool from_reserve;
+	char call[] __aligned(sizeof(u64));
+};
+
+mempool_t nfsrdma_rpc_reserve;
+
+static const struct rpc_timeout default_timeout = {
+	.to_initval = 60 * HZ,
+	.to_maxval = 60 * HZ,
+};
+
+/**
+ * nfsrdma_xprt_create - make an rpc_xprt, with its address and default timeout
+ * @args: from sunrpc
+ * @size: of the role's object, which starts with the rpc_xprt
+ * @first_slots: allocated now
+ * @most_slots: the limit
+ *
+ * Context: Process. May sleep.
+ * Return: the transport, which the caller ends with nfsrdma_xprt_free(), or an error.
+ */
+struct rpc_xprt *nfsrdma_xprt_create(const struct xprt_create *args, size_t size,
+				     unsigned int first_slots, unsigned int most_slots)
+{
+	struct rpc_xprt *xprt = xprt_alloc(args->net, size, first_slots, most_slots);
+	int error;
+
+	if (!xprt)
+		return ERR_PTR(-ENOMEM);
+	error = nfsrdma_address_init(xprt, args);
+	if (error) {
+		xprt_free(xprt);
+		return ERR_PTR(error);
+	}
+	xprt->timeout = &default_timeout;
+	return xprt;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_xprt_create);
+
+/**
+ * nfsrdma_xprt_free - undo nfsrdma_xprt_create()
+ * @xprt: freed after an RCU grace period
+ *
+ * Context: Process. May sleep.
+ */
+void nfsrdma_xprt_free(struct rpc_xprt *xprt)
+{
+	nfsrdma_address_free(xprt);
+	xprt_free(xprt);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_xprt_free);
+
+/**
+ * nfsrdma_buf_alloc - the ->buf_alloc of an rpc_xprt
+ * @task: its request owns the buffer until nfsrdma_buf_free()
+ *
+ * A device may write to the Reply's part, so that part has its cache lines to itself.
+ *
+ * Context: An RPC task. May sleep.
+ * Return: 0, or -ENOMEM.
+ */
+int nfsrdma_buf_alloc(struct rpc_task *task)
+{
+	struct rpc_rqst *rqst = task->tk_rqstp;
+	size_t line = dma_get_cache_alignment();
+	size_t reply = ALIGN(sizeof(struct rpc_memory) + rqst->rq_callsize, line);
+	size_t size = reply + ALIGN(rqst->rq_rcvsize, line);
+	struct rpc_memory *memory = kmalloc(size, rpc_task_gfp_mask());
+	bool from_reserve = !memory && size <= NFSRDMA_RPC_RESERVE_SIZE && RPC_IS_ASYNC(task);
+
+	if (from_reserve)
+		memory = mempool_alloc(&nfsrdma_rpc_reserve, GFP_NOWAIT);
+	if (!memory)
+		return -ENOMEM;
+	memory->from_reserve = from_reserve;
+	rqst->rq_buffer = memory->call;
+	rqst->rq_rbuffer = (void *)memory + reply;
+	return 0;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_buf_alloc);
+
+/**
+ * nfsrdma_buf_free - undo nfsrdma_buf_alloc()
+ * @task: whose buffer the device can no longer reach
+ *
+ * Context: An RPC task.
+ */
+void nfsrdma_buf_free(struct rpc_task *task)
+{
+	struct rpc_memory *memory = task->tk_rqstp->rq_buffer - offsetof(struct rpc_memory, call);
+
+	if (memory->from_reserve)
+		mempool_free(memory, &nfsrdma_rpc_reserve);
+	else
+		kfree(memory);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_buf_free);
+
+/**
+ * nfsrdma_await_credit - nfsrdma_begin_call() for a ->send_request
+ * @conn: the connection
+ * @xprt: on -EAGAIN its senders wait for xprt_write_space(), which must follow each Reply
+ *
+ * Context: With the send lock, and the connection entered. May sleep.
+ * Return: as nfsrdma_begin_call().
+ */
+int nfsrdma_await_credit(struct nfsrdma_conn *conn, struct rpc_xprt *xprt)
+{
+	int error = nfsrdma_begin_call(conn);
+
+	if (error != -EAGAIN)
+		return error;
+
+	/* A Reply wakes senders only if it finds this mark, so look again after setting it. */
+	xprt_wait_for_buffer_space(xprt);
+	error = nfsrdma_begin_call(conn);
+	if (error == -EAGAIN)
+		nfsrdma_count(conn, NFSRDMA_CREDIT_STALLS, 1);
+	else
+		xprt_write_space(xprt);
+	return error;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_await_credit);
+
+/**
+ * nfsrdma_copy_reply - copy an inline Reply to where its RPC decodes it
+ * @buf: the receive buffer of a request that is pinned, or under xprt->queue_lock
+ * @body: cut to fit, as over TCP. NFSv4 learns the size of an ACL that way.
+ *
+ * Context: Process. Does not sleep.
+ * Return: the length to complete the RPC with.
+ */
+u32 nfsrdma_copy_reply(struct xdr_buf *buf, const struct nfsrdma_body *body)
+{
+	u32 room = buf->head[0].iov_len + buf->page_len + buf->tail[0].iov_len;
+	u32 length = min(body->length, room);
+
+	if (length)
+		write_bytes_to_xdr_buf(buf, 0, body->data, length);
+	return length < body->length ? xdr_align_size(length) : length;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_copy_reply);

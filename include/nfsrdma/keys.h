@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The words of /proc/net/nfsrdma, for the kernel that prints them and the command that parses
+ * them. docs/monitoring.md describes them. Keys may be added, but never change.
+ */
+#ifndef NFSRDMA_KEYS_H
+#define NFSRDMA_KEYS_H
+
+#define NFSRDMA_RECORD_LISTENER	"listener"
+#define NFSRDMA_RECORD_CONN	"conn"
+#define NFSRDMA_RECORD_CLOSED	"closed"
+
+/* X(NAME, key, kind of value), where the kind is NUMBER, WORDS or FLAG. */
+#define NFSRDMA_COUNTERS(X)								\
+	X(SENDS, "sends", NUMBER)		X(RECEIVES, "receives", NUMBER)		\
+	X(CALLS, "calls", NUMBER)		X(LATENCY_US, "latency_us", NUMBER)	\
+	X(SENT_BYTES, "sent_bytes", NUMBER)	X(RECEIVED_BYTES, "received_bytes", NUMBER) \
+	X(READ_CHUNKS, "read_chunks", NUMBER)	X(WRITE_CHUNKS, "write_chunks", NUMBER)	\
+	X(REPLY_CHUNKS, "reply_chunks", NUMBER)	X(LONG_CALLS, "long_calls", NUMBER)	\
+	X(MRS_ALLOCATED, "mrs_allocated", NUMBER) X(REGISTRATIONS, "registrations", NUMBER) \
+	X(LOCAL_INVALIDATIONS, "local_invalidations", NUMBER)				\
+	X(REMOTE_INVALIDATIONS, "remote_invalidations", NUMBER)				\
+	X(CALLBACKS, "callbacks", NUMBER)	X(CREDIT_STALLS, "credit_stalls", NUMBER) \
+	X(SEND_QUEUE_STALLS, "send_queue_stalls", NUMBER)				\
+	X(BUDGET_STALLS, "budget_stalls", NUMBER) X(BAD_MESSAGES, "bad_messages", NUMBER) \
+	X(MEMORY, "memory", NUMBER)
+
+/* A negotiated limit's key comes just before its _by key. */
+#define NFSRDMA_KEYS(X)									\
+	X(ID, "id", NUMBER)		X(ROLE, "role", WORDS)	X(STATE, "state", WORDS) \
+	X(LOCAL, "local", WORDS)	X(PEER, "peer", WORDS)	X(DEVICE, "device", WORDS) \
+	X(XPRT, "xprt", NUMBER)		X(AGE, "age", NUMBER)	X(BACKLOG, "backlog", NUMBER) \
+	X(CREDITS, "credits", NUMBER)		X(CREDITS_BY, "credits_by", WORDS)	\
+	X(ASKED, "asked", NUMBER)		X(GRANTED, "granted", NUMBER)		\
+	X(IN_FLIGHT, "in_flight", NUMBER)	X(CALLBACK_CREDITS, "callback_credits", NUMBER) \
+	X(IRD, "ird", NUMBER)			X(IRD_BY, "ird_by", WORDS)		\
+	X(ORD, "ord", NUMBER)			X(ORD_BY, "ord_by", WORDS)		\
+	X(SEND_INLINE, "send_inline", NUMBER)	X(SEND_INLINE_BY, "send_inline_by", WORDS) \
+	X(RECV_INLINE, "recv_inline", NUMBER)	X(RECV_INLINE_BY, "recv_inline_by", WORDS) \
+	X(MR_PAGES, "mr_pages", NUMBER)		X(MR_PAGES_BY, "mr_pages_by", WORDS)	\
+	X(REMOTE_INVALIDATION, "remote_invalidation", FLAG)				\
+	X(SEND_SGES, "send_sges", NUMBER)	X(SEND_DEPTH, "send_depth", NUMBER)	\
+	X(RECV_DEPTH, "recv_depth", NUMBER)	X(POSTED, "posted", NUMBER)		\
+	NFSRDMA_COUNTERS(X)								\
+	X(TIME, "time", NUMBER)			X(REPEATS, "repeats", NUMBER)		\
+	X(ESTABLISHED, "established", FLAG)	X(REASON, "reason", WORDS)		\
+	X(TEXT, "text", WORDS)
+
+#endif /* NFSRDMA_KEYS_H */

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Where a driver departs from the verbs, or from what an adapter does. The table in
+ * common/device/quirks.c says which driver has which. Each workaround tests its own bit in
+ * conn->quirks, so no other device pays for it. Nothing else asks which driver it runs on.
+ */
+#ifndef NFSRDMA_QUIRKS_H
+#define NFSRDMA_QUIRKS_H
+
+#include <linux/bits.h>
+
+enum nfsrdma_quirk {
+	/* Packets wait in the host's own transmit queue, and it may retry for ever. */
+	NFSRDMA_QUIRK_SOFTWARE			= BIT(0),
+	/* Queue pairs that share a slow link repeat their windows until nothing gets through. */
+	NFSRDMA_QUIRK_NO_CONGESTION_CONTROL	= BIT(1),
+	/* A retry runs the REG_MRs behind the lost request again, which fails the queue pair. */
+	NFSRDMA_QUIRK_RETRY_REPEATS_REG_MR	= BIT(2),
+	/* An RDMA Read whose response comes out of sequence completes as a success, half done. */
+	NFSRDMA_QUIRK_PARTIAL_READ_SUCCEEDS	= BIT(3),
+	/* The receive path can still use a queue pair when ib_destroy_qp() has returned. */
+	NFSRDMA_QUIRK_QP_USED_AFTER_DESTROY	= BIT(4),
+	/* A CM message that cannot be sent fails QP1 for good, and so every later handshake. */
+	NFSRDMA_QUIRK_SEND_ERROR_FAILS_QP1	= BIT(5),
+	/* A Send that overflows our Receive shows as IB_WC_LOC_QP_OP_ERR. */
+	NFSRDMA_QUIRK_OVERFLOW_IS_OP_ERROR	= BIT(6),
+	/* It takes its port from the host's TCP, which the connection manager does not ask. */
+	NFSRDMA_QUIRK_SHARES_TCP_PORTS		= BIT(7),
+	/* The peer's close shows as -ENOTCONN from a post, or as IB_WC_LOC_QP_OP_ERR. */
+	NFSRDMA_QUIRK_CLOSE_IS_ERROR		= BIT(8),
+	/* Work completes once TCP has queued it, unacknowledged. TCP may still hold its pages. */
+	NFSRDMA_QUIRK_COMPLETES_WHEN_QUEUED	= BIT(9),
+};
+
+#endif /* NFSRDMA_QUIRKS_H */

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The rpc_xprt on which nfsd calls an NFSv4.1 client back over its own connection (RFC 8167). */
+#include <linux/module.h>
+
+#include <nfsrdma/internals.h>
+#include <nfsrdma/xprt.h>
+
+#include "server.h"
+
+struct callback_xprt {
+	struct rpc_xprt xprt;		/* first, for xprt_alloc() */
+	struct connection *connection;	/* a reference, as it may outlive the svc_xprt */
+};
+
+static struct connection *connection_of(struct rpc_xprt *xprt)
+{
+	return container_of(xprt, struct callback_xprt, xprt)->connection;
+}
+
+static u32 *find_xid(struct connection *connection, u32 xid)
+{
+	lockdep_assert_held(&connection->lock);
+	for (u32 i = 0; i < connection->callback_count; i++)
+		if (connection->callback_xids[i] == xid)
+			return &connection->callback_xids[i];
+	return NULL;
+}
+
+static void complete_callback(struct rpc_xprt *xprt, const struct nfsrdma_header *header,
+			      const struct nfsrdma_body *body)
+{
+	struct rpc_rqst *rqst;
+	u32 length;
+
+	spin_lock(&xprt->queue_lock);
+	rqst = xprt_lookup_rqst(xprt, cpu_to_be32(header->xid));
+	if (rqst) {
+		length = nfsrdma_copy_reply(&rqst->rq_rcv_buf, body);
+		if (header->type == NFSRDMA_ERROR || nfsrdma_has_chunks(header))
+			length = nfsrdma_fail_rpc(rqst->rq_task);
+		xprt_complete_rqst(rqst->rq_task, length);
+	}
+	spin_unlock(&xprt->queue_lock);
+	xprt_write_space(xprt);
+}
+
+/* From the completion handler, so it needs no nfsd thread. Returns whether we asked for it. */
+bool backchannel_receive(struct connection *connection, const struct nfsrdma_header *header,
+			 const struct nfsrdma_body *body)
+{
+	u32 *xid;
+
+	spin_lock(&connection->lock);
+	xid = find_xid(connection, header->xid);
+	if (xid) {
+		*xid = connection->callback_xids[--connection->callback_count];
+		nfsrdma_take_reply(&connection->conn, header);
+		if (connection->adopted)
+			complete_callback(connection->xprt.xpt_bc_xprt, header, body);
+	}
+	spin_unlock(&connection->lock);
+	return xid;
+}
+
+/* The caller holds a credit. A callback is always inline. */
+static int send_inline(struct connection *connection, struct rpc_rqst *rqst)
+{
+	struct nfsrdma_header *header = kmalloc(sizeof(*header), rpc_task_gfp_mask());
+	struct nfsrdma_conn *conn = &connection->conn;
+	struct nfsrdma_message *message;
+	LIST_HEAD(chains);
+
+	if (!header)
+		return -ENOMEM;
+	message = nfsrdma_message_inline(conn, header, rqst->rq_xid, &rqst->rq_snd_buf);
+	kfree(header);
+	if (IS_ERR(message))
+		return PTR_ERR(message);
+
+	spin_lock(&connection->lock);
+	connection->callback_xids[connection->callback_count++] = be32_to_cpu(rqst->rq_xid);
+	spin_unlock(&connection->lock);
+
+	rqst->rq_xtime = ktime_get();
+	rqst->rq_xmit_bytes_sent += rqst->rq_snd_buf.len;
+	nfsrdma_count(conn, NFSRDMA_CALLBACKS, 1);
+	nfsrdma_send_call(conn, message, &chains, NULL);
+	return 0;
+}
+
+static int send_once(struct connection *connection, struct rpc_rqst *rqst)
+{
+	bool sent;
+	int error;
+
+	/* The connection loses nothing, so a callback that timed out is still with the client. */
+	spin_lock(&connection->lock);
+	sent = find_xid(connection, be32_to_cpu(rqst->rq_xid));
+	spin_unlock(&connection->lock);
+	if (sent)
+		return 0;
+
+	error = nfsrdma_await_credit(&connection->conn, rqst->rq_xprt);
+	if (error)
+		return error;
+	error = send_inline(connection, rqst);
+	if (error)
+		nfsrdma_cancel_call(&connection->conn);
+	return error;
+}
+
+static int send_request(struct rpc_rqst *rqst)
+{
+	struct connection *connection = connection_of(rqst->rq_xprt);
+	int error;
+
+	if (!nfsrdma_conn_enter(&connection->conn)) {
+		xprt_disconnect_done(rqst->rq_xprt);
+		return -ENOTCONN;
+	}
+	error = send_once(connection, rqst);
+	nfsrdma_conn_leave(&connection->conn);
+	return error;
+}
+
+static int prepare_request(struct rpc_rqst *rqst, struct xdr_buf *buf)
+{
+	return rqst->rq_snd_buf.len > rqst->rq_xprt->max_payload ? -EMSGSIZE : 0;
+}
+
+/*
+ * A callback that ends unsent for want of a credit shows that the client has lost earlier
+ * ones. Only a new connection gives the backchannel its credits again.
+ */
+static void free_buffer(struct rpc_task *task)
+{
+	struct rpc_xprt *xprt = task->tk_rqstp->rq_xprt;
+
+	if (!RPC_WAS_SENT(task) && task->tk_timeouts && test_bit(XPRT_WRITE_SPACE, &xprt->state))
+		nfsrdma_conn_fail(&connection_of(xprt)->conn, NFSRDMA_CALL_LOST);
+	nfsrdma_buf_free(task);
+}
+
+/* Only the client can connect again, so a backchannel that is given up takes its connection. */
+static void close(struct rpc_xprt *xprt)
+{
+	nfsrdma_conn_fail(&connection_of(xprt)->conn, NFSRDMA_CLOSED);
+	xprt_disconnect_done(xprt);
+}
+
+static void destroy(struct rpc_xprt *xprt)
+{
+	struct connection *connection = connection_of(xprt);
+
+	nfsrdma_xprt_free(xprt);
+	nfsrdma_conn_put(&connection->conn);
+	module_put(THIS_MODULE);
+}
+
+static const struct rpc_xprt_ops callback_ops = {
+	.reserve_xprt = xprt_reserve_xprt,
+	.release_xprt = xprt_release_xprt,
+	.alloc_slot = xprt_alloc_slot,
+	.free_slot = xprt_free_slot,
+	.buf_alloc = nfsrdma_buf_alloc,
+	.buf_free = free_buffer,
+	.prepare_request = prepare_request,
+	.send_request = send_request,
+	.wait_for_reply_request = xprt_wait_for_reply_request_def,
+	.close = close,
+	.destroy = destroy,
+	.inject_disconnect = xprt_force_disconnect,
+};
+
+static struct rpc_xprt *setup(struct xprt_create *args)
+{
+	struct connection *connection = xprt_connection(args->bc_xprt);
+	struct rpc_xprt *xprt;
+
+	xprt = nfsrdma_xprt_create(args, sizeof(struct callback_xprt), 1, NFSRDMA_CALLBACK_CREDITS);
+	if (IS_ERR(xprt))
+		return xprt;
+
+	__module_get(THIS_MODULE);
+	nfsrdma_conn_get(&connection->conn);
+	container_of(xprt, struct callback_xprt, xprt)->connection = connection;
+	xprt->ops = &callback_ops;
+	xprt->xprt_class = &backchannel_class;
+	xprt->max_payload = connection->conn.params.callback_size;
+	xprt_set_bound(xprt);
+	xprt_set_connected(xprt);
+
+	/* The svc_xprt keeps it for later callback clients, and puts it just before xpo_free. */
+	xprt->bc_xprt = args->bc_xprt;
+	args->bc_xprt->xpt_bc_xprt = xprt_get(xprt);
+	return xprt;
+}
+
+struct xprt_class backchannel_class = {
+	.list = LIST_HEAD_INIT(backchannel_class.list),
+	.name = "rdma backchannel",
+	.owner = THIS_MODULE,
+	.ident = XPRT_TRANSPORT_BC_RDMA,
+	.setup = setup,
+	.netid = { "" },
+};

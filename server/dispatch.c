@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/* xpo_recvfrom and xpo_release_ctxt: gives an nfsd thread a whole call, and takes it back. */
+#include "server.h"
+#include "trace.h"
+
+/* A copy waits for its original without its chunk data, and then starts anew. */
+static void hold_copy(struct call *call)
+{
+	struct nfsrdma_conn *conn = &call->connection->conn;
+
+	if (!nfsrdma_conn_enter(conn)) {
+		call_put(call);
+		return;
+	}
+	trace_nfsrdma_server_restart(call, call_length(call));
+	call_rewind(call);
+	duplicates_hold(call);
+	nfsrdma_conn_leave(conn);
+}
+
+int dispatch_call(struct svc_rqst *rqstp)
+{
+	struct svc_xprt *xprt = rqstp->rq_xprt;
+	struct call *call = queue_next(xprt_connection(xprt), CALLS_READY);
+
+	pages_reset(rqstp);
+	rqstp->rq_xprt_ctxt = NULL;
+	svc_xprt_received(xprt);
+	if (!call)
+		return 0;
+	if (!duplicates_enter(call)) {
+		hold_copy(call);
+		return 0;
+	}
+
+	trace_nfsrdma_server_dispatch(call, call_length(call));
+	rqstp->rq_xprt_ctxt = call;
+	budget_release_call(call);
+	svc_xprt_copy_addrs(rqstp, xprt);
+	if (deferral_prepare(call, rqstp)) {
+		nfsrdma_conn_fail(&call->connection->conn, NFSRDMA_NO_MEMORY);
+		return 0;
+	}
+	arguments_describe(call, &rqstp->rq_arg, rqstp->rq_pages);
+	pages_save(call, rqstp);
+	/* Only the DRC looks at this, and it needs a value that TCP does not use. */
+	rqstp->rq_prot = IPPROTO_MAX;
+	clear_bit(RQ_LOCAL, &rqstp->rq_flags);
+	secure_mark(rqstp);
+	return rqstp->rq_arg.len;
+}
+
+/* After every pass of a thread, or when a deferred call is discarded. */
+void dispatch_release(struct svc_xprt *xprt, void *call)
+{
+	if (call && !deferral_end(call))
+		call_put(call);
+}

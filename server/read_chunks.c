@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Fetches a Call's Read chunks into its sink, before any nfsd thread is woken. */
+#include "server.h"
+#include "trace.h"
+
+static void reads_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain, bool ok)
+{
+	struct connection *connection = to_connection(conn);
+	struct call *call = chain->owner;
+	enum nfsrdma_fault fault;
+
+	transfer_unmap(connection, call->sink);
+	if (!ok) {
+		call_put(call);
+		return;
+	}
+
+	trace_nfsrdma_server_read_done(call, call->sink->bytes);
+	budget_note_transfer(connection, INBOUND, call->sink);
+	sink_complete(call);
+	fault = arguments_check(call);
+	if (fault) {
+		call->answered = true;
+		nfsrdma_refuse_call(conn, &call->header, fault);
+		call_put(call);
+	} else if (arguments_join(call)) {
+		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
+		call_put(call);
+	} else {
+		call_offer(call);
+	}
+	order_reads_end(connection);
+}
+
+static int build_reads(struct call *call, struct list_head *chains)
+{
+	const struct nfsrdma_reassembly *reassembly = &call->reassembly;
+	struct nfsrdma_conn *conn = &call->connection->conn;
+	struct transfer *sink = call->sink;
+	struct rw_builder rw = {
+		.connection = call->connection,
+		.transfer = sink,
+		.header = &call->header,
+		.chains = chains,
+		.opcode = IB_WR_RDMA_READ,
+	};
+	int error;
+
+	error = nfsrdma_map_add_pages(sink->map, sink->pages, 0, reassembly->sink_length) ?:
+		rw_start(&rw);
+	for (u32 i = 0; i < reassembly->piece_count && !error; i++) {
+		const struct nfsrdma_piece *piece = &reassembly->pieces[i];
+
+		if (piece->chunk)
+			error = rw_add_chunk(&rw, piece->chunk, piece->from, piece->length);
+		else
+			rw_skip(&rw, piece->length);
+		if (!error)
+			rw_skip(&rw, piece->pad);
+	}
+	error = error ?: rw_confirm_reads(&rw);
+
+	/* Only iWARP registers the sink. The fence makes the LOCAL_INV wait for the Reads. */
+	if (!error)
+		nfsrdma_invalidate(conn, sink->map, IB_SEND_FENCE, chains);
+	return error;
+}
+
+static void count_reads(struct call *call)
+{
+	struct nfsrdma_conn *conn = &call->connection->conn;
+
+	this_cpu_inc(server_stats[SERVER_READS]);
+	nfsrdma_count(conn, NFSRDMA_READ_CHUNKS, call->header.read_count);
+	nfsrdma_count(conn, NFSRDMA_RECEIVED_BYTES, call->reassembly.sink_length);
+	if (call->header.type == NFSRDMA_NOMSG)
+		nfsrdma_count(conn, NFSRDMA_LONG_CALLS, 1);
+}
+
+/* With the connection entered. Takes @call. */
+static void post_reads(struct call *call)
+{
+	struct nfsrdma_conn *conn = &call->connection->conn;
+	struct nfsrdma_wr_chain *last;
+	LIST_HEAD(chains);
+
+	trace_nfsrdma_server_read(call, call->reassembly.sink_length);
+	count_reads(call);
+	call->sink = transfer_get(call->connection, call->reassembly.sink_length);
+	if (!call->sink || sink_alloc(call) || build_reads(call, &chains)) {
+		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
+		call_put(call);
+		return;
+	}
+
+	/* Chunks may be empty. */
+	if (list_empty(&chains)) {
+		reads_done(conn, &(struct nfsrdma_wr_chain){ .owner = call }, true);
+		return;
+	}
+	last = list_last_entry(&chains, struct nfsrdma_wr_chain, node);
+	last->signaled = true;
+	last->ends_transfer = true;
+	last->done = reads_done;
+	last->owner = call;
+	nfsrdma_submit(conn, &chains);
+}
+
+/* With the connection entered. The credits bound the list. */
+void read_chunks_fetch_admitted(struct connection *connection)
+{
+	struct call *call;
+
+	while (!nfsrdma_conn_failed(&connection->conn) &&
+	       (call = queue_next(connection, CALLS_ADMITTED)))
+		post_reads(call);
+}
+
+/* With the connection entered. Takes @call. */
+void read_chunks_fetch(struct call *call)
+{
+	struct connection *connection = call->connection;
+
+	order_reads_begin(connection);
+	if (!budget_admit(call, INBOUND, call->reassembly.sink_length,
+			  !call->reassembly.kept || has_gss_credential(call->body.data)))
+		return;
+	if (!list_empty(&connection->lists[CALLS_ADMITTED]))
+		read_chunks_fetch_admitted(connection);
+	post_reads(call);
+}
