@@ -37,8 +37,8 @@ depmod = $(if $(DESTDIR),,depmod $(RELEASE))
 
 .PHONY: all modules command test-modules selftests kernel-headers install install-modules \
 	install-rules install-command install-test-modules install-selftests uninstall \
-	uninstall-command deb demo test test-full cross test-packages soak list-host-suites shell \
-	fuzz bench lint clean help
+	uninstall-command deb demo test test-debug test-next test-full cross test-packages \
+	soak endurance list-host-suites shell fuzz bench lint clean help
 
 all: modules command ## Build the modules for KDIR (DEBUG=1 adds checks) and the command
 
@@ -92,20 +92,20 @@ kselftest = $(call make_in,$(BUILD)/selftests) -C selftests KSRC=$(abspath $(KSR
 
 selftests:
 	+$(kselftest) all
-	+@$(call in,selftests/peer) all
+	+@$(call in,selftests/support/peer) all
 
 install-selftests: selftests ## Put the kselftests and their runner in INSTALL_PATH
 	+$(kselftest) install INSTALL_PATH=$(COLLECTION)
-	+@$(call in,selftests/peer) install INSTALL_PATH=$(COLLECTION)
+	+@$(call in,selftests/support/peer) install INSTALL_PATH=$(COLLECTION)
 	cp -r $(FRAMEWORK)/kselftest $(FRAMEWORK)/run_kselftest.sh $(INSTALL_PATH)
 	+$(kselftest) -s emit_tests COLLECTION=nfsrdma >$(INSTALL_PATH)/kselftest-list.txt
 
 test-modules: kernel-headers
-	@$(call link_sources,$(OUT)/selftests/modules,selftests/modules)
-	+$(call kbuild,$(OUT)/selftests/modules)
+	@$(call link_sources,$(OUT)/selftests/support/modules,selftests/support/modules)
+	+$(call kbuild,$(OUT)/selftests/support/modules)
 
 install-test-modules: test-modules ## Install the modules that some kselftests load
-	install -D -m 644 -t $(MODULE_DIR) $(OUT)/selftests/modules/*.ko
+	install -D -m 644 -t $(MODULE_DIR) $(OUT)/selftests/support/modules/*.ko
 	$(depmod)
 
 # The lab
@@ -113,17 +113,24 @@ install-test-modules: test-modules ## Install the modules that some kselftests l
 demo: ## Boot a server and a client, mount, and move and check data
 	@$(LAB) demo
 
-test: ## Run the unit tests, then the kselftests in guests
-	@$(LAB) test-all
+# Guests wait much of the time, so one more pass than processors keeps those busy.  On the
+# debug kernel they do not, and would starve each other.
+processors = $(shell n=$$(nproc); echo $$((n < 4 ? n : 4)))
 
-# More passes at once than processors would starve the debug kernel's guests.
-JOBS ?= $(shell n=$$(nproc); echo $$((n < 4 ? n : 4)))
+test: ## Run the kselftests on Debian's kernels, and the tests that need no guest
+	@$(LAB) test-all --jobs $(or $(JOBS),$(shell expr $(processors) + 1))
 
-test-full: cross test-packages ## Run the whole matrix of tests, kernels, pairings and providers
-	@$(LAB) test-all --full --jobs $(JOBS)
+test-debug: ## Build the debug kernel, once, and run a few kselftests on it
+	@$(LAB) test-all --jobs $(or $(JOBS),$(processors)) debug-solo debug-siw
+
+test-next: ## Run a few kselftests on the newest kernel of Debian's backports
+	@$(LAB) test-all next
+
+test-full: ## Run the whole matrix of tests, kernels, pairings and providers
+	@$(LAB) test-all --full --jobs $(or $(JOBS),$(processors)) --make test-packages --make cross
 
 cross: ## Compile the modules for arm64, with warnings as errors
-	+@kdir=$$($(LAB) path arm64) && $(MAKE) KDIR=$$kdir W=1 KCFLAGS=-Werror modules
+	+@kdir=$$($(LAB) path arm64) && $(MAKE) KDIR=$$kdir W=1 KCFLAGS="-Werror -g0" modules
 
 test-packages: ## Lint the packages, then install them and a clone through DKMS in a guest
 	@packaging/test-packages.sh $(BUILD)/test-packages
@@ -135,23 +142,26 @@ soak: ## Run the chaos test on the debug kernel for SOAK_SECONDS, with SEED
 	@$(LAB) test -c debug --full -t $$(($(SOAK_SECONDS) + 900)) \
 		-e NFSRDMA_CHAOS_SECONDS=$(SOAK_SECONDS) -e NFSRDMA_SEED=$(SEED) chaos
 
+endurance: ## Run 500 forced disconnects, 1,000 mounts and 256 connections
+	@$(LAB) test --full -e NFSRDMA_DISCONNECTS=500 -e NFSRDMA_MOUNTS=1000 endurance
+
 shell: ## Open a shell in a guest; "tools/lab/lab --help" has more
 	@$(LAB) shell
 
 # The tests that need no guest are the folders whose Makefile has a "check" that prints TAP.
 list-host-suites:
-	@grep -l '^check:' $(wildcard selftests/*/Makefile tools/*/Makefile tools/*/tests/Makefile) | \
-		sed 's|/Makefile$$||'
+	@grep -l '^check:' $(wildcard selftests/host/*/Makefile tools/*/Makefile \
+		tools/*/tests/Makefile) | sed 's|/Makefile$$||; s|/host/|/|'
 
 check-selftests/%:
-	+@$(call in,selftests/$*) check
+	+@$(call in,selftests/host/$*) check
 
 check-tools/%:
 	+@$(call in,tools/$*) check
 
 fuzz: ## Run the fuzzers at length
 	@$(LAB) tools test
-	+@$(call in,selftests/fuzz) fuzz
+	+@$(call in,selftests/host/fuzz) fuzz
 
 bench: ## Compare with stock and with TCP
 	+@$(call in,tools/bench) bench

@@ -8,8 +8,8 @@
 # it can, the test takes its commands from the manual, as they are written there.
 
 [[ ${NFSRDMA_LAB-} && -d parcel ]] || { echo "Run this with 'make test-packages'." >&2; exit 2; }
-# shellcheck source=selftests/lib.sh
-source "$(dirname "$0")/lib.sh"
+# shellcheck source=selftests/lib/base.sh
+source "$(dirname "$0")/lib/base.sh"
 
 PARCEL=$PWD/parcel
 RELEASE=$(uname -r)
@@ -248,14 +248,14 @@ prepare_to_compile
 prepare_to_boot
 boot
 defer shut_down
-run_case "the packages install through DKMS, and the set-up works" packages_install
-run_case "nfs.conf, fstab and sysctl.d work after a reboot" settings_outlast_a_reboot
-run_case "the commands for monitoring work" monitoring_works
-run_case "the commands for troubleshooting work" troubleshooting_works
-run_case "a listener can be added by hand" listener_by_hand
-run_case "purging the packages leaves stock working" packages_purge
-run_case "dkms install works on a clone" dkms_installs_a_clone
-run_case "dkms remove leaves stock working" dkms_removes_a_clone
-run_case "what make install builds from a clone mounts" make_installs_a_clone
-run_case "make uninstall leaves stock working" make_uninstalls
-finish
+add_case "the packages install through DKMS, and the set-up works" packages_install
+add_case "nfs.conf, fstab and sysctl.d work after a reboot" settings_outlast_a_reboot
+add_case "the commands for monitoring work" monitoring_works
+add_case "the commands for troubleshooting work" troubleshooting_works
+add_case "a listener can be added by hand" listener_by_hand
+add_case "purging the packages leaves stock working" packages_purge
+add_case "dkms install works on a clone" dkms_installs_a_clone
+add_case "dkms remove leaves stock working" dkms_removes_a_clone
+add_case "what make install builds from a clone mounts" make_installs_a_clone
+add_case "make uninstall leaves stock working" make_uninstalls
+run_cases

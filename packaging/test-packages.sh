@@ -15,6 +15,7 @@ out=$(realpath -m "${1:?usage: test-packages.sh FOLDER}")
 parcel=$out/parcel
 cd "$(dirname "$(realpath "$0")")/.."
 unset MAKEFLAGS MAKELEVEL
+export KCFLAGS=-g0
 tools/lab/lab tools deb
 headers=$(realpath "$(tools/lab/lab path $KERNEL)")
 

@@ -2,14 +2,17 @@
 #
 # The kselftest collection.  The top Makefile passes OUTPUT, and KSRC: a kernel
 # source tree, or as much of one as holds the kselftest framework.
+#
+# The tests are sorted by subject here.  kselftest installs them all in one folder,
+# beside lib/ and the programs, and that is where they run.
 
-PROGRAMS := $(patsubst progs/%.c,%,$(wildcard progs/*.c))
+SUBJECTS := io recovery device conformance cli support
+# It judges what the others leave behind, so it runs last.
+LAST := support/left_clean.sh
 
-TEST_FILES := $(wildcard lib*.sh *.txt)
-# left_clean.sh judges what the others leave behind, so it runs last.
-TEST_PROGS := $(filter-out $(TEST_FILES) left_clean.sh,$(sort $(wildcard *.sh))) left_clean.sh
-TEST_FILES += ../README.md
-TEST_GEN_FILES := $(PROGRAMS)
+TEST_PROGS := $(filter-out $(LAST),$(wildcard $(SUBJECTS:=/*.sh))) $(LAST)
+TEST_FILES := lib ../README.md
+TEST_GEN_FILES := $(patsubst support/progs/%.c,%,$(wildcard support/progs/*.c))
 
 CFLAGS += -O2 -g -Wall -Wextra -Werror
 OVERRIDE_TARGETS := 1
@@ -19,6 +22,6 @@ include $(KSRC)/tools/testing/selftests/lib.mk
 $(OUTPUT)/holdports: LDLIBS += -lrdmacm
 
 # The programs define _GNU_SOURCE themselves, and lib.mk's definition would clash.
-$(OUTPUT)/%: progs/%.c $(wildcard progs/*.h)
+$(OUTPUT)/%: support/progs/%.c $(wildcard support/progs/*.h)
 	$(call msg,CC,,$@)
 	$(Q)$(CC) $(filter-out -D_GNU_SOURCE=,$(CFLAGS)) $(LDFLAGS) $< $(LDLIBS) -o $@

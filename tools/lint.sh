@@ -9,7 +9,7 @@ shopt -s inherit_errexit
 cd "$(dirname "$(realpath "$0")")/.."
 LAB=tools/lab/lab
 PATHS=("${@:-.}")
-KERNEL_CODE='^(include|common|client|server|selftests/modules)/'
+KERNEL_CODE='^(include|common|client|server|selftests/support/modules)/'
 STAND_INS='^include/nfsrdma/(compat|portable)\.h$'
 
 # Macros that make rows of tables are no expressions, and outside the kernel's tree
@@ -56,12 +56,12 @@ compiler_and_sparse() {
 	local code targets=() output status=0
 
 	code=$(matching "$KERNEL_CODE" <<<"$FILES")
-	[[ $code != *selftests/modules/* ]] || targets+=(test-modules)
+	[[ $code != *selftests/support/modules/* ]] || targets+=(test-modules)
 	[[ -z $(matching -v '^selftests/' <<<"$code") ]] || targets+=(modules)
 	((${#targets[@]})) || return 0
 	output=$(MAKEFLAGS='' make -sk -j"$(nproc)" BUILD="$PWD/build/lint" \
-		KDIR="$($LAB path "$1")" W=1 C=2 KCFLAGS=-Werror "${@:2}" "${targets[@]}" 2>&1) ||
-		status=$?
+		KDIR="$($LAB path "$1")" W=1 C=2 KCFLAGS="-Werror -g0" "${@:2}" "${targets[@]}" \
+		2>&1) || status=$?
 	if ((status)) || grep -qiE 'warning:|error:' <<<"$output"; then
 		echo "$output"
 		return 1
@@ -73,6 +73,20 @@ command_warnings() {
 	[[ $(matching '^(tools/cli|common|include)/' <<<"$FILES") ]] || return 0
 	$LAB tools lab
 	MAKEFLAGS='' make -sk -j"$(nproc)" -C tools/cli O="$PWD/build/lint/cli" WERROR=-Werror
+}
+
+# On what the two steps before have built.  An object whose source has gone is left out.
+layers() {
+	local kernel folder
+
+	[[ ${PATHS[*]} == . ]] || return 0
+	kernel=$(realpath "$($LAB path 6.12)")
+	for folder in common client server; do
+		find "$folder" -name '*.c' | sed "s|^|build/lint/${kernel##*/linux-headers-}/|; s/c$/o/" |
+			xargs tools/layers.sh
+	done
+	find tools/cli -maxdepth 1 -name '*.c' | sed 's|^tools|build/lint|; s/c$/o/' |
+		xargs tools/layers.sh
 }
 
 shell_scripts() {
@@ -115,6 +129,7 @@ lint "checkpatch, programs" user_space_style
 lint "W=1 and sparse, 6.12" compiler_and_sparse 6.12 DEBUG=1
 lint "W=1 and sparse, 6.1" compiler_and_sparse 6.1
 lint "-Wall -Wextra -Werror, the command" command_warnings
+lint "layers and cycles" layers
 lint shellcheck shell_scripts
 lint flake8 python_style
 lint mypy python_types

@@ -5,8 +5,8 @@
 # Usage: in_lab.sh MEASURE [LOAD...].  Records go to /out/records.txt.
 # runs.py sets the BENCH_* variables.
 
-# shellcheck source=selftests/lib_counts.sh
-source "$(dirname "$0")/lib_counts.sh" >/dev/null
+# shellcheck source=selftests/lib/counts.sh
+source "$(dirname "$0")/lib/counts.sh" >/dev/null
 # shellcheck source=tools/bench/lib_load.sh
 source "$HERE/lib_load.sh"
 set -o pipefail

@@ -6,6 +6,7 @@ import re
 import shlex
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from . import apt, cli, guests, kernels, passes, qemu, suite, verdict
@@ -117,7 +118,7 @@ def test(args: argparse.Namespace) -> int:
 
 
 def test_all(args: argparse.Namespace) -> int:
-    """run the tests that need no guest, then the passes of passes.txt"""
+    """run the passes of passes.txt, and the tests that need no guest"""
     seconds = _SECONDS_PER_TEST["full" if args.full else "quick"]
     table = passes.parse(passes.TABLE.read_text(), args.full, suite.all_tests(),
                          _test_files(args.only.split(",")) if args.only else [])
@@ -126,14 +127,14 @@ def test_all(args: argparse.Namespace) -> int:
                        + ", ".join(table))
     apt.install_host_tools("lab")
     apt.install_host_tools("test")
-    total = verdict.Tally()
-    chosen = args.passes or (table if args.only else ["host", *table])
-    for folder in suite.host_suites() if "host" in chosen else []:
-        total.add(suite.run_host_suite(folder), folder)
-    in_guests = {name: table[name] for name in chosen if name != "host"}
-    for name, tally in zip(in_guests, suite.run_passes(in_guests, seconds, args.jobs)):
-        total.add(tally, name)
-    return suite.conclude(total)
+    chosen = args.passes or [name for name, each in table.items()
+                             if args.full or args.only or not each.apart]
+    targets = suite.host_suites() if "host" in chosen or not (args.passes or args.only) else []
+    jobs = {target: partial(suite.run_target, target) for target in args.make}
+    jobs |= {name: partial(suite.run_listed_pass, name, table[name], seconds)
+             for name in chosen if name != "host"}
+    jobs |= {target: partial(suite.run_target, target) for target in targets}
+    return suite.conclude(suite.run_jobs(jobs, args.jobs))
 
 
 def path(args: argparse.Namespace) -> int:
@@ -164,10 +165,13 @@ def _parser() -> argparse.ArgumentParser:
     add[run]("arguments", nargs=argparse.REMAINDER)
     add[test]("tests", nargs="+", metavar="TEST")
     add[test]("--no-final", action="store_true", help=f"leave out {suite.FINAL_TEST}")
-    add[test_all]("passes", nargs="*", metavar="PASS", help="default: all of them")
+    add[test_all]("passes", nargs="*", metavar="PASS",
+                  help="or 'host'; default: all that are not apart, or with --full all")
     add[test_all]("--full", action="store_true", help="the whole matrix, as in make test-full")
     add[test_all]("-j", "--jobs", type=cli.positive, default=1, metavar="N",
                   help="passes to run at once; each needs a processor and 3 GiB")
+    add[test_all]("--make", action="append", default=[], metavar="TARGET",
+                  help="also make that, as one more job")
     add[test_all]("--only", metavar="TEST,...",
                   help="just these kselftests, in their passes on both sides of the bar")
     add[path]("name", choices=[*kernels.KERNELS, *_OTHER_PATHS])

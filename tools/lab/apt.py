@@ -31,7 +31,8 @@ def install_host_tools(purpose: str) -> None:
     apt_get = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive",
                "apt-get", "-o", "DPkg::Lock::Timeout=300"]
     try:
-        with step("running apt-get"):
+        # "apt-get update" fails, rather than waits, while another one runs.
+        with cache.locked(cache.CACHE / "host-apt"), step("running apt-get"):
             run(*apt_get, "update")
             run(*apt_get, "install", "-y", "--no-install-recommends", *missing)
     except LabError as error:

@@ -61,8 +61,9 @@ class Setup:
     def __post_init__(self) -> None:
         if self.provider not in PROVIDERS:
             raise LabError(f"no provider '{self.provider}'; choose from {', '.join(PROVIDERS)}")
-        if self.provider == "siw" and any(end.kernel != "debug" for end in self.ends.values()):
-            raise LabError("only the debug kernel has siw")
+        if self.provider == "siw" and any(end.kernel not in ("6.12", "debug")
+                                          for end in self.ends.values()):
+            raise LabError("only 6.12 and the debug kernel have siw")
 
     @property
     def ends(self) -> dict[str, End]:
@@ -79,7 +80,7 @@ class Setup:
                        kernel_arguments=f"kmemleak=on {self.hardware.kernel_arguments}")
 
     def environment(self) -> list[str]:
-        """What selftests/lib.sh needs to know."""
+        """What selftests/lib/base.sh needs to know."""
         server = _NUMBERS["server" if self.server else "client"]
         return [
             f"NFSRDMA_SERVER=192.0.2.{server}", f"NFSRDMA_SERVER6=2001:db8::{server}",
@@ -118,7 +119,9 @@ class Guests:
             if end not in trees:
                 tree = trees[end] = self._scratch / name
                 with step(f"building for {end}"):
-                    payload.stage(tree, kernel, end.modules == "ours", self.setup.tolerant)
+                    lacks_siw = self.setup.provider == "siw" and end.kernel != "debug"
+                    payload.stage(tree, kernel, end.modules == "ours", self.setup.tolerant,
+                                  [kernels.siw_module()] if lacks_siw else [])
                 for file in self.setup.files:
                     payload.add(tree, file)
             payload.pack(trees[end], self._scratch / f"{name}.img")
@@ -200,7 +203,7 @@ class Guests:
             file=str(self.folder / file))
 
     def _serve(self, request: list[str]) -> str:
-        """The requests of selftests/lib_link.sh."""
+        """The requests of selftests/lib/link.sh."""
         server_is_on = "server" in self.machines
         match request:
             case ["power-off"] if server_is_on:

@@ -72,7 +72,7 @@ def run(*command: str | Path, cwd: Path | None = None, stdin: str = "") -> str:
 
 
 def make(*arguments: str) -> str:
-    return run("make", "-s", f"-j{os.cpu_count()}", *arguments, cwd=CHECKOUT)
+    return run("nice", "-5", "make", "-s", f"-j{os.cpu_count()}", *arguments, cwd=CHECKOUT)
 
 
 def read_list(path: Path) -> list[str]:

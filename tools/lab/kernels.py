@@ -18,6 +18,7 @@ DEBUG_CONFIG = LAB / "debug-kernel.config"
 DEBUG_SCRIPT = LAB / "build-debug-kernel.sh"
 BOOT_MODULES = LAB / "guest/boot-modules.txt"
 OTHER_MODULES = LAB / "guest/modules.txt"
+_SIW = "drivers/infiniband/sw/siw"
 
 
 @dataclass(frozen=True)
@@ -166,11 +167,12 @@ def arm64_headers() -> Path:
 
 
 def source_tools() -> Path:
-    """The kselftest framework and checkpatch, from the kernel's source package."""
+    """The kselftest framework, checkpatch and siw, from the kernel's source package."""
     members = [f"*/tools/testing/selftests/{name}" for name in
                ("lib.mk", "run_kselftest.sh", "kselftest", "kselftest*.h")]
     members += [f"*/scripts/{name}" for name in
                 ("checkpatch.pl", "spelling.txt", "const_structs.checkpatch")]
+    members.append(f"*/{_SIW}")
     script = """dpkg-deb --fsys-tarfile "$0" | tar -xO --wildcards '*/linux-source-*.tar.xz' |
         xz -dT0 | tar -x --strip-components=1 --wildcards --no-wildcards-match-slash "$@" """
 
@@ -180,3 +182,16 @@ def source_tools() -> Path:
 
     return cache.entry(f"source-tools/{cache.digest(SOURCE_PACKAGE, *members)}",
                        "fetching the kselftest framework", fill)
+
+
+def siw_module() -> Path:
+    """Soft-iWARP for Debian's 6.12, which comes without it."""
+    kernel, source = get("6.12"), source_tools()
+
+    def fill(folder: Path) -> None:
+        shutil.copytree(source / _SIW, folder, dirs_exist_ok=True)
+        run("make", "-C", kernel.folder / "build", f"M={folder}", "CONFIG_RDMA_SIW=m",
+            "KCFLAGS=-g0", "modules")
+
+    return cache.entry(f"modules/siw-{cache.digest(kernel.folder.name, source.name)}",
+                       "compiling soft-iWARP", fill) / "siw.ko"

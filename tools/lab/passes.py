@@ -10,8 +10,9 @@ from .host import LAB, LabError
 from .qemu import Hardware
 
 TABLE = LAB / "passes.txt"
-# Debian's kernels zero fresh memory, which hides the use of a field that nobody set.
-_POISON = "init_on_alloc=0 slub_debug=P"
+# Finds overruns, double frees and writes after free on Debian's kernels.  Those zero fresh
+# memory, which would hide a field that nobody set.  Poisoned packets would double the time.
+_POISON = "init_on_alloc=0 page_poison=1 slub_debug=FZP;-,kmalloc-8k,skbuff*"
 
 
 @dataclass
@@ -20,15 +21,18 @@ class Pass:
     tests: list[str] = field(default_factory=list)
     expected_skips: list[str] = field(default_factory=list)
     case_patterns: dict[str, str] = field(default_factory=dict)
+    apart: bool = False
 
 
 def _setup(client: str, server: str, provider: str, options: list[str], whole: bool) -> Setup:
-    if unknown := set(options) - {"full", "kmemleak", "poison"}:
+    if unknown := set(options) - {"full", "poison", "apart", "one-cpu", "icount"}:
         raise LabError(f"a pass has no option '{min(unknown)}'")
     return Setup(End.parse(client), None if server == "none" else End.parse(server), provider,
-                 Hardware(kernel_arguments=_POISON if "poison" in options else ""),
+                 Hardware(cpus=1 if "one-cpu" in options else Hardware.cpus,
+                          icount="icount" in options,
+                          kernel_arguments=_POISON if "poison" in options else ""),
                  effort="full" if whole and "full" in options else "quick",
-                 kmemleak="kmemleak" in options)
+                 kmemleak=True)
 
 
 def parse(text: str, whole: bool, known_tests: list[str],
@@ -45,11 +49,13 @@ def parse(text: str, whole: bool, known_tests: list[str],
                 case []:
                     pass
                 case ["pass", name, client, server, provider, *options] if name not in passes:
-                    passes[name] = Pass(_setup(client, server, provider, options, whole))
+                    passes[name] = Pass(_setup(client, server, provider, options, whole),
+                                        apart="apart" in options)
                 case ["skip", name, *pattern] if pattern:
                     passes[name].expected_skips.append(re.compile(" ".join(pattern)).pattern)
-                case ["cases", name, test, *pattern] if pattern and test in known_tests:
-                    if passes[name] and not whole:
+                case [("cases" | "full-cases") as kind, name, test, *pattern] \
+                        if pattern and test in known_tests:
+                    if passes[name] and whole == (kind == "full-cases"):
                         passes[name].case_patterns[test] = " ".join(pattern)
                 case [test, *names] if test in unlisted and set(names) - {"|"}:
                     unlisted.remove(test)

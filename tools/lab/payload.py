@@ -23,7 +23,8 @@ def _install_accessories(settings: list[str], tolerant: bool) -> None:
         make("--ignore-errors", *settings, *targets)
 
 
-def stage(tree: Path, kernel: kernels.Kernel, ours: bool, tolerant: bool) -> None:
+def stage(tree: Path, kernel: kernels.Kernel, ours: bool, tolerant: bool,
+          drivers: list[Path]) -> None:
     """Build, and install into tree as a user would install into /.
 
     A tolerant run survives a test program that does not build, which it may not need.
@@ -34,10 +35,13 @@ def stage(tree: Path, kernel: kernels.Kernel, ours: bool, tolerant: bool) -> Non
     (tree / "tmp").mkdir()
     (tree / "tmp").chmod(0o1777)
     shutil.copytree(kernel.guest_modules(), root / "lib/modules")
+    for driver in drivers:
+        shutil.copy(driver, root / "lib/modules" / kernel.release / "kernel")
     shutil.copy(LAB / "guest/setup.sh", tree)
     shutil.copy(LAB / "guest/bashrc.sh", tree / "bashrc")
-    settings = [*kernel.make_arguments, f"DESTDIR={root}", f"KSRC={kernels.source_tools()}",
-                f"INSTALL_PATH={tree / 'kselftest'}"]
+    # Debug information would slow both the build and each modprobe in the guest.
+    settings = [*kernel.make_arguments, "KCFLAGS=-g0", f"DESTDIR={root}",
+                f"KSRC={kernels.source_tools()}", f"INSTALL_PATH={tree / 'kselftest'}"]
     if ours:
         make(*settings, "install-modules", "install-rules")
     _install_accessories(settings, tolerant)

@@ -2,12 +2,13 @@
 """Runs kselftests in guests, and the tests that need no guest on this machine."""
 
 import multiprocessing
+import os
 import shlex
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from . import guests, payload, turns, verdict
 from .host import CHECKOUT, LabError, environment, make, say, step
@@ -18,6 +19,8 @@ SELFTESTS = CHECKOUT / "selftests"
 FINAL_TEST = "left_clean.sh"
 _HOST_SUITE_SECONDS = 1800
 _CONSOLE_LINES = 40
+# For jobs that only compute, and would otherwise starve guests that keep deadlines.
+_NICENESS = 5
 
 
 def echo(data: bytes) -> None:
@@ -26,12 +29,12 @@ def echo(data: bytes) -> None:
 
 
 def all_tests() -> list[str]:
-    names = sorted(path.name for path in SELFTESTS.glob("*.sh"))
-    return [name for name in names if not name.startswith("lib") and name != FINAL_TEST]
+    return sorted(path.name for path in SELFTESTS.glob("*/*.sh")
+                  if path.parent.name != "lib" and path.name != FINAL_TEST)
 
 
 def host_suites() -> list[str]:
-    return make("list-host-suites").split()
+    return [f"check-{folder}" for folder in make("list-host-suites").split()]
 
 
 def _report(name: str, tally: Tally, start: float, details: str) -> None:
@@ -41,16 +44,18 @@ def _report(name: str, tally: Tally, start: float, details: str) -> None:
           f"({time.monotonic() - start:.0f} s)", flush=True)
 
 
-def run_host_suite(folder: str) -> Tally:
+def run_target(target: str) -> Tally:
+    """Run a make target.  One named check-* prints TAP, and any other is a single case."""
     start = time.monotonic()
-    with step(f"testing {folder}"):
+    with step(f"making {target}", announce=False):
         result = subprocess.run(
-            ["timeout", str(_HOST_SUITE_SECONDS), "make", "-s", f"check-{folder}"], cwd=CHECKOUT,
-            env=environment(), capture_output=True, text=True, errors="replace")
-    tally = verdict.judge_cases(result.stdout.splitlines())
+            ["nice", f"-{_NICENESS}", "timeout", str(_HOST_SUITE_SECONDS), "make", "-s", target],
+            cwd=CHECKOUT, env=environment(), capture_output=True, text=True, errors="replace")
+    tally = (verdict.judge_cases(result.stdout.splitlines()) if target.startswith("check-")
+             else Tally(passed=int(not result.returncode)))
     if result.returncode and not tally.failures:
         tally.failures.append(f"exit status {result.returncode}")
-    _report(folder, tally, start, result.stdout + result.stderr)
+    _report(target, tally, start, result.stdout + result.stderr)
     return tally
 
 
@@ -109,8 +114,10 @@ def run_pass(name: str, setup: guests.Setup, tests: list[str], seconds: float,
     return total
 
 
-def _run_listed_pass(name: str, listed: Pass, seconds: float) -> Tally:
+def run_listed_pass(name: str, listed: Pass, seconds: float) -> Tally:
     start = time.monotonic()
+    if not listed.setup.server:
+        os.nice(_NICENESS)
     try:
         total = run_pass(name, listed.setup, [*listed.tests, FINAL_TEST], seconds,
                          expected_skips=listed.expected_skips, case_patterns=listed.case_patterns)
@@ -127,18 +134,22 @@ def _leave_interrupts_to_parent() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
 
 
-def run_passes(passes: Mapping[str, Pass], seconds: float, jobs: int) -> list[Tally]:
-    """Start the passes in order, with up to that many running at once."""
-    work = [(name, listed, seconds) for name, listed in passes.items()]
-    if jobs == 1:
-        return [_run_listed_pass(*each) for each in work]
-    # Processes, as only a main thread hears the signal that makes it stop its guests.
+def _call(job: Callable[[], Tally]) -> Tally:
+    return job()
+
+
+def run_jobs(jobs: Mapping[str, Callable[[], Tally]], at_once: int) -> Tally:
+    """Start the jobs in order, each in a process of its own."""
+    total = Tally()
+    # Not threads, as only a main thread hears the signal that makes it stop its guests.
     forking = multiprocessing.get_context("fork")
-    with turns.turn(", ".join(passes)), forking.Pool(jobs, _leave_interrupts_to_parent) as pool:
-        tallies = pool.starmap(_run_listed_pass, work, chunksize=1)
+    with (turns.turn(", ".join(jobs)),
+          forking.Pool(at_once, _leave_interrupts_to_parent, maxtasksperchild=1) as pool):
+        for name, tally in zip(jobs, pool.map(_call, jobs.values(), chunksize=1)):
+            total.add(tally, name)
         pool.close()
         pool.join()
-    return tallies
+    return total
 
 
 def conclude(total: Tally) -> int:

@@ -4,7 +4,7 @@
 Guests that compete for processors miss their deadlines.  Each run locks a ticket
 named for when it came, and waits for the locks of the earlier tickets.  The
 kernel drops the lock of a run that dies.  A process that has the turn shares it
-with those that it forks.
+with those that it starts.
 """
 
 import fcntl
@@ -17,7 +17,7 @@ from pathlib import Path
 from .host import step
 
 QUEUE = Path("/tmp/nfsrdma-lab-queue")
-_held: list[Path] = []
+_HELD = "NFSRDMA_LAB_TURN"
 
 
 @contextmanager
@@ -45,7 +45,7 @@ def _wait_for(ticket: Path, ahead: int) -> None:
 
 @contextmanager
 def turn(description: str) -> Iterator[None]:
-    if _held:
+    if _HELD in os.environ:
         yield
         return
     with _queue_locked():
@@ -58,9 +58,9 @@ def turn(description: str) -> Iterator[None]:
         file.flush()
         for passed, other in enumerate(earlier):
             _wait_for(other, len(earlier) - passed)
-        _held.append(ticket)
+        os.environ[_HELD] = ticket.name
         yield
     finally:
-        _held.clear()
+        os.environ.pop(_HELD, None)
         ticket.unlink(missing_ok=True)
         file.close()

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from .host import CHECKOUT
 
-KERNEL_WARNINGS = CHECKOUT / "selftests/kernel_warnings.txt"
-KNOWN_WARNINGS = CHECKOUT / "selftests/known_warnings.txt"
+KERNEL_WARNINGS = CHECKOUT / "selftests/lib/kernel_warnings.txt"
+KNOWN_WARNINGS = CHECKOUT / "selftests/lib/known_warnings.txt"
 
 _RESULT = re.compile(r"(not )?ok \d+ *(?:- )?(.*?)(?: +# *(SKIP)\b.*)?", re.IGNORECASE)
 _PLAN = re.compile(r"1\.\.(\d+)( .*)?")

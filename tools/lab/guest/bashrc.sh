@@ -3,8 +3,8 @@
 #
 # The developer's shell has the tests' functions, but survives a failing command.
 
-# shellcheck source=selftests/lib.sh
-source ./lib.sh >/dev/null
+# shellcheck source=selftests/lib/base.sh
+source ./lib/base.sh >/dev/null
 set +eEu
 trap - ERR INT TERM EXIT
 fail() { note "$*"; kill -INT $$; }

@@ -3,8 +3,8 @@
 #
 # "make demo", as the client guest runs it.  Usage: demo.sh SOURCE_TREE
 
-# shellcheck source=selftests/lib.sh
-source ./lib.sh >/dev/null
+# shellcheck source=selftests/lib/base.sh
+source ./lib/base.sh >/dev/null
 
 TREE=$1
 LARGE_FILE_MIB=32
@@ -52,10 +52,11 @@ echo "$read_back  read back over the mount"
 assert_eq "the server's checksum" "$stored" "$original"
 assert_eq "the checksum of what was read back" "$read_back" "$original"
 
+echo "Every byte came back right."
+
 heading "The mount, and what its two ends negotiated"
 show client "grep proto=rdma /proc/mounts"
-if client_is_ours; then show client "cat /proc/net/nfsrdma"; fi
-if server_is_ours; then show server "cat /proc/net/nfsrdma"; fi
+if client_is_ours; then show client "nfsrdma status"; fi
+if server_is_ours; then show server "nfsrdma status"; fi
 
-show client "umount /mnt"
-heading "Every byte came back right"
+quietly umount /mnt

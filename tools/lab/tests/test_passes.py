@@ -3,15 +3,16 @@
 
 import unittest
 
-from .. import passes
+from .. import passes, suite
 from ..host import LabError
 
 TESTS = ["a.sh", "b.sh"]
 TABLE = """
 pass one 6.12 6.12:stock rxe full
-pass two debug none siw kmemleak  # a comment
+pass two debug none siw apart  # a comment
 skip two over IPv6
 cases one a.sh NFS 3
+full-cases one b.sh NFS 4
 a.sh one | two
 b.sh | one
 """
@@ -31,10 +32,11 @@ class Table(unittest.TestCase):
         table = passes.parse(TABLE, False, [*TESTS, "c.sh"], ["a.sh"])
         self.assertEqual([each.tests for each in table.values()], [["a.sh"], ["a.sh"]])
 
-    def test_only_make_test_leaves_out_cases(self) -> None:
+    def test_each_matrix_has_its_own_choice_of_cases(self) -> None:
         self.assertEqual(passes.parse(TABLE, False, TESTS)["one"].case_patterns,
                          {"a.sh": "NFS 3"})
-        self.assertEqual(passes.parse(TABLE, True, TESTS)["one"].case_patterns, {})
+        self.assertEqual(passes.parse(TABLE, True, TESTS)["one"].case_patterns,
+                         {"b.sh": "NFS 4"})
 
     def test_a_pass_has_its_guests_and_its_skips(self) -> None:
         one, two = passes.parse(TABLE, True, TESTS).values()
@@ -42,11 +44,20 @@ class Table(unittest.TestCase):
         self.assertEqual(str(two.setup), "debug:ours to itself over siw")
         self.assertEqual((one.expected_skips, two.expected_skips), ([], ["over IPv6"]))
 
-    def test_options_set_the_effort_and_kmemleak(self) -> None:
+    def test_full_effort_is_for_the_whole_matrix(self) -> None:
         table = passes.parse(TABLE, True, TESTS)
-        self.assertEqual([(each.setup.effort, each.setup.kmemleak) for each in table.values()],
-                         [("full", False), ("quick", True)])
+        self.assertEqual([each.setup.effort for each in table.values()], ["full", "quick"])
         self.assertEqual(passes.parse(TABLE, False, TESTS)["one"].setup.effort, "quick")
+
+    def test_a_pass_can_be_apart_and_look_for_leaks(self) -> None:
+        one, two = passes.parse(TABLE, True, TESTS).values()
+        self.assertEqual((one.apart, two.apart), (False, True))
+        self.assertIn("kmemleak=on", two.setup.hardware_of(two.setup.client).kernel_arguments)
+
+    def test_make_test_builds_no_kernel(self) -> None:
+        table = passes.parse(passes.TABLE.read_text(), False, suite.all_tests())
+        self.assertEqual({end.kernel for each in table.values() if not each.apart
+                          for end in each.setup.ends.values()}, {"6.1", "6.12"})
 
     def test_an_unlisted_test_is_an_error(self) -> None:
         with self.assertRaisesRegex(LabError, "no line for c.sh"):
@@ -56,6 +67,6 @@ class Table(unittest.TestCase):
         for line in ("c.sh", "c.sh |", "c.sh | three", "a.sh one", "d.sh one", "skip three x",
                      "skip one (", "cases one d.sh x", "cases three a.sh x",
                      "pass one 6.1 6.1 rxe", "pass x 5.4 none rxe", "pass x 6.1 6.1 rxe fast",
-                     "pass x 6.12 none siw", "pass x 6.12:theirs none rxe"):
-            with self.subTest(line), self.assertRaisesRegex(LabError, "passes.txt:8: "):
+                     "pass x 6.1 none siw", "pass x 6.12:theirs none rxe"):
+            with self.subTest(line), self.assertRaisesRegex(LabError, "passes.txt:9: "):
                 passes.parse(TABLE + line, False, [*TESTS, "c.sh"])

@@ -1,0 +1,82 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# After "make install", the usual commands load our modules instead of stock,
+# with no modprobe by hand, and sysctl.d's settings follow them in.
+
+# shellcheck source=selftests/lib/base.sh
+source "$(dirname "$0")/lib/base.sh"
+
+# host_has_ours MODULE
+host_has_ours() {
+	[[ -d /sys/module/nfsrdma_core/holders/$1 ]] || fail "our $1 is not loaded"
+	[[ ! -d /sys/module/rpcrdma ]] || fail "stock is loaded"
+}
+
+host_listen_by_portlist() {
+	host_start_nfsd_without_rdma
+	echo rdma 20049 >/proc/fs/nfsd/portlist
+}
+
+# The daemons stay: some kernels serve NFSv4 only with nfsdcld.
+host_listen_by_rpc_nfsd() {
+	host_start_nfsd_without_rdma
+	rpc.nfsd 0
+	rpc.nfsd -G "$NFSD_LEASE" -L "$NFSD_LEASE" --rdma=20049 2
+}
+
+# plain_commands LISTEN MOUNT_OPTIONS HOST
+plain_commands() {
+	[[ $3 != '[]' ]] || skip "needs NFSRDMA_SERVER6"
+	on_both host_unload_modules
+	defer stop_nfsd
+	on_server "$1"
+	on_server host_end_grace
+	if server_is_ours; then on_server host_has_ours svcrdma; fi
+
+	mkdir -p "$MNT"
+	mount -t nfs -o "$2" "$3:$EXPORT" "$MNT"
+	defer unmount_nfs
+	if client_is_ours; then host_has_ours xprtrdma; fi
+	assert_eq "the file's content" "$(<"$MNT/file")" installed
+	assert_number "RPCs sent over RDMA" "$(xprt_stat sends)" -gt 0
+}
+
+has_value() {
+	[[ $(<"/proc/sys/sunrpc/$1") == "$2" ]]
+}
+
+sysctl_d_applies() {
+	local settings=/run/sysctl.d/99-nfsrdma-selftest.conf
+
+	if [[ ! -e /run/udev/control ]]; then
+		/lib/systemd/systemd-udevd --daemon --resolve-names=never &>/dev/null </dev/null
+		defer rm -f /run/udev/control
+		defer udevadm control --exit
+	fi
+	host_unload_modules
+	defer host_unload_modules
+	defer udevadm settle
+	mkdir -p "${settings%/*}"
+	defer rm "$settings"
+	printf '%s\n' "sunrpc.rdma_slot_table_entries = 37" "sunrpc/svc_rdma/max_requests = 41" \
+		>"$settings"
+	# By this name, scripts and nfs-utils load both roles.
+	modprobe rpcrdma
+	host_has_ours xprtrdma
+	host_has_ours svcrdma
+	wait_until 60 has_value rdma_slot_table_entries 37
+	wait_until 60 has_value svc_rdma/max_requests 41
+}
+
+client_is_ours || server_is_ours || skip "neither end has our modules"
+export_fs tmpfs
+on_server write_to "$EXPORT/file" installed
+add_case "a portlist write and mount -o rdma load our modules" \
+	plain_commands host_listen_by_portlist rdma,port=20049 "$NFSRDMA_SERVER"
+add_case "rpc.nfsd --rdma and proto=rdma6 load our modules" \
+	plain_commands host_listen_by_rpc_nfsd proto=rdma6,port=20049 "[$NFSRDMA_SERVER6]"
+if client_is_ours; then
+	add_case "modprobe rpcrdma loads both roles, and sysctl.d applies" sysctl_d_applies
+fi
+run_cases

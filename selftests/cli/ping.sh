@@ -1,0 +1,70 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# "nfsrdma ping" needs none of the modules, and foretells what a mount gets.
+
+# shellcheck source=selftests/lib/base.sh
+source "$(dirname "$0")/lib/base.sh"
+
+PING=(nfsrdma ping --timeout 20 --interval 0.01)
+
+without_modules() {
+	local output
+
+	if two_hosts; then host_unload_modules; fi
+	output=$("${PING[@]}" --count 3 "$NFSRDMA_SERVER")
+	note "$output"
+	assert_match "the output" "$output" "Reply 3: [0-9.]+ [um]?s, [1-9][0-9]* credits granted"
+	assert_match "the output" "$output" "3 sent, 3 answered"
+	if two_hosts; then
+		[[ ! -d /sys/module/nfsrdma_core && ! -d /sys/module/rpcrdma ]] ||
+			fail "a module was loaded"
+	fi
+}
+
+foretells_a_mount() {
+	local json key value
+
+	set_sysctl client rdma_slot_table_entries 50
+	set_sysctl client rdma_max_inline_write 2048
+	set_sysctl client rdma_max_inline_read 65536
+	set_sysctl client rdma_max_inbound_read_requests 5
+	json=$("${PING[@]}" --count 1 --json "$NFSRDMA_SERVER")
+	mount_nfs vers=3
+	for key in {credits,ird,ord,send_inline,recv_inline}{,_by}; do
+		value=$(status_field "$key" conn role=client state=established)
+		assert_match "ping's $key" "$json" "\"$key\": \"?$value\"?,"
+	done
+}
+
+# fails_with REGEX ARGUMENT...
+fails_with() {
+	local output status=0
+
+	output=$(nfsrdma ping "${@:2}" 2>&1) || status=$?
+	assert_match "the output" "$output" "$1"
+	assert_eq "the exit status" "$status" 1
+}
+
+silent_server() {
+	local start
+
+	# The server's adapter ignores frames for another link address.
+	ip neighbour replace "$NFSRDMA_SERVER" dev "$NFSRDMA_NETDEV" lladdr 02:00:00:00:00:99
+	defer ip neighbour delete "$NFSRDMA_SERVER" dev "$NFSRDMA_NETDEV"
+	start=$SECONDS
+	fails_with "did not answer" --timeout 1 "$NFSRDMA_SERVER"
+	assert_number "the seconds taken" $((SECONDS - start)) -le 15
+}
+
+serve tmpfs
+add_case "it gets Replies with no module loaded" without_modules
+if client_is_ours; then
+	add_case "it foretells what a mount negotiates" foretells_a_mount
+fi
+add_case "a port with no listener is named" fails_with \
+	"$NFSRDMA_SERVER:20050: nothing listens there" --port 20050 "$NFSRDMA_SERVER"
+if two_hosts && [[ $NFSRDMA_NETDEV ]]; then
+	add_case "it gives up on a silent server in time" silent_server
+fi
+run_cases

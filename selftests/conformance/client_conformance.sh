@@ -1,0 +1,15 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+#
+# The client works with any server that the RFCs allow.  A broken reply costs only
+# its own RPC or connection and one log line, and a key opens nothing but the
+# bytes of one RPC, until that RPC ends.
+
+# shellcheck source=selftests/lib/peer.sh
+source "$(dirname "$0")/lib/peer.sh"
+
+set_sysctl server rdma_slow_call_timeout 3
+on_server mkdir -p "$MNT"
+add_suite legal-replies "$MNT"
+add_suite_beside_bystander server broken-replies "$MNT"
+run_cases
