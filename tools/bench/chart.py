@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""An SVG bar chart of throughput as a multiple of the baseline's."""
+"""An SVG bar chart of each measure as a multiple of the baseline's."""
 
 from collections.abc import Iterator
 from html import escape
@@ -7,7 +7,7 @@ from html import escape
 from .plan import BASELINE, TARGETS
 from .results import Results
 
-_TITLES = {"instructions": "Throughput counted in instructions",
+_TITLES = {"instructions": "I/Os for the same instructions",
            "speed": "Throughput by the wall clock, with the range of the runs"}
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = {"ours": "#0072b2", BASELINE: "#555555", "raised": "#aaaaaa", "tcp": "#e69f00",

@@ -41,7 +41,7 @@ CONTENDERS = {each.name: each for each in (
     Contender("verbs", "stock", "stock", "verbs"),
 )}
 
-# Throughput counted in instructions, as a multiple of the baseline's.
+# The baseline's instructions per I/O, divided by ours.
 TARGETS = {
     "randread-4k-q1": 1.3, "randread-4k-q32": 1.3,
     "randwrite-4k-q1": 1.5, "randwrite-4k-q32": 1.4,

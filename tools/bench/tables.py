@@ -52,7 +52,7 @@ def _instructions(results: Results) -> str:
                 + _times_baseline(results, "instructions", load, name))
 
     return _by_contender(results, "instructions", "Thousands of instructions per I/O "
-                         f"(throughput as a multiple of {BASELINE})", cell)
+                         f"({BASELINE} takes that many times as many)", cell)
 
 
 def _targets(results: Results) -> str:
