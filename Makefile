@@ -37,8 +37,8 @@ depmod = $(if $(DESTDIR),,depmod $(RELEASE))
 
 .PHONY: all modules command test-modules selftests kernel-headers install install-modules \
 	install-rules install-command install-test-modules install-selftests uninstall \
-	uninstall-command deb demo test test-debug test-next test-full cross test-packages \
-	soak endurance list-host-suites shell fuzz bench lint clean help
+	uninstall-command deb demo test test-debug test-next test-adapters test-full cross \
+	test-packages soak endurance list-host-suites shell fuzz bench lint clean help
 
 all: modules command ## Build the modules for KDIR (DEBUG=1 adds checks) and the command
 
@@ -125,6 +125,9 @@ test-debug: ## Build the debug kernel, once, and run a few kselftests on it
 
 test-next: ## Run a few kselftests on the newest kernel of Debian's backports
 	@$(LAB) test-all next
+
+test-adapters: ## Run the modules on a model of each adapter's driver
+	@$(LAB) test-all --full --jobs $(or $(JOBS),$(processors)) models models-iwarp models-stock
 
 test-full: ## Run the whole matrix of tests, kernels, pairings and providers
 	@$(LAB) test-all --full --jobs $(or $(JOBS),$(processors)) --make test-packages --make cross

@@ -135,6 +135,9 @@ int backchannel_send(struct link *link, struct rpc_rqst *rqst)
 		return 0;
 
 	message = nfsrdma_message_inline(conn, link->outgoing, rqst->rq_xid, &rqst->rq_snd_buf);
+	/* sunrpc tries again in a moment. */
+	if (message == ERR_PTR(-ENOBUFS))
+		return -ENOBUFS;
 	if (message == ERR_PTR(-ENOMEM)) {
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
 		return -ENOTCONN;

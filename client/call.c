@@ -81,12 +81,9 @@ static int expose(struct marshal *marshal, struct nfsrdma_map *map, struct nfsrd
 	if (error)
 		return error;
 
-	list_for_each_entry(mr, &map->mrs, node) {
-		struct nfsrdma_segment segment = { mr->ib->rkey, mr->ib->length, mr->ib->iova };
-
-		if (!nfsrdma_add_segment(link->outgoing, chunk, &segment))
+	list_for_each_entry(mr, &map->mrs, node)
+		if (!nfsrdma_add_segment(link->outgoing, chunk, &mr->segment))
 			return -EMSGSIZE;
-	}
 	return 0;
 }
 
@@ -101,9 +98,7 @@ static int collect_whole_call(struct marshal *marshal, struct nfsrdma_map *map)
 	/* When krb5p encodes again, it frees these pages without telling the transport. */
 	if (error || !marshal->rqst->rq_enc_pages_num)
 		return error;
-	marshal->request->held_pages = map->count - after_head;
-	for (u32 i = after_head; i < map->count; i++)
-		get_page(sg_page(&map->entries[i]));
+	request_hold_pages(marshal->request, map->count - after_head);
 	return 0;
 }
 
@@ -194,7 +189,7 @@ static struct nfsrdma_message *compose(struct marshal *marshal)
 	message = nfsrdma_message_begin(&link->conn, link->outgoing);
 	if (IS_ERR(message))
 		return message;
-	error = copy_inline_part(marshal, message);
+	error = copy_inline_part(marshal, message) ?: nfsrdma_message_map(&link->conn, message);
 	if (error) {
 		nfsrdma_message_put(&link->conn, message);
 		return ERR_PTR(error);
@@ -379,6 +374,12 @@ int call_send(struct link *link, struct rpc_rqst *rqst)
 		return 0;
 
 	nfsrdma_cancel_call(&link->conn);
+	if (error == -ENOBUFS) {
+		/* A Reply frees something too, and also wakes the senders. */
+		xprt_wait_for_buffer_space(rqst->rq_xprt);
+		nfsrdma_retry_later(&link->conn);
+		return -EAGAIN;
+	}
 	transport_count(link->transport, STAT_MARSHAL_FAILURES, 1);
 	if (error == -ENOMEM)
 		return error;

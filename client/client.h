@@ -44,6 +44,7 @@ struct history {
 	unsigned long outage_began;
 	unsigned int failures;		/* in a row */
 	bool rejected;			/* by the peer, or links keep failing: retry more slowly */
+	bool infiniband;		/* where each attempt asks the subnet manager for a path */
 	bool resends_failed;		/* the last link broke with no resent Call answered */
 	u64 logged_reasons;
 	unsigned long logged_at;
@@ -153,7 +154,7 @@ struct client_request {
 	struct nfsrdma_plan plan;
 	struct nfsrdma_map *call_map;
 	struct nfsrdma_map *reply_map;
-	u32 held_pages;			/* at the end of @call_map; it has a reference to each */
+	u32 held_entries;		/* the last of @call_map, to whose pages it has references */
 	u32 reply_head;			/* the head's length when a Reply chunk was offered */
 	struct edges edges;
 
@@ -250,6 +251,7 @@ void timeout_tick(struct link *link);
 
 /* table.c */
 extern const struct nfsrdma_pool_type request_type;
+void request_hold_pages(struct client_request *request, u32 entries);
 void request_unmap(struct client_request *request);
 void request_put(struct client_request *request);
 struct client_request *request_find(struct link *link, __be32 xid);

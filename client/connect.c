@@ -31,7 +31,10 @@ static unsigned long pause_after(const struct history *history)
 	unsigned long pause = FIRST_PAUSE << min(history->failures, 8U);
 	unsigned long most = history->rejected ? REJECTED_PAUSE : USUAL_PAUSE;
 
-	if (history->failures)
+	/* A whole cluster may be waiting for one server, and all of it has one subnet manager. */
+	if (history->infiniband)
+		most = LONGEST_PAUSE;
+	else if (history->failures)
 		most = clamp((jiffies - history->outage_began) / OUTAGE_FRACTION, most,
 			     (unsigned long)LONGEST_PAUSE);
 	pause = min(pause, most);
@@ -82,6 +85,7 @@ static int note_failed_attempt(struct history *history, struct link *link)
 	if (!history->logged_reasons)
 		history->logged_at = jiffies;
 	history->logged_reasons |= BIT_ULL(cause.reason);
+	history->infiniband |= link->conn.infiniband;
 	note_failure(history, cause.from_server);
 	return error_for(cause.reason);
 }
@@ -129,7 +133,7 @@ static struct link *await_attempt(struct transport *transport, struct link *atte
 					max(pause_after(&transport->history), PARALLEL_PAUSE))) {
 		/* iWARP's TCP repeats its own requests, and its attempts cannot be cut short. */
 		if (!transport->xprt.stat.connect_count || attempt->conn.iwarp ||
-		    is_held_up_here(attempt, parallel))
+		    transport->history.infiniband || is_held_up_here(attempt, parallel))
 			continue;
 		link_drop(parallel);
 		parallel = link_open(transport, U64_MAX, attempt->reserved_port, true);
@@ -169,6 +173,7 @@ static void take_over(struct transport *transport, struct link *link)
 	if (transport->history.logged_reasons && xprt->stat.connect_count)
 		pr_info_ratelimited("connected to %pISpc again\n", &link->conn.peer);
 	transport->history.logged_reasons = 0;
+	transport->history.infiniband = link->conn.infiniband;
 	if (xprt->resvport && rpc_get_port((struct sockaddr *)&link->conn.local) >= PROT_SOCK)
 		pr_warn_ratelimited("no reserved port is free for the connection to %pISpc; only exports with the option 'insecure' admit it\n",
 				    &link->conn.peer);

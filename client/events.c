@@ -41,6 +41,12 @@ static void link_tick(struct nfsrdma_conn *conn)
 	stale_tick(link);
 }
 
+/* Only a link that has been adopted sends. */
+static void link_retry(struct nfsrdma_conn *conn)
+{
+	xprt_write_space(&to_link(conn)->transport->xprt);
+}
+
 static void link_report(struct nfsrdma_conn *conn, const struct nfsrdma_ending *ending)
 {
 	if (ending->cause.reason == NFSRDMA_CLOSED)
@@ -70,6 +76,7 @@ const struct nfsrdma_conn_ops link_ops = {
 	.failed = link_failed,
 	.receive = reply_receive,
 	.tick = link_tick,
+	.retry = link_retry,
 	.report = link_report,
 	.release = link_release,
 	.free = link_free,

@@ -70,19 +70,25 @@ static void fenced(struct client_request *request, bool closing)
 
 static void local_inv_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain, bool ok)
 {
-	if (ok)
-		fenced(chain->owner, false);
+	struct client_request *request = chain->owner;
+
+	if (!ok)
+		return;
+	if (nfsrdma_invalidated(request->call_map) || nfsrdma_invalidated(request->reply_map))
+		nfsrdma_conn_fail(conn, NFSRDMA_DEVICE_ERROR);
+	else
+		fenced(request, false);
 }
 
 /* Posts a LOCAL_INV for each rkey that is still valid. Returns false if there is none. */
-static bool invalidate_locally(struct client_request *request)
+static bool invalidate_locally(struct client_request *request, bool in_use)
 {
 	struct nfsrdma_conn *conn = &request->link->conn;
 	struct nfsrdma_wr_chain *last;
 	LIST_HEAD(chains);
 
-	nfsrdma_invalidate(conn, request->call_map, 0, &chains);
-	nfsrdma_invalidate(conn, request->reply_map, 0, &chains);
+	nfsrdma_invalidate(conn, request->call_map, in_use, &chains);
+	nfsrdma_invalidate(conn, request->reply_map, in_use, &chains);
 	if (list_empty(&chains))
 		return false;
 
@@ -115,7 +121,7 @@ void request_replied(struct client_request *request, const struct reply_info *in
 		return;
 	if (info->recv->invalidated)
 		request_find_mr(request, info->recv->rkey)->valid = false;
-	if (!invalidate_locally(request))
+	if (!invalidate_locally(request, false))
 		fenced(request, false);
 }
 
@@ -136,7 +142,7 @@ static void revoke(struct link *link, struct client_request *request, struct com
 		move(request, REQUEST_REVOKING);
 	spin_unlock(lock);
 	if (ours)
-		invalidate_locally(request);
+		invalidate_locally(request, true);
 	nfsrdma_conn_leave(&link->conn);
 }
 

@@ -15,9 +15,9 @@ static bool was_offered(const struct nfsrdma_header *header, const struct nfsrdm
 	list_for_each_entry(mr, &map->mrs, node) {
 		if (segment == end)
 			break;
-		if (segment->length && (cut_short || segment->length > mr->ib->length))
+		if (segment->length && (cut_short || segment->length > mr->segment.length))
 			return false;
-		cut_short |= segment->length < mr->ib->length;
+		cut_short |= segment->length < mr->segment.length;
 		segment++;
 	}
 	return segment == end;

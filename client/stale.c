@@ -16,12 +16,12 @@ static bool is_suspect(struct link *link)
 }
 
 /*
- * On iWARP an attempt cannot be cut short. And where the last reconnect has not yet helped,
- * another might only interrupt the same slow transfer again.
+ * On iWARP an attempt cannot be cut short, and on InfiniBand each asks the subnet manager. Where
+ * the last reconnect has not yet helped, another might only interrupt the same slow transfer.
  */
 static bool may_try_parallel(struct link *link)
 {
-	return !link->conn.iwarp && !READ_ONCE(link->open_resends);
+	return !link->conn.iwarp && !link->conn.infiniband && !READ_ONCE(link->open_resends);
 }
 
 void stale_tick(struct link *link)

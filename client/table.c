@@ -7,15 +7,32 @@ const struct nfsrdma_pool_type request_type = {
 	.reserve = 2,
 };
 
-/* Gives the RPC its memory back. Every rkey is invalid by now, or was never sent. */
-void request_unmap(struct client_request *request)
+static void for_held_pages(struct client_request *request, void (*action)(struct page *))
 {
 	struct nfsrdma_map *map = request->call_map;
 
-	nfsrdma_dma_unmap(&request->link->conn, map);
+	for (u32 i = request->held_entries; i; i--) {
+		struct scatterlist *entry = &map->entries[map->count - i];
+
+		for (u32 page = 0; page < PFN_UP(entry->offset + entry->length); page++)
+			action(sg_page(entry) + page);
+	}
+}
+
+/* Takes a reference to each page of the last @entries of the Call's map, until it is unmapped. */
+void request_hold_pages(struct client_request *request, u32 entries)
+{
+	request->held_entries = entries;
+	for_held_pages(request, get_page);
+}
+
+/* Gives the RPC its memory back. Every rkey is invalid by now, or was never sent. */
+void request_unmap(struct client_request *request)
+{
+	nfsrdma_dma_unmap(&request->link->conn, request->call_map);
 	nfsrdma_dma_unmap(&request->link->conn, request->reply_map);
-	for (; request->held_pages; request->held_pages--)
-		put_page(sg_page(&map->entries[map->count - request->held_pages]));
+	for_held_pages(request, put_page);
+	request->held_entries = 0;
 }
 
 /* Frees a request that is out of the table, and whose rkeys are invalid or were never sent. */
@@ -23,7 +40,7 @@ void request_put(struct client_request *request)
 {
 	struct link *link = request->link;
 
-	if (request->held_pages)
+	if (request->held_entries)
 		request_unmap(request);
 	nfsrdma_map_put(&link->conn, request->call_map);
 	nfsrdma_map_put(&link->conn, request->reply_map);
@@ -51,7 +68,7 @@ static struct nfsrdma_mr *find_mr(struct nfsrdma_map *map, u32 rkey)
 
 	if (map)
 		list_for_each_entry(mr, &map->mrs, node)
-			if (mr->ib->rkey == rkey)
+			if (mr->segment.handle == rkey)
 				return mr;
 	return NULL;
 }

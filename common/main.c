@@ -19,10 +19,15 @@ static int __init nfsrdma_core_init(void)
 	if (!nfsrdma_handshake_workqueue)
 		goto destroy_workqueue;
 
+	nfsrdma_buffer_cache = kmem_cache_create("nfsrdma_buffer", NFSRDMA_INLINE_DEFAULT,
+						 dma_get_cache_alignment(), SLAB_HWCACHE_ALIGN,
+						 NULL);
+	if (!nfsrdma_buffer_cache)
+		goto destroy_handshake_workqueue;
 	error = mempool_init_kmalloc_pool(&nfsrdma_rpc_reserve, NFSRDMA_RPC_RESERVE_COUNT,
 					  NFSRDMA_RPC_RESERVE_SIZE);
 	if (error)
-		goto destroy_handshake_workqueue;
+		goto destroy_cache;
 	error = register_pernet_subsys(&nfsrdma_status_net_ops);
 	if (error)
 		goto exit_rpc;
@@ -35,6 +40,8 @@ exit_status:
 	unregister_pernet_subsys(&nfsrdma_status_net_ops);
 exit_rpc:
 	mempool_exit(&nfsrdma_rpc_reserve);
+destroy_cache:
+	kmem_cache_destroy(nfsrdma_buffer_cache);
 destroy_handshake_workqueue:
 	destroy_workqueue(nfsrdma_handshake_workqueue);
 destroy_workqueue:
@@ -50,6 +57,7 @@ static void __exit nfsrdma_core_exit(void)
 	ib_unregister_client(&nfsrdma_ib_client);
 	unregister_pernet_subsys(&nfsrdma_status_net_ops);
 	mempool_exit(&nfsrdma_rpc_reserve);
+	kmem_cache_destroy(nfsrdma_buffer_cache);
 }
 
 module_init(nfsrdma_core_init);

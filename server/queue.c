@@ -28,6 +28,13 @@ void queue_resume(struct call *call, enum call_list list)
 	queue_work(server_workqueue, &connection->resume_work);
 }
 
+/* The device may have room again, for the calls and Replies that wait for it. */
+void queue_retry(struct connection *connection)
+{
+	if (!list_empty(&connection->late_replies) || !list_empty(&connection->lists[CALLS_ADMITTED]))
+		queue_work(server_workqueue, &connection->resume_work);
+}
+
 /* Takes the oldest call off @list, if there is one. */
 struct call *queue_next(struct connection *connection, enum call_list list)
 {

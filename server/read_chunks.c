@@ -17,6 +17,7 @@ static void reads_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain
 
 	trace_nfsrdma_server_read_done(call, call->sink->bytes);
 	budget_note_transfer(connection, INBOUND, call->sink);
+	queue_retry(connection);
 	sink_complete(call);
 	fault = arguments_check(call);
 	if (fault) {
@@ -35,7 +36,6 @@ static void reads_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain
 static int build_reads(struct call *call, struct list_head *chains)
 {
 	const struct nfsrdma_reassembly *reassembly = &call->reassembly;
-	struct nfsrdma_conn *conn = &call->connection->conn;
 	struct transfer *sink = call->sink;
 	struct rw_builder rw = {
 		.connection = call->connection,
@@ -58,12 +58,7 @@ static int build_reads(struct call *call, struct list_head *chains)
 		if (!error)
 			rw_skip(&rw, piece->pad);
 	}
-	error = error ?: rw_confirm_reads(&rw);
-
-	/* Only iWARP registers the sink. The fence makes the LOCAL_INV wait for the Reads. */
-	if (!error)
-		nfsrdma_invalidate(conn, sink->map, IB_SEND_FENCE, chains);
-	return error;
+	return error ?: rw_end_reads(&rw);
 }
 
 static void count_reads(struct call *call)
@@ -77,26 +72,45 @@ static void count_reads(struct call *call)
 		nfsrdma_count(conn, NFSRDMA_LONG_CALLS, 1);
 }
 
-/* With the connection entered. Takes @call. */
-static void post_reads(struct call *call)
+/* Until the device has room again. The call keeps its budget, but no pages. */
+static void postpone(struct call *call, bool is_oldest)
+{
+	struct connection *connection = call->connection;
+	struct list_head *list = &connection->lists[CALLS_ADMITTED];
+
+	sink_free(call);
+	spin_lock(&connection->lock);
+	list_add(&call->node, is_oldest ? list : list->prev);
+	spin_unlock(&connection->lock);
+	nfsrdma_retry_later(&connection->conn);
+}
+
+/* With the connection entered. Takes @call. Returns false if it has to wait for the device. */
+static bool post_reads(struct call *call)
 {
 	struct nfsrdma_conn *conn = &call->connection->conn;
 	struct nfsrdma_wr_chain *last;
 	LIST_HEAD(chains);
+	int error;
 
-	trace_nfsrdma_server_read(call, call->reassembly.sink_length);
-	count_reads(call);
 	call->sink = transfer_get(call->connection, call->reassembly.sink_length);
-	if (!call->sink || sink_alloc(call) || build_reads(call, &chains)) {
+	error = call->sink ? sink_alloc(call) ?: build_reads(call, &chains) : -ENOMEM;
+	if (error == -ENOBUFS) {
+		postpone(call, true);
+		return false;
+	}
+	if (error) {
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
 		call_put(call);
-		return;
+		return true;
 	}
+	trace_nfsrdma_server_read(call, call->reassembly.sink_length);
+	count_reads(call);
 
 	/* Chunks may be empty. */
 	if (list_empty(&chains)) {
 		reads_done(conn, &(struct nfsrdma_wr_chain){ .owner = call }, true);
-		return;
+		return true;
 	}
 	last = list_last_entry(&chains, struct nfsrdma_wr_chain, node);
 	last->signaled = true;
@@ -104,16 +118,19 @@ static void post_reads(struct call *call)
 	last->done = reads_done;
 	last->owner = call;
 	nfsrdma_submit(conn, &chains);
+	return true;
 }
 
-/* With the connection entered. The credits bound the list. */
-void read_chunks_fetch_admitted(struct connection *connection)
+/* With the connection entered. The credits bound the list. Returns false if some still wait. */
+bool read_chunks_fetch_admitted(struct connection *connection)
 {
 	struct call *call;
 
 	while (!nfsrdma_conn_failed(&connection->conn) &&
 	       (call = queue_next(connection, CALLS_ADMITTED)))
-		post_reads(call);
+		if (!post_reads(call))
+			return false;
+	return true;
 }
 
 /* With the connection entered. Takes @call. */
@@ -125,7 +142,8 @@ void read_chunks_fetch(struct call *call)
 	if (!budget_admit(call, INBOUND, call->reassembly.sink_length,
 			  !call->reassembly.kept || has_gss_credential(call->body.data)))
 		return;
-	if (!list_empty(&connection->lists[CALLS_ADMITTED]))
-		read_chunks_fetch_admitted(connection);
-	post_reads(call);
+	if (list_empty(&connection->lists[CALLS_ADMITTED]) || read_chunks_fetch_admitted(connection))
+		post_reads(call);
+	else
+		postpone(call, false);
 }

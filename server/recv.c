@@ -80,6 +80,7 @@ void recv_resume_work(struct work_struct *work)
 
 	if (!nfsrdma_conn_enter(&connection->conn))
 		return;
+	write_chunks_send_late(connection);
 	read_chunks_fetch_admitted(connection);
 	/* The credits bound the list, and each call that joins it queues the work again. */
 	for (u32 left = connection->conn.params.recv_depth;

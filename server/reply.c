@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Sends a Reply from an nfsd thread: results go to Write chunks, and the rest goes inline
- * if it fits, else to the Reply chunk. The Writes and the Send are submitted as one.
+ * Composes a Reply in an nfsd thread: results go to Write chunks, and the rest goes inline
+ * if it fits, else to the Reply chunk.
  */
 #include "server.h"
 #include "trace.h"
@@ -18,7 +18,6 @@ struct reply {
 
 	u32 written;			/* bytes that go by RDMA Write */
 	struct transfer *transfer;
-	struct list_head chains;
 };
 
 /* The encoder may yet take the result back, so this only makes a note. */
@@ -118,50 +117,24 @@ static int collect(struct reply *reply, const struct extent *ranges, u32 count)
 	return error;
 }
 
-static void writes_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain, bool ok)
+/* Makes the transfer, with the bytes of the Write chunks and then those of the Reply chunk. */
+static int collect_written(struct reply *reply)
 {
-	struct connection *connection = to_connection(conn);
-	struct transfer *transfer = chain->owner;
-	u32 bytes = transfer->bytes;
+	const struct call *call = reply->call;
+	bool whole = call->header.type == NFSRDMA_NOMSG;
 
-	if (ok)
-		budget_note_transfer(connection, OUTBOUND, transfer);
-	transfer_put(connection, transfer);
-	budget_release_reply(connection, bytes);
-}
-
-static int build_writes(struct reply *reply)
-{
-	struct call *call = reply->call;
-	const struct nfsrdma_header *header = &call->header;
-	bool whole = header->type == NFSRDMA_NOMSG;
-	struct rw_builder rw = {
-		.connection = call->connection,
-		.transfer = transfer_get(call->connection, reply->written),
-		.header = header,
-		.chains = &reply->chains,
-		.opcode = IB_WR_RDMA_WRITE,
-	};
-	int error;
-
-	reply->transfer = rw.transfer;
+	reply->transfer = transfer_get(call->connection, reply->written);
 	if (!reply->transfer)
 		return -ENOMEM;
-
-	error = collect(reply, call->results, header->write_count) ?:
-		collect(reply, reply->rest, whole ? reply->rest_count : 0) ?: rw_start(&rw);
-	for (u32 i = 0; i < header->write_count && !error; i++)
-		error = rw_add_chunk(&rw, &header->write[i], 0, header->write[i].length);
-	if (whole && !error)
-		error = rw_add_chunk(&rw, &header->reply, 0, header->reply.length);
-	return error;
+	return collect(reply, call->results, call->header.write_count) ?:
+	       collect(reply, reply->rest, whole ? reply->rest_count : 0);
 }
 
 static struct nfsrdma_message *compose(struct reply *reply)
 {
 	const struct nfsrdma_header *header = &reply->call->header;
 	struct nfsrdma_message *message;
-	int error = reply->written ? build_writes(reply) : 0;
+	int error = reply->written ? collect_written(reply) : 0;
 
 	if (error)
 		return ERR_PTR(error);
@@ -206,18 +179,6 @@ static void count_reply(const struct reply *reply)
 	nfsrdma_count(conn, NFSRDMA_REPLY_CHUNKS, header->type == NFSRDMA_NOMSG);
 }
 
-/* The transfer takes the Reply's pages, and the Send's completion lets them go. */
-static void hand_over_pages(struct reply *reply, struct nfsrdma_message *message)
-{
-	struct nfsrdma_wr_chain *last = list_last_entry(&reply->chains, typeof(*last), node);
-
-	last->ends_transfer = true;
-	last->done = writes_done;
-	last->owner = reply->transfer;
-	message->chain.signaled = true;
-	budget_charge_reply(reply->call->connection, reply->written);
-}
-
 static int send(struct reply *reply, struct svc_rqst *rqstp)
 {
 	const struct nfsrdma_segment *invalidated = segment_to_invalidate(reply);
@@ -248,12 +209,9 @@ static int send(struct reply *reply, struct svc_rqst *rqstp)
 		nfsrdma_count(reply->conn, NFSRDMA_REMOTE_INVALIDATIONS, 1);
 	}
 	pages_settle(rqstp, reply->transfer);
-	if (reply->transfer)
-		hand_over_pages(reply, message);
 	count_reply(reply);
 	trace_nfsrdma_server_reply(call, reply->written);
-	if (nfsrdma_send_reply(reply->conn, message, &reply->chains))
-		this_cpu_inc(server_stats[SERVER_SQ_STARVES]);
+	write_chunks_send(call->connection, &call->header, reply->transfer, message);
 	return 0;
 }
 
@@ -264,7 +222,6 @@ int reply_send(struct svc_rqst *rqstp)
 		.call = rqstp->rq_xprt_ctxt,
 		.conn = &xprt_connection(rqstp->rq_xprt)->conn,
 		.buf = &rqstp->rq_res,
-		.chains = LIST_HEAD_INIT(reply.chains),
 	};
 	int error;
 

@@ -73,7 +73,7 @@ void transfer_put(struct connection *connection, struct transfer *transfer)
 	nfsrdma_pool_put(&connection->transfers, transfer);
 }
 
-/* Maps the transfer, with the first five fields of @rw set and its map full. */
+/* Maps the transfer, with the first five fields of @rw set and its map full. Or -ENOBUFS. */
 int rw_start(struct rw_builder *rw)
 {
 	struct nfsrdma_conn *conn = &rw->connection->conn;
@@ -87,14 +87,27 @@ int rw_start(struct rw_builder *rw)
 		rw->max_bytes = SLOW_WRITE_BYTES;
 	rw->entry = map->entries;
 	error = nfsrdma_dma_map(conn, map, read ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
-	if (error || !read || !conn->params.reads_need_mr)
+	if (error || !read || map->dma_count <= conn->params.read_entries)
 		return error;
 
-	error = nfsrdma_register(conn, map, IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
-				 rw->chains);
-	if (!error)
-		rw->mr = list_first_entry(&map->mrs, struct nfsrdma_mr, node);
-	return error;
+	/* Only iWARP cannot do without, and only there does the peer write through the MR. */
+	if (nfsrdma_register(conn, map, IB_ACCESS_LOCAL_WRITE |
+			     (conn->iwarp ? IB_ACCESS_REMOTE_WRITE : 0), rw->chains))
+		return conn->iwarp ? -ENOBUFS : 0;
+	rw->mr = list_first_entry(&map->mrs, struct nfsrdma_mr, node);
+	return 0;
+}
+
+/* On iWARP, the last Read into an MR invalidates it. A fenced LOCAL_INV would stall the queue. */
+static void leave_mr(struct rw_builder *rw)
+{
+	if (rw->last_read && rw->mr->valid) {
+		rw->last_read->opcode = IB_WR_RDMA_READ_WITH_INV;
+		rw->last_read->ex.invalidate_rkey = rw->mr->segment.handle;
+		rw->mr->valid = false;
+		nfsrdma_count(&rw->connection->conn, NFSRDMA_LOCAL_INVALIDATIONS, 1);
+	}
+	rw->last_read = NULL;
 }
 
 /* The next local bytes that one SGE can name, up to @most. The map must have some left. */
@@ -104,6 +117,7 @@ static struct ib_sge peek(struct rw_builder *rw, u32 most)
 
 	if (rw->mr) {
 		if (rw->offset == rw->mr->ib->length) {
+			leave_mr(rw);
 			rw->mr = list_next_entry(rw->mr, node);
 			rw->offset = 0;
 		}
@@ -168,6 +182,8 @@ static u32 gather(struct rw_builder *rw, struct ib_send_wr *wr, u32 length)
 		rw->offset += sge.length;
 		taken += sge.length;
 	}
+	if (rw->mr)
+		rw->last_read = wr;
 	return taken;
 }
 
@@ -232,7 +248,7 @@ int rw_add_chunk(struct rw_builder *rw, const struct nfsrdma_chunk *chunk, u32 f
  * time. That request is flushed unless all before it truly succeeded, and nothing is missing if
  * it is itself cut short. An empty request would not do, as a retry across one fails the QP.
  */
-int rw_confirm_reads(struct rw_builder *rw)
+static int confirm_reads(struct rw_builder *rw)
 {
 	struct ib_rdma_wr *last, *again;
 
@@ -251,4 +267,15 @@ int rw_confirm_reads(struct rw_builder *rw)
 	again->wr.sg_list[0].length = min_t(u32, last->wr.sg_list[0].length, XDR_UNIT);
 	rw->batch->sge_count++;
 	return 0;
+}
+
+/* After the last Read. Once the chains are done, the peer cannot reach the sink. */
+int rw_end_reads(struct rw_builder *rw)
+{
+	leave_mr(rw);
+	/* An MR may hold only inline bytes, and its LOCAL_INV may complete ahead of the Reads. */
+	if (rw->batch && rw->mr)
+		rw->batch->chain.signaled = true;
+	nfsrdma_invalidate(&rw->connection->conn, rw->transfer->map, false, rw->chains);
+	return confirm_reads(rw);
 }

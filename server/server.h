@@ -108,11 +108,12 @@ struct connection {
 	spinlock_t lock;		/* guards the block below */
 	bool adopted;			/* from xpo_accept to xpo_detach: @xprt may be used */
 	struct list_head lists[CALL_LIST_COUNT];
+	struct list_head late_replies;	/* see write_chunks.c */
 	u32 reads_begun, reads_ended;
 	u32 callback_count;
 	u32 callback_xids[NFSRDMA_CALLBACK_CREDITS];	/* those that await a Reply */
 
-	struct work_struct resume_work;	/* takes the admitted and restarted calls on */
+	struct work_struct resume_work;	/* takes on the calls and Replies that had to wait */
 	struct budget_queue queues[DIRECTION_COUNT];
 
 	struct nfsrdma_pool calls;
@@ -187,6 +188,7 @@ struct rw_builder {
 	u32 unsignaled;		/* bytes since a batch last asked for a completion */
 	struct scatterlist *entry;
 	struct nfsrdma_mr *mr;		/* instead of @entry, where a Read's sink needs an MR */
+	struct ib_send_wr *last_read;	/* into that MR */
 	u32 offset;
 };
 
@@ -270,7 +272,13 @@ void recv_resume_work(struct work_struct *work);
 
 /* read_chunks.c */
 void read_chunks_fetch(struct call *call);
-void read_chunks_fetch_admitted(struct connection *connection);
+bool read_chunks_fetch_admitted(struct connection *connection);
+
+/* write_chunks.c */
+void write_chunks_send(struct connection *connection, const struct nfsrdma_header *header,
+		       struct transfer *transfer, struct nfsrdma_message *message);
+void write_chunks_send_late(struct connection *connection);
+void write_chunks_drop_late(struct connection *connection);
 
 /* order.c */
 void order_reads_begin(struct connection *connection);
@@ -323,7 +331,7 @@ void transfer_put(struct connection *connection, struct transfer *transfer);
 int rw_start(struct rw_builder *rw);
 void rw_skip(struct rw_builder *rw, u32 length);
 int rw_add_chunk(struct rw_builder *rw, const struct nfsrdma_chunk *chunk, u32 from, u32 length);
-int rw_confirm_reads(struct rw_builder *rw);
+int rw_end_reads(struct rw_builder *rw);
 
 /* budget.c */
 bool budget_admit(struct call *call, enum direction direction, u64 bytes, bool in_order);
@@ -344,6 +352,7 @@ void congestion_note(struct congestion *congestion, const struct transfer *trans
 extern struct workqueue_struct *server_workqueue;
 void queue_for_nfsd(struct call *call);
 void queue_resume(struct call *call, enum call_list list);
+void queue_retry(struct connection *connection);
 struct call *queue_next(struct connection *connection, enum call_list list);
 
 /* page_store.c */

@@ -2,19 +2,31 @@
 /* The sink: a call's own pages, into which its Read chunks are read. */
 #include "server.h"
 
+/* Adjacent pages take one SGE together. Longer runs would gain little, and be rare. */
+#define LONGEST_RUN	SZ_256K
+#define RUN_GFP		(SERVER_GFP & ~(__GFP_RECLAIM | __GFP_RETRY_MAYFAIL))
+
 int sink_alloc(struct call *call)
 {
 	struct connection *connection = call->connection;
 	u32 count = PFN_UP(call->reassembly.sink_length);
 	struct transfer *sink = call->sink;
+	u32 order = get_order(LONGEST_RUN);
 
 	sink->own_count = page_store_take(&connection->page_store, sink->pages, count);
 	while (sink->own_count < count) {
-		struct page *page = alloc_pages_node(connection->conn.numa_node, SERVER_GFP, 0);
+		struct page *page;
 
-		if (!page)
+		order = min_t(u32, order, ilog2(count - sink->own_count));
+		page = alloc_pages_node(connection->conn.numa_node, order ? RUN_GFP : SERVER_GFP,
+					order);
+		if (!page && !order--)
 			return -ENOMEM;
-		sink->pages[sink->own_count++] = page;
+		if (!page)
+			continue;
+		split_page(page, order);
+		for (u32 i = 0; i < 1U << order; i++)
+			sink->pages[sink->own_count++] = page + i;
 	}
 	return 0;
 }

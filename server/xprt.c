@@ -38,6 +38,11 @@ static void connection_tick(struct nfsrdma_conn *conn)
 	deferral_tick(to_connection(conn));
 }
 
+static void connection_retry(struct nfsrdma_conn *conn)
+{
+	queue_retry(to_connection(conn));
+}
+
 static void connection_trim(struct nfsrdma_conn *conn)
 {
 	page_store_trim(&to_connection(conn)->page_store);
@@ -73,6 +78,7 @@ static void connection_release(struct nfsrdma_conn *conn)
 
 	list_for_each_entry_safe(call, next, &unserved, node)
 		call_put(call);
+	write_chunks_drop_late(connection);
 	page_store_close(&connection->page_store);
 }
 
@@ -91,6 +97,7 @@ static const struct nfsrdma_conn_ops conn_ops = {
 	.failed = connection_failed,
 	.receive = recv_message,
 	.tick = connection_tick,
+	.retry = connection_retry,
 	.trim = connection_trim,
 	.report = connection_report,
 	.release = connection_release,
@@ -113,6 +120,7 @@ struct connection *connection_create(struct net *net)
 	spin_lock_init(&connection->lock);
 	for (int list = 0; list < CALL_LIST_COUNT; list++)
 		INIT_LIST_HEAD(&connection->lists[list]);
+	INIT_LIST_HEAD(&connection->late_replies);
 	INIT_WORK(&connection->resume_work, recv_resume_work);
 	for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
 		INIT_LIST_HEAD(&connection->queues[direction].calls);

@@ -51,7 +51,7 @@ static void accept_work(struct work_struct *work)
 {
 	struct nfsrdma_cm *cm = container_of(work, struct nfsrdma_cm, setup_work);
 	struct nfsrdma_conn *conn = cm->conn;
-	u8 private_data[NFSRDMA_PRIVATE_SIZE];
+	u8 private_data[NFSRDMA_OFFER_SIZE];
 	struct rdma_conn_param param;
 	struct nfsrdma_cause cause;
 	int error = 0;
@@ -104,9 +104,8 @@ void nfsrdma_accept(struct nfsrdma_conn *conn, struct rdma_cm_id *id,
 	id->context = conn;
 	id->event_handler = passive_event;
 
-	/* The event gives these two from our point of view, and the offer is the peer's. */
-	offer->ird = param->initiator_depth;
-	offer->ord = param->responder_resources;
+	nfsrdma_note_client_reads(offer, rdma_protocol_iwarp(id->device, id->port_num),
+				  param->initiator_depth, param->responder_resources);
 	nfsrdma_private_decode(offer, param->private_data, param->private_data_len);
 	nfsrdma_handshake_start(conn, NFSRDMA_ON_REQUEST, accept_work);
 }

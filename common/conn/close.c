@@ -53,6 +53,7 @@ void nfsrdma_close_work(struct work_struct *work)
 		ib_dealloc_pd(conn->io->pd);
 	if (cm->id)
 		rdma_destroy_id(cm->id);
+	nfsrdma_end_lingering(conn);
 	nfsrdma_device_detach(&cm->device);
 	put_net(cm->attr.net);
 	memalloc_noio_restore(noio);

@@ -41,6 +41,7 @@ struct nfsrdma_cm {
 	struct nfsrdma_device_limits limits;
 	struct nfsrdma_offer peer_offer;
 	bool connected;			/* the CM has said so, even if we then refused the offer */
+	bool lingers;			/* it counts in host->lingering */
 
 	spinlock_t lock;		/* any context; guards conn->state and the two below */
 	bool was_established;
@@ -62,7 +63,7 @@ struct nfsrdma_cm {
 };
 
 /* state.c */
-extern struct workqueue_struct *nfsrdma_workqueue, *nfsrdma_handshake_workqueue;
+extern struct workqueue_struct *nfsrdma_handshake_workqueue;
 void nfsrdma_conn_move(struct nfsrdma_conn *conn, enum nfsrdma_event event,
 		       const struct nfsrdma_cause *cause);
 void nfsrdma_conn_fail_with(struct nfsrdma_conn *conn, struct nfsrdma_cause cause);
@@ -70,6 +71,14 @@ void nfsrdma_conn_fail_with(struct nfsrdma_conn *conn, struct nfsrdma_cause caus
 static inline void nfsrdma_conn_fail_errno(struct nfsrdma_conn *conn, int error)
 {
 	nfsrdma_conn_fail_with(conn, nfsrdma_errno_cause(nfsrdma_connect_reason(error), error));
+}
+
+/* From the id's event handler, or once the id is gone. */
+static inline void nfsrdma_end_lingering(struct nfsrdma_conn *conn)
+{
+	if (conn->cm->lingers)
+		atomic_dec(&conn->host->lingering);
+	conn->cm->lingers = false;
 }
 
 /* handshake.c */

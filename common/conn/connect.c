@@ -9,6 +9,9 @@
 #define ACK_TIMEOUT_USUAL	17	/* 0.5 s */
 #define ACK_TIMEOUT_LONGEST	19	/* 2.1 s */
 
+/* To one host. The device repeats each, so these find the host soon enough once it is back. */
+#define MAX_LINGERING		32
+
 static struct nfsrdma_cause rejection_cause(struct nfsrdma_conn *conn,
 					    const struct rdma_cm_event *event)
 {
@@ -29,9 +32,9 @@ static void take_answer(struct nfsrdma_conn *conn, const struct rdma_conn_param 
 	struct nfsrdma_params params;
 	enum nfsrdma_reason reason;
 
-	nfsrdma_private_decode(&cm->peer_offer, param->private_data, param->private_data_len);
 	nfsrdma_note_server_reads(&cm->peer_offer, conn->iwarp, param->initiator_depth,
 				  param->responder_resources);
+	nfsrdma_private_decode(&cm->peer_offer, param->private_data, param->private_data_len);
 	reason = nfsrdma_negotiate(conn->ops->role, &cm->attr.tunables, &cm->limits,
 				   &cm->peer_offer, &params);
 	if (reason) {
@@ -48,6 +51,8 @@ static int active_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	struct nfsrdma_conn *conn = id->context;
 
 	trace_nfsrdma_cm_event(conn, event);
+	if (event->event == RDMA_CM_EVENT_ESTABLISHED)
+		nfsrdma_end_lingering(conn);
 	if (event->event == RDMA_CM_EVENT_REJECTED)
 		nfsrdma_conn_fail_with(conn, rejection_cause(conn, event));
 	else if (event->event == RDMA_CM_EVENT_ESTABLISHED &&
@@ -94,7 +99,7 @@ static void lengthen_ack_timeout(struct nfsrdma_cm *cm)
 static int send_request(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_cause cause = nfsrdma_queues_create(conn, NULL);
-	u8 private_data[NFSRDMA_PRIVATE_SIZE];
+	u8 private_data[NFSRDMA_OFFER_SIZE];
 	struct rdma_conn_param param;
 	int error;
 
@@ -112,6 +117,15 @@ static int send_request(struct nfsrdma_conn *conn)
 	return error;
 }
 
+/* Each such attempt holds a queue pair and a worker until the device gives up on it. */
+static bool begin_lingering(struct nfsrdma_conn *conn)
+{
+	if (!conn->iwarp || !(conn->quirks & NFSRDMA_QUIRK_CONNECT_LINGERS))
+		return true;
+	WRITE_ONCE(conn->cm->lingers, atomic_add_unless(&conn->host->lingering, 1, MAX_LINGERING));
+	return conn->cm->lingers;
+}
+
 static int take_step(struct nfsrdma_conn *conn)
 {
 	switch (nfsrdma_conn_state(conn)) {
@@ -122,7 +136,7 @@ static int take_step(struct nfsrdma_conn *conn)
 			return -ENODEV;
 		return rdma_resolve_route(conn->cm->id, timeout_ms(conn->cm));
 	case NFSRDMA_STATE_CONNECTING:
-		return send_request(conn);
+		return begin_lingering(conn) ? send_request(conn) : -ETIMEDOUT;
 	default:
 		return 0;
 	}

@@ -16,6 +16,11 @@ int nfsrdma_cm_event(struct nfsrdma_conn *conn, const struct rdma_cm_event *even
 		nfsrdma_conn_move(conn, NFSRDMA_ON_ROUTE, NULL);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
+		/* That is how qedr reports an accept that failed. */
+		if (event->status) {
+			nfsrdma_conn_fail_errno(conn, event->status);
+			break;
+		}
 		WRITE_ONCE(conn->cm->connected, true);
 		nfsrdma_conn_move(conn, NFSRDMA_ON_ESTABLISHED, NULL);
 		break;

@@ -9,6 +9,11 @@
  */
 #define RNR_RETRIES		6
 #define RNR_DELAY		IB_RNR_TIMER_020_48
+/*
+ * On InfiniBand each new attempt asks the subnet manager for a path. So one lasts until the
+ * connection manager has repeated a lost message, which it does after about 6 s.
+ */
+#define INFINIBAND_TIMEOUT	(8 * HZ)
 
 /* With conn->peer set. @step runs once for each move, until the connection is established. */
 void nfsrdma_handshake_start(struct nfsrdma_conn *conn, enum nfsrdma_event event, work_func_t step)
@@ -52,14 +57,17 @@ bool nfsrdma_handshake_attach(struct nfsrdma_conn *conn)
 	cm->limits = nfsrdma_device_limits(ib, cm->id->port_num);
 	strscpy(cm->device_name, dev_name(&ib->dev), sizeof(cm->device_name));
 	conn->io->ib = ib;
+	conn->io->dma = nfsrdma_dma_limits(ib);
 	conn->local = cm->id->route.addr.src_addr;
 	conn->quirks = nfsrdma_device_quirks(ib);
 	conn->iwarp = cm->limits.iwarp;
+	conn->infiniband = rdma_port_get_link_layer(ib, cm->id->port_num) ==
+			   IB_LINK_LAYER_INFINIBAND;
 	conn->numa_node = ibdev_to_node(ib);
 	return true;
 }
 
-/* For rdma_connect() or rdma_accept(). @private_data has NFSRDMA_PRIVATE_SIZE bytes. */
+/* For rdma_connect() or rdma_accept(). @private_data has NFSRDMA_OFFER_SIZE bytes. */
 struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *private_data)
 {
 	const struct nfsrdma_offer *offer = &conn->params.offer;
@@ -69,7 +77,7 @@ struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *pr
 	nfsrdma_private_encode(offer, private_data);
 	return (struct rdma_conn_param){
 		.private_data = private_data,
-		.private_data_len = NFSRDMA_PRIVATE_SIZE,
+		.private_data_len = NFSRDMA_OFFER_SIZE,
 		.responder_resources = offer->ird,
 		.initiator_depth = offer->ord,
 		.retry_count = TRANSPORT_RETRIES,
@@ -86,6 +94,8 @@ void nfsrdma_handshake_timeout(struct nfsrdma_conn *conn, enum nfsrdma_state sta
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_HOST);
 	else if (state == NFSRDMA_STATE_ROUTING)
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_ROUTE);
+	else if (conn->infiniband && jiffies - cm->born < INFINIBAND_TIMEOUT)
+		queue_delayed_work(nfsrdma_workqueue, &cm->notify_work, HZ);
 	/* CM messages queue behind the data of other connections, so allow for their delay. */
 	else if (nfsrdma_delay_explains(&conn->host->acks, (jiffies - cm->born) / 2,
 					cm->attr.tunables.connect_timeout * HZ))

@@ -18,6 +18,7 @@ static unsigned long tick(struct nfsrdma_conn *conn)
 	/* Posts the Receives that there was no memory for earlier. */
 	nfsrdma_recv_refill(conn);
 	nfsrdma_pools_shrink(conn, false);
+	nfsrdma_mrs_tick(conn);
 	if (conn->ops->trim)
 		conn->ops->trim(conn);
 	return delay;

@@ -68,10 +68,19 @@ struct nfsrdma_cause nfsrdma_queues_create(struct nfsrdma_conn *conn,
 	return nfsrdma_errno_cause(error ? NFSRDMA_NO_MEMORY : NFSRDMA_OK, error);
 }
 
+/* iWARP's disconnect waits for the peer, and meanwhile qedr ignores the move to error. */
+static bool would_close_in_vain(struct nfsrdma_conn *conn)
+{
+	enum nfsrdma_reason reason = nfsrdma_conn_cause(conn).reason;
+
+	return conn->iwarp && (reason == NFSRDMA_PEER_SILENT || reason == NFSRDMA_ADDRESS_REMOVED);
+}
+
 /* For a connection that has failed: disconnects, and flushes both queues. */
 void nfsrdma_queues_stop(struct nfsrdma_conn *conn)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	bool connected;
 
 	if (!conn->io->qp)
 		return;
@@ -81,10 +90,11 @@ void nfsrdma_queues_stop(struct nfsrdma_conn *conn)
 	spin_unlock(&conn->io->lock);
 
 	nfsrdma_check_local_address(conn);
-	/* On iWARP, rdma_disconnect() blocks during a handshake, and does not flush at once. */
-	if (READ_ONCE(conn->cm->connected))
+	/* During a handshake, rdma_disconnect() blocks on iWARP, and qedr flushes nothing. */
+	connected = READ_ONCE(conn->cm->connected);
+	if (connected && !would_close_in_vain(conn))
 		rdma_disconnect(conn->cm->id);
-	if (!ib_modify_qp(conn->io->qp, &attr, IB_QP_STATE))
+	if (!ib_modify_qp(conn->io->qp, &attr, IB_QP_STATE) && connected)
 		nfsrdma_io_drain(conn);
 }
 
@@ -97,12 +107,13 @@ void nfsrdma_queues_destroy(struct nfsrdma_conn *conn)
 
 	if (!qp)
 		return;
+	cq = qp->send_cq;
+	nfsrdma_cq_stop(cq);
 	/* Reset the queue pair so that it takes no more packets, and wait for running softirqs. */
 	if (conn->quirks & NFSRDMA_QUIRK_QP_USED_AFTER_DESTROY) {
 		ib_modify_qp(qp, &attr, IB_QP_STATE);
 		synchronize_rcu();
 	}
-	cq = qp->send_cq;
 	rdma_destroy_qp(conn->cm->id);
 	ib_free_cq(cq);
 }

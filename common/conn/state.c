@@ -2,8 +2,6 @@
 /* The one gate for a connection's state: it records a move and schedules the work for it. */
 #include "cm.h"
 
-/* For the notify work and for teardown. Writeback may wait for it, so it never waits for a peer. */
-struct workqueue_struct *nfsrdma_workqueue;
 /* For handshakes and their teardown, which an iWARP driver can block for minutes. */
 struct workqueue_struct *nfsrdma_handshake_workqueue;
 

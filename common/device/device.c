@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which devices exist, what they can do, and who must let go when one is removed. */
+/* Which devices exist, and who must let go when one is removed. */
 #include "device.h"
 
 struct nfsrdma_device {
@@ -7,6 +7,9 @@ struct nfsrdma_device {
 	struct ib_device *ib;
 	struct list_head users;
 };
+
+/* For a connection's works and its teardown. Writeback may wait for it, so it awaits no peer. */
+struct workqueue_struct *nfsrdma_workqueue;
 
 /* Guards the list, and each device's users. */
 static DEFINE_SPINLOCK(devices_lock);
@@ -73,25 +76,6 @@ bool nfsrdma_wait_for_device(unsigned long timeout)
 	return wait_event_idle_timeout(device_arrived, READ_ONCE(arrivals) != before, timeout);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_wait_for_device);
-
-struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 port)
-{
-	const struct ib_device_attr *attr = &ib->attrs;
-	bool registers = attr->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS;
-
-	return (struct nfsrdma_device_limits){
-		.queue_depth = max(attr->max_qp_wr, 0),
-		.cq_depth = max(attr->max_cqe, 0),
-		.send_sges = max(attr->max_send_sge, 0),
-		.read_sges = max(attr->max_sge_rd, 0),
-		.recv_sges = max(attr->max_recv_sge, 0),
-		.ird = max(attr->max_qp_rd_atom, 0),
-		.ord = max(attr->max_qp_init_rd_atom, 0),
-		.mr_pages = registers ? attr->max_fast_reg_page_list_len : 0,
-		.iwarp = rdma_protocol_iwarp(ib, port),
-		.software = nfsrdma_device_quirks(ib) & NFSRDMA_QUIRK_SOFTWARE,
-	};
-}
 
 /* Returns false if @ib is on its way out. */
 bool nfsrdma_device_attach(struct ib_device *ib, struct nfsrdma_device_user *user)

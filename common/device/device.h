@@ -13,12 +13,22 @@ struct nfsrdma_device_user {
 	void (*removing)(struct nfsrdma_device_user *user);
 };
 
+struct nfsrdma_dma_limits {
+	u32 entry_size;			/* no entry of a scatterlist crosses a multiple of it */
+	u32 mr_page_size;
+	unsigned long bounce_pool;	/* its bytes, if the device reaches memory through one */
+};
+
 /* device.c */
+extern struct workqueue_struct *nfsrdma_workqueue;
 extern struct ib_client nfsrdma_ib_client;
 bool nfsrdma_any_device(void);
 bool nfsrdma_device_attach(struct ib_device *ib, struct nfsrdma_device_user *user);
 void nfsrdma_device_detach(struct nfsrdma_device_user *user);
+
+/* limits.c */
 struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 port);
+struct nfsrdma_dma_limits nfsrdma_dma_limits(struct ib_device *ib);
 
 /* quirks.c */
 u32 nfsrdma_device_quirks(const struct ib_device *ib);

@@ -153,8 +153,8 @@ DEFINE_EVENT(nfsrdma_completion_class, nfsrdma_recv_completion,
 );
 
 DECLARE_EVENT_CLASS(nfsrdma_key_class,
-	TP_PROTO(const struct nfsrdma_conn *conn, const struct ib_mr *mr),
-	TP_ARGS(conn, mr),
+	TP_PROTO(const struct nfsrdma_conn *conn, const struct nfsrdma_segment *segment),
+	TP_ARGS(conn, segment),
 	TP_STRUCT__entry(
 		__field(unsigned long, id)
 		__field(u32, key)
@@ -162,20 +162,20 @@ DECLARE_EVENT_CLASS(nfsrdma_key_class,
 	),
 	TP_fast_assign(
 		__entry->id = conn->record.id;
-		__entry->key = mr->rkey;
-		__entry->length = mr->length;
+		__entry->key = segment->handle;
+		__entry->length = segment->length;
 	),
 	TP_printk("conn=%lu key=0x%08x length=%u", __entry->id, __entry->key, __entry->length)
 );
 
 DEFINE_EVENT(nfsrdma_key_class, nfsrdma_register,
-	TP_PROTO(const struct nfsrdma_conn *conn, const struct ib_mr *mr),
-	TP_ARGS(conn, mr)
+	TP_PROTO(const struct nfsrdma_conn *conn, const struct nfsrdma_segment *segment),
+	TP_ARGS(conn, segment)
 );
 
 DEFINE_EVENT(nfsrdma_key_class, nfsrdma_invalidate,
-	TP_PROTO(const struct nfsrdma_conn *conn, const struct ib_mr *mr),
-	TP_ARGS(conn, mr)
+	TP_PROTO(const struct nfsrdma_conn *conn, const struct nfsrdma_segment *segment),
+	TP_ARGS(conn, segment)
 );
 
 #endif /* NFSRDMA_TRACE_H */

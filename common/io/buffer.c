@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The memory of one Send or Receive: contiguous, near the device, and mapped for its life. */
+/* The memory of one Send or Receive: contiguous, and near the device. */
 #include "io.h"
+
+/* Packs buffers of the default size, which is no power of two and less than a large page. */
+struct kmem_cache *nfsrdma_buffer_cache;
 
 /* alloc_pages_exact() with a node, which the kernel does not export. */
 static void *alloc_exact(struct nfsrdma_conn *conn, u32 size)
@@ -16,26 +19,59 @@ static void *alloc_exact(struct nfsrdma_conn *conn, u32 size)
 	return page_address(page);
 }
 
+/* Only pages of its own can show whether TCP still holds a buffer. */
+static bool has_own_pages(const struct nfsrdma_conn *conn, u32 size)
+{
+	return conn->quirks & NFSRDMA_QUIRK_COMPLETES_WHEN_QUEUED ||
+	       (size > PAGE_SIZE && size != NFSRDMA_INLINE_DEFAULT);
+}
+
+static void *allocate(struct nfsrdma_conn *conn, u32 size)
+{
+	if (has_own_pages(conn, size))
+		return alloc_exact(conn, size);
+	if (size == NFSRDMA_INLINE_DEFAULT)
+		return kmem_cache_alloc_node(nfsrdma_buffer_cache, conn->ops->gfp, conn->numa_node);
+	return kmalloc_node(size, conn->ops->gfp, conn->numa_node);
+}
+
+static s64 footprint(const struct nfsrdma_conn *conn, const struct nfsrdma_buffer *buffer)
+{
+	if (has_own_pages(conn, buffer->size))
+		return PAGE_ALIGN(buffer->size);
+	return buffer->size == NFSRDMA_INLINE_DEFAULT ? buffer->size :
+							kmalloc_size_roundup(buffer->size);
+}
+
+/* It is not yet mapped. */
 int nfsrdma_buffer_create(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer, u32 size,
 			  enum dma_data_direction direction)
 {
 	*buffer = (struct nfsrdma_buffer){
-		.data = alloc_exact(conn, size),
+		.node = LIST_HEAD_INIT(buffer->node),
+		.data = allocate(conn, size),
 		.size = size,
 		.direction = direction,
 	};
 	if (!buffer->data)
 		return -ENOMEM;
-	if (nfsrdma_dma_map_buffer(conn->io, buffer)) {
-		free_pages_exact(buffer->data, size);
-		buffer->data = NULL;
-		return -ENOMEM;
-	}
+	nfsrdma_count(conn, NFSRDMA_MEMORY, footprint(conn, buffer));
+	return 0;
+}
+
+/* Does nothing if it is mapped. Returns 0 or -ENOBUFS. */
+int nfsrdma_buffer_map(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer)
+{
+	/* Its neighbours in the list may change the node, but never make it empty. */
+	if (!list_empty(&buffer->node))
+		return 0;
+	if (nfsrdma_dma_map_buffer(conn->io, buffer))
+		return -ENOBUFS;
 
 	spin_lock(&conn->io->lock);
 	list_add(&buffer->node, &conn->io->buffers);
+	conn->io->recv_buffers += buffer->direction == DMA_FROM_DEVICE;
 	spin_unlock(&conn->io->lock);
-	nfsrdma_count(conn, NFSRDMA_MEMORY, PAGE_ALIGN(size));
 	return 0;
 }
 
@@ -43,7 +79,17 @@ static void unmap(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer)
 {
 	lockdep_assert_held(&conn->io->lock);
 	list_del_init(&buffer->node);
+	conn->io->recv_buffers -= buffer->direction == DMA_FROM_DEVICE;
 	nfsrdma_dma_unmap_buffer(conn->io, buffer);
+}
+
+/* Does nothing if it is not mapped. */
+void nfsrdma_buffer_unmap(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer)
+{
+	spin_lock(&conn->io->lock);
+	if (!list_empty(&buffer->node))
+		unmap(conn, buffer);
+	spin_unlock(&conn->io->lock);
 }
 
 void nfsrdma_buffer_destroy(struct nfsrdma_conn *conn, void *object)
@@ -53,14 +99,15 @@ void nfsrdma_buffer_destroy(struct nfsrdma_conn *conn, void *object)
 	if (!buffer->data)
 		return;
 
-	spin_lock(&conn->io->lock);
-	if (!list_empty(&buffer->node))
-		unmap(conn, buffer);
-	spin_unlock(&conn->io->lock);
-
-	free_pages_exact(buffer->data, buffer->size);
+	nfsrdma_buffer_unmap(conn, buffer);
+	if (has_own_pages(conn, buffer->size))
+		free_pages_exact(buffer->data, buffer->size);
+	else if (buffer->size == NFSRDMA_INLINE_DEFAULT)
+		kmem_cache_free(nfsrdma_buffer_cache, buffer->data);
+	else
+		kfree(buffer->data);
 	buffer->data = NULL;
-	nfsrdma_count(conn, NFSRDMA_MEMORY, -(s64)PAGE_ALIGN(buffer->size));
+	nfsrdma_count(conn, NFSRDMA_MEMORY, -footprint(conn, buffer));
 }
 
 /* Whether somebody else, such as TCP, still holds one of its pages. */

@@ -15,13 +15,19 @@ static void count_mapping(struct nfsrdma_io *io, int change)
 
 /* Buffers, which change hands many times under one mapping */
 
+/* Without a warning if it fails, as the caller can wait. */
 int nfsrdma_dma_map_buffer(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer)
 {
 	check(buffer->direction == DMA_TO_DEVICE || buffer->direction == DMA_FROM_DEVICE);
-	buffer->dma = ib_dma_map_page(io->ib, virt_to_page(buffer->data), 0, buffer->size,
-				      buffer->direction);
+	if (ib_uses_virt_dma(io->ib))
+		buffer->dma = ib_dma_map_single(io->ib, buffer->data, buffer->size,
+						buffer->direction);
+	else
+		buffer->dma = dma_map_single_attrs(io->ib->dma_device, buffer->data, buffer->size,
+						   buffer->direction, DMA_ATTR_NO_WARN);
 	if (ib_dma_mapping_error(io->ib, buffer->dma))
-		return -ENOMEM;
+		return -ENOBUFS;
+	nfsrdma_bounce_count_buffer(io, buffer->size);
 	count_mapping(io, 1);
 	return 0;
 }
@@ -31,8 +37,9 @@ void nfsrdma_dma_unmap_buffer(struct nfsrdma_io *io, struct nfsrdma_buffer *buff
 {
 	check(!buffer->at_device);
 	if (!ib_uses_virt_dma(io->ib))
-		dma_unmap_page_attrs(io->ib->dma_device, buffer->dma, buffer->size,
-				     buffer->direction, DMA_ATTR_SKIP_CPU_SYNC);
+		dma_unmap_single_attrs(io->ib->dma_device, buffer->dma, buffer->size,
+				       buffer->direction, DMA_ATTR_SKIP_CPU_SYNC);
+	nfsrdma_bounce_count_buffer(io, -(long)buffer->size);
 	count_mapping(io, -1);
 }
 
@@ -62,19 +69,26 @@ void nfsrdma_dma_to_cpu(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer, u3
  * @direction: DMA_TO_DEVICE or DMA_FROM_DEVICE
  *
  * Context: Process. The caller has entered the connection.
- * Return: 0, or -ENOMEM.
+ * Return: 0, or -ENOBUFS if there is no room now: see nfsrdma_retry_later().
  */
 int nfsrdma_dma_map(struct nfsrdma_conn *conn, struct nfsrdma_map *map,
 		    enum dma_data_direction direction)
 {
+	struct nfsrdma_io *io = conn->io;
+
 	check(!map->dma_count && map->count && direction != DMA_BIDIRECTIONAL);
 	sg_mark_end(&map->entries[map->count - 1]);
 	map->direction = direction;
-	map->lkey = conn->io->pd->local_dma_lkey;
-	map->dma_count = ib_dma_map_sg(conn->io->ib, map->entries, map->count, direction);
+	map->lkey = io->pd->local_dma_lkey;
+	if (nfsrdma_bounce_admits(io, map->length))
+		map->dma_count = ib_dma_map_sg_attrs(io->ib, map->entries, map->count, direction,
+						     DMA_ATTR_NO_WARN);
+	if (io->dma.bounce_pool)
+		WRITE_ONCE(io->bounce.refused, !map->dma_count);
 	if (!map->dma_count)
-		return -ENOMEM;
-	count_mapping(conn->io, 1);
+		return -ENOBUFS;
+	nfsrdma_bounce_count_map(io, map->length);
+	count_mapping(io, 1);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(nfsrdma_dma_map);
@@ -94,6 +108,7 @@ void nfsrdma_dma_unmap(struct nfsrdma_conn *conn, struct nfsrdma_map *map)
 		return;
 	ib_dma_unmap_sg(conn->io->ib, map->entries, map->count, map->direction);
 	map->dma_count = 0;
+	nfsrdma_bounce_count_map(conn->io, -(long)map->length);
 	count_mapping(conn->io, -1);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_dma_unmap);

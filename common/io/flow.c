@@ -234,6 +234,11 @@ void nfsrdma_refuse_call(struct nfsrdma_conn *conn, struct nfsrdma_header *heade
 		nfsrdma_io_fail(conn, reason ?: NFSRDMA_NO_MEMORY);
 		return;
 	}
+	if (nfsrdma_message_map(conn, message)) {
+		nfsrdma_message_put(conn, message);
+		nfsrdma_io_fail(conn, NFSRDMA_NO_DEVICE_RESOURCES);
+		return;
+	}
 	message->chain.posting = posting_refusal;
 	submit(conn, message, &chains);
 }

@@ -10,14 +10,17 @@ void nfsrdma_io_init(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_io *io = conn->io;
 
+	io->conn = conn;
 	spin_lock_init(&io->lock);
 	INIT_LIST_HEAD(&io->sq.parked);
 	INIT_LIST_HEAD(&io->buffers);
 	INIT_LIST_HEAD(&io->pools);
+	INIT_LIST_HEAD(&io->bounce.place);
 	nfsrdma_pool_init(&io->recvs, conn, &nfsrdma_recv_type);
 	nfsrdma_pool_init(&io->messages, conn, &nfsrdma_message_type);
 	nfsrdma_pool_init(&io->maps, conn, &nfsrdma_map_type);
-	nfsrdma_pool_init(&io->mrs, conn, &nfsrdma_mr_type);
+	nfsrdma_mrs_init(conn);
+	nfsrdma_shortage_init(conn);
 	init_waitqueue_head(&io->flushed);
 	ratelimit_state_init(&io->fault_limit, DEFAULT_RATELIMIT_INTERVAL, FAULT_LINES);
 	ratelimit_set_flags(&io->fault_limit, RATELIMIT_MSG_ON_RELEASE);
@@ -50,6 +53,9 @@ void nfsrdma_io_drain(struct nfsrdma_conn *conn)
 /* With the queue pair gone and nobody entered: gives all memory back, the role's included. */
 void nfsrdma_io_release(struct nfsrdma_conn *conn)
 {
+	nfsrdma_bounce_leave(conn->io);
+	cancel_delayed_work_sync(&conn->io->shortage.work);
+	cancel_work_sync(&conn->io->mr_keeper.work);
 	nfsrdma_sq_destroy(conn);
 	conn->ops->release(conn);
 	nfsrdma_buffers_release(conn);

@@ -7,12 +7,14 @@
 #include <nfsrdma/map.h>
 #include <nfsrdma/message.h>
 
+#include "device/device.h"
 #include "diag/diag.h"
 
 struct nfsrdma_send_queue {
 	struct nfsrdma_slot *slots;	/* a ring that mirrors the device's queue */
 	u32 oldest;
 	u32 used;
+	u64 retired;			/* all the slots that were ever freed */
 	u32 unsignaled;			/* at the young end */
 	u32 signaled;			/* completions still to come */
 	struct list_head parked;	/* chains that wait for slots */
@@ -27,23 +29,52 @@ struct nfsrdma_send_queue {
 	bool draining;
 };
 
+/* See mr_pool.c. */
+struct nfsrdma_mr_keeper {
+	struct work_struct work;
+	unsigned long trimmed;
+	u64 posted_by_then;		/* requests, up to that trim */
+};
+
+/* See shortage.c. io->lock guards all but the work. */
+struct nfsrdma_shortage {
+	struct delayed_work work;
+	unsigned long began, latest;
+	s64 sends;			/* the connection's count when it began */
+};
+
+/* See bounce_pool.c. */
+struct nfsrdma_bounce {
+	atomic_t maps;
+	bool refused;			/* the latest map */
+	struct list_head place;
+	unsigned long asked;
+};
+
 struct nfsrdma_io {
+	struct nfsrdma_conn *conn;
+
 	/* Set by conn/, which makes and destroys the verbs objects */
 	struct ib_device *ib;
+	struct nfsrdma_dma_limits dma;
 	struct ib_pd *pd;		/* its own, so that no other peer can use its rkeys */
 	struct ib_qp *qp;
 	struct rdma_cm_id *passive_id;	/* on the accepting side, until the peer has sent */
 	/* Fails the connection, from any context. It is the only call up to conn/. */
 	void (*error)(struct nfsrdma_conn *conn, struct nfsrdma_cause cause);
 
-	spinlock_t lock;		/* process context; guards posting and the four below */
+	spinlock_t lock;		/* process context; guards posting and the five below */
 	struct nfsrdma_credits credits;
 	u32 refusals;			/* RDMA_ERRORs that wait for the send queue */
 	struct nfsrdma_send_queue sq;
 	struct list_head buffers;	/* all that are mapped */
+	u32 recv_buffers;		/* how many of those are for Receives */
 
 	struct list_head pools;
 	struct nfsrdma_pool recvs, messages, maps, mrs;
+	struct nfsrdma_mr_keeper mr_keeper;
+	struct nfsrdma_shortage shortage;
+	struct nfsrdma_bounce bounce;
 
 	wait_queue_head_t flushed;
 	bool heard;			/* a message came since the last keepalive tick; no lock */
@@ -54,6 +85,22 @@ struct nfsrdma_io {
 static inline void nfsrdma_io_fail(struct nfsrdma_conn *conn, enum nfsrdma_reason reason)
 {
 	conn->io->error(conn, (struct nfsrdma_cause){ .reason = reason });
+}
+
+/*
+ * An RDMA Write of no bytes, which needs no valid rkey. Key 0 means local memory to some iWARP
+ * adapters, so it has the key and address of cxgb4's own. cxgb4 and irdma also read its SGE.
+ */
+static inline struct ib_rdma_wr nfsrdma_empty_write(void)
+{
+	static struct ib_sge none;
+
+	return (struct ib_rdma_wr){
+		.wr.opcode = IB_WR_RDMA_WRITE,
+		.wr.sg_list = &none,
+		.rkey = 1,
+		.remote_addr = 1,
+	};
 }
 
 /* io.c */
@@ -71,13 +118,25 @@ void nfsrdma_sq_keepalive(struct nfsrdma_conn *conn);
 void nfsrdma_sq_drain(struct nfsrdma_conn *conn);
 void nfsrdma_sq_destroy(struct nfsrdma_conn *conn);
 
+/* mr_pool.c */
+void nfsrdma_mrs_init(struct nfsrdma_conn *conn);
+struct nfsrdma_mr *nfsrdma_mr_get(struct nfsrdma_conn *conn);
+void nfsrdma_mrs_put(struct nfsrdma_conn *conn, struct list_head *mrs);
+void nfsrdma_mrs_tick(struct nfsrdma_conn *conn);
+
+/* shortage.c */
+void nfsrdma_shortage_init(struct nfsrdma_conn *conn);
+
 /* errors.c */
 void nfsrdma_failed_completion(struct nfsrdma_conn *conn, const struct ib_wc *wc, bool receive);
 void nfsrdma_failed_post(struct nfsrdma_conn *conn, int error);
 
 /* buffer.c */
+extern struct kmem_cache *nfsrdma_buffer_cache;
 int nfsrdma_buffer_create(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer, u32 size,
 			  enum dma_data_direction direction);
+int nfsrdma_buffer_map(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer);
+void nfsrdma_buffer_unmap(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer);
 void nfsrdma_buffer_destroy(struct nfsrdma_conn *conn, void *object);
 bool nfsrdma_buffer_is_shared(const struct nfsrdma_buffer *buffer);
 void nfsrdma_buffers_release(struct nfsrdma_conn *conn);
@@ -88,11 +147,21 @@ void nfsrdma_dma_unmap_buffer(struct nfsrdma_io *io, struct nfsrdma_buffer *buff
 void nfsrdma_dma_to_device(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer, u32 length);
 void nfsrdma_dma_to_cpu(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer, u32 length);
 
+/* bounce_pool.c */
+void nfsrdma_bounce_count_buffer(struct nfsrdma_io *io, long bytes);
+bool nfsrdma_bounce_buffers_scarce(const struct nfsrdma_io *io);
+void nfsrdma_bounce_count_map(struct nfsrdma_io *io, long bytes);
+bool nfsrdma_bounce_admits(struct nfsrdma_io *io, u32 bytes);
+bool nfsrdma_bounce_wait(struct nfsrdma_io *io);
+void nfsrdma_bounce_leave(struct nfsrdma_io *io);
+
 /* pool.c */
 int nfsrdma_pools_fill(struct nfsrdma_conn *conn);
+void nfsrdma_pool_discard(struct nfsrdma_pool *pool, void *object);
+bool nfsrdma_pool_grow(struct nfsrdma_pool *pool);
+void nfsrdma_pool_trim(struct nfsrdma_pool *pool);
 void nfsrdma_pools_shrink(struct nfsrdma_conn *conn, bool close);
 
-extern const struct nfsrdma_pool_type nfsrdma_recv_type, nfsrdma_message_type;
-extern const struct nfsrdma_pool_type nfsrdma_map_type, nfsrdma_mr_type;
+extern const struct nfsrdma_pool_type nfsrdma_recv_type, nfsrdma_message_type, nfsrdma_map_type;
 
 #endif /* NFSRDMA_IO_H */

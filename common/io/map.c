@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Builds the scatterlist of a transfer. An entry is at most a page, which any DMA layer maps.
- * Before merging entries, give soft-iWARP a quirk: it cannot split one.
- */
+/* Builds the scatterlist of a transfer. Pages that are adjacent in memory share an entry. */
 #include "io.h"
 
 static int create_map(struct nfsrdma_conn *conn, void *object)
@@ -10,7 +7,7 @@ static int create_map(struct nfsrdma_conn *conn, void *object)
 	struct nfsrdma_map *map = object;
 
 	INIT_LIST_HEAD(&map->mrs);
-	sg_init_table(map->entries, ARRAY_SIZE(map->entries));
+	map->entry_size = conn->io->dma.entry_size;
 	return 0;
 }
 
@@ -33,13 +30,24 @@ struct nfsrdma_map *nfsrdma_map_get(struct nfsrdma_conn *conn)
 }
 EXPORT_SYMBOL_GPL(nfsrdma_map_get);
 
-static int add_entry(struct nfsrdma_map *map, struct page *page, u32 offset, u32 length)
+/* @last is the entry that the bytes may extend, or NULL. Returns their entry, or NULL if full. */
+static struct scatterlist *add_bytes(struct nfsrdma_map *map, struct scatterlist *last,
+				     struct page *page, u32 offset, u32 length)
 {
-	if (map->count == ARRAY_SIZE(map->entries))
-		return -EMSGSIZE;
-	sg_set_page(&map->entries[map->count++], page, length, offset);
+	phys_addr_t start = page_to_phys(page) + offset;
+
+	if (last && start == sg_phys(last) + last->length && !IS_ALIGNED(start, map->entry_size)) {
+		last->length += length;
+	} else if (map->count < ARRAY_SIZE(map->entries)) {
+		last = &map->entries[map->count++];
+		/* An IOMMU driver leaves marks in an entry, and would trust them at its next use. */
+		*last = (struct scatterlist){};
+		sg_set_page(last, page, length, offset);
+	} else {
+		return NULL;
+	}
 	map->length += length;
-	return 0;
+	return last;
 }
 
 /**
@@ -54,33 +62,37 @@ static int add_entry(struct nfsrdma_map *map, struct page *page, u32 offset, u32
  */
 int nfsrdma_map_add_pages(struct nfsrdma_map *map, struct page **pages, u32 offset, u32 length)
 {
-	int error = 0;
+	struct scatterlist *last = NULL;
 
 	pages += offset >> PAGE_SHIFT;
 	offset = offset_in_page(offset);
-	while (length && !error) {
+	while (length) {
 		u32 part = min_t(u32, length, PAGE_SIZE - offset);
 
-		error = add_entry(map, *pages++, offset, part);
+		last = add_bytes(map, last, *pages++, offset, part);
+		if (!last)
+			return -EMSGSIZE;
 		length -= part;
 		offset = 0;
 	}
-	return error;
+	return 0;
 }
 EXPORT_SYMBOL_GPL(nfsrdma_map_add_pages);
 
 static int add_kvec(struct nfsrdma_map *map, const struct kvec *vec)
 {
 	void *next = vec->iov_base, *end = next + vec->iov_len;
-	int error = 0;
+	struct scatterlist *last = NULL;
 
-	while (next < end && !error) {
+	while (next < end) {
 		u32 part = min_t(size_t, end - next, PAGE_SIZE - offset_in_page(next));
 
-		error = add_entry(map, virt_to_page(next), offset_in_page(next), part);
+		last = add_bytes(map, last, virt_to_page(next), offset_in_page(next), part);
+		if (!last)
+			return -EMSGSIZE;
 		next += part;
 	}
-	return error;
+	return 0;
 }
 
 /**
@@ -114,18 +126,11 @@ EXPORT_SYMBOL_GPL(nfsrdma_map_add_xdr);
  */
 void nfsrdma_map_put(struct nfsrdma_conn *conn, struct nfsrdma_map *map)
 {
-	struct nfsrdma_mr *mr, *next;
-
 	if (!map)
 		return;
 
 	nfsrdma_dma_unmap(conn, map);
-	list_for_each_entry_safe(mr, next, &map->mrs, node)
-		nfsrdma_pool_put(&conn->io->mrs, mr);
-	INIT_LIST_HEAD(&map->mrs);
-
-	if (map->count)
-		sg_unmark_end(&map->entries[map->count - 1]);
+	nfsrdma_mrs_put(conn, &map->mrs);
 	map->count = 0;
 	map->length = 0;
 	nfsrdma_pool_put(&conn->io->maps, map);

@@ -23,6 +23,8 @@ static void message_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *cha
 	if (conn->quirks & NFSRDMA_QUIRK_COMPLETES_WHEN_QUEUED &&
 	    nfsrdma_buffer_is_shared(&message->buffer))
 		nfsrdma_buffer_destroy(conn, &message->buffer);
+	else if (nfsrdma_bounce_buffers_scarce(conn->io))
+		nfsrdma_buffer_unmap(conn, &message->buffer);
 	nfsrdma_message_put(conn, message);
 }
 
@@ -46,7 +48,7 @@ static struct nfsrdma_message *get_message(struct nfsrdma_conn *conn)
  * @header: encoded at once, but for its credits, which are set as the Send is posted
  *
  * Context: Process. The caller has entered the connection. May sleep.
- * Return: the message, which the caller sends or puts; or -ENOMEM or -EMSGSIZE.
+ * Return: the message, which the caller maps and sends, or puts; or -ENOMEM or -EMSGSIZE.
  */
 struct nfsrdma_message *nfsrdma_message_begin(struct nfsrdma_conn *conn,
 					      const struct nfsrdma_header *header)
@@ -57,7 +59,6 @@ struct nfsrdma_message *nfsrdma_message_begin(struct nfsrdma_conn *conn,
 		return ERR_PTR(-ENOMEM);
 
 	message->sge = (struct ib_sge){
-		.addr = message->buffer.dma,
 		.length = nfsrdma_header_encode(header, message->buffer.data,
 						conn->params.send_inline),
 		.lkey = conn->io->pd->local_dma_lkey,
@@ -75,7 +76,7 @@ struct nfsrdma_message *nfsrdma_message_begin(struct nfsrdma_conn *conn,
 		.first = &message->wr,
 		.count = 1,
 		/* A new buffer means an empty pool, and a completion returns the older ones. */
-		.signaled = !message->used_before,
+		.signaled = !message->used_before || nfsrdma_bounce_buffers_scarce(conn->io),
 		.done = message_done,
 	};
 	message->used_before = true;
@@ -110,27 +111,49 @@ int nfsrdma_message_append(struct nfsrdma_conn *conn, struct nfsrdma_message *me
 EXPORT_SYMBOL_GPL(nfsrdma_message_append);
 
 /**
- * nfsrdma_message_inline - compose a whole RDMA_MSG without chunks
+ * nfsrdma_message_map - let the device reach a message, which it usually can already
+ * @conn: the connection
+ * @message: not yet sent. The caller keeps it.
+ *
+ * Context: Process. The caller has entered the connection.
+ * Return: 0, or -ENOBUFS if there is no room now: see nfsrdma_retry_later().
+ */
+int nfsrdma_message_map(struct nfsrdma_conn *conn, struct nfsrdma_message *message)
+{
+	int error = nfsrdma_buffer_map(conn, &message->buffer);
+
+	message->sge.addr = message->buffer.dma;
+	return error;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_message_map);
+
+/**
+ * nfsrdma_message_inline - compose and map a whole RDMA_MSG without chunks
  * @conn: the connection
  * @scratch: left holding the header
  * @xid: of the RPC
  * @source: the RPC message, which is copied
  *
  * Context: Process. The caller has entered the connection. May sleep.
- * Return: as nfsrdma_message_begin().
+ * Return: as nfsrdma_message_begin(), or -ENOBUFS.
  */
 struct nfsrdma_message *nfsrdma_message_inline(struct nfsrdma_conn *conn,
 					       struct nfsrdma_header *scratch, __be32 xid,
 					       const struct xdr_buf *source)
 {
 	struct nfsrdma_message *message;
+	int error;
 
 	nfsrdma_header_init(scratch, be32_to_cpu(xid), NFSRDMA_MSG);
 	message = nfsrdma_message_begin(conn, scratch);
-	if (IS_ERR(message) || !nfsrdma_message_append(conn, message, source, 0, source->len))
+	if (IS_ERR(message))
+		return message;
+	error = nfsrdma_message_append(conn, message, source, 0, source->len) ?:
+		nfsrdma_message_map(conn, message);
+	if (!error)
 		return message;
 	nfsrdma_message_put(conn, message);
-	return ERR_PTR(-EMSGSIZE);
+	return ERR_PTR(error);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_message_inline);
 

@@ -5,33 +5,6 @@
 
 #include "io.h"
 
-static int create_mr(struct nfsrdma_conn *conn, void *object)
-{
-	struct nfsrdma_mr *mr = object;
-	unsigned int noio = memalloc_noio_save();
-
-	mr->ib = ib_alloc_mr(conn->io->pd, IB_MR_TYPE_MEM_REG, conn->params.mr_pages);
-	memalloc_noio_restore(noio);
-	if (IS_ERR(mr->ib))
-		return PTR_ERR(mr->ib);
-	nfsrdma_count(conn, NFSRDMA_MRS_ALLOCATED, 1);
-	return 0;
-}
-
-static void destroy_mr(struct nfsrdma_conn *conn, void *object)
-{
-	struct nfsrdma_mr *mr = object;
-
-	ib_dereg_mr(mr->ib);
-}
-
-const struct nfsrdma_pool_type nfsrdma_mr_type = {
-	.size = sizeof(struct nfsrdma_mr),
-	.reserve = 4,
-	.create = create_mr,
-	.destroy = destroy_mr,
-};
-
 /* The part of a map that has no MR yet. An IOMMU may have merged its entries. */
 struct remainder {
 	struct scatterlist *entry;
@@ -49,103 +22,170 @@ static void advance(struct remainder *rest, u32 length)
 	}
 }
 
-/*
- * Offers the driver no more than an MR holds. Given an entry that overflows it, the RDMA
- * core backs up by a page, and a chunk would take more segments than were planned for.
- */
-static int map_pages(struct ib_mr *ib, const struct remainder *rest, u32 pages)
+/* The entries that an MR of @room pages can take, and how far it gets into the last of them. */
+static u32 measure(const struct remainder *rest, u32 room, u32 *last_end)
 {
-	struct scatterlist *last = rest->entry;
-	unsigned int offset = rest->offset;
-	u32 skipped = offset, whole;
-	int result;
+	u32 pages = room, count = 0, skip = rest->offset;
+	dma_addr_t previous_end = 0;
 
-	for (;; last++, skipped = 0) {
-		u32 start = offset_in_page(sg_dma_address(last) + skipped);
-		u32 span = PFN_UP(start + sg_dma_len(last) - skipped);
+	while (count < min(rest->entries, room)) {
+		const struct scatterlist *entry = &rest->entry[count];
+		dma_addr_t start = sg_dma_address(entry) + skip;
+		u32 in_page = offset_in_page(start), length = sg_dma_len(entry) - skip;
 
-		whole = sg_dma_len(last);
-		if (span > pages)
-			sg_dma_len(last) = skipped + pages * PAGE_SIZE - start;
-		if (span >= pages || last == rest->entry + rest->entries - 1)
+		/* It goes on in the page where the last one ended. */
+		pages += count && in_page && start == previous_end;
+		if (!pages)
 			break;
-		pages -= span;
+		length = min_t(u32, length, pages * PAGE_SIZE - in_page);
+		pages -= PFN_UP(in_page + length);
+		previous_end = start + length;
+		*last_end = skip + length;
+		count++;
+		if (*last_end < sg_dma_len(entry))
+			break;
+		skip = 0;
 	}
-	result = ib_map_mr_sg(ib, rest->entry, last - rest->entry + 1, &offset, PAGE_SIZE);
-	sg_dma_len(last) = whole;
-	return result;
+	return count;
 }
 
-/* Covers as much as one MR can: up to its size, or to a gap between pages. */
+/*
+ * Covers as much as one MR can: up to its size, or to a gap between pages.
+ *
+ * The driver gets whole entries that all fit, so the first and the last are cut down for the
+ * length of the call. qedr and siw ignore an offset into the first, hns refuses most, and with
+ * too many pages bnxt_re overruns its list.
+ */
 static int cover(struct nfsrdma_conn *conn, struct ib_mr *ib, struct remainder *rest)
 {
-	if (map_pages(ib, rest, conn->params.mr_pages) < 0 || !ib->length)
-		return -ENOMEM;
-	advance(rest, ib->length);
+	u32 last_end = 0, count = measure(rest, conn->params.mr_room, &last_end);
+	struct scatterlist *first = rest->entry, *last = first + count - 1;
+	u32 last_length = sg_dma_len(last);
+	int result;
 
-	/*
-	 * Only eight bits of an rkey change between uses. A fresh address shuts out a stale
-	 * rkey that has come round again, and tells the peer nothing of our memory.
-	 */
-	ib->iova = (u64)(get_random_u32() >> 1) << 32 | offset_in_page(ib->iova);
-	ib_update_fast_reg_key(ib, ib_inc_rkey(ib->rkey));
+	sg_dma_len(last) = last_end;
+	sg_dma_address(first) += rest->offset;
+	sg_dma_len(first) -= rest->offset;
+	result = ib_map_mr_sg(ib, first, count, NULL, conn->io->dma.mr_page_size);
+	sg_dma_len(first) += rest->offset;
+	sg_dma_address(first) -= rest->offset;
+	sg_dma_len(last) = last_length;
+
+	/* hns fails with zero, and the MR then still has the length and pages of its last use. */
+	if (result <= 0)
+		return -ENOBUFS;
+	advance(rest, ib->length);
 	return 0;
 }
 
+static int cover_all(struct nfsrdma_conn *conn, struct nfsrdma_map *map)
+{
+	struct remainder rest = { .entry = map->entries, .entries = map->dma_count };
+	/* hns allocates for each mapping. */
+	unsigned int noio = memalloc_noio_save();
+	int error = 0;
+
+	while (rest.entries && !error) {
+		struct nfsrdma_mr *mr = nfsrdma_mr_get(conn);
+
+		if (mr)
+			list_add_tail(&mr->node, &map->mrs);
+		error = mr ? cover(conn, mr->ib, &rest) : -ENOBUFS;
+	}
+	memalloc_noio_restore(noio);
+	return error;
+}
+
+static void add_invalidation(struct nfsrdma_conn *conn, struct nfsrdma_mr *mr,
+			     struct list_head *chains)
+{
+	/* Any request will do to show that the REG_MR is over, and that the MR may go. */
+	if (conn->quirks & NFSRDMA_QUIRK_NO_LOCAL_INV)
+		mr->inv_wr = nfsrdma_empty_write();
+	else
+		mr->inv_wr.wr = (struct ib_send_wr){
+			.opcode = IB_WR_LOCAL_INV,
+			.ex.invalidate_rkey = mr->ib->rkey,
+		};
+	mr->invalidation = (struct nfsrdma_wr_chain){ .first = &mr->inv_wr.wr, .count = 1 };
+	list_add_tail(&mr->invalidation.node, chains);
+	nfsrdma_count(conn, NFSRDMA_LOCAL_INVALIDATIONS, 1);
+	trace_nfsrdma_invalidate(conn, &mr->segment);
+}
+
+static void add_registration(struct nfsrdma_conn *conn, struct nfsrdma_mr *mr, int access,
+			     struct list_head *chains)
+{
+	struct ib_mr *ib = mr->ib;
+
+	if (mr->lingers)
+		add_invalidation(conn, mr, chains);
+	mr->valid = access & (IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE);
+	mr->lingers = !mr->valid;
+
+	/*
+	 * Only eight bits of an rkey change between uses. A fresh address shuts out a stale
+	 * rkey that has come round again, and tells the peer nothing of our memory. Local access
+	 * keeps the driver's address, as hfi1 heeds no other there.
+	 */
+	if (mr->valid && !(conn->quirks & NFSRDMA_QUIRK_IOVA_IS_DMA_ADDRESS))
+		ib->iova = (u64)(get_random_u32() >> 1) << 32 | offset_in_page(ib->iova);
+	ib_update_fast_reg_key(ib, ib_inc_rkey(ib->rkey));
+	mr->segment = (struct nfsrdma_segment){ ib->rkey, ib->length, ib->iova };
+
+	mr->reg_wr = (struct ib_reg_wr){
+		.wr.opcode = IB_WR_REG_MR,
+		.mr = ib,
+		.key = ib->rkey,
+		.access = access,
+	};
+	mr->registration = (struct nfsrdma_wr_chain){
+		.first = &mr->reg_wr.wr,
+		.count = 1,
+		.registers = true,
+	};
+	list_add_tail(&mr->registration.node, chains);
+	nfsrdma_count(conn, NFSRDMA_REGISTRATIONS, 1);
+	trace_nfsrdma_register(conn, &mr->segment);
+}
+
 /**
- * nfsrdma_register - give rkeys to the bytes of a map
+ * nfsrdma_register - give keys to the bytes of a map
  * @conn: the connection
  * @map: DMA-mapped. It owns the MRs, which this lists in it.
- * @access: what the rkeys allow
- * @chains: gets the REG_MRs, which must be submitted before anything names an rkey
+ * @access: what the keys allow. Those that allow the peer nothing need no invalidation.
+ * @chains: gets the REG_MRs, which must be submitted before anything names a key
+ *
+ * A map whose keys are for the peer can simply be put if @chains is not submitted after all.
+ * With keys for local access, the caller must fail the connection instead.
  *
  * Context: Process. The caller has entered the connection. May sleep.
- * Return: 0, or -ENOMEM. Unless @chains is submitted, the map can simply be put.
+ * Return: 0, or -ENOBUFS with nothing changed.
  */
 int nfsrdma_register(struct nfsrdma_conn *conn, struct nfsrdma_map *map, int access,
 		     struct list_head *chains)
 {
-	struct remainder rest = { .entry = map->entries, .entries = map->dma_count };
+	int error = cover_all(conn, map);
+	struct nfsrdma_mr *mr;
 
-	while (rest.entries) {
-		struct nfsrdma_mr *mr = nfsrdma_pool_get(&conn->io->mrs);
-
-		if (!mr)
-			return -ENOMEM;
-		list_add_tail(&mr->node, &map->mrs);
-		if (cover(conn, mr->ib, &rest))
-			return -ENOMEM;
-
-		mr->valid = true;
-		mr->reg_wr = (struct ib_reg_wr){
-			.wr.opcode = IB_WR_REG_MR,
-			.mr = mr->ib,
-			.key = mr->ib->rkey,
-			.access = access,
-		};
-		mr->registration = (struct nfsrdma_wr_chain){
-			.first = &mr->reg_wr.wr,
-			.count = 1,
-			.registers = true,
-		};
-		list_add_tail(&mr->registration.node, chains);
-		nfsrdma_count(conn, NFSRDMA_REGISTRATIONS, 1);
-		trace_nfsrdma_register(conn, mr->ib);
-	}
-	return 0;
+	if (error)
+		nfsrdma_mrs_put(conn, &map->mrs);
+	list_for_each_entry(mr, &map->mrs, node)
+		add_registration(conn, mr, access, chains);
+	return error;
 }
 EXPORT_SYMBOL_GPL(nfsrdma_register);
 
 /**
- * nfsrdma_invalidate - prepare a LOCAL_INV for each rkey of a map that is still valid
+ * nfsrdma_invalidate - prepare the invalidation of each rkey of a map that is still valid
  * @conn: the connection
  * @map: may be NULL. The caller keeps it until the last of @chains is done.
- * @send_flags: for each request
+ * @in_use: the peer may be in the middle of reading or writing it
  * @chains: gets the requests. The caller gives the last a ->done, and submits them.
  *
  * Context: Process. The caller has entered the connection.
  */
-void nfsrdma_invalidate(struct nfsrdma_conn *conn, struct nfsrdma_map *map, int send_flags,
+void nfsrdma_invalidate(struct nfsrdma_conn *conn, struct nfsrdma_map *map, bool in_use,
 			struct list_head *chains)
 {
 	struct nfsrdma_mr *mr;
@@ -157,15 +197,39 @@ void nfsrdma_invalidate(struct nfsrdma_conn *conn, struct nfsrdma_map *map, int 
 		if (!mr->valid)
 			continue;
 		mr->valid = false;
-		mr->inv_wr = (struct ib_send_wr){
-			.opcode = IB_WR_LOCAL_INV,
-			.send_flags = send_flags,
-			.ex.invalidate_rkey = mr->ib->rkey,
-		};
-		mr->invalidation = (struct nfsrdma_wr_chain){ .first = &mr->inv_wr, .count = 1 };
-		list_add_tail(&mr->invalidation.node, chains);
-		nfsrdma_count(conn, NFSRDMA_LOCAL_INVALIDATIONS, 1);
-		trace_nfsrdma_invalidate(conn, mr->ib);
+		mr->doomed = conn->quirks & NFSRDMA_QUIRK_NO_LOCAL_INV ||
+			     (in_use && conn->quirks & NFSRDMA_QUIRK_INV_SPARES_TRANSFER);
+		add_invalidation(conn, mr, chains);
 	}
 }
 EXPORT_SYMBOL_GPL(nfsrdma_invalidate);
+
+/**
+ * nfsrdma_invalidated - finish what nfsrdma_invalidate() began
+ * @map: may be NULL
+ *
+ * Context: The ->done of the last of those chains, if it succeeded. May sleep.
+ * Return: 0 if the peer can reach the map no more. Otherwise only teardown can see to that.
+ */
+int nfsrdma_invalidated(struct nfsrdma_map *map)
+{
+	struct nfsrdma_mr *mr;
+	unsigned int noio;
+	int error;
+
+	if (!map)
+		return 0;
+
+	list_for_each_entry(mr, &map->mrs, node) {
+		if (!mr->doomed || !mr->ib)
+			continue;
+		noio = memalloc_noio_save();
+		error = ib_dereg_mr(mr->ib);
+		memalloc_noio_restore(noio);
+		if (error)
+			return error;
+		mr->ib = NULL;
+	}
+	return 0;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_invalidated);

@@ -40,7 +40,8 @@ static void *create(struct nfsrdma_pool *pool)
 	return object;
 }
 
-static void destroy(struct nfsrdma_pool *pool, void *object)
+/* Frees an object that the caller took, instead of putting it back. */
+void nfsrdma_pool_discard(struct nfsrdma_pool *pool, void *object)
 {
 	if (pool->type->destroy)
 		pool->type->destroy(pool->conn, object);
@@ -90,7 +91,7 @@ void nfsrdma_pool_put(struct nfsrdma_pool *pool, void *object)
 	}
 	spin_unlock(&pool->lock);
 	if (closed)
-		destroy(pool, object);
+		nfsrdma_pool_discard(pool, object);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_pool_put);
 
@@ -100,24 +101,30 @@ static unsigned int reserve(const struct nfsrdma_pool *pool)
 	return pool->conn->ops->gfp & __GFP_IO ? 0 : pool->type->reserve;
 }
 
+/* Adds one object. Returns false if it cannot be made. */
+bool nfsrdma_pool_grow(struct nfsrdma_pool *pool)
+{
+	void *object = create(pool);
+
+	if (object)
+		nfsrdma_pool_put(pool, object);
+	return object;
+}
+
 int nfsrdma_pools_fill(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_pool *pool;
 
-	list_for_each_entry(pool, &conn->io->pools, sibling) {
-		for (unsigned int i = 0; i < reserve(pool); i++) {
-			void *object = create(pool);
-
-			if (!object)
+	list_for_each_entry(pool, &conn->io->pools, sibling)
+		for (unsigned int i = 0; i < reserve(pool); i++)
+			if (!nfsrdma_pool_grow(pool))
 				return -ENOMEM;
-			nfsrdma_pool_put(pool, object);
-		}
-	}
 	return 0;
 }
 
 static void shrink(struct nfsrdma_pool *pool, bool close)
 {
+	unsigned int noio = memalloc_noio_save();
 	struct list_head *object, *next;
 	unsigned int surplus;
 	LIST_HEAD(coldest);
@@ -132,16 +139,22 @@ static void shrink(struct nfsrdma_pool *pool, bool close)
 	spin_unlock(&pool->lock);
 
 	list_for_each_safe(object, next, &coldest)
-		destroy(pool, object);
+		nfsrdma_pool_discard(pool, object);
+	memalloc_noio_restore(noio);
 }
 
-/* Frees what nobody has needed since the last call, or else everything, for good. */
+/* Frees what nobody has needed since the last call. */
+void nfsrdma_pool_trim(struct nfsrdma_pool *pool)
+{
+	shrink(pool, false);
+}
+
+/* Trims the connection's pools, or else frees everything in them, for good. */
 void nfsrdma_pools_shrink(struct nfsrdma_conn *conn, bool close)
 {
-	unsigned int noio = memalloc_noio_save();
 	struct nfsrdma_pool *pool;
 
 	list_for_each_entry(pool, &conn->io->pools, sibling)
-		shrink(pool, close);
-	memalloc_noio_restore(noio);
+		if (close || !pool->type->trimmed_apart)
+			shrink(pool, close);
 }

@@ -5,19 +5,42 @@
 /* Not the limit for connections' endings, so that a flood of bad messages cannot hide one. */
 static DEFINE_RATELIMIT_STATE(fault_limit, DEFAULT_RATELIMIT_INTERVAL, NFSRDMA_LOG_LINES);
 
+#define RECV_RESERVE	1
+/* What a connection keeps while a bounce pool is short. A client starts with that many. */
+#define FEW_RECEIVES	(NFSRDMA_CALLBACK_CREDITS + NFSRDMA_RECV_SLACK + RECV_RESERVE)
+
 static void recv_completed(struct ib_cq *cq, struct ib_wc *wc);
+
+static bool are_too_many(const struct nfsrdma_io *io, u32 more)
+{
+	return nfsrdma_bounce_buffers_scarce(io) &&
+	       READ_ONCE(io->recv_buffers) + more > FEW_RECEIVES;
+}
+
+static bool is_covered_with_slack(const struct nfsrdma_credits *credits)
+{
+	return credits->posted >= credits->awaited + credits->promised + NFSRDMA_RECV_SLACK;
+}
 
 static int create_recv(struct nfsrdma_conn *conn, void *object)
 {
 	struct nfsrdma_recv *recv = object;
+	int error;
 
+	/* Whoever changes the credits meanwhile refills too, so this test needs no lock. */
+	if (are_too_many(conn->io, 1) && data_race(is_covered_with_slack(&conn->io->credits)))
+		return -ENOBUFS;
 	recv->cqe.done = recv_completed;
-	return nfsrdma_buffer_create(conn, object, conn->params.offer.recv_size, DMA_FROM_DEVICE);
+	error = nfsrdma_buffer_create(conn, object, conn->params.offer.recv_size, DMA_FROM_DEVICE) ?:
+		nfsrdma_buffer_map(conn, object);
+	if (error)
+		nfsrdma_buffer_destroy(conn, object);
+	return error;
 }
 
 const struct nfsrdma_pool_type nfsrdma_recv_type = {
 	.size = sizeof(struct nfsrdma_recv),
-	.reserve = 1,
+	.reserve = RECV_RESERVE,
 	.create = create_recv,
 	.destroy = nfsrdma_buffer_destroy,
 };
@@ -150,7 +173,12 @@ EXPORT_SYMBOL_GPL(nfsrdma_recv_decode);
  */
 void nfsrdma_recv_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
 {
-	nfsrdma_pool_put(&conn->io->recvs, recv);
+	/* With only the slack posted, the next grant depends on it, and no other may be had. */
+	if (unlikely(are_too_many(conn->io, 0)) &&
+	    READ_ONCE(conn->io->credits.posted) > NFSRDMA_RECV_SLACK)
+		nfsrdma_pool_discard(&conn->io->recvs, recv);
+	else
+		nfsrdma_pool_put(&conn->io->recvs, recv);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_recv_put);
 

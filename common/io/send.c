@@ -130,6 +130,9 @@ bool nfsrdma_submit(struct nfsrdma_conn *conn, struct list_head *chains)
 	struct nfsrdma_io *io = conn->io;
 	bool parked;
 
+	/* Only now is it sure that the RPC has all its maps. */
+	if (unlikely(!list_empty(&io->bounce.place)) && !READ_ONCE(io->bounce.refused))
+		nfsrdma_bounce_leave(io);
 	spin_lock(&io->lock);
 	list_splice_tail_init(chains, &io->sq.parked);
 	post_parked(conn);
@@ -148,9 +151,8 @@ static void keepalive_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *c
 }
 
 /*
- * Posts a keepalive Write: a signaled RDMA Write of no bytes, which needs no rkey, takes no
- * credit and wakes nobody. Its completion also frees the buffers of the unsignaled Sends
- * before it.
+ * Posts a keepalive Write: a signaled RDMA Write of no bytes, which takes no credit and wakes
+ * nobody. Its completion also frees the buffers of the unsignaled Sends before it.
  *
  * It is left out while a completion is due anyway, and must stay so: Soft-RoCE fails the queue
  * pair if it retries an RDMA Read across one. An empty Read in its place would make soft-iWARP
@@ -164,7 +166,7 @@ void nfsrdma_sq_keepalive(struct nfsrdma_conn *conn)
 	/* Pairs with keepalive_done(). */
 	if (!queue->signaled && !smp_load_acquire(&queue->keepalive_busy)) {
 		queue->keepalive_busy = true;
-		queue->keepalive_wr = (struct ib_rdma_wr){ .wr.opcode = IB_WR_RDMA_WRITE };
+		queue->keepalive_wr = nfsrdma_empty_write();
 		queue->keepalive = (struct nfsrdma_wr_chain){
 			.first = &queue->keepalive_wr.wr,
 			.count = 1,
@@ -191,6 +193,7 @@ static void free_slots(struct nfsrdma_conn *conn, u32 count, struct list_head *f
 	}
 	queue->oldest = slot_at(conn, count) - queue->slots;
 	queue->used -= count;
+	queue->retired += count;
 }
 
 /* Frees the slots up to the last completion that has no pending one before it. */
@@ -271,18 +274,17 @@ static void drain_completed(struct ib_cq *cq, struct ib_wc *wc)
 	wake_up_all(&conn->io->flushed);
 }
 
-/* With the queue pair in error: posts a request whose flush shows that the rest is flushed. */
+/*
+ * With the queue pair in error: posts a request whose flush shows that the rest is flushed.
+ * Even an empty send queue gets one, as on bnxt_re it is a post that starts the flush.
+ */
 void nfsrdma_sq_drain(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_send_queue *queue = &conn->io->sq;
-	struct ib_rdma_wr last = {
-		.wr.wr_cqe = &queue->drain,
-		.wr.opcode = IB_WR_RDMA_WRITE,
-		.wr.send_flags = IB_SEND_SIGNALED,
-	};
+	struct ib_rdma_wr last = nfsrdma_empty_write();
 
-	if (!READ_ONCE(queue->used))
-		return;
+	last.wr.wr_cqe = &queue->drain;
+	last.wr.send_flags = IB_SEND_SIGNALED;
 	queue->drain.done = drain_completed;
 	WRITE_ONCE(queue->draining, true);
 	if (ib_post_send(conn->io->qp, &last.wr, NULL))

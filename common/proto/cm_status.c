@@ -44,17 +44,31 @@ enum nfsrdma_reason nfsrdma_rejection_reason(bool iwarp, int status, const void 
 	*from_server = given > NFSRDMA_CLOSED;
 	if (*from_server)
 		return given;
+	/* For a closed port, Soft-iWARP reports -ECONNREFUSED, and adapters -ECONNRESET. */
 	if (iwarp)
-		return status == -ECONNREFUSED && !length ? NFSRDMA_NO_LISTENER : NFSRDMA_REJECTED;
+		return length ? NFSRDMA_REJECTED : NFSRDMA_NO_LISTENER;
 	if (status == REJECTED_SERVICE_ID)
 		return NFSRDMA_NO_LISTENER;
 	return status == REJECTED_MTU ? NFSRDMA_PATH_MTU : NFSRDMA_REJECTED;
 }
 
-/* iWARP drivers disagree on which is which, but a server's IRD is never the larger. */
+/*
+ * A request's event gives IRD and ORD from the server's point of view. On iWARP, a zero means
+ * that the handshake carried none (MPA version 1), and a client reads only to end the handshake.
+ */
+void nfsrdma_note_client_reads(struct nfsrdma_offer *client, bool iwarp, u32 initiator_depth,
+			       u32 responder_resources)
+{
+	client->ird = iwarp && !initiator_depth ? NFSRDMA_READS_MAX : initiator_depth;
+	client->ord = iwarp ? min(responder_resources, 1U) : responder_resources;
+}
+
+/* iWARP drivers disagree on which is which in an answer, and some give zeroes. */
 void nfsrdma_note_server_reads(struct nfsrdma_offer *server, bool iwarp, u32 initiator_depth,
 			       u32 responder_resources)
 {
+	u32 larger = max(initiator_depth, responder_resources);
+
 	server->ird = iwarp ? min(initiator_depth, responder_resources) : initiator_depth;
-	server->ord = iwarp ? max(initiator_depth, responder_resources) : responder_resources;
+	server->ord = iwarp ? larger ?: NFSRDMA_READS_MAX : responder_resources;
 }

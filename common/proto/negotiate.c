@@ -62,7 +62,6 @@ static enum nfsrdma_reason size_lists(enum nfsrdma_role role,
 
 	/* A Send is one buffer. Only the server's Reads and Writes gather. */
 	params->send_sges = role == NFSRDMA_SERVER ? min(device->send_sges, NFSRDMA_MAX_SGES) : 1;
-	params->reads_need_mr = device->iwarp;
 	params->read_sges = device->iwarp ? 1 : clamp(device->read_sges, 1U, params->send_sges);
 	return NFSRDMA_OK;
 }
@@ -80,6 +79,8 @@ static enum nfsrdma_reason agree_server_reads(const struct nfsrdma_tunables *tun
 	lower(&params->ord, &params->by.ord, peer->ird, NFSRDMA_BY_PEER);
 	if (!params->ord)
 		return NFSRDMA_PEER_NO_READS;
+	while (device->rounds_ord_up && params->ord & (params->ord - 1))
+		lower(&params->ord, &params->by.ord, params->ord - 1, NFSRDMA_BY_DEVICE);
 
 	/* There is nothing here to read, but iWARP may refuse a smaller answer. */
 	params->ird = min(peer->ord, NFSRDMA_READS_MAX);
@@ -174,10 +175,19 @@ static enum nfsrdma_reason agree_registration(enum nfsrdma_role role,
 {
 	params->mr_pages = clamp(tunables->mr_pages, NFSRDMA_MR_PAGES_MIN, NFSRDMA_MR_PAGES_MAX);
 	lower(&params->mr_pages, &params->by.mr_pages, device->mr_pages, NFSRDMA_BY_DEVICE);
+	/* At the default, a head and a tail fit beside the largest payload. */
+	params->mr_room = params->mr_pages < NFSRDMA_MR_PAGES_MAX ? params->mr_pages :
+			  min(device->mr_pages, NFSRDMA_MAX_SPAN);
+	/* The server's sinks are whole pages, for which a plain page list is quicker. */
+	params->sg_gaps = device->sg_gaps && role == NFSRDMA_CLIENT;
+	/* iWARP's Reads need an MR for their sink. */
+	if (!device->iwarp)
+		params->read_entries = device->mr_pages ? device->read_entries ?: U32_MAX : U32_MAX;
+
 	params->offer.remote_invalidation = device->mr_pages;
 	params->remote_invalidation = device->mr_pages && peer && peer->remote_invalidation;
 
-	if (!params->mr_pages && (role == NFSRDMA_CLIENT || params->reads_need_mr))
+	if (!params->mr_pages && (role == NFSRDMA_CLIENT || device->iwarp))
 		return NFSRDMA_NO_FAST_REGISTRATION;
 	if (role == NFSRDMA_CLIENT && !chunk_lists_fit(params))
 		return NFSRDMA_SHORT_REGISTRATION;

@@ -37,24 +37,32 @@ void nfsrdma_shape_trim(struct nfsrdma_shape *room)
 }
 EXPORT_SYMBOL_GPL(nfsrdma_shape_trim);
 
-/* The most registrations that @length contiguous bytes take. */
-static u32 segments(u32 length, u32 mr_pages)
-{
-	u32 pages = length ? DIV_ROUND_UP(length - 1, PAGE_SIZE) + 1 : 0;
+/*
+ * A bounce buffer does not keep an offset in the page, so the first and the last DMA entry of a
+ * payload may each need a registration of their own. A head or a tail has at most two entries.
+ */
+#define PAYLOAD_CUTS	2
+#define KVEC_CUTS	1
 
-	return DIV_ROUND_UP(pages, mr_pages);
+/* The most registrations that @length contiguous bytes take. */
+static u32 segments(u32 length, u32 mr_pages, u32 cuts)
+{
+	if (!length)
+		return 0;
+	return DIV_ROUND_UP(DIV_ROUND_UP(length - 1, PAGE_SIZE) + 1, mr_pages) + cuts;
 }
 
-/* The most segments in any one chunk: each of two more runs can cost two pages and a cut. */
+/* The most segments in any one chunk: the head and the tail each start one too. */
 u32 nfsrdma_most_segments(u32 mr_pages)
 {
-	return DIV_ROUND_UP(NFSRDMA_MAX_PAGES + 4, mr_pages) + 2;
+	return DIV_ROUND_UP(NFSRDMA_MAX_SPAN, mr_pages) + PAYLOAD_CUTS + 2 * (1 + KVEC_CUTS);
 }
 
 static u32 whole_segments(const struct nfsrdma_shape *shape, u32 mr_pages)
 {
-	return segments(shape->head, mr_pages) + segments(shape->pages, mr_pages) +
-	       segments(shape->tail, mr_pages);
+	return segments(shape->head, mr_pages, KVEC_CUTS) +
+	       segments(shape->pages, mr_pages, PAYLOAD_CUTS) +
+	       segments(shape->tail, mr_pages, KVEC_CUTS);
 }
 
 /* Adds to *@header what the choice costs. The Reply echoes that part of the header. */
@@ -67,7 +75,7 @@ static enum nfsrdma_chunk_type plan_reply(const struct nfsrdma_params *params,
 		return NFSRDMA_INLINE;
 
 	list = NFSRDMA_WRITE_CHUNK_SIZE +
-	       segments(reply->pages + nfsrdma_pad(reply->pages), params->mr_pages) *
+	       segments(reply->pages + nfsrdma_pad(reply->pages), params->mr_pages, PAYLOAD_CUTS) *
 	       NFSRDMA_SEGMENT_SIZE;
 	if (reply->has_payload &&
 	    *header + list + reply->head + reply->tail <= params->recv_inline) {
@@ -86,7 +94,7 @@ static enum nfsrdma_chunk_type plan_call(const struct nfsrdma_params *params,
 	if (header + total(call) <= params->send_inline)
 		return NFSRDMA_INLINE;
 
-	header += segments(call->pages, params->mr_pages) * NFSRDMA_READ_SEGMENT_SIZE;
+	header += segments(call->pages, params->mr_pages, PAYLOAD_CUTS) * NFSRDMA_READ_SEGMENT_SIZE;
 	if (call->has_payload && header + call->head + call->tail <= params->send_inline)
 		return NFSRDMA_PAYLOAD_CHUNK;
 	return NFSRDMA_WHOLE_CHUNK;

@@ -3,6 +3,7 @@
 #include <nfsrdma/negotiate.h>
 
 enum { AT_VERSION = 4, AT_FLAGS, AT_SEND_SIZE, AT_RECV_SIZE };
+enum { AT_IRD = AT_VERSION + 1, AT_ORD };
 enum { AT_REASON = 4 };
 
 static u32 load_word(const u8 *bytes)
@@ -20,13 +21,21 @@ static void store_word(u8 *bytes, u32 value)
 	memcpy(bytes, &word, sizeof(word));
 }
 
-void nfsrdma_private_encode(const struct nfsrdma_offer *offer, u8 data[NFSRDMA_PRIVATE_SIZE])
+void nfsrdma_private_encode(const struct nfsrdma_offer *offer, u8 data[NFSRDMA_OFFER_SIZE])
 {
+	u8 *extension = data + NFSRDMA_PRIVATE_SIZE;
+
+	memset(data, 0, NFSRDMA_OFFER_SIZE);
 	store_word(data, NFSRDMA_PRIVATE_MAGIC);
 	data[AT_VERSION] = NFSRDMA_PRIVATE_VERSION;
 	data[AT_FLAGS] = offer->remote_invalidation ? NFSRDMA_PRIVATE_INVALIDATION : 0;
 	data[AT_SEND_SIZE] = offer->send_size / NFSRDMA_INLINE_UNIT - 1;
 	data[AT_RECV_SIZE] = offer->recv_size / NFSRDMA_INLINE_UNIT - 1;
+
+	store_word(extension, NFSRDMA_EXTENSION_MAGIC);
+	extension[AT_VERSION] = NFSRDMA_EXTENSION_VERSION;
+	extension[AT_IRD] = offer->ird;
+	extension[AT_ORD] = offer->ord;
 }
 
 /* Other layers may put bytes of their own in front, so the message can be at any offset. */
@@ -39,14 +48,27 @@ static const u8 *find_message(const u8 *data, u32 length)
 	return NULL;
 }
 
-/* Fills all of @offer but IRD and ORD. @data may be NULL. */
+/* Several iWARP drivers do not pass the peer's IRD and ORD on, so our ends state them here. */
+static void decode_extension(struct nfsrdma_offer *offer, const u8 *bytes, u32 length)
+{
+	if (length < NFSRDMA_EXTENSION_SIZE || load_word(bytes) != NFSRDMA_EXTENSION_MAGIC ||
+	    bytes[AT_VERSION] != NFSRDMA_EXTENSION_VERSION)
+		return;
+	offer->ird = bytes[AT_IRD];
+	offer->ord = bytes[AT_ORD];
+}
+
+/* Fills @offer, whose IRD and ORD stay unless the peer states them. @data may be NULL. */
 void nfsrdma_private_decode(struct nfsrdma_offer *offer, const void *data, u32 length)
 {
 	static const u8 unspoken[NFSRDMA_PRIVATE_SIZE];
 	const u8 *message = find_message(data, length);
 
 	offer->has_private_data = message;
-	if (!message)
+	if (message)
+		decode_extension(offer, message + NFSRDMA_PRIVATE_SIZE,
+				 (const u8 *)data + length - message - NFSRDMA_PRIVATE_SIZE);
+	else
 		message = unspoken;
 	offer->remote_invalidation = message[AT_FLAGS] & NFSRDMA_PRIVATE_INVALIDATION;
 	offer->send_size = (message[AT_SEND_SIZE] + 1) * NFSRDMA_INLINE_UNIT;

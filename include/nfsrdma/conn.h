@@ -29,13 +29,14 @@ struct nfsrdma_recv;
  * @receive: from the completion handler, so one at a time, and also before @established and
  *	after @failed. The role owns the Receive until it calls nfsrdma_recv_put().
  * @tick: at each keepalive tick, for the role's own deadlines. Never overlaps @failed.
+ * @retry: after nfsrdma_retry_later(), and before @release: wake what waits. Does not sleep.
  * @trim: optional. Every few seconds while established: free what has lain unused.
  * @report: once, after @failed: log the ending, unless it is routine
  * @release: the device can touch no memory any more, every chain is done, and nothing else
  *	of the role has entered the connection. Give back every map and message.
  * @free: the last reference is gone
  *
- * All run in process context. All but @free may sleep.
+ * All run in process context. All but @retry and @free may sleep.
  */
 struct nfsrdma_conn_ops {
 	struct module *owner;
@@ -49,6 +50,7 @@ struct nfsrdma_conn_ops {
 	void (*failed)(struct nfsrdma_conn *conn);
 	void (*receive)(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
 	void (*tick)(struct nfsrdma_conn *conn);
+	void (*retry)(struct nfsrdma_conn *conn);
 	void (*trim)(struct nfsrdma_conn *conn);
 	void (*report)(struct nfsrdma_conn *conn, const struct nfsrdma_ending *ending);
 	void (*release)(struct nfsrdma_conn *conn);
@@ -82,6 +84,7 @@ struct nfsrdma_conn {
 	struct nfsrdma_params params;
 	u32 quirks;
 	bool iwarp;
+	bool infiniband;
 	int numa_node;
 
 	/* Read without a lock, through the helpers below */
@@ -109,6 +112,7 @@ void nfsrdma_conn_leave(struct nfsrdma_conn *conn);
 struct nfsrdma_cause nfsrdma_conn_cause(struct nfsrdma_conn *conn);
 bool nfsrdma_conn_setting_up(struct nfsrdma_conn *conn);
 unsigned long nfsrdma_conn_silence(struct nfsrdma_conn *conn);
+void nfsrdma_retry_later(struct nfsrdma_conn *conn);
 bool nfsrdma_wait_for_device(unsigned long timeout);
 
 static inline enum nfsrdma_state nfsrdma_conn_state(const struct nfsrdma_conn *conn)

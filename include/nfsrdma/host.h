@@ -24,6 +24,7 @@ struct nfsrdma_host {
 	const struct net *net;	/* only compared */
 	struct sockaddr_storage address;
 
+	atomic_t lingering;		/* attempts: see NFSRDMA_QUIRK_CONNECT_LINGERS */
 	struct nfsrdma_delay acks;	/* of its adapter */
 	struct nfsrdma_delay replies;	/* of its RPC service */
 };

@@ -10,6 +10,7 @@
 #define NFSRDMA_INTERNALS_H
 
 #include <linux/sunrpc/sched.h>
+#include <linux/swiotlb.h>
 #include <net/neighbour.h>
 #include <net/sch_generic.h>
 #include <rdma/rdma_cm.h>
@@ -24,6 +25,33 @@ static inline void nfsrdma_cq_setup(struct ib_cq *cq, void (*handler)(struct ib_
 	cq->event_handler = handler;
 	if (unbound_workqueue)
 		cq->comp_wq = unbound_workqueue;
+}
+
+static inline void nfsrdma_cq_ignore(struct work_struct *work)
+{
+}
+
+/*
+ * Stops a CQ's polling for good. ib_free_cq() would, but it must follow ib_destroy_qp(), and
+ * several drivers follow a completion's pointer to a queue pair that they have freed.
+ */
+static inline void nfsrdma_cq_stop(struct ib_cq *cq)
+{
+	WRITE_ONCE(cq->work.func, nfsrdma_cq_ignore);
+	cancel_work_sync(&cq->work);
+}
+
+/*
+ * The bytes in a device's bounce pool. Without this we could not leave room in it, for our own
+ * transfers or for the host's disks.
+ */
+static inline unsigned long nfsrdma_swiotlb_size(struct device *dev)
+{
+#ifdef CONFIG_SWIOTLB
+	return dev->dma_io_tlb_mem ? dev->dma_io_tlb_mem->nslabs << IO_TLB_SHIFT : 0;
+#else
+	return 0;
+#endif
 }
 
 /*

@@ -23,7 +23,7 @@
 	X(CALLBACKS, "callbacks", NUMBER)	X(CREDIT_STALLS, "credit_stalls", NUMBER) \
 	X(SEND_QUEUE_STALLS, "send_queue_stalls", NUMBER)				\
 	X(BUDGET_STALLS, "budget_stalls", NUMBER) X(BAD_MESSAGES, "bad_messages", NUMBER) \
-	X(MEMORY, "memory", NUMBER)
+	X(MEMORY, "memory", NUMBER)		X(DEVICE_STALLS, "device_stalls", NUMBER)
 
 /* A negotiated limit's key comes just before its _by key. */
 #define NFSRDMA_KEYS(X)									\

@@ -6,16 +6,18 @@
 #include <linux/scatterlist.h>
 #include <linux/sunrpc/xdr.h>
 
+#include <nfsrdma/header.h>
 #include <nfsrdma/send.h>
 
 /* A whole message, its head and tail, and a cut at both ends of each chunk. */
-#define NFSRDMA_MAP_ENTRIES	(NFSRDMA_MAX_PAGES + 4 + 2 * NFSRDMA_MAX_CHUNKS)
+#define NFSRDMA_MAP_ENTRIES	(NFSRDMA_MAX_SPAN + 2 * NFSRDMA_MAX_CHUNKS)
 
 /* Borrows its pages. Whoever lent them keeps them until the map is unmapped. */
 struct nfsrdma_map {
 	struct list_head node;
 	struct list_head mrs;	/* in the order of the bytes that they cover */
 	enum dma_data_direction direction;
+	u32 entry_size;		/* adjacent pages share an entry, within a block of this size */
 	u32 length;
 	u32 count;
 	u32 dma_count;		/* zero unless mapped */
@@ -25,12 +27,15 @@ struct nfsrdma_map {
 
 struct nfsrdma_mr {
 	struct list_head node;
-	struct ib_mr *ib;
-	bool valid;		/* registered, and no invalidation is done or queued */
+	struct ib_mr *ib;		/* NULL once destroyed in place of an invalidation */
+	struct nfsrdma_segment segment;	/* what the latest registration opened */
+	bool valid;			/* to the peer, and no invalidation is done or queued */
+	bool lingers;			/* valid only locally, until its next use */
+	bool doomed;			/* nfsrdma_invalidated() has to destroy it */
 	struct nfsrdma_wr_chain registration;
 	struct nfsrdma_wr_chain invalidation;
 	struct ib_reg_wr reg_wr;
-	struct ib_send_wr inv_wr;
+	struct ib_rdma_wr inv_wr;
 };
 
 /* map.c */
@@ -48,7 +53,8 @@ void nfsrdma_dma_unmap(struct nfsrdma_conn *conn, struct nfsrdma_map *map);
 /* mr.c */
 int nfsrdma_register(struct nfsrdma_conn *conn, struct nfsrdma_map *map, int access,
 		     struct list_head *chains);
-void nfsrdma_invalidate(struct nfsrdma_conn *conn, struct nfsrdma_map *map, int send_flags,
+void nfsrdma_invalidate(struct nfsrdma_conn *conn, struct nfsrdma_map *map, bool in_use,
 			struct list_head *chains);
+int nfsrdma_invalidated(struct nfsrdma_map *map);
 
 #endif /* NFSRDMA_MAP_H */

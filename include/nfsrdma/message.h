@@ -2,8 +2,8 @@
 /*
  * Sends and Receives, and the credits that govern them.
  *
- * Their buffers belong to the connection and stay mapped. A Send never refers to an
- * RPC's own memory, so an RPC can end without waiting for its Send to complete.
+ * Their buffers belong to the connection, and stay mapped unless a bounce pool runs short. A Send
+ * never refers to an RPC's own memory, so an RPC can end without waiting for its Send to complete.
  */
 #ifndef NFSRDMA_MESSAGE_H
 #define NFSRDMA_MESSAGE_H
@@ -52,6 +52,7 @@ struct nfsrdma_message *nfsrdma_message_begin(struct nfsrdma_conn *conn,
 					      const struct nfsrdma_header *header);
 int nfsrdma_message_append(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
 			   const struct xdr_buf *source, u32 offset, u32 length);
+int nfsrdma_message_map(struct nfsrdma_conn *conn, struct nfsrdma_message *message);
 struct nfsrdma_message *nfsrdma_message_inline(struct nfsrdma_conn *conn,
 					       struct nfsrdma_header *scratch, __be32 xid,
 					       const struct xdr_buf *source);

@@ -20,9 +20,12 @@ struct nfsrdma_device_limits {
 	u32 recv_sges;
 	u32 ird;
 	u32 ord;
-	u32 mr_pages;	/* zero without fast registration and invalidation */
+	u32 mr_pages;		/* of PAGE_SIZE; zero without fast registration */
+	u32 read_entries;	/* with more, a Read is faster into an MR; zero if it never is */
+	bool sg_gaps;		/* an MR's entries need not meet at page boundaries */
 	bool iwarp;
-	bool software;	/* NFSRDMA_QUIRK_SOFTWARE */
+	bool software;		/* NFSRDMA_QUIRK_SOFTWARE */
+	bool rounds_ord_up;	/* NFSRDMA_QUIRK_ROUNDS_ORD_UP */
 };
 
 /* What an end says of itself in the handshake, from its own point of view. */
@@ -58,8 +61,10 @@ struct nfsrdma_params {
 	u32 callback_size;	/* of an RPC Call or Reply, which is always inline */
 	bool remote_invalidation;
 
-	u32 mr_pages;
-	bool reads_need_mr;
+	u32 mr_pages;		/* what a registration is sure to hold */
+	u32 mr_room;		/* pages that an MR is made for, which is no less */
+	bool sg_gaps;
+	u32 read_entries;	/* a Read's sink is registered if it has more DMA entries */
 	u32 send_sges;
 	u32 read_sges;
 
@@ -85,7 +90,7 @@ void nfsrdma_shrink_limits(struct nfsrdma_device_limits *dev, const struct nfsrd
 const char *nfsrdma_bound_word(enum nfsrdma_bound bound);
 
 /* private_data.c */
-void nfsrdma_private_encode(const struct nfsrdma_offer *offer, u8 data[NFSRDMA_PRIVATE_SIZE]);
+void nfsrdma_private_encode(const struct nfsrdma_offer *offer, u8 data[NFSRDMA_OFFER_SIZE]);
 void nfsrdma_private_decode(struct nfsrdma_offer *offer, const void *data, u32 length);
 void nfsrdma_refusal_encode(enum nfsrdma_reason reason, u8 data[NFSRDMA_REFUSAL_SIZE]);
 enum nfsrdma_reason nfsrdma_refusal_decode(const void *data, u32 length);
@@ -100,6 +105,8 @@ enum nfsrdma_reason nfsrdma_refusal_decode(const void *data, u32 length);
 enum nfsrdma_reason nfsrdma_connect_reason(int error);
 enum nfsrdma_reason nfsrdma_rejection_reason(bool iwarp, int status, const void *data, u32 length,
 					     bool *from_server);
+void nfsrdma_note_client_reads(struct nfsrdma_offer *client, bool iwarp, u32 initiator_depth,
+			       u32 responder_resources);
 void nfsrdma_note_server_reads(struct nfsrdma_offer *server, bool iwarp, u32 initiator_depth,
 			       u32 responder_resources);
 

@@ -13,6 +13,8 @@ struct nfsrdma_pool_type {
 	size_t size;
 	/* Made with the connection and never trimmed, so that I/O goes on without memory. */
 	unsigned int reserve;
+	/* Its owner trims it, and not the connection's tick. */
+	bool trimmed_apart;
 	/* Optional, and may sleep. */
 	int (*create)(struct nfsrdma_conn *conn, void *object);
 	void (*destroy)(struct nfsrdma_conn *conn, void *object);

@@ -30,6 +30,16 @@ enum nfsrdma_quirk {
 	NFSRDMA_QUIRK_CLOSE_IS_ERROR		= BIT(8),
 	/* Work completes once TCP has queued it, unacknowledged. TCP may still hold its pages. */
 	NFSRDMA_QUIRK_COMPLETES_WHEN_QUEUED	= BIT(9),
+	/* It has no LOCAL_INV, so only ib_dereg_mr() ends an rkey that the peer left valid. */
+	NFSRDMA_QUIRK_NO_LOCAL_INV		= BIT(10),
+	/* A LOCAL_INV does not stop a transfer that has begun, but ib_dereg_mr() does. */
+	NFSRDMA_QUIRK_INV_SPARES_TRANSFER	= BIT(11),
+	/* It takes an MR's first byte from its iova, which must thus stay a DMA address. */
+	NFSRDMA_QUIRK_IOVA_IS_DMA_ADDRESS	= BIT(12),
+	/* It rounds ORD up to a power of two, which may be more than the peer's IRD. */
+	NFSRDMA_QUIRK_ROUNDS_ORD_UP		= BIT(13),
+	/* It repeats an unanswered connect for minutes, and its queue pair cannot go before. */
+	NFSRDMA_QUIRK_CONNECT_LINGERS		= BIT(14),
 };
 
 #endif /* NFSRDMA_QUIRKS_H */

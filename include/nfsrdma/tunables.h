@@ -91,6 +91,8 @@ struct nfsrdma_tunables {
 #define NFSRDMA_MAX_MESSAGE		(NFSRDMA_MAX_PAYLOAD + 8192)
 /* The pages that it can touch, with an unaligned start. */
 #define NFSRDMA_MAX_PAGES		((u32)DIV_ROUND_UP(NFSRDMA_MAX_MESSAGE, PAGE_SIZE) + 1)
+/* The same if it is a head, pages and a tail, each of which may start and end inside a page. */
+#define NFSRDMA_MAX_SPAN		(NFSRDMA_MAX_PAGES + 4)
 
 /* Chunks in a list, and segments in a whole header. */
 #define NFSRDMA_MAX_CHUNKS		8U

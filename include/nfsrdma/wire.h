@@ -48,7 +48,13 @@ enum nfsrdma_direction {
 /* Inline sizes travel in this unit. It is also the size of a peer that names none. */
 #define NFSRDMA_INLINE_UNIT		1024U
 
-/* Our own addition: the private data of a rejection is this word, then a reason's. */
+/* Our own addition, after RFC 8797's bytes: this word, a version, our IRD and ORD, and a zero. */
+#define NFSRDMA_EXTENSION_MAGIC		0x6e667378
+#define NFSRDMA_EXTENSION_VERSION	1
+#define NFSRDMA_EXTENSION_SIZE		8U
+#define NFSRDMA_OFFER_SIZE		(NFSRDMA_PRIVATE_SIZE + NFSRDMA_EXTENSION_SIZE)
+
+/* Our own too: the private data of a rejection is this word, then a reason's. */
 #define NFSRDMA_REFUSAL_MAGIC		0x6e667372
 #define NFSRDMA_REFUSAL_SIZE		8U
 

@@ -5,7 +5,7 @@
 # described in support/modules/main.c.  The shim_* functions act on the host that runs them.
 
 # shellcheck source=selftests/lib/traffic.sh
-source "$(dirname "${BASH_SOURCE[0]}")/traffic.sh"
+[[ -v HERE ]] || source "$(dirname "${BASH_SOURCE[0]}")/traffic.sh"
 
 # Where the checked I/O of traffic.sh goes.
 CLIENT_DIR=$MNT

@@ -26,6 +26,12 @@ resumes_soon() {
 	mark_logs
 	defer on_server host_address replace
 	on_server host_lose_address
+	# Stock says goodbye from the address that has gone, which Soft-RoCE may not survive.
+	if ! server_is_ours && on_server host_handshakes_have_failed; then
+		note "the server's device has to be made anew"
+		remove_device server
+		restore_device server
+	fi
 	figure "NFS ${1%,*} resumes after the address is back, ms" \
 		"$(resumed_after load "$(epoch_ms)")" "$(by_speed 4000 2500)"
 	stop_io load

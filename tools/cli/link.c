@@ -158,7 +158,7 @@ static int connect_in_time(struct link *link, struct rdma_conn_param *request)
 static bool shake_hands(struct link *link)
 {
 	struct nfsrdma_offer offer = link->params.offer;
-	u8 data[NFSRDMA_PRIVATE_SIZE];
+	u8 data[NFSRDMA_OFFER_SIZE];
 	struct rdma_conn_param request = {
 		.private_data = data,
 		.private_data_len = sizeof(data),

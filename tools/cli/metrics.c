@@ -48,6 +48,7 @@ static const struct metric {
 	{ CREDIT_STALLS, "credit_stalls_total", "Times that the credits ran out" },
 	{ SEND_QUEUE_STALLS, "send_queue_stalls_total", "Times that the send queue was full" },
 	{ BUDGET_STALLS, "budget_stalls_total", "Calls that waited for memory for their chunks" },
+	{ DEVICE_STALLS, "device_stalls_total", "Waits for a DMA mapping or an MR" },
 	{ BAD_MESSAGES, "bad_messages_total", "Messages that were refused or dropped" },
 };
 

@@ -13,6 +13,8 @@ TABLE = LAB / "passes.txt"
 # Finds overruns, double frees and writes after free on Debian's kernels.  Those zero fresh
 # memory, which would hide a field that nobody set.  Poisoned packets would double the time.
 _POISON = "init_on_alloc=0 page_poison=1 slub_debug=FZP;-,kmalloc-8k,skbuff*"
+# The bounce pool has 8 MiB.
+_BOOT_OPTIONS = {"poison": _POISON, "swiotlb": "swiotlb=4096,force"}
 
 
 @dataclass
@@ -22,15 +24,18 @@ class Pass:
     expected_skips: list[str] = field(default_factory=list)
     case_patterns: dict[str, str] = field(default_factory=dict)
     apart: bool = False
+    itemize: bool = False
 
 
 def _setup(client: str, server: str, provider: str, options: list[str], whole: bool) -> Setup:
-    if unknown := set(options) - {"full", "poison", "apart", "one-cpu", "icount"}:
+    if unknown := set(options) - {"full", "poison", "apart", "one-cpu", "icount", "swiotlb",
+                                  "itemize"}:
         raise LabError(f"a pass has no option '{min(unknown)}'")
     return Setup(End.parse(client), None if server == "none" else End.parse(server), provider,
                  Hardware(cpus=1 if "one-cpu" in options else Hardware.cpus,
                           icount="icount" in options,
-                          kernel_arguments=_POISON if "poison" in options else ""),
+                          kernel_arguments=" ".join(
+                              words for name, words in _BOOT_OPTIONS.items() if name in options)),
                  effort="full" if whole and "full" in options else "quick",
                  kmemleak=True)
 
@@ -50,7 +55,7 @@ def parse(text: str, whole: bool, known_tests: list[str],
                     pass
                 case ["pass", name, client, server, provider, *options] if name not in passes:
                     passes[name] = Pass(_setup(client, server, provider, options, whole),
-                                        apart="apart" in options)
+                                        apart="apart" in options, itemize="itemize" in options)
                 case ["skip", name, *pattern] if pattern:
                     passes[name].expected_skips.append(re.compile(" ".join(pattern)).pattern)
                 case [("cases" | "full-cases") as kind, name, test, *pattern] \

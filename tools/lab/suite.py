@@ -3,6 +3,7 @@
 
 import multiprocessing
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -67,7 +68,7 @@ def _console_endings(lab: guests.Guests) -> str:
 
 
 def _run_test(lab: guests.Guests, test: str, title: str, seconds: float, verbose: bool,
-              expected_skips: Iterable[str], case_pattern: str | None) -> Tally:
+              expected_skips: Iterable[str], case_pattern: str | None, itemize: bool) -> Tally:
     start = time.monotonic()
     log = lab.folder / f"{test.removesuffix('.sh')}.tap"
     command = shlex.join([f"{payload.KSELFTEST}/run_kselftest.sh", "-o", "0",
@@ -88,13 +89,16 @@ def _run_test(lab: guests.Guests, test: str, title: str, seconds: float, verbose
             raise LabError(f"{error}, in {test}; see {log}") from error
     text = log.read_text(errors="replace")
     tally = verdict.judge_kselftest(text, expected_skips)
+    if itemize and not tally.failures:
+        print(*(f"     {case}\n" for case in re.findall(r"^# ok \d+ (.*)", text, re.MULTILINE)),
+              sep="", end="")
     _report(title, tally, start, ("" if verbose else text) + _console_endings(lab))
     return tally
 
 
 def run_pass(name: str, setup: guests.Setup, tests: list[str], seconds: float,
              verbose: bool = False, expected_skips: Iterable[str] = (),
-             case_patterns: Mapping[str, str] | None = None) -> Tally:
+             case_patterns: Mapping[str, str] | None = None, itemize: bool = False) -> Tally:
     """Run the tests in one set of guests, with that many seconds for each."""
     total = Tally()
     with guests.running(setup, name) as lab:
@@ -102,7 +106,7 @@ def run_pass(name: str, setup: guests.Setup, tests: list[str], seconds: float,
             try:
                 title = test if verbose else f"{name}: {test}"
                 total.add(_run_test(lab, test, title, seconds, verbose, expected_skips,
-                                    (case_patterns or {}).get(test)), test)
+                                    (case_patterns or {}).get(test), itemize), test)
                 if dead := [m.name for m in lab.machines.values() if not m.alive]:
                     raise LabError(f"the {dead[0]} guest died, in {test}")
             except LabError as error:
@@ -120,7 +124,8 @@ def run_listed_pass(name: str, listed: Pass, seconds: float) -> Tally:
         os.nice(_NICENESS)
     try:
         total = run_pass(name, listed.setup, [*listed.tests, FINAL_TEST], seconds,
-                         expected_skips=listed.expected_skips, case_patterns=listed.case_patterns)
+                         expected_skips=listed.expected_skips, case_patterns=listed.case_patterns,
+                         itemize=listed.itemize)
     except LabError as error:
         say(str(error))
         total = Tally(failures=["no verdict: the pass did not start"])

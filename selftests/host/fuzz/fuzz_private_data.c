@@ -8,8 +8,8 @@
 static void check_offer(const u8 *data, u32 length)
 {
 	const u8 *found = data && length >= 8 ? memmem(data, length - 3, "\xf6\xab\x0e\x18\1", 5) : NULL;
-	struct nfsrdma_offer offer;
-	u8 again[NFSRDMA_PRIVATE_SIZE];
+	struct nfsrdma_offer offer = {};
+	u8 again[NFSRDMA_OFFER_SIZE];
 
 	nfsrdma_private_decode(&offer, data, length);
 	nfsrdma_private_encode(&offer, again);
@@ -18,6 +18,9 @@ static void check_offer(const u8 *data, u32 length)
 		CHECK(again[5] == (found[5] & 1) && !memcmp(again + 6, found + 6, 2));
 	else
 		CHECK(!memcmp(again + 5, "\0\0\0", 3));
+	if (offer.ird || offer.ord)
+		CHECK(found && found + sizeof(again) <= data + length &&
+		      !memcmp(again + 8, found + 8, 7));
 	CHECK(offer.send_size >= 1024 && offer.send_size <= 262144);
 	CHECK(offer.recv_size >= 1024 && offer.recv_size <= 262144);
 }

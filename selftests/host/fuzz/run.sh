@@ -43,6 +43,7 @@ plant_seeds() {
 	seed header writes 7 1 1 1 0 "${writes[@]}" 0 0
 	seed header segments 7 1 1 1 0 0 1 321 "${segments[@]}"
 	seed private_data offer 0xf6ab0e18 0x01010303
+	seed private_data extension 0xf6ab0e18 0x01010303 0x6e667378 0x01100100
 	seed private_data refusal 0x6e667372 9
 	seed reassembly write 0 200 16 184 10001
 	seed reassembly full 0 200 0 100 0x101f9c 0x102004 0

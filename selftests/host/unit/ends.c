@@ -42,6 +42,9 @@ struct end random_end(enum nfsrdma_role role)
 	vary(&end.device.ird, 1, 300);
 	vary(&end.device.ord, 1, 300);
 	vary(&end.device.mr_pages, 0, 1024);
+	vary(&end.device.read_entries, 0, 30);
+	end.device.sg_gaps = one_in(3);
+	end.device.rounds_ord_up = one_in(3);
 	end.device.iwarp = one_in(3);
 	return end;
 }

@@ -38,7 +38,11 @@ static void check_device(const struct end *end)
 	CHECK(params->mr_pages <= min(device->mr_pages, NFSRDMA_MR_PAGES_MAX));
 	CHECK(device->mr_pages || !params->offer.remote_invalidation);
 	if (device->iwarp)
-		CHECK(params->reads_need_mr && params->read_sges == 1);
+		CHECK(!params->read_entries && params->read_sges == 1);
+	else
+		CHECK(params->read_entries && (params->mr_pages || params->read_entries == U32_MAX));
+	CHECK(params->mr_room >= params->mr_pages && params->mr_room <= device->mr_pages);
+	CHECK(device->sg_gaps || !params->sg_gaps);
 	if (device->iwarp || end->role == NFSRDMA_CLIENT)
 		CHECK(params->mr_pages >= 1);
 }
@@ -77,7 +81,10 @@ static void check_bounds(const struct end *end, const struct nfsrdma_offer *peer
 	check_blame(params->mr_pages, params->by.mr_pages,
 		    clamp(wish->mr_pages, NFSRDMA_MR_PAGES_MIN, NFSRDMA_MR_PAGES_MAX),
 		    end->device.mr_pages, U32_MAX);
-	if (end->role == NFSRDMA_SERVER)
+	if (end->role == NFSRDMA_SERVER && end->device.rounds_ord_up)
+		CHECK(__builtin_popcount(params->ord) == 1 &&
+		      2 * params->ord > min(reads, min(end->device.ord, peer->ird)));
+	else if (end->role == NFSRDMA_SERVER)
 		check_blame(params->ord, params->by.ord, reads, end->device.ord, peer->ird);
 	else
 		check_blame(params->ird, params->by.ird, reads, end->device.ird, peer->ord);
@@ -162,7 +169,7 @@ TEST(any_offer_gives_safe_terms_or_a_true_reason)
 {
 	static const enum nfsrdma_reason outcomes[] = {
 		NFSRDMA_OK, NFSRDMA_SHALLOW_QUEUES, NFSRDMA_NO_SGES, NFSRDMA_NO_READS,
-		NFSRDMA_PEER_NO_READS, NFSRDMA_NO_FAST_REGISTRATION,
+		NFSRDMA_PEER_NO_READS, NFSRDMA_NO_FAST_REGISTRATION, NFSRDMA_SHORT_REGISTRATION,
 	};
 	bool seen[NFSRDMA_REASON_COUNT] = {};
 
@@ -179,8 +186,6 @@ TEST(any_offer_gives_safe_terms_or_a_true_reason)
 	}
 	for (u32 i = 0; i < ARRAY_SIZE(outcomes); i++)
 		CHECK(seen[outcomes[i]]);
-	/* With large pages, even one page a registration is enough. */
-	CHECK(seen[NFSRDMA_SHORT_REGISTRATION] == (PAGE_SIZE < 65536));
 }
 
 /* By then the client has made its queues and sent its offer. */

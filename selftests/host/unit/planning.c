@@ -35,10 +35,8 @@ static struct nfsrdma_shape random_shape(u32 threshold)
 	return shape;
 }
 
-static void register_run(struct nfsrdma_chunk *chunk, u32 length, u32 mr_pages)
+static void register_entry(struct nfsrdma_chunk *chunk, u32 offset, u32 length, u32 mr_pages)
 {
-	u32 offset = one_in(2) ? PAGE_SIZE - 1 : edgy(0, PAGE_SIZE - 1);
-
 	while (length) {
 		struct nfsrdma_segment segment = {
 			.length = min(length, mr_pages * PAGE_SIZE - offset),
@@ -48,6 +46,22 @@ static void register_run(struct nfsrdma_chunk *chunk, u32 length, u32 mr_pages)
 		length -= segment.length;
 		offset = 0;
 	}
+}
+
+/* A bounce pool puts the part of a page at either end of the run in a place of its own. */
+static void register_run(struct nfsrdma_chunk *chunk, u32 length, u32 mr_pages, bool is_payload)
+{
+	u32 offset = one_in(2) ? PAGE_SIZE - 1 : edgy(0, PAGE_SIZE - 1);
+	u32 front = min(length, PAGE_SIZE - offset);
+	u32 back = is_payload ? (length - front) % PAGE_SIZE : 0;
+
+	if (one_in(2)) {
+		register_entry(chunk, offset, length, mr_pages);
+		return;
+	}
+	register_entry(chunk, 0, front, mr_pages);
+	register_entry(chunk, 0, length - front - back, mr_pages);
+	register_entry(chunk, PAGE_SIZE / 2, back, mr_pages);
 }
 
 /* Returns the bytes that stay inline. */
@@ -65,9 +79,9 @@ static u32 carry(const struct nfsrdma_shape *shape, enum nfsrdma_chunk_type carr
 		chunk = nfsrdma_add_read_chunk(&header, whole ? 0 : shape->head);
 	else
 		chunk = whole ? nfsrdma_add_reply_chunk(&header) : nfsrdma_add_write_chunk(&header);
-	register_run(chunk, whole ? shape->head : 0, mr_pages);
-	register_run(chunk, shape->pages, mr_pages);
-	register_run(chunk, whole ? shape->tail : 0, mr_pages);
+	register_run(chunk, whole ? shape->head : 0, mr_pages, false);
+	register_run(chunk, shape->pages, mr_pages, true);
+	register_run(chunk, whole ? shape->tail : 0, mr_pages, false);
 	CHECK(chunk->count <= nfsrdma_most_segments(mr_pages));
 	return total(shape) - chunk->length;
 }

@@ -26,7 +26,7 @@ static bool says_nothing(const void *data, u32 length)
 TEST(private_data_has_the_bytes_of_the_rfc)
 {
 	struct nfsrdma_offer offer = { .send_size = 1024, .recv_size = 262144 };
-	u8 data[8];
+	u8 data[NFSRDMA_OFFER_SIZE];
 
 	nfsrdma_private_encode(&offer, data);
 	CHECK(!memcmp(data, BYTES(MAGIC "\1\0\0\xff")));
@@ -38,6 +38,40 @@ TEST(private_data_has_the_bytes_of_the_rfc)
 	nfsrdma_private_encode(&offer, data);
 	CHECK(!memcmp(data, BYTES(MAGIC "\1\1\x08\3")));
 	CHECK(says(data, 8, true, 9216, 4096));
+}
+
+static bool leaves_depths(const void *data, u32 length, u32 ird, u32 ord)
+{
+	struct nfsrdma_offer offer = { .ird = 128, .ord = 129 };
+
+	nfsrdma_private_decode(&offer, data, length);
+	return offer.ird == ird && offer.ord == ord;
+}
+
+TEST(our_extension_states_ird_and_ord)
+{
+	struct nfsrdma_offer offer = { .ird = 4, .ord = 1, .send_size = 1024, .recv_size = 1024 };
+	u8 data[NFSRDMA_OFFER_SIZE];
+
+	nfsrdma_private_encode(&offer, data);
+	CHECK(!memcmp(data, BYTES(MAGIC "\1\0\0\0nfsx\1\4\1\0")));
+	CHECK(leaves_depths(data, 16, 4, 1) && leaves_depths(data, 15, 128, 129));
+	CHECK(leaves_depths(BYTES(MAGIC "\1\0\0\0nfsx\2\4\1\0"), 128, 129));
+	CHECK(leaves_depths(BYTES(MAGIC "\1\0\0\0\0\0\0\0\0\0\0\0"), 128, 129));
+}
+
+TEST(zeroes_in_an_iwarp_event_mean_unknown)
+{
+	struct nfsrdma_offer peer;
+
+	nfsrdma_note_client_reads(&peer, true, 0, 0);
+	CHECK(peer.ird == NFSRDMA_READS_MAX && !peer.ord);
+	nfsrdma_note_client_reads(&peer, true, 32, 32);
+	CHECK(peer.ird == 32 && peer.ord == 1);
+	nfsrdma_note_client_reads(&peer, false, 0, 7);
+	CHECK(!peer.ird && peer.ord == 7);
+	nfsrdma_note_server_reads(&peer, true, 0, 0);
+	CHECK(peer.ord == NFSRDMA_READS_MAX);
 }
 
 TEST(private_data_is_found_at_any_offset)

@@ -5,8 +5,9 @@
  * merges them. A missing sync then shows as wrong data.
  *
  * These are violations: a request outside a mapping or against its direction,
- * an unmap that matches no mapping, and an unmap of memory that a request or a
- * key can still reach. A mapping that is never undone keeps this module loaded.
+ * a list that still has the mark of its last mapping, an unmap that matches no
+ * mapping, and an unmap of memory that a request or a key can still reach.
+ * A mapping that is never undone keeps this module loaded.
  *
  * It needs a kernel with per-device DMA operations, and does nothing on others.
  * It does not suit user-space verbs, whose memory is never synced.
@@ -253,6 +254,20 @@ static int map_run(struct scatterlist *segment, struct scatterlist *original, in
 	return 0;
 }
 
+/* iommu_dma_map_sg_swiotlb() marks a list that it bounces, and the unmap trusts any such mark. */
+static void mark_bounced(struct scatterlist *list)
+{
+#ifdef CONFIG_NEED_SG_DMA_FLAGS
+	unsigned long flags;
+
+	spin_lock_irqsave(&shim_lock, flags);
+	if (sg_dma_is_swiotlb(list))
+		shim_violation("a scatterlist still has the mark of its last mapping");
+	spin_unlock_irqrestore(&shim_lock, flags);
+	sg_dma_mark_swiotlb(list);
+#endif
+}
+
 static int map_sg(struct device *device, struct scatterlist *list, int count,
 		  enum dma_data_direction direction, unsigned long attrs)
 {
@@ -274,6 +289,7 @@ static int map_sg(struct device *device, struct scatterlist *list, int count,
 		}
 		left_in_run--;
 	}
+	mark_bounced(list);
 	return segments;
 }
 
@@ -347,7 +363,8 @@ void shim_dma_attach(struct ib_device *device)
 
 void shim_dma_detach(struct ib_device *device)
 {
-	WRITE_ONCE(device->dma_device, NULL);
+	if (bounce)
+		WRITE_ONCE(device->dma_device, NULL);
 }
 
 /* One element may run through mappings that happen to be adjacent. */

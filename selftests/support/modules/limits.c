@@ -14,6 +14,7 @@
  *	mrs		fast-registration MRs at one time
  *	ird, ord	RDMA Reads in progress, inbound and outbound
  *	fast_reg	0 takes fast registration away
+ *	answers		0 leaves each iWARP connect unanswered, until the limits change
  *
  * A limit can only shrink the device, and binds objects created afterwards.
  * Reading gives the values in force.
@@ -40,6 +41,7 @@ static const struct shim_setting settings[] = {
 	{ "ird", &shim_limits.ird },
 	{ "ord", &shim_limits.ord },
 	{ "fast_reg", &shim_limits.fast_reg },
+	{ "answers", &shim_limits.answers },
 };
 
 static void lift_all(struct shim_limits *limits)
@@ -53,13 +55,43 @@ static u32 clamp_limit(u32 *limit, u32 most)
 	return *limit;
 }
 
+static void apply_profile(const struct shim_profile *profile)
+{
+	struct ib_device_attr *attrs = &device->attrs;
+	struct shim_limits *limits = &shim_limits;
+
+	clamp_limit(&limits->qp_wr, profile->qp_wr);
+	clamp_limit(&limits->cqe, profile->cqe);
+	clamp_limit(&limits->send_sge, profile->send_sge);
+	clamp_limit(&limits->recv_sge, profile->recv_sge);
+	clamp_limit(&limits->read_sge, profile->read_sge);
+	clamp_limit(&limits->mr_pages, profile->mr_pages);
+	clamp_limit(&limits->mrs, profile->mrs);
+	clamp_limit(&limits->ird, profile->ird);
+	clamp_limit(&limits->ord, profile->ord);
+	attrs->max_sgl_rd = profile->sgl_rd;
+	attrs->page_size_cap = profile->page_sizes;
+	if (profile->habits & SHIM_SG_GAPS)
+		attrs->kernel_cap_flags |= IBK_SG_GAPS_REG;
+	WRITE_ONCE(device->ops.driver_id, profile->driver);
+}
+
+enum rdma_link_layer shim_get_link_layer(struct ib_device *ib, u32 port)
+{
+	return shim_has(SHIM_INFINIBAND) ? IB_LINK_LAYER_INFINIBAND : IB_LINK_LAYER_ETHERNET;
+}
+
 static void advertise(void)
 {
 	struct ib_device_attr *attrs = &device->attrs;
 	struct shim_limits *limits = &shim_limits;
 
 	*limits = wanted;
-	attrs->device_cap_flags = native.device_cap_flags;
+	*attrs = native;
+	WRITE_ONCE(device->ops.driver_id, shim_driver.driver_id);
+	if (shim_profile)
+		apply_profile(shim_profile);
+	clamp_limit(&limits->answers, 1);
 	if (!clamp_limit(&limits->fast_reg, 1)) {
 		attrs->device_cap_flags &= ~IB_DEVICE_MEM_MGT_EXTENSIONS;
 		limits->mr_pages = 0;
@@ -95,6 +127,7 @@ void shim_limits_detach(void)
 {
 	spin_lock_irq(&shim_lock);
 	device->attrs = native;
+	device->ops.driver_id = shim_driver.driver_id;
 	device = NULL;
 	spin_unlock_irq(&shim_lock);
 }
@@ -119,5 +152,6 @@ int shim_limits_store(char *words)
 	if (!err)
 		wanted = shim_limits;
 	advertise();
+	shim_iw_give_up();
 	return err;
 }

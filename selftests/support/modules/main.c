@@ -14,6 +14,7 @@
  * The controls are in /sys/kernel/debug/rdma_shim/. Each write is one line of
  * NAME=NUMBER words and replaces the previous one, so an empty line resets.
  *
+ *	profile		makes it pass for a real adapter	profiles.c
  *	limits		shrinks the device			limits.c
  *	counters	counts requests and completions		records.c
  *	violations	what a real adapter would punish	records.c
@@ -47,6 +48,9 @@ static const struct ib_device_ops shim_ops = {
 	.destroy_qp	= shim_destroy_qp,
 	.iw_connect	= shim_iw_connect,
 	.iw_accept	= shim_iw_accept,
+	.iw_create_listen = shim_iw_create_listen,
+	.iw_destroy_listen = shim_iw_destroy_listen,
+	.get_link_layer	= shim_get_link_layer,
 	.alloc_mr	= shim_alloc_mr,
 	.dereg_mr	= shim_dereg_mr,
 	.map_mr_sg	= shim_map_mr_sg,
@@ -69,9 +73,12 @@ static void install_ops(struct ib_device_ops *ops, const struct ib_device_ops *f
 	WRITE_ONCE(ops->post_send, from->post_send);
 	WRITE_ONCE(ops->post_recv, from->post_recv);
 	WRITE_ONCE(ops->poll_cq, from->poll_cq);
+	WRITE_ONCE(ops->get_link_layer, from->get_link_layer);
 	if (ops->iw_connect) {
 		WRITE_ONCE(ops->iw_connect, from->iw_connect);
 		WRITE_ONCE(ops->iw_accept, from->iw_accept);
+		WRITE_ONCE(ops->iw_create_listen, from->iw_create_listen);
+		WRITE_ONCE(ops->iw_destroy_listen, from->iw_destroy_listen);
 	}
 }
 
@@ -142,6 +149,7 @@ struct control {
 };
 
 static struct control controls[] = {
+	{ "profile", shim_profile_show, shim_profile_store },
 	{ "limits", shim_limits_show, shim_limits_store },
 	{ "counters", shim_counters_show, shim_counters_store },
 	{ "violations", shim_violations_show },

@@ -182,6 +182,34 @@ static void abandon_queue(struct shim_queue *queue)
 		queue->cq->owed -= queue->used;
 }
 
+/* With shim_lock. */
+void shim_check_poll(const struct ib_cq *cq)
+{
+	const struct shim_cq *tracked = find_cq(cq);
+
+	if (tracked && tracked->orphaned)
+		shim_violation("a CQ is polled while its queue pair is destroyed");
+}
+
+/* The last of the flush comes only now. Whoever still polls gets a moment to show it. */
+static void flush_late(struct ib_cq *cq, struct shim_cq *tracked)
+{
+	WRITE_ONCE(tracked->orphaned, true);
+	local_bh_disable();
+	cq->comp_handler(cq, cq->cq_context);
+	local_bh_enable();
+	msleep(20);
+}
+
+/* Soft-RoCE needs this, and under a profile the caller does not know that it is there. */
+static void quiesce_rxe(struct ib_qp *qp)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
+
+	shim_driver.modify_qp(qp, &attr, IB_QP_STATE, NULL);
+	synchronize_rcu();
+}
+
 int shim_destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 {
 	struct shim_qp *tracked;
@@ -193,10 +221,15 @@ int shim_destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 		hash_del(&tracked->node);
 		abandon_queue(&tracked->send);
 		abandon_queue(&tracked->recv);
+		shim_keys_orphaned(qp);
 	}
 	spin_unlock_irq(&shim_lock);
 
 	shim_events_withdraw(qp);
+	if (tracked && tracked->send.cq && shim_has(SHIM_KEEPS_COMPLETIONS))
+		flush_late(qp->send_cq, tracked->send.cq);
+	if (tracked && shim_profile && shim_driver.driver_id == RDMA_DRIVER_RXE)
+		quiesce_rxe(qp);
 	err = shim_driver.destroy_qp(qp, udata);
 	if (tracked) {
 		kvfree(tracked);
@@ -210,7 +243,7 @@ static int set_read_depths(struct shim_qp *tracked, u32 ird, u32 ord)
 	if (shim_exceeds("IRD", ird, shim_limits.ird) || shim_exceeds("ORD", ord, shim_limits.ord))
 		return -EINVAL;
 	tracked->ird = ird;
-	tracked->ord = ord;
+	tracked->ord = ord && shim_has(SHIM_ROUNDS_ORD_UP) ? roundup_pow_of_two(ord) : ord;
 	return 0;
 }
 
@@ -244,11 +277,14 @@ int shim_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct i
 	/* The verbs let any state move to error, and nobody could drain otherwise. */
 	if (tracked && !tracked->failed && shim_should_fail("modify_qp"))
 		return -ENOMEM;
+	/* Soft-RoCE does not survive a retry, which a busy guest could cause. Loopback needs none. */
+	if (tracked && shim_profile && mask & IB_QP_TIMEOUT)
+		attr->timeout = 0;
 	return shim_driver.modify_qp(qp, attr, mask, udata);
 }
 
 /* iWARP sets the read depths while connecting, not through modify_qp. */
-static int check_iw_param(const struct iw_cm_conn_param *param)
+int shim_check_iw_param(const struct iw_cm_conn_param *param)
 {
 	struct shim_qp *tracked;
 	int bucket, err = 0;
@@ -259,16 +295,6 @@ static int check_iw_param(const struct iw_cm_conn_param *param)
 			err = set_read_depths(tracked, param->ird, param->ord);
 	spin_unlock_irq(&shim_lock);
 	return err;
-}
-
-int shim_iw_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param)
-{
-	return check_iw_param(param) ?: shim_driver.iw_connect(id, param);
-}
-
-int shim_iw_accept(struct iw_cm_id *id, struct iw_cm_conn_param *param)
-{
-	return check_iw_param(param) ?: shim_driver.iw_accept(id, param);
 }
 
 int shim_queue_pairs_show(struct seq_file *file, void *unused)

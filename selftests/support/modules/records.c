@@ -23,6 +23,8 @@ static const char * const names[SHIM_COUNTERS] = {
 	[SHIM_RECV]		 = "recv",
 	/* Those of them with IB_SEND_INLINE. */
 	[SHIM_INLINE]		 = "inline",
+	/* RDMA Reads with more SGEs than the profile's max_sgl_rd. */
+	[SHIM_WIDE_READS]	 = "wide_reads",
 	/* Post calls, each with a chain of requests. */
 	[SHIM_SEND_DOORBELLS]	 = "send_doorbells",
 	[SHIM_RECV_DOORBELLS]	 = "recv_doorbells",
@@ -33,6 +35,11 @@ static const char * const names[SHIM_COUNTERS] = {
 	[SHIM_REMOTE_INV]	 = "remote_inv",
 	[SHIM_QPS_CREATED]	 = "qps_created",
 	[SHIM_MRS_ALLOCATED]	 = "mrs_allocated",
+	/* Those of them for which all of a mount's senders had to wait. */
+	[SHIM_MRS_UNDER_SEND_LOCK] = "mrs_under_send_lock",
+	[SHIM_MRS_DESTROYED]	 = "mrs_destroyed",
+	/* iWARP connects that the limit answers=0 has held. */
+	[SHIM_UNANSWERED]	 = "unanswered",
 	/* Buffers mapped, with bounce=1. */
 	[SHIM_DMA_MAPS]		 = "dma_maps",
 	/* Creations that met a limit which the caller could not have known. */

@@ -27,6 +27,53 @@ struct shim_setting {
 
 int shim_parse(char *words, const struct shim_setting *settings, size_t count);
 
+/* profiles.c */
+
+/* What a driver does that the software devices do not. */
+enum shim_habit {
+	SHIM_INFINIBAND		 = BIT(0),	/* only as far as its link layer says so */
+	SHIM_SG_GAPS		 = BIT(1),	/* it has IB_MR_TYPE_SG_GAPS: see gaps.c */
+	SHIM_ROUNDS_ORD_UP	 = BIT(2),	/* to a power of two */
+	SHIM_NO_LOCAL_INV	 = BIT(3),
+	SHIM_NO_READ_WITH_INV	 = BIT(4),
+	SHIM_IGNORES_SG_OFFSET	 = BIT(5),
+	SHIM_MAP_FAILS_WITH_0	 = BIT(6),	/* also for an offset not aligned to 128 */
+	SHIM_OVERRUNS_PAGE_LIST	 = BIT(7),	/* if it is offered too many pages */
+	SHIM_IOVA_IS_DMA_ADDRESS = BIT(8),
+	SHIM_TOUCHES_MR_AT_POLL	 = BIT(9),	/* as a later completion retires its REG_MR */
+	SHIM_INV_SPARES_TRANSFER = BIT(10),	/* a LOCAL_INV stops none that has begun */
+	SHIM_KEEPS_COMPLETIONS	 = BIT(11),	/* of a destroyed queue pair, and follows them */
+	SHIM_KEY_0_IS_LOCAL	 = BIT(12),	/* so even an empty RDMA Write may not have it */
+	SHIM_READS_FIRST_SGE	 = BIT(13),	/* even of an RDMA Write that has none */
+};
+
+/* What an iWARP driver puts in an event for a read depth, other than a constant. */
+enum { SHIM_TRUE_DEPTH = -1, SHIM_OWN_IRD = -2, SHIM_OWN_ORD = -3 };
+
+struct shim_profile {
+	const char *name;
+	enum rdma_driver_id driver;
+	bool iwarp;
+	u32 qp_wr, cqe, send_sge, recv_sge, read_sge, sgl_rd, mr_pages, mrs, ird, ord;
+	u64 page_sizes;		/* that it advertises */
+	u32 only_page_size;	/* that works, if the others do not */
+	u32 habits;
+	struct { int ird, ord; } request, answer;
+};
+
+/* NULL for the software device as it is. */
+extern const struct shim_profile *shim_profile;
+
+static inline bool shim_has(enum shim_habit habit)
+{
+	const struct shim_profile *profile = READ_ONCE(shim_profile);
+
+	return profile && profile->habits & habit;
+}
+
+int shim_profile_show(struct seq_file *file, void *unused);
+int shim_profile_store(char *name);
+
 /* limits.c */
 
 struct shim_limits {
@@ -43,10 +90,12 @@ struct shim_limits {
 	u32 ird;
 	u32 ord;
 	u32 fast_reg;
+	u32 answers;
 };
 
 extern struct shim_limits shim_limits;
 
+enum rdma_link_layer shim_get_link_layer(struct ib_device *device, u32 port);
 void shim_limits_attach(struct ib_device *device);
 void shim_limits_detach(void);
 int shim_limits_show(struct seq_file *file, void *unused);
@@ -59,6 +108,7 @@ struct shim_cq {
 	struct ib_cq *cq;
 	u32 size;
 	u32 owed;	/* completions that a flush of its queue pairs could bring */
+	bool orphaned;	/* its queue pair is being destroyed */
 };
 
 struct shim_request {
@@ -88,6 +138,7 @@ struct shim_qp {
 	u32 inline_data;
 	u32 ird;
 	u32 ord;
+	u64 messages;	/* that it has received */
 	u8 ack_timeout;
 	bool signal_all;
 	bool failed;
@@ -100,9 +151,17 @@ int shim_destroy_cq(struct ib_cq *cq, struct ib_udata *udata);
 int shim_create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr, struct ib_udata *udata);
 int shim_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
 int shim_destroy_qp(struct ib_qp *qp, struct ib_udata *udata);
+int shim_check_iw_param(const struct iw_cm_conn_param *param);
+void shim_check_poll(const struct ib_cq *cq);
+int shim_queue_pairs_show(struct seq_file *file, void *unused);
+
+/* iwarp.c */
+
 int shim_iw_connect(struct iw_cm_id *id, struct iw_cm_conn_param *param);
 int shim_iw_accept(struct iw_cm_id *id, struct iw_cm_conn_param *param);
-int shim_queue_pairs_show(struct seq_file *file, void *unused);
+int shim_iw_create_listen(struct iw_cm_id *id, int backlog);
+int shim_iw_destroy_listen(struct iw_cm_id *id);
+void shim_iw_give_up(void);
 
 /* work.c */
 
@@ -130,10 +189,21 @@ bool shim_still_exposed(const struct shim_exposure *exposure);
 struct ib_mr *shim_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages);
 int shim_dereg_mr(struct ib_mr *mr, struct ib_udata *udata);
 int shim_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int count, unsigned int *offset);
-void shim_key_register(const struct shim_qp *qp, u32 key, int access);
+void shim_key_register(const struct shim_qp *qp, const struct ib_reg_wr *wr,
+		       const struct shim_use *use);
 void shim_key_invalidate(const struct shim_qp *qp, u32 key, const struct shim_use *use);
 void shim_key_invalidated_by_peer(u32 key);
 void shim_key_flushed(u32 key);
+void shim_keys_orphaned(const struct ib_qp *qp);
+
+/* gaps.c */
+
+struct shim_stage;
+
+int shim_gaps_map(struct ib_mr *mr, struct scatterlist *list, int count, unsigned int offset,
+		  struct shim_stage **stage);
+void shim_gaps_copy_back(const struct shim_stage *stage);
+void shim_gaps_free(struct shim_stage *stage);
 
 /* dma.c */
 
@@ -162,6 +232,7 @@ enum shim_counter {
 	SHIM_OTHER_OPCODE,
 	SHIM_RECV,
 	SHIM_INLINE,
+	SHIM_WIDE_READS,
 	SHIM_SEND_DOORBELLS,
 	SHIM_RECV_DOORBELLS,
 	SHIM_SEND_COMPLETIONS,
@@ -170,6 +241,9 @@ enum shim_counter {
 	SHIM_REMOTE_INV,
 	SHIM_QPS_CREATED,
 	SHIM_MRS_ALLOCATED,
+	SHIM_MRS_UNDER_SEND_LOCK,
+	SHIM_MRS_DESTROYED,
+	SHIM_UNANSWERED,
 	SHIM_DMA_MAPS,
 	SHIM_REFUSALS,
 	SHIM_STRIKES,

@@ -69,6 +69,20 @@ static u32 admit(const struct shim_queue *queue, u32 length, const char *what)
 	return length;
 }
 
+static bool has_opcode(enum ib_wr_opcode opcode)
+{
+	return !(opcode == IB_WR_LOCAL_INV && shim_has(SHIM_NO_LOCAL_INV)) &&
+	       !(opcode == IB_WR_RDMA_READ_WITH_INV && shim_has(SHIM_NO_READ_WITH_INV));
+}
+
+static void check_empty_write(const struct shim_qp *qp, const struct ib_send_wr *wr)
+{
+	if (shim_has(SHIM_KEY_0_IS_LOCAL) && !rdma_wr(wr)->rkey && !qp->failed)
+		shim_violation("an RDMA Write with key 0");
+	if (shim_has(SHIM_READS_FIRST_SGE) && !wr->sg_list)
+		shim_violation("an RDMA Write whose SGE list is NULL");
+}
+
 static void check_send(const struct shim_qp *qp, const struct ib_send_wr *wr)
 {
 	u64 bytes = 0;
@@ -81,9 +95,15 @@ static void check_send(const struct shim_qp *qp, const struct ib_send_wr *wr)
 	case IB_WR_RDMA_READ:
 	case IB_WR_RDMA_READ_WITH_INV:
 		shim_exceeds("SGEs in an RDMA Read", wr->num_sge, qp->read_sges);
+		if (shim_profile && wr->num_sge > (shim_profile->sgl_rd ?: INT_MAX))
+			shim_count(SHIM_WIDE_READS);
 		if (!qp->ord && !qp->failed)
 			shim_violation("an RDMA Read with an ORD of 0");
 		return;
+	case IB_WR_RDMA_WRITE:
+		if (!wr->num_sge)
+			check_empty_write(qp, wr);
+		break;
 	default:
 		break;
 	}
@@ -132,7 +152,7 @@ static void record_send(struct shim_qp *qp, const struct ib_send_wr *wr)
 	shim_count(kind);
 	if (kind == SHIM_REG_MR) {
 		request->key = reg_wr(wr)->key;
-		shim_key_register(qp, request->key, reg_wr(wr)->access);
+		shim_key_register(qp, reg_wr(wr), &use);
 		return;
 	}
 	if (kind == SHIM_LOCAL_INV || wr->opcode == IB_WR_RDMA_READ_WITH_INV) {
@@ -188,8 +208,10 @@ static int post_sends(struct shim_qp *qp, const struct ib_send_wr *chain,
 	u32 length = 0;
 	int err;
 
-	for (wr = chain; wr; wr = wr->next, length++)
+	for (wr = chain; wr && has_opcode(wr->opcode); wr = wr->next, length++)
 		check_send(qp, wr);
+	if (wr)
+		shim_violation("opcode %d, which the device lacks", wr->opcode);
 	length = admit(&qp->send, length, "send queue slots in use");
 	length = inject_fault(qp, length, "post_send", "post_send_partway");
 
@@ -278,6 +300,7 @@ static void record_completion(struct shim_qp *qp, const struct ib_wc *wc)
 	} else if (wc->opcode & IB_WC_RECV) {
 		shim_count(SHIM_RECV_COMPLETIONS);
 		retire(&qp->recv, wc);
+		qp->messages++;
 		if (wc->wc_flags & IB_WC_WITH_INVALIDATE)
 			shim_key_invalidated_by_peer(wc->ex.invalidate_rkey);
 	} else {
@@ -292,6 +315,7 @@ int shim_poll_cq(struct ib_cq *cq, int budget, struct ib_wc *wcs)
 	unsigned long flags;
 
 	spin_lock_irqsave(&shim_lock, flags);
+	shim_check_poll(cq);
 	for (i = 0; i < count; i++) {
 		struct shim_qp *tracked = shim_find_qp(wcs[i].qp);
 

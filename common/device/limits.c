@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a device can do, and how it reaches memory. */
+#include <nfsrdma/internals.h>
+
+#include "device.h"
+
+/* A huge page, which also lies within one section of the memory map. */
+#define MAX_ENTRY		SZ_2M
+/* A bounce buffer is contiguous, and a busy pool has few long runs left. */
+#define MAX_BOUNCED_ENTRY	SZ_16K
+
+/*
+ * PAGE_SIZE if the device has it, as erdma takes no other whatever it advertises. Otherwise the
+ * next smaller, as irdma takes any size that it lacks for 4 KiB. Zero if there is none.
+ */
+static u32 mr_page_size(const struct ib_device *ib)
+{
+	u32 sizes = (ib->attrs.page_size_cap ?: PAGE_SIZE) & GENMASK(PAGE_SHIFT, 0);
+
+	return sizes ? rounddown_pow_of_two(sizes) : 0;
+}
+
+static u32 mr_pages(const struct ib_device *ib)
+{
+	if (!(ib->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS))
+		return 0;
+	return (u64)ib->attrs.max_fast_reg_page_list_len * mr_page_size(ib) >> PAGE_SHIFT;
+}
+
+struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 port)
+{
+	const struct ib_device_attr *attr = &ib->attrs;
+	u32 quirks = nfsrdma_device_quirks(ib);
+
+	return (struct nfsrdma_device_limits){
+		.queue_depth = max(attr->max_qp_wr, 0),
+		.cq_depth = max(attr->max_cqe, 0),
+		.send_sges = max(attr->max_send_sge, 0),
+		.read_sges = max(attr->max_sge_rd, 0),
+		.recv_sges = max(attr->max_recv_sge, 0),
+		.ird = max(attr->max_qp_rd_atom, 0),
+		.ord = max(attr->max_qp_init_rd_atom, 0),
+		.mr_pages = mr_pages(ib),
+		.read_entries = quirks & NFSRDMA_QUIRK_NO_LOCAL_INV ? 0 : attr->max_sgl_rd,
+		.sg_gaps = attr->kernel_cap_flags & IBK_SG_GAPS_REG,
+		.iwarp = rdma_protocol_iwarp(ib, port),
+		.software = quirks & NFSRDMA_QUIRK_SOFTWARE,
+		.rounds_ord_up = quirks & NFSRDMA_QUIRK_ROUNDS_ORD_UP,
+	};
+}
+
+struct nfsrdma_dma_limits nfsrdma_dma_limits(struct ib_device *ib)
+{
+	struct nfsrdma_dma_limits limits = { .mr_page_size = mr_page_size(ib) };
+	unsigned long most = min_t(unsigned long, ib_dma_max_seg_size(ib), MAX_ENTRY);
+
+	if (!ib_uses_virt_dma(ib)) {
+		most = min(most - 1, dma_get_seg_boundary(ib->dma_device)) + 1;
+		/* Only a bounce pool limits the size of one mapping. */
+		if (dma_max_mapping_size(ib->dma_device) != SIZE_MAX) {
+			limits.bounce_pool = nfsrdma_swiotlb_size(ib->dma_device);
+			most = min_t(unsigned long, most, MAX_BOUNCED_ENTRY);
+		}
+	}
+	limits.entry_size = rounddown_pow_of_two(max(most, PAGE_SIZE));
+	return limits;
+}

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Shares a bounce pool among connections. In a confidential VM, all DMA goes through one small
+ * pool that the disks need too. Beyond a quarter of it for buffers, or half for maps, a connection
+ * gets only what it must have. If there is no room even for that, connections take turns.
+ *
+ * On a device that needs no such pool, nothing here counts or refuses anything.
+ */
+#include "io.h"
+
+/* Those of one RPC, so that a connection whose peer stalls shuts no other out. */
+#define ASSURED_MAPS	2
+/* A connection that has not asked for this long wants no turn any more. */
+#define TURN_TIMEOUT	HZ
+
+static atomic_long_t buffer_bytes, map_bytes;
+
+/* Guards the line, and the place of each connection in it. Process context. */
+static DEFINE_SPINLOCK(line_lock);
+static LIST_HEAD(line);
+
+void nfsrdma_bounce_count_buffer(struct nfsrdma_io *io, long bytes)
+{
+	if (io->dma.bounce_pool)
+		atomic_long_add(bytes, &buffer_bytes);
+}
+
+bool nfsrdma_bounce_buffers_scarce(const struct nfsrdma_io *io)
+{
+	return io->dma.bounce_pool && atomic_long_read(&buffer_bytes) > io->dma.bounce_pool / 4;
+}
+
+void nfsrdma_bounce_count_map(struct nfsrdma_io *io, long bytes)
+{
+	if (!io->dma.bounce_pool)
+		return;
+	atomic_long_add(bytes, &map_bytes);
+	atomic_add(bytes > 0 ? 1 : -1, &io->bounce.maps);
+}
+
+static struct nfsrdma_io *first_in_line(void)
+{
+	struct nfsrdma_io *io, *next;
+
+	lockdep_assert_held(&line_lock);
+	list_for_each_entry_safe(io, next, &line, bounce.place) {
+		if (jiffies - io->bounce.asked < TURN_TIMEOUT)
+			return io;
+		list_del_init(&io->bounce.place);
+	}
+	return NULL;
+}
+
+/* Whether the connection may try to map that much more. */
+bool nfsrdma_bounce_admits(struct nfsrdma_io *io, u32 bytes)
+{
+	struct nfsrdma_io *first = NULL;
+
+	if (!io->dma.bounce_pool)
+		return true;
+	if (!list_empty(&line)) {
+		spin_lock(&line_lock);
+		first = first_in_line();
+		spin_unlock(&line_lock);
+	}
+	if (first)
+		return first == io;
+	return atomic_read(&io->bounce.maps) < ASSURED_MAPS ||
+	       atomic_long_read(&map_bytes) + bytes <= io->dma.bounce_pool / 2;
+}
+
+/*
+ * Takes a place in the line, or keeps it, if a map was refused. Returns whether the connection
+ * waits only for its turn, or for transfers that have deadlines of their own.
+ */
+bool nfsrdma_bounce_wait(struct nfsrdma_io *io)
+{
+	struct nfsrdma_io *first;
+
+	if (!io->dma.bounce_pool)
+		return false;
+	spin_lock(&line_lock);
+	io->bounce.asked = jiffies;
+	if (READ_ONCE(io->bounce.refused) && list_empty(&io->bounce.place) &&
+	    atomic_read(&io->bounce.maps) < ASSURED_MAPS)
+		list_add_tail(&io->bounce.place, &line);
+	first = first_in_line();
+	spin_unlock(&line_lock);
+	return (first && first != io) || atomic_long_read(&map_bytes);
+}
+
+/* Gives up the connection's place, if it has one, and tells whoever is first now. */
+void nfsrdma_bounce_leave(struct nfsrdma_io *io)
+{
+	struct nfsrdma_io *first;
+
+	spin_lock(&line_lock);
+	list_del_init(&io->bounce.place);
+	first = first_in_line();
+	if (first)
+		mod_delayed_work(nfsrdma_workqueue, &first->shortage.work, 0);
+	spin_unlock(&line_lock);
+}

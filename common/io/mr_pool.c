@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A connection's MRs. Making or destroying one is a firmware command on most adapters, so a work
+ * keeps a few ahead of demand, and frees those that have lain unused for minutes.
+ */
+#include <linux/random.h>
+#include <linux/sched/mm.h>
+
+#include "io.h"
+
+#define MRS_AHEAD	4
+#define TRIM_PERIOD	(120 * HZ)
+/* For this long after an MR could not be made, no connection keeps more than it uses. */
+#define SCARCE_PERIOD	(10 * HZ)
+
+static unsigned long last_refusal = INITIAL_JIFFIES - SCARCE_PERIOD;
+
+static bool are_scarce(void)
+{
+	return jiffies - READ_ONCE(last_refusal) < SCARCE_PERIOD;
+}
+
+static int create_mr(struct nfsrdma_conn *conn, void *object)
+{
+	enum ib_mr_type type = conn->params.sg_gaps ? IB_MR_TYPE_SG_GAPS : IB_MR_TYPE_MEM_REG;
+	u32 entries = conn->params.mr_room * (PAGE_SIZE / conn->io->dma.mr_page_size);
+	unsigned int noio = memalloc_noio_save();
+	struct nfsrdma_mr *mr = object;
+
+	mr->ib = ib_alloc_mr(conn->io->pd, type, entries);
+	memalloc_noio_restore(noio);
+	if (IS_ERR(mr->ib)) {
+		WRITE_ONCE(last_refusal, jiffies);
+		return PTR_ERR(mr->ib);
+	}
+	/* A driver may give out the key of the MR that was last destroyed. */
+	ib_update_fast_reg_key(mr->ib, get_random_u32());
+	nfsrdma_count(conn, NFSRDMA_MRS_ALLOCATED, 1);
+	return 0;
+}
+
+static void destroy_mr(struct nfsrdma_conn *conn, void *object)
+{
+	struct nfsrdma_mr *mr = object;
+
+	if (mr->ib)
+		ib_dereg_mr(mr->ib);
+}
+
+static const struct nfsrdma_pool_type mr_type = {
+	.size = sizeof(struct nfsrdma_mr),
+	.reserve = MRS_AHEAD,
+	.trimmed_apart = true,
+	.create = create_mr,
+	.destroy = destroy_mr,
+};
+
+static bool runs_low(const struct nfsrdma_io *io)
+{
+	return READ_ONCE(io->mrs.count) < MRS_AHEAD && !are_scarce();
+}
+
+static bool is_trim_due(const struct nfsrdma_io *io)
+{
+	return jiffies - READ_ONCE(io->mr_keeper.trimmed) >= (are_scarce() ? HZ : TRIM_PERIOD);
+}
+
+/*
+ * qedr touches an MR as a later completion retires its unsignaled REG_MR. What a trim frees has
+ * lain unused since the last one, so all that was posted by then must have retired.
+ */
+static void trim(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_mr_keeper *keeper = &conn->io->mr_keeper;
+	struct nfsrdma_send_queue *queue = &conn->io->sq;
+	bool retired;
+
+	spin_lock(&conn->io->lock);
+	retired = queue->retired >= keeper->posted_by_then;
+	spin_unlock(&conn->io->lock);
+	if (!retired) {
+		nfsrdma_sq_keepalive(conn);
+		return;
+	}
+
+	nfsrdma_pool_trim(&conn->io->mrs);
+	WRITE_ONCE(keeper->trimmed, jiffies);
+	spin_lock(&conn->io->lock);
+	keeper->posted_by_then = queue->retired + queue->used;
+	spin_unlock(&conn->io->lock);
+}
+
+static void keep(struct work_struct *work)
+{
+	struct nfsrdma_io *io = container_of(work, struct nfsrdma_io, mr_keeper.work);
+
+	if (is_trim_due(io)) {
+		trim(io->conn);
+		return;
+	}
+	/* Each MR that is taken meanwhile queues this work again. */
+	for (int i = 0; i < MRS_AHEAD && runs_low(io) && !nfsrdma_conn_failed(io->conn); i++)
+		nfsrdma_pool_grow(&io->mrs);
+}
+
+void nfsrdma_mrs_init(struct nfsrdma_conn *conn)
+{
+	nfsrdma_pool_init(&conn->io->mrs, conn, &mr_type);
+	INIT_WORK(&conn->io->mr_keeper.work, keep);
+	conn->io->mr_keeper.trimmed = jiffies;
+}
+
+/* With the connection entered. The caller makes the MR only if a burst has outrun the work. */
+struct nfsrdma_mr *nfsrdma_mr_get(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_mr *mr = nfsrdma_pool_get(&conn->io->mrs);
+
+	if (runs_low(conn->io))
+		queue_work(nfsrdma_workqueue, &conn->io->mr_keeper.work);
+	return mr;
+}
+
+/* Empties the list. */
+void nfsrdma_mrs_put(struct nfsrdma_conn *conn, struct list_head *mrs)
+{
+	struct nfsrdma_mr *mr, *next;
+
+	list_for_each_entry_safe(mr, next, mrs, node) {
+		if (mr->ib)
+			nfsrdma_pool_put(&conn->io->mrs, mr);
+		else
+			nfsrdma_pool_discard(&conn->io->mrs, mr);
+	}
+	INIT_LIST_HEAD(mrs);
+}
+
+/* Every few seconds, while established. */
+void nfsrdma_mrs_tick(struct nfsrdma_conn *conn)
+{
+	if (READ_ONCE(conn->io->mrs.count) && is_trim_due(conn->io))
+		queue_work(nfsrdma_workqueue, &conn->io->mr_keeper.work);
+}
