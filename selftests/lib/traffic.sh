@@ -179,11 +179,21 @@ check_on_server() {
 	quietly on_server iocheck verify --map "$SERVER_DIR/$1.map" "$SERVER_DIR/$1"
 }
 
+# larger_page: of the two hosts.  Its boundaries are boundaries on both.
+larger_page() {
+	local here there
+
+	here=$(getconf PAGESIZE)
+	there=$(on_server getconf PAGESIZE)
+	echo $((here > there ? here : there))
+}
+
 # checked_sweep NAME IOCHECK_OPTION...: the server writes the file, the client
 # sweeps it, and the server checks it.  No read or write may end in a cache.
 checked_sweep() {
 	local name=$1 seed=--seed=$KTAP_TESTNO options=("${@:2}") threshold reads writes result
 
+	options+=(--page "$(larger_page)")
 	for threshold in $(inline_thresholds); do
 		options+=(--threshold "$threshold")
 	done

@@ -12,11 +12,12 @@
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "check.h"
 #include "pattern.h"
 
-#define PAGE		4096UL
+#define PAGE		((size_t)getpagesize())
 #define MAX_FILE_SIZE	(4096ULL * MIB)
 #define GUARD_LEN	64
 #define GUARD_BYTE	0xa5
@@ -165,11 +166,11 @@ static inline void explain_wrong_data(const struct contents *file, const struct 
 
 static inline void check_data(const struct contents *file, const struct transfer *io)
 {
-	uint8_t want[PAGE];
+	uint8_t want[4 * KIB];
 	size_t done, len, same;
 
 	for (done = 0; done < io->len; done += len) {
-		len = io->len - done < PAGE ? io->len - done : PAGE;
+		len = io->len - done < sizeof(want) ? io->len - done : sizeof(want);
 		contents_copy(file, want, io->offset + done, len, 0);
 		same = first_difference(want, io->data + done, len);
 		if (same == len)

@@ -40,6 +40,7 @@ static const char usage[] =
 "                   that the end of the file cuts short\n"
 "  --threshold N    add the 600 sizes below N and a few above; may be repeated\n"
 "  --step N         take every Nth of those sizes (1)\n"
+"  --page N         sizes and file offsets lie around multiples of N (the page size)\n"
 "random:\n"
 "  --depth N        I/Os in flight (200)\n"
 "  --min N          smallest I/O (1)\n"
@@ -54,7 +55,7 @@ static const char usage[] =
 "Exit status: 0 all is well, 1 wrong data, 2 bad usage, 3 an I/O error.\n";
 
 static struct {
-	uint64_t seed, size, min, max, align, depth, writes, count, seconds, step, pause;
+	uint64_t seed, size, min, max, align, depth, writes, count, seconds, step, pause, page;
 	uint64_t thresholds[MAX_THRESHOLDS];
 	size_t nr_thresholds;
 	const char *path, *map, *log, *io;
@@ -231,17 +232,17 @@ static struct {
 	uint64_t end;		/* of the last extent */
 } sweeper;
 
-static size_t offset_in_page(enum placement placement, size_t len)
+static size_t offset_in_page(enum placement placement, size_t len, size_t page)
 {
 	switch (placement) {
 	case PAGE_START:
 		return 0;
 	case PAGE_END:
-		return (PAGE - len % PAGE) % PAGE;
+		return (page - len % page) % page;
 	case ACROSS_PAGES:
-		return PAGE - 1 - random_below(3);
+		return page - 1 - random_below(3);
 	default:
-		return random_below(PAGE);
+		return random_below(page);
 	}
 }
 
@@ -249,13 +250,13 @@ static void sweep_case(size_t len, enum placement in_file, enum placement in_mem
 {
 	/* A small excess leaves the read inline, and a large one offers a chunk. */
 	size_t excess = 1 + random_below(random_below(2) ? 8 : 16 * PAGE);
-	size_t buffer_offset = offset_in_page(in_memory, len);
+	size_t buffer_offset = offset_in_page(in_memory, len, PAGE);
 	struct transfer io = { .kind = kind_names[sweeper.kind], .len = len };
 
 	if (len > opt.max)
 		return;
 	io.offset = sweeper.end + WORD;
-	io.offset += (offset_in_page(in_file, len) - io.offset) % PAGE;
+	io.offset += (offset_in_page(in_file, len, opt.page) - io.offset) % opt.page;
 	sweeper.end = sweeper.kind == SHORT ? MAX(sweeper.end, len) : io.offset + len;
 	if (!sweeper.buffer)
 		return;
@@ -290,7 +291,7 @@ static void sweep_sizes(void)
 	size_t i, len;
 
 	sweep_range(1, 17, 1);
-	for (len = PAGE; len <= 4 * PAGE; len += PAGE) {
+	for (len = opt.page; len <= 4 * opt.page; len += opt.page) {
 		sweep_range(len - 4, len + 4, 1);
 		sweep_case(len, PAGE_START, PAGE_START);
 	}
@@ -327,6 +328,7 @@ static uint64_t sweep_kinds(void)
 	enum io_kind kind;
 
 	opt.max = opt.max ?: MIB;
+	opt.page = opt.page ?: PAGE;
 	random_state = opt.seed;
 	sweeper.end = 0;
 	for (kind = BUFFERED; kind <= SHORT; kind++)
@@ -558,6 +560,7 @@ static const struct setting {
 	{ "--pause",	.number = &opt.pause, 0, 999 },
 	{ "--seconds",	.number = &opt.seconds, 1, INT32_MAX },
 	{ "--step",	.number = &opt.step, 1, HEADER_ROOM },
+	{ "--page",	.number = &opt.page, 4 * KIB, 256 * KIB },
 	{ "--threshold", .number = opt.thresholds, KIB, 256 * KIB },
 	{ "--map",	.text = &opt.map },
 	{ "--log",	.text = &opt.log },
