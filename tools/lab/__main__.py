@@ -15,7 +15,6 @@ from .host import LAB, LabError, say
 
 _SECONDS_PER_TEST = {"quick": 600, "full": 3600}
 _SHELL_SECONDS = 12 * 3600
-_OTHER_PATHS = {"arm64": kernels.arm64_headers, "source-tools": kernels.source_tools}
 
 
 def _existing(text: str) -> Path:
@@ -140,7 +139,7 @@ def test_all(args: argparse.Namespace) -> int:
 def path(args: argparse.Namespace) -> int:
     """print a kernel's KDIR, or the folder of kselftest and checkpatch"""
     apt.install_host_tools("lab")
-    print(_OTHER_PATHS[args.name]() if args.name in _OTHER_PATHS
+    print(kernels.source_tools() if args.name == "source-tools"
           else kernels.get(args.name).folder / "build")
     return 0
 
@@ -174,7 +173,7 @@ def _parser() -> argparse.ArgumentParser:
                   help="also make that, as one more job")
     add[test_all]("--only", metavar="TEST,...",
                   help="just these kselftests, in their passes on both sides of the bar")
-    add[path]("name", choices=[*kernels.KERNELS, *_OTHER_PATHS])
+    add[path]("name", choices=[*kernels.KERNELS, "source-tools"])
     add[tools]("purpose", choices=sorted(
         file.stem for file in LAB.glob("packages/*.txt")
         if not file.stem.startswith(("guest", "next"))))

@@ -108,3 +108,6 @@ class Archive:
                           *packages, cwd=LAB)
             run("apt-get", *self._options, "download", *packages, cwd=folder)
         return [folder / line.split()[1] for line in listing.splitlines()]
+
+    def download_with_dependencies(self, packages: list[str]) -> list[Path]:
+        return self.download(*self.missing_from(Path(os.devnull), packages))

@@ -100,7 +100,7 @@ class Guests:
         self.folder = folder
         self.machines: dict[str, qemu.Machine] = {}
         self._scratch = scratch
-        self._options: dict[str, list[str]] = {}
+        self._commands: dict[str, list[str]] = {}
         # We hold both ends of the link, so that it outlives a power cut.
         self._link = dict(zip(_NUMBERS, socket.socketpair(type=socket.SOCK_DGRAM)))
         for end in self._link.values():
@@ -115,7 +115,7 @@ class Guests:
         trees: dict[End, Path] = {}
         for name, end in self.setup.ends.items():
             kernel = kernels.get(end.kernel)
-            self._options[name] = qemu.wake_options(kernel, self.setup.hardware_of(end))
+            self._commands[name] = qemu.wake_command(kernel, self.setup.hardware_of(end))
             if end not in trees:
                 tree = trees[end] = self._scratch / name
                 with step(f"building for {end}"):
@@ -176,7 +176,7 @@ class Guests:
         wiring = qemu.Wiring(name, self._scratch / f"{name}.img", self.folder,
                              self._link[name] if self.setup.server else None,
                              self.setup.terminal and name == "client")
-        machine = self.machines[name] = qemu.Machine(self._options[name], wiring, self._opened)
+        machine = self.machines[name] = qemu.Machine(self._commands[name], wiring, self._opened)
         machine.check("")
         machine.check(f"lab-channel resume {time.time()} && "
                       "mount -t ext4 -o noinit_itable,noatime /dev/vdb /lab && "

@@ -4,7 +4,8 @@
 import shutil
 from pathlib import Path
 
-from . import apt, cache
+from . import apt, cache, toolchain
+from .architectures import Architecture
 from .host import LAB, read_list, run
 from .kernels import BOOT_MODULES, Kernel, copy_module
 
@@ -12,19 +13,23 @@ _INIT = LAB / "guest/init.sh"
 _CHANNEL = LAB / "guest/channel.c"
 
 
-def _fetch_busybox(folder: Path) -> None:
-    run("dpkg-deb", "-x", *apt.Archive().download("busybox-static"), folder)
+def _busybox(architecture: Architecture) -> Path:
+    def fill(folder: Path) -> None:
+        archive = apt.Archive(architecture=architecture.foreign)
+        run("dpkg-deb", "-x", *archive.download("busybox-static"), folder)
+
+    name = f"busybox-{architecture.foreign}".removesuffix("-")
+    return cache.entry(name, "fetching busybox", fill) / "bin/busybox"
 
 
 def _pack(kernel: Kernel, folder: Path) -> None:
     tree = folder / "tree"
     (tree / "bin").mkdir(parents=True)
-    busybox = cache.entry("busybox", "fetching busybox", _fetch_busybox)
-    shutil.copy(busybox / "bin/busybox", tree / "bin")
+    shutil.copy(_busybox(kernel.architecture), tree / "bin")
     (tree / "bin/sh").symlink_to("busybox")
     shutil.copy(_INIT, tree / "init")
-    run("gcc", "-O2", "-Wall", "-Wextra", "-Werror", "-static", _CHANNEL,
-        "-o", tree / "bin/lab-channel")
+    run(*toolchain.compiler(kernel.architecture), "-O2", "-Wall", "-Wextra", "-Werror", "-static",
+        _CHANNEL, "-o", tree / "bin/lab-channel")
     for order, file in enumerate(kernel.module_files(read_list(BOOT_MODULES))):
         copy_module(file, tree / f"modules/{order:03}-{file.name}")
     names = "".join(f"{path.relative_to(tree)}\n" for path in sorted(tree.rglob("*")))

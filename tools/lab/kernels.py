@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 from . import apt, cache, toolchain
+from .architectures import ARM64, X86_64, Architecture
 from .host import LAB, LabError, read_list, run
 
 SOURCE_PACKAGE = "linux-source-6.12"
@@ -27,6 +28,7 @@ class Kernel:
 
     folder: Path
     make_options: tuple[str, ...] = ()
+    architecture: Architecture = X86_64
 
     @property
     def image(self) -> Path:
@@ -79,13 +81,18 @@ def _relocate_headers(folder: Path, package: str) -> None:
     (folder / "build").symlink_to(build.relative_to(folder))
 
 
-def _unpack_debian_kernel(archive: apt.Archive, flavour: str, folder: Path) -> None:
-    """Unpack what linux-image-FLAVOUR and linux-headers-FLAVOUR stand for."""
+def _unpack_debian_kernel(archive: apt.Archive, native: apt.Archive, flavour: str,
+                          folder: Path) -> None:
+    """Unpack what linux-image-FLAVOUR and linux-headers-FLAVOUR stand for.
+
+    kbuild's own programs run on this machine, so they come from the native archive.
+    """
     image = archive.dependencies(f"linux-image-{flavour}", "linux-image-")[0]
     headers = archive.dependencies(f"linux-headers-{flavour}", "linux-headers-")[0]
     parts = [*archive.dependencies(image, ("linux-base-", "linux-binary-", "linux-modules-")),
-             *archive.dependencies(headers, ("linux-headers-", "linux-kbuild-"))]
-    for deb in archive.download(image, headers, *parts):
+             *archive.dependencies(headers, "linux-headers-")]
+    for deb in (*archive.download(image, headers, *parts),
+                *native.download(*archive.dependencies(headers, "linux-kbuild-"))):
         run("dpkg-deb", "-x", deb, folder)
     if not (folder / "lib").exists():
         (folder / "lib").symlink_to("usr/lib")
@@ -95,21 +102,22 @@ def _unpack_debian_kernel(archive: apt.Archive, flavour: str, folder: Path) -> N
     run("depmod", "-b", folder, Kernel(folder).release)
 
 
-def _debian(name: str, flavour: str) -> Kernel:
+def _debian(name: str, flavour: str, architecture: Architecture = X86_64) -> Kernel:
+    apt.install_host_tools(architecture.host_tools)
     folder = cache.newest(f"kernels/{name}-*")
     if not folder:
-        archive = apt.Archive()
+        archive = apt.Archive(architecture=architecture.foreign)
         version = archive.field(f"linux-image-{flavour}", "Version")
         folder = cache.entry(f"kernels/{name}-{version}", f"fetching Debian's Linux {version}",
-                             partial(_unpack_debian_kernel, archive, flavour))
-    return Kernel(folder)
+                             partial(_unpack_debian_kernel, archive, apt.Archive(), flavour))
+    return Kernel(folder, architecture=architecture)
 
 
 def _backport() -> Kernel:
     """The newest kernel in the next Debian release's backports, with its compiler."""
     def fill(folder: Path) -> None:
         archive = apt.Archive(apt.next_release_sources())
-        _unpack_debian_kernel(archive, f"amd64/{apt.NEXT_SUITE}-backports", folder)
+        _unpack_debian_kernel(archive, archive, f"amd64/{apt.NEXT_SUITE}-backports", folder)
         root = folder / "toolchain"
         toolchain.unpack(archive, read_list(LAB / "packages/next-toolchain.txt"), root)
         toolchain.adopt(root, *folder.glob("usr/lib/linux-kbuild-*"))
@@ -142,6 +150,7 @@ KERNELS: dict[str, Callable[[], Kernel]] = {
     "6.12": partial(_debian, "6.12", "6.12-amd64"),
     "next": _backport,
     "debug": _debug,
+    "arm64": partial(_debian, "arm64", "6.12-arm64-16k", ARM64),
 }
 
 
@@ -150,20 +159,6 @@ def get(name: str) -> Kernel:
         raise LabError(f"no kernel '{name}'; the lab has {', '.join(KERNELS)}")
     apt.install_host_tools("lab")
     return KERNELS[name]()
-
-
-def arm64_headers() -> Path:
-    """A KDIR that cross-compiles for Debian's 6.12 on arm64.  No guest runs it."""
-    def fill(folder: Path) -> None:
-        archive = apt.Archive(architecture="arm64")
-        headers = archive.dependencies("linux-headers-6.12-arm64", "linux-headers-")[0]
-        for deb in (*archive.download(headers, *archive.dependencies(headers, "linux-headers-")),
-                    *apt.Archive().download(*archive.dependencies(headers, "linux-kbuild-"))):
-            run("dpkg-deb", "-x", deb, folder)
-        _relocate_headers(folder, headers)
-
-    apt.install_host_tools("cross")
-    return cache.entry("kernels/arm64", "fetching the headers for arm64", fill) / "build"
 
 
 def source_tools() -> Path:

@@ -4,7 +4,7 @@
 import shutil
 from pathlib import Path
 
-from . import kernels
+from . import kernels, toolchain
 from .host import LAB, LabError, make, run, say
 from .qemu import DISK_BYTES
 
@@ -40,7 +40,8 @@ def stage(tree: Path, kernel: kernels.Kernel, ours: bool, tolerant: bool,
     shutil.copy(LAB / "guest/setup.sh", tree)
     shutil.copy(LAB / "guest/bashrc.sh", tree / "bashrc")
     # Debug information would slow both the build and each modprobe in the guest.
-    settings = [*kernel.make_arguments, "KCFLAGS=-g0", f"DESTDIR={root}",
+    settings = [*kernel.make_arguments, *toolchain.make_arguments(kernel.architecture),
+                "KCFLAGS=-g0", f"DESTDIR={root}",
                 f"KSRC={kernels.source_tools()}", f"INSTALL_PATH={tree / 'kselftest'}"]
     if ours:
         make(*settings, "install-modules", "install-rules")

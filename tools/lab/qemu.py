@@ -17,13 +17,12 @@ from .channel import Channel, Opener, refuse
 from .host import LabError, run
 from .kernels import Kernel
 
-QEMU = "qemu-system-x86_64"
 DISK_BYTES = 8 << 30
 BOOT_SECONDS = 600
 MONITOR_SECONDS = 120
 
 # With norandmaps the emulator can reuse its translations of libc: programs start 3 times faster.
-_KERNEL_ARGUMENTS = ("console=ttyS0 loglevel=5 printk.devkmsg=on printk.time=1 log_buf_len=4M "
+_KERNEL_ARGUMENTS = ("loglevel=5 printk.devkmsg=on printk.time=1 log_buf_len=4M "
                      "panic=-1 oops=panic sysrq_always_enabled mitigations=off nokaslr norandmaps "
                      "tsc=reliable no_timer_check cryptomgr.notests audit=0")
 
@@ -67,33 +66,34 @@ def _quote(path: Path) -> str:
 
 
 def _machine_options(kernel: Kernel, hardware: Hardware) -> list[str]:
+    architecture = kernel.architecture
     if hardware.icount:
-        processor = "-accel tcg -cpu max,la57=off -icount shift=0,sleep=off"
-    elif _kvm_works():
+        processor = f"-accel tcg -cpu {architecture.icount_cpu} -icount shift=0,sleep=off"
+    elif not architecture.foreign and _kvm_works():
         processor = "-accel kvm -cpu host"
     else:
-        # Fast string moves, wide vectors and SMAP are all slow to emulate.  QEMU 7.2's
-        # cmpxchg16b can leave a pointer in the flags, and an interrupt then is a double fault.
         processor = (f"-accel tcg,thread={'multi' if hardware.parallel else 'single'} "
-                     "-cpu qemu64,+aes,+popcnt,+rdrand,+sse4.1,+sse4.2,+ssse3,+arat,-svm,-cx16")
-    # The default machine computes its interrupt routes in a loop that takes KASAN minutes.
+                     f"-cpu {architecture.cpu}")
+    root = rootfs.image(architecture)
     return [
         *f"""{processor} -smp {hardware.cpus} -m {hardware.memory_mib}
-        -machine q35 -nodefaults -no-user-config -display none -no-reboot -serial chardev:console
+        -machine {architecture.machine}
+        -nodefaults -no-user-config -display none -no-reboot -serial chardev:console
         -device virtio-serial-pci,max_ports=2 -device virtconsole,chardev=terminal,nr=0
         -device virtserialport,chardev=channel,nr=1
         -device virtio-blk-pci,drive=root -device virtio-blk-pci,drive=run
         -device virtio-net-pci,netdev=link,romfile=,rx_queue_size=1024
         -device virtio-9p-pci,fsdev=out,mount_tag=out""".split(),
-        "-drive", f"id=root,if=none,format=raw,readonly=on,file={_quote(rootfs.image())}",
+        "-drive", f"id=root,if=none,format=raw,readonly=on,file={_quote(root)}",
         "-kernel", str(kernel.image), "-initrd", str(initramfs.image(kernel)),
-        "-append", f"{_KERNEL_ARGUMENTS} {hardware.kernel_arguments}"]
+        "-append",
+        f"console={architecture.console} {_KERNEL_ARGUMENTS} {hardware.kernel_arguments}"]
 
 
 class Machine:
     """A running guest.  Its console goes to NAME.log in the wiring's folder."""
 
-    def __init__(self, options: list[str], wiring: Wiring, opener: Opener = refuse) -> None:
+    def __init__(self, qemu: list[str], wiring: Wiring, opener: Opener = refuse) -> None:
         self.name = wiring.name
         self.console = wiring.folder / f"{wiring.name}.log"
         port, their_port = socket.socketpair()
@@ -106,7 +106,7 @@ class Machine:
             link = f"dgram,local.type=fd,local.str={wiring.link.fileno()}"
         # setpriv ends the guest with the lab, however the lab ends.
         command = [
-            "setpriv", "--pdeathsig", "KILL", QEMU, *options,
+            "setpriv", "--pdeathsig", "KILL", *qemu,
             "-chardev", f"file,id=console,append=on,path={_quote(self.console)}",
             "-chardev", f"socket,id=channel,fd={their_port.fileno()}",
             "-chardev", f"socket,id=monitor,fd={their_monitor.fileno()}",
@@ -168,11 +168,11 @@ class Machine:
             self._process.wait()
 
 
-def _take_snapshot(options: list[str], folder: Path) -> None:
+def _take_snapshot(qemu: list[str], folder: Path) -> None:
     disk = folder / "disk"
     with disk.open("wb") as blank:
         blank.truncate(DISK_BYTES)
-    machine = Machine(options, Wiring("first", disk, folder))
+    machine = Machine(qemu, Wiring("first", disk, folder))
     try:
         machine.check(_WARM_UP)
         machine.monitor("migrate-set-parameters", **{"max-bandwidth": 1 << 40})
@@ -187,14 +187,15 @@ def _take_snapshot(options: list[str], folder: Path) -> None:
     disk.unlink()
 
 
-def wake_options(kernel: Kernel, hardware: Hardware) -> list[str]:
-    """QEMU's options for a guest that has booted and has yet to read its disk."""
-    options = _machine_options(kernel, hardware)
+def wake_command(kernel: Kernel, hardware: Hardware) -> list[str]:
+    """QEMU's command for a guest that has booted and has yet to read its disk."""
+    program, options = kernel.architecture.qemu, _machine_options(kernel, hardware)
+    qemu = [program, *options]
     # A real processor's state may not suit the next machine that uses the cache.
     if "kvm" in options:
-        return options
-    key = cache.digest(run(QEMU, "--version"), _WARM_UP, *options)
+        return qemu
+    key = cache.digest(run(program, "--version"), _WARM_UP, *options)
     folder = cache.entry(f"snapshots/{kernel.release}-{key}",
                          f"booting {kernel.release} once, for a snapshot",
-                         lambda folder: _take_snapshot(options, folder))
-    return [*options, "-incoming", f"exec:cat {shlex.quote(str(folder / 'state'))}"]
+                         lambda folder: _take_snapshot(qemu, folder))
+    return [*qemu, "-incoming", f"exec:cat {shlex.quote(str(folder / 'state'))}"]

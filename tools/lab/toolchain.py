@@ -1,21 +1,45 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A newer Debian's compiler, made to run from the cache with its own libraries."""
+"""Compilers: for a guest's architecture, and a newer Debian's that runs from the cache."""
 
 import shlex
 from pathlib import Path
 
-from . import apt
-from .host import run
+from . import apt, cache
+from .architectures import Architecture
+from .host import BUILD, LAB, read_list, run
 
 _LIBRARIES = "usr/lib/x86_64-linux-gnu"
 _LOADER = "ld-linux-x86-64.so.2"
 
 
+def _sysroot(foreign: str) -> Path:
+    packages = sorted(read_list(LAB / "packages/guest-sysroot.txt"))
+
+    def fill(folder: Path) -> None:
+        for deb in apt.Archive(architecture=foreign).download_with_dependencies(packages):
+            run("dpkg-deb", "-x", deb, folder)
+
+    return cache.entry(f"roots/sysroot-{foreign}-{cache.digest(*packages)}",
+                       f"fetching the libraries for {foreign}", fill)
+
+
+def compiler(architecture: Architecture) -> list[str]:
+    """The command that compiles a guest's programs."""
+    if not architecture.foreign:
+        return [architecture.compiler]
+    return [architecture.compiler, f"--sysroot={_sysroot(architecture.foreign)}"]
+
+
+def make_arguments(architecture: Architecture) -> list[str]:
+    """What makes the project's Makefile use that compiler, in a folder of its own."""
+    if not architecture.foreign:
+        return []
+    return [f"CC={shlex.join(compiler(architecture))}", f"BUILD={BUILD / architecture.foreign}"]
+
+
 def unpack(archive: apt.Archive, packages: list[str], root: Path) -> None:
-    """Unpack the packages with all that they depend on."""
-    root.mkdir()
-    (root / "status").touch()
-    for deb in archive.download(*archive.missing_from(root / "status", packages)):
+    """Unpack the packages with all that they depend on, to run with their own libraries."""
+    for deb in archive.download_with_dependencies(packages):
         run("dpkg-deb", "-x", deb, root)
     adopt(root, root / "usr/bin", root / "usr/libexec")
 

@@ -10,7 +10,7 @@ from .. import __main__ as lab
 from .. import apt, cache, kernels
 
 COMMANDS = [["demo"], ["shell"], ["run", __file__], ["test", "io_sizes"], ["test-all"],
-            *(["path", name] for name in (*kernels.KERNELS, "arm64", "source-tools"))]
+            *(["path", name] for name in (*kernels.KERNELS, "source-tools"))]
 
 
 class Installing(Exception):
