@@ -37,8 +37,8 @@ depmod = $(if $(DESTDIR),,depmod $(RELEASE))
 
 .PHONY: all modules command test-modules selftests kernel-headers install install-modules \
 	install-rules install-command install-test-modules install-selftests uninstall \
-	uninstall-command deb demo test test-debug test-next test-adapters test-full cross \
-	test-packages soak endurance list-host-suites shell fuzz bench lint clean help
+	uninstall-command deb demo test test-debug test-next test-adapters test-arm64 test-full \
+	cross test-packages soak endurance list-host-suites shell fuzz bench lint clean help
 
 all: modules command ## Build the modules for KDIR (DEBUG=1 adds checks) and the command
 
@@ -129,6 +129,9 @@ test-next: ## Run a few kselftests on the newest kernel of Debian's backports
 test-adapters: ## Run the modules on a model of each adapter's driver
 	@$(LAB) test-all --full --jobs $(or $(JOBS),$(processors)) models models-iwarp models-stock
 
+test-arm64: ## Run a few kselftests between arm64, with 16 KiB pages, and x86-64
+	@$(LAB) test-all --jobs $(or $(JOBS),$(processors)) arm64-client arm64-server
+
 test-full: ## Run the whole matrix of tests, kernels, pairings and providers
 	@$(LAB) test-all --full --jobs $(or $(JOBS),$(processors)) --make test-packages --make cross
 
@@ -176,4 +179,4 @@ clean: ## Remove build/; the lab's cache stays
 	rm -rf $(BUILD)
 
 help: ## Show this list
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 22
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 22

@@ -126,8 +126,7 @@ def test_all(args: argparse.Namespace) -> int:
                        + ", ".join(table))
     apt.install_host_tools("lab")
     apt.install_host_tools("test")
-    chosen = args.passes or [name for name, each in table.items()
-                             if args.full or args.only or not each.apart]
+    chosen = args.passes or passes.by_default(table, also_apart=args.full or bool(args.only))
     targets = suite.host_suites() if "host" in chosen or not (args.passes or args.only) else []
     jobs = {target: partial(suite.run_target, target) for target in args.make}
     jobs |= {name: partial(suite.run_listed_pass, name, table[name], seconds)
@@ -165,7 +164,7 @@ def _parser() -> argparse.ArgumentParser:
     add[test]("tests", nargs="+", metavar="TEST")
     add[test]("--no-final", action="store_true", help=f"leave out {suite.FINAL_TEST}")
     add[test_all]("passes", nargs="*", metavar="PASS",
-                  help="or 'host'; default: all that are not apart, or with --full all")
+                  help="or 'host'; default: all but those on request and, without --full, apart")
     add[test_all]("--full", action="store_true", help="the whole matrix, as in make test-full")
     add[test_all]("-j", "--jobs", type=cli.positive, default=1, metavar="N",
                   help="passes to run at once; each needs a processor and 3 GiB")

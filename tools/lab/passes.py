@@ -24,12 +24,13 @@ class Pass:
     expected_skips: list[str] = field(default_factory=list)
     case_patterns: dict[str, str] = field(default_factory=dict)
     apart: bool = False
+    on_request: bool = False
     itemize: bool = False
 
 
 def _setup(client: str, server: str, provider: str, options: list[str], whole: bool) -> Setup:
     if unknown := set(options) - {"full", "poison", "apart", "one-cpu", "icount", "swiotlb",
-                                  "itemize"}:
+                                  "itemize", "on-request"}:
         raise LabError(f"a pass has no option '{min(unknown)}'")
     return Setup(End.parse(client), None if server == "none" else End.parse(server), provider,
                  Hardware(cpus=1 if "one-cpu" in options else Hardware.cpus,
@@ -55,7 +56,8 @@ def parse(text: str, whole: bool, known_tests: list[str],
                     pass
                 case ["pass", name, client, server, provider, *options] if name not in passes:
                     passes[name] = Pass(_setup(client, server, provider, options, whole),
-                                        apart="apart" in options, itemize="itemize" in options)
+                                        apart="apart" in options, itemize="itemize" in options,
+                                        on_request="on-request" in options)
                 case ["skip", name, *pattern] if pattern:
                     passes[name].expected_skips.append(re.compile(" ".join(pattern)).pattern)
                 case [("cases" | "full-cases") as kind, name, test, *pattern] \
@@ -81,3 +83,9 @@ def parse(text: str, whole: bool, known_tests: list[str],
     if unlisted:
         raise LabError(f"{TABLE} has no line for {', '.join(sorted(unlisted))}")
     return {name: each for name, each in passes.items() if each.tests}
+
+
+def by_default(table: dict[str, Pass], also_apart: bool) -> list[str]:
+    """The passes that run when none is named."""
+    return [name for name, each in table.items()
+            if not each.on_request and (also_apart or not each.apart)]

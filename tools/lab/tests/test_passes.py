@@ -56,8 +56,14 @@ class Table(unittest.TestCase):
 
     def test_make_test_builds_no_kernel(self) -> None:
         table = passes.parse(passes.TABLE.read_text(), False, suite.all_tests())
-        self.assertEqual({end.kernel for each in table.values() if not each.apart
-                          for end in each.setup.ends.values()}, {"6.1", "6.12"})
+        self.assertEqual({end.kernel for name in passes.by_default(table, also_apart=False)
+                          for end in table[name].setup.ends.values()}, {"6.1", "6.12"})
+
+    def test_the_whole_matrix_leaves_out_a_pass_on_request(self) -> None:
+        table = passes.parse(TABLE + "pass three arm64 6.12 rxe on-request\nc.sh three", True,
+                             [*TESTS, "c.sh"])
+        self.assertIn("three", table)
+        self.assertEqual(passes.by_default(table, also_apart=True), ["one", "two"])
 
     def test_an_unlisted_test_is_an_error(self) -> None:
         with self.assertRaisesRegex(LabError, "no line for c.sh"):
