@@ -130,7 +130,8 @@ test-adapters: ## Run the modules on a model of each adapter's driver
 	@$(LAB) test-all --full --jobs $(or $(JOBS),$(processors)) models models-iwarp models-stock
 
 test-arm64: ## Run a few kselftests between arm64, with 16 KiB pages, and x86-64
-	@$(LAB) test-all --jobs $(or $(JOBS),$(processors)) arm64-client arm64-server
+	@$(LAB) test-all --jobs $(or $(JOBS),$(processors)) arm64-client arm64-server \
+		arm64-models
 
 test-full: ## Run the whole matrix of tests, kernels, pairings and providers
 	@$(LAB) test-all --full --jobs $(or $(JOBS),$(processors)) --make test-packages --make cross

@@ -25,6 +25,14 @@ short_registrations() {
 	assert_steady
 }
 
+# It matters where the kernel's pages are larger than 4 KiB.
+page_size_suits() {
+	mount_nfs vers=3,nolock
+	checked_sweep sweep --io direct --step 599
+	assert_used read_chunks write_chunks
+	assert_steady
+}
+
 # rides_out CALL: in each direction, the client's call fails, and then the server's if it has one.
 rides_out() {
 	local visit
@@ -184,6 +192,7 @@ buffers_are_packed() {
 client_is_ours || skip "needs our modules"
 export_fs tmpfs
 add_on qedr,hns,bnxt_re "an MR may end inside a DMA entry" short_registrations
+add_on irdma-roce,erdma "an MR has a page size that the device takes" page_size_suits
 add_on hns,erdma "a registration that fails costs only a moment" rides_out map_mr_sg
 if shim_bounces; then
 	add_on mlx4 "a DMA mapping that fails costs only a moment" rides_out dma_map_sg
