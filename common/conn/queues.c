@@ -65,7 +65,11 @@ struct nfsrdma_cause nfsrdma_queues_create(struct nfsrdma_conn *conn,
 	} while (error);
 
 	error = nfsrdma_io_start(conn);
-	return nfsrdma_errno_cause(error ? NFSRDMA_NO_MEMORY : NFSRDMA_OK, error);
+	if (!error)
+		return (struct nfsrdma_cause){};
+	/* A bounce pool runs out long before memory does. */
+	return nfsrdma_errno_cause(conn->io->dma.bounce_pool ? NFSRDMA_NO_DEVICE_RESOURCES :
+							       NFSRDMA_NO_MEMORY, error);
 }
 
 /* iWARP's disconnect waits for the peer, and meanwhile qedr ignores the move to error. */

@@ -94,7 +94,7 @@ static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 	[NFSRDMA_NO_MEMORY] = {
 		"no_memory", "this host ran out of memory", "check its memory use" },
 	[NFSRDMA_NO_DEVICE_RESOURCES] = {
-		"no_device_resources", "the device has long had no DMA mapping or MR to give",
+		"no_device_resources", "the device has no DMA mapping or MR to give",
 		"enlarge the bounce pool with the boot option swiotlb=, or see 'rdma resource'" },
 	[NFSRDMA_DEVICE_REMOVED] = {
 		"device_removed", "the RDMA device was removed", NULL },

@@ -51,7 +51,6 @@ count_keys() {
 	mount_nfs "vers=3,nolock,noacl,sec=$1"
 	quietly iocheck fill --size 1M "$SERVER_DIR/data"
 	mkdir -p "$SERVER_DIR"/listing/{1..100}
-	exec 9<>"$CLIENT_DIR/data"
 	while read -r flavour kind size registrations invalidations; do
 		[[ $flavour == "$1" ]] || continue
 		one_rpc "$kind" "$size"
@@ -60,8 +59,7 @@ count_keys() {
 		note "$1 $kind $size: $(counter reg_mr) and $(counter local_inv) in $REPEATS RPCs"
 		compare "the REG_MRs" "$(counter reg_mr)" $((REPEATS * registrations))
 		compare "the LOCAL_INVs" "$(counter local_inv)" $((REPEATS * invalidations))
-	done <<<"$STOCK"
-	exec 9>&-
+	done <<<"$STOCK" 9<>"$CLIENT_DIR/data"
 }
 
 start_realm

@@ -48,10 +48,11 @@ small=("${common[@]}" client_registrations=0.00 {client,server}_work_requests=1.
 	server_completions=1.50)
 # On a software device, the server asks for a completion after each 128 KiB.
 large=("${common[@]}" client_registrations=1.00 client_work_requests=2.50
-	server_work_requests=18.50 server_completions=9.50)
+	server_completions=9.50)
 
 add_case "a 4 KiB READ" within_budget randread 4k 200 "${small[@]}"
 add_case "a 4 KiB WRITE" within_budget randwrite 4k 200 "${small[@]}"
-add_case "a 1 MiB READ" within_budget read 1m 20 "${large[@]}"
-add_case "a 1 MiB WRITE" within_budget write 1m 20 "${large[@]}"
+add_case "a 1 MiB READ" within_budget read 1m 20 "${large[@]}" server_work_requests=18.50
+# Its sink is runs of adjacent pages, so only those 128 KiB limit an RDMA Read.
+add_case "a 1 MiB WRITE" within_budget write 1m 20 "${large[@]}" server_work_requests=12.50
 run_cases
