@@ -47,7 +47,7 @@ enum exit_code run_doctor(const struct options *options)
 
 	if (host)
 		unresolved = address_resolve(&server, host, options->port);
-	report_begin(options->json);
+	report_begin(options->json, strlen("listener"));
 
 	check_modules();
 	has_port = check_devices(!host && nfsd_runs());

@@ -5,6 +5,7 @@
 #include "command.h"
 #include "json.h"
 #include "mounts.h"
+#include "status.h"
 
 #define SHOWN_DISCONNECTS 10
 
@@ -66,7 +67,7 @@ static void print_counters(const struct record *conn)
 	       record_text(conn, BAD_MESSAGES));
 }
 
-static void print_conn(const struct record *conn, const struct mounts *mounts)
+void print_conn(const struct record *conn, const struct mounts *mounts)
 {
 	printf("\nConnection %s: %s of %s, %s, %s old\n", record_text(conn, ID),
 	       record_text(conn, ROLE), record_text(conn, PEER), record_text(conn, STATE),
@@ -122,7 +123,7 @@ static void print_text(const struct snapshot *snapshot, const struct mounts *mou
 	print_disconnects(&snapshot->of[CLOSED]);
 }
 
-static void print_json_fields(const struct record *record)
+void print_json_fields(const struct record *record)
 {
 	for (enum key key = 0; key < KEYS; key++) {
 		const struct key_format *format = &key_formats[key];

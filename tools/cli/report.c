@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The report of nfsrdma doctor, as text or as JSON. */
 #include <limits.h>
 
-#include "doctor.h"
 #include "json.h"
-#include "text.h"
+#include "report.h"
 
-static const char *const verdict_words[VERDICTS] = { "ok", "note", "unknown", "fail" };
-static const char *const verdict_marks[VERDICTS] = { "ok", "note", "?", "FAIL" };
+static const char *const verdict_words[VERDICTS] = { "ok", "note", "skipped", "unknown", "fail" };
+static const char *const verdict_marks[VERDICTS] = { "ok", "note", "skip", "?", "FAIL" };
 
 static struct {
 	bool json;
+	bool in_checks;
 	bool in_finding;
+	int width;
 	u32 counts[VERDICTS];
 } report;
 
@@ -49,7 +49,7 @@ void finding(enum verdict verdict, const char *check, const char *reason, const 
 		json_text("reason", reason);
 		report.in_finding = true;
 	} else {
-		printf("%-5s %-9s ", verdict_marks[verdict], check);
+		printf("%-5s %-*s  ", verdict_marks[verdict], report.width, check);
 	}
 	va_start(arguments, format);
 	print_sentence("text", format, arguments);
@@ -61,19 +61,30 @@ void cure(const char *format, ...)
 	va_list arguments;
 
 	if (!report.json)
-		printf("%-5s %-9s ", "", "  cure:");
+		printf("%-5s %-*s  ", "", report.width, "  cure:");
 	va_start(arguments, format);
 	print_sentence("cure", format, arguments);
 	va_end(arguments);
 }
 
-void report_begin(bool json)
+void report_begin(bool json, int longest_check)
 {
 	report.json = json;
+	report.width = longest_check;
 	if (report.json) {
 		json_open(NULL, '{');
 		json_open("checks", '[');
+		report.in_checks = true;
 	}
+}
+
+/* Only for a caller that has more to print before the verdict. */
+void report_end_checks(void)
+{
+	end_finding();
+	if (report.in_checks)
+		json_close(']');
+	report.in_checks = false;
 }
 
 enum exit_code report_end(void)
@@ -81,9 +92,8 @@ enum exit_code report_end(void)
 	u32 faults = report.counts[FAIL];
 	enum verdict worst = faults ? FAIL : report.counts[UNKNOWN] ? UNKNOWN : GOOD;
 
+	report_end_checks();
 	if (report.json) {
-		end_finding();
-		json_close(']');
 		json_text("result", verdict_words[worst]);
 		json_close('}');
 	} else if (faults) {
