@@ -13,12 +13,16 @@ enum exit_code {
 };
 
 struct options {
-	const char *host;
+	const char *host;	/* for verify, HOST:/PATH */
 	const char *file;	/* a saved copy of the status file */
 	const char *output;
+	const char *folder;
+	char *mount_options;	/* each after a comma */
 	bool json;
 	u16 port;
 	u32 count;		/* zero if not given */
+	u32 seed;		/* likewise */
+	double seconds;
 	double interval;	/* seconds */
 	double timeout;
 };
@@ -26,6 +30,7 @@ struct options {
 enum exit_code run_status(const struct options *options);
 enum exit_code run_doctor(const struct options *options);
 enum exit_code run_ping(const struct options *options);
+enum exit_code run_verify(const struct options *options);
 enum exit_code run_top(const struct options *options);
 enum exit_code run_metrics(const struct options *options);
 

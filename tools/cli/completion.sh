@@ -9,6 +9,8 @@ _nfsrdma() {
 	COMPREPLY=()
 	if ((COMP_CWORD == 1)); then
 		choices="$("$program" --help | sed -n 's/^  \([a-z][a-z]*\).*/\1/p') --help --version"
+	elif [[ $command == verify && $previous == @(-[odts]|--options|--folder|--seconds|--seed) ]]; then
+		return 0
 	elif [[ $previous == @(-f|--file|-o|--output) ]]; then
 		compopt -o default 2>/dev/null
 		return 0
@@ -16,6 +18,10 @@ _nfsrdma() {
 		return 0
 	elif [[ $word != -* && $command == @(doctor|ping) ]]; then
 		mapfile -t COMPREPLY < <(compgen -A hostname -- "$word")
+		return 0
+	elif [[ $word != -* && $command == verify ]]; then
+		compopt -o nospace 2>/dev/null
+		mapfile -t COMPREPLY < <(compgen -A hostname -S :/ -- "$word")
 		return 0
 	else
 		choices=$("$program" "$command" --help 2>/dev/null | grep -o -- '--[a-z]*')

@@ -12,6 +12,7 @@
 
 /* One file each */
 void check_modules(void);
+bool mount_would_miss_us(void);
 bool check_devices(bool only_serves);
 bool nfsd_runs(void);
 void check_listener(bool is_the_subject);

@@ -119,3 +119,16 @@ void check_modules(void)
 	else
 		report_nothing_loaded();
 }
+
+/* Whether a mount is sure to get stock or nothing. check_modules() then says which. */
+bool mount_would_miss_us(void)
+{
+	enum answer answer;
+
+	if (is_loaded("rpcrdma"))
+		return true;
+	if (is_loaded("xprtrdma"))
+		return false;
+	answer = ask_modprobe();
+	return answer == STOCK || answer == NOTHING;
+}

@@ -11,29 +11,36 @@
 
 #define DEFAULT_INTERVAL	1
 #define DEFAULT_TIMEOUT		5
+#define VERIFY_SECONDS		60
+#define VERIFY_TIMEOUT		30
 #define MIN_SECONDS		0.001
 #define MAX_SECONDS		86400.0
 
 static const struct flag {
-	char letter;
+	char key;
 	const char *name;
 	const char *value;
 	const char *help;
+	char letter;	/* if it is not @key, as another command's flag has the same */
 } flags[] = {
 	{ 'j', "json", NULL, "print JSON" },
 	{ 'p', "port", "PORT", "the server's RDMA port (default 20049)" },
 	{ 'c', "count", "N", "stop after N (default: 4 pings; top goes on)" },
 	{ 'i', "interval", "SECONDS", "the time between them (default 1)" },
-	{ 'W', "timeout", "SECONDS", "how long to wait for each answer (default 5)" },
+	{ 'W', "timeout", "SECONDS", "how long to wait for each answer (default 5; verify 30)" },
 	{ 'f', "file", "FILE", "read a saved copy of /proc/net/nfsrdma" },
 	{ 'o', "output", "FILE", "replace FILE atomically instead of printing" },
+	{ 'O', "options", "OPTIONS", "mount options, such as vers=3,sec=krb5i", 'o' },
+	{ 'd', "folder", "FOLDER", "where in the export to make the scratch folder" },
+	{ 't', "seconds", "SECONDS", "about how long to run (default 60)" },
+	{ 's', "seed", "N", "repeat the data and sizes of an earlier run" },
 	{ 'h', "help", NULL, "show this help" },
 };
 
 static const struct command {
 	const char *name;
 	const char *operand;
-	const char *letters;
+	const char *keys;
 	enum exit_code (*run)(const struct options *options);
 	const char *help;
 } commands[] = {
@@ -43,11 +50,29 @@ static const struct command {
 	  "Check this machine and the path to HOST, and name the cure for each fault" },
 	{ "ping", " HOST", "jpciWh", run_ping,
 	  "Time NULL RPCs over RDMA, and show what a mount would negotiate" },
+	{ "verify", " HOST:/EXPORT", "jpWOdtsh", run_verify,
+	  "Mount, move checked data in every chunk form, and print a report" },
 	{ "top", "", "cifh", run_top,
 	  "Show live rates, latency and stalls by connection" },
 	{ "metrics", "", "foh", run_metrics,
 	  "Print the counters in Prometheus text format" },
 };
+
+#define for_each_flag(each, command) \
+	for (const struct flag *each = NULL; (each = next_flag(command, each));)
+
+static const struct flag *next_flag(const struct command *command, const struct flag *flag)
+{
+	for (flag = flag ? flag + 1 : flags; flag < flags + ARRAY_SIZE(flags); flag++)
+		if (strchr(command->keys, flag->key))
+			return flag;
+	return NULL;
+}
+
+static char letter_of(const struct flag *flag)
+{
+	return flag->letter ?: flag->key;
+}
 
 static void show_help(void)
 {
@@ -64,12 +89,9 @@ static void show_command_help(const struct command *command)
 {
 	printf("Usage: nfsrdma %s [OPTION]...%s\n%s.\n\n", command->name, command->operand,
 	       command->help);
-	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
-		int used;
+	for_each_flag(flag, command) {
+		int used = printf("  -%c, --%s %s", letter_of(flag), flag->name, flag->value ?: "");
 
-		if (!strchr(command->letters, flag->letter))
-			continue;
-		used = printf("  -%c, --%s %s", flag->letter, flag->name, flag->value ?: "");
 		printf("%*s%s\n", 26 - used, "", flag->help);
 	}
 }
@@ -96,9 +118,19 @@ static double parse_seconds(const char *name, const char *text)
 	return seconds;
 }
 
-static void take_flag(struct options *options, int letter, const char *value)
+/* As with mount(8), the lists of several flags add up. */
+static void add_mount_options(struct options *options, const char *more)
 {
-	switch (letter) {
+	char *earlier = options->mount_options;
+
+	if (asprintf(&options->mount_options, "%s,%s", earlier ?: "", more) < 0)
+		need(NULL);
+	free(earlier);
+}
+
+static void take_flag(struct options *options, char key, const char *value)
+{
+	switch (key) {
 	case 'j':
 		options->json = true;
 		break;
@@ -120,17 +152,27 @@ static void take_flag(struct options *options, int letter, const char *value)
 	case 'o':
 		options->output = value;
 		break;
+	case 'O':
+		add_mount_options(options, value);
+		break;
+	case 'd':
+		options->folder = value;
+		break;
+	case 't':
+		options->seconds = parse_seconds("seconds", value);
+		break;
+	case 's':
+		options->seed = parse_whole("seed", value, U32_MAX);
+		break;
 	}
 }
 
 /* Fills getopt_long()'s two zeroed tables with the flags that @command takes. */
 static void list_flags(const struct command *command, struct option *names, char *letters)
 {
-	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
-		if (!strchr(command->letters, flag->letter))
-			continue;
-		*names++ = (struct option){ flag->name, !!flag->value, NULL, flag->letter };
-		*letters++ = flag->letter;
+	for_each_flag(flag, command) {
+		*names++ = (struct option){ flag->name, !!flag->value, NULL, letter_of(flag) };
+		*letters++ = letter_of(flag);
 		if (flag->value)
 			*letters++ = ':';
 	}
@@ -141,7 +183,8 @@ static enum exit_code run_command(const struct command *command, int argc, char 
 	struct options options = {
 		.port = NFSRDMA_PORT,
 		.interval = DEFAULT_INTERVAL,
-		.timeout = DEFAULT_TIMEOUT,
+		.seconds = VERIFY_SECONDS,
+		.timeout = command->run == run_verify ? VERIFY_TIMEOUT : DEFAULT_TIMEOUT,
 	};
 	struct option names[ARRAY_SIZE(flags) + 1] = {};
 	char letters[2 * ARRAY_SIZE(flags) + 1] = {};
@@ -157,7 +200,9 @@ static enum exit_code run_command(const struct command *command, int argc, char 
 			show_command_help(command);
 			return EXIT_GOOD;
 		}
-		take_flag(&options, letter, optarg);
+		for_each_flag(flag, command)
+			if (letter_of(flag) == letter)
+				take_flag(&options, flag->key, optarg);
 	}
 
 	if (*command->operand && optind < argc)
@@ -165,8 +210,8 @@ static enum exit_code run_command(const struct command *command, int argc, char 
 	if (optind < argc)
 		die(EXIT_USAGE, "unexpected argument '%s'; see 'nfsrdma %s --help'", argv[optind],
 		    command->name);
-	if (!options.host && streq(command->operand, " HOST"))
-		die(EXIT_USAGE, "%s needs a HOST", command->name);
+	if (!options.host && *command->operand && !strchr(command->operand, '['))
+		die(EXIT_USAGE, "%s needs a%s", command->name, command->operand);
 	return command->run(&options);
 }
 

@@ -50,7 +50,7 @@ eventually() {
 # The command line
 
 test_help_and_version() {
-	has "$(nfsrdma --help)" status doctor ping top metrics "Exit status"
+	has "$(nfsrdma --help)" status doctor ping verify top metrics "Exit status"
 	has "$(nfsrdma ping --help)" "Usage: nfsrdma ping" --count --json
 	same "$(nfsrdma --version)" \
 		"nfsrdma $(sed -n '1s/.*(\(.*\)).*/\1/p' "$HERE/../../../packaging/debian/changelog")"
@@ -89,11 +89,51 @@ test_wrong_addresses_are_named() {
 	exits 2 "'\\x1b[2J' is neither" ping $'\e[2J'
 }
 
+test_wrong_exports_are_named() {
+	local value
+
+	exits 2 "verify needs a HOST:/EXPORT" verify
+	exits 2 "unexpected argument '/mnt'" verify localhost:/a /mnt
+	for value in "" localhost localhost:a :/a /a /a:/b nfs://localhost/a -f:/a; do
+		exits 2 "as HOST:/EXPORT, not '$value'" verify --json -- "$value"
+	done
+	for value in ::1:/a localhost:20049:/a "[::1]:20049:/a"; do
+		exits 2 "in brackets, and give a port with --port" verify "$value"
+	done
+	exits 2 "too long" verify "localhost:/$(printf '%02000d' 0)"
+	exits 2 "not an IPv4 address" verify 127.0.1:/a
+	exits 2 "not an IPv6 address" verify "[:::1]:/a"
+	exits 2 "'\\x1b[2J' is neither" verify $'\e[2J:/a'
+}
+
+test_verify_refuses_what_is_unsafe() {
+	local value
+
+	for value in proto=tcp tcp hard bg ro remount sharecache addr=127.0.0.1 vers resvportx; do
+		exits 2 "cannot take '$value'; it takes vers=" verify -o "vers=3,$value" localhost:/a
+	done
+	exits 2 "cannot take 'bg'" verify -o bg --options vers=3 localhost:/a
+	for value in vers= 'sec="sys' "vers=3 bg" 'sec=sys;id'; do
+		exits 2 "'$value' has a bad value" verify -o "$value" localhost:/a
+	done
+	for value in 0 65536 1.5; do
+		exits 2 "'port=$value' is no port" verify -o "port=$value" localhost:/a
+	done
+	exits 2 "options are too long" verify -o "$(printf 'vers=3,%.0s' {1..50})" localhost:/a
+	for value in /tmp .. ../a a/.. a//../../b; do
+		exits 2 "--folder takes a path below the export" verify --folder "$value" localhost:/a
+	done
+	exits 2 "--folder is empty" verify --folder "" localhost:/a
+	exits 2 "--seconds takes seconds" verify --seconds 0 localhost:/a
+	exits 2 "--seed takes a whole number" verify --seed x localhost:/a
+	exits 2 "'--output'" verify --output a localhost:/a
+}
+
 test_the_manual_has_every_flag() {
 	local manual command flag
 
 	manual=$(sed 's/\\-/-/g' "$HERE/../nfsrdma.8")
-	for command in "" status doctor ping top metrics; do
+	for command in "" status doctor ping verify top metrics; do
 		for flag in $(nfsrdma $command --help | grep -o -- '--[a-z]*'); do
 			has "$manual" "$flag" ".B $command"
 		done
@@ -111,10 +151,12 @@ completions() {
 test_completion() {
 	# shellcheck source=tools/cli/completion.sh
 	source "$HERE/../completion.sh"
-	same "$(completions "")" "status doctor ping top metrics --help --version"
+	same "$(completions "")" "status doctor ping verify top metrics --help --version"
 	same "$(completions d)" doctor
 	same "$(completions status --)" "--json --file --help"
 	same "$(completions ping --port "")" ""
+	same "$(completions verify --se)" "--seconds --seed"
+	same "$(completions verify --folder "")" ""
 }
 
 # status
