@@ -119,6 +119,15 @@ late_reply_is_accepted() {
 	assert_eq "the count of read_chunks" "$(xprt_stat read_chunks)" 1
 }
 
+verify_sends_long_calls() {
+	local report
+
+	report=$(nfsrdma verify --seconds 1 --timeout 60 -o "vers=$VERSION,sec=krb5i" \
+		"$NFSRDMA_SERVER:$EXPORT-$FILE_SYSTEM") || fail "$report"
+	assert_match "the report" "$report" \
+		"ok +long_call +[0-9]+ WRITEs.*Not tested: read_chunk, write_chunk\."
+}
+
 start_realm
 add_across "Kerberos" secure_traffic \
 	tmpfs/{3/default/sec=krb5,4.2/1024/sec=krb5i,4.1/default/sec=krb5p} \
@@ -133,6 +142,10 @@ if client_is_ours && server_is_ours; then
 		stuck_writes_stop_no_other_call ext4/3/default/sec=krb5,noacl
 	add_across "Calls that wait for their chunks are not overtaken" \
 		waiting_calls_are_not_overtaken tmpfs/3/default/sec=krb5,noacl
+fi
+if full_effort && client_is_ours; then
+	add_across "nfsrdma verify knows what wrapping does to chunks" verify_sends_long_calls \
+		tmpfs/3/default/sec=krb5i
 fi
 if full_effort; then
 	add_across "a context that is slow to come fails no READ" slow_context_fails_no_read \
