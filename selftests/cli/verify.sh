@@ -144,6 +144,7 @@ dropped_connection() {
 	force_disconnect
 	verify_ends 1
 	says FAIL connection "was lost"
+	assert_match "the report" "$REPORT" "client of [^ ]+, closed"
 	leaves_only
 }
 

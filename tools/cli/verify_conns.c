@@ -106,6 +106,8 @@ void note_lost_conn(void)
 
 		if (is_established(find_id(&snapshot, CONN, id)))
 			continue;
+		if (!i)
+			journal->conn[STATE] = label("closed");
 		begin_check("connection");
 		note(FAIL, "connection_lost", closed ? record_cure(closed) : NULL,
 		     "connection %" PRIu64 " was lost: %s", id,
