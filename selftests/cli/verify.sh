@@ -55,12 +55,17 @@ nothing_is_mounted() {
 	[[ ! -e /proc/fs/nfsfs/volumes || $(</proc/fs/nfsfs/volumes) != *$'\n'* ]]
 }
 
+# By its arguments, as on Linux 6.1 a workqueue's thread has the command's name.
+nothing_runs() {
+	! quietly pgrep -f '^(nfsrdma verify|mount.nfs) '
+}
+
 # leaves_only [DIR [NAMES]]
 leaves_only() {
 	assert_eq "what the export holds" "$(on_server ls -A "${1:-$EXPORT}")" "${2:-}"
 	assert_eq "what is left in /tmp" "$(compgen -G '/tmp/nfsrdma-verify*' || true)" ""
 	patiently nothing_is_mounted
-	assert_fails pidof -q nfsrdma mount.nfs
+	nothing_runs || fail "a process is left"
 }
 
 healthy() {
@@ -163,12 +168,12 @@ interrupted() {
 	signal_job verify "$1"
 	if [[ $1 == KILL ]]; then
 		verify_ends 137
+		patiently nothing_runs
 		patiently nothing_is_mounted
 	else
 		verify_ends 3
 		says '\?' run "SIG$1"
 	fi
-	patiently eval '! pidof -q nfsrdma'
 	leaves_only
 }
 
