@@ -7,12 +7,13 @@
 # shellcheck source=selftests/lib/peer.sh
 source "$(dirname "$0")/lib/peer.sh"
 
-# A busy server may have no such run of pages to give.
+# A busy server may have no such run of pages to give.  A sink tries for runs, but does
+# without, and so asks for no direct reclaim, which is the flag below.
 long_trailer_needs_no_large_pages() {
 	defer on_server rmdir "$TRACE_INSTANCES/nfsrdma-server"
 	on_server host_start_trace server
 	on_server write_to "$TRACE_INSTANCES/nfsrdma-server/events/kmem/mm_page_alloc/filter" \
-		'order >= 6 && comm ~ "kworker*"'
+		'order >= 6 && gfp_flags & 0x400 && comm ~ "kworker*"'
 	on_server write_to "$TRACE_INSTANCES/nfsrdma-server/events/kmem/mm_page_alloc/enable" 1
 	on_server conformance-peer legal-calls "$NFSRDMA_SERVER" "$EXPORT" "$PORT" \
 		read-chunk-1m-then-inline >&2
