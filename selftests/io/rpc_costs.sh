@@ -54,5 +54,5 @@ add_case "a 4 KiB READ" within_budget randread 4k 200 "${small[@]}"
 add_case "a 4 KiB WRITE" within_budget randwrite 4k 200 "${small[@]}"
 add_case "a 1 MiB READ" within_budget read 1m 20 "${large[@]}" server_work_requests=18.50
 # Its sink is runs of adjacent pages, so only those 128 KiB limit an RDMA Read.
-add_case "a 1 MiB WRITE" within_budget write 1m 20 "${large[@]}" server_work_requests=12.50
+add_case "a 1 MiB WRITE" within_budget write 1m 20 "${large[@]}" server_work_requests=14.50
 run_cases

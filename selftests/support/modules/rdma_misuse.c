@@ -71,7 +71,12 @@ static void post_receive(struct ib_qp *qp, const struct ib_sge *sge)
 /* The result of each post is of no interest: rdma_shim keeps the record. */
 static void post_requests(struct ib_qp *qp, struct ib_mr *mr)
 {
-	struct ib_reg_wr reg = { .wr.opcode = IB_WR_REG_MR, .mr = mr, .key = mr->rkey };
+	struct ib_reg_wr reg = {
+		.wr.opcode = IB_WR_REG_MR,
+		.mr = mr,
+		.key = mr->rkey,
+		.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
+	};
 	struct ib_send_wr inv = { .opcode = IB_WR_LOCAL_INV, .ex.invalidate_rkey = mr->rkey };
 	struct ib_rdma_wr read = { .wr.opcode = IB_WR_RDMA_READ };
 	int i, pairs = QUEUE_DEPTH / 2 + making("never_signal");
