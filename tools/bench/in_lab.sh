@@ -184,8 +184,9 @@ profile() {
 	perf record --quiet --all-cpus --event cpu-clock --count 100003 --no-buildid \
 		--no-bpf-event --output "$TMP/perf.data" -- sleep "${BENCH_MS}e-3"
 	stop_fio
-	perf report --stdio --quiet --input "$TMP/perf.data" --sort dso,symbol \
-		--fields sample,dso,symbol --field-separator=$'\t' >/out/samples.txt
+	# Left to itself, perf may read /proc/kcore, and then takes all modules for the kernel.
+	perf report --stdio --quiet --kallsyms /proc/kallsyms --input "$TMP/perf.data" \
+		--sort dso,symbol --fields sample,dso,symbol --field-separator=$'\t' >/out/samples.txt
 }
 
 two_hosts || make_quiet_device
