@@ -64,30 +64,24 @@ writes_wait_for_their_reads() {
 	assert_steady
 }
 
-small_rpcs_for() {
-	local end=$((SECONDS + $1))
-
-	while ((SECONDS < end)); do
-		quietly stat --file-system "$MNT"
-		sleep 0.3
-	done
-}
-
-# Once the device has refused an MR, idle ones go within seconds.  Small RPCs keep the keepalive
-# away, whose completion would retire the REG_MRs.
+# Once the device has refused an MR, idle ones go within 4 s.  A few small RPCs keep the keepalive
+# away meanwhile, whose completion would retire the REG_MRs.  More would ask for one themselves.
 mrs_outlive_their_requests() {
 	local destroyed
 
-	set_peer_timeouts 3
 	mount_with_data
 	defer shim_set faults
 	for _ in 1 2 3; do
-		destroyed=$(counter mrs_destroyed)
 		shim_set faults alloc_mr=1
 		read_at_once 16
 		read_at_once 8
-		small_rpcs_for 3
+		destroyed=$(counter mrs_destroyed)
+		for _ in 1 2; do
+			sleep 1.6
+			quietly stat --file-system "$MNT"
+		done
 		wait_until 10 counter_exceeds mrs_destroyed "$destroyed"
+		sleep 2
 	done
 }
 
