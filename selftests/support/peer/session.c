@@ -79,7 +79,7 @@ struct session open_session(struct link *link)
 	return session;
 }
 
-static void obtain_delegation(struct session *session, struct handle file)
+static bool obtain_delegation(struct session *session, struct handle file)
 {
 	struct compound compound = start_sequence(session);
 	struct stream *arguments, *reply;
@@ -95,7 +95,19 @@ static void obtain_delegation(struct session *session, struct handle file)
 	/* Two operations with their statuses; OPEN's state ID, change and flags. */
 	get_bytes(reply, SEQUENCE_RESULT_SIZE + 16 + STATEID_SIZE + 24);
 	get_bytes(reply, 4 * get32(reply));	/* attributes set */
-	require(get32(reply) == DELEGATE_READ, "the server granted no delegation");
+	return get32(reply) == DELEGATE_READ;
+}
+
+/* nfsd keeps recalled files in a small Bloom filter, and so now and then declines a new one. */
+static struct handle create_delegated_file(struct session *session)
+{
+	for (int tries = 1;; tries++) {
+		struct handle file = create_file();
+
+		if (obtain_delegation(session, file))
+			return file;
+		require(tries < 5, "the server granted no delegation");
+	}
 }
 
 /* Returns its XID. */
@@ -126,10 +138,9 @@ static uint32_t check_callback(struct session *session, struct arrival *arrival)
 struct stream provoke_callback(struct session *session)
 {
 	struct header header = { 0, 1, CALLBACK_GRANT, RDMA_MSG };
-	struct handle file = create_file();
+	struct handle file = create_delegated_file(session);
 	struct stream answer = {};
 
-	obtain_delegation(session, file);
 	try_to_write(file);
 	header.xid = check_callback(session, expect_arrival(session->link));
 
