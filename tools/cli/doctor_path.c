@@ -61,11 +61,11 @@ static bool check_route(struct path *path)
 }
 
 /* On a connection of its own. */
-static bool answers_null(const union address *server, double timeout)
+static bool answers_null(const union address *server, double timeout, enum null_size size)
 {
 	struct null_result result;
 	struct link link;
-	bool answers = link_open(&link, server, timeout) && null_rpc(&link, NULL_SMALL, &result);
+	bool answers = link_open(&link, server, timeout) && null_rpc(&link, size, &result);
 
 	link_close(&link);
 	return answers;
@@ -81,7 +81,7 @@ static u16 find_other_port(const struct path *path)
 	for (size_t i = 0; i < count; i++) {
 		union address other = address_with_port(&path->server, usual[i]);
 
-		if (usual[i] != port_of(path) && answers_null(&other, path->link.timeout))
+		if (usual[i] != port_of(path) && answers_null(&other, path->link.timeout, NULL_SMALL))
 			return usual[i];
 	}
 	return 0;
@@ -159,8 +159,9 @@ static bool died_unexplained(const struct link *link)
 }
 
 /*
- * The only place where this command infers a wrong MTU. Lost packets take a timeout to show,
- * whereas a server that has no memory for the RPC hangs up at once.
+ * The only place where this command infers a wrong MTU. Lost packets take a timeout to show.
+ * A server hangs up at once if its own interface refuses the packets, but also if it has no
+ * memory for the RPC, so that counts only if it happens again.
  */
 static bool send_large(struct path *path, enum null_size size, struct null_result *result)
 {
@@ -171,7 +172,8 @@ static bool send_large(struct path *path, enum null_size size, struct null_resul
 	if (null_rpc(link, size, result))
 		return true;
 	hung_up = !link_failed_for(link, NFSRDMA_PEER_SILENT) && now() - start < AT_ONCE_SECONDS;
-	if (!died_unexplained(link) || hung_up || !answers_null(&path->server, link->timeout)) {
+	if (!died_unexplained(link) || !answers_null(&path->server, link->timeout, NULL_SMALL) ||
+	    (hung_up && answers_null(&path->server, link->timeout, size))) {
 		report_with_usual_cure(path, "transfer");
 		return false;
 	}
