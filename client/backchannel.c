@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* NFSv4.1 callbacks, which arrive on the connection that carries our Calls (RFC 8167). */
+/* NFSv4.1 callbacks, which arrive on a connection that carries our Calls (RFC 8167). */
 #include <linux/sunrpc/bc_xprt.h>
 
 #include "client.h"
@@ -82,6 +82,7 @@ static bool hand_over(struct link *link, struct callback *callback)
 	wanted = link->transport->backchannel_users && xprt->bc_serv && xprt_get(xprt);
 	if (wanted) {
 		nfsrdma_conn_get(&link->conn);
+		atomic_inc(&link->callbacks);
 		atomic_inc(&xprt->bc_slot_count);
 		nfsrdma_queue_callback(xprt->bc_serv, &callback->rqst);
 	}
@@ -122,17 +123,13 @@ void backchannel_receive(struct link *link, struct nfsrdma_header *header,
 	}
 }
 
-/* With the send lock, and the connection entered. */
-int backchannel_send(struct link *link, struct rpc_rqst *rqst)
+static int send_answer(struct callback *callback)
 {
-	struct callback *callback = container_of(rqst, struct callback, rqst);
+	struct rpc_rqst *rqst = &callback->rqst;
+	struct link *link = callback->link;
 	struct nfsrdma_conn *conn = &link->conn;
 	struct nfsrdma_message *message;
 	LIST_HEAD(chains);
-
-	/* A later link has no Receive for this Reply. The server repeats the callback there. */
-	if (callback->link != link || callback->answered)
-		return 0;
 
 	message = nfsrdma_message_inline(conn, link->outgoing, rqst->rq_xid, &rqst->rq_snd_buf);
 	/* sunrpc tries again in a moment. */
@@ -140,7 +137,7 @@ int backchannel_send(struct link *link, struct rpc_rqst *rqst)
 		return -ENOBUFS;
 	if (message == ERR_PTR(-ENOMEM)) {
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
-		return -ENOTCONN;
+		return 0;
 	}
 
 	callback->answered = true;
@@ -151,6 +148,19 @@ int backchannel_send(struct link *link, struct rpc_rqst *rqst)
 	return 0;
 }
 
+/* With transport->lock. If its link has failed, the server repeats the callback on another. */
+int backchannel_send(struct rpc_rqst *rqst)
+{
+	struct callback *callback = container_of(rqst, struct callback, rqst);
+	int error;
+
+	if (callback->answered || !nfsrdma_conn_enter(&callback->link->conn))
+		return 0;
+	error = send_answer(callback);
+	nfsrdma_conn_leave(&callback->link->conn);
+	return error;
+}
+
 void backchannel_free(struct rpc_rqst *rqst)
 {
 	struct callback *callback = container_of(rqst, struct callback, rqst);
@@ -159,6 +169,7 @@ void backchannel_free(struct rpc_rqst *rqst)
 
 	if (!callback->answered)
 		nfsrdma_drop_call(conn);
+	atomic_dec(&callback->link->callbacks);
 	nfsrdma_conn_put(conn);
 	destroy(callback);
 	xprt_put(xprt);

@@ -225,165 +225,161 @@ static void count_call(struct marshal *marshal)
 		transport_count(transport, STAT_BYTES_OFFERED, request->reply_map->length);
 }
 
-static struct client_request *request_get(struct link *link, struct rpc_rqst *rqst)
+static struct client_request *request_get(struct link *link, __be32 xid, enum request_kind kind)
 {
 	struct client_request *request = nfsrdma_pool_get(&link->request_pool);
-	/* sunrpc also repeats a Call on one connection, if its Reply came while it was encoding. */
-	bool resent = RPC_WAS_SENT(rqst->rq_task) &&
-		      rqst->rq_connect_cookie != rqst->rq_xprt->connect_cookie;
 
 	if (request)
 		*request = (struct client_request){
 			.link = link,
-			.xid = rqst->rq_xid,
-			.kind = resent ? REQUEST_RESENT : REQUEST_NEW,
+			.xid = xid,
+			.kind = kind,
 			.sent = jiffies,
-			.timeout = timeout_for_call(rqst, resent),
-			.gss_sequence = *nfsrdma_gss_sequence(rqst),
+			.in_order = LIST_HEAD_INIT(request->in_order),
 		};
 	return request;
 }
 
 /* Enters @request in the table and sends its Call, after which it may end at any moment. */
-static void request_send(struct client_request *request, struct nfsrdma_message *message,
-			 struct list_head *chains)
+static void request_send(struct client_request *request, struct client_rpc *rpc,
+			 struct nfsrdma_message *message, struct list_head *chains)
 {
 	struct link *link = request->link;
 
 	trace_nfsrdma_client_call(request);
 	spin_lock(link_table_lock(link));
 	hash_add(link->requests, &request->hash, (__force u32)request->xid);
+	if (rpc) {
+		request_attach(request, rpc);
+		stripe_note_call(request);
+	}
 	link->open_resends += request->kind == REQUEST_RESENT;
 	timeout_arm(link, request->sent + request->timeout);
 	spin_unlock(link_table_lock(link));
+
 	nfsrdma_send_call(&link->conn, message, chains, &request->posted);
+	if (link->transport->path_count > 1)
+		nfsrdma_conn_hurry(&link->conn);
 }
 
 /* The caller holds a credit. Nothing reaches the device unless this succeeds. */
-static int marshal_and_send(struct link *link, struct rpc_rqst *rqst)
+static int marshal_and_send(struct link *link, struct client_rpc *rpc)
 {
+	struct rpc_rqst *rqst = &rpc->rqst;
+	/* sunrpc also repeats a Call on one connection, if its Reply came while it was encoding. */
+	bool resent = rpc->serial && rpc->serial != link->serial;
+	struct client_request *request = request_get(link, rqst->rq_xid,
+						     resent ? REQUEST_RESENT : REQUEST_NEW);
 	struct marshal marshal = {
 		.link = link,
 		.rqst = rqst,
-		.request = request_get(link, rqst),
+		.request = request,
 		.call = shape_of(rqst, &rqst->rq_snd_buf),
 		.reply = shape_of(rqst, &rqst->rq_rcv_buf),
 		.chains = LIST_HEAD_INIT(marshal.chains),
 	};
 	struct nfsrdma_message *message;
 
-	if (!marshal.request)
+	if (!request)
 		return -ENOMEM;
 	nfsrdma_shape_trim(&marshal.reply);
 	message = compose(&marshal);
 	if (IS_ERR(message)) {
-		request_put(marshal.request);
+		request_put(request);
 		return PTR_ERR(message);
 	}
 	count_call(&marshal);
 
-	if (marshal.request->kind == REQUEST_NEW)
-		marshal.request->timeout = min(marshal.request->timeout,
-					       timeout_before_failure(rqst));
+	request->gss_sequence = *nfsrdma_gss_sequence(rqst);
+	request->timeout = timeout_for_call(rqst, resent);
+	if (!resent)
+		request->timeout = min(request->timeout, timeout_before_failure(rqst));
 	rqst->rq_xtime = ktime_get();
 	rqst->rq_xmit_bytes_sent += rqst->rq_snd_buf.len;
-	request_send(marshal.request, message, &marshal.chains);
+	WRITE_ONCE(link->transport->used, true);
+	request_send(request, rpc, message, &marshal.chains);
 	return 0;
 }
 
-/* The caller holds a credit. */
-static int send_null_call(struct link *link, struct rpc_rqst *rqst)
+static int take_credit(struct link *link)
 {
-	struct client_request *request = request_get(link, rqst);
-	__be32 call[NFSRDMA_MIN_CALL / XDR_UNIT] = {};
-	struct xdr_buf buf = { .head = { { call, sizeof(call) } }, .len = sizeof(call) };
-	struct nfsrdma_message *message;
-	LIST_HEAD(chains);
+	int error = nfsrdma_begin_call(&link->conn);
 
-	if (!request)
-		return -ENOMEM;
-	/* sunrpc counts its XIDs up, so this one is far from all that are in use. */
-	request->xid ^= cpu_to_be32(BIT(31) | BIT(7));
-	request->kind = REQUEST_NULL_CALL;
-	request->state = REQUEST_FENCED;
-
-	/* The same program and version. Procedure, credential and verifier stay zero. */
-	memcpy(call, rqst->rq_snd_buf.head[0].iov_base, NFSRDMA_RPC_PROCEDURE * XDR_UNIT);
-	call[0] = request->xid;
-	message = nfsrdma_message_inline(&link->conn, link->outgoing, request->xid, &buf);
-	if (IS_ERR(message))
-		request_put(request);
-	else
-		request_send(request, message, &chains);
-	return PTR_ERR_OR_ZERO(message);
-}
-
-/*
- * A new connection has one credit. A first Call that waited for the server's storage would
- * stall the whole mount, so a NULL Call goes ahead of it and fetches the grant.
- */
-static void open_window(struct link *link, struct rpc_rqst *rqst)
-{
-	link->needs_null_call = false;
-	if (rqst->rq_task->tk_msg.rpc_proc->p_proc && !nfsrdma_begin_call(&link->conn) &&
-	    send_null_call(link, rqst))
-		nfsrdma_cancel_call(&link->conn);
-}
-
-/*
- * NFSv3 sends again after each timeout. But the connection loses nothing, so the server has
- * the Call. A second copy would take a credit that may never come back, and use rkeys that the
- * first Reply ends. So we go on waiting, and timeout.c decides when the Call is lost.
- *
- * Returns 1 if the Call is to be sent.
- */
-static int check_resend(struct link *link, struct rpc_rqst *rqst)
-{
-	struct client_request *request;
-	bool lost, send;
-
-	spin_lock(link_table_lock(link));
-	request = request_find(link, rqst->rq_xid);
-	lost = request && !request_has_rpc(request);
-	send = !request && !rqst->rq_reply_bytes_recvd;
-	spin_unlock(link_table_lock(link));
-	if (!lost)
-		return send;
-	nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
-	return -ENOTCONN;
-}
-
-/* With the send lock, and the connection entered. No error here fails an RPC. */
-int call_send(struct link *link, struct rpc_rqst *rqst)
-{
-	int error;
-
-	if (RPC_WAS_SENT(rqst->rq_task)) {
-		error = check_resend(link, rqst);
-		if (error <= 0)
-			return error;
+	if (error == -EAGAIN && !READ_ONCE(link->starved)) {
+		WRITE_ONCE(link->starved, true);
+		nfsrdma_count(&link->conn, NFSRDMA_CREDIT_STALLS, 1);
 	}
+	return error;
+}
 
-	if (unlikely(link->needs_null_call))
-		open_window(link, rqst);
-	error = nfsrdma_await_credit(&link->conn, rqst->rq_xprt);
+/*
+ * With transport->lock, @rpc pinned and the link entered. No error fails the RPC: it has to wait
+ * for a credit (-EAGAIN), the device (-ENOBUFS), memory (-ENOMEM) or another link (-ENOTCONN).
+ */
+int call_send(struct link *link, struct client_rpc *rpc)
+{
+	int error = take_credit(link);
+
 	if (error)
 		return error;
-	error = marshal_and_send(link, rqst);
+	error = marshal_and_send(link, rpc);
 	if (!error)
 		return 0;
 
 	nfsrdma_cancel_call(&link->conn);
-	if (error == -ENOBUFS) {
-		/* A Reply frees something too, and also wakes the senders. */
-		xprt_wait_for_buffer_space(rqst->rq_xprt);
-		nfsrdma_retry_later(&link->conn);
-		return -EAGAIN;
-	}
+	if (error == -ENOBUFS)
+		return error;
 	transport_count(link->transport, STAT_MARSHAL_FAILURES, 1);
 	if (error == -ENOMEM)
 		return error;
 	/* The header overflowed, so the device put fewer pages in an MR than it advertises. */
 	nfsrdma_conn_fail(&link->conn, NFSRDMA_SHORT_REGISTRATION);
 	return -ENOTCONN;
+}
+
+static int compose_own(struct link *link, enum request_kind kind, __be32 *words, u32 length)
+{
+	struct xdr_buf buf = { .head = { { words, length } }, .len = length };
+	struct client_request *request;
+	struct nfsrdma_message *message;
+	LIST_HEAD(chains);
+
+	/* sunrpc counts its XIDs up, so this one is far from all that are in use. */
+	words[0] = (__force __be32)(READ_ONCE(link->transport->xprt.xid) + (u32)BIT(31) +
+				    link->own_calls++);
+	request = request_get(link, words[0], kind);
+	if (!request)
+		return -ENOMEM;
+	request->state = REQUEST_FENCED;
+	request->timeout = timeout_for_own_call(link->transport);
+	message = nfsrdma_message_inline(&link->conn, link->outgoing, request->xid, &buf);
+	if (IS_ERR(message))
+		request_put(request);
+	else
+		request_send(request, NULL, message, &chains);
+	return PTR_ERR_OR_ZERO(message);
+}
+
+/* As call_send(), for a small Call that has no RPC. This fills in its XID. */
+int call_send_own(struct link *link, enum request_kind kind, __be32 *words, u32 length)
+{
+	int error = take_credit(link);
+
+	if (error)
+		return error;
+	error = compose_own(link, kind, words, length);
+	if (error)
+		nfsrdma_cancel_call(&link->conn);
+	return error;
+}
+
+/* To the program of the transport's RPCs. Procedure, credential and verifier are zero. */
+int call_send_null(struct link *link)
+{
+	__be32 call[NFSRDMA_MIN_CALL / XDR_UNIT] = {
+		0, cpu_to_be32(NFSRDMA_RPC_CALL), cpu_to_be32(RPC_VERSION),
+		cpu_to_be32(link->transport->program), cpu_to_be32(link->transport->version),
+	};
+
+	return call_send_own(link, REQUEST_NULL_CALL, call, sizeof(call));
 }

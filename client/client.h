@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The client. A transport is the rpc_xprt that sunrpc knows. It has one link at a time, which
- * is a connection of the core's. Each Call in flight on a link is a request.
+ * The client. A transport is the rpc_xprt that sunrpc knows. It has one or more paths to its
+ * server, and on those its links, each a connection of the core's. An RPC's Call waits in the
+ * transport's queue until a link can take it, and is then a request of that link.
  */
 #ifndef NFSRDMA_CLIENT_H
 #define NFSRDMA_CLIENT_H
@@ -10,7 +11,9 @@
 
 #include <nfsrdma/compat.h>
 #include <nfsrdma/map.h>
+#include <nfsrdma/netlink.h>
 #include <nfsrdma/plan.h>
+#include <nfsrdma/rails.h>
 #include <nfsrdma/xprt.h>
 
 /* The client is on the path that frees memory, so it must not wait for reclaim. */
@@ -38,47 +41,211 @@ enum transport_stat {
 	STAT_COUNT
 };
 
-/* What connecting remembers from one attempt to the next. The send lock guards it. */
+/* A transport is loaded from its LOAD_SIGNS'th sign of load, until LOAD_MEMORY passes with none. */
+#define LOAD_SIGNS	4
+#define LOAD_MEMORY	(15 * HZ)
+/* Between the roster Calls of a transport that is in use, but not loaded. */
+#define IDLE_REFRESH	(30 * HZ)
+
+enum rpc_class {
+	CLASS_OTHER,
+	CLASS_DATA,			/* a READ or a WRITE of a file */
+	CLASS_COUNT
+};
+
+/* An RPC's slot. xprt.queue_lock guards what follows its class. */
+struct client_rpc {
+	struct rpc_rqst rqst;		/* first, for xprt_free() */
+	enum rpc_class class;
+
+	struct list_head node;		/* in one of the transport's queues, or else empty */
+	struct client_request *request;	/* while its Call is in flight */
+	u32 ticket;			/* its place among the transport's GSS Calls, or zero */
+
+	/* Of the link that last carried it, if @serial is not zero */
+	u32 serial;
+	struct in6_addr source;
+	unsigned long detached;
+};
+
+/* What a path remembers from one attempt to the next. */
 struct history {
 	unsigned long last_attempt;
 	unsigned long outage_began;
 	unsigned int failures;		/* in a row */
+	u8 jitter;
 	bool rejected;			/* by the peer, or links keep failing: retry more slowly */
 	bool infiniband;		/* where each attempt asks the subnet manager for a path */
+	bool iwarp;
 	bool resends_failed;		/* the last link broke with no resent Call answered */
 	u64 logged_reasons;
 	unsigned long logged_at;
 };
 
+enum path_origin {
+	ORIGIN_MOUNTED		= BIT(0),
+	ORIGIN_ADDED		= BIT(1),	/* the operator vouches for it */
+	ORIGIN_DISCOVERED	= BIT(2),	/* only a group's proof does */
+};
+
+#define PATH_COUNTERS	3
+
+/* A source address, a server address and the port between them. transport->lock guards it. */
+struct client_path {
+	struct list_head node;
+	struct transport *transport;
+	struct nfsrdma_record record;
+	struct sockaddr_storage source;	/* of no family, if routing chooses */
+	unsigned int origins;		/* with none, it drains and goes */
+	bool avoided;			/* by a rule: it drains and stays */
+	unsigned long offered;		/* when both ends last had its addresses */
+
+	struct link *attempt;
+	struct link *parallel;		/* a second attempt: see attempt_may_double() */
+	unsigned long last_try;		/* the start of either */
+	u32 port_picks;			/* that were taken, in this attempt */
+	bool tried;			/* it has failed since sunrpc asked to connect */
+	bool tried_urgently;		/* since RPCs last had all the links that they need */
+	bool untried;			/* it is owed an attempt */
+	struct history history;
+	unsigned long rest_began, rest;
+
+	/* For /proc. Changing these takes xprt.queue_lock too. */
+	struct sockaddr_storage peer;	/* its port is the transport's */
+	struct sockaddr_storage local;
+	char device[IB_DEVICE_NAME_MAX];
+	int ifindex;
+	bool down;
+	unsigned int failures;
+	time64_t failed_at;
+	struct nfsrdma_cause cause;
+	u64 counts[PATH_COUNTERS];	/* of its links that have gone */
+};
+
+/* One line of 'nfsrdma path'. */
+struct rule {
+	struct list_head node;
+	struct nfsrdma_record record;
+	bool avoid;
+	struct sockaddr_storage server, peer, source;
+	char name[];
+};
+
+/* As sunrpc sees it. */
+enum transport_state {
+	TRANSPORT_DOWN,
+	TRANSPORT_CONNECTING,		/* it holds the send lock */
+	TRANSPORT_UP,
+	TRANSPORT_CLOSING,		/* it has lost its last link, and has told sunrpc */
+};
+
+/* What the upkeep has yet to act on. */
+enum transport_event {
+	EVENT_RULES,
+	EVENT_ADDRESSES,
+	EVENT_DEVICE,
+};
+
 struct transport {
 	struct rpc_xprt xprt;		/* first, for xprt_alloc() */
 	struct nfsrdma_tunables tunables;
+	bool multipath;
+	char name[NFSRDMA_NAME_LENGTH + 1];	/* as mounted; sunrpc frees its copy too soon */
+	struct list_head node;		/* see rules.c */
+	unsigned long events;
+	struct delayed_work upkeep;
+	struct delayed_work queue_work;
 
-	/* Changing it takes both the send lock and xprt.queue_lock. */
-	struct link *link;
-
-	struct work_struct connect_work;
-	wait_queue_head_t attempt_settled;
+	/* Held to send, and for the upkeep. It guards this block, and nests inside the send lock. */
+	struct mutex lock;
+	enum transport_state state;
+	unsigned long upkeep_delay;
 	bool soft_connect;		/* the task that wants to connect would rather fail */
-	struct history history;
+	bool pinging;			/* and its Call is a NULL */
+	u32 program, version;
+	unsigned short port;
 
-	/* From the latest link, for those who cannot wait for one. */
+	struct list_head paths;
+	u32 path_count;
+	struct client_path *mounted;		/* the first, which is always there */
+	struct client_path *hurried_path;	/* to be tried next, and at once */
+	unsigned long last_path;	/* the id of the last main link's */
+	bool has_added_paths;
+	bool binds_explicitly;		/* see note_gss_call() */
+	u32 sibling;			/* its number among the transports of nconnect */
+
+	struct link *main, *control;
+	u32 data_links;
+	unsigned long load_seen;
+	u32 load_signs;
+	u32 tickets;
+	bool gss_data;			/* it has carried some */
+	enum rpc_class turn;		/* whose queue goes first */
+	u32 serial;			/* of the latest link */
+
+	bool grouped;			/* the server is ours, and has given us @key */
+	bool founded_insecurely;
+	struct nfsrdma_group_key key;
+	unsigned long doubted;		/* since when the server may not know it, or zero */
+	unsigned long roster_sent;
+	bool used;			/* since then */
+
+	/* xprt.queue_lock guards this block. Changing @links takes @lock too. */
+	struct list_head links;		/* oldest first */
+	struct list_head queues[CLASS_COUNT];
+	struct list_head quarantined;
+	struct list_head lost;		/* RPCs whose link has ended */
+	unsigned int losses;		/* Calls that were left unanswered so */
+	u64 queued_kib;
+	struct nfsrdma_roster_result result;
+	bool has_result;		/* from this group */
+
+	/* See slots.c. */
+	u32 slots[CLASS_COUNT];
+	struct rpc_wait_queue other_backlog;
+
+	/* From the latest first link, for those who cannot wait for one. */
 	u32 callback_credits;
 	u32 callback_size;
 	unsigned int backchannel_users;	/* under xprt.bc_pa_lock */
 
+	atomic_t siblings;
 	atomic64_t stats[STAT_COUNT];
+};
+
+/* See uses.c. */
+enum link_use {
+	USE_SPARE,
+	USE_MAIN,
+	USE_DATA,
+	USE_CONTROL,
+};
+
+/* How fast a link moves file data, while it has any to move. */
+struct meter {
+	u64 queued_kib;
+	ktime_t progress;		/* its last Reply, or the Call that ended its idleness */
+	u64 busy_ns;			/* these two decay together */
+	u32 moved_kib;
 };
 
 struct link {
 	struct nfsrdma_conn conn;
+	struct sockaddr_storage server;	/* as it is mounted */
+	struct sockaddr_storage source;
 	unsigned long born;
+	u32 timeout;			/* of its attempt, in seconds */
 	bool in_parallel;		/* it began as a parallel connect attempt */
 	bool ready;			/* it was established, and may have failed since */
 	bool reserved_port;		/* it binds a source port under 1024 */
 	bool reconnecting;		/* the server has been reached before */
 	u64 quiet_reasons;		/* a bit for each that a failed attempt does not log */
 	struct completion released;
+
+	u32 serial;
+	enum nfsrdma_join_type join;
+	struct nfsrdma_group_key key;
+	unsigned long path_id;
 
 	spinlock_t lock;		/* guards the two below, and is held to use them */
 	struct transport *owner;	/* who wants to hear of the connection's fate */
@@ -88,21 +255,43 @@ struct link {
 	struct transport *transport;
 	unsigned long replies;
 	unsigned long replies_at_tick;
-	bool needs_null_call;		/* under the send lock */
+	bool starved;			/* a Call has found no credit since the last Reply */
+	atomic_t callbacks;		/* that it has yet to answer */
 	struct link *parallel;		/* only the notify work uses it: see stale.c */
+
+	/* Under transport->lock, while the transport owns it */
+	struct list_head node;
+	struct client_path *path;
+	enum link_use use;
+	unsigned int losses_told;	/* to the server: see group_fence() */
+	unsigned long suspected, witnessed;	/* since when, or zero: see failover.c */
+	bool ending_noted;
+	u32 own_calls;
 
 	/* xprt.queue_lock guards this block and the state of each request in the table. */
 	DECLARE_HASHTABLE(requests, 7);
+	unsigned int rpcs;		/* that wait for one of those */
+	bool cautious;			/* it takes one RPC at a time, until one is answered */
 	unsigned int open_resends;	/* resent Calls that have no Reply yet */
 	bool resend_answered;
+	struct meter meter;
+	unsigned long last_reply;
+	struct list_head unverified;	/* GSS Calls that the server may not have seen, in order */
 	bool timer_armed;
 	unsigned long timer_due;
 	struct delayed_work timer;
 
 	struct nfsrdma_pool request_pool;
 	struct nfsrdma_pool bounce_pool;
-	struct nfsrdma_header *outgoing;	/* scratch of whoever holds the send lock */
+	struct nfsrdma_header *outgoing;	/* scratch of whoever holds transport->lock */
 	struct nfsrdma_header *incoming;	/* scratch of the completion handler */
+};
+
+/* What failover.c has found. */
+enum unrest {
+	UNREST_NONE,
+	UNREST_SUSPECT,			/* a link is silent */
+	UNREST_NO_WITNESS,		/* and no other path has a link that is not */
 };
 
 /* What a Reply's header said, once checked against the offer. */
@@ -138,6 +327,7 @@ enum request_kind {
 	REQUEST_NEW,
 	REQUEST_RESENT,		/* an earlier connection carried the Call too */
 	REQUEST_NULL_CALL,	/* our own, with no RPC, to get the first grant */
+	REQUEST_ROSTER,		/* our own too: see group.c */
 };
 
 /* Lives from the Call's Send until its Reply, even if its RPC gives up before that. */
@@ -145,11 +335,15 @@ struct client_request {
 	struct list_head node;
 	struct hlist_node hash;
 	struct link *link;
+	struct client_rpc *rpc;		/* while that waits for it */
 	__be32 xid;
 	enum request_kind kind;
 	unsigned long sent;
 	unsigned long timeout;		/* how long until it counts as lost */
 	u32 gss_sequence;		/* what the Reply will be signed over */
+	u32 kib;			/* what it counts for in the link's meter */
+	u32 ticket;
+	struct list_head in_order;	/* in link->unverified, or else empty */
 
 	struct nfsrdma_plan plan;
 	struct nfsrdma_map *call_map;
@@ -169,9 +363,20 @@ static inline bool request_is_answered(const struct client_request *request)
 	return request->state >= REQUEST_REPLIED;
 }
 
-static inline bool request_has_rpc(const struct client_request *request)
+static inline bool request_is_ours(const struct client_request *request)
 {
-	return request->state == REQUEST_SENT || request->state == REQUEST_REPLIED;
+	return request->kind >= REQUEST_NULL_CALL;
+}
+
+static inline struct client_rpc *to_rpc(struct rpc_rqst *rqst)
+{
+	return container_of(rqst, struct client_rpc, rqst);
+}
+
+/* The size of its data, and a little for what any RPC costs. */
+static inline u32 rpc_kib(const struct client_rpc *rpc)
+{
+	return (rpc->rqst.rq_snd_buf.page_len + rpc->rqst.rq_rcv_buf.page_len) / SZ_1K + 4;
 }
 
 static inline struct transport *to_transport(struct rpc_xprt *xprt)
@@ -190,6 +395,46 @@ static inline bool link_is_ready(const struct link *link)
 	return link && smp_load_acquire(&link->ready);
 }
 
+static inline bool link_carries_data(const struct link *link)
+{
+	return link->use == USE_MAIN || link->use == USE_DATA;
+}
+
+/* With either of the transport's locks. Returns the next that has not failed, or NULL. */
+static inline struct link *next_live_link(struct transport *transport, struct link *link)
+{
+	link = list_prepare_entry(link, &transport->links, node);
+	list_for_each_entry_continue(link, &transport->links, node)
+		if (!nfsrdma_conn_failed(&link->conn))
+			return link;
+	return NULL;
+}
+
+#define for_each_live_link(link, transport) \
+	for ((link) = NULL; ((link) = next_live_link(transport, link));)
+
+static inline bool transport_has_link(struct transport *transport)
+{
+	return next_live_link(transport, NULL);
+}
+
+static inline bool transport_binds_explicitly(const struct transport *transport)
+{
+	return transport->binds_explicitly && !transport->grouped;
+}
+
+/* Needs no lock, as a hint. */
+static inline bool transport_wants_roster(const struct transport *transport, unsigned long period)
+{
+	return READ_ONCE(transport->grouped) && READ_ONCE(transport->used) &&
+	       jiffies - READ_ONCE(transport->roster_sent) >= period;
+}
+
+static inline bool path_is_usable(const struct client_path *path)
+{
+	return path->origins && !path->avoided;
+}
+
 static inline spinlock_t *link_table_lock(struct link *link)
 {
 	return &link->transport->xprt.queue_lock;
@@ -200,15 +445,92 @@ static inline void transport_count(struct transport *transport, enum transport_s
 	atomic64_add(n, &transport->stats[stat]);
 }
 
+/*
+ * Runs the works, the timers and the completion handlers. It shares its workers with rpciod, so
+ * the worker that completes an RPC can go on to run it, where the RDMA core's would wake another.
+ */
+extern struct workqueue_struct *client_workqueue;
+
+static inline void upkeep_now(struct transport *transport)
+{
+	mod_delayed_work(client_workqueue, &transport->upkeep, 0);
+}
+
+/* In the upkeep itself. */
+static inline void upkeep_within(struct transport *transport, unsigned long delay)
+{
+	transport->upkeep_delay = min(transport->upkeep_delay, delay);
+}
+
+static inline void queue_run_within(struct transport *transport, unsigned long delay)
+{
+	queue_delayed_work(client_workqueue, &transport->queue_work, delay);
+}
+
+/* After a change that may let a Call go on. Whoever queues one meanwhile sees the change. */
+static inline void queue_run(struct transport *transport)
+{
+	if (!list_empty(&transport->queues[CLASS_OTHER]) || !list_empty(&transport->queues[CLASS_DATA]) ||
+	    !list_empty(&transport->lost))
+		mod_delayed_work(client_workqueue, &transport->queue_work, 0);
+	xprt_write_space(&transport->xprt);
+}
+
 /* The files, from the top down. Each calls only those below it. */
 
 /* xprt.c */
 extern struct xprt_class transport_class;
 
+/* netlink.c */
+extern struct genl_family netlink_family;
+
 /* connect.c */
-void connect_init(struct transport *transport);
 void connect_start(struct rpc_xprt *xprt, struct rpc_task *task);
 void connect_close(struct rpc_xprt *xprt);
+
+/* upkeep.c */
+void upkeep_init(struct transport *transport);
+void upkeep_reap(struct transport *transport, bool wait);
+
+/* demand.c */
+bool demand_may_try(const struct client_path *path);
+void demand_one(struct transport *transport, bool last_resort);
+void demand_more(struct transport *transport, bool striping);
+
+/* uses.c */
+struct client_path *uses_home(struct transport *transport);
+void uses_assign(struct transport *transport, bool striping, enum unrest unrest);
+
+/* failover.c */
+enum unrest failover_check(struct transport *transport);
+
+/* attempt.c */
+void attempt_start(struct client_path *path, bool urgent);
+bool attempt_may_double(const struct client_path *path);
+void attempt_double(struct client_path *path);
+void attempt_settle(struct client_path *path);
+void attempt_cancel(struct client_path *path);
+
+/* pace.c */
+unsigned long pace_urgent(const struct client_path *path);
+unsigned long pace_at_leisure(const struct client_path *path, bool loaded);
+void pace_note_attempt(struct client_path *path, bool urgent);
+void pace_note_success(struct client_path *path);
+void pace_note_failure(struct client_path *path, bool rejected);
+void pace_note_ending(struct link *link, enum nfsrdma_reason reason);
+void pace_restart(struct client_path *path);
+
+/* discover.c */
+void discover_paths(struct transport *transport);
+
+/* rules.c */
+extern struct pernet_operations rules_net_ops;
+void rules_subscribe(struct transport *transport);
+void rules_unsubscribe(struct transport *transport);
+void rules_broadcast(const struct net *net, enum transport_event event);
+int rules_replace(struct net *net, struct list_head *rules);
+void rules_free(struct net *net, struct list_head *rules);
+void rules_apply(struct transport *transport);
 
 /* events.c */
 extern const struct nfsrdma_conn_ops link_ops;
@@ -219,30 +541,62 @@ void stale_confirm(struct link *link);
 
 /* link.c */
 struct link *link_create(struct transport *transport, const struct nfsrdma_conn_ops *ops,
-			 bool in_parallel);
+			 u32 timeout, bool in_parallel);
 void link_adopt(struct link *link, struct transport *transport);
 void link_drop(struct link *link);
-void link_close(struct link *link);
+void link_remove(struct link *link);
 void link_free(struct nfsrdma_conn *conn);
 
-/* call.c */
-int call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
-int call_send(struct link *link, struct rpc_rqst *rqst);
+/* path.c */
+extern const enum nfsrdma_counter path_counters[PATH_COUNTERS];
+struct client_path *path_create(struct transport *transport, const struct sockaddr_storage *peer,
+			 const struct sockaddr_storage *source);
+void path_destroy(struct client_path *path);
+u32 path_links(const struct client_path *path);
+void path_note_device(struct client_path *path, const struct nfsrdma_conn *conn);
+void path_note_failure(struct client_path *path, struct nfsrdma_cause cause, bool down);
+void path_show_address(struct seq_file *file, enum nfsrdma_key key,
+		       const struct sockaddr_storage *address);
+
+/* queue.c */
+void queue_init(struct transport *transport);
+int queue_call(struct transport *transport, struct client_rpc *rpc);
+void queue_clear(struct transport *transport);
 
 /* reply.c */
 void reply_receive(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
 
+/* group.c */
+void group_prepare(struct link *link);
+void group_introduce(struct nfsrdma_conn *conn, struct nfsrdma_join *join);
+enum nfsrdma_reason group_accept(struct link *link);
+int group_send_roster(struct link *link);
+int group_fence(struct link *link);
+void group_forget(struct transport *transport);
+bool group_take_result(struct transport *transport, const struct nfsrdma_body *body);
+
+/* call.c */
+int call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
+int call_send(struct link *link, struct client_rpc *rpc);
+int call_send_own(struct link *link, enum request_kind kind, __be32 *words, u32 length);
+int call_send_null(struct link *link);
+
 /* invalidation.c */
 void request_replied(struct client_request *request, const struct reply_info *info);
-void request_abandon(struct rpc_rqst *rqst);
+void request_abandon(struct client_rpc *rpc);
 void request_end_all(struct link *link);
 
 /* deliver.c */
 u32 reply_deliver(struct client_request *request, struct rpc_rqst *rqst);
 
+/* stripe.c */
+struct link *stripe_choose(struct transport *transport, const struct client_rpc *rpc);
+void stripe_note_call(struct client_request *request);
+void stripe_note_end(struct client_request *request, bool answered);
+
 /* timeout.c */
-extern struct workqueue_struct *client_workqueue;
 unsigned long timeout_for_call(const struct rpc_rqst *rqst, bool resent);
+unsigned long timeout_for_own_call(const struct transport *transport);
 unsigned long timeout_before_failure(const struct rpc_rqst *rqst);
 void timeout_init(struct link *link);
 void timeout_arm(struct link *link, unsigned long due);
@@ -251,6 +605,8 @@ void timeout_tick(struct link *link);
 
 /* table.c */
 extern const struct nfsrdma_pool_type request_type;
+void request_attach(struct client_request *request, struct client_rpc *rpc);
+void request_detach(struct client_request *request);
 void request_hold_pages(struct client_request *request, u32 entries);
 void request_unmap(struct client_request *request);
 void request_put(struct client_request *request);
@@ -266,12 +622,25 @@ void bounce_copy(const struct client_request *request, struct xdr_buf *buf, u32 
 /* backchannel.c */
 void backchannel_receive(struct link *link, struct nfsrdma_header *header,
 			 const struct nfsrdma_body *body);
-int backchannel_send(struct link *link, struct rpc_rqst *rqst);
+int backchannel_send(struct rpc_rqst *rqst);
 int backchannel_setup(struct rpc_xprt *xprt, unsigned int count);
 void backchannel_destroy(struct rpc_xprt *xprt, unsigned int count);
 void backchannel_free(struct rpc_rqst *rqst);
 size_t backchannel_max_payload(struct rpc_xprt *xprt);
 unsigned int backchannel_slots(struct rpc_xprt *xprt);
+
+/* slots.c */
+int slots_init(struct transport *transport);
+void slots_resize(struct transport *transport);
+void slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task);
+void slots_free(struct rpc_xprt *xprt, struct rpc_rqst *rqst);
+
+/* procedures.c */
+enum rpc_class procedure_class(const struct rpc_task *task);
+bool procedure_is_idempotent(const struct rpc_task *task);
+bool procedure_binds_session(const struct rpc_task *task);
+bool procedure_has_session(const struct rpc_task *task);
+struct transport *procedure_main_transport(const struct rpc_task *task);
 
 /* stats.c */
 void stats_absorb(struct transport *transport, struct link *link);
@@ -281,11 +650,13 @@ void stats_print(struct rpc_xprt *xprt, struct seq_file *file);
 int resolve_server(struct nfsrdma_conn *conn, struct rdma_cm_id *id, unsigned long timeout_ms);
 
 /* neighbour.c */
-void neighbour_solicit(struct net *net, const struct sockaddr_storage *peer);
+void neighbour_solicit(struct net *net, const struct sockaddr_storage *peer, int ifindex);
 
 /* sysctl.c */
 extern struct nfsrdma_tunables client_tunables;
 extern u32 client_slow_call_timeout, client_pin_completions;
+extern u32 client_multipath, client_path_timeout_ms, client_quarantine;
+extern struct nfsrdma_interfaces client_interfaces;
 struct ctl_table_header *client_sysctl_register(void);
 
 #endif /* NFSRDMA_CLIENT_H */

@@ -39,8 +39,21 @@ static void complete_rpc(struct client_request *request)
 	length = reply_deliver(request, rqst);
 	trace_nfsrdma_client_done(request, length);
 	spin_lock(&xprt->queue_lock);
+	/* First, as its task may free the slot as soon as it sees the Reply. */
+	request_detach(request);
 	xprt_complete_rqst(rqst->rq_task, length);
 	xprt_unpin_rqst(rqst);
+}
+
+/* With the table's lock. The link has ended, and the server may or may not have the Call. */
+static void note_lost(struct client_request *request)
+{
+	struct transport *transport = request->link->transport;
+
+	stripe_note_end(request, false);
+	WRITE_ONCE(transport->losses, transport->losses + 1);
+	if (request->rpc)
+		list_add_tail(&request->rpc->node, &transport->lost);
 }
 
 /* The server can reach the memory no more. Ends the request, unless its Reply may yet come. */
@@ -59,6 +72,9 @@ static void fenced(struct client_request *request, bool closing)
 	request->fenced = NULL;
 	if (request->state == REQUEST_REPLIED)
 		complete_rpc(request);
+	else if (closing && !request_is_answered(request))
+		note_lost(request);
+	request_detach(request);
 	if (ends)
 		hash_del(&request->hash);
 	else
@@ -110,6 +126,8 @@ void request_replied(struct client_request *request, const struct reply_info *in
 	before = request->state;
 	request->info = *info;
 	move(request, before == REQUEST_SENT ? REQUEST_REPLIED : REQUEST_DISCARDED);
+	stripe_note_end(request, true);
+	link->cautious &= request_is_ours(request);
 	if (request->kind == REQUEST_RESENT) {
 		link->open_resends--;
 		link->resend_answered = true;
@@ -151,6 +169,7 @@ static bool detach_rpc(struct client_request *request)
 {
 	bool has_chunks = request->call_map || request->reply_map;
 
+	request_detach(request);
 	if (request->state == REQUEST_REPLIED)
 		move(request, REQUEST_DISCARDED);
 	else
@@ -159,20 +178,23 @@ static bool detach_rpc(struct client_request *request)
 }
 
 /* For an RPC that ends without a Reply. When this returns, the server cannot reach it. */
-void request_abandon(struct rpc_rqst *rqst)
+void request_abandon(struct client_rpc *rpc)
 {
-	struct rpc_xprt *xprt = rqst->rq_xprt;
+	struct rpc_xprt *xprt = rpc->rqst.rq_xprt;
 	DECLARE_COMPLETION_ONSTACK(done);
 	struct client_request *request;
 	struct link *link;
 
 	spin_lock(&xprt->queue_lock);
-	link = to_transport(xprt)->link;
-	request = link ? request_find(link, rqst->rq_xid) : NULL;
-	if (!request || !request_has_rpc(request) || !detach_rpc(request)) {
+	list_del_init(&rpc->node);
+	request = rpc->request;
+	if (!request || !detach_rpc(request)) {
 		spin_unlock(&xprt->queue_lock);
+		/* It may have stood in the way of others. */
+		queue_run(to_transport(xprt));
 		return;
 	}
+	link = request->link;
 	request->fenced = &done;
 	nfsrdma_conn_get(&link->conn);
 	spin_unlock(&xprt->queue_lock);
@@ -186,6 +208,7 @@ void request_abandon(struct rpc_rqst *rqst)
 		}
 	}
 	nfsrdma_conn_put(&link->conn);
+	queue_run(to_transport(xprt));
 }
 
 /* At teardown, when the queue pair is gone. A Reply that has come is still delivered. */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A link is first an attempt, which its transport may drop without waiting for it. Once
- * adopted it carries RPCs, and the transport waits for its teardown before making another.
- * Either way it is disowned first, so it can never disturb its successor.
+ * adopted it carries RPCs, and stays the transport's until its teardown has fenced them all.
+ * Either way it is disowned in the end, so it can never disturb its successor.
  */
 #include "client.h"
 
@@ -16,7 +16,7 @@ void link_free(struct nfsrdma_conn *conn)
 
 	kfree(link->incoming);
 	kfree(link->outgoing);
-	kfree(link);
+	kfree_sensitive(link);
 }
 
 /*
@@ -24,7 +24,7 @@ void link_free(struct nfsrdma_conn *conn)
  * @in_parallel with another connection and the host has too many of those.
  */
 struct link *link_create(struct transport *transport, const struct nfsrdma_conn_ops *ops,
-			 bool in_parallel)
+			 u32 timeout, bool in_parallel)
 {
 	struct nfsrdma_conn_attr attr = {
 		.net = transport->xprt.xprt_net,
@@ -35,6 +35,7 @@ struct link *link_create(struct transport *transport, const struct nfsrdma_conn_
 	};
 	struct link *link;
 
+	attr.tunables.connect_timeout = timeout;
 	if (in_parallel && atomic_read(&parallel_attempts) >= MAX_PARALLEL)
 		return NULL;
 	link = kzalloc(sizeof(*link), nfsrdma_setup_gfp(&attr));
@@ -50,38 +51,34 @@ struct link *link_create(struct transport *transport, const struct nfsrdma_conn_
 	atomic_add(in_parallel, &parallel_attempts);
 	link->in_parallel = in_parallel;
 	link->born = jiffies;
+	link->timeout = timeout;
 	link->reconnecting = transport->xprt.stat.connect_count;
 	link->quiet_reasons = U64_MAX;
 	spin_lock_init(&link->lock);
 	init_completion(&link->released);
+	INIT_LIST_HEAD(&link->unverified);
 	timeout_init(link);
 	nfsrdma_pool_init(&link->request_pool, &link->conn, &request_type);
 	nfsrdma_pool_init(&link->bounce_pool, &link->conn, &bounce_type);
 	return link;
 }
 
-/* With the send lock. From here on, the link's failure disconnects the transport. */
+/* With transport->lock. */
 void link_adopt(struct link *link, struct transport *transport)
 {
 	atomic_sub(link->in_parallel, &parallel_attempts);
-	spin_lock(&transport->xprt.queue_lock);
-	transport->link = link;
-	spin_unlock(&transport->xprt.queue_lock);
-
-	spin_lock(&link->lock);
 	WRITE_ONCE(link->transport, transport);
-	spin_unlock(&link->lock);
-	if (nfsrdma_conn_failed(&link->conn))
-		xprt_force_disconnect(&transport->xprt);
+	spin_lock(&transport->xprt.queue_lock);
+	list_add_tail(&link->node, &transport->links);
+	spin_unlock(&transport->xprt.queue_lock);
 }
 
-static void disown_and_end(struct link *link)
+static void disown(struct link *link)
 {
 	spin_lock(&link->lock);
 	link->owner = NULL;
 	link->suspect = NULL;
 	spin_unlock(&link->lock);
-	nfsrdma_conn_fail(&link->conn, NFSRDMA_CLOSED);
 }
 
 /* Gives up an attempt, which may be NULL, and the reference to it. */
@@ -89,21 +86,28 @@ void link_drop(struct link *link)
 {
 	if (link) {
 		atomic_sub(link->in_parallel, &parallel_attempts);
-		disown_and_end(link);
+		disown(link);
+		nfsrdma_conn_fail(&link->conn, NFSRDMA_CLOSED);
 		nfsrdma_conn_put(&link->conn);
 	}
 }
 
-/* With the send lock. Afterwards no RPC's memory is exposed, and the caller has the reference. */
-void link_close(struct link *link)
+/* With transport->lock: lets go of a link that was adopted, once it is released. */
+void link_remove(struct link *link)
 {
 	struct transport *transport = link->transport;
 
-	disown_and_end(link);
-	wait_for_completion(&link->released);
+	disown(link);
+	if (transport->main == link)
+		transport->main = NULL;
+	if (transport->control == link)
+		transport->control = NULL;
 
 	spin_lock(&transport->xprt.queue_lock);
 	stats_absorb(transport, link);
-	transport->link = NULL;
+	for (int i = 0; i < PATH_COUNTERS; i++)
+		link->path->counts[i] += atomic64_read(&link->conn.counters[path_counters[i]]);
+	list_del(&link->node);
 	spin_unlock(&transport->xprt.queue_lock);
+	nfsrdma_conn_put(&link->conn);
 }

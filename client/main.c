@@ -1,10 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /* xprtrdma.ko: the "rdma" and "rdma6" transport of the kernel's RPC client. */
 #include <linux/module.h>
+#include <net/genetlink.h>
 
 #include "client.h"
 
 static struct ctl_table_header *sysctls;
+
+static int add_device(struct ib_device *device)
+{
+	rules_broadcast(NULL, EVENT_DEVICE);
+	return 0;
+}
+
+/* It only wants to know when to try again. The core, which came first, has the device by then. */
+static struct ib_client device_watch = {
+	.name = "nfsrdma-client",
+	.add = add_device,
+};
 
 static int __init client_init(void)
 {
@@ -14,14 +27,29 @@ static int __init client_init(void)
 					   WQ_MAX_ACTIVE);
 	if (!client_workqueue)
 		return -ENOMEM;
+	error = register_pernet_subsys(&rules_net_ops);
+	if (error)
+		goto destroy_workqueue;
+	error = ib_register_client(&device_watch);
+	if (error)
+		goto exit_rules;
+	error = genl_register_family(&netlink_family);
+	if (error)
+		goto exit_watch;
 	sysctls = client_sysctl_register();
 	error = sysctls ? xprt_register_transport(&transport_class) : -EEXIST;
 	if (!error)
 		return 0;
 
-	unregister_sysctl_table(sysctls);
-	destroy_workqueue(client_workqueue);
 	pr_err("cannot register the client (error %d); if rpcrdma is loaded, unload it\n", error);
+	unregister_sysctl_table(sysctls);
+	genl_unregister_family(&netlink_family);
+exit_watch:
+	ib_unregister_client(&device_watch);
+exit_rules:
+	unregister_pernet_subsys(&rules_net_ops);
+destroy_workqueue:
+	destroy_workqueue(client_workqueue);
 	return error;
 }
 
@@ -29,6 +57,9 @@ static void __exit client_exit(void)
 {
 	xprt_unregister_transport(&transport_class);
 	unregister_sysctl_table(sysctls);
+	genl_unregister_family(&netlink_family);
+	ib_unregister_client(&device_watch);
+	unregister_pernet_subsys(&rules_net_ops);
 	destroy_workqueue(client_workqueue);
 }
 

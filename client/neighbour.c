@@ -18,9 +18,9 @@
 static struct ratelimit_state requests =
 	RATELIMIT_STATE_INIT_FLAGS(requests, HZ, EXTRA_REQUESTS, RATELIMIT_MSG_ON_RELEASE);
 
-static struct neighbour *next_hop4(struct net *net, const struct sockaddr_in *peer)
+static struct neighbour *next_hop4(struct net *net, const struct sockaddr_in *peer, int ifindex)
 {
-	struct flowi4 flow = { .daddr = peer->sin_addr.s_addr };
+	struct flowi4 flow = { .daddr = peer->sin_addr.s_addr, .flowi4_oif = ifindex };
 	struct rtable *route = ip_route_output_key(net, &flow);
 	struct neighbour *neighbour;
 
@@ -31,9 +31,9 @@ static struct neighbour *next_hop4(struct net *net, const struct sockaddr_in *pe
 	return neighbour;
 }
 
-static struct neighbour *next_hop6(struct net *net, const struct sockaddr_in6 *peer)
+static struct neighbour *next_hop6(struct net *net, const struct sockaddr_in6 *peer, int ifindex)
 {
-	struct flowi6 flow = { .daddr = peer->sin6_addr, .flowi6_oif = peer->sin6_scope_id };
+	struct flowi6 flow = { .daddr = peer->sin6_addr, .flowi6_oif = ifindex };
 	struct dst_entry *route = ip6_route_output(net, NULL, &flow);
 	struct neighbour *neighbour = route->error ? NULL : dst_neigh_lookup(route, &flow.daddr);
 
@@ -41,15 +41,15 @@ static struct neighbour *next_hop6(struct net *net, const struct sockaddr_in6 *p
 	return neighbour;
 }
 
-/* If the neighbour on the way to the peer is being sought, asks for it once more, now. */
-void neighbour_solicit(struct net *net, const struct sockaddr_storage *peer)
+/* If the neighbour on the way to @peer is being sought, asks once more. @ifindex may be zero. */
+void neighbour_solicit(struct net *net, const struct sockaddr_storage *peer, int ifindex)
 {
 	struct neighbour *neighbour = NULL;
 
 	if (peer->ss_family == AF_INET)
-		neighbour = next_hop4(net, (const void *)peer);
+		neighbour = next_hop4(net, (const void *)peer, ifindex);
 	else if (IS_BUILTIN(CONFIG_IPV6))
-		neighbour = next_hop6(net, (const void *)peer);
+		neighbour = next_hop6(net, (const void *)peer, ifindex);
 	if (!neighbour)
 		return;
 

@@ -106,24 +106,30 @@ static struct client_request *find_unanswered(struct link *link, u32 xid)
 static void take_reply(struct link *link, struct client_request *request, struct reply_info *info)
 {
 	const struct nfsrdma_header *header = link->incoming;
-	struct rpc_xprt *xprt = &link->transport->xprt;
+	struct transport *transport = link->transport;
 	struct nfsrdma_conn *conn = &link->conn;
 	enum nfsrdma_fault fault;
 
 	fault = check_chunks(request, header, info);
+	if (!fault && request->kind == REQUEST_ROSTER && !group_take_result(transport, &info->body))
+		fault = NFSRDMA_FAULT_ROSTER;
 	if (fault)
 		bad_reply(link, header->xid, fault);
 	info->failed = fault;
 	trace_nfsrdma_client_reply(request, header->credits, info);
 
 	WRITE_ONCE(link->replies, link->replies + 1);
+	WRITE_ONCE(link->starved, false);
 	nfsrdma_delay_note(&conn->host->replies, request->sent);
 	if (info->recv->invalidated)
 		nfsrdma_count(conn, NFSRDMA_REMOTE_INVALIDATIONS, 1);
 
 	nfsrdma_take_reply(conn, header);
 	request_replied(request, info);
-	xprt_write_space(xprt);
+	queue_run(transport);
+	/* With its first grant, the link is of use. */
+	if (link->replies == 1)
+		upkeep_now(transport);
 }
 
 /* A Long Call has no inline direction word, but no Reply has a Read list. */

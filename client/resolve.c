@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The first step of an attempt: binds a reserved port, and resolves the server's address. */
+/* The first step of an attempt: binds its source, and resolves the server's address. */
 #include <linux/sunrpc/addr.h>
 #include <linux/sunrpc/xprt.h>
 #include <linux/sunrpc/xprtsock.h>
@@ -29,16 +29,17 @@ static unsigned short next_port(void)
 static int bind_reserved_port(struct nfsrdma_conn *conn, struct rdma_cm_id *id)
 {
 	const struct sockaddr_in6 *peer6 = (const void *)&conn->peer;
-	struct sockaddr_storage any = { .ss_family = conn->peer.ss_family };
+	struct sockaddr_storage source = to_link(conn)->source;
 	unsigned short port = next_port();
 	int error = rdma_set_reuseaddr(id, 1);
 
-	if (any.ss_family == AF_INET6 && ipv6_addr_type(&peer6->sin6_addr) & IPV6_ADDR_LINKLOCAL)
+	source.ss_family = conn->peer.ss_family;
+	if (source.ss_family == AF_INET6 && ipv6_addr_type(&peer6->sin6_addr) & IPV6_ADDR_LINKLOCAL)
 		nfsrdma_cm_set_scope(id, peer6->sin6_scope_id);
 
 	for (int left = RESERVED_PORTS; left && !error; left--) {
-		rpc_set_port((struct sockaddr *)&any, port);
-		error = rdma_bind_addr(id, (struct sockaddr *)&any);
+		rpc_set_port((struct sockaddr *)&source, port);
+		error = rdma_bind_addr(id, (struct sockaddr *)&source);
 		if (error != -EADDRINUSE && error != -EADDRNOTAVAIL)
 			return error;
 		error = 0;
@@ -49,11 +50,14 @@ static int bind_reserved_port(struct nfsrdma_conn *conn, struct rdma_cm_id *id)
 
 int resolve_server(struct nfsrdma_conn *conn, struct rdma_cm_id *id, unsigned long timeout_ms)
 {
-	int error = to_link(conn)->reserved_port ? bind_reserved_port(conn, id) : 0;
+	struct link *link = to_link(conn);
+	struct sockaddr *source = link->source.ss_family ? (struct sockaddr *)&link->source : NULL;
+	int error = link->reserved_port ? bind_reserved_port(conn, id) : 0;
+	const struct rdma_dev_addr *bound = &id->route.addr.dev_addr;
 
-	error = error ?: rdma_resolve_addr(id, NULL, (struct sockaddr *)&conn->peer, timeout_ms);
+	error = error ?: rdma_resolve_addr(id, source, (struct sockaddr *)&conn->peer, timeout_ms);
 	/* Only now, as the RDMA core would miss an answer that came before its lookup. */
-	if (!error && to_link(conn)->reconnecting)
-		neighbour_solicit(id->route.addr.dev_addr.net, &conn->peer);
+	if (!error && link->reconnecting)
+		neighbour_solicit(bound->net, &conn->peer, READ_ONCE(bound->bound_dev_if));
 	return error;
 }

@@ -2,9 +2,9 @@
 /*
  * Finds out early that the server has forgotten a link, having been unable to disconnect.
  *
- * Silence alone must last the whole peer timeout. But after a quarter of that, each keepalive
- * tick starts a parallel connect attempt, and drops the last. If the server completes a whole
- * handshake within one tick and the link is still silent, no slow path explains it.
+ * Silence alone must last the whole peer timeout. But after a quarter of that, a parallel
+ * connect attempt starts each twentieth of it, in place of the last. If the server completes a
+ * whole handshake within that time and the link is still silent, no slow path explains it.
  *
  * All but stale_confirm() runs in the silent link's notify work.
  */
@@ -26,16 +26,24 @@ static bool may_try_parallel(struct link *link)
 
 void stale_tick(struct link *link)
 {
-	if (link->parallel && nfsrdma_conn_setting_up(&link->parallel->conn))
+	const struct nfsrdma_tunables *tunables = &link->transport->tunables;
+
+	/* A little less than a twentieth, which is how far apart the ticks usually are. */
+	if (link->parallel && (nfsrdma_conn_setting_up(&link->parallel->conn) ||
+			       jiffies - link->parallel->born < tunables->peer_timeout * HZ / 22))
 		return;
 	link_drop(link->parallel);
 	link->parallel = NULL;
 	if (may_try_parallel(link) && is_suspect(link))
-		link->parallel = link_create(link->transport, link->conn.ops, true);
+		link->parallel = link_create(link->transport, link->conn.ops,
+					     tunables->connect_timeout, true);
 	if (!link->parallel)
 		return;
 	/* Having no owner, it is never adopted. */
 	link->parallel->suspect = link;
+	link->parallel->server = link->server;
+	link->parallel->source = link->source;
+	link->parallel->path_id = link->path_id;
 	nfsrdma_connect(&link->parallel->conn, &link->conn.peer);
 }
 

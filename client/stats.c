@@ -28,6 +28,7 @@ void stats_print(struct rpc_xprt *xprt, struct seq_file *file)
 {
 	unsigned long idle = xprt_connected(xprt) ? jiffies - xprt->last_used : 0;
 	struct transport *transport = to_transport(xprt);
+	struct link *link;
 
 	seq_printf(file, "\txprt:\trdma 0 %lu %lu %lu %lu %lu %lu %lu %llu %llu",
 		   xprt->stat.bind_count, xprt->stat.connect_count, xprt->stat.connect_time / HZ,
@@ -35,9 +36,13 @@ void stats_print(struct rpc_xprt *xprt, struct seq_file *file)
 		   xprt->stat.req_u, xprt->stat.bklog_u);
 
 	spin_lock(&xprt->queue_lock);
-	for (int stat = 0; stat < STAT_COUNT; stat++)
-		seq_printf(file, " %llu", atomic64_read(&transport->stats[stat]) +
-			   (transport->link ? link_stat(transport->link, stat) : 0));
+	for (int stat = 0; stat < STAT_COUNT; stat++) {
+		u64 sum = atomic64_read(&transport->stats[stat]);
+
+		list_for_each_entry(link, &transport->links, node)
+			sum += link_stat(link, stat);
+		seq_printf(file, " %llu", sum);
+	}
 	spin_unlock(&xprt->queue_lock);
 	seq_putc(file, '\n');
 }

@@ -7,6 +7,10 @@
 struct nfsrdma_tunables client_tunables = NFSRDMA_DEFAULT_TUNABLES;
 u32 client_slow_call_timeout = NFSRDMA_SLOW_CALL_DEFAULT;
 u32 client_pin_completions = NFSRDMA_PIN_COMPLETIONS_DEFAULT;
+u32 client_multipath = NFSRDMA_MULTIPATH_DEFAULT;
+u32 client_path_timeout_ms = NFSRDMA_PATH_TIMEOUT_DEFAULT;
+u32 client_quarantine = NFSRDMA_QUARANTINE_DEFAULT;
+struct nfsrdma_interfaces client_interfaces;
 
 /* These do nothing, here or in the kernel's own module, but scripts set them. */
 static u32 memreg_strategy = 5;
@@ -23,6 +27,10 @@ static struct ctl_table table[] = {
 	NFSRDMA_SYSCTL("rdma_connect_timeout", client_tunables.connect_timeout, CONNECT_TIMEOUT),
 	NFSRDMA_SYSCTL("rdma_slow_call_timeout", client_slow_call_timeout, SLOW_CALL),
 	NFSRDMA_SYSCTL("rdma_pin_completions", client_pin_completions, PIN_COMPLETIONS),
+	NFSRDMA_SYSCTL("rdma_multipath", client_multipath, MULTIPATH),
+	NFSRDMA_SYSCTL_INTERFACES("rdma_interfaces", client_interfaces),
+	NFSRDMA_SYSCTL("rdma_path_timeout_ms", client_path_timeout_ms, PATH_TIMEOUT),
+	NFSRDMA_SYSCTL("rdma_path_quarantine", client_quarantine, QUARANTINE),
 	NFSRDMA_SYSCTL_RANGE("rdma_memreg_strategy", memreg_strategy, 0, 6),
 	NFSRDMA_SYSCTL_RANGE("rdma_inline_write_padding", write_padding, 0, 4096),
 	{

@@ -7,6 +7,34 @@ const struct nfsrdma_pool_type request_type = {
 	.reserve = 2,
 };
 
+/* With the table's lock: from now on @rpc waits for @request, and in no queue. */
+void request_attach(struct client_request *request, struct client_rpc *rpc)
+{
+	struct link *link = request->link;
+
+	lockdep_assert_held(link_table_lock(link));
+	list_del_init(&rpc->node);
+	rpc->request = request;
+	rpc->serial = link->serial;
+	request->rpc = rpc;
+	link->rpcs++;
+}
+
+/* With the table's lock: the RPC, if there is one, waits for @request no more. */
+void request_detach(struct client_request *request)
+{
+	struct client_rpc *rpc = request->rpc;
+
+	lockdep_assert_held(link_table_lock(request->link));
+	if (!rpc)
+		return;
+	rpc->request = NULL;
+	rpc->source = nfsrdma_ip_of(&request->link->conn.local);
+	rpc->detached = jiffies;
+	request->rpc = NULL;
+	request->link->rpcs--;
+}
+
 static void for_held_pages(struct client_request *request, void (*action)(struct page *))
 {
 	struct nfsrdma_map *map = request->call_map;

@@ -11,10 +11,6 @@
 
 #include "client.h"
 
-/*
- * Runs the timers and the completion handlers. It shares its workers with rpciod, so the worker
- * that completes an RPC can go on to run it, where the RDMA core's queues would wake another.
- */
 struct workqueue_struct *client_workqueue;
 
 #define RECHECK			HZ
@@ -36,6 +32,12 @@ unsigned long timeout_for_call(const struct rpc_rqst *rqst, bool resent)
 	if (!resent)
 		return most;
 	return clamp(nsecs_to_jiffies(ktime_sub(ktime_get(), task->tk_start)), timeo, most);
+}
+
+unsigned long timeout_for_own_call(const struct transport *transport)
+{
+	return max((unsigned long)READ_ONCE(client_slow_call_timeout) * HZ,
+		   transport->xprt.timeout->to_initval);
 }
 
 /* The longest wait that leaves a soft NFSv3 RPC the time to try again before it fails. */
@@ -63,7 +65,7 @@ static bool is_lost(const struct client_request *request)
 
 static bool is_awaited(const struct client_request *request)
 {
-	return request_has_rpc(request) || request->kind == REQUEST_NULL_CALL;
+	return request->rpc || request_is_ours(request);
 }
 
 /* With the table's lock, and before the link's ->release. */
@@ -110,17 +112,22 @@ void timeout_init(struct link *link)
  */
 void timeout_rpc(struct rpc_xprt *xprt, struct rpc_task *task)
 {
-	struct rpc_rqst *rqst = task->tk_rqstp;
+	struct client_rpc *rpc = to_rpc(task->tk_rqstp);
+	struct transport *transport = to_transport(xprt);
 	struct link *link;
 
 	if (!(task->tk_flags & RPC_TASK_NO_RETRANS_TIMEOUT))
 		return;
 	spin_lock(&xprt->queue_lock);
-	link = to_transport(xprt)->link;
-	if (link && rqst->rq_connect_cookie == xprt->connect_cookie &&
-	    test_bit(RPC_TASK_NEED_RECV, &task->tk_runstate) && !request_find(link, rqst->rq_xid))
-		nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
+	if (rpc->rqst.rq_connect_cookie == xprt->connect_cookie && !rpc->request &&
+	    list_empty(&rpc->node) && test_bit(RPC_TASK_NEED_RECV, &task->tk_runstate)) {
+		for_each_live_link(link, transport)
+			if (link->serial == rpc->serial)
+				nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
+		list_add_tail(&rpc->node, &transport->lost);
+	}
 	spin_unlock(&xprt->queue_lock);
+	queue_run(transport);
 }
 
 /* Whether a lost Call holds a credit, or old ones that nobody waits for hold them all. */
@@ -148,7 +155,6 @@ void timeout_tick(struct link *link)
 	bool stuck = replies == link->replies_at_tick;
 
 	link->replies_at_tick = replies;
-	if (stuck && test_bit(XPRT_WRITE_SPACE, &link->transport->xprt.state) &&
-	    credits_are_lost(link))
+	if (stuck && READ_ONCE(link->starved) && credits_are_lost(link))
 		nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
 }

@@ -13,11 +13,13 @@
 TRACE_DEFINE_ENUM(REQUEST_NEW);
 TRACE_DEFINE_ENUM(REQUEST_RESENT);
 TRACE_DEFINE_ENUM(REQUEST_NULL_CALL);
+TRACE_DEFINE_ENUM(REQUEST_ROSTER);
 
 #define show_kind(value) __print_symbolic(value, \
 	{ REQUEST_NEW, "new" }, \
 	{ REQUEST_RESENT, "resent" }, \
-	{ REQUEST_NULL_CALL, "null" })
+	{ REQUEST_NULL_CALL, "null" }, \
+	{ REQUEST_ROSTER, "roster" })
 
 TRACE_DEFINE_ENUM(NFSRDMA_INLINE);
 TRACE_DEFINE_ENUM(NFSRDMA_PAYLOAD_CHUNK);
@@ -97,7 +99,7 @@ TRACE_EVENT(nfsrdma_client_reply,
 TRACE_EVENT_CONDITION(nfsrdma_client_state,
 	TP_PROTO(const struct client_request *request),
 	TP_ARGS(request),
-	TP_CONDITION(request->kind != REQUEST_NULL_CALL),
+	TP_CONDITION(!request_is_ours(request)),
 	TP_STRUCT__entry(
 		__field(unsigned long, id)
 		__field(u32, xid)

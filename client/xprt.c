@@ -12,19 +12,15 @@
 /* Under the send lock, often in the thread of another RPC, which gets the result. */
 static int send_request(struct rpc_rqst *rqst)
 {
-	struct link *link = to_transport(rqst->rq_xprt)->link;
-	int error = -ENOTCONN;
+	struct transport *transport = to_transport(rqst->rq_xprt);
+	int error = 0;
 
-	if (!link)
-		return error;
-
-	if (nfsrdma_conn_enter(&link->conn)) {
-		error = bc_prealloc(rqst) ? backchannel_send(link, rqst) : call_send(link, rqst);
-		nfsrdma_conn_leave(&link->conn);
-	}
-	/* sunrpc retries -ENOTCONN at once, and would spin until link_failed() disconnects. */
-	if (error == -ENOTCONN)
-		xprt_force_disconnect(rqst->rq_xprt);
+	mutex_lock(&transport->lock);
+	if (bc_prealloc(rqst))
+		error = backchannel_send(rqst);
+	else
+		error = queue_call(transport, to_rpc(rqst));
+	mutex_unlock(&transport->lock);
 	return error;
 }
 
@@ -41,7 +37,7 @@ static void release_send_lock(struct rpc_xprt *xprt, struct rpc_task *task)
 static void free_buffer(struct rpc_task *task)
 {
 	if (!READ_ONCE(task->tk_rqstp->rq_reply_bytes_recvd))
-		request_abandon(task->tk_rqstp);
+		request_abandon(to_rpc(task->tk_rqstp));
 	nfsrdma_buf_free(task);
 }
 
@@ -52,8 +48,8 @@ static struct sockaddr_storage source(struct rpc_xprt *xprt)
 	struct sockaddr_storage address = {};
 
 	spin_lock(&xprt->queue_lock);
-	if (transport->link)
-		address = transport->link->conn.local;
+	if (!list_empty(&transport->links))
+		address = list_first_entry(&transport->links, struct link, node)->conn.local;
 	spin_unlock(&xprt->queue_lock);
 	return address;
 }
@@ -83,12 +79,28 @@ static void disable_swap(struct rpc_xprt *xprt)
 	atomic_dec(&xprt->swapper);
 }
 
+static void free_transport(struct transport *transport)
+{
+	struct client_path *path, *next;
+
+	/* The mounted path goes last, as the others' records name it. */
+	list_for_each_entry_safe_reverse(path, next, &transport->paths, node)
+		path_destroy(path);
+	rpc_destroy_wait_queue(&transport->other_backlog);
+	memzero_explicit(&transport->key, sizeof(transport->key));
+	nfsrdma_xprt_free(&transport->xprt);
+}
+
 /* With the send lock, which sunrpc has taken for good. */
 static void destroy(struct rpc_xprt *xprt)
 {
-	cancel_work_sync(&to_transport(xprt)->connect_work);
+	struct transport *transport = to_transport(xprt);
+
+	rules_unsubscribe(transport);
 	connect_close(xprt);
-	nfsrdma_xprt_free(xprt);
+	cancel_delayed_work_sync(&transport->upkeep);
+	cancel_delayed_work_sync(&transport->queue_work);
+	free_transport(transport);
 	module_put(THIS_MODULE);
 }
 
@@ -96,8 +108,8 @@ static void destroy(struct rpc_xprt *xprt)
 static const struct rpc_xprt_ops transport_ops = {
 	.reserve_xprt = xprt_reserve_xprt,
 	.release_xprt = release_send_lock,
-	.alloc_slot = xprt_alloc_slot,
-	.free_slot = xprt_free_slot,
+	.alloc_slot = slots_alloc,
+	.free_slot = slots_free,
 	.buf_alloc = nfsrdma_buf_alloc,
 	.buf_free = free_buffer,
 	.prepare_request = call_prepare,
@@ -122,15 +134,28 @@ static const struct rpc_xprt_ops transport_ops = {
 	.bc_destroy = backchannel_destroy,
 };
 
+static int init_transport(struct transport *transport, const struct nfsrdma_tunables *tunables)
+{
+	transport->tunables = *tunables;
+	transport->multipath = READ_ONCE(client_multipath);
+	transport->callback_credits = 1;
+	transport->callback_size = NFSRDMA_INLINE_MIN - NFSRDMA_MIN_HEADER;
+	mutex_init(&transport->lock);
+	INIT_LIST_HEAD(&transport->node);
+	INIT_LIST_HEAD(&transport->paths);
+	INIT_LIST_HEAD(&transport->links);
+	queue_init(transport);
+	upkeep_init(transport);
+	return slots_init(transport);
+}
+
 static struct rpc_xprt *transport_setup(struct xprt_create *args)
 {
 	struct nfsrdma_tunables tunables = client_tunables;
 	struct transport *transport;
 	struct rpc_xprt *xprt;
 
-	xprt = nfsrdma_xprt_create(args, sizeof(*transport),
-				   min(tunables.credits, NFSRDMA_CREDITS_DEFAULT),
-				   tunables.credits);
+	xprt = nfsrdma_xprt_create(args, sizeof(*transport), 0, tunables.credits);
 	if (IS_ERR(xprt))
 		return xprt;
 
@@ -143,10 +168,11 @@ static struct rpc_xprt *transport_setup(struct xprt_create *args)
 	xprt->max_payload = NFSRDMA_MAX_PAYLOAD;
 
 	transport = to_transport(xprt);
-	transport->tunables = tunables;
-	transport->callback_credits = 1;
-	transport->callback_size = NFSRDMA_INLINE_MIN - NFSRDMA_MIN_HEADER;
-	connect_init(transport);
+	if (init_transport(transport, &tunables) || !path_create(transport, &xprt->addr, NULL)) {
+		free_transport(transport);
+		return ERR_PTR(-ENOMEM);
+	}
+	transport->mounted->origins = ORIGIN_MOUNTED;
 
 	__module_get(THIS_MODULE);
 	return xprt;

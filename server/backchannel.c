@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The rpc_xprt on which nfsd calls an NFSv4.1 client back over its own connection (RFC 8167). */
+/* The rpc_xprt on which nfsd calls an NFSv4.1 client back over its own connections (RFC 8167). */
 #include <linux/module.h>
 
 #include <nfsrdma/internals.h>
@@ -9,12 +9,12 @@
 
 struct callback_xprt {
 	struct rpc_xprt xprt;		/* first, for xprt_alloc() */
-	struct connection *connection;	/* a reference, as it may outlive the svc_xprt */
+	struct transport *transport;	/* a reference, as it may outlive the svc_xprt */
 };
 
-static struct connection *connection_of(struct rpc_xprt *xprt)
+static struct transport *transport_of(struct rpc_xprt *xprt)
 {
-	return container_of(xprt, struct callback_xprt, xprt)->connection;
+	return container_of(xprt, struct callback_xprt, xprt)->transport;
 }
 
 static u32 *find_xid(struct connection *connection, u32 xid)
@@ -48,6 +48,7 @@ static void complete_callback(struct rpc_xprt *xprt, const struct nfsrdma_header
 bool backchannel_receive(struct connection *connection, const struct nfsrdma_header *header,
 			 const struct nfsrdma_body *body)
 {
+	struct transport *transport = connection->transport;
 	u32 *xid;
 
 	spin_lock(&connection->lock);
@@ -55,11 +56,38 @@ bool backchannel_receive(struct connection *connection, const struct nfsrdma_hea
 	if (xid) {
 		*xid = connection->callback_xids[--connection->callback_count];
 		nfsrdma_take_reply(&connection->conn, header);
-		if (connection->adopted)
-			complete_callback(connection->xprt.xpt_bc_xprt, header, body);
 	}
 	spin_unlock(&connection->lock);
-	return xid;
+	if (!xid)
+		return false;
+
+	spin_lock(&transport->lock);
+	if (transport->adopted)
+		complete_callback(transport->xprt.xpt_bc_xprt, header, body);
+	spin_unlock(&transport->lock);
+	return true;
+}
+
+/*
+ * At a connection's teardown. If the transport lives on, its callbacks are sent again as after
+ * a reconnect, and send_request() passes over those that another connection still carries.
+ */
+void backchannel_fail_over(struct connection *connection)
+{
+	struct transport *transport = connection->transport;
+	struct rpc_xprt *xprt;
+
+	spin_lock(&transport->lock);
+	xprt = transport->adopted && !transport->closed ? transport->xprt.xpt_bc_xprt : NULL;
+	if (xprt && connection->callback_count) {
+		spin_lock(&xprt->queue_lock);
+		xprt->connect_cookie++;
+		spin_unlock(&xprt->queue_lock);
+		xprt_wake_pending_tasks(xprt, -ENOTCONN);
+	}
+	if (xprt)
+		xprt_write_space(xprt);
+	spin_unlock(&transport->lock);
 }
 
 /* The caller holds a credit. A callback is always inline. */
@@ -88,19 +116,81 @@ static int send_inline(struct connection *connection, struct rpc_rqst *rqst)
 	return 0;
 }
 
-static int send_once(struct connection *connection, struct rpc_rqst *rqst)
+/* The connection loses nothing, so a callback that timed out is still with the client. */
+static bool is_sent(struct connection *connection, struct rpc_rqst *rqst)
 {
 	bool sent;
-	int error;
 
-	/* The connection loses nothing, so a callback that timed out is still with the client. */
 	spin_lock(&connection->lock);
 	sent = find_xid(connection, be32_to_cpu(rqst->rq_xid));
 	spin_unlock(&connection->lock);
-	if (sent)
-		return 0;
+	return sent;
+}
 
-	error = nfsrdma_await_credit(&connection->conn, rqst->rq_xprt);
+static bool is_better(const struct connection *one, const struct connection *other)
+{
+	unsigned long mine = READ_ONCE(one->last_small_call);
+	unsigned long theirs = READ_ONCE(other->last_small_call);
+
+	if (nfsrdma_conn_port_down(&one->conn) != nfsrdma_conn_port_down(&other->conn))
+		return !nfsrdma_conn_port_down(&one->conn);
+	return mine && (!theirs || time_after(mine, theirs));
+}
+
+/*
+ * Returns a reference to the connection that has @rqst already, or else to the one that last
+ * brought a Call without chunks: the client sends those where no bulk data delays them, and only
+ * where it has checked our proof.
+ */
+static struct connection *choose_connection(struct transport *transport, struct rpc_rqst *rqst)
+{
+	struct connection *each, *best = NULL;
+
+	spin_lock(&transport->lock);
+	list_for_each_entry(each, &transport->connections, member) {
+		if (nfsrdma_conn_failed(&each->conn))
+			continue;
+		if (is_sent(each, rqst)) {
+			best = each;
+			break;
+		}
+		if (!best || is_better(each, best))
+			best = each;
+	}
+	if (best)
+		nfsrdma_conn_get(&best->conn);
+	spin_unlock(&transport->lock);
+	return best;
+}
+
+/* As nfsrdma_begin_call(). On -EAGAIN the senders wait for xprt_write_space(). */
+static int await_credit(struct nfsrdma_conn *conn, struct rpc_xprt *xprt)
+{
+	int error = nfsrdma_begin_call(conn);
+
+	if (error != -EAGAIN)
+		return error;
+
+	/* A Reply wakes senders only if it finds this mark, so look again after setting it. */
+	xprt_wait_for_buffer_space(xprt);
+	error = nfsrdma_begin_call(conn);
+	if (error == -EAGAIN)
+		nfsrdma_count(conn, NFSRDMA_CREDIT_STALLS, 1);
+	else
+		xprt_write_space(xprt);
+	return error;
+}
+
+static int send_once(struct connection *connection, struct rpc_rqst *rqst)
+{
+	int error;
+
+	if (is_sent(connection, rqst))
+		return 0;
+	/* It has joined, but is not in use yet. */
+	if (connection->answer.type && !READ_ONCE(connection->last_small_call))
+		return -ENOBUFS;
+	error = await_credit(&connection->conn, rqst->rq_xprt);
 	if (error)
 		return error;
 	error = send_inline(connection, rqst);
@@ -111,16 +201,34 @@ static int send_once(struct connection *connection, struct rpc_rqst *rqst)
 
 static int send_request(struct rpc_rqst *rqst)
 {
-	struct connection *connection = connection_of(rqst->rq_xprt);
-	int error;
+	struct transport *transport = transport_of(rqst->rq_xprt);
+	struct connection *connection = choose_connection(transport, rqst);
+	/* One may be joining, or have failed this moment. sunrpc tries again. */
+	int error = -ENOBUFS;
 
-	if (!nfsrdma_conn_enter(&connection->conn)) {
+	if (!connection && READ_ONCE(transport->closed)) {
 		xprt_disconnect_done(rqst->rq_xprt);
 		return -ENOTCONN;
 	}
-	error = send_once(connection, rqst);
-	nfsrdma_conn_leave(&connection->conn);
+	if (!connection)
+		return error;
+	if (nfsrdma_conn_enter(&connection->conn)) {
+		error = send_once(connection, rqst);
+		nfsrdma_conn_leave(&connection->conn);
+	}
+	nfsrdma_conn_put(&connection->conn);
 	return error;
+}
+
+static void fail_connections(struct rpc_xprt *xprt, enum nfsrdma_reason reason)
+{
+	struct transport *transport = transport_of(xprt);
+	struct connection *each;
+
+	spin_lock(&transport->lock);
+	list_for_each_entry(each, &transport->connections, member)
+		nfsrdma_conn_fail(&each->conn, reason);
+	spin_unlock(&transport->lock);
 }
 
 static int prepare_request(struct rpc_rqst *rqst, struct xdr_buf *buf)
@@ -137,23 +245,25 @@ static void free_buffer(struct rpc_task *task)
 	struct rpc_xprt *xprt = task->tk_rqstp->rq_xprt;
 
 	if (!RPC_WAS_SENT(task) && task->tk_timeouts && test_bit(XPRT_WRITE_SPACE, &xprt->state))
-		nfsrdma_conn_fail(&connection_of(xprt)->conn, NFSRDMA_CALL_LOST);
+		fail_connections(xprt, NFSRDMA_CALL_LOST);
 	nfsrdma_buf_free(task);
 }
 
-/* Only the client can connect again, so a backchannel that is given up takes its connection. */
+/* Only the client can connect again, so a backchannel that is given up takes its transport. */
 static void close(struct rpc_xprt *xprt)
 {
-	nfsrdma_conn_fail(&connection_of(xprt)->conn, NFSRDMA_CLOSED);
+	spin_lock(&transports_lock);
+	transport_close(transport_of(xprt));
+	spin_unlock(&transports_lock);
 	xprt_disconnect_done(xprt);
 }
 
 static void destroy(struct rpc_xprt *xprt)
 {
-	struct connection *connection = connection_of(xprt);
+	struct transport *transport = transport_of(xprt);
 
 	nfsrdma_xprt_free(xprt);
-	nfsrdma_conn_put(&connection->conn);
+	transport_put(transport);
 	module_put(THIS_MODULE);
 }
 
@@ -174,7 +284,7 @@ static const struct rpc_xprt_ops callback_ops = {
 
 static struct rpc_xprt *setup(struct xprt_create *args)
 {
-	struct connection *connection = xprt_connection(args->bc_xprt);
+	struct transport *transport = to_transport(args->bc_xprt);
 	struct rpc_xprt *xprt;
 
 	xprt = nfsrdma_xprt_create(args, sizeof(struct callback_xprt), 1, NFSRDMA_CALLBACK_CREDITS);
@@ -182,11 +292,11 @@ static struct rpc_xprt *setup(struct xprt_create *args)
 		return xprt;
 
 	__module_get(THIS_MODULE);
-	nfsrdma_conn_get(&connection->conn);
-	container_of(xprt, struct callback_xprt, xprt)->connection = connection;
+	transport_get(transport);
+	container_of(xprt, struct callback_xprt, xprt)->transport = transport;
 	xprt->ops = &callback_ops;
 	xprt->xprt_class = &backchannel_class;
-	xprt->max_payload = connection->conn.params.callback_size;
+	xprt->max_payload = READ_ONCE(transport->callback_size);
 	xprt_set_bound(xprt);
 	xprt_set_connected(xprt);
 

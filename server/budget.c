@@ -33,7 +33,7 @@ static u32 cost_of(u64 bytes)
 
 static struct share *share_of(struct connection *connection, enum direction direction)
 {
-	return &client_of(connection)->shares[direction];
+	return &to_client(connection->conn.host)->shares[direction];
 }
 
 static void charge(struct connection *connection, enum direction direction, s64 cost)

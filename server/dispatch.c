@@ -3,7 +3,7 @@
 #include "server.h"
 #include "trace.h"
 
-/* A copy waits for its original without its chunk data, and then starts anew. */
+/* A copy waits for its original without its chunk data, and then starts anew, if it still can. */
 static void hold_copy(struct call *call)
 {
 	struct nfsrdma_conn *conn = &call->connection->conn;
@@ -21,15 +21,18 @@ static void hold_copy(struct call *call)
 int dispatch_call(struct svc_rqst *rqstp)
 {
 	struct svc_xprt *xprt = rqstp->rq_xprt;
-	struct call *call = queue_next(xprt_connection(xprt), CALLS_READY);
+	struct call *call = queue_take_for_nfsd(to_transport(xprt));
+	struct nfsrdma_conn *conn;
 
 	pages_reset(rqstp);
 	rqstp->rq_xprt_ctxt = NULL;
 	svc_xprt_received(xprt);
 	if (!call)
 		return 0;
+	conn = &call->connection->conn;
 	if (!duplicates_enter(call)) {
 		hold_copy(call);
+		nfsrdma_conn_put(conn);
 		return 0;
 	}
 
@@ -38,7 +41,7 @@ int dispatch_call(struct svc_rqst *rqstp)
 	budget_release_call(call);
 	svc_xprt_copy_addrs(rqstp, xprt);
 	if (deferral_prepare(call, rqstp)) {
-		nfsrdma_conn_fail(&call->connection->conn, NFSRDMA_NO_MEMORY);
+		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
 		return 0;
 	}
 	arguments_describe(call, &rqstp->rq_arg, rqstp->rq_pages);
@@ -51,8 +54,15 @@ int dispatch_call(struct svc_rqst *rqstp)
 }
 
 /* After every pass of a thread, or when a deferred call is discarded. */
-void dispatch_release(struct svc_xprt *xprt, void *call)
+void dispatch_release(struct svc_xprt *xprt, void *context)
 {
-	if (call && !deferral_end(call))
+	struct call *call = context;
+	struct nfsrdma_conn *conn;
+
+	if (!call)
+		return;
+	conn = &call->connection->conn;
+	if (!deferral_end(call))
 		call_put(call);
+	nfsrdma_conn_put(conn);
 }

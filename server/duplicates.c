@@ -2,9 +2,9 @@
 /*
  * Holds the copy of a Call back while nfsd has the original.
  *
- * A client that reconnects resends its Calls. nfsd would drop the copy of one that it is still
- * running, and send the original's Reply to the dead connection. Held until then, the copy gets
- * that Reply from the duplicate reply cache (DRC), and ties up no second thread meanwhile.
+ * A client that reconnects or changes paths resends its Calls. nfsd would drop the copy of one
+ * that it is still running, and send the original's Reply to the dead connection. Held until then,
+ * the copy gets that Reply from the duplicate reply cache (DRC), and ties up no thread meanwhile.
  */
 #include "server.h"
 
@@ -28,7 +28,7 @@ static bool has_original(struct client *client, const struct call *call)
 /* With the connection entered. Takes @call, a copy, and restarts it when its original ends. */
 void duplicates_hold(struct call *call)
 {
-	struct client *client = client_of(call->connection);
+	struct client *client = call->connection->client;
 
 	spin_lock(&client->lock);
 	if (has_original(client, call))
@@ -38,14 +38,17 @@ void duplicates_hold(struct call *call)
 	spin_unlock(&client->lock);
 }
 
-/* In an nfsd thread. Notes that nfsd has @call, or returns false if it is a copy. */
+/*
+ * In an nfsd thread. Notes that nfsd has @call, or returns false if it is a copy. So it does if
+ * the connection has failed, as its copy may have run already, and newer Calls after that.
+ */
 bool duplicates_enter(struct call *call)
 {
-	struct client *client = client_of(call->connection);
+	struct client *client = call->connection->client;
 	bool first;
 
 	spin_lock(&client->lock);
-	first = !has_original(client, call);
+	first = !nfsrdma_conn_failed(&call->connection->conn) && !has_original(client, call);
 	if (first)
 		hash_add(client->running, &call->running, call->header.xid);
 	spin_unlock(&client->lock);
@@ -55,7 +58,7 @@ bool duplicates_enter(struct call *call)
 /* nfsd is done with @call, or never had it. */
 void duplicates_leave(struct call *call)
 {
-	struct client *client = client_of(call->connection);
+	struct client *client = call->connection->client;
 	struct call *copy, *next;
 
 	if (hlist_unhashed_lockless(&call->running))
@@ -75,7 +78,7 @@ void duplicates_leave(struct call *call)
 /* At teardown: moves the connection's held copies to @calls. */
 void duplicates_withdraw(struct connection *connection, struct list_head *calls)
 {
-	struct client *client = client_of(connection);
+	struct client *client = connection->client;
 	struct call *copy, *next;
 
 	spin_lock(&client->lock);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Listeners, and the svc_xprt class that they share with their connections. */
+/* Listeners, and the svc_xprt class that they share with their transports. */
 #include <linux/module.h>
 #include <linux/sunrpc/addr.h>
 
@@ -14,48 +14,43 @@ static struct listener *to_listener(struct svc_xprt *xprt)
 
 static struct svc_xprt *listener_accept(struct svc_xprt *xprt)
 {
-	struct connection *connection = backlog_take(to_listener(xprt));
+	struct transport *transport;
 
-	if (!connection)
+	spin_lock(&transports_lock);
+	transport = backlog_take(to_listener(xprt));
+	spin_unlock(&transports_lock);
+	if (!transport)
 		return NULL;
-	connection_adopt(connection, xprt);
-	return &connection->xprt;
-}
-
-/* Better to reject a newcomer than to let nfsd push a working client out for it. */
-static bool is_full(struct listener *listener)
-{
-	unsigned int backlog = READ_ONCE(listener->backlog);
-
-	return backlog >= NFSRDMA_LISTEN_BACKLOG ||
-	       nfsrdma_nfsd_is_full(listener->xprt.xpt_server, backlog);
+	transport_adopt(transport, xprt);
+	return &transport->xprt;
 }
 
 /* A listener's requests come one at a time, and none comes once its id is destroyed. */
 static int take_request(struct listener *listener, struct rdma_cm_id *id,
 			const struct rdma_cm_event *request)
 {
-	bool full = is_full(listener);
-	struct connection *connection = full ? NULL : connection_create(listener->xprt.xpt_net);
-	struct nfsrdma_cause cause = { full ? NFSRDMA_SERVER_FULL : NFSRDMA_NO_MEMORY };
+	struct admission admission;
+	struct nfsrdma_cause cause = { admit(listener, id, &request->param.conn, &admission) };
 
-	if (!connection) {
-		nfsrdma_log_cause("cannot take a connection from", &id->route.addr.dst_addr, cause);
-		nfsrdma_reject(id, cause.reason);
-		/* An error makes the connection manager destroy @id. */
-		return -EBUSY;
+	if (!cause.reason) {
+		if (!connection_accept(listener->xprt.xpt_net, &admission, id, request))
+			return 0;
+		transport_leave(admission.transport, NULL);
+		transport_put(admission.transport);
+		cause.reason = NFSRDMA_NO_MEMORY;
 	}
-	backlog_add(listener, connection);
-	nfsrdma_accept(&connection->conn, id, request);
-	return 0;
+	nfsrdma_log_cause("cannot take a connection from", &id->route.addr.dst_addr, cause);
+	nfsrdma_reject(id, cause.reason);
+	/* An error makes the connection manager destroy @id. */
+	return -EBUSY;
 }
 
 static void schedule_relisten(struct listener *listener, unsigned long delay)
 {
-	spin_lock(&backlog_lock);
+	spin_lock(&transports_lock);
 	if (!listener->closing)
 		mod_delayed_work(system_long_wq, &listener->relisten, delay);
-	spin_unlock(&backlog_lock);
+	spin_unlock(&transports_lock);
 }
 
 static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
@@ -128,14 +123,22 @@ static void show_listener(struct seq_file *file, struct nfsrdma_record *record)
 static void listener_detach(struct svc_xprt *xprt)
 {
 	struct listener *listener = to_listener(xprt);
+	struct transport *transport, *next;
 
-	spin_lock(&backlog_lock);
+	spin_lock(&transports_lock);
 	listener->closing = true;
-	spin_unlock(&backlog_lock);
+	spin_unlock(&transports_lock);
 	cancel_delayed_work_sync(&listener->relisten);
 	stop_listening(listener);
 	nfsrdma_status_remove(xprt->xpt_net, &listener->record);
-	backlog_close(listener);
+
+	spin_lock(&transports_lock);
+	list_del(&listener->node);
+	list_splice_init(&listener->accepting, &listener->established);
+	list_for_each_entry_safe(transport, next, &listener->established, backlog_node)
+		transport_close(transport);
+	group_forget_all(listener);
+	spin_unlock(&transports_lock);
 }
 
 static struct svc_xprt *listener_create(struct svc_serv *serv, struct net *net,
@@ -150,7 +153,7 @@ static struct svc_xprt *listener_create(struct svc_serv *serv, struct net *net,
 	if (!listener)
 		return ERR_PTR(-ENOMEM);
 
-	svc_xprt_init(net, &connection_class, &listener->xprt, serv);
+	svc_xprt_init(net, &transport_class, &listener->xprt, serv);
 	set_bit(XPT_LISTENER, &listener->xprt.xpt_flags);
 	svc_xprt_set_local(&listener->xprt, address, svc_addr_len(address));
 	strscpy(listener->xprt.xpt_remotebuf, "listener", sizeof(listener->xprt.xpt_remotebuf));
@@ -159,6 +162,9 @@ static struct svc_xprt *listener_create(struct svc_serv *serv, struct net *net,
 	INIT_DELAYED_WORK(&listener->relisten, relisten);
 	INIT_LIST_HEAD(&listener->accepting);
 	INIT_LIST_HEAD(&listener->established);
+	spin_lock(&transports_lock);
+	list_add(&listener->node, &listeners);
+	spin_unlock(&transports_lock);
 
 	error = nfsrdma_status_add(net, &listener->record) ?: start_listening(listener);
 	if (!error)
@@ -183,7 +189,7 @@ static void detach(struct svc_xprt *xprt)
 	if (is_listener(xprt))
 		listener_detach(xprt);
 	else
-		connection_detach(xprt);
+		transport_detach(xprt);
 }
 
 static void free_xprt(struct svc_xprt *xprt)
@@ -191,7 +197,7 @@ static void free_xprt(struct svc_xprt *xprt)
 	if (is_listener(xprt))
 		kfree(to_listener(xprt));
 	else
-		nfsrdma_conn_put(&xprt_connection(xprt)->conn);
+		transport_put(to_transport(xprt));
 }
 
 /* Calls wait for room before they reach nfsd: see budget.c. */
@@ -200,13 +206,7 @@ static int has_room(struct svc_xprt *xprt)
 	return true;
 }
 
-/* The local address was deleted. xpo_detach follows. */
-static void address_gone(struct svc_xprt *xprt)
-{
-	nfsrdma_conn_fail(&xprt_connection(xprt)->conn, NFSRDMA_ADDRESS_REMOVED);
-}
-
-static const struct svc_xprt_ops connection_ops = {
+static const struct svc_xprt_ops transport_ops = {
 	.xpo_create = listener_create,
 	.xpo_accept = listener_accept,
 	.xpo_has_wspace = has_room,
@@ -214,16 +214,16 @@ static const struct svc_xprt_ops connection_ops = {
 	.xpo_result_payload = reply_note_result,
 	.xpo_sendto = reply_send,
 	.xpo_release_ctxt = dispatch_release,
-	.xpo_kill_temp_xprt = address_gone,
+	.xpo_kill_temp_xprt = transport_lose_address,
 	.xpo_detach = detach,
 	.xpo_free = free_xprt,
 	NFSRDMA_SECURE_PORT_OP(secure_mark)
 };
 
-struct svc_xprt_class connection_class = {
+struct svc_xprt_class transport_class = {
 	.xcl_name = "rdma",
 	.xcl_owner = THIS_MODULE,
-	.xcl_ops = &connection_ops,
+	.xcl_ops = &transport_ops,
 	.xcl_max_payload = NFSRDMA_MAX_PAYLOAD,
 	.xcl_ident = XPRT_TRANSPORT_RDMA,
 };

@@ -21,7 +21,7 @@ static int __init server_init(void)
 	error = sysctls ? xprt_register_transport(&backchannel_class) : -EEXIST;
 	if (error)
 		goto exit_sysctl;
-	error = svc_reg_xprt_class(&connection_class);
+	error = svc_reg_xprt_class(&transport_class);
 	if (error)
 		goto unregister_callbacks;
 	return 0;
@@ -39,7 +39,7 @@ destroy_workqueue:
 
 static void __exit server_exit(void)
 {
-	svc_unreg_xprt_class(&connection_class);
+	svc_unreg_xprt_class(&transport_class);
 	xprt_unregister_transport(&backchannel_class);
 	unregister_sysctl_table(sysctls);
 	page_stores_exit();

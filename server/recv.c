@@ -47,6 +47,14 @@ static bool take_message(struct call *call)
 		return false;
 	}
 
+	if (!nfsrdma_has_chunks(header) && call->connection->answer.type) {
+		WRITE_ONCE(call->connection->last_small_call, jiffies ?: 1);
+		if (nfsrdma_is_roster(call->body.data)) {
+			roster_answer(call);
+			return false;
+		}
+	}
+
 	call->answered = false;
 	call->arrived = ktime_get();
 	trace_nfsrdma_server_call(call, call_length(call));

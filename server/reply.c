@@ -220,7 +220,6 @@ int reply_send(struct svc_rqst *rqstp)
 {
 	struct reply reply = {
 		.call = rqstp->rq_xprt_ctxt,
-		.conn = &xprt_connection(rqstp->rq_xprt)->conn,
 		.buf = &rqstp->rq_res,
 	};
 	int error;
@@ -228,10 +227,11 @@ int reply_send(struct svc_rqst *rqstp)
 	/* sunrpc has deferred the call and taken its context. The replay sends the Reply. */
 	if (!reply.call)
 		return -ENOTCONN;
+	reply.conn = &reply.call->connection->conn;
 	deferral_cancel(reply.call, rqstp);
 	if (!nfsrdma_conn_enter(reply.conn))
 		return -ENOTCONN;
-	secure_explain(rqstp);
+	secure_explain(reply.call->connection, rqstp);
 	error = send(&reply, rqstp);
 	nfsrdma_conn_leave(reply.conn);
 	return error;

@@ -13,7 +13,8 @@
 /* In an nfsd thread, for each Call. */
 void secure_mark(struct svc_rqst *rqstp)
 {
-	assign_bit(RQ_SECURE, &rqstp->rq_flags, xprt_connection(rqstp->rq_xprt)->reserved_port);
+	assign_bit(RQ_SECURE, &rqstp->rq_flags,
+		   to_transport(rqstp->rq_xprt)->origin.reserved_port);
 }
 
 /*
@@ -37,14 +38,14 @@ static bool refuses_port(const struct svc_rqst *rqstp)
 }
 
 /* In an nfsd thread, for each Reply. Logs once, for as long as the client stays connected. */
-void secure_explain(struct svc_rqst *rqstp)
+void secure_explain(struct connection *connection, struct svc_rqst *rqstp)
 {
-	struct connection *connection = xprt_connection(rqstp->rq_xprt);
-	struct client *client = client_of(connection);
+	const struct origin *origin = &connection->transport->origin;
+	struct client *client = connection->client;
 
-	if (connection->reserved_port || READ_ONCE(client->told_of_port) || !refuses_port(rqstp))
+	if (origin->reserved_port || READ_ONCE(client->told_of_port) || !refuses_port(rqstp))
 		return;
 	WRITE_ONCE(client->told_of_port, true);
 	pr_warn_ratelimited("an export refused %pISpc, which is no reserved port; add 'insecure' to its options, or install nfsrdma on that client\n",
-			    &connection->conn.peer);
+			    &origin->client);
 }

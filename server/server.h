@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The server: a listener makes connections, which receive calls. A call with chunks has
- * a transfer for each direction. An nfsd thread sees a call only once all of it is here,
- * and is done with it once its Reply is queued, so no thread ever waits for a client.
+ * The server. A transport is the svc_xprt that nfsd knows. It has one connection or, for a client
+ * of ours, a group of them. Connections receive calls, and a call with chunks has a transfer for
+ * each direction. An nfsd thread sees a call only once all of it is here, and is done with it
+ * once its Reply is queued, so no thread ever waits for a client.
  */
 #ifndef NFSRDMA_SERVER_H
 #define NFSRDMA_SERVER_H
@@ -12,6 +13,7 @@
 #include <nfsrdma/compat.h>
 #include <nfsrdma/map.h>
 #include <nfsrdma/message.h>
+#include <nfsrdma/rails.h>
 #include <nfsrdma/reassembly.h>
 
 /* A failed allocation costs the connection, and the server can wait for reclaim. */
@@ -59,7 +61,7 @@ struct budget_queue {
 	struct list_head node;
 };
 
-/* One address, with all its connections. */
+/* One address. Its budgets serve the connections from it, and the rest those that nfsd sees so. */
 struct client {
 	struct nfsrdma_host host;	/* first, for the core */
 	struct share shares[DIRECTION_COUNT];
@@ -71,9 +73,8 @@ struct client {
 	bool told_of_port;
 };
 
-/* Where a call can wait, other than for a budget or for its original. */
+/* Where a call can wait, other than for nfsd, for a budget or for its original. */
 enum call_list {
-	CALLS_READY,			/* for an nfsd thread */
 	CALLS_ADMITTED,			/* for the resume work, to fetch their Read chunks */
 	CALLS_RESTARTED,		/* for the resume work, to begin again */
 	CALLS_DISCARDED,		/* for their time to begin again: see deferral.c */
@@ -87,26 +88,80 @@ struct listener {
 	struct rdma_cm_id *id;
 	struct delayed_work relisten;
 
-	/* Under backlog_lock. The lists own a reference to each connection. */
+	/* Under transports_lock. The lists own a reference to each transport. */
+	struct list_head node;
 	struct list_head accepting;
 	struct list_head established;
 	unsigned int backlog;
 	bool closing;
 };
 
-struct connection {
-	/* Initialised when nfsd adopts it, and then holds a reference to @conn. */
-	struct svc_xprt xprt;
-	struct nfsrdma_conn conn;
-	u32 bulk_limit;
+/* How nfsd sees a client: as its first connection did, and trusted no further. */
+struct origin {
+	struct sockaddr_storage client;
+	struct sockaddr_storage server;
 	bool reserved_port;
 
-	/* Until adopted, under backlog_lock */
-	struct listener *listener;
+	/* Where that connection came in */
+	struct in6_addr mounted;
+	int ifindex;
+};
+
+/* Under transports_lock. */
+struct group {
+	struct hlist_node hash;
+	const struct listener *listener;
+	struct origin origin;
+	struct nfsrdma_group_key key;
+	struct nfsrdma_serials serials;
+	bool established;		/* one of its connections ever was */
+
+	struct transport *transport;	/* NULL while it has no connection */
+	struct list_head idle_node;
+	struct hlist_node address_hash;
+};
+
+struct transport {
+	struct svc_xprt xprt;		/* initialised when nfsd adopts it */
+	refcount_t ref;			/* the backlog's or else @xprt's, and each connection's */
+	struct origin origin;
+	u32 callback_size;		/* of its latest connection */
+
+	/* Under transports_lock */
+	struct listener *listener;	/* while it is in that one's backlog */
 	struct list_head backlog_node;
+	struct group *group;
+	unsigned int members;		/* connections that have been admitted, and not failed */
+
+	spinlock_t lock;		/* guards the rest; nests outside a connection's */
+	bool adopted;			/* from xpo_accept to xpo_detach: @xprt may be used */
+	bool closed;
+	struct list_head connections;
+	struct list_head ready;		/* those with calls for nfsd, in turn */
+};
+
+/* What the listener has decided for a connection request. */
+struct admission {
+	struct transport *transport;
+	struct nfsrdma_join answer;
+};
+
+struct connection {
+	struct nfsrdma_conn conn;
+	struct transport *transport;	/* a reference */
+	struct client *client;		/* a reference, to that of the transport's address */
+	struct net *net;		/* until teardown */
+	struct nfsrdma_join answer;
+	u32 bulk_limit;
+	unsigned long last_small_call;	/* or zero: see choose_connection() */
+
+	/* Under the transport's lock */
+	struct list_head member;
+	bool left;
+	struct list_head ready_calls;
+	struct list_head ready_node;
 
 	spinlock_t lock;		/* guards the block below */
-	bool adopted;			/* from xpo_accept to xpo_detach: @xprt may be used */
 	struct list_head lists[CALL_LIST_COUNT];
 	struct list_head late_replies;	/* see write_chunks.c */
 	u32 reads_begun, reads_ended;
@@ -192,9 +247,19 @@ struct rw_builder {
 	u32 offset;
 };
 
-static inline struct connection *xprt_connection(struct svc_xprt *xprt)
+static inline struct transport *to_transport(struct svc_xprt *xprt)
 {
-	return container_of(xprt, struct connection, xprt);
+	return container_of(xprt, struct transport, xprt);
+}
+
+static inline void transport_get(struct transport *transport)
+{
+	refcount_inc(&transport->ref);
+}
+
+static inline bool listeners_are_siblings(const struct listener *a, const struct listener *b)
+{
+	return a->xprt.xpt_server == b->xprt.xpt_server && a->xprt.xpt_net == b->xprt.xpt_net;
 }
 
 static inline struct connection *to_connection(struct nfsrdma_conn *conn)
@@ -202,9 +267,9 @@ static inline struct connection *to_connection(struct nfsrdma_conn *conn)
 	return container_of(conn, struct connection, conn);
 }
 
-static inline struct client *client_of(const struct connection *connection)
+static inline struct client *to_client(struct nfsrdma_host *host)
 {
-	return container_of(connection->conn.host, struct client, host);
+	return container_of(host, struct client, host);
 }
 
 static inline u32 call_length(const struct call *call)
@@ -243,20 +308,15 @@ static inline bool has_gss_credential(const __be32 *words)
 /* The files, from the top down. Each calls only those below it. */
 
 /* listener.c */
-extern struct svc_xprt_class connection_class;
+extern struct svc_xprt_class transport_class;
 
-/* xprt.c */
-struct connection *connection_create(struct net *net);
-void connection_adopt(struct connection *connection, struct svc_xprt *listener);
-void connection_detach(struct svc_xprt *xprt);
+/* admission.c */
+enum nfsrdma_reason admit(struct listener *listener, const struct rdma_cm_id *id,
+			  const struct rdma_conn_param *param, struct admission *admission);
 
-/* backlog.c */
-extern spinlock_t backlog_lock;
-void backlog_add(struct listener *listener, struct connection *connection);
-void backlog_established(struct nfsrdma_conn *conn);
-void backlog_failed(struct connection *connection);
-struct connection *backlog_take(struct listener *listener);
-void backlog_close(struct listener *listener);
+/* connection.c */
+int connection_accept(struct net *net, const struct admission *admission, struct rdma_cm_id *id,
+		      const struct rdma_cm_event *request);
 
 /* dispatch.c */
 int dispatch_call(struct svc_rqst *rqstp);
@@ -269,6 +329,9 @@ int reply_send(struct svc_rqst *rqstp);
 /* recv.c */
 void recv_message(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
 void recv_resume_work(struct work_struct *work);
+
+/* roster.c */
+void roster_answer(struct call *call);
 
 /* read_chunks.c */
 void read_chunks_fetch(struct call *call);
@@ -351,6 +414,8 @@ void congestion_note(struct congestion *congestion, const struct transfer *trans
 /* queue.c */
 extern struct workqueue_struct *server_workqueue;
 void queue_for_nfsd(struct call *call);
+struct call *queue_take_for_nfsd(struct transport *transport);
+void queue_withdraw(struct connection *connection, struct list_head *calls);
 void queue_resume(struct call *call, enum call_list list);
 void queue_retry(struct connection *connection);
 struct call *queue_next(struct connection *connection, enum call_list list);
@@ -368,10 +433,37 @@ void page_store_close(struct page_store *store);
 extern struct xprt_class backchannel_class;
 bool backchannel_receive(struct connection *connection, const struct nfsrdma_header *header,
 			 const struct nfsrdma_body *body);
+void backchannel_fail_over(struct connection *connection);
+
+/* transport.c */
+struct transport *transport_alloc(void);
+void transport_put(struct transport *transport);
+void transport_close(struct transport *transport);
+void transport_enter(struct connection *connection);
+void transport_leave(struct transport *transport, struct connection *connection);
+void transport_adopt(struct transport *transport, struct svc_xprt *listener);
+void transport_lose_address(struct svc_xprt *xprt);
+void transport_detach(struct svc_xprt *xprt);
+
+/* group.c */
+struct group *group_alloc(struct listener *listener, const struct origin *origin);
+struct group *group_find(const struct listener *listener, u64 id);
+void group_attach(struct group *group, struct transport *transport);
+void group_detach(struct transport *transport);
+void group_forget_all(const struct listener *listener);
+
+/* backlog.c */
+extern spinlock_t transports_lock;
+extern struct list_head listeners;
+extern unsigned int further_members;
+void backlog_add(struct listener *listener, struct transport *transport);
+bool backlog_remove(struct transport *transport);
+void backlog_offer(struct transport *transport);
+struct transport *backlog_take(struct listener *listener);
 
 /* secure.c */
 void secure_mark(struct svc_rqst *rqstp);
-void secure_explain(struct svc_rqst *rqstp);
+void secure_explain(struct connection *connection, struct svc_rqst *rqstp);
 
 /* sysctl.c */
 enum server_stat {
@@ -383,7 +475,8 @@ enum server_stat {
 };
 
 DECLARE_PER_CPU(unsigned long, server_stats[SERVER_STAT_COUNT]);
-extern u32 server_bulk_kb, server_host_bulk_kb;
+extern u32 server_bulk_kb, server_host_bulk_kb, server_multipath;
+extern struct nfsrdma_interfaces server_interfaces;
 struct nfsrdma_tunables server_tunables(void);
 struct ctl_table_header *server_sysctl_register(void);
 

@@ -9,6 +9,8 @@
 static struct nfsrdma_tunables tunables = NFSRDMA_DEFAULT_TUNABLES;
 u32 server_bulk_kb = NFSRDMA_BULK_KB_DEFAULT;
 u32 server_host_bulk_kb;
+u32 server_multipath = NFSRDMA_MULTIPATH_DEFAULT;
+struct nfsrdma_interfaces server_interfaces;
 
 DEFINE_PER_CPU(unsigned long, server_stats[SERVER_STAT_COUNT]);
 /* Each counter's sum when it was last reset. */
@@ -62,6 +64,8 @@ static struct ctl_table table[] = {
 	NFSRDMA_SYSCTL("max_host_bulk_kb", server_host_bulk_kb, HOST_BULK_KB),
 	NFSRDMA_SYSCTL("peer_timeout", tunables.peer_timeout, PEER_TIMEOUT),
 	NFSRDMA_SYSCTL("accept_timeout", tunables.connect_timeout, CONNECT_TIMEOUT),
+	NFSRDMA_SYSCTL("multipath", server_multipath, MULTIPATH),
+	NFSRDMA_SYSCTL_INTERFACES("interfaces", server_interfaces),
 	STAT("read", SERVER_READS),
 	STAT("write", SERVER_WRITES),
 	STAT("recv", SERVER_RECEIVES),

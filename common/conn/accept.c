@@ -51,7 +51,7 @@ static void accept_work(struct work_struct *work)
 {
 	struct nfsrdma_cm *cm = container_of(work, struct nfsrdma_cm, setup_work);
 	struct nfsrdma_conn *conn = cm->conn;
-	u8 private_data[NFSRDMA_OFFER_SIZE];
+	u8 private_data[NFSRDMA_HANDSHAKE_SIZE];
 	struct rdma_conn_param param;
 	struct nfsrdma_cause cause;
 	int error = 0;

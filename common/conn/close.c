@@ -16,7 +16,7 @@ static void report(struct nfsrdma_conn *conn)
 	if (ending.cause.reason == NFSRDMA_FLUSHED && conn->iwarp)
 		ending.cause.reason = NFSRDMA_PEER_CLOSED;
 	conn->ops->report(conn, &ending);
-	nfsrdma_status_closed(conn->cm->attr.net, conn, conn->cm->device_name, &ending);
+	nfsrdma_status_closed(conn->cm->attr.net, conn, &ending);
 }
 
 /* Once a connection was established, this waits for the local device, and never for the peer. */

@@ -17,6 +17,7 @@
 
 /* What keepalive.c has learnt of the peer. Times are in jiffies. */
 struct nfsrdma_keepalive {
+	bool hurried;			/* see nfsrdma_conn_hurry(); it alone has another writer */
 	unsigned long write_due;
 	unsigned long sign_of_life;	/* the latest, other than a completion */
 	unsigned long silence;		/* how long a completion is overdue, unexplained */
@@ -37,7 +38,6 @@ struct nfsrdma_cm {
 	/* Set on the way to being established */
 	struct rdma_cm_id *id;
 	struct nfsrdma_device_user device;
-	char device_name[IB_DEVICE_NAME_MAX];
 	struct nfsrdma_device_limits limits;
 	struct nfsrdma_offer peer_offer;
 	bool connected;			/* the CM has said so, even if we then refused the offer */
@@ -66,6 +66,7 @@ struct nfsrdma_cm {
 extern struct workqueue_struct *nfsrdma_handshake_workqueue;
 void nfsrdma_conn_move(struct nfsrdma_conn *conn, enum nfsrdma_event event,
 		       const struct nfsrdma_cause *cause);
+void nfsrdma_conn_tick_within(struct nfsrdma_conn *conn, unsigned long delay);
 void nfsrdma_conn_fail_with(struct nfsrdma_conn *conn, struct nfsrdma_cause cause);
 
 static inline void nfsrdma_conn_fail_errno(struct nfsrdma_conn *conn, int error)
@@ -106,10 +107,6 @@ static inline unsigned long nfsrdma_keepalive_period(const struct nfsrdma_conn *
 {
 	return conn->cm->attr.tunables.peer_timeout * HZ / 5;
 }
-
-/* host.c */
-int nfsrdma_host_attach(struct nfsrdma_conn *conn);
-void nfsrdma_host_detach(struct nfsrdma_conn *conn);
 
 /* One file each: address.c, notify.c, close.c, show.c */
 void nfsrdma_check_local_address(struct nfsrdma_conn *conn);

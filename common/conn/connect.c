@@ -35,6 +35,7 @@ static void take_answer(struct nfsrdma_conn *conn, const struct rdma_conn_param 
 	nfsrdma_note_server_reads(&cm->peer_offer, conn->iwarp, param->initiator_depth,
 				  param->responder_resources);
 	nfsrdma_private_decode(&cm->peer_offer, param->private_data, param->private_data_len);
+	nfsrdma_join_decode(&conn->answer, param->private_data, param->private_data_len);
 	reason = nfsrdma_negotiate(conn->ops->role, &cm->attr.tunables, &cm->limits,
 				   &cm->peer_offer, &params);
 	if (reason) {
@@ -99,7 +100,7 @@ static void lengthen_ack_timeout(struct nfsrdma_cm *cm)
 static int send_request(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_cause cause = nfsrdma_queues_create(conn, NULL);
-	u8 private_data[NFSRDMA_OFFER_SIZE];
+	u8 private_data[NFSRDMA_HANDSHAKE_SIZE];
 	struct rdma_conn_param param;
 	int error;
 

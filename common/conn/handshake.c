@@ -19,7 +19,8 @@
 void nfsrdma_handshake_start(struct nfsrdma_conn *conn, enum nfsrdma_event event, work_func_t step)
 {
 	INIT_WORK(&conn->cm->setup_work, step);
-	if (nfsrdma_status_add(conn->cm->attr.net, &conn->record) || nfsrdma_host_attach(conn))
+	conn->host = nfsrdma_host_get(conn, &conn->peer);
+	if (nfsrdma_status_add(conn->cm->attr.net, &conn->record) || !conn->host)
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
 	else
 		nfsrdma_conn_move(conn, event, NULL);
@@ -44,21 +45,33 @@ static void device_removing(struct nfsrdma_device_user *user)
 			  NFSRDMA_DEVICE_REMOVED);
 }
 
+/* The queue pair may outlast a short outage, so the role decides whether to wait for that. */
+static void port_changed(struct nfsrdma_device_user *user, bool down)
+{
+	struct nfsrdma_conn *conn = container_of(user, struct nfsrdma_cm, device)->conn;
+
+	WRITE_ONCE(conn->port_down, down);
+	nfsrdma_conn_tick_within(conn, 0);
+}
+
 /* Ties @conn to the device of its id. Returns false if that one is on its way out. */
 bool nfsrdma_handshake_attach(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_cm *cm = conn->cm;
 	struct ib_device *ib = cm->id->device;
 
+	cm->device.port = cm->id->port_num;
+	cm->device.port_changed = port_changed;
 	cm->device.removing = device_removing;
 	if (!nfsrdma_device_attach(ib, &cm->device))
 		return false;
 
 	cm->limits = nfsrdma_device_limits(ib, cm->id->port_num);
-	strscpy(cm->device_name, dev_name(&ib->dev), sizeof(cm->device_name));
+	strscpy(conn->device, dev_name(&ib->dev), sizeof(conn->device));
 	conn->io->ib = ib;
 	conn->io->dma = nfsrdma_dma_limits(ib);
 	conn->local = cm->id->route.addr.src_addr;
+	conn->ifindex = cm->id->route.addr.dev_addr.bound_dev_if;
 	conn->quirks = nfsrdma_device_quirks(ib);
 	conn->iwarp = cm->limits.iwarp;
 	conn->infiniband = rdma_port_get_link_layer(ib, cm->id->port_num) ==
@@ -67,17 +80,20 @@ bool nfsrdma_handshake_attach(struct nfsrdma_conn *conn)
 	return true;
 }
 
-/* For rdma_connect() or rdma_accept(). @private_data has NFSRDMA_OFFER_SIZE bytes. */
+/* For rdma_connect() or rdma_accept(). @private_data has NFSRDMA_HANDSHAKE_SIZE bytes. */
 struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *private_data)
 {
 	const struct nfsrdma_offer *offer = &conn->params.offer;
+	struct nfsrdma_join join = {};
 
 	if (!conn->iwarp)
 		rdma_set_min_rnr_timer(conn->cm->id, RNR_DELAY);
+	conn->ops->introduce(conn, &join);
 	nfsrdma_private_encode(offer, private_data);
+	nfsrdma_join_encode(&join, private_data + NFSRDMA_OFFER_SIZE);
 	return (struct rdma_conn_param){
 		.private_data = private_data,
-		.private_data_len = NFSRDMA_OFFER_SIZE,
+		.private_data_len = join.type ? NFSRDMA_HANDSHAKE_SIZE : NFSRDMA_OFFER_SIZE,
 		.responder_resources = offer->ird,
 		.initiator_depth = offer->ord,
 		.retry_count = TRANSPORT_RETRIES,

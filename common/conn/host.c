@@ -17,49 +17,62 @@ static u32 key_of(const struct sockaddr_storage *address)
 						ntohl(ipv4->sin_addr.s_addr);
 }
 
-static struct nfsrdma_host *find(const struct nfsrdma_conn *conn)
+static struct nfsrdma_host *find(const struct nfsrdma_host *same)
 {
 	struct nfsrdma_host *host;
 
-	hash_for_each_possible(hosts, host, node, key_of(&conn->peer))
-		if (host->role == conn->ops && host->net == conn->cm->attr.net &&
-		    rpc_cmp_addr((void *)&host->address, (void *)&conn->peer))
+	hash_for_each_possible(hosts, host, node, key_of(&same->address))
+		if (host->role == same->role && host->net == same->net &&
+		    rpc_cmp_addr((void *)&host->address, (void *)&same->address))
 			return host;
 	return NULL;
 }
 
-/* Sets conn->host, for the life of @conn. Process context. */
-int nfsrdma_host_attach(struct nfsrdma_conn *conn)
+/**
+ * nfsrdma_host_get - find or make the object for a peer's address
+ * @conn: gives the role and the network namespace
+ * @address: its port is ignored
+ *
+ * Context: Process. May sleep.
+ * Return: a reference for nfsrdma_host_put(), or NULL without memory.
+ */
+struct nfsrdma_host *nfsrdma_host_get(struct nfsrdma_conn *conn,
+				      const struct sockaddr_storage *address)
 {
-	struct nfsrdma_host *fresh = kzalloc(conn->ops->host_size,
-					     nfsrdma_setup_gfp(&conn->cm->attr));
+	struct nfsrdma_host *host, *fresh;
 
+	fresh = kzalloc(conn->ops->host_size, nfsrdma_setup_gfp(&conn->cm->attr));
 	if (!fresh)
-		return -ENOMEM;
+		return NULL;
 	refcount_set(&fresh->ref, 1);
 	fresh->role = conn->ops;
 	fresh->net = conn->cm->attr.net;
-	fresh->address = conn->peer;
+	fresh->address = *address;
 	if (conn->ops->init_host)
 		conn->ops->init_host(fresh);
 
 	spin_lock(&hosts_lock);
-	conn->host = find(conn) ?: fresh;
-	if (conn->host == fresh)
-		hash_add(hosts, &fresh->node, key_of(&conn->peer));
+	host = find(fresh) ?: fresh;
+	if (host == fresh)
+		hash_add(hosts, &fresh->node, key_of(address));
 	else
-		refcount_inc(&conn->host->ref);
+		refcount_inc(&host->ref);
 	spin_unlock(&hosts_lock);
 
-	if (conn->host != fresh)
+	if (host != fresh)
 		kfree(fresh);
-	return 0;
+	return host;
 }
+EXPORT_SYMBOL_GPL(nfsrdma_host_get);
 
-void nfsrdma_host_detach(struct nfsrdma_conn *conn)
+/**
+ * nfsrdma_host_put - undo nfsrdma_host_get()
+ * @host: may be NULL
+ *
+ * Context: Process. Does not sleep.
+ */
+void nfsrdma_host_put(struct nfsrdma_host *host)
 {
-	struct nfsrdma_host *host = conn->host;
-
 	if (!host)
 		return;
 	spin_lock(&hosts_lock);
@@ -69,3 +82,4 @@ void nfsrdma_host_detach(struct nfsrdma_conn *conn)
 	}
 	spin_unlock(&hosts_lock);
 }
+EXPORT_SYMBOL_GPL(nfsrdma_host_put);

@@ -19,6 +19,9 @@
 /* Ticks in a period, while RPCs are under way. */
 #define BUSY_TICKS		4
 
+/* Between two ticks while the role is in a hurry. */
+#define HURRIED_TICK		(HZ / 20)
+
 #define PSN_MASK		GENMASK(23, 0)
 /* This many packets in such a span are more than keepalives, and so show a transfer. */
 #define TRANSFER_PACKETS	6
@@ -28,6 +31,7 @@ void nfsrdma_keepalive_start(struct nfsrdma_conn *conn)
 {
 	conn->cm->keepalive.sign_of_life = jiffies;
 	conn->cm->keepalive.queue_emptied = jiffies;
+	WRITE_ONCE(conn->io->sq.acked, jiffies);
 	/* The handshake counts as a message, so the first tick sends no keepalive Write. */
 	WRITE_ONCE(conn->io->heard, true);
 }
@@ -215,13 +219,53 @@ unsigned long nfsrdma_conn_silence(struct nfsrdma_conn *conn)
 }
 EXPORT_SYMBOL_GPL(nfsrdma_conn_silence);
 
+/**
+ * nfsrdma_conn_hurry - notice silence within a fraction of a second, until no Reply is awaited
+ * @conn: the connection, on which the caller has just sent a Call
+ *
+ * For a role that has another path to turn to. The connection itself is no less patient.
+ *
+ * Context: Any.
+ */
+void nfsrdma_conn_hurry(struct nfsrdma_conn *conn)
+{
+	bool *hurried = &conn->cm->keepalive.hurried;
+
+	if (READ_ONCE(*hurried))
+		return;
+	WRITE_ONCE(*hurried, true);
+	nfsrdma_conn_tick_within(conn, HURRIED_TICK);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_conn_hurry);
+
+/**
+ * nfsrdma_conn_acked_since - ask whether the peer's adapter has answered lately
+ * @conn: an active connection, which the caller has entered
+ * @since: in jiffies
+ *
+ * Context: Process. Does not sleep.
+ * Return: true if it has. Otherwise it has been asked to, and a later call may find the answer.
+ */
+bool nfsrdma_conn_acked_since(struct nfsrdma_conn *conn, unsigned long since)
+{
+	if (time_after(READ_ONCE(conn->io->sq.acked), since))
+		return true;
+	nfsrdma_sq_keepalive(conn);
+	return false;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_conn_acked_since);
+
 /* From the notify work, while established. Returns the time until the next tick. */
 unsigned long nfsrdma_keepalive_tick(struct nfsrdma_conn *conn)
 {
 	unsigned long period = nfsrdma_keepalive_period(conn);
 	struct nfsrdma_keepalive *alive = &conn->cm->keepalive;
-	struct sample sample = take_sample(conn);
+	bool hurried = READ_ONCE(alive->hurried);
+	struct sample sample;
 
+	/* Cleared first, so that a Call which the sample misses asks to hurry again. */
+	WRITE_ONCE(alive->hurried, false);
+	sample = take_sample(conn);
 	weigh_evidence(conn, &sample);
 	judge(conn, &sample);
 
@@ -233,6 +277,10 @@ unsigned long nfsrdma_keepalive_tick(struct nfsrdma_conn *conn)
 		alive->write_due = jiffies + period;
 	}
 
+	if (hurried && sample.calling) {
+		WRITE_ONCE(alive->hurried, true);
+		return HURRIED_TICK;
+	}
 	if (sample.heard || sample.calling || sample.waited)
 		return period / BUSY_TICKS;
 	return clamp_t(long, alive->write_due - jiffies, 1, period);

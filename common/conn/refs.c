@@ -21,7 +21,7 @@ static void free_conn(struct kref *ref)
 	struct nfsrdma_cm *cm = container_of(ref, struct nfsrdma_cm, ref);
 	const struct nfsrdma_conn_ops *ops = cm->conn->ops;
 
-	nfsrdma_host_detach(cm->conn);
+	nfsrdma_host_put(cm->conn->host);
 	ops->free(cm->conn);
 	kfree(cm);
 	module_put(ops->owner);

@@ -39,10 +39,11 @@ void nfsrdma_show_conn(struct seq_file *file, struct nfsrdma_record *record)
 	nfsrdma_show(file, NFSRDMA_KEY_STATE, "%s", nfsrdma_state_word(nfsrdma_conn_state(conn)));
 	nfsrdma_show(file, NFSRDMA_KEY_LOCAL, conn->local.ss_family ? "%pISpc" : "-", &conn->local);
 	nfsrdma_show(file, NFSRDMA_KEY_PEER, "%pISpc", &conn->peer);
-	nfsrdma_show_device(file, conn->cm->device_name);
+	nfsrdma_show_device(file, conn->device);
 	if (client)
 		nfsrdma_show(file, NFSRDMA_KEY_XPRT, "%u", conn->cm->attr.xprt_id);
 	nfsrdma_show(file, NFSRDMA_KEY_AGE, "%lu", (jiffies - conn->cm->born) / HZ);
+	conn->ops->show(file, conn);
 	show_params(file, &params);
 
 	/* The credits of the forward direction. */

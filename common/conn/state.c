@@ -62,6 +62,17 @@ void nfsrdma_conn_move(struct nfsrdma_conn *conn, enum nfsrdma_event event,
 	spin_unlock_irqrestore(&cm->lock, flags);
 }
 
+/* Any context. Brings the next tick forward, if the connection is established. */
+void nfsrdma_conn_tick_within(struct nfsrdma_conn *conn, unsigned long delay)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&conn->cm->lock, flags);
+	if (conn->state == NFSRDMA_STATE_ESTABLISHED)
+		mod_delayed_work(nfsrdma_workqueue, &conn->cm->notify_work, delay);
+	spin_unlock_irqrestore(&conn->cm->lock, flags);
+}
+
 void nfsrdma_conn_fail_with(struct nfsrdma_conn *conn, struct nfsrdma_cause cause)
 {
 	nfsrdma_conn_move(conn, NFSRDMA_ON_FAILURE, &cause);

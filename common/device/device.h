@@ -4,12 +4,15 @@
 #define NFSRDMA_DEVICE_H
 
 #include <nfsrdma/conn.h>
+#include <nfsrdma/rails.h>
 
 /* Something that has resources on a device, whose removal waits for it to detach. */
 struct nfsrdma_device_user {
 	struct list_head node;
 	bool attached;
-	/* The device is going. Runs under a spinlock. */
+	u32 port;
+	/* Both run under a spinlock. */
+	void (*port_changed)(struct nfsrdma_device_user *user, bool down);
 	void (*removing)(struct nfsrdma_device_user *user);
 };
 
@@ -23,8 +26,12 @@ struct nfsrdma_dma_limits {
 extern struct workqueue_struct *nfsrdma_workqueue;
 extern struct ib_client nfsrdma_ib_client;
 bool nfsrdma_any_device(void);
+bool nfsrdma_address_has_device(struct net_device *netdev, const struct in6_addr *address);
 bool nfsrdma_device_attach(struct ib_device *ib, struct nfsrdma_device_user *user);
 void nfsrdma_device_detach(struct nfsrdma_device_user *user);
+
+/* interfaces.c */
+bool nfsrdma_interfaces_allow(const struct nfsrdma_interfaces *allowed, const char *name);
 
 /* limits.c */
 struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 port);

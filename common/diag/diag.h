@@ -9,11 +9,8 @@
 
 /* status.c */
 extern struct pernet_operations nfsrdma_status_net_ops;
-void nfsrdma_status_closed(struct net *net, struct nfsrdma_conn *conn, const char *device,
+void nfsrdma_status_closed(struct net *net, struct nfsrdma_conn *conn,
 			   const struct nfsrdma_ending *ending);
-
-/* show.c */
-void nfsrdma_show_device(struct seq_file *file, const char *name);
 
 static inline const char *nfsrdma_role_word(enum nfsrdma_role role)
 {

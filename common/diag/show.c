@@ -25,9 +25,33 @@ void nfsrdma_show(struct seq_file *file, enum nfsrdma_key key, const char *fmt, 
 }
 EXPORT_SYMBOL_GPL(nfsrdma_show);
 
-/* An administrator can give a device any name, so it is escaped. */
+/**
+ * nfsrdma_show_device - print the key for a device
+ * @file: as given to a record's ->show
+ * @name: may be empty. An administrator can choose any, so it is escaped.
+ *
+ * Context: A record's ->show.
+ */
 void nfsrdma_show_device(struct seq_file *file, const char *name)
 {
 	nfsrdma_show(file, NFSRDMA_KEY_DEVICE, "%s", *name ? "" : "-");
 	seq_escape(file, name, " \t\n\"\\");
 }
+EXPORT_SYMBOL_GPL(nfsrdma_show_device);
+
+/**
+ * nfsrdma_show_cause - print the keys for why a connection ended
+ * @file: as given to a record's ->show
+ * @cause: why
+ *
+ * Context: A record's ->show.
+ */
+void nfsrdma_show_cause(struct seq_file *file, struct nfsrdma_cause cause)
+{
+	const struct nfsrdma_explanation *why = nfsrdma_explain(cause.reason);
+
+	nfsrdma_show(file, NFSRDMA_KEY_REASON, "%s", why->word);
+	nfsrdma_show(file, NFSRDMA_KEY_TEXT, "\"%s%s\"",
+		     cause.from_server ? "the server refused, saying: " : "", why->cause);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_show_cause);

@@ -108,7 +108,6 @@ static void remember(struct status *status, struct closed *closed)
 static void show_closed(struct seq_file *file, struct nfsrdma_record *record)
 {
 	struct closed *closed = container_of(record, struct closed, record);
-	const struct nfsrdma_explanation *why = nfsrdma_explain(closed->ending.cause.reason);
 
 	nfsrdma_show(file, NFSRDMA_KEY_ROLE, "%s", nfsrdma_role_word(closed->role));
 	nfsrdma_show(file, NFSRDMA_KEY_PEER, "%pISpc", &closed->peer);
@@ -116,14 +115,11 @@ static void show_closed(struct seq_file *file, struct nfsrdma_record *record)
 	nfsrdma_show(file, NFSRDMA_KEY_TIME, "%lld", closed->time);
 	nfsrdma_show(file, NFSRDMA_KEY_REPEATS, "%u", closed->repeats);
 	nfsrdma_show(file, NFSRDMA_KEY_ESTABLISHED, "%u", closed->ending.established);
-	nfsrdma_show(file, NFSRDMA_KEY_REASON, "%s", why->word);
-	nfsrdma_show(file, NFSRDMA_KEY_TEXT, "\"%s%s\"",
-		     closed->ending.cause.from_server ? "the server refused, saying: " : "",
-		     why->cause);
+	nfsrdma_show_cause(file, closed->ending.cause);
 }
 
 /* Replaces a connection's record with that of its ending. */
-void nfsrdma_status_closed(struct net *net, struct nfsrdma_conn *conn, const char *device,
+void nfsrdma_status_closed(struct net *net, struct nfsrdma_conn *conn,
 			   const struct nfsrdma_ending *ending)
 {
 	struct status *status = status_of(net);
@@ -145,7 +141,7 @@ void nfsrdma_status_closed(struct net *net, struct nfsrdma_conn *conn, const cha
 		.time = ktime_get_real_seconds(),
 		.repeats = 1,
 	};
-	strscpy(closed->device, device, sizeof(closed->device));
+	strscpy(closed->device, conn->device, sizeof(closed->device));
 
 	/* Replacing an entry needs no memory. If there was none, the ending does not show. */
 	mutex_lock(&status->lock);

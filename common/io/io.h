@@ -19,6 +19,7 @@ struct nfsrdma_send_queue {
 	u32 signaled;			/* completions still to come */
 	struct list_head parked;	/* chains that wait for slots */
 	unsigned long waiting_since;	/* for the next of those completions */
+	unsigned long acked;		/* when the latest came */
 	u32 transfers;			/* posted chains that end a transfer of chunk data */
 
 	struct nfsrdma_wr_chain keepalive;

@@ -216,6 +216,7 @@ static void retire(struct nfsrdma_conn *conn, struct list_head *finished)
 	if (count) {
 		nfsrdma_delay_note(&conn->host->acks, queue->waiting_since);
 		queue->waiting_since = jiffies;
+		WRITE_ONCE(queue->acked, queue->waiting_since);
 	}
 }
 

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The private data of the connection manager's messages (RFC 8797). It may be unaligned. */
+#include <nfsrdma/group.h>
 #include <nfsrdma/negotiate.h>
 
 enum { AT_VERSION = 4, AT_FLAGS, AT_SEND_SIZE, AT_RECV_SIZE };
 enum { AT_IRD = AT_VERSION + 1, AT_ORD };
+enum { AT_TYPE = AT_VERSION + 1, AT_SERIAL = 8, AT_GROUP = 12, AT_SECRET = 20, AT_PROOF = 20 };
 enum { AT_REASON = 4 };
 
 static u32 load_word(const u8 *bytes)
@@ -19,6 +21,17 @@ static void store_word(u8 *bytes, u32 value)
 	__be32 word = cpu_to_be32(value);
 
 	memcpy(bytes, &word, sizeof(word));
+}
+
+static u64 load_hyper(const u8 *bytes)
+{
+	return (u64)load_word(bytes) << 32 | load_word(bytes + 4);
+}
+
+static void store_hyper(u8 *bytes, u64 value)
+{
+	store_word(bytes, value >> 32);
+	store_word(bytes + 4, value);
 }
 
 void nfsrdma_private_encode(const struct nfsrdma_offer *offer, u8 data[NFSRDMA_OFFER_SIZE])
@@ -73,6 +86,59 @@ void nfsrdma_private_decode(struct nfsrdma_offer *offer, const void *data, u32 l
 	offer->remote_invalidation = message[AT_FLAGS] & NFSRDMA_PRIVATE_INVALIDATION;
 	offer->send_size = (message[AT_SEND_SIZE] + 1) * NFSRDMA_INLINE_UNIT;
 	offer->recv_size = (message[AT_RECV_SIZE] + 1) * NFSRDMA_INLINE_UNIT;
+}
+
+/* It follows the bytes of nfsrdma_private_encode(). */
+void nfsrdma_join_encode(const struct nfsrdma_join *join, u8 data[NFSRDMA_JOIN_SIZE])
+{
+	memset(data, 0, NFSRDMA_JOIN_SIZE);
+	store_word(data, NFSRDMA_JOIN_MAGIC);
+	data[AT_VERSION] = NFSRDMA_JOIN_VERSION;
+	data[AT_TYPE] = join->type;
+	store_word(data + AT_SERIAL, join->serial);
+	store_hyper(data + AT_GROUP, join->key.id);
+	if (join->type == NFSRDMA_JOIN_FOUNDED)
+		memcpy(data + AT_SECRET, join->key.secret, sizeof(join->key.secret));
+	else
+		store_hyper(data + AT_PROOF, join->proof);
+}
+
+/**
+ * nfsrdma_join_decode - find what a peer says of groups
+ * @join: the result. A version or a type that we do not know counts as none.
+ * @data: all the private data of a request or an answer. May be NULL.
+ * @length: in bytes
+ *
+ * Context: Any.
+ */
+void nfsrdma_join_decode(struct nfsrdma_join *join, const void *data, u32 length)
+{
+	const u8 *bytes = find_message(data, length);
+
+	*join = (struct nfsrdma_join){};
+	if (!bytes || (u32)((const u8 *)data + length - bytes) < NFSRDMA_HANDSHAKE_SIZE)
+		return;
+	bytes += NFSRDMA_OFFER_SIZE;
+	if (load_word(bytes) != NFSRDMA_JOIN_MAGIC || bytes[AT_VERSION] != NFSRDMA_JOIN_VERSION ||
+	    bytes[AT_TYPE] >= NFSRDMA_JOIN_TYPE_COUNT)
+		return;
+
+	join->type = bytes[AT_TYPE];
+	join->serial = load_word(bytes + AT_SERIAL);
+	join->key.id = load_hyper(bytes + AT_GROUP);
+	if (join->type == NFSRDMA_JOIN_FOUNDED)
+		memcpy(join->key.secret, bytes + AT_SECRET, sizeof(join->key.secret));
+	else
+		join->proof = load_hyper(bytes + AT_PROOF);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_join_decode);
+
+void nfsrdma_join_transcript(const struct nfsrdma_join *join, const struct nfsrdma_ip *client,
+			     const struct nfsrdma_ip *server, u8 text[NFSRDMA_TRANSCRIPT_SIZE])
+{
+	nfsrdma_join_encode(join, text);
+	memcpy(text + AT_PROOF, client, sizeof(*client));
+	memcpy(text + AT_PROOF + sizeof(*client), server, sizeof(*server));
 }
 
 void nfsrdma_refusal_encode(enum nfsrdma_reason reason, u8 data[NFSRDMA_REFUSAL_SIZE])

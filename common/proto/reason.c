@@ -107,6 +107,27 @@ static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 	[NFSRDMA_FLUSHED] = {
 		"flushed", "the queue pair failed, and the device gave no cause",
 		"see the peer's kernel log; on Soft-RoCE, a lost or late packet can do this" },
+
+	[NFSRDMA_PORT_DOWN] = {
+		"port_down", "the RDMA port went down", "check 'rdma link' and the cable" },
+	[NFSRDMA_PATH_SILENT] = {
+		"path_silent", "this path is silent, while another one answers",
+		"check its cables and switches" },
+	[NFSRDMA_PEER_LEFT_PATH] = {
+		"peer_left_path", "the peer gave this connection up, and said so on another",
+		"see its kernel log" },
+	[NFSRDMA_UNKNOWN_GROUP] = {
+		"unknown_group", "the connection asked to join a group that does not exist",
+		"expected after the server restarts" },
+	[NFSRDMA_WRONG_PROOF] = {
+		"wrong_proof", "the proof of a group's secret was wrong",
+		"find out which host has that address" },
+	[NFSRDMA_REPLAYED_JOIN] = {
+		"replayed_join", "the request to join a group is a copy, or out of date",
+		"expected after a path held packets back; otherwise find out who sent it" },
+	[NFSRDMA_OTHER_SERVER] = {
+		"other_server", "the host there did not show that it is the mounted server",
+		"check the address, or remove it with 'nfsrdma path del'" },
 };
 
 const struct nfsrdma_explanation *nfsrdma_explain(enum nfsrdma_reason reason)

@@ -103,32 +103,6 @@ void nfsrdma_buf_free(struct rpc_task *task)
 EXPORT_SYMBOL_GPL(nfsrdma_buf_free);
 
 /**
- * nfsrdma_await_credit - nfsrdma_begin_call() for a ->send_request
- * @conn: the connection
- * @xprt: on -EAGAIN its senders wait for xprt_write_space(), which must follow each Reply
- *
- * Context: With the send lock, and the connection entered. May sleep.
- * Return: as nfsrdma_begin_call().
- */
-int nfsrdma_await_credit(struct nfsrdma_conn *conn, struct rpc_xprt *xprt)
-{
-	int error = nfsrdma_begin_call(conn);
-
-	if (error != -EAGAIN)
-		return error;
-
-	/* A Reply wakes senders only if it finds this mark, so look again after setting it. */
-	xprt_wait_for_buffer_space(xprt);
-	error = nfsrdma_begin_call(conn);
-	if (error == -EAGAIN)
-		nfsrdma_count(conn, NFSRDMA_CREDIT_STALLS, 1);
-	else
-		xprt_write_space(xprt);
-	return error;
-}
-EXPORT_SYMBOL_GPL(nfsrdma_await_credit);
-
-/**
  * nfsrdma_copy_reply - copy an inline Reply to where its RPC decodes it
  * @buf: the receive buffer of a request that is pinned, or under xprt->queue_lock
  * @body: cut to fit, as over TCP. NFSv4 learns the size of an ACL that way.

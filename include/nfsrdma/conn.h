@@ -8,6 +8,7 @@
 
 #include <rdma/rdma_cm.h>
 
+#include <nfsrdma/group.h>
 #include <nfsrdma/host.h>
 #include <nfsrdma/quirks.h>
 #include <nfsrdma/state.h>
@@ -24,13 +25,17 @@ struct nfsrdma_recv;
  * @host_size: of the role's zeroed object for a peer host, which starts with a nfsrdma_host
  * @init_host: optional. The object may be freed unused, and has no destructor.
  * @resolve: for the active side only. Binds the id if it wants to, and calls rdma_resolve_addr().
+ * @introduce: what to say of groups, just before the request or the answer is sent. @join is
+ *	zeroed, and conn->local is set.
  * @established: at most once, and before @failed. The parameters are final.
  * @failed: exactly once, however the connection ends. Teardown begins when it returns.
  * @receive: from the completion handler, so one at a time, and also before @established and
  *	after @failed. The role owns the Receive until it calls nfsrdma_recv_put().
- * @tick: at each keepalive tick, for the role's own deadlines. Never overlaps @failed.
+ * @tick: at each keepalive tick, for the role's own deadlines, and when conn->port_down changes.
+ *	Never overlaps @failed.
  * @retry: after nfsrdma_retry_later(), and before @release: wake what waits. Does not sleep.
  * @trim: optional. Every few seconds while established: free what has lain unused.
+ * @show: prints the role's own keys of the connection's record
  * @report: once, after @failed: log the ending, unless it is routine
  * @release: the device can touch no memory any more, every chain is done, and nothing else
  *	of the role has entered the connection. Give back every map and message.
@@ -46,12 +51,14 @@ struct nfsrdma_conn_ops {
 
 	void (*init_host)(struct nfsrdma_host *host);
 	int (*resolve)(struct nfsrdma_conn *conn, struct rdma_cm_id *id, unsigned long timeout_ms);
+	void (*introduce)(struct nfsrdma_conn *conn, struct nfsrdma_join *join);
 	void (*established)(struct nfsrdma_conn *conn);
 	void (*failed)(struct nfsrdma_conn *conn);
 	void (*receive)(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
 	void (*tick)(struct nfsrdma_conn *conn);
 	void (*retry)(struct nfsrdma_conn *conn);
 	void (*trim)(struct nfsrdma_conn *conn);
+	void (*show)(struct seq_file *file, struct nfsrdma_conn *conn);
 	void (*report)(struct nfsrdma_conn *conn, const struct nfsrdma_ending *ending);
 	void (*release)(struct nfsrdma_conn *conn);
 	void (*free)(struct nfsrdma_conn *conn);
@@ -81,7 +88,10 @@ struct nfsrdma_conn {
 
 	/* Set on the way to being established */
 	struct sockaddr_storage local;
+	char device[IB_DEVICE_NAME_MAX];
+	int ifindex;
 	struct nfsrdma_params params;
+	struct nfsrdma_join answer;		/* the server's, on the active side */
 	u32 quirks;
 	bool iwarp;
 	bool infiniband;
@@ -89,6 +99,7 @@ struct nfsrdma_conn {
 
 	/* Read without a lock, through the helpers below */
 	enum nfsrdma_state state;
+	bool port_down;
 	unsigned long transfer_seen;
 	atomic64_t counters[NFSRDMA_COUNTER_COUNT];
 
@@ -112,8 +123,13 @@ void nfsrdma_conn_leave(struct nfsrdma_conn *conn);
 struct nfsrdma_cause nfsrdma_conn_cause(struct nfsrdma_conn *conn);
 bool nfsrdma_conn_setting_up(struct nfsrdma_conn *conn);
 unsigned long nfsrdma_conn_silence(struct nfsrdma_conn *conn);
+void nfsrdma_conn_hurry(struct nfsrdma_conn *conn);
+bool nfsrdma_conn_acked_since(struct nfsrdma_conn *conn, unsigned long since);
 void nfsrdma_retry_later(struct nfsrdma_conn *conn);
-bool nfsrdma_wait_for_device(unsigned long timeout);
+
+struct nfsrdma_host *nfsrdma_host_get(struct nfsrdma_conn *conn,
+				      const struct sockaddr_storage *address);
+void nfsrdma_host_put(struct nfsrdma_host *host);
 
 static inline enum nfsrdma_state nfsrdma_conn_state(const struct nfsrdma_conn *conn)
 {
@@ -123,6 +139,11 @@ static inline enum nfsrdma_state nfsrdma_conn_state(const struct nfsrdma_conn *c
 static inline bool nfsrdma_conn_failed(const struct nfsrdma_conn *conn)
 {
 	return nfsrdma_conn_state(conn) >= NFSRDMA_STATE_CLOSING;
+}
+
+static inline bool nfsrdma_conn_port_down(const struct nfsrdma_conn *conn)
+{
+	return READ_ONCE(conn->port_down);
 }
 
 /* Whether, within the last @window jiffies, a slow RDMA Read or Write of the peer's has moved. */

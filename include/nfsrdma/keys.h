@@ -9,6 +9,8 @@
 #define NFSRDMA_RECORD_LISTENER	"listener"
 #define NFSRDMA_RECORD_CONN	"conn"
 #define NFSRDMA_RECORD_CLOSED	"closed"
+#define NFSRDMA_RECORD_PATH	"path"
+#define NFSRDMA_RECORD_RULE	"rule"
 
 /* X(NAME, key, kind of value), where the kind is NUMBER, WORDS or FLAG. */
 #define NFSRDMA_COUNTERS(X)								\
@@ -30,6 +32,9 @@
 	X(ID, "id", NUMBER)		X(ROLE, "role", WORDS)	X(STATE, "state", WORDS) \
 	X(LOCAL, "local", WORDS)	X(PEER, "peer", WORDS)	X(DEVICE, "device", WORDS) \
 	X(XPRT, "xprt", NUMBER)		X(AGE, "age", NUMBER)	X(BACKLOG, "backlog", NUMBER) \
+	X(SERVER, "server", WORDS)	X(NAME, "name", WORDS)	X(CLIENT, "client", WORDS) \
+	X(PATH, "path", NUMBER)		X(USE, "use", WORDS)	X(ORIGIN, "origin", WORDS) \
+	X(CONNECTIONS, "connections", NUMBER)	X(FAILURES, "failures", NUMBER)		\
 	X(CREDITS, "credits", NUMBER)		X(CREDITS_BY, "credits_by", WORDS)	\
 	X(ASKED, "asked", NUMBER)		X(GRANTED, "granted", NUMBER)		\
 	X(IN_FLIGHT, "in_flight", NUMBER)	X(CALLBACK_CREDITS, "callback_credits", NUMBER) \

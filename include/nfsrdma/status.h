@@ -46,6 +46,8 @@ struct nfsrdma_ending {
 int nfsrdma_status_add(struct net *net, struct nfsrdma_record *record);
 void nfsrdma_status_remove(struct net *net, struct nfsrdma_record *record);
 __printf(3, 4) void nfsrdma_show(struct seq_file *file, enum nfsrdma_key key, const char *fmt, ...);
+void nfsrdma_show_device(struct seq_file *file, const char *name);
+void nfsrdma_show_cause(struct seq_file *file, struct nfsrdma_cause cause);
 void nfsrdma_log_cause(const char *what, const struct sockaddr_storage *peer,
 		       struct nfsrdma_cause cause);
 

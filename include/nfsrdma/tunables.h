@@ -52,6 +52,24 @@
 #define NFSRDMA_PIN_COMPLETIONS_DEFAULT	0U
 #define NFSRDMA_PIN_COMPLETIONS_MAX	1U
 
+/* Whether an end forms groups of connections with a peer of ours, over all their rails. */
+#define NFSRDMA_MULTIPATH_MIN		0U
+#define NFSRDMA_MULTIPATH_DEFAULT	1U
+#define NFSRDMA_MULTIPATH_MAX		1U
+
+/* Bytes for the names of the interfaces that may be rails. */
+#define NFSRDMA_INTERFACES_SIZE		256U
+
+/* Milliseconds until a silent path is given up, while another one answers. */
+#define NFSRDMA_PATH_TIMEOUT_MIN	200U
+#define NFSRDMA_PATH_TIMEOUT_DEFAULT	400U
+#define NFSRDMA_PATH_TIMEOUT_MAX	3600000U
+
+/* Seconds until a Call that a server could run twice is resent from another address. */
+#define NFSRDMA_QUARANTINE_MIN		0U
+#define NFSRDMA_QUARANTINE_DEFAULT	5U
+#define NFSRDMA_QUARANTINE_MAX		3600U
+
 /* KiB of chunk data that one connection may hold on the server, in each direction. */
 #define NFSRDMA_BULK_KB_MIN		1024U
 #define NFSRDMA_BULK_KB_DEFAULT		16384U
@@ -114,6 +132,12 @@ struct nfsrdma_tunables {
 #define NFSRDMA_PROGRESS_BYTES		(128U * 1024)
 /* The least that carries one Call and one callback at a time. */
 #define NFSRDMA_MIN_QUEUE_DEPTH		4U
+
+/* Paths of one transport, and its connections, with those that it is still making. */
+#define NFSRDMA_MAX_PATHS		32U
+#define NFSRDMA_MAX_MEMBERS		(2 * NFSRDMA_MAX_PATHS)
+/* Lines of 'nfsrdma path' in one network namespace. */
+#define NFSRDMA_MAX_RULES		512U
 
 /* Connections to one listener that nfsd has not yet taken. */
 #define NFSRDMA_LISTEN_BACKLOG		256U

@@ -17,7 +17,6 @@ struct rpc_xprt *nfsrdma_xprt_create(const struct xprt_create *args, size_t size
 void nfsrdma_xprt_free(struct rpc_xprt *xprt);
 int nfsrdma_buf_alloc(struct rpc_task *task);
 void nfsrdma_buf_free(struct rpc_task *task);
-int nfsrdma_await_credit(struct nfsrdma_conn *conn, struct rpc_xprt *xprt);
 u32 nfsrdma_copy_reply(struct xdr_buf *buf, const struct nfsrdma_body *body);
 
 #endif /* NFSRDMA_XPRT_H */

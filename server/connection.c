@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Joins a core connection to its svc_xprt. Either may end first: the device is let go
- * without waiting for nfsd, which can keep the svc_xprt for as long as it likes.
- */
+/* A connection: its creation, and what the core tells it. See struct nfsrdma_conn_ops. */
 #include <linux/module.h>
-#include <linux/sunrpc/addr.h>
-#include <net/sock.h>
 
 #include "server.h"
 
 static void init_client(struct nfsrdma_host *host)
 {
-	struct client *client = container_of(host, struct client, host);
+	struct client *client = to_client(host);
 
 	for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
 		INIT_LIST_HEAD(&client->shares[direction].queues);
@@ -21,15 +16,26 @@ static void init_client(struct nfsrdma_host *host)
 	INIT_LIST_HEAD(&client->copies);
 }
 
+static void connection_introduce(struct nfsrdma_conn *conn, struct nfsrdma_join *join)
+{
+	*join = to_connection(conn)->answer;
+}
+
+static void connection_established(struct nfsrdma_conn *conn)
+{
+	struct transport *transport = to_connection(conn)->transport;
+
+	WRITE_ONCE(transport->callback_size, conn->params.callback_size);
+	spin_lock(&transports_lock);
+	if (transport->group)
+		transport->group->established = true;
+	backlog_offer(transport);
+	spin_unlock(&transports_lock);
+}
+
 static void connection_failed(struct nfsrdma_conn *conn)
 {
-	struct connection *connection = to_connection(conn);
-
-	backlog_failed(connection);
-	spin_lock(&connection->lock);
-	if (connection->adopted)
-		svc_xprt_deferred_close(&connection->xprt);
-	spin_unlock(&connection->lock);
+	transport_leave(to_connection(conn)->transport, to_connection(conn));
 }
 
 static void connection_tick(struct nfsrdma_conn *conn)
@@ -48,12 +54,19 @@ static void connection_trim(struct nfsrdma_conn *conn)
 	page_store_trim(&to_connection(conn)->page_store);
 }
 
-/* A client that leaves with nothing in progress has only unmounted. */
+static void connection_show(struct seq_file *file, struct nfsrdma_conn *conn)
+{
+	nfsrdma_show(file, NFSRDMA_KEY_CLIENT, "%pISc",
+		     &to_connection(conn)->transport->origin.client);
+}
+
+/* A client that leaves with nothing in progress has only unmounted, or needs fewer connections. */
 static void connection_report(struct nfsrdma_conn *conn, const struct nfsrdma_ending *ending)
 {
 	enum nfsrdma_reason reason = ending->cause.reason;
+	bool left = reason == NFSRDMA_PEER_CLOSED || reason == NFSRDMA_PEER_LEFT_PATH;
 
-	if (reason != NFSRDMA_CLOSED && (reason != NFSRDMA_PEER_CLOSED || ending->unanswered))
+	if (reason != NFSRDMA_CLOSED && (!left || ending->unanswered))
 		nfsrdma_log_cause(ending->established ? "lost the connection from" :
 				  "cannot take a connection from", &conn->peer, ending->cause);
 }
@@ -65,11 +78,12 @@ static void connection_release(struct nfsrdma_conn *conn)
 	LIST_HEAD(unserved);
 
 	/* After these, no other connection hands this one a call. */
-	if (conn->host) {
+	if (conn->host)
 		budget_withdraw(connection, &unserved);
+	if (connection->client)
 		duplicates_withdraw(connection, &unserved);
-	}
 	cancel_work_sync(&connection->resume_work);
+	queue_withdraw(connection, &unserved);
 
 	spin_lock(&connection->lock);
 	for (int list = 0; list < CALL_LIST_COUNT; list++)
@@ -80,11 +94,16 @@ static void connection_release(struct nfsrdma_conn *conn)
 		call_put(call);
 	write_chunks_drop_late(connection);
 	page_store_close(&connection->page_store);
+	backchannel_fail_over(connection);
 }
 
 static void connection_free(struct nfsrdma_conn *conn)
 {
-	kfree(to_connection(conn));
+	struct connection *connection = to_connection(conn);
+
+	nfsrdma_host_put(connection->client ? &connection->client->host : NULL);
+	transport_put(connection->transport);
+	kfree_sensitive(connection);
 }
 
 static const struct nfsrdma_conn_ops conn_ops = {
@@ -93,19 +112,21 @@ static const struct nfsrdma_conn_ops conn_ops = {
 	.gfp = SERVER_GFP,
 	.host_size = sizeof(struct client),
 	.init_host = init_client,
-	.established = backlog_established,
+	.introduce = connection_introduce,
+	.established = connection_established,
 	.failed = connection_failed,
 	.receive = recv_message,
 	.tick = connection_tick,
 	.retry = connection_retry,
 	.trim = connection_trim,
+	.show = connection_show,
 	.report = connection_report,
 	.release = connection_release,
 	.free = connection_free,
 };
 
 /* Returns NULL without memory. Otherwise the caller must go on to nfsrdma_accept(). */
-struct connection *connection_create(struct net *net)
+static struct connection *connection_create(struct net *net)
 {
 	struct nfsrdma_conn_attr attr = { .net = net, .tunables = server_tunables() };
 	struct connection *connection = kzalloc(sizeof(*connection), GFP_KERNEL);
@@ -117,6 +138,10 @@ struct connection *connection_create(struct net *net)
 	}
 	conn = &connection->conn;
 	connection->bulk_limit = READ_ONCE(server_bulk_kb) * SZ_1K;
+	connection->net = net;
+	INIT_LIST_HEAD(&connection->member);
+	INIT_LIST_HEAD(&connection->ready_calls);
+	INIT_LIST_HEAD(&connection->ready_node);
 	spin_lock_init(&connection->lock);
 	for (int list = 0; list < CALL_LIST_COUNT; list++)
 		INIT_LIST_HEAD(&connection->lists[list]);
@@ -133,38 +158,27 @@ struct connection *connection_create(struct net *net)
 	return connection;
 }
 
-/* In an nfsd thread. The svc_xprt takes over the listener's reference. */
-void connection_adopt(struct connection *connection, struct svc_xprt *listener)
+/* In a listener's event handler. Unless it fails, the connection takes @id and the admission. */
+int connection_accept(struct net *net, const struct admission *admission, struct rdma_cm_id *id,
+		      const struct rdma_cm_event *request)
 {
-	struct sockaddr_storage peer = connection->conn.peer;
-	struct sockaddr *local = (struct sockaddr *)&connection->conn.local;
-	struct sockaddr *remote = (struct sockaddr *)&peer;
-	struct svc_xprt *xprt = &connection->xprt;
+	struct connection *connection = connection_create(net);
+	struct nfsrdma_conn *conn;
+	struct nfsrdma_host *host;
 
-	svc_xprt_init(listener->xpt_net, listener->xpt_class, xprt, listener->xpt_server);
-	set_bit(XPT_CONG_CTRL, &xprt->xpt_flags);
-	set_bit(XPT_CACHE_AUTH, &xprt->xpt_flags);
-	svc_xprt_set_local(xprt, local, svc_addr_len(local));
-	connection->reserved_port = rpc_get_port(remote) < PROT_SOCK;
-	/* The duplicate reply cache (DRC) compares ports, and a client returns from a new one. */
-	rpc_set_port(remote, 0);
-	svc_xprt_set_remote(xprt, remote, svc_addr_len(remote));
+	if (!connection)
+		return -ENOMEM;
+	conn = &connection->conn;
+	connection->transport = admission->transport;
+	connection->answer = admission->answer;
+	host = nfsrdma_host_get(conn, &admission->transport->origin.client);
+	connection->client = host ? to_client(host) : NULL;
 
-	spin_lock(&connection->lock);
-	connection->adopted = true;
-	if (!list_empty(&connection->lists[CALLS_READY]))
-		set_bit(XPT_DATA, &xprt->xpt_flags);
-	if (nfsrdma_conn_failed(&connection->conn))
-		set_bit(XPT_CLOSE, &xprt->xpt_flags);
-	spin_unlock(&connection->lock);
-}
-
-void connection_detach(struct svc_xprt *xprt)
-{
-	struct connection *connection = xprt_connection(xprt);
-
-	spin_lock(&connection->lock);
-	connection->adopted = false;
-	spin_unlock(&connection->lock);
-	nfsrdma_conn_fail(&connection->conn, NFSRDMA_CLOSED);
+	/* The answer waits for this handler to return, so a failure here still forestalls it. */
+	nfsrdma_accept(conn, id, request);
+	if (!host)
+		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
+	transport_enter(connection);
+	nfsrdma_conn_put(conn);
+	return 0;
 }

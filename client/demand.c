@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which paths get an attempt, and when. The caller holds transport->lock. */
+#include "client.h"
+
+/* Between attempts on paths with nothing against them, so that one dead rail costs little. */
+#define STAGGER		(HZ / 10)
+/* The same before the first connection, which should come from where the operator expects. */
+#define FIRST_STAGGER	HZ
+
+/* An avoided path that was mounted is still the last resort, and the way to a new group. */
+bool demand_may_try(const struct client_path *path)
+{
+	return path_is_usable(path) || path->origins & ORIGIN_MOUNTED;
+}
+
+static bool is_troubled(const struct client_path *path)
+{
+	return path->attempt || path->down || path->history.failures || !path_is_usable(path);
+}
+
+/* Another server's reply cache knows us by the address that we used last. */
+static bool comes_before(const struct client_path *path, const struct client_path *other)
+{
+	if (is_troubled(path) != is_troubled(other))
+		return !is_troubled(path);
+	if (is_troubled(path))
+		return time_before(path->last_try, other->last_try);
+	return path->record.id == path->transport->last_path;
+}
+
+static struct client_path *next_to_try(struct transport *transport, bool last_resort)
+{
+	struct client_path *path, *best = NULL;
+
+	list_for_each_entry(path, &transport->paths, node) {
+		if (!(last_resort ? demand_may_try(path) : path_is_usable(path)) || path_links(path) ||
+		    (path->attempt && !attempt_may_double(path)))
+			continue;
+		if (!best || comes_before(path, best))
+			best = path;
+	}
+	return best;
+}
+
+/* However many paths are in trouble, they are tried no more often than one would be. */
+static unsigned long urgent_delay(struct transport *transport, const struct client_path *next)
+{
+	unsigned long stagger = transport->xprt.stat.connect_count ? STAGGER : FIRST_STAGGER;
+	unsigned long began = next->attempt ? next->last_try : next->history.last_attempt;
+	unsigned long due = began + pace_urgent(next);
+	struct client_path *path;
+
+	list_for_each_entry(path, &transport->paths, node) {
+		unsigned long gap = is_troubled(next) ? pace_urgent(next) : stagger;
+
+		if (path == next || !path->tried_urgently || !(is_troubled(next) || path->attempt))
+			continue;
+		if (time_after(path->last_try + gap, due))
+			due = path->last_try + gap;
+	}
+	return time_after(due, jiffies) ? due - jiffies : 0;
+}
+
+/* Asks for one more link, on whichever path can give it: as a @last_resort, even one to avoid. */
+void demand_one(struct transport *transport, bool last_resort)
+{
+	struct client_path *path = transport->hurried_path;
+	unsigned long delay = 0;
+
+	transport->hurried_path = NULL;
+	if (!path || path_links(path) || (path->attempt && !attempt_may_double(path))) {
+		path = next_to_try(transport, last_resort);
+		if (!path)
+			return;
+		delay = urgent_delay(transport, path);
+	}
+	upkeep_within(transport, delay ?: STAGGER);
+	if (delay)
+		return;
+	path->tried_urgently = true;
+	if (path->attempt)
+		attempt_double(path);
+	else
+		attempt_start(path, true);
+}
+
+static bool wants_link(struct client_path *path, const struct client_path *home, bool striping)
+{
+	struct transport *transport = path->transport;
+	u32 links = path_links(path);
+
+	if (path->attempt || !path_is_usable(path))
+		return false;
+	if (!links)
+		return striping || path->down || path->untried || path == home;
+	return striping && links == 1 && !transport->control && transport->main->path == path;
+}
+
+/* With a main link: opens those that the load calls for, and looks after paths that are down. */
+void demand_more(struct transport *transport, bool striping)
+{
+	struct client_path *path, *home = uses_home(transport);
+
+	list_for_each_entry(path, &transport->paths, node) {
+		unsigned long delay;
+
+		path->tried_urgently = false;
+		if (!wants_link(path, home, striping))
+			continue;
+		delay = pace_at_leisure(path, striping);
+		if (delay)
+			upkeep_within(transport, delay);
+		else
+			attempt_start(path, false);
+	}
+}

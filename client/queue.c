@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Calls that wait for a link, and those that have lost theirs.
+ *
+ * sunrpc has one transmit queue, where a Call without a credit would hold up all others. So each
+ * counts as sent at once, and waits here. Its task may end or encode it anew at any moment, and
+ * only a pin, taken while it awaits a Reply, keeps it from that.
+ *
+ * GSS Calls are the exception. They must leave in the order of their sequence numbers, which
+ * only sunrpc can keep and renew, so they wait there.
+ */
+#include <linux/sched/mm.h>
+#include <linux/sunrpc/auth.h>
+#include <linux/sunrpc/clnt.h>
+
+#include "client.h"
+
+/* For memory, or for the end of a wait that no Reply announces. */
+#define RETRY_DELAY	(HZ / 16)
+
+static bool awaits_reply(const struct client_rpc *rpc)
+{
+	return test_bit(RPC_TASK_NEED_RECV, &rpc->rqst.rq_task->tk_runstate);
+}
+
+/*
+ * Another server knows a copy only if it comes from the same address, or in a session. Otherwise
+ * the Call waits until its first copy has most likely run, or been dropped.
+ */
+static bool is_quarantined(struct transport *transport, const struct client_rpc *rpc)
+{
+	return rpc->serial && !transport->grouped && transport->has_added_paths &&
+	       jiffies - rpc->detached < READ_ONCE(client_quarantine) * HZ &&
+	       !procedure_is_idempotent(rpc->rqst.rq_task) &&
+	       !procedure_has_session(rpc->rqst.rq_task);
+}
+
+static struct link *link_from(struct transport *transport, const struct in6_addr *source)
+{
+	struct link *link;
+
+	for_each_live_link(link, transport)
+		if (nfsrdma_ip_is(source, &link->conn.local))
+			return link;
+	return NULL;
+}
+
+/* With both locks, the second of which it drops meanwhile. Returns false if @rpc has to wait. */
+static bool send_on(struct link *link, struct client_rpc *rpc)
+	__must_hold(&link->transport->xprt.queue_lock)
+{
+	struct transport *transport = link->transport;
+	int error = -ENOTCONN;
+
+	if (link->cautious && link->rpcs)
+		return false;
+	xprt_pin_rqst(&rpc->rqst);
+	spin_unlock(&transport->xprt.queue_lock);
+	if (nfsrdma_conn_enter(&link->conn)) {
+		error = group_fence(link) ?: call_send(link, rpc);
+		/* A Reply brings a credit, and the upkeep follows a link's failure. */
+		if (error == -ENOBUFS)
+			nfsrdma_retry_later(&link->conn);
+		else if (error == -ENOMEM)
+			queue_run_within(transport, RETRY_DELAY);
+		nfsrdma_conn_leave(&link->conn);
+	}
+	spin_lock(&transport->xprt.queue_lock);
+	xprt_unpin_rqst(&rpc->rqst);
+	return !error;
+}
+
+/* With both locks. Returns false if @rpc, which is next in line, has to stay there. */
+static bool send_first(struct transport *transport, struct client_rpc *rpc)
+{
+	struct link *link;
+
+	/* If it is being encoded again, it comes back. */
+	if (!awaits_reply(rpc)) {
+		list_del_init(&rpc->node);
+		return true;
+	}
+	if (unlikely(is_quarantined(transport, rpc))) {
+		link = link_from(transport, &rpc->source);
+		if (link)
+			return send_on(link, rpc);
+		list_move_tail(&rpc->node, &transport->quarantined);
+		queue_run_within(transport, RETRY_DELAY);
+		return true;
+	}
+	link = stripe_choose(transport, rpc);
+	if (!link && transport->main)
+		queue_run_within(transport, RETRY_DELAY);
+	return link && send_on(link, rpc);
+}
+
+/*
+ * With both locks. The queues take turns, as they may be waiting for one link's credits. Nothing
+ * joins them without the first lock, so this ends.
+ */
+static void send_waiting(struct transport *transport)
+{
+	enum rpc_class class = transport->turn;
+	bool stuck[CLASS_COUNT] = {};
+	struct client_rpc *rpc;
+
+	for (; !stuck[CLASS_OTHER] || !stuck[CLASS_DATA]; class = !class) {
+		rpc = list_first_entry_or_null(&transport->queues[class], struct client_rpc, node);
+		stuck[class] = stuck[class] || !rpc || !send_first(transport, rpc);
+		if (!stuck[class])
+			transport->turn = !class;
+	}
+}
+
+/*
+ * Has sunrpc encode the Call again, as after a reconnect, since RPCSEC_GSS accepts no sequence
+ * number twice. Returns false if the sender is still to record which connection it went on.
+ */
+static bool resend(struct client_rpc *rpc)
+{
+	struct rpc_rqst *rqst = &rpc->rqst;
+
+	if (test_bit(RPC_TASK_NEED_XMIT, &rqst->rq_task->tk_runstate))
+		return false;
+	rqst->rq_connect_cookie = rqst->rq_xprt->connect_cookie - 1;
+	rpc_wake_up_queued_task(&rqst->rq_xprt->pending, rqst->rq_task);
+	return true;
+}
+
+static void resend_lost(struct transport *transport)
+{
+	struct client_rpc *rpc, *next;
+
+	list_for_each_entry_safe(rpc, next, &transport->lost, node) {
+		if (!awaits_reply(rpc) || resend(rpc))
+			list_del_init(&rpc->node);
+		else
+			queue_run_within(transport, 1);
+	}
+}
+
+/* They are encoded again too, as other GSS Calls have overtaken them meanwhile. */
+static void review_quarantine(struct transport *transport)
+{
+	struct client_rpc *rpc, *next;
+
+	list_for_each_entry_safe(rpc, next, &transport->quarantined, node) {
+		if (!is_quarantined(transport, rpc) || link_from(transport, &rpc->source))
+			list_move_tail(&rpc->node, &transport->lost);
+		else
+			queue_run_within(transport, RETRY_DELAY);
+	}
+}
+
+static void queue_work_fn(struct work_struct *work)
+{
+	struct transport *transport = container_of(work, struct transport, queue_work.work);
+	bool for_swap = atomic_read(&transport->xprt.swapper);
+	unsigned int reserves = for_swap ? memalloc_noreclaim_save() : 0;
+	unsigned int noio = memalloc_noio_save();
+
+	mutex_lock(&transport->lock);
+	spin_lock(&transport->xprt.queue_lock);
+	review_quarantine(transport);
+	/* Without a link the transport disconnects, and sunrpc resends everything. */
+	if (transport->main && !nfsrdma_conn_failed(&transport->main->conn))
+		resend_lost(transport);
+	send_waiting(transport);
+	spin_unlock(&transport->xprt.queue_lock);
+	mutex_unlock(&transport->lock);
+	xprt_write_space(&transport->xprt);
+
+	memalloc_noio_restore(noio);
+	if (for_swap)
+		memalloc_noreclaim_restore(reserves);
+}
+
+void queue_init(struct transport *transport)
+{
+	for (int class = 0; class < CLASS_COUNT; class++)
+		INIT_LIST_HEAD(&transport->queues[class]);
+	INIT_LIST_HEAD(&transport->quarantined);
+	INIT_LIST_HEAD(&transport->lost);
+	INIT_DELAYED_WORK(&transport->queue_work, queue_work_fn);
+}
+
+static void note_gss_call(struct transport *transport, struct client_rpc *rpc)
+{
+	rpc->ticket = transport->tickets + 1 ?: 1;
+	if (rpc->class == CLASS_DATA && !transport->gss_data) {
+		transport->gss_data = true;
+		upkeep_now(transport);
+	}
+	/* Under SP4_MACH_CRED, which Linux asks for then, nfsd binds no connection unasked. */
+	if (!transport->grouped && !transport->binds_explicitly &&
+	    procedure_binds_session(rpc->rqst.rq_task)) {
+		transport->binds_explicitly = true;
+		upkeep_now(transport);
+	}
+}
+
+static bool take_call(struct transport *transport, struct client_rpc *rpc)
+{
+	bool taken = true;
+
+	spin_lock(&transport->xprt.queue_lock);
+	list_del_init(&rpc->node);
+	/*
+	 * NFSv3 sends again after each timeout. But a connection loses nothing, so the server has
+	 * the Call. A second copy would take a credit that may never come back, and use rkeys that
+	 * the first Reply ends. So we go on waiting, and timeout.c decides when the Call is lost.
+	 */
+	if (rpc->request || rpc->rqst.rq_reply_bytes_recvd)
+		goto unlock;
+	if (rpc->ticket) {
+		taken = send_first(transport, rpc);
+	} else {
+		list_add_tail(&rpc->node, &transport->queues[rpc->class]);
+		send_waiting(transport);
+	}
+unlock:
+	spin_unlock(&transport->xprt.queue_lock);
+	return taken;
+}
+
+/* With the send lock and transport->lock, for an RPC that sunrpc has pinned. As ->send_request. */
+int queue_call(struct transport *transport, struct client_rpc *rpc)
+{
+	if (rpc->rqst.rq_cred->cr_auth->au_ops->au_flavor == RPC_AUTH_GSS)
+		note_gss_call(transport, rpc);
+	if (take_call(transport, rpc))
+		return 0;
+
+	/* queue_run() wakes senders only if it finds this mark, so try again after setting it. */
+	xprt_wait_for_buffer_space(&transport->xprt);
+	if (!take_call(transport, rpc))
+		return -EAGAIN;
+	xprt_write_space(&transport->xprt);
+	return 0;
+}
+
+static void forget_all(struct list_head *queue)
+{
+	while (!list_empty(queue))
+		list_del_init(queue->next);
+}
+
+/* As the transport disconnects, after which sunrpc sends each Call again. */
+void queue_clear(struct transport *transport)
+{
+	spin_lock(&transport->xprt.queue_lock);
+	for (int class = 0; class < CLASS_COUNT; class++)
+		forget_all(&transport->queues[class]);
+	forget_all(&transport->quarantined);
+	forget_all(&transport->lost);
+	spin_unlock(&transport->xprt.queue_lock);
+}

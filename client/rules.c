@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The operator's rules: which paths to add for a server, and which to avoid. */
+#include <linux/sunrpc/addr.h>
+#include <net/netns/generic.h>
+
+#include "client.h"
+
+/* Guards both lists. It nests inside a transport's lock, so nothing under it waits for reclaim. */
+static DEFINE_MUTEX(rules_lock);
+static LIST_HEAD(transports);
+static unsigned int rules_id;
+
+static struct list_head *rules_of(struct net *net)
+{
+	return net_generic(net, rules_id);
+}
+
+/* From then on, @transport hears of new rules and new devices. */
+void rules_subscribe(struct transport *transport)
+{
+	const char *name = transport->xprt.servername;
+
+	spin_lock(&transport->xprt.queue_lock);
+	if (!name[strspn(name, NFSRDMA_NAME_CHARACTERS)])
+		strscpy(transport->name, name, sizeof(transport->name));
+	spin_unlock(&transport->xprt.queue_lock);
+
+	mutex_lock(&rules_lock);
+	list_add(&transport->node, &transports);
+	set_bit(EVENT_RULES, &transport->events);
+	mutex_unlock(&rules_lock);
+}
+
+void rules_unsubscribe(struct transport *transport)
+{
+	mutex_lock(&rules_lock);
+	list_del(&transport->node);
+	mutex_unlock(&rules_lock);
+}
+
+/* To the transports of @net, or with NULL to all. */
+void rules_broadcast(const struct net *net, enum transport_event event)
+{
+	struct transport *transport;
+
+	mutex_lock(&rules_lock);
+	list_for_each_entry(transport, &transports, node) {
+		if (!net || net_eq(net, transport->xprt.xprt_net)) {
+			set_bit(event, &transport->events);
+			upkeep_now(transport);
+		}
+	}
+	mutex_unlock(&rules_lock);
+}
+
+static void show_rule(struct seq_file *file, struct nfsrdma_record *record)
+{
+	struct rule *rule = container_of(record, struct rule, record);
+
+	nfsrdma_show(file, NFSRDMA_KEY_USE, "%s", rule->avoid ? "avoid" : "add");
+	nfsrdma_show(file, NFSRDMA_KEY_NAME, "%s", *rule->name ? rule->name : "-");
+	path_show_address(file, NFSRDMA_KEY_SERVER, &rule->server);
+	path_show_address(file, NFSRDMA_KEY_PEER, &rule->peer);
+	path_show_address(file, NFSRDMA_KEY_LOCAL, &rule->source);
+}
+
+void rules_free(struct net *net, struct list_head *rules)
+{
+	struct rule *rule, *next;
+
+	list_for_each_entry_safe(rule, next, rules, node) {
+		nfsrdma_status_remove(net, &rule->record);
+		kfree(rule);
+	}
+}
+
+/* Leaves in @rules those for the caller to free: the old ones or, after an error, the new. */
+int rules_replace(struct net *net, struct list_head *rules)
+{
+	struct rule *rule;
+	LIST_HEAD(old);
+
+	list_for_each_entry(rule, rules, node) {
+		rule->record.type = NFSRDMA_RECORD_RULE;
+		rule->record.show = show_rule;
+		if (nfsrdma_status_add(net, &rule->record))
+			return -ENOMEM;
+	}
+	mutex_lock(&rules_lock);
+	list_splice_init(rules_of(net), &old);
+	list_splice_init(rules, rules_of(net));
+	mutex_unlock(&rules_lock);
+	list_splice(&old, rules);
+	rules_broadcast(net, EVENT_RULES);
+	return 0;
+}
+
+static bool same_address(const struct sockaddr_storage *a, const struct sockaddr_storage *b)
+{
+	return rpc_cmp_addr((const struct sockaddr *)a, (const struct sockaddr *)b);
+}
+
+static bool is_for(const struct rule *rule, const struct transport *transport)
+{
+	return same_address(&rule->server, &transport->mounted->peer) ||
+	       (*rule->name && !strcasecmp(rule->name, transport->name));
+}
+
+static bool names_path(const struct rule *rule, const struct client_path *path)
+{
+	return same_address(&rule->peer, &path->peer) &&
+	       (!rule->source.ss_family || same_address(&rule->source, &path->local));
+}
+
+static void add_path(struct transport *transport, const struct rule *rule)
+{
+	struct client_path *path;
+
+	transport->has_added_paths = true;
+	list_for_each_entry(path, &transport->paths, node) {
+		if (names_path(rule, path)) {
+			path->origins |= ORIGIN_ADDED;
+			return;
+		}
+	}
+	path = path_create(transport, &rule->peer, &rule->source);
+	if (!path) {
+		pr_warn_ratelimited("cannot add a path to %pISc: out of memory, or the mount has %u\n",
+				    &rule->peer, NFSRDMA_MAX_PATHS);
+		return;
+	}
+	path->origins = ORIGIN_ADDED;
+	/* Whoever adds a path to a mount wants to see whether it works. */
+	path->untried = transport->state == TRANSPORT_UP;
+}
+
+/* With transport->lock. A path that is left with no origin drains, and then goes. */
+void rules_apply(struct transport *transport)
+{
+	struct list_head *rules = rules_of(transport->xprt.xprt_net);
+	struct client_path *path;
+	struct rule *rule;
+
+	transport->has_added_paths = false;
+	list_for_each_entry(path, &transport->paths, node)
+		path->origins &= ~ORIGIN_ADDED;
+
+	mutex_lock(&rules_lock);
+	list_for_each_entry(rule, rules, node)
+		if (!rule->avoid && is_for(rule, transport))
+			add_path(transport, rule);
+	list_for_each_entry(path, &transport->paths, node) {
+		bool avoided = false;
+
+		list_for_each_entry(rule, rules, node)
+			avoided |= rule->avoid && is_for(rule, transport) && names_path(rule, path);
+		path->avoided = avoided;
+	}
+	mutex_unlock(&rules_lock);
+}
+
+static int __net_init rules_net_init(struct net *net)
+{
+	INIT_LIST_HEAD(rules_of(net));
+	return 0;
+}
+
+static void __net_exit rules_net_exit(struct net *net)
+{
+	rules_free(net, rules_of(net));
+}
+
+struct pernet_operations rules_net_ops = {
+	.init = rules_net_init,
+	.exit = rules_net_exit,
+	.id = &rules_id,
+	.size = sizeof(struct list_head),
+};

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A slot for each RPC under way. File data and other RPCs have limits and backlogs of their own,
+ * so that no amount of writeback keeps a small RPC from its connection. xprt.reserve_lock guards
+ * it all.
+ */
+#include "client.h"
+
+/* Few enough that a small GSS Call can pass them all: see GSS_WINDOW in stripe.c. */
+#define GSS_DATA_SLOTS	64U
+
+static struct rpc_wait_queue *backlog_of(struct transport *transport, enum rpc_class class)
+{
+	return class == CLASS_DATA ? &transport->xprt.backlog : &transport->other_backlog;
+}
+
+static u32 limit_of(struct transport *transport, enum rpc_class class)
+{
+	return class == CLASS_DATA ? transport->xprt.max_reqs : transport->tunables.credits;
+}
+
+/* Makes those that let writeback go on without free memory. xprt_free() frees them. */
+int slots_init(struct transport *transport)
+{
+	struct rpc_xprt *xprt = &transport->xprt;
+
+	rpc_init_priority_wait_queue(&transport->other_backlog, "xprt_backlog");
+	xprt->min_reqs = min(transport->tunables.credits, NFSRDMA_CREDITS_DEFAULT);
+	for (; xprt->num_reqs < xprt->min_reqs; xprt->num_reqs++) {
+		struct client_rpc *rpc = kzalloc(sizeof(*rpc), GFP_KERNEL);
+
+		if (!rpc)
+			return -ENOMEM;
+		list_add(&rpc->rqst.rq_list, &xprt->free);
+	}
+	return 0;
+}
+
+/* With transport->lock. Each link for data has its own credits. */
+void slots_resize(struct transport *transport)
+{
+	u32 limit = max(transport->data_links, 1U) * transport->tunables.credits;
+	struct rpc_xprt *xprt = &transport->xprt;
+
+	if (transport->gss_data && (transport->control || transport->data_links > 1))
+		limit = min(limit, GSS_DATA_SLOTS);
+	spin_lock(&xprt->reserve_lock);
+	if (limit > xprt->max_reqs)
+		rpc_wake_up(&xprt->backlog);
+	xprt->max_reqs = limit;
+	spin_unlock(&xprt->reserve_lock);
+}
+
+/* A task that is woken may be killed before it comes back, so the last one out wakes them all. */
+static void give_back(struct transport *transport, enum rpc_class class)
+{
+	struct rpc_wait_queue *backlog = backlog_of(transport, class);
+
+	lockdep_assert_held(&transport->xprt.reserve_lock);
+	transport->slots[class]--;
+	if (!backlog->qlen)
+		return;
+	if (!transport->slots[class])
+		rpc_wake_up(backlog);
+	else if (transport->slots[class] < limit_of(transport, class))
+		rpc_wake_up_next(backlog);
+}
+
+/* With the lock, which it may drop meanwhile. */
+static struct client_rpc *take_slot(struct rpc_xprt *xprt)
+	__must_hold(&xprt->reserve_lock)
+{
+	struct client_rpc *rpc = list_first_entry_or_null(&xprt->free, struct client_rpc,
+							  rqst.rq_list);
+
+	if (rpc) {
+		list_del(&rpc->rqst.rq_list);
+		return rpc;
+	}
+	spin_unlock(&xprt->reserve_lock);
+	rpc = kzalloc(sizeof(*rpc), rpc_task_gfp_mask());
+	spin_lock(&xprt->reserve_lock);
+	xprt->num_reqs += !!rpc;
+	xprt->stat.max_slots = max_t(unsigned long, xprt->stat.max_slots, xprt->num_reqs);
+	return rpc;
+}
+
+void slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task)
+{
+	struct transport *transport = to_transport(xprt);
+	enum rpc_class class = procedure_class(task);
+	struct client_rpc *rpc;
+
+	spin_lock(&xprt->reserve_lock);
+	if (transport->slots[class] >= limit_of(transport, class)) {
+		task->tk_status = -EAGAIN;
+		rpc_sleep_on(backlog_of(transport, class), task, NULL);
+		spin_unlock(&xprt->reserve_lock);
+		return;
+	}
+	transport->slots[class]++;
+	rpc = take_slot(xprt);
+	if (!rpc)
+		give_back(transport, class);
+	spin_unlock(&xprt->reserve_lock);
+
+	task->tk_status = rpc ? 0 : -ENOMEM;
+	if (!rpc)
+		return;
+	rpc->class = class;
+	INIT_LIST_HEAD(&rpc->node);
+	task->tk_rqstp = &rpc->rqst;
+}
+
+void slots_free(struct rpc_xprt *xprt, struct rpc_rqst *rqst)
+{
+	struct client_rpc *rpc = to_rpc(rqst);
+
+	spin_lock(&xprt->reserve_lock);
+	give_back(to_transport(xprt), rpc->class);
+	if (xprt->num_reqs > xprt->min_reqs) {
+		xprt->num_reqs--;
+		kfree(rpc);
+	} else {
+		memset(rpc, 0, sizeof(*rpc));
+		list_add(&rqst->rq_list, &xprt->free);
+	}
+	spin_unlock(&xprt->reserve_lock);
+}

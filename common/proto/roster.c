@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The roster Call and its Reply: ordinary RPC messages (RFC 5531) of a program of our own. */
+#include <nfsrdma/group.h>
+
+#define WORD	sizeof(__be32)
+
+/* What follows the XID. Neither has a credential or a verifier. */
+static const u32 call_header[] = {
+	NFSRDMA_RPC_CALL, 2, NFSRDMA_ROSTER_PROGRAM, NFSRDMA_ROSTER_VERSION, 1, 0, 0, 0, 0,
+};
+
+static const u32 reply_header[] = { NFSRDMA_RPC_REPLY, 0, 0, 0, 0 };
+
+struct reader {
+	const __be32 *next;
+	u32 left;	/* words */
+};
+
+static __be32 *put_words(__be32 *to, const u32 *words, u32 count)
+{
+	for (u32 i = 0; i < count; i++)
+		*to++ = cpu_to_be32(words[i]);
+	return to;
+}
+
+static __be32 *put_members(__be32 *to, const struct nfsrdma_members *members)
+{
+	return put_words(put_words(to, &members->count, 1), members->serials, members->count);
+}
+
+static bool get_words(struct reader *reader, u32 *words, u32 count)
+{
+	if (count > reader->left)
+		return false;
+	reader->left -= count;
+	for (u32 i = 0; i < count; i++)
+		words[i] = be32_to_cpu(*reader->next++);
+	return true;
+}
+
+static bool get_header(struct reader *reader, const u32 *expected, u32 count)
+{
+	u32 words[1 + ARRAY_SIZE(call_header)];
+
+	return get_words(reader, words, 1 + count) &&
+	       !memcmp(words + 1, expected, count * sizeof(*expected));
+}
+
+static bool get_members(struct reader *reader, struct nfsrdma_members *members)
+{
+	return get_words(reader, &members->count, 1) && members->count <= NFSRDMA_MAX_MEMBERS &&
+	       get_words(reader, members->serials, members->count);
+}
+
+/**
+ * nfsrdma_roster_encode - write a roster Call
+ * @roster: its arguments
+ * @xid: its XID
+ * @words: NFSRDMA_ROSTER_SIZE bytes
+ *
+ * Context: Any.
+ * Return: its length in bytes.
+ */
+u32 nfsrdma_roster_encode(const struct nfsrdma_roster *roster, u32 xid, __be32 *words)
+{
+	__be32 *to = put_words(put_words(words, &xid, 1), call_header, ARRAY_SIZE(call_header));
+
+	to = put_members(put_words(to, &roster->newest, 1), &roster->members);
+	return (to - words) * WORD;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_roster_encode);
+
+/**
+ * nfsrdma_roster_decode - parse a roster Call
+ * @roster: the result
+ * @body: the RPC message. A later version may add to its end.
+ *
+ * Context: Any.
+ * Return: whether it is well formed.
+ */
+bool nfsrdma_roster_decode(struct nfsrdma_roster *roster, const struct nfsrdma_body *body)
+{
+	struct reader reader = { body->data, body->length / WORD };
+
+	return get_header(&reader, call_header, ARRAY_SIZE(call_header)) &&
+	       get_words(&reader, &roster->newest, 1) && get_members(&reader, &roster->members);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_roster_decode);
+
+/**
+ * nfsrdma_roster_result_encode - write the Reply to a roster Call
+ * @result: its results
+ * @xid: of the Call
+ * @words: NFSRDMA_ROSTER_SIZE bytes
+ *
+ * Context: Any.
+ * Return: its length in bytes.
+ */
+u32 nfsrdma_roster_result_encode(const struct nfsrdma_roster_result *result, u32 xid,
+				 __be32 *words)
+{
+	__be32 *to = put_words(put_words(words, &xid, 1), reply_header, ARRAY_SIZE(reply_header));
+	u32 size = result->address_count * sizeof(*result->addresses);
+
+	to = put_words(put_members(to, &result->lost), &result->address_count, 1);
+	memcpy(to, result->addresses, size);
+	return (to - words) * WORD + size;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_roster_result_encode);
+
+/**
+ * nfsrdma_roster_result_decode - parse the Reply to a roster Call
+ * @result: the result
+ * @body: the RPC message. A later version may add to its end.
+ *
+ * Context: Any.
+ * Return: whether it is well formed.
+ */
+bool nfsrdma_roster_result_decode(struct nfsrdma_roster_result *result,
+				  const struct nfsrdma_body *body)
+{
+	struct reader reader = { body->data, body->length / WORD };
+
+	if (!get_header(&reader, reply_header, ARRAY_SIZE(reply_header)) ||
+	    !get_members(&reader, &result->lost) ||
+	    !get_words(&reader, &result->address_count, 1) ||
+	    result->address_count > NFSRDMA_MAX_PATHS ||
+	    result->address_count * sizeof(*result->addresses) > reader.left * WORD)
+		return false;
+	memcpy(result->addresses, reader.next, result->address_count * sizeof(*result->addresses));
+	return true;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_roster_result_decode);

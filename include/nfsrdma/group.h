@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A group: the connections of one client transport to one of our servers, which nfsd sees as
+ * one. A connection joins it in its handshake, and a roster Call says which ones still belong.
+ * docs/protocol.md gives both formats.
+ */
+#ifndef NFSRDMA_GROUP_H
+#define NFSRDMA_GROUP_H
+
+#include <nfsrdma/header.h>
+
+/* An IPv6 address, or an IPv4 address mapped to one. */
+struct nfsrdma_ip {
+	u8 bytes[16];
+};
+
+/* The server chooses both at random, and tells only the client that founds the group. */
+struct nfsrdma_group_key {
+	u64 id;
+	u8 secret[16];
+};
+
+enum nfsrdma_join_type {
+	NFSRDMA_JOIN_NONE,		/* the peer knows no groups, or wants none */
+	NFSRDMA_JOIN_FOUND,		/* a client asks for a new group */
+	NFSRDMA_JOIN_REQUEST,		/* a client proves that it has a group's secret */
+	NFSRDMA_JOIN_REQUEST_OR_FOUND,	/* the same, but a new group will do if that is gone */
+	NFSRDMA_JOIN_FOUNDED,		/* the server gives a new group's key */
+	NFSRDMA_JOIN_ADMITTED,		/* the server proves the secret in return */
+	NFSRDMA_JOIN_TYPE_COUNT
+};
+
+/* What an end says of groups in the handshake. */
+struct nfsrdma_join {
+	enum nfsrdma_join_type type;
+	u32 serial;			/* the client numbers its connections, from 1 */
+	struct nfsrdma_group_key key;	/* the secret travels only in NFSRDMA_JOIN_FOUNDED */
+	u64 proof;			/* in the other types */
+};
+
+/* What a proof is computed over: a join's fields before the proof, and both addresses. */
+#define NFSRDMA_TRANSCRIPT_SIZE		(20 + 2 * sizeof(struct nfsrdma_ip))
+
+/* The serials that can join a group no more. All that are further back than the mask count too. */
+struct nfsrdma_serials {
+	u32 newest;
+	u64 spent;			/* bit n stands for newest - n */
+};
+
+/* Connections of a group, by serial. */
+struct nfsrdma_members {
+	u32 count;
+	u32 serials[NFSRDMA_MAX_MEMBERS];
+};
+
+/* The Call: of the serials up to @newest, the client has given up all but @members. */
+struct nfsrdma_roster {
+	u32 newest;
+	struct nfsrdma_members members;
+};
+
+/* Its Reply. */
+struct nfsrdma_roster_result {
+	struct nfsrdma_members lost;	/* those of the roster that the server has ended */
+	u32 address_count;
+	struct nfsrdma_ip addresses[NFSRDMA_MAX_PATHS];	/* the server's other rails */
+};
+
+/* Room for the RPC message of either. Both fit the smallest inline threshold. */
+#define NFSRDMA_ROSTER_SIZE	(NFSRDMA_MIN_CALL + sizeof(struct nfsrdma_roster_result))
+
+/* private_data.c */
+void nfsrdma_join_encode(const struct nfsrdma_join *join, u8 data[NFSRDMA_JOIN_SIZE]);
+void nfsrdma_join_decode(struct nfsrdma_join *join, const void *data, u32 length);
+void nfsrdma_join_transcript(const struct nfsrdma_join *join, const struct nfsrdma_ip *client,
+			     const struct nfsrdma_ip *server, u8 text[NFSRDMA_TRANSCRIPT_SIZE]);
+
+/* roster.c */
+u32 nfsrdma_roster_encode(const struct nfsrdma_roster *roster, u32 xid, __be32 *words);
+bool nfsrdma_roster_decode(struct nfsrdma_roster *roster, const struct nfsrdma_body *body);
+u32 nfsrdma_roster_result_encode(const struct nfsrdma_roster_result *result, u32 xid,
+				 __be32 *words);
+bool nfsrdma_roster_result_decode(struct nfsrdma_roster_result *result,
+				  const struct nfsrdma_body *body);
+
+/* serials.c */
+bool nfsrdma_serial_spend(struct nfsrdma_serials *serials, u32 serial);
+void nfsrdma_serials_retire(struct nfsrdma_serials *serials, const struct nfsrdma_roster *roster);
+
+static inline bool nfsrdma_serial_is_spent(const struct nfsrdma_serials *serials, u32 serial)
+{
+	u32 age = serials->newest - serial;
+
+	return serial <= serials->newest && (age >= 64 || serials->spent >> age & 1);
+}
+
+static inline bool nfsrdma_is_member(const struct nfsrdma_members *members, u32 serial)
+{
+	for (u32 i = 0; i < members->count; i++)
+		if (members->serials[i] == serial)
+			return true;
+	return false;
+}
+
+/* Whether an RPC Call of at least NFSRDMA_MIN_CALL bytes is for the transport, and not for nfsd. */
+static inline bool nfsrdma_is_roster(const __be32 *words)
+{
+	return words[NFSRDMA_RPC_PROGRAM] == cpu_to_be32(NFSRDMA_ROSTER_PROGRAM);
+}
+
+#endif /* NFSRDMA_GROUP_H */

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How 'nfsrdma path' hands the client its rules, over generic netlink. /proc lists them. */
+#ifndef NFSRDMA_NETLINK_H
+#define NFSRDMA_NETLINK_H
+
+#define NFSRDMA_GENL_NAME	"nfsrdma"
+#define NFSRDMA_GENL_VERSION	1
+
+/* The longest host name (RFC 1035), and the characters that a rule allows in one. */
+#define NFSRDMA_NAME_LENGTH	253
+#define NFSRDMA_NAME_CHARACTERS	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
+
+enum {
+	NFSRDMA_CMD_UNSPEC,
+	NFSRDMA_CMD_SET_RULES,	/* replaces all those of the network namespace, or none */
+};
+
+enum {
+	NFSRDMA_A_UNSPEC,
+	NFSRDMA_A_RULE,		/* nested; one for each rule */
+	NFSRDMA_A_MAX = NFSRDMA_A_RULE
+};
+
+/* An address is a struct sockaddr_in or sockaddr_in6, whose port is ignored. */
+enum {
+	NFSRDMA_RULE_A_UNSPEC,
+	NFSRDMA_RULE_A_AVOID,	/* flag: do not use the path, although it was found or mounted */
+	NFSRDMA_RULE_A_NAME,	/* string: the rule is for mounts of this host name */
+	NFSRDMA_RULE_A_SERVER,	/* address: and for those of this one. One of the two is needed. */
+	NFSRDMA_RULE_A_ADDRESS,	/* address: the server's end of the path */
+	NFSRDMA_RULE_A_SOURCE,	/* address: this host's. Optional. */
+	NFSRDMA_RULE_A_MAX = NFSRDMA_RULE_A_SOURCE
+};
+
+#endif /* NFSRDMA_NETLINK_H */

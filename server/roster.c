@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Answers a roster Call, in the completion handler, and so ahead of every later Call on its
+ * connection. The client sends one before it resends anything. The connections that it has left
+ * fail here and then, and nfsd starts none of their calls: no old copy can follow a newer one.
+ */
+#include <linux/sunrpc/addr.h>
+
+#include "server.h"
+
+/* Too large for a stack. */
+struct scratch {
+	struct nfsrdma_roster roster;
+	struct nfsrdma_roster_result result;
+	struct nfsrdma_rails rails;
+	__be32 reply[NFSRDMA_ROSTER_SIZE / XDR_UNIT];
+};
+
+/*
+ * Also ends those whose port is down here, which the client could only tell by their silence.
+ * Returns false if @alive may lack a connection that is just being admitted.
+ */
+static bool end_connections(struct connection *caller, const struct nfsrdma_roster *roster,
+			    struct nfsrdma_members *alive)
+{
+	struct transport *transport = caller->transport;
+	struct connection *each;
+	unsigned int count = 0;
+
+	spin_lock(&transport->lock);
+	list_for_each_entry(each, &transport->connections, member) {
+		u32 serial = each->answer.serial;
+		bool listed = nfsrdma_is_member(&roster->members, serial);
+
+		count++;
+		if (!listed && serial <= roster->newest)
+			nfsrdma_conn_fail(&each->conn, NFSRDMA_PEER_LEFT_PATH);
+		else if (each != caller && nfsrdma_conn_port_down(&each->conn))
+			nfsrdma_conn_fail(&each->conn, NFSRDMA_PORT_DOWN);
+		else if (listed && !nfsrdma_conn_failed(&each->conn) &&
+			 alive->count < ARRAY_SIZE(alive->serials))
+			alive->serials[alive->count++] = serial;
+	}
+	spin_unlock(&transport->lock);
+	return count == transport->members;
+}
+
+static void note_lost(struct group *group, const struct nfsrdma_roster *roster,
+		      const struct nfsrdma_members *alive, struct nfsrdma_members *lost)
+{
+	for (u32 i = 0; i < roster->members.count; i++) {
+		u32 serial = roster->members.serials[i];
+
+		if (nfsrdma_serial_is_spent(&group->serials, serial) &&
+		    !nfsrdma_is_member(alive, serial))
+			lost->serials[lost->count++] = serial;
+	}
+}
+
+/* The client uses one port for all its paths. */
+static bool is_served(const struct group *group, const struct nfsrdma_rail *rail)
+{
+	unsigned short port = rpc_get_port((void *)&group->origin.server);
+	struct listener *listener;
+
+	list_for_each_entry(listener, &listeners, node) {
+		struct sockaddr_storage *local = &listener->xprt.xpt_local;
+
+		if (listeners_are_siblings(listener, group->listener) &&
+		    local->ss_family == group->origin.server.ss_family &&
+		    rpc_get_port((void *)local) == port &&
+		    (inet_addr_is_any((void *)local) || nfsrdma_ip_is(&rail->address, local)))
+			return true;
+	}
+	return false;
+}
+
+/* The rail of the address that the client mounted, even if that is an alias, is nothing new. */
+static void offer_rails(const struct group *group, const struct nfsrdma_rails *rails,
+			struct nfsrdma_roster_result *result)
+{
+	const struct origin *origin = &group->origin;
+
+	for (const struct nfsrdma_rail *rail = rails->all; rail < rails->all + rails->count; rail++)
+		if ((rail->ifindex != origin->ifindex ||
+		     !nfsrdma_rail_reaches(rail, &origin->mounted)) && is_served(group, rail))
+			memcpy(&result->addresses[result->address_count++], &rail->address,
+			       sizeof(rail->address));
+}
+
+static void take_roster(struct connection *connection, struct scratch *scratch)
+{
+	struct transport *transport = connection->transport;
+	struct nfsrdma_members alive = {};
+
+	nfsrdma_rails_find(&scratch->rails, connection->net, transport->origin.client.ss_family,
+			   &server_interfaces);
+	spin_lock(&transports_lock);
+	if (end_connections(connection, &scratch->roster, &alive) && transport->group)
+		note_lost(transport->group, &scratch->roster, &alive, &scratch->result.lost);
+	if (transport->group) {
+		nfsrdma_serials_retire(&transport->group->serials, &scratch->roster);
+		offer_rails(transport->group, &scratch->rails, &scratch->result);
+	}
+	spin_unlock(&transports_lock);
+}
+
+static void send_result(struct call *call, struct scratch *scratch)
+{
+	struct nfsrdma_conn *conn = &call->connection->conn;
+	u32 xid = call->header.xid;
+	u32 length = nfsrdma_roster_result_encode(&scratch->result, xid, scratch->reply);
+	struct xdr_buf buf = { .head = { { scratch->reply, length } }, .len = length };
+	struct nfsrdma_message *message;
+
+	/* Its buffer can back this Reply's grant. */
+	nfsrdma_recv_put(conn, call->recv);
+	call->recv = NULL;
+
+	nfsrdma_header_init(&call->header, xid, NFSRDMA_MSG);
+	message = nfsrdma_message_begin(conn, &call->header);
+	if (IS_ERR(message)) {
+		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
+		return;
+	}
+	/* It fits any inline threshold. */
+	WARN_ON_ONCE(nfsrdma_message_append(conn, message, &buf, 0, length));
+	write_chunks_send(call->connection, &call->header, NULL, message);
+}
+
+/* The caller keeps @call, which then owes no Reply. */
+void roster_answer(struct call *call)
+{
+	struct scratch *scratch = kzalloc(sizeof(*scratch), SERVER_GFP);
+	struct nfsrdma_conn *conn = &call->connection->conn;
+
+	if (!scratch) {
+		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
+	} else if (nfsrdma_roster_decode(&scratch->roster, &call->body)) {
+		take_roster(call->connection, scratch);
+		send_result(call, scratch);
+	} else {
+		nfsrdma_refuse_call(conn, &call->header, NFSRDMA_FAULT_ROSTER);
+	}
+	kfree(scratch);
+}

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Joins connections to their svc_xprt, which closes with the last of them. Either side may end
+ * first: a device is let go without waiting for nfsd, which can keep the svc_xprt at will.
+ */
+#include <linux/sunrpc/addr.h>
+
+#include "server.h"
+
+/* Returns NULL without memory. Until it is in a backlog, the caller may simply free it. */
+struct transport *transport_alloc(void)
+{
+	struct transport *transport = kzalloc(sizeof(*transport), GFP_KERNEL);
+
+	if (!transport)
+		return NULL;
+	refcount_set(&transport->ref, 1);
+	spin_lock_init(&transport->lock);
+	INIT_LIST_HEAD(&transport->connections);
+	INIT_LIST_HEAD(&transport->ready);
+	return transport;
+}
+
+void transport_put(struct transport *transport)
+{
+	if (refcount_dec_and_test(&transport->ref))
+		kfree(transport);
+}
+
+/* Takes no more connections, and ends those that it has. */
+void transport_close(struct transport *transport)
+{
+	struct connection *connection;
+
+	lockdep_assert_held(&transports_lock);
+	group_detach(transport);
+
+	spin_lock(&transport->lock);
+	transport->closed = true;
+	list_for_each_entry(connection, &transport->connections, member)
+		nfsrdma_conn_fail(&connection->conn, NFSRDMA_CLOSED);
+	if (transport->adopted)
+		svc_xprt_deferred_close(&transport->xprt);
+	spin_unlock(&transport->lock);
+
+	if (backlog_remove(transport))
+		transport_put(transport);
+}
+
+/* @connection, whose handshake has begun, takes the place that admit() has kept for it. */
+void transport_enter(struct connection *connection)
+{
+	struct transport *transport = connection->transport;
+
+	spin_lock(&transport->lock);
+	if (!connection->left)
+		list_add_tail(&connection->member, &transport->connections);
+	if (transport->closed)
+		nfsrdma_conn_fail(&connection->conn, NFSRDMA_CLOSED);
+	spin_unlock(&transport->lock);
+}
+
+/* Gives a place up: that of @connection, which has failed, or with NULL one that was not taken. */
+void transport_leave(struct transport *transport, struct connection *connection)
+{
+	if (connection) {
+		spin_lock(&transport->lock);
+		connection->left = true;
+		list_del_init(&connection->member);
+		spin_unlock(&transport->lock);
+	}
+	spin_lock(&transports_lock);
+	if (--transport->members)
+		further_members--;
+	else
+		transport_close(transport);
+	spin_unlock(&transports_lock);
+}
+
+/* In an nfsd thread. The svc_xprt takes over the backlog's reference. */
+void transport_adopt(struct transport *transport, struct svc_xprt *listener)
+{
+	struct sockaddr_storage client = transport->origin.client;
+	struct sockaddr *local = (struct sockaddr *)&transport->origin.server;
+	struct sockaddr *remote = (struct sockaddr *)&client;
+	struct svc_xprt *xprt = &transport->xprt;
+
+	svc_xprt_init(listener->xpt_net, listener->xpt_class, xprt, listener->xpt_server);
+	set_bit(XPT_CONG_CTRL, &xprt->xpt_flags);
+	set_bit(XPT_CACHE_AUTH, &xprt->xpt_flags);
+	svc_xprt_set_local(xprt, local, svc_addr_len(local));
+	/* The duplicate reply cache (DRC) compares ports, and a client returns from a new one. */
+	rpc_set_port(remote, 0);
+	svc_xprt_set_remote(xprt, remote, svc_addr_len(remote));
+
+	spin_lock(&transport->lock);
+	transport->adopted = true;
+	if (!list_empty(&transport->ready))
+		set_bit(XPT_DATA, &xprt->xpt_flags);
+	if (transport->closed)
+		set_bit(XPT_CLOSE, &xprt->xpt_flags);
+	spin_unlock(&transport->lock);
+}
+
+/* xpo_kill_temp_xprt: the svc_xprt's local address was deleted. xpo_detach follows. */
+void transport_lose_address(struct svc_xprt *xprt)
+{
+	struct transport *transport = to_transport(xprt);
+	struct connection *connection;
+
+	spin_lock(&transport->lock);
+	list_for_each_entry(connection, &transport->connections, member)
+		if (rpc_cmp_addr((void *)&connection->conn.local, (void *)&xprt->xpt_local))
+			nfsrdma_conn_fail(&connection->conn, NFSRDMA_ADDRESS_REMOVED);
+	spin_unlock(&transport->lock);
+}
+
+void transport_detach(struct svc_xprt *xprt)
+{
+	struct transport *transport = to_transport(xprt);
+
+	spin_lock(&transport->lock);
+	transport->adopted = false;
+	spin_unlock(&transport->lock);
+
+	spin_lock(&transports_lock);
+	transport_close(transport);
+	spin_unlock(&transports_lock);
+}
