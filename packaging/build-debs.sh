@@ -11,7 +11,7 @@ cd "$(dirname "$(realpath "$0")")/.."
 
 if ! command -v dpkg-checkbuilddeps >/dev/null || ! dpkg-checkbuilddeps packaging/debian/control; then
 	echo "As root, run: apt-get install build-essential debhelper dh-dkms" \
-		"libibverbs-dev libmount-dev librdmacm-dev" >&2
+		"libibverbs-dev libmnl-dev libmount-dev librdmacm-dev" >&2
 	exit 1
 fi
 

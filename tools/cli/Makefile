@@ -12,7 +12,7 @@ CFLAGS ?= -O2 -g
 # Table rows leave out the fields that they do not need.
 override CFLAGS += -Wall -Wextra $(WERROR) -Wno-missing-field-initializers
 override CPPFLAGS += -D_GNU_SOURCE -I$(TOP)/include -DVERSION='"$(VERSION)"'
-LDLIBS := -lrdmacm -libverbs -lmount
+LDLIBS := -lrdmacm -libverbs -lmnl -lmount
 compile = mkdir -p $(@D) && $(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 PROGRAM := $(DESTDIR)$(PREFIX)/bin/nfsrdma

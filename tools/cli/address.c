@@ -9,12 +9,12 @@
 #include "clock.h"
 #include "command.h"
 
-/* Copies @host without the brackets of an IPv6 address, or ends the command if it is no host. */
 const struct nfsrdma_explanation unknown_host = {
 	"unknown_host", "the host has no address",
 	"check the spelling, /etc/hosts and DNS, or give the address itself"
 };
 
+/* Copies @host without the brackets of an IPv6 address, or ends the command if it is no host. */
 static void check_host(char name[NI_MAXHOST], const char *host)
 {
 	size_t length = strlen(host);
@@ -96,7 +96,7 @@ struct label label_address(const union address *address)
 		     ntohs(address->v4.sin_port));
 }
 
-static bool same_host(const union address *a, const union address *b)
+bool same_host(const union address *a, const union address *b)
 {
 	if (a->any.sa_family != b->any.sa_family)
 		return false;

@@ -25,6 +25,7 @@ extern const struct nfsrdma_explanation unknown_host;
 
 const char *address_resolve(union address *address, const char *host, u16 port);
 union address address_with_port(const union address *address, u16 port);
+bool same_host(const union address *a, const union address *b);
 struct label label_host(const union address *address);
 struct label label_address(const union address *address);
 

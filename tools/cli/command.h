@@ -18,7 +18,12 @@ struct options {
 	const char *output;
 	const char *folder;
 	char *mount_options;	/* each after a comma */
+	const char *config;	/* a file of paths */
+	char **words;		/* what follows "path" */
+	size_t word_count;
 	bool json;
+	bool temporary;
+	bool dry_run;
 	u16 port;
 	u32 count;		/* zero if not given */
 	u32 seed;		/* likewise */
@@ -28,6 +33,7 @@ struct options {
 };
 
 enum exit_code run_status(const struct options *options);
+enum exit_code run_path(const struct options *options);
 enum exit_code run_doctor(const struct options *options);
 enum exit_code run_ping(const struct options *options);
 enum exit_code run_verify(const struct options *options);

@@ -11,12 +11,14 @@ _nfsrdma() {
 		choices="$("$program" --help | sed -n 's/^  \([a-z][a-z]*\).*/\1/p') --help --version"
 	elif [[ $command == verify && $previous == @(-[odts]|--options|--folder|--seconds|--seed) ]]; then
 		return 0
-	elif [[ $previous == @(-f|--file|-o|--output) ]]; then
+	elif [[ $previous == @(-f|--file|-o|--output|-C|--config) ]]; then
 		compopt -o default 2>/dev/null
 		return 0
 	elif [[ $previous == @(-p|--port|-c|--count|-i|--interval|-W|--timeout) ]]; then
 		return 0
-	elif [[ $word != -* && $command == @(doctor|ping) ]]; then
+	elif [[ $word != -* && $previous == path ]]; then
+		choices="add del load"
+	elif [[ $word != -* && $command == @(doctor|ping|path) ]]; then
 		mapfile -t COMPREPLY < <(compgen -A hostname -- "$word")
 		return 0
 	elif [[ $word != -* && $command == verify ]]; then

@@ -55,11 +55,13 @@ enum exit_code run_doctor(const struct options *options)
 	if (nfsd_runs())
 		check_exports();
 	check_history();
+	if (!unresolved)
+		check_mount_paths(host ? &server : NULL);
 	if (unresolved) {
 		finding(FAIL, "route", unknown_host.word, "%s has no address: %s", host, unresolved);
 		cure("%s", unknown_host.cure);
 	} else if (host && has_port) {
-		check_path(&server, options->timeout);
+		check_server(&server, options->timeout);
 	}
 	return report_end();
 }

@@ -17,6 +17,7 @@ bool check_devices(bool only_serves);
 bool nfsd_runs(void);
 void check_listener(bool is_the_subject);
 void check_exports(void);
-void check_path(const union address *server, double timeout);
+void check_mount_paths(const union address *host);
+void check_server(const union address *server, double timeout);
 
 #endif /* DOCTOR_H */

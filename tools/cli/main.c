@@ -7,7 +7,7 @@
 #include <nfsrdma/wire.h>
 
 #include "command.h"
-#include "text.h"
+#include "rule.h"
 
 #define DEFAULT_INTERVAL	1
 #define DEFAULT_TIMEOUT		5
@@ -34,6 +34,9 @@ static const struct flag {
 	{ 'd', "folder", "FOLDER", "where in the export to make the scratch folder" },
 	{ 't', "seconds", "SECONDS", "about how long to run (default 60)" },
 	{ 's', "seed", "N", "repeat the data and sizes of an earlier run" },
+	{ 'C', "config", "FILE", "the file of paths (default " RULES_FILE ")" },
+	{ 'T', "temporary", NULL, "add, del: leave the file as it is" },
+	{ 'n', "dry-run", NULL, "load: check the file and print its rules, but change nothing" },
 	{ 'h', "help", NULL, "show this help" },
 };
 
@@ -46,6 +49,8 @@ static const struct command {
 } commands[] = {
 	{ "status", "", "jfh", run_status,
 	  "Show listeners, connections and the latest disconnects" },
+	{ "path", " [add|del SERVER ADDRESS [from SOURCE] | load]", "jfCTnh", run_path,
+	  "List each server's paths, add or remove one, or apply the file of paths" },
 	{ "doctor", " [HOST]", "jpWh", run_doctor,
 	  "Check this machine and the path to HOST, and name the cure for each fault" },
 	{ "ping", " HOST", "jpciWh", run_ping,
@@ -161,6 +166,15 @@ static void take_flag(struct options *options, char key, const char *value)
 	case 't':
 		options->seconds = parse_seconds("seconds", value);
 		break;
+	case 'C':
+		options->config = value;
+		break;
+	case 'T':
+		options->temporary = true;
+		break;
+	case 'n':
+		options->dry_run = true;
+		break;
 	case 's':
 		options->seed = parse_whole("seed", value, U32_MAX);
 		break;
@@ -205,6 +219,10 @@ static enum exit_code run_command(const struct command *command, int argc, char 
 				take_flag(&options, flag->key, optarg);
 	}
 
+	options.words = argv + optind;
+	options.word_count = argc - optind;
+	if (command->run == run_path)
+		return run_path(&options);
 	if (*command->operand && optind < argc)
 		options.host = argv[optind++];
 	if (optind < argc)
@@ -235,8 +253,11 @@ static enum exit_code dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	enum exit_code code = dispatch(argc - 1, argv + 1);
+	enum exit_code code;
 
+	/* At the module's load it goes to the kernel's log, where each write is a line. */
+	setlinebuf(stderr);
+	code = dispatch(argc - 1, argv + 1);
 	if (fflush(stdout) || ferror(stdout))
 		die(EXIT_UNKNOWN, "cannot write the output: %m");
 	return code;

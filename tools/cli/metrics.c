@@ -2,13 +2,13 @@
 /* nfsrdma metrics: the status file in Prometheus text format. */
 #include <inttypes.h>
 #include <limits.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "command.h"
-#include "records.h"
-#include "text.h"
+#include "paths.h"
 
 #define MICRO 1000000
 
@@ -50,6 +50,20 @@ static const struct metric {
 	{ BUDGET_STALLS, "budget_stalls_total", "Calls that waited for memory for their chunks" },
 	{ DEVICE_STALLS, "device_stalls_total", "Waits for a DMA mapping or an MR" },
 	{ BAD_MESSAGES, "bad_messages_total", "Messages that were refused or dropped" },
+};
+
+/* One sample for each path of each server, summed over the transports that have it. */
+static const struct path_metric {
+	size_t offset;
+	const char *name;
+	const char *help;
+} path_metrics[] = {
+	{ offsetof(struct path_sum, connections), "path_connections", "Connections on the path" },
+	{ offsetof(struct path_sum, calls), "path_calls_total", "RPCs answered on the path" },
+	{ offsetof(struct path_sum, sent_bytes), "path_sent_bytes_total", "Bytes sent on the path" },
+	{ offsetof(struct path_sum, received_bytes), "path_received_bytes_total",
+	  "Bytes received on the path" },
+	{ offsetof(struct path_sum, failures), "path_failures_total", "Times that the path failed" },
 };
 
 static void print_heading(FILE *out, const char *name, const char *help)
@@ -119,6 +133,34 @@ static void print_disconnects(FILE *out, const struct snapshot *snapshot)
 	}
 }
 
+static void print_paths(FILE *out, const struct paths *paths)
+{
+	static const enum key labels[] = { SERVER, PEER, LOCAL, KEYS }, of_server[] = { SERVER, KEYS };
+
+	print_heading(out, "server_working_paths", "Paths that are neither down nor switched off");
+	for_each_server(server, paths) {
+		print_series(out, "server_working_paths", server->all->record, of_server);
+		fprintf(out, "%zu\n", server->working);
+	}
+	print_heading(out, "path_down", "Whether the path has failed, and not worked since");
+	for_each_server(server, paths) {
+		for_each_path(path, server) {
+			print_series(out, "path_down", path->record, labels);
+			fprintf(out, "%d\n", path_is(path, "down"));
+		}
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(path_metrics); i++) {
+		print_heading(out, path_metrics[i].name, path_metrics[i].help);
+		for_each_server(server, paths) {
+			for_each_path(path, server) {
+				print_series(out, path_metrics[i].name, path->record, labels);
+				fprintf(out, "%" PRIu64 "\n",
+					*(const u64 *)((const char *)path + path_metrics[i].offset));
+			}
+		}
+	}
+}
+
 static void print_total(FILE *out, const char *name, const char *help, size_t value)
 {
 	print_heading(out, name, help);
@@ -136,6 +178,8 @@ static size_t count_listening(const struct snapshot *snapshot)
 
 static void print_metrics(FILE *out, const struct snapshot *snapshot, bool loaded)
 {
+	struct paths paths;
+
 	print_total(out, "loaded", "Whether the modules are loaded", loaded);
 	print_total(out, "listeners", "RDMA listeners of nfsd that have a device",
 		    count_listening(snapshot));
@@ -144,6 +188,11 @@ static void print_metrics(FILE *out, const struct snapshot *snapshot, bool loade
 		print_metric(out, snapshot, &metrics[i]);
 	if (snapshot->of[CLOSED].count)
 		print_disconnects(out, snapshot);
+
+	paths_sum(&paths, snapshot);
+	if (paths.count)
+		print_paths(out, &paths);
+	paths_free(&paths);
 }
 
 /* The collector reads *.prom at any moment, and must never see half a file. */

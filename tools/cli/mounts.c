@@ -113,7 +113,7 @@ const struct mount *next_mount(const struct mounts *mounts, const struct record 
 		return NULL;
 	if (!previous)
 		return first_on_route(mounts, record_text(conn, XPRT)) ?:
-		       first_on_route(mounts, record_text(conn, PEER));
+		       first_on_route(mounts, record_text(conn, conn->values[SERVER] ? SERVER : PEER));
 	if (previous + 1 < mounts->all + mounts->count &&
 	    streq(previous[1].route.text, previous->route.text))
 		return previous + 1;

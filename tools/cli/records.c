@@ -17,7 +17,8 @@
 	[name] = { key, kind },
 
 static const char *const type_names[RECORD_TYPES] = {
-	NFSRDMA_RECORD_LISTENER, NFSRDMA_RECORD_CONN, NFSRDMA_RECORD_CLOSED,
+	NFSRDMA_RECORD_LISTENER, NFSRDMA_RECORD_CONN, NFSRDMA_RECORD_CLOSED, NFSRDMA_RECORD_PATH,
+	NFSRDMA_RECORD_RULE,
 };
 
 const struct key_format key_formats[KEYS] = { NFSRDMA_KEYS(AS_FORMAT) };
@@ -148,6 +149,7 @@ bool snapshot_try(struct snapshot *snapshot, const char *file)
 	FILE *stream = fopen(parser.file, "re");
 	char line[MAX_LINE];
 	bool blank = true;
+	size_t count = 0;
 
 	*snapshot = (struct snapshot){};
 	if (!stream && errno == ENOENT && !file)
@@ -172,8 +174,9 @@ bool snapshot_try(struct snapshot *snapshot, const char *file)
 	if (ferror(stream))
 		die(EXIT_UNKNOWN, "cannot read %s: %m", parser.file);
 	fclose(stream);
-	if (file && !blank && !snapshot->of[LISTENER].count && !snapshot->of[CONN].count &&
-	    !snapshot->of[CLOSED].count)
+	for (enum record_type type = 0; type < RECORD_TYPES; type++)
+		count += snapshot->of[type].count;
+	if (file && !blank && !count)
 		die(EXIT_UNKNOWN, "%s is not a copy of " STATUS_FILE, file);
 	sort(&snapshot->of[CONN], compare_ids);
 	sort(&snapshot->of[CLOSED], compare_times);

@@ -8,7 +8,7 @@
 
 #define STATUS_FILE "/proc/net/nfsrdma"
 
-enum record_type { LISTENER, CONN, CLOSED, RECORD_TYPES };
+enum record_type { LISTENER, CONN, CLOSED, PATH_RECORD, RULE_RECORD, RECORD_TYPES };
 
 #define AS_ENUM(name, ...) name,
 enum key { NFSRDMA_KEYS(AS_ENUM) KEYS };

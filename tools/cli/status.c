@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nfsrdma status: the status file for people, or as JSON. */
-#include <time.h>
-
 #include "command.h"
 #include "json.h"
 #include "mounts.h"
+#include "paths.h"
 #include "status.h"
 
 #define SHOWN_DISCONNECTS 10
@@ -67,12 +66,25 @@ static void print_counters(const struct record *conn)
 	       record_text(conn, BAD_MESSAGES));
 }
 
+/* A lone connection, and one that nfsd sees as it is, need no word of this. */
+static void print_place(const struct record *conn)
+{
+	const char *client = conn->values[CLIENT], *peer = record_text(conn, PEER);
+
+	if (conn->values[USE] && !streq(conn->values[USE], "main"))
+		printf("  use       %s\n", conn->values[USE]);
+	peer += *peer == '[';
+	if (client && (strncmp(peer, client, strlen(client)) || !strchr(":]", peer[strlen(client)])))
+		printf("  client    %s, to nfsd\n", client);
+}
+
 void print_conn(const struct record *conn, const struct mounts *mounts)
 {
 	printf("\nConnection %s: %s of %s, %s, %s old\n", record_text(conn, ID),
 	       record_text(conn, ROLE), record_text(conn, PEER), record_text(conn, STATE),
 	       label_duration(record_number(conn, AGE)).text);
 	printf("  local     %s on %s\n", record_text(conn, LOCAL), record_text(conn, DEVICE));
+	print_place(conn);
 	print_mounts(conn, mounts);
 	print_params(conn);
 	print_counters(conn);
@@ -80,14 +92,9 @@ void print_conn(const struct record *conn, const struct mounts *mounts)
 
 static void print_closed(const struct record *closed)
 {
-	time_t time = record_number(closed, TIME);
-	struct label when = label("-");
-	struct tm parts;
-
-	if (closed->values[TIME] && localtime_r(&time, &parts))
-		strftime(when.text, sizeof(when.text), "%F %T", &parts);
-	printf("  %s  connection %s, %s of %s: %s", when.text, record_text(closed, ID),
-	       record_text(closed, ROLE), record_text(closed, PEER), record_text(closed, REASON));
+	printf("  %s  connection %s, %s of %s: %s", label_time(record_number(closed, TIME)).text,
+	       record_text(closed, ID), record_text(closed, ROLE), record_text(closed, PEER),
+	       record_text(closed, REASON));
 	if (record_number(closed, REPEATS) > 1)
 		printf(", %s times", record_text(closed, REPEATS));
 	printf("\n      %s\n", record_text(closed, TEXT));
@@ -107,6 +114,20 @@ static void print_disconnects(const struct record_list *list)
 		print_closed(&list->records[i]);
 }
 
+static void print_paths(const struct snapshot *snapshot)
+{
+	struct paths paths;
+
+	paths_sum(&paths, snapshot);
+	for_each_server(server, &paths) {
+		if (server->count > 1) {
+			putchar('\n');
+			print_server_paths(server);
+		}
+	}
+	paths_free(&paths);
+}
+
 static void print_text(const struct snapshot *snapshot, const struct mounts *mounts)
 {
 	fputs(snapshot->of[LISTENER].count ? "Listening on" : "Not listening", stdout);
@@ -117,6 +138,7 @@ static void print_text(const struct snapshot *snapshot, const struct mounts *mou
 
 	if (!snapshot->of[CONN].count)
 		puts("No connections");
+	print_paths(snapshot);
 	for_each_record(conn, snapshot, CONN)
 		print_conn(conn, mounts);
 
@@ -141,7 +163,9 @@ void print_json_fields(const struct record *record)
 
 static void print_json(const struct snapshot *snapshot, const struct mounts *mounts)
 {
-	static const char *const lists[RECORD_TYPES] = { "listeners", "connections", "closed" };
+	static const char *const lists[RECORD_TYPES] = {
+		"listeners", "connections", "closed", "paths", "rules",
+	};
 
 	json_open(NULL, '{');
 	for (enum record_type type = 0; type < RECORD_TYPES; type++) {

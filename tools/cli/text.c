@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "command.h"
 #include "text.h"
@@ -88,6 +89,17 @@ struct label label_bytes(double bytes)
 	for (; bytes >= 999.5 && unit < ARRAY_SIZE(units) - 1; unit++)
 		bytes /= 1024;
 	return label("%.*f %s", unit && bytes < 99.95, bytes, units[unit]);
+}
+
+struct label label_time(u64 seconds_since_1970)
+{
+	time_t time = seconds_since_1970;
+	struct label when = label("-");
+	struct tm parts;
+
+	if (time && localtime_r(&time, &parts))
+		strftime(when.text, sizeof(when.text), "%F %T", &parts);
+	return when;
 }
 
 struct label label_duration(u64 seconds)

@@ -4,7 +4,7 @@
 
 #include "clock.h"
 #include "command.h"
-#include "records.h"
+#include "paths.h"
 #include "screen.h"
 #include "text.h"
 
@@ -13,18 +13,19 @@
 #define TITLE_ROWS	2
 
 enum column {
-	AT_ID, AT_ROLE, AT_PEER, AT_DEVICE, AT_RPCS, AT_SENT, AT_RECEIVED, AT_LATENCY, AT_CREDITS,
-	AT_STALLS, AT_FULL, COLUMNS
+	AT_ID, AT_ROLE, AT_PEER, AT_DEVICE, AT_USE, AT_RPCS, AT_SENT, AT_RECEIVED, AT_LATENCY,
+	AT_CREDITS, AT_STALLS, AT_FULL, COLUMNS
 };
 
 static const char *const titles[COLUMNS] = {
-	"ID", "ROLE", "PEER", "DEVICE", "RPC/s", "SENT/s", "RECV/s", "LATENCY", "CREDITS",
+	"ID", "ROLE", "PEER", "DEVICE", "USE", "RPC/s", "SENT/s", "RECV/s", "LATENCY", "CREDITS",
 	"STALL/s", "SQFULL/s",
 };
 
 /* The order in which a narrow terminal loses columns. */
 static const enum column expendable[] = {
-	AT_FULL, AT_DEVICE, AT_ID, AT_CREDITS, AT_ROLE, AT_RECEIVED, AT_SENT, AT_STALLS, AT_LATENCY,
+	AT_FULL, AT_DEVICE, AT_ID, AT_CREDITS, AT_ROLE, AT_USE, AT_RECEIVED, AT_SENT, AT_STALLS,
+	AT_LATENCY,
 };
 
 struct row {
@@ -36,6 +37,8 @@ struct row {
 struct table {
 	struct row *rows;
 	size_t count;
+	bool has_uses;		/* some transport has more than its main connection */
+	size_t paths_down;	/* of servers that have several */
 };
 
 /* A connection that is new since the last reading has counted from zero. */
@@ -66,6 +69,7 @@ static void fill_row(struct row *row, const struct record *conn, const struct re
 	cells[AT_ROLE] = label("%s", record_text(conn, ROLE));
 	cells[AT_PEER] = label("%s", record_text(conn, PEER));
 	cells[AT_DEVICE] = label("%s", record_text(conn, DEVICE));
+	cells[AT_USE] = label("%s", record_text(conn, USE));
 	cells[AT_RPCS] = label_rate(row->rpcs);
 	cells[AT_SENT] = label_bytes(row->sent);
 	cells[AT_RECEIVED] = label_bytes(row->received);
@@ -89,17 +93,25 @@ static int busiest_first(const void *a, const void *b)
 static void fill_table(struct table *table, const struct snapshot *snapshot,
 		       const struct snapshot *before, double seconds)
 {
+	struct paths paths;
+
 	free(table->rows);
-	table->rows = need(calloc(snapshot->of[CONN].count + 1, sizeof(*table->rows)));
-	table->count = 0;
-	for_each_record(conn, snapshot, CONN)
+	*table = (struct table){ need(calloc(snapshot->of[CONN].count + 1, sizeof(*table->rows))) };
+	for_each_record(conn, snapshot, CONN) {
 		fill_row(&table->rows[table->count++], conn, find_conn(before, conn), seconds);
+		table->has_uses |= conn->values[USE] && !streq(conn->values[USE], "main");
+	}
+	paths_sum(&paths, snapshot);
+	for_each_server(server, &paths)
+		table->paths_down += server->count > 1 ? server->down : 0;
+	paths_free(&paths);
 	qsort(table->rows, table->count, sizeof(*table->rows), busiest_first);
 }
 
 /* A width of zero hides a column. */
-static void choose_widths(int widths[COLUMNS], const struct row *rows, size_t count, int room)
+static void choose_widths(int widths[COLUMNS], const struct table *table, size_t count, int room)
 {
+	const struct row *rows = table->rows;
 	int total = -GAP;
 
 	for (enum column at = 0; at < COLUMNS; at++) {
@@ -107,11 +119,11 @@ static void choose_widths(int widths[COLUMNS], const struct row *rows, size_t co
 
 		for (size_t i = 0; i < count; i++)
 			widest = max(widest, strlen(rows[i].cells[at].text));
-		widths[at] = widest;
-		total += widths[at] + GAP;
+		widths[at] = at == AT_USE && !table->has_uses ? 0 : widest;
+		total += widths[at] ? widths[at] + GAP : 0;
 	}
 	for (size_t i = 0; total > room && i < ARRAY_SIZE(expendable); i++) {
-		total -= widths[expendable[i]] + GAP;
+		total -= widths[expendable[i]] ? widths[expendable[i]] + GAP : 0;
 		widths[expendable[i]] = 0;
 	}
 	if (total > room)
@@ -143,16 +155,18 @@ static void draw_row(struct screen *screen, const int widths[COLUMNS], const str
 static void draw_totals(struct screen *screen, const struct table *table, size_t shown)
 {
 	double rpcs = 0, sent = 0, received = 0;
-	char line[5 * sizeof(struct label)];
+	char line[7 * sizeof(struct label)];
 
 	for (size_t i = 0; i < table->count; i++) {
 		rpcs += table->rows[i].rpcs;
 		sent += table->rows[i].sent;
 		received += table->rows[i].received;
 	}
-	snprintf(line, sizeof(line), "%zu connection%s%s: %s RPC/s, sent %s/s, received %s/s",
+	snprintf(line, sizeof(line), "%zu connection%s%s%s: %s RPC/s, sent %s/s, received %s/s",
 		 table->count, table->count == 1 ? "" : "s",
 		 shown < table->count ? label(" (%zu shown)", shown).text : "",
+		 table->paths_down ? label(", %zu path%s down", table->paths_down,
+					   table->paths_down == 1 ? "" : "s").text : "",
 		 label_rate(rpcs).text, label_bytes(sent).text, label_bytes(received).text);
 	screen_add_line(screen, line);
 }
@@ -163,7 +177,7 @@ static void draw(const struct table *table)
 	size_t shown = min(table->count, nfsrdma_excess(screen.rows, TITLE_ROWS));
 	int widths[COLUMNS];
 
-	choose_widths(widths, table->rows, shown, screen.columns);
+	choose_widths(widths, table, shown, screen.columns);
 	draw_totals(&screen, table, shown);
 	draw_row(&screen, widths, NULL);
 	for (size_t i = 0; i < shown; i++)

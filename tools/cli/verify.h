@@ -15,7 +15,8 @@
 #include "records.h"
 #include "report.h"
 
-#define MAX_CONNS	64
+#define MAX_XPRTS	16
+#define MAX_CONNS	1024
 #define MAX_ENTRIES	24
 
 struct target {
@@ -41,6 +42,10 @@ struct entry {
 	char text[512], cure[256];
 };
 
+struct seen_conn {
+	u64 id, xprt;
+};
+
 struct journal {
 	atomic_uint beats;		/* grows while the worker gets on */
 	atomic_uint count;
@@ -50,8 +55,9 @@ struct journal {
 	bool complete;			/* every check has run */
 
 	struct mount_facts mount;
-	u32 conn_count;
-	u64 conn_ids[MAX_CONNS];
+	u32 xprt_count, conn_count;
+	u64 xprts[MAX_XPRTS];
+	struct seen_conn conns[MAX_CONNS];	/* all that those transports have had */
 	struct label conn[KEYS];	/* the first connection's latest record */
 };
 

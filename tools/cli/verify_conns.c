@@ -1,7 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The connections that carry the worker's mount. A reconnect makes one with another id. */
+/*
+ * The connections that carry the worker's mount. Its transports open more under load, and close
+ * those afterwards. A reconnect makes one with another id.
+ */
 #include <inttypes.h>
 #include <sys/vfs.h>
+
+#include <nfsrdma/reason.h>
 
 #include "mounts.h"
 #include "verify_worker.h"
@@ -11,6 +16,8 @@
 
 /* Of an earlier mount's traffic. */
 static u64 old_bad_messages;
+/* The latest of each connection, which outlive it. */
+static u64 counters[MAX_CONNS][KEYS];
 
 static const struct record *find_id(const struct snapshot *snapshot, enum record_type type, u64 id)
 {
@@ -33,7 +40,15 @@ static bool may_carry(const struct record *conn, const struct mounts *mounts, co
 	return false;
 }
 
-/* Linux 6.1 tells only the server's address, so we also look which connections answer us. */
+static bool is_our_transport(u64 xprt)
+{
+	for (u32 i = 0; i < journal->xprt_count; i++)
+		if (journal->xprts[i] == xprt)
+			return true;
+	return false;
+}
+
+/* Linux 6.1 tells only the server's address, so we also look which transports answer us. */
 void conns_find(const char *mount_point, u32 transports)
 {
 	struct snapshot before, after;
@@ -49,44 +64,86 @@ void conns_find(const char *mount_point, u32 transports)
 
 	for_each_record(conn, &after, CONN) {
 		const struct record *earlier = find_conn(&before, conn);
+		u64 xprt = record_number(conn, XPRT);
 
-		if (may_carry(conn, &mounts, mount_point) && journal->conn_count < MAX_CONNS &&
-		    record_number(conn, CALLS) > (earlier ? record_number(earlier, CALLS) : 0))
-			journal->conn_ids[journal->conn_count++] = record_number(conn, ID);
+		if (may_carry(conn, &mounts, mount_point) && journal->xprt_count < MAX_XPRTS &&
+		    record_number(conn, CALLS) > (earlier ? record_number(earlier, CALLS) : 0) &&
+		    !is_our_transport(xprt))
+			journal->xprts[journal->xprt_count++] = xprt;
 	}
 	mounts_free(&mounts);
 	snapshot_free(&after);
 	snapshot_free(&before);
+	if (!conns_sum(sums))
+		exit(0);
 	if (!journal->conn_count)
 		give_up(FAIL, "not_nfsrdma", "run 'nfsrdma doctor'",
 			"no connection in " STATUS_FILE " carries the mount");
-	if (!conns_sum(sums))
-		exit(0);
 	old_bad_messages = sums[BAD_MESSAGES];
+}
+
+/* The transport's own closing of a connection is no loss, unless it closes them all. */
+static bool is_lost(const struct snapshot *snapshot, const struct seen_conn *seen)
+{
+	const struct record *closed = find_id(snapshot, CLOSED, seen->id);
+
+	if (closed && !streq(record_text(closed, REASON), nfsrdma_explain(NFSRDMA_CLOSED)->word))
+		return true;
+	for (u32 i = 0; i < journal->conn_count; i++)
+		if (journal->conns[i].xprt == seen->xprt &&
+		    is_established(find_id(snapshot, CONN, journal->conns[i].id)))
+			return false;
+	return true;
+}
+
+static const struct seen_conn *first_lost(const struct snapshot *snapshot)
+{
+	for (u32 i = 0; i < journal->conn_count; i++)
+		if (is_lost(snapshot, &journal->conns[i]))
+			return &journal->conns[i];
+	return NULL;
+}
+
+static void take_counters(const struct record *conn)
+{
+	struct seen_conn seen = { record_number(conn, ID), record_number(conn, XPRT) };
+	u32 i = 0;
+
+	while (i < journal->conn_count && journal->conns[i].id != seen.id)
+		i++;
+	if (i == MAX_CONNS)
+		return;
+	if (i == journal->conn_count) {
+		journal->conns[i] = seen;
+		journal->conn_count++;
+	}
+	for (enum key key = 0; key < KEYS; key++) {
+		counters[i][key] = record_number(conn, key);
+		if (!i)
+			journal->conn[key] = label("%s", conn->values[key] ?: "");
+	}
 }
 
 /* Returns false if a connection is lost. */
 bool conns_sum(u64 sums[KEYS])
 {
 	struct snapshot snapshot;
-	u32 i;
+	bool whole;
+
+	snapshot_try(&snapshot, NULL);
+	whole = !first_lost(&snapshot);
+	for_each_record(conn, &snapshot, CONN)
+		if (whole && is_established(conn) && streq(record_text(conn, ROLE), "client") &&
+		    is_our_transport(record_number(conn, XPRT)))
+			take_counters(conn);
+	snapshot_free(&snapshot);
 
 	memset(sums, 0, KEYS * sizeof(*sums));
-	snapshot_try(&snapshot, NULL);
-	for (i = 0; i < journal->conn_count; i++) {
-		const struct record *conn = find_id(&snapshot, CONN, journal->conn_ids[i]);
-
-		if (!is_established(conn))
-			break;
-		for (enum key key = 0; key < KEYS; key++) {
-			sums[key] += record_number(conn, key);
-			if (!i)
-				journal->conn[key] = label("%s", conn->values[key] ?: "");
-		}
-	}
+	for (u32 i = 0; i < journal->conn_count; i++)
+		for (enum key key = 0; key < KEYS; key++)
+			sums[key] += counters[i][key];
 	sums[BAD_MESSAGES] -= old_bad_messages;
-	snapshot_free(&snapshot);
-	return i == journal->conn_count;
+	return whole;
 }
 
 u32 negotiated(enum key key)
@@ -97,22 +154,20 @@ u32 negotiated(enum key key)
 /* Notes the first connection that is lost, if any. */
 void note_lost_conn(void)
 {
+	const struct seen_conn *lost;
 	struct snapshot snapshot;
 
 	snapshot_try(&snapshot, NULL);
-	for (u32 i = 0; i < journal->conn_count; i++) {
-		u64 id = journal->conn_ids[i];
-		const struct record *closed = find_id(&snapshot, CLOSED, id);
+	lost = first_lost(&snapshot);
+	if (lost) {
+		const struct record *closed = find_id(&snapshot, CLOSED, lost->id);
 
-		if (is_established(find_id(&snapshot, CONN, id)))
-			continue;
-		if (!i)
+		if (lost == journal->conns)
 			journal->conn[STATE] = label("closed");
 		begin_check("connection");
 		note(FAIL, "connection_lost", closed ? record_cure(closed) : NULL,
-		     "connection %" PRIu64 " was lost: %s", id,
+		     "connection %" PRIu64 " was lost: %s", lost->id,
 		     closed ? record_text(closed, TEXT) : "see the kernel log");
-		break;
 	}
 	snapshot_free(&snapshot);
 }

@@ -106,7 +106,7 @@ static void print_mount(const struct target *target)
 	fact("transport", mount->transport.text);
 	number_fact("rsize", mount->rsize);
 	number_fact("wsize", mount->wsize);
-	number_fact("connections", journal->conn_count);
+	number_fact("connections", journal->xprt_count);
 	number_fact("seed", target->seed);
 	end_section();
 }

@@ -8,6 +8,9 @@
 HERE=$(dirname "$(realpath "$0")")
 PATH=$(realpath "$1"):$PATH
 SAMPLE=$HERE/status.txt
+PATHS=$HERE/paths.txt
+# Every later release must read this.
+FORMAT_1=$HERE/paths-format-1.conf
 export LC_ALL=C TZ=UTC
 
 fail() {
@@ -50,7 +53,7 @@ eventually() {
 # The command line
 
 test_help_and_version() {
-	has "$(nfsrdma --help)" status doctor ping verify top metrics "Exit status"
+	has "$(nfsrdma --help)" status path doctor ping verify top metrics "Exit status"
 	has "$(nfsrdma ping --help)" "Usage: nfsrdma ping" --count --json
 	same "$(nfsrdma --version)" \
 		"nfsrdma $(sed -n '1s/.*(\(.*\)).*/\1/p' "$HERE/../../../packaging/debian/changelog")"
@@ -133,7 +136,7 @@ test_the_manual_has_every_flag() {
 	local manual command flag
 
 	manual=$(sed 's/\\-/-/g' "$HERE/../nfsrdma.8")
-	for command in "" status doctor ping verify top metrics; do
+	for command in "" status path doctor ping verify top metrics; do
 		for flag in $(nfsrdma $command --help | grep -o -- '--[a-z]*'); do
 			has "$manual" "$flag" ".B $command"
 		done
@@ -151,8 +154,9 @@ completions() {
 test_completion() {
 	# shellcheck source=tools/cli/completion.sh
 	source "$HERE/../completion.sh"
-	same "$(completions "")" "status doctor ping verify top metrics --help --version"
+	same "$(completions "")" "status path doctor ping verify top metrics --help --version"
 	same "$(completions d)" doctor
+	same "$(completions path "")" "add del load"
 	same "$(completions status --)" "--json --file --help"
 	same "$(completions ping --port "")" ""
 	same "$(completions verify --se)" "--seconds --seed"
@@ -253,6 +257,102 @@ test_ten_thousand_connections_take_seconds_at_most() {
 		(ulimit -t 3 && nfsrdma $command --file many >out)
 		(($(wc -l <out) > 10000))
 	done
+}
+
+# path
+
+# rules_of FILE
+rules_of() {
+	nfsrdma path load --dry-run --config "$1"
+}
+
+test_paths_are_summed_over_transports() {
+	local text
+
+	text=$(nfsrdma path --file "$PATHS" | tr -s ' ')
+	has "$text" "Server 192.0.2.1: 1 of 2 paths down, no redundancy left" \
+		"192.0.2.1 192.0.2.2 rxe0 up mounted 3 3.0 KiB 2.0 MiB" \
+		"last failed 2023-11-14 22:13:20: the peer closed" \
+		"198.18.1.1 198.18.1.2 rxe1 down discovered 0" \
+		"down since 2023-11-14 22:15:00: the RDMA port went down (port_down)" "the cable" \
+		"Server 192.0.2.9: 1 path" "add storage 198.18.2.1 from 198.18.2.2"
+	same "$(nfsrdma path --json --file "$PATHS" |
+		jq -c '[.servers[0] | .down, .working, .paths[].calls], [.rules[].name]')" \
+		$'[1,1,15,7]\n["storage"]'
+	text=$(nfsrdma status --file "$PATHS")
+	has "$text" "no redundancy left"
+	[[ $text != *192.0.2.9* ]] || fail "status lists a lone path"
+	has "$(nfsrdma top --count 1 --interval 0.001 --file "$PATHS")" "1 path down"
+	has "$(nfsrdma metrics --file "$PATHS")" 'nfsrdma_server_working_paths{server="192.0.2.1"} 1' \
+		'nfsrdma_path_down{server="192.0.2.1",peer="198.18.1.1",local="198.18.1.2"} 1' \
+		'nfsrdma_path_calls_total{server="192.0.2.1",peer="192.0.2.1",local="192.0.2.2"} 15'
+}
+
+test_the_file_of_paths_reads_the_same_however_it_is_typed() {
+	local edit
+
+	same "$(rules_of "$FORMAT_1")" "$(tail -n 4 "$FORMAT_1")"
+	rules_of "$FORMAT_1" >expected
+	for edit in 's/$/\r/' 's/ /\t/g' 's/ /   /g; s/^/ /; s/$/ /; G' 's/$/# why/' '/^format/d' \
+		'1s/^/\xef\xbb\xbf/' 's/ /\xc2\xa0/g' 's/^[ad]/nfsrdma path &/' 's/^add/ADD/; s/from/From/' \
+		's/2001:db8:[:1]*[12]/[&]/g' 's/2001:db8::1/2001:DB8:0::0001/' p; do
+		sed "$edit" "$FORMAT_1" >copy
+		rules_of copy | diff expected -
+	done
+	head -c -1 "$FORMAT_1" >copy
+	rules_of copy | diff expected -
+}
+
+test_a_later_line_undoes_an_earlier_one() {
+	printf '%s 192.0.2.1 198.18.%s\n' add "1.1 from 198.18.1.2" del 1.1 del 2.1 add 2.1 >file
+	same "$(rules_of file)" $'del 192.0.2.1 198.18.1.1\nadd 192.0.2.1 198.18.2.1'
+}
+
+test_a_bad_rule_is_refused_by_line() {
+	local line message
+
+	while IFS='|' read -r line message; do
+		printf '# first\nadd a 192.0.2.1\n%b\n' "$line" >file
+		exits 2 "file:3: $message" path load --config file
+	done <<-'END'
+		a 192.0.2.2|'a' is neither add nor del
+		add|SERVER is missing
+		add a|ADDRESS is missing
+		add a 192.0.2.2 from|SOURCE is missing
+		add a 192.0.2.2 192.0.2.3|'192.0.2.3' stands where 'from' should
+		add a 192.0.2.2 from 192.0.2.3 x|'x' is one word too many
+		add a 192.0.2|'192.0.2' is not an IPv4 or IPv6 address
+		add a 192.0.2.02|'192.0.2.02' is not an IPv4
+		add a b|'b' is not an IPv4
+		add a 192.0.2.2/24|'192.0.2.2/24' is not an IPv4 or IPv6 address; leave out the '/'
+		add a 192.0.2.2,192.0.2.3|'192.0.2.2,192.0.2.3' is not an IPv4 or IPv6 address; give each
+		add a 0.0.0.0|'0.0.0.0' is not the address of one host
+		add a ff02::1|'ff02::1' is not the address of one host
+		add a fe80::1|'fe80::1' is link-local
+		add a ::1 from 192.0.2.3|of ::1 and 192.0.2.3, one is IPv4
+		add a:/export 192.0.2.2|give the server alone
+		add \e[2J 192.0.2.2|'\x1b[2J' is neither a host name
+		add a 192.0.2.2\radd a 192.0.2.3|a line ends in CR alone
+		a\0d\0d\0|this is not ASCII or UTF-8 text
+		format 2|format 2 needs a newer nfsrdma
+	END
+	seq -f 'add a 192.0.2.%g' 32 >file
+	exits 2 "file:32: a server can have at most 32 paths" path load --config file
+	seq -f 'add a%g 192.0.2.1' 513 >file
+	exits 2 "file:513: there can be at most 512" path load --config file
+	printf '%05000d\n' 0 >file
+	exits 2 "file:1: the line is longer" path load --config file
+	exits 2 "cannot read absent" path load --config absent
+	exits 2 ".:1: Is a directory" path load --config .
+}
+
+test_wrong_path_arguments_are_named() {
+	exits 2 "'remove' is neither add nor del" path remove 192.0.2.1 192.0.2.2
+	exits 2 "ADDRESS is missing" path add 192.0.2.1
+	exits 2 "'192.0.2.256' is not an IPv4" path add 192.0.2.1 192.0.2.256
+	exits 2 "a file of rules is --config" path load --file x
+	exits 2 "not for 'add'" path add --dry-run 192.0.2.1 192.0.2.2
+	exits 2 "unexpected argument 'x'" path load x
 }
 
 # metrics

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The path to a server: the route, the listener, small and large RPCs, and the limits. */
+/* The way to a server: the route, the listener, small and large RPCs, and the limits. */
 #include "clock.h"
 #include "doctor.h"
 #include "null_rpc.h"
@@ -250,7 +250,7 @@ static void check_connection(struct path *path)
 	check_limits(path);
 }
 
-void check_path(const union address *server, double timeout)
+void check_server(const union address *server, double timeout)
 {
 	struct path path = { .server = *server };
 

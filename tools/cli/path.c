@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: GPL-2.0
+/* nfsrdma path: lists each server's paths, and changes the rules for them. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "json.h"
+#include "paths.h"
+#include "rule.h"
+#include "status.h"
+
+#define LOCK_FILE "/run/nfsrdma-path.lock"
+
+/* Too large for a stack. */
+static struct rules rules;
+
+static void list_as_json(const struct paths *paths, const struct snapshot *snapshot)
+{
+	static const enum key keys[] = { PEER, LOCAL, DEVICE, STATE, ORIGIN };
+
+	json_open(NULL, '{');
+	json_open("servers", '[');
+	for_each_server(server, paths) {
+		json_open(NULL, '{');
+		json_text("server", server->server);
+		json_number("down", server->down);
+		json_number("working", server->working);
+		json_open("paths", '[');
+		for_each_path(path, server) {
+			json_open(NULL, '{');
+			for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+				json_text(key_formats[keys[i]].name, record_text(path->record, keys[i]));
+			json_number("connections", path->connections);
+			json_number("calls", path->calls);
+			json_number("sent_bytes", path->sent_bytes);
+			json_number("received_bytes", path->received_bytes);
+			json_number("failures", path->failures);
+			if (path->failed) {
+				json_number("time", record_number(path->failed, TIME));
+				json_text("reason", record_text(path->failed, REASON));
+				json_text("text", record_text(path->failed, TEXT));
+			}
+			json_close('}');
+		}
+		json_close(']');
+		json_close('}');
+	}
+	json_close(']');
+	json_open("rules", '[');
+	for_each_record(rule, snapshot, RULE_RECORD) {
+		json_open(NULL, '{');
+		print_json_fields(rule);
+		json_close('}');
+	}
+	json_close(']');
+	json_close('}');
+}
+
+static void list_as_text(const struct paths *paths, const struct snapshot *snapshot)
+{
+	if (!paths->count)
+		puts("No mount over RDMA, and so no path");
+	for_each_server(server, paths) {
+		if (server != paths->servers)
+			putchar('\n');
+		print_server_paths(server);
+	}
+	if (snapshot->of[RULE_RECORD].count)
+		puts("\nRules");
+	for_each_record(rule, snapshot, RULE_RECORD) {
+		bool named = !streq(record_text(rule, NAME), "-");
+
+		printf("  %s %s %s", streq(record_text(rule, USE), "avoid") ? "del" : "add",
+		       record_text(rule, named ? NAME : SERVER), record_text(rule, PEER));
+		if (!streq(record_text(rule, LOCAL), "-"))
+			printf(" from %s", record_text(rule, LOCAL));
+		putchar('\n');
+	}
+}
+
+static enum exit_code list(const struct options *options)
+{
+	struct snapshot snapshot;
+	struct paths paths;
+
+	snapshot_take(&snapshot, options->file);
+	paths_sum(&paths, &snapshot);
+	if (options->json)
+		list_as_json(&paths, &snapshot);
+	else
+		list_as_text(&paths, &snapshot);
+	paths_free(&paths);
+	snapshot_free(&snapshot);
+	return EXIT_GOOD;
+}
+
+static void read_file(const char *file)
+{
+	struct objection objection;
+
+	if (!rules_read(&rules, file, &objection))
+		die(EXIT_USAGE, "%s; nothing was changed", objection.text);
+}
+
+/* It takes no lock, as it also runs when another command's rules_connect() loads the module. */
+static enum exit_code load(const struct options *options, const char *file)
+{
+	struct objection objection;
+
+	if (options->word_count > 1)
+		die(EXIT_USAGE, "unexpected argument '%s'; give another file with --config",
+		    options->words[1]);
+	if (options->config && access(file, F_OK))
+		die(EXIT_USAGE, "cannot read %s: %m", file);
+	read_file(file);
+	if (options->dry_run) {
+		for (size_t i = 0; i < rules.count; i++)
+			rule_print(stdout, &rules.all[i]);
+		return EXIT_GOOD;
+	}
+	rules_connect();
+	for (size_t i = 0; i < rules.count; i++)
+		rule_resolve(&rules.all[i]);
+	if (!rules_send(&rules, &objection))
+		die(EXIT_UNKNOWN, "%s", objection.text);
+	return EXIT_GOOD;
+}
+
+/* On the command line a name may stand for an address. The file gets the address. */
+static char *numeric(char *word)
+{
+	union address address;
+	const char *why;
+
+	if (word[strspn(word, NFSRDMA_NAME_CHARACTERS)] || !word[strspn(word, "0123456789.-")])
+		return word;
+	why = address_resolve(&address, word, 0);
+	if (why)
+		die(EXIT_USAGE, "%s has no address: %s", word, why);
+	return need(strdup(label_host(&address).text));
+}
+
+static struct rule parse_change(const struct options *options)
+{
+	char **words = options->words;
+	struct objection objection;
+	struct rule rule;
+
+	if (options->word_count == 5 && streq(words[3], "from"))
+		words[4] = numeric(words[4]);
+	if (options->word_count >= 3 && (streq(*words, "add") || streq(*words, "del")))
+		words[2] = numeric(words[2]);
+	if (!rule_parse(&rule, words, options->word_count, &objection))
+		die(EXIT_USAGE, "%s", objection.text);
+	rule_resolve(&rule);
+	if (!rule.avoid && !rule.server.any.sa_family)
+		die(EXIT_USAGE, "the server %s has no address; give the one that you mount",
+		    rule.name);
+	return rule;
+}
+
+static bool is_host(const struct record *record, enum key key, const union address *address)
+{
+	union address other;
+
+	return !streq(record_text(record, key), "-") &&
+	       !address_resolve(&other, record_text(record, key), 0) && same_host(&other, address);
+}
+
+static bool is_of_server(const struct record *path, const struct rule *rule)
+{
+	return is_host(path, SERVER, &rule->server) || !strcasecmp(record_text(path, NAME), rule->name);
+}
+
+/* Whether a mount has a path that @rule names, and that has this @origin. */
+static bool has_path(const struct snapshot *snapshot, const struct rule *rule, const char *origin)
+{
+	for_each_record(path, snapshot, PATH_RECORD)
+		if (strstr(record_text(path, ORIGIN), origin) && is_of_server(path, rule) &&
+		    is_host(path, PEER, &rule->peer) &&
+		    (!rule->source.any.sa_family || is_host(path, LOCAL, &rule->source)))
+			return true;
+	return false;
+}
+
+/*
+ * Applies @change to the kernel's rules, and returns whether it has to stand as a rule itself. It
+ * need not where it only takes an earlier one back. @filed says that it does so in the file.
+ */
+static bool merge(const struct rule *change, const struct snapshot *snapshot, bool filed)
+{
+	bool discovered = has_path(snapshot, change, "discovered");
+	bool mounted = has_path(snapshot, change, "mounted");
+	bool undoes = rules_undo(&rules, change) || filed;
+	struct objection objection;
+	bool keep;
+
+	if (change->avoid && !undoes && !discovered && !mounted &&
+	    !has_path(snapshot, change, "added"))
+		die(EXIT_USAGE, "there is no such path; 'nfsrdma path' lists them");
+	keep = change->avoid ? discovered || !undoes : !undoes || !(discovered || mounted);
+	if (keep && !rules_add(&rules, change, &objection))
+		die(EXIT_USAGE, "%s", objection.text);
+	return keep;
+}
+
+/* The file is the host's, and would give a namespace's rules to the host after a reboot. */
+static bool is_in_own_namespace(void)
+{
+	struct stat ours, first;
+
+	return !stat("/proc/self/ns/net", &ours) && !stat("/proc/1/ns/net", &first) &&
+	       ours.st_ino != first.st_ino;
+}
+
+/* Returns whether @change takes back a line of @file, and ends the command if that is faulty. */
+static bool check_file(const char *file, const struct rule *change)
+{
+	struct objection objection;
+	bool undoes;
+
+	read_file(file);
+	for (size_t i = 0; i < rules.count; i++)
+		if (same_host(&rules.all[i].peer, &change->peer))
+			rule_resolve(&rules.all[i]);
+	undoes = rules_undo(&rules, change);
+	if (!undoes && !rules_add(&rules, change, &objection))
+		die(EXIT_USAGE, "%s: %s", file, objection.text);
+	return undoes;
+}
+
+/* Keeps other commands from changing the rules until this one ends. Only root can hold it. */
+static void lock_rules(void)
+{
+	int fd = open(LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	if (fd < 0 || flock(fd, LOCK_EX))
+		die(EXIT_UNKNOWN, "cannot lock " LOCK_FILE ": %m");
+}
+
+static enum exit_code change_rules(const struct options *options, const char *file)
+{
+	bool persist = !options->temporary && (options->config || !is_in_own_namespace());
+	struct rule rule = parse_change(options);
+	struct objection objection;
+	struct snapshot snapshot;
+	char *target, *draft = NULL;
+	bool filed, keep;
+
+	rules_connect();
+	/* A symbolic link stays one. */
+	target = realpath(file, NULL) ?: need(strdup(file));
+	lock_rules();
+	filed = persist && check_file(target, &rule);
+	snapshot_take(&snapshot, NULL);
+	rules_of_kernel(&rules, &snapshot);
+	keep = merge(&rule, &snapshot, filed);
+
+	if (persist)
+		draft = rules_draft(target, &rule, keep);
+	if (!rules_send(&rules, &objection)) {
+		if (draft)
+			unlink(draft);
+		die(EXIT_UNKNOWN, "%s", objection.text);
+	}
+	if (draft && rename(draft, target))
+		die(EXIT_UNKNOWN, "the change holds until a reboot, but cannot replace %s: %m", file);
+	if (!persist && !options->temporary)
+		complain("this holds for the life of this network namespace, and is in no file");
+	snapshot_free(&snapshot);
+	free(target);
+	free(draft);
+	return EXIT_GOOD;
+}
+
+enum exit_code run_path(const struct options *options)
+{
+	const char *verb = options->word_count ? *options->words : "list";
+	const char *file = options->config ?: RULES_FILE;
+	bool lists = streq(verb, "list"), loads = streq(verb, "load");
+
+	if (!lists && (options->json || options->file))
+		die(EXIT_USAGE, "--json and --file are for the list of paths; a file of rules is --config");
+	if ((options->dry_run && !loads) || (options->temporary && (lists || loads)) ||
+	    (options->config && lists))
+		die(EXIT_USAGE, "that option is not for '%s'; see 'nfsrdma path --help'", verb);
+	if (lists && options->word_count > 1)
+		die(EXIT_USAGE, "unexpected argument '%s'; see 'nfsrdma path --help'",
+		    options->words[1]);
+	if (lists)
+		return list(options);
+	return loads ? load(options, file) : change_rules(options, file);
+}

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "paths.h"
+
+#define GAP 2
+
+enum column { AT_PEER, AT_LOCAL, AT_DEVICE, AT_STATE, AT_ORIGIN, AT_LINKS, AT_SENT, AT_RECEIVED, COLUMNS };
+
+static const char *const titles[COLUMNS] = {
+	"ADDRESS", "FROM", "DEVICE", "STATE", "ORIGIN", "CONNS", "SENT", "RECEIVED",
+};
+
+/* What one transport knows of a path counts for more than what another has not tried. */
+static size_t weight(const struct record *path)
+{
+	static const char *const states[] = { "off", "idle", "down", "draining", "up" };
+	size_t rank = ARRAY_SIZE(states) - 1;
+
+	while (rank && !streq(record_text(path, STATE), states[rank]))
+		rank--;
+	return rank;
+}
+
+/* Until a transport has tried a path, it may not know the source. */
+static bool is_same_path(const struct record *a, const struct record *b)
+{
+	const char *from = record_text(a, LOCAL), *other = record_text(b, LOCAL);
+
+	return streq(record_text(a, PEER), record_text(b, PEER)) &&
+	       (streq(from, other) || streq(from, "-") || streq(other, "-"));
+}
+
+static struct server_paths *server_of(struct paths *paths, const struct record *path)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		if (streq(paths->servers[i].server, record_text(path, SERVER)))
+			return &paths->servers[i];
+	paths->servers[paths->count].server = record_text(path, SERVER);
+	return &paths->servers[paths->count++];
+}
+
+static struct path_sum *sum_of(struct server_paths *server, const struct record *path)
+{
+	for (size_t i = 0; i < server->count; i++)
+		if (is_same_path(server->all[i].record, path))
+			return &server->all[i];
+	server->all = need(reallocarray(server->all, server->count + 1, sizeof(*server->all)));
+	server->all[server->count] = (struct path_sum){ .record = path };
+	return &server->all[server->count++];
+}
+
+static void add_record(struct path_sum *sum, const struct record *path)
+{
+	if (weight(path) > weight(sum->record) ||
+	    (weight(path) == weight(sum->record) && streq(record_text(sum->record, DEVICE), "-")))
+		sum->record = path;
+	if (path->values[REASON] &&
+	    (!sum->failed || record_number(path, TIME) > record_number(sum->failed, TIME)))
+		sum->failed = path;
+	sum->connections += record_number(path, CONNECTIONS);
+	sum->calls += record_number(path, CALLS);
+	sum->sent_bytes += record_number(path, SENT_BYTES);
+	sum->received_bytes += record_number(path, RECEIVED_BYTES);
+	sum->failures += record_number(path, FAILURES);
+}
+
+void paths_sum(struct paths *paths, const struct snapshot *snapshot)
+{
+	*paths = (struct paths){
+		.servers = need(calloc(snapshot->of[PATH_RECORD].count + 1, sizeof(*paths->servers))),
+	};
+	for_each_record(path, snapshot, PATH_RECORD)
+		add_record(sum_of(server_of(paths, path), path), path);
+	for (size_t i = 0; i < paths->count; i++) {
+		struct server_paths *server = &paths->servers[i];
+
+		for_each_path(path, server) {
+			server->down += path_is(path, "down");
+			server->working += path_is(path, "up") || path_is(path, "idle");
+		}
+	}
+}
+
+void paths_free(struct paths *paths)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		free(paths->servers[i].all);
+	free(paths->servers);
+}
+
+struct label label_redundancy(const struct server_paths *server)
+{
+	if (!server->down)
+		return label("%zu path%s", server->count, server->count == 1 ? "" : "s");
+	if (server->count == 1)
+		return label("1 path, which is down");
+	return label("%zu of %zu paths down%s", server->down, server->count,
+		     server->working == 1 ? ", no redundancy left" : "");
+}
+
+static void fill_cells(struct label cells[COLUMNS], const struct path_sum *path)
+{
+	cells[AT_PEER] = label("%s", record_text(path->record, PEER));
+	cells[AT_LOCAL] = label("%s", record_text(path->record, LOCAL));
+	cells[AT_DEVICE] = label("%s", record_text(path->record, DEVICE));
+	cells[AT_STATE] = label("%s", record_text(path->record, STATE));
+	cells[AT_ORIGIN] = label("%s", record_text(path->record, ORIGIN));
+	cells[AT_LINKS] = label("%" PRIu64, path->connections);
+	cells[AT_SENT] = label_bytes(path->sent_bytes);
+	cells[AT_RECEIVED] = label_bytes(path->received_bytes);
+}
+
+static void print_row(const size_t widths[COLUMNS], const struct label cells[COLUMNS])
+{
+	for (enum column at = 0; at < COLUMNS; at++)
+		printf(at < AT_LINKS ? "%*s%-*s" : "%*s%*s", GAP, "", (int)widths[at], cells[at].text);
+	putchar('\n');
+}
+
+static void print_failure(const struct path_sum *path)
+{
+	const struct record *failed = path->failed;
+
+	printf("      %s %s: %s (%s)\n", path_is(path, "down") ? "down since" : "last failed",
+	       label_time(record_number(failed, TIME)).text, record_text(failed, TEXT),
+	       record_text(failed, REASON));
+	if (path_is(path, "down") && record_cure(failed))
+		printf("      %s\n", record_cure(failed));
+}
+
+void print_server_paths(const struct server_paths *server)
+{
+	struct label heading[COLUMNS], cells[COLUMNS];
+	size_t widths[COLUMNS];
+
+	for (enum column at = 0; at < COLUMNS; at++) {
+		heading[at] = label("%s", titles[at]);
+		widths[at] = strlen(titles[at]);
+	}
+	for_each_path(path, server) {
+		fill_cells(cells, path);
+		for (enum column at = 0; at < COLUMNS; at++)
+			widths[at] = max(widths[at], strlen(cells[at].text));
+	}
+
+	printf("Server %s: %s\n", server->server, label_redundancy(server).text);
+	print_row(widths, heading);
+	for_each_path(path, server) {
+		fill_cells(cells, path);
+		print_row(widths, cells);
+		if (path->failed)
+			print_failure(path);
+	}
+}

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The syntax of a rule, which is the same on the command line and in the file, and its meaning. */
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <net/if.h>
+#include <strings.h>
+
+#include "rule.h"
+
+#define SYNTAX		"add|del SERVER ADDRESS [from SOURCE]"
+#define BLANKS		" \t\r\n"
+#define MAX_WORDS	8
+
+bool object(struct objection *objection, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(objection->text, sizeof(objection->text), format, arguments);
+	va_end(arguments);
+	return false;
+}
+
+static bool is_word(const char *text, const char *word)
+{
+	return !strcasecmp(text, word);
+}
+
+static bool parse_ipv6(struct sockaddr_in6 *address, char *text)
+{
+	char *interface = strchr(text, '%');
+	u64 index;
+
+	if (interface)
+		*interface++ = 0;
+	if (inet_pton(AF_INET6, text, &address->sin6_addr) != 1)
+		return false;
+	address->sin6_family = AF_INET6;
+	if (interface && IN6_IS_ADDR_LINKLOCAL(&address->sin6_addr))
+		address->sin6_scope_id = parse_number(interface, &index) && index <= INT32_MAX ?
+					 index : if_nametoindex(interface);
+	return !interface || IN6_IS_ADDR_LINKLOCAL(&address->sin6_addr);
+}
+
+/* Takes an IPv6 address with or without its brackets. */
+static bool parse_numeric(union address *address, const char *word)
+{
+	size_t length = strlen(word);
+	bool bracketed = length > 2 && *word == '[' && word[length - 1] == ']';
+	struct label text = label("%.*s", (int)length - 2 * bracketed, word + bracketed);
+
+	*address = (union address){};
+	if (length >= sizeof(text.text))
+		return false;
+	if (inet_pton(AF_INET, word, &address->v4.sin_addr) != 1)
+		return parse_ipv6(&address->v6, text.text);
+	address->v4.sin_family = AF_INET;
+	return true;
+}
+
+static bool is_of_one_host(const union address *address)
+{
+	const struct in6_addr *ipv6 = &address->v6.sin6_addr;
+	u32 ipv4 = ntohl(address->v4.sin_addr.s_addr);
+
+	if (address->any.sa_family == AF_INET)
+		return ipv4 && !IN_MULTICAST(ipv4) && ipv4 != INADDR_BROADCAST;
+	return !IN6_IS_ADDR_UNSPECIFIED(ipv6) && !IN6_IS_ADDR_MULTICAST(ipv6) &&
+	       !IN6_IS_ADDR_V4MAPPED(ipv6);
+}
+
+static bool parse_address(union address *address, const char *word, struct objection *objection)
+{
+	if (!parse_numeric(address, word))
+		return object(objection, "'%s' is not an IPv4 or IPv6 address%s", word,
+			      strchr(word, '/') ? "; leave out the '/' and what follows" :
+			      strpbrk(word, ",-") ? "; give each path a line of its own" : "");
+	if (!is_of_one_host(address))
+		return object(objection, "'%s' is not the address of one host", word);
+	if (address->any.sa_family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr) &&
+	    !address->v6.sin6_scope_id)
+		return object(objection, "'%s' is link-local, so it needs %%INTERFACE, which must exist",
+			      word);
+	return true;
+}
+
+static bool parse_server(struct rule *rule, const char *word, struct objection *objection)
+{
+	if (strstr(word, ":/"))
+		return object(objection, "give the server alone, without its export: '%s'", word);
+	if (strchr(word, ':') || !word[strspn(word, "0123456789./")])
+		return parse_address(&rule->server, word, objection);
+	if (word[strspn(word, NFSRDMA_NAME_CHARACTERS)] || !isalnum((u8)*word) ||
+	    strlen(word) >= sizeof(rule->name))
+		return object(objection, "'%s' is neither a host name nor an address", word);
+	strcpy(rule->name, word);
+	return true;
+}
+
+bool rule_parse(struct rule *rule, char *const *words, size_t count, struct objection *objection)
+{
+	*rule = (struct rule){ .avoid = count && is_word(*words, "del") };
+	if (!count || !(rule->avoid || is_word(*words, "add")))
+		return object(objection, "'%s' is neither add nor del; write " SYNTAX,
+			      count ? *words : "");
+	if (count < 3)
+		return object(objection, "%s is missing; write " SYNTAX,
+			      count == 1 ? "SERVER" : "ADDRESS");
+	if (count > 3 && !is_word(words[3], "from"))
+		return object(objection, "'%s' stands where 'from' should; write " SYNTAX, words[3]);
+	if (count == 4)
+		return object(objection, "SOURCE is missing; write " SYNTAX);
+	if (count > 5)
+		return object(objection, "'%s' is one word too many; write " SYNTAX, words[5]);
+
+	if (!parse_server(rule, words[1], objection) ||
+	    !parse_address(&rule->peer, words[2], objection) ||
+	    (count == 5 && !parse_address(&rule->source, words[4], objection)))
+		return false;
+	if (count == 5 && rule->source.any.sa_family != rule->peer.any.sa_family)
+		return object(objection, "of %s and %s, one is IPv4 and one is IPv6", words[2],
+			      words[4]);
+	return true;
+}
+
+static bool parse_format(char *const *words, size_t count, struct objection *objection)
+{
+	u64 version;
+
+	if (count != 2 || !parse_number(words[1], &version) || !version)
+		return object(objection, "write 'format %d'", RULES_FORMAT);
+	return version == RULES_FORMAT ||
+	       object(objection, "format %s needs a newer nfsrdma", words[1]);
+}
+
+/* Text that was pasted from a page or a chat has these, and looks no different. */
+static void blank_out(char *line, const char *bytes)
+{
+	for (char *at; (at = strstr(line, bytes));)
+		memset(at, ' ', strlen(bytes));
+}
+
+/* Cuts @line up. It may begin with the command's own words, "nfsrdma path". */
+bool rule_parse_line(struct rule *rule, char *line, bool *is_rule, struct objection *objection)
+{
+	char *all[MAX_WORDS], **words = all, *rest;
+	size_t count = 0;
+
+	*is_rule = false;
+	if (strchr(line, '\r') && strchr(line, '\r')[strspn(strchr(line, '\r'), BLANKS)])
+		return object(objection, "a line ends in CR alone, not in LF");
+	line[strcspn(line, "#")] = 0;
+	blank_out(line, "\xef\xbb\xbf");
+	blank_out(line, "\xc2\xa0");
+	while (count < MAX_WORDS && (all[count] = strtok_r(count ? NULL : line, BLANKS, &rest)))
+		count++;
+	if (!count)
+		return true;
+	if (is_word(*words, "format"))
+		return parse_format(words, count, objection);
+
+	words += count > 1 && is_word(*words, "nfsrdma");
+	words += is_word(*words, "path");
+	*is_rule = true;
+	return rule_parse(rule, words, all + count - words, objection);
+}
+
+void rule_print(FILE *out, const struct rule *rule)
+{
+	fprintf(out, "%s %s %s", rule->avoid ? "del" : "add",
+		*rule->name ? rule->name : label_host(&rule->server).text,
+		label_host(&rule->peer).text);
+	if (rule->source.any.sa_family)
+		fprintf(out, " from %s", label_host(&rule->source).text);
+	fputc('\n', out);
+}
+
+static bool same_server(const struct rule *a, const struct rule *b)
+{
+	return (*a->name && is_word(a->name, b->name)) ||
+	       (a->server.any.sa_family && same_host(&a->server, &b->server));
+}
+
+/* Whether @rule names every path that @other does. Without a source, it names each. */
+bool rule_covers(const struct rule *rule, const struct rule *other)
+{
+	return same_server(rule, other) && same_host(&rule->peer, &other->peer) &&
+	       (!rule->source.any.sa_family || same_host(&rule->source, &other->source));
+}
+
+/* An add also lifts a wider del, which would otherwise win. */
+bool rule_undoes(const struct rule *rule, const struct rule *earlier)
+{
+	return rule->avoid != earlier->avoid &&
+	       (rule_covers(rule, earlier) || (earlier->avoid && rule_covers(earlier, rule)));
+}
+
+/* Removes the rules that @rule undoes, and returns how many. */
+size_t rules_undo(struct rules *rules, const struct rule *rule)
+{
+	size_t before = rules->count;
+
+	rules->count = 0;
+	for (size_t i = 0; i < before; i++)
+		if (!rule_undoes(rule, &rules->all[i]))
+			rules->all[rules->count++] = rules->all[i];
+	return before - rules->count;
+}
+
+/* Does nothing if @rule is there already. */
+bool rules_add(struct rules *rules, const struct rule *rule, struct objection *objection)
+{
+	size_t added = 0;
+
+	for (const struct rule *each = rules->all; each < rules->all + rules->count; each++) {
+		if (each->avoid == rule->avoid && rule_covers(each, rule) && rule_covers(rule, each))
+			return true;
+		added += !each->avoid && same_server(each, rule);
+	}
+	/* The mounted address is a path too. */
+	if (!rule->avoid && added == NFSRDMA_MAX_PATHS - 1)
+		return object(objection, "a server can have at most %u paths", NFSRDMA_MAX_PATHS);
+	if (rules->count == NFSRDMA_MAX_RULES)
+		return object(objection, "there can be at most %u rules", NFSRDMA_MAX_RULES);
+	rules->all[rules->count++] = *rule;
+	return true;
+}

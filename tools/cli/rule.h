@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The operator's rules for paths, as words, as a file, and in the kernel. */
+#ifndef RULE_H
+#define RULE_H
+
+#include <nfsrdma/netlink.h>
+#include <nfsrdma/tunables.h>
+
+#include "address.h"
+#include "records.h"
+
+#define RULES_FOLDER	"/etc/nfsrdma"
+#define RULES_FILE	RULES_FOLDER "/paths.conf"
+#define RULES_FORMAT	1
+
+/* "add|del SERVER ADDRESS [from SOURCE]". An address that it lacks has no family. */
+struct rule {
+	bool avoid;				/* the verb is del */
+	char name[NFSRDMA_NAME_LENGTH + 1];	/* empty if SERVER is an address */
+	union address server, peer, source;
+};
+
+struct rules {
+	size_t count;
+	struct rule all[NFSRDMA_MAX_RULES];
+};
+
+/* Why words, a line or a file will not do. */
+struct objection {
+	char text[1024];
+};
+
+/* rule.c. These look no name up. Those that take an objection fill it and return false. */
+PRINTF(2, 3) bool object(struct objection *objection, const char *format, ...);
+bool rule_parse(struct rule *rule, char *const *words, size_t count, struct objection *objection);
+bool rule_parse_line(struct rule *rule, char *line, bool *is_rule, struct objection *objection);
+void rule_print(FILE *out, const struct rule *rule);
+bool rule_covers(const struct rule *rule, const struct rule *other);
+bool rule_undoes(const struct rule *rule, const struct rule *earlier);
+size_t rules_undo(struct rules *rules, const struct rule *rule);
+bool rules_add(struct rules *rules, const struct rule *rule, struct objection *objection);
+
+/* rule_file.c */
+bool rules_read(struct rules *rules, const char *file, struct objection *objection);
+char *rules_draft(const char *file, const struct rule *change, bool keep);
+
+/* rule_kernel.c */
+void rule_resolve(struct rule *rule);
+void rules_of_kernel(struct rules *rules, const struct snapshot *snapshot);
+void rules_connect(void);
+bool rules_send(const struct rules *rules, struct objection *objection);
+
+#endif /* RULE_H */
