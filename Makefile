@@ -38,7 +38,7 @@ depmod = $(if $(DESTDIR),,depmod $(RELEASE))
 .PHONY: all modules command test-modules selftests kernel-headers install install-modules \
 	install-rules install-command install-test-modules install-selftests uninstall \
 	uninstall-command deb demo test test-debug test-next test-adapters test-arm64 test-full \
-	cross test-packages soak endurance list-host-suites shell fuzz bench lint clean help
+	cross test-packages soak endurance list-host-suites shell fuzz bench bench-paths lint clean help
 
 all: modules command ## Build the modules for KDIR (DEBUG=1 adds checks) and the command
 
@@ -110,7 +110,7 @@ install-test-modules: test-modules ## Install the modules that some kselftests l
 
 # The lab
 
-demo: ## Boot a server and a client, mount, and move and check data
+demo: ## Boot a server and a client, copy over two rails, cut one, and check the data
 	@$(LAB) demo
 
 # Guests wait much of the time, so one more pass than processors keeps those busy.  On the
@@ -146,11 +146,12 @@ SOAK_SECONDS ?= 1800
 SEED ?= $(shell date +%s)
 
 soak: ## Run the chaos test on the debug kernel for SOAK_SECONDS, with SEED
-	@$(LAB) test -c debug --full -t $$(($(SOAK_SECONDS) + 900)) \
+	@$(LAB) test -c debug --rails 2 --full -t $$(($(SOAK_SECONDS) + 900)) \
 		-e NFSRDMA_CHAOS_SECONDS=$(SOAK_SECONDS) -e NFSRDMA_SEED=$(SEED) chaos
 
-endurance: ## Run 500 forced disconnects, 1,000 mounts and 256 connections
+endurance: ## Run 500 forced disconnects, 1,000 mounts, 256 connections and 200 rail failures
 	@$(LAB) test --full -e NFSRDMA_DISCONNECTS=500 -e NFSRDMA_MOUNTS=1000 endurance
+	@$(LAB) test --rails 2 -t 3600 -e NFSRDMA_RAIL_FAILURES=200 -e NFSRDMA_CASES=outlast failover
 
 shell: ## Open a shell in a guest; "tools/lab/lab --help" has more
 	@$(LAB) shell
@@ -172,6 +173,11 @@ fuzz: ## Run the fuzzers at length
 
 bench: ## Compare with stock and with TCP
 	+@$(call in,tools/bench) bench
+
+bench-paths: ## Measure what several rails add, and what the loss of one costs
+	@$(LAB) run --rails 4 -t 1500 tools/bench/paths.sh speed pauses statfs
+	@$(LAB) run --rails 4 -s 6.12:stock tools/bench/paths.sh speed
+	@$(LAB) run --rails 4 -c 6.12:stock tools/bench/paths.sh statfs
 
 lint: ## Check all code with checkpatch, W=1, sparse, shellcheck, flake8 and mypy
 	@tools/lint.sh

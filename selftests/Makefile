@@ -6,7 +6,7 @@
 # The tests are sorted by subject here.  kselftest installs them all in one folder,
 # beside lib/ and the programs, and that is where they run.
 
-SUBJECTS := io recovery device conformance cli support
+SUBJECTS := io recovery paths device conformance cli support
 # It judges what the others leave behind, so it runs last.
 LAST := support/left_clean.sh
 
@@ -19,7 +19,7 @@ OVERRIDE_TARGETS := 1
 
 include $(KSRC)/tools/testing/selftests/lib.mk
 
-$(OUTPUT)/holdports: LDLIBS += -lrdmacm
+$(OUTPUT)/holdports $(OUTPUT)/joincheck: LDLIBS += -lrdmacm -libverbs
 
 # The programs define _GNU_SOURCE themselves, and lib.mk's definition would clash.
 $(OUTPUT)/%: support/progs/%.c $(wildcard support/progs/*.h)

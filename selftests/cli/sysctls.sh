@@ -21,6 +21,9 @@ rdma_peer_timeout 10 1 3600
 rdma_connect_timeout 4 1 120
 rdma_pin_completions 0 0 1
 rdma_slow_call_timeout 60 0 3600
+rdma_multipath 1 0 1
+rdma_path_timeout_ms 400 200 3600000
+rdma_path_quarantine 5 0 3600
 rdma_memreg_strategy 5 0 6
 rdma_inline_write_padding 0 0 4096
 rdma_pad_optimize 0 -2147483648 2147483647
@@ -32,12 +35,14 @@ svc_rdma/max_bulk_kb 16384 1024 1048576
 svc_rdma/max_host_bulk_kb $HOST_BULK_KB 4096 1073741824
 svc_rdma/peer_timeout 10 1 3600
 svc_rdma/accept_timeout 4 1 120
+svc_rdma/multipath 1 0 1
 svc_rdma/rdma_stat_rq_starve 0 0 0
 svc_rdma/rdma_stat_rq_poll 0 0 0
 svc_rdma/rdma_stat_rq_prod 0 0 0
 svc_rdma/rdma_stat_sq_poll 0 0 0
 svc_rdma/rdma_stat_sq_prod 0 0 0"
 COUNTERS=(svc_rdma/rdma_stat_{read,write,recv,sq_starve})
+LISTS=(rdma_interfaces svc_rdma/interfaces)
 SHARED_VARIABLES+=(ROOT COUNTERS)
 
 # holds NAME VALUE
@@ -71,7 +76,7 @@ none_is_unlisted() {
 	local path
 
 	for path in "$ROOT"/{rdma_,svc_rdma/}*; do
-		[[ $'\n'"$RANGES ${COUNTERS[*]} " == *[$'\n ']"${path#"$ROOT/"} "* ]] ||
+		[[ $'\n'"$RANGES ${COUNTERS[*]} ${LISTS[*]} " == *[$'\n ']"${path#"$ROOT/"} "* ]] ||
 			fail "this test does not know $path"
 	done
 }

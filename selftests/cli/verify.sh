@@ -69,7 +69,10 @@ leaves_only() {
 }
 
 healthy() {
+	local inline
+
 	mount_nfs vers=4.2
+	inline=$(status_field send_inline conn role=client)
 	echo precious >"$MNT/data"
 	defer on_server rm "$EXPORT/data"
 	verify 0 --seed 7 "$SOURCE"
@@ -82,7 +85,7 @@ healthy() {
 	fi
 	assert_match "the report" "$REPORT" "kernel +$(uname -r | sed 's/+/./g').*link_layer +[EI]"
 	assert_match "the report" "$REPORT" \
-		"version +4.2.*seed +7.*send $(status_field send_inline conn role=client) .*No fault found.$"
+		"version +4.2.*seed +7.*send $inline .*No fault found.$"
 	assert_eq "the other mount's file" "$(<"$MNT/data")" precious
 	unmount_nfs "$MNT"
 	leaves_only "$EXPORT" data

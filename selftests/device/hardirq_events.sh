@@ -57,6 +57,8 @@ has_closed() {
 explained_on_both_ends() {
 	local id
 
+	# With a control connection beside it, the one that is struck would be a matter of chance.
+	if client_is_ours; then set_sysctl client rdma_multipath 0; fi
 	mount_disk
 	if server_is_ours; then id=$(on_server status_field id conn role=server); fi
 	mark_logs
@@ -99,8 +101,9 @@ strike_both_ends() {
 survives_many() {
 	mount_disk
 	under_load strike_both_ends
-	# Some strike an attempt, or a connection that has failed already.
-	assert_number "the number of connects" "$(xprt_stat connects)" \
+	# Some strike an attempt, or a connection that has failed already.  Our client's mount may
+	# have another meanwhile, and strike_end has counted its losses.
+	client_is_ours || assert_number "the number of connects" "$(xprt_stat connects)" \
 		-gt $((NFSRDMA_DISCONNECTS / 2))
 }
 

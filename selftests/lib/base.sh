@@ -24,7 +24,7 @@ source "$HERE/../kselftest/ktap_helpers.sh"
 : "${NFSRDMA_SERVER:=}" "${NFSRDMA_SERVER6:=}" "${NFSRDMA_CLIENT:=}"
 : "${NFSRDMA_REMOTE:=}" "${NFSRDMA_LAB:=}" "${NFSRDMA_EFFORT:=quick}"
 : "${NFSRDMA_CLIENT_MODULES:=ours}" "${NFSRDMA_SERVER_MODULES:=ours}"
-: "${NFSRDMA_NETDEV:=}" "${NFSRDMA_PROVIDER:=}"
+: "${NFSRDMA_RAILS:=}" "${NFSRDMA_NETDEV:=}" "${NFSRDMA_PROVIDER:=}"
 : "${NFSRDMA_UNLOAD_SECONDS:=30}" "${NFSRDMA_CASES:=.}"
 
 # The globals that a function keeps when on_server runs it.  Tests may add more.

@@ -102,11 +102,12 @@ hasten_timeouts() {
 
 # What the ends say and hold
 
-# says_why client|server REGEX: since mark_logs, that end has named its peer and a cause.
+# says_why client|server REGEX [PEER]: since mark_logs, that end has named its peer and a cause.
 says_why() {
 	local peer=$NFSRDMA_SERVER
 
 	[[ $1 == client ]] || peer=$NFSRDMA_CLIENT
+	peer=${3:-$peer}
 	("on_$1" wait_until 15 logged "^nfsrdma: .*$peer:[0-9]+.*($2)") 2>/dev/null ||
 		fail "the $1 did not log '$2', only:"$'\n'"$("on_$1" log_since_mark | tail)"
 }

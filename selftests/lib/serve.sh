@@ -11,7 +11,9 @@ NFSD_THREADS=8
 NFSD_LEASE=10
 # Holds what must outlive a power cut of the server.
 SERVER_STATE=/var/tmp/nfsrdma
-SHARED_VARIABLES+=(PORT EXPORT NFSD_THREADS NFSD_LEASE SERVER_STATE)
+EXPORTED_TO="*"
+EXPORTED_AS=insecure
+SHARED_VARIABLES+=(EXPORTED_TO EXPORTED_AS PORT EXPORT NFSD_THREADS NFSD_LEASE SERVER_STATE)
 
 # Modules and sysctls
 
@@ -171,7 +173,8 @@ host_export() {
 		;;
 	esac
 	read -r fsid _ < <(cksum <<<"$dir")
-	exportfs -o "rw,insecure,no_root_squash,no_subtree_check,fsid=$((fsid >> 1))$options" "*:$dir"
+	exportfs -o "rw,$EXPORTED_AS,no_root_squash,no_subtree_check,fsid=$((fsid >> 1))$options" \
+		"$EXPORTED_TO:$dir"
 }
 
 host_try_umount() {
@@ -180,7 +183,7 @@ host_try_umount() {
 }
 
 host_unexport() {
-	exportfs -u "*:$1"
+	exportfs -u "$EXPORTED_TO:$1"
 	# NFSv4 state that a client left behind pins the files until its lease ends.
 	if ! host_try_umount "$1"; then
 		[[ ! -e /proc/fs/nfsd/unlock_filesystem ]] ||
@@ -188,6 +191,12 @@ host_unexport() {
 		umount --lazy "$1"
 	fi
 	rm -f "$SERVER_STATE/${1//\//_}.img"
+}
+
+# admit_only_the_client: later exports are for its first address, and a reserved port.
+admit_only_the_client() {
+	EXPORTED_TO=$NFSRDMA_CLIENT
+	EXPORTED_AS=secure
 }
 
 # export_fs tmpfs|ext4 [DIR [OPTIONS]]: export an empty file system at DIR, by

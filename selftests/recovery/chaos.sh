@@ -7,17 +7,18 @@
 # NFSRDMA_SEED chooses the faults, their order, their strength and the I/O; the
 # scheduler still has its say.  A round has every fault once, and the next round takes
 # the next seed.  There are NFSRDMA_CHAOS_ROUNDS, and more until NFSRDMA_CHAOS_SECONDS
-# have passed.  NFSRDMA_FAULTS can name some of the faults.
+# have passed.  NFSRDMA_FAULTS can name some of the faults.  Those of rails need two,
+# and the other faults of a link strike the first.
 
 # Unless a seed is given, each day tries another order.
 : "${NFSRDMA_SEED:=$((EPOCHSECONDS / 86400))}"
 
-# shellcheck source=selftests/lib/faults.sh
-source "$(dirname "$0")/lib/faults.sh"
+# shellcheck source=selftests/lib/rails.sh
+source "$(dirname "$0")/lib/rails.sh"
 
 ALL_FAULTS=(loss delay reordering outage disconnect nfsd_restart power_cut client_device
 	server_device client_address server_address kill_9 soft_timeout umount_f memory_pressure
-	failed_allocations)
+	failed_allocations rail_failure rail_delay rail_flapping rail_drained all_rails)
 : "${NFSRDMA_CHAOS_ROUNDS:=$(by_effort 1 2)}" "${NFSRDMA_CHAOS_SECONDS:=1}"
 : "${NFSRDMA_FAULTS:=${ALL_FAULTS[*]}}"
 CHECKED=(v3 v40 v42)
@@ -77,6 +78,7 @@ fault_power_cut() {
 	cut_server_power
 	linger
 	boot_server
+	on_server host_keep_ipv6_addresses
 	forbid_delegations
 	on_server host_export ext4 "$EXPORT"
 	resume_nfsd
@@ -107,6 +109,54 @@ change_address() {
 
 fault_client_address() { change_address client "$NFSRDMA_CLIENT"; }
 fault_server_address() { change_address server "$NFSRDMA_SERVER"; }
+
+# Sets RAIL and FAILURE.
+pick_rail_failure() {
+	RAIL=$((RANDOM % ${#NETDEVS[@]}))
+	FAILURE=${RAIL_FAILURES[RANDOM % ${#RAIL_FAILURES[@]}]}
+}
+
+fault_rail_failure() {
+	pick_rail_failure
+	break_rail "$RAIL" "$FAILURE"
+	linger "$(by_speed 8000 3000)"
+}
+
+# Packets that were held back arrive after their Calls have been sent again.
+fault_rail_delay() {
+	pick_rail_failure
+	pick_end
+	defer "on_$END" host_rail_netem "$RAIL"
+	"on_$END" host_rail_netem "$RAIL" delay "$((500 + RANDOM % 4000))ms"
+	linger "$(by_speed 8000 3000)"
+}
+
+fault_rail_flapping() {
+	pick_rail_failure
+	for _ in 1 2 3; do
+		break_rail "$RAIL" "$FAILURE"
+		linger 700
+		mend_rail "$RAIL" "$FAILURE"
+		linger 700
+	done
+}
+
+fault_rail_drained() {
+	pick_rail_failure
+	defer nfsrdma path load --config /dev/null
+	nfsrdma path load --config <(echo del "$NFSRDMA_SERVER" "${SERVERS[RAIL]}")
+	linger 3000
+}
+
+fault_all_rails() {
+	local rail
+
+	for rail in "${!NETDEVS[@]}"; do
+		pick_rail_failure
+		break_rail "$rail" "$FAILURE"
+		linger 700
+	done
+}
 
 # start_victims OPTIONS: programs that may fail, on a mount that shares its connection
 # with the checked NFSv3.  Their chunks are revoked under the server's feet.
@@ -205,6 +255,7 @@ fault_failed_allocations() {
 # The run
 
 can_strike() {
+	[[ $1 != *rail* ]] || ((${#NETDEVS[@]} > 1)) || return
 	[[ $1 != failed_allocations ]] ||
 		{ [[ -d $FAULT_INJECTION/failslab ]] && client_is_ours && server_is_ours; }
 }
@@ -231,11 +282,12 @@ strike() (
 
 # Soft-RoCE's queue pair for handshakes also fails if it sends from an address that has
 # just gone, or finds no memory.  No transport can connect until the device is made anew.
-host_revive_device() {
-	[[ $(rdma resource show qp type GSI) == *"state ERR"* ]] || return 0
-	note "Soft-RoCE on the $HOSTNAME can no longer connect, so it is made anew"
-	host_remove_device
-	host_add_device
+host_revive_devices() {
+	local rail
+
+	for rail in "${!NETDEVS[@]}"; do
+		host_revive_rail "$rail"
+	done
 }
 
 # has_recovered SINCE
@@ -244,7 +296,7 @@ has_recovered() {
 
 	for load in "${CHECKED[@]}"; do
 		if ! io_completed_after "$load" "$1"; then
-			on_both host_revive_device
+			on_both host_revive_devices
 			return 1
 		fi
 	done

@@ -41,11 +41,13 @@ def _guest_options() -> argparse.ArgumentParser:
     add("--kmemleak", action="store_true", help="on the debug kernel; --full implies it")
     add("--cpus", type=cli.positive, help="for each guest (default 2, or 1 with --icount)")
     add("--memory", type=cli.positive, default=qemu.Hardware.memory_mib, metavar="MIB")
+    add("--rails", type=cli.positive, default=1, metavar="N",
+        help="links between the guests, each with its own subnet and RDMA device")
     add("--parallel", action="store_true",
         help="emulate each CPU in its own thread: more races, and a rare false crash")
     add("--icount", action="store_true", help="the guests' clocks count instructions")
     add("--append", default="", metavar="ARGUMENTS", help="add to the kernel's command line")
-    add("--capture", action="store_true", help="record the link in link.pcap")
+    add("--capture", action="store_true", help="record the first rail in link.pcap")
     add("--copy", type=_existing, action="append", default=[], metavar="PATH",
         help="put a file or folder beside the tests, in each guest")
     add("-e", "--env", type=_variable, action="append", default=[], metavar="NAME=VALUE")
@@ -59,7 +61,7 @@ def _setup(args: argparse.Namespace) -> Setup:
         server=None if args.server == "none" else End.parse(args.server or args.client),
         provider=args.provider, effort="full" if args.full else "quick",
         hardware=qemu.Hardware(args.cpus or (1 if args.icount else 2), args.memory,
-                               args.icount, args.append, args.parallel),
+                               args.icount, args.append, args.parallel, args.rails),
         kmemleak=args.kmemleak, capture=args.capture, files=tuple(args.copy),
         variables=tuple(args.env), tolerant=True)
 
@@ -83,7 +85,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def demo(args: argparse.Namespace) -> int:
-    """mount, copy and check some data, and show what was negotiated"""
+    """mount, copy over two rails, cut one, check the data, and show what was negotiated"""
+    args.rails = max(args.rails, 2)
     setup = _setup(args)
     sources = kernels.get("6.12").folder.glob("usr/src/*-common/include/net")
     return _run_script(replace(setup, files=tuple(sources)), LAB / "guest/demo.sh", ["net"],

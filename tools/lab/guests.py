@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""One run: a client guest, usually a server guest, and the link between them."""
+"""One run: a client guest, usually a server guest, and the rails between them."""
 
 import os
+import select
 import shlex
 import shutil
 import socket
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 from . import apt, cache, kernels, payload, qemu, turns
@@ -21,6 +23,8 @@ from .host import BUILD, LabError, run, say, step
 PROVIDERS = ("rxe", "siw", "none")
 _NUMBERS = {"server": 1, "client": 2}
 _LINK_BUFFER_BYTES = 4 << 20
+# A subnet for each rail: the first from RFC 5737, and the rest from RFC 2544's for benchmarks.
+_SUBNETS = ("192.0.2", *(f"198.18.{rail}" for rail in range(1, 8)))
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,12 @@ class Setup:
         if self.provider == "siw" and any(end.kernel not in ("6.12", "debug")
                                           for end in self.ends.values()):
             raise LabError("only 6.12 and the debug kernel have siw")
+        if self.hardware.rails > len(_SUBNETS):
+            raise LabError(f"the lab has at most {len(_SUBNETS)} rails")
+
+    @property
+    def subnets(self) -> tuple[str, ...]:
+        return _SUBNETS[:self.hardware.rails]
 
     @property
     def ends(self) -> dict[str, End]:
@@ -82,7 +92,10 @@ class Setup:
     def environment(self) -> list[str]:
         """What selftests/lib/base.sh needs to know."""
         server = _NUMBERS["server" if self.server else "client"]
+        rails = (f"eth{rail},{subnet}.{server},{subnet}.{_NUMBERS['client']}"
+                 for rail, subnet in enumerate(self.subnets))
         return [
+            f"NFSRDMA_RAILS={' '.join(rails)}",
             f"NFSRDMA_SERVER=192.0.2.{server}", f"NFSRDMA_SERVER6=2001:db8::{server}",
             f"NFSRDMA_CLIENT=192.0.2.{_NUMBERS['client']}", "NFSRDMA_NETDEV=eth0",
             f"NFSRDMA_REMOTE={'lab-channel server' if self.server else ''}",
@@ -101,9 +114,10 @@ class Guests:
         self.machines: dict[str, qemu.Machine] = {}
         self._scratch = scratch
         self._commands: dict[str, list[str]] = {}
-        # We hold both ends of the link, so that it outlives a power cut.
-        self._link = dict(zip(_NUMBERS, socket.socketpair(type=socket.SOCK_DGRAM)))
-        for end in self._link.values():
+        # We hold both ends of each link, so that it outlives a power cut.
+        pairs = [socket.socketpair(type=socket.SOCK_DGRAM) for _ in setup.subnets]
+        self._links = dict(zip(_NUMBERS, zip(*pairs)))
+        for end in chain(*pairs):
             end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _LINK_BUFFER_BYTES)
         self._server_on = threading.Event()
         self._server_died = False
@@ -137,7 +151,7 @@ class Guests:
         while self.machines:
             self.machines.popitem()[1].stop()
         self._server_on.set()
-        for end in self._link.values():
+        for end in chain(*self._links.values()):
             end.close()
 
     def run(self, command: str, seconds: float, output: Callable[[bytes], object]) -> int:
@@ -174,13 +188,15 @@ class Guests:
         if name == "server":
             self._server_on.set()
         wiring = qemu.Wiring(name, self._scratch / f"{name}.img", self.folder,
-                             self._link[name] if self.setup.server else None,
+                             tuple(link if self.setup.server else None
+                                   for link in self._links[name]),
                              self.setup.terminal and name == "client")
         machine = self.machines[name] = qemu.Machine(self._commands[name], wiring, self._opened)
         machine.check("")
         machine.check(f"lab-channel resume {time.time()} && "
                       "mount -t ext4 -o noinit_itable,noatime /dev/vdb /lab && "
-                      f"exec /lab/setup.sh {name} {_NUMBERS[name]} {self.setup.provider}")
+                      f"exec /lab/setup.sh {name} {_NUMBERS[name]} {self.setup.provider} "
+                      + " ".join(self.setup.subnets))
         if name == "server":
             threading.Thread(target=self._watch_server, args=(machine,), daemon=True).start()
 
@@ -190,16 +206,15 @@ class Guests:
         threading.Thread(target=self._swallow_packets, daemon=True).start()
 
     def _swallow_packets(self) -> None:
-        with suppress(OSError):
+        with suppress(OSError, ValueError):
             while not self._server_on.is_set():
-                try:
-                    self._link["server"].recv(1, socket.MSG_DONTWAIT)
-                except BlockingIOError:
-                    self._server_on.wait(0.01)
+                for link in select.select(self._links["server"], [], [], 0.01)[0]:
+                    with suppress(BlockingIOError):
+                        link.recv(1, socket.MSG_DONTWAIT)
 
     def _record(self, name: str, file: str) -> None:
         self.machines["client"].monitor(
-            "object-add", **{"qom-type": "filter-dump"}, id=name, netdev="link",
+            "object-add", **{"qom-type": "filter-dump"}, id=name, netdev=qemu.link_name(0),
             file=str(self.folder / file))
 
     def _serve(self, request: list[str]) -> str:

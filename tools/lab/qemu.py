@@ -42,6 +42,7 @@ class Hardware:
     # With a thread for each CPU, QEMU 7.2 can run a stale translation of code that the
     # kernel has just patched, and now and then the guest dies of "int3".
     parallel: bool = False
+    rails: int = 1
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,8 @@ class Wiring:
     name: str
     disk: Path
     folder: Path
-    link: socket.socket | None = None
+    # One for each rail.  None is plugged into nothing.
+    links: tuple[socket.socket | None, ...] = (None,)
     terminal: bool = False
 
 
@@ -65,6 +67,10 @@ def _quote(path: Path) -> str:
     return str(path).replace(",", ",,")
 
 
+def link_name(rail: int) -> str:
+    return f"link{rail or ''}"
+
+
 def _machine_options(kernel: Kernel, hardware: Hardware) -> list[str]:
     architecture = kernel.architecture
     if hardware.icount:
@@ -75,6 +81,8 @@ def _machine_options(kernel: Kernel, hardware: Hardware) -> list[str]:
         processor = (f"-accel tcg,thread={'multi' if hardware.parallel else 'single'} "
                      f"-cpu {architecture.cpu}")
     root = rootfs.image(architecture)
+    adapters = " ".join(f"-device virtio-net-pci,netdev={link_name(rail)},romfile=,"
+                        "rx_queue_size=1024" for rail in range(hardware.rails))
     return [
         *f"""{processor} -smp {hardware.cpus} -m {hardware.memory_mib}
         -machine {architecture.machine}
@@ -82,7 +90,7 @@ def _machine_options(kernel: Kernel, hardware: Hardware) -> list[str]:
         -device virtio-serial-pci,max_ports=2 -device virtconsole,chardev=terminal,nr=0
         -device virtserialport,chardev=channel,nr=1
         -device virtio-blk-pci,drive=root -device virtio-blk-pci,drive=run
-        -device virtio-net-pci,netdev=link,romfile=,rx_queue_size=1024
+        {adapters}
         -device virtio-9p-pci,fsdev=out,mount_tag=out""".split(),
         "-drive", f"id=root,if=none,format=raw,readonly=on,file={_quote(root)}",
         "-kernel", str(kernel.image), "-initrd", str(initramfs.image(kernel)),
@@ -99,11 +107,15 @@ class Machine:
         port, their_port = socket.socketpair()
         monitor, their_monitor = socket.socketpair()
         inherited = [their_port.fileno(), their_monitor.fileno()]
-        # A hub with no second port would never take the guest's packets.
-        link = "hubport,hubid=0,id=sink -netdev hubport,hubid=0"
-        if wiring.link:
-            inherited.append(wiring.link.fileno())
-            link = f"dgram,local.type=fd,local.str={wiring.link.fileno()}"
+        netdevs = []
+        for rail, link in enumerate(wiring.links):
+            if link:
+                inherited.append(link.fileno())
+                backend = f"dgram,local.type=fd,local.str={link.fileno()}"
+            else:
+                # A hub with no second port would never take the guest's packets.
+                backend = f"hubport,hubid={rail},id=sink{rail or ''} -netdev hubport,hubid={rail}"
+            netdevs += f"-netdev {backend},id={link_name(rail)}".split()
         # setpriv ends the guest with the lab, however the lab ends.
         command = [
             "setpriv", "--pdeathsig", "KILL", *qemu,
@@ -111,7 +123,7 @@ class Machine:
             "-chardev", f"socket,id=channel,fd={their_port.fileno()}",
             "-chardev", f"socket,id=monitor,fd={their_monitor.fileno()}",
             "-chardev", "stdio,id=terminal,signal=off" if wiring.terminal else "null,id=terminal",
-            "-mon", "monitor,mode=control", *f"-netdev {link},id=link".split(),
+            "-mon", "monitor,mode=control", *netdevs,
             "-drive", f"id=run,if=none,format=raw,cache=unsafe,file={_quote(wiring.disk)}",
             "-fsdev", f"local,id=out,security_model=none,path={_quote(wiring.folder)}"]
         self._errors = wiring.folder / f"{wiring.name}-qemu.log"
@@ -168,11 +180,11 @@ class Machine:
             self._process.wait()
 
 
-def _take_snapshot(qemu: list[str], folder: Path) -> None:
+def _take_snapshot(qemu: list[str], rails: int, folder: Path) -> None:
     disk = folder / "disk"
     with disk.open("wb") as blank:
         blank.truncate(DISK_BYTES)
-    machine = Machine(qemu, Wiring("first", disk, folder))
+    machine = Machine(qemu, Wiring("first", disk, folder, (None,) * rails))
     try:
         machine.check(_WARM_UP)
         machine.monitor("migrate-set-parameters", **{"max-bandwidth": 1 << 40})
@@ -197,5 +209,5 @@ def wake_command(kernel: Kernel, hardware: Hardware) -> list[str]:
     key = cache.digest(run(program, "--version"), _WARM_UP, *options)
     folder = cache.entry(f"snapshots/{kernel.release}-{key}",
                          f"booting {kernel.release} once, for a snapshot",
-                         lambda folder: _take_snapshot(qemu, folder))
+                         lambda folder: _take_snapshot(qemu, hardware.rails, folder))
     return [*qemu, "-incoming", f"exec:cat {shlex.quote(str(folder / 'state'))}"]

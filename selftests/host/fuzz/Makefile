@@ -9,12 +9,14 @@ SEED ?= 1
 FUZZ_SECONDS ?= 600
 
 CLANG ?= clang
-FLAGS := $(STRICT) $(SANITIZE) -O1
+FLAGS := $(STRICT) $(SANITIZE) -O1 -I$(TOP)/tools/cli
 COVERAGE := -fprofile-instr-generate -fcoverage-mapping
 FUZZERS := $(patsubst %.c,$(O)/%,$(wildcard fuzz_*.c))
-OBJECTS := $(patsubst %,$(O)/%.o,chunks header private_data reassembly reassembly_reference)
+OBJECTS := $(patsubst %,$(O)/%.o,chunks header private_data reassembly reassembly_reference \
+	     roster serials)
+COMMAND := $(patsubst %,$(O)/%.o,address rule text)
 
-vpath %.c $(TOP)/common/proto ../unit
+vpath %.c $(TOP)/common/proto ../unit $(TOP)/tools/cli
 
 .PHONY: check fuzz
 check: $(FUZZERS)
@@ -26,6 +28,10 @@ fuzz: $(FUZZERS)
 
 $(FUZZERS): $(O)/%: $(O)/%.o $(OBJECTS)
 	$(CLANG) $(FLAGS) $(COVERAGE) -fsanitize=fuzzer -o $@ $^
+
+$(O)/fuzz_rule: $(COMMAND)
+$(COMMAND) $(O)/fuzz_rule.o: FLAGS += -D_GNU_SOURCE -Wno-missing-field-initializers
+$(COMMAND) $(O)/fuzz_rule.o: $(wildcard $(TOP)/tools/cli/*.h)
 
 $(O)/%.o: %.c $(HEADERS)
 	@mkdir -p $(O)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The input is the private data of a request, an answer or a rejection. */
 #define _GNU_SOURCE
+#include <nfsrdma/group.h>
 #include <nfsrdma/negotiate.h>
 
 #include "check.h"
@@ -25,6 +26,26 @@ static void check_offer(const u8 *data, u32 length)
 	CHECK(offer.recv_size >= 1024 && offer.recv_size <= 262144);
 }
 
+static void check_join(const u8 *data, u32 length)
+{
+	static const struct nfsrdma_ip client = { "client" }, server = { "server" };
+	u8 again[NFSRDMA_JOIN_SIZE], text[NFSRDMA_TRANSCRIPT_SIZE];
+	struct nfsrdma_join join;
+	const u8 *found;
+
+	nfsrdma_join_decode(&join, data, length);
+	CHECK(join.type < NFSRDMA_JOIN_TYPE_COUNT);
+	if (!join.type)
+		return;
+	found = (u8 *)memmem(data, length, "\xf6\xab\x0e\x18\1", 5) + NFSRDMA_OFFER_SIZE;
+	nfsrdma_join_encode(&join, again);
+	CHECK(!memcmp(again, found, 6));
+	CHECK(!memcmp(again + 8, found + 8, join.type == NFSRDMA_JOIN_FOUNDED ? 28 : 20));
+	nfsrdma_join_transcript(&join, &client, &server, text);
+	CHECK(!memcmp(text, again, 20) && !memcmp(text + 20, &client, 16) &&
+	      !memcmp(text + 36, &server, 16));
+}
+
 static void check_refusal(const u8 *data, u32 length)
 {
 	enum nfsrdma_reason reason = nfsrdma_refusal_decode(data, length);
@@ -39,10 +60,12 @@ static void check_refusal(const u8 *data, u32 length)
 int LLVMFuzzerTestOneInput(const u8 *data, size_t length)
 {
 	check_offer(data, length);
+	check_join(data, length);
 	check_refusal(data, length);
 
 	/* On iWARP, an event can come with no buffer. */
 	check_offer(NULL, length);
+	check_join(NULL, length);
 	check_refusal(NULL, length);
 	return 0;
 }

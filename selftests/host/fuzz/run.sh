@@ -44,6 +44,15 @@ plant_seeds() {
 	seed header segments 7 1 1 1 0 0 1 321 "${segments[@]}"
 	seed private_data offer 0xf6ab0e18 0x01010303
 	seed private_data extension 0xf6ab0e18 0x01010303 0x6e667378 0x01100100
+	for i in 2 4 6; do
+		seed private_data "join$i" 0xf6ab0e18 0x01010303 0x6e667378 0x01100100 0x6e667367 \
+			"0x010${i}0000" 1 2 3 4 5 6 7
+	done
+	seed roster call 7 0 2 0x20020049 1 1 0 0 0 0 90 4 70 3 200 89
+	seed roster result 7 1 0 0 0 0 1 5 1 0 0 0xffff 0xc0000201
+	mkdir -p "$WORK/rule"
+	split --lines 1 "$COMMON/../../tools/cli/tests/paths-format-1.conf" "$WORK/rule/"
+	echo "nfsrdma path add [::1] fe80::1%lo from fe80::2%1" >"$WORK/rule/scoped"
 	seed private_data refusal 0x6e667372 9
 	seed reassembly write 0 200 16 184 10001
 	seed reassembly full 0 200 0 100 0x101f9c 0x102004 0
@@ -87,5 +96,7 @@ fuzzer() {
 plant_seeds
 fuzzer header 9216 header.c chunks.c
 fuzzer private_data 255 private_data.c
+fuzzer roster 1024 roster.c serials.c
+fuzzer rule 400
 fuzzer reassembly 76 reassembly.c
 tap_finish

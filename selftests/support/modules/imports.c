@@ -54,6 +54,7 @@ IMPORT(alloc_workqueue_noprof, 0);
 
 IMPORT(__xa_insert, -ENOMEM);
 IMPORT(alloc_workqueue, 0);
+IMPORT(genl_register_family, -ENOMEM);
 IMPORT(kasprintf, 0);
 IMPORT(kstrdup, 0);
 IMPORT(proc_create_net_data, 0);

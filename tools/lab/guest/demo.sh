@@ -3,8 +3,8 @@
 #
 # "make demo", as the client guest runs it.  Usage: demo.sh SOURCE_TREE
 
-# shellcheck source=selftests/lib/base.sh
-source ./lib/base.sh >/dev/null
+# shellcheck source=selftests/lib/rails.sh
+source ./lib/rails.sh >/dev/null
 
 TREE=$1
 LARGE_FILE_MIB=32
@@ -25,6 +25,23 @@ checksum() {
 	find . -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -c 1-64
 }
 
+# The rails are slowed, so that the copy lasts long enough to be watched.
+copy_and_cut() {
+	host_rail_netem 0 rate 20mbit
+	host_rail_netem 1 rate 20mbit
+	start_job copy dd if=large of=/mnt/large bs=4M oflag=direct
+	patiently path_has_moved "${SERVERS[1]}" $((4 << 20))
+	heading "Both rails carry it"
+	show client "nfsrdma path"
+
+	heading "The first rail is cut in mid-copy"
+	assert_job_runs copy
+	break_rail 0 both:drop
+	job_succeeds copy
+	show client "dmesg | grep nfsrdma: | head -n 1"
+	show client "nfsrdma path"
+}
+
 heading "The server exports a folder and listens for RDMA"
 on_server host_start_nfsd_without_rdma
 on_server host_end_grace
@@ -32,14 +49,17 @@ show server "mkdir /export; mount -t tmpfs tmpfs /export"
 show server "exportfs -o rw,insecure,no_root_squash,fsid=1 client:/export"
 show server "echo rdma 20049 > /proc/fs/nfsd/portlist"
 
-heading "The client mounts it"
+heading "The client mounts it, and names only the first of the two rails"
 show client "mount -t nfs -o rdma,port=20049 server:/export /mnt"
 
 heading "It copies a source tree of $(find "$TREE" -type f | wc -l) files, and a large file"
 cp -r "$TREE" "$TMP/tree"
 head -c "${LARGE_FILE_MIB}M" /dev/urandom >"$TMP/large"
 cd "$TMP"
-show client "cp -r tree large /mnt; sync; du -sh /mnt/large"
+show client "cp -r tree /mnt"
+echo "client# cp large /mnt; sync"
+if client_is_ours && server_is_ours; then copy_and_cut; else cp large /mnt; fi
+sync
 
 heading "The checksums must agree"
 original=$(checksum "$TMP")
@@ -59,4 +79,5 @@ show client "grep proto=rdma /proc/mounts"
 if client_is_ours; then show client "nfsrdma status"; fi
 if server_is_ours; then show server "nfsrdma status"; fi
 
+mend_rail 0 both:drop
 quietly umount /mnt

@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Turns a guest that has just woken into this run's client or server.
-# Usage: setup.sh HOSTNAME NUMBER PROVIDER, with the run's disk mounted on /lab.
+# Usage: setup.sh HOSTNAME NUMBER PROVIDER SUBNET..., with the run's disk mounted on /lab.
 set -eu
 
-name=$1 number=$2 provider=$3
+name=$1 number=$2 provider=$3 subnets=("${@:4}")
 
 echo "$name" >/proc/sys/kernel/hostname
 echo 7 >/proc/sys/kernel/printk
@@ -18,15 +18,16 @@ cp -r /lab/root/. /
 mount --bind /lab/tmp /var/tmp
 mount -t 9p -o trans=virtio,msize=262144 out /out
 
-echo 0 >/proc/sys/net/ipv6/conf/eth0/accept_dad
-ip -batch - <<-EOF
-	link set lo up
-	link set eth0 address 52:54:00:00:00:0$number mtu 9000 up
-	address add 192.0.2.$number/24 dev eth0
-	address add 2001:db8::$number/64 dev eth0 nodad
-EOF
+for rail in "${!subnets[@]}"; do
+	echo 0 >"/proc/sys/net/ipv6/conf/eth$rail/accept_dad"
+	echo "link set eth$rail address 52:54:00:00:0$rail:0$number mtu 9000 up"
+	echo "address add ${subnets[rail]}.$number/24 dev eth$rail"
+	echo "address add 2001:db8:$rail::$number/64 dev eth$rail nodad"
+done | { echo "link set lo up" && cat; } | ip -batch -
 
 # Loaded only now, since the connection manager draws its identifiers as it loads.
 modprobe rdma_ucm
-[[ $provider == none ]] || rdma link add "${provider}0" type "$provider" netdev eth0
+[[ $provider == none ]] || for rail in "${!subnets[@]}"; do
+	rdma link add "$provider$rail" type "$provider" netdev "eth$rail"
+done
 echo "<6>lab: the $name is ready" >/dev/kmsg

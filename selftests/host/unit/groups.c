@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The join and the roster, spelled out from docs/protocol.md, and the window of serials. */
+#include <nfsrdma/group.h>
+
+#include "unit.h"
+
+#define OFFER		"\xf6\xab\x0e\x18\1\0\0\0nfsx\1\1\1\0"
+#define BYTES(text)	text, sizeof(text) - 1
+#define SERIALS		1000
+
+TEST(a_join_has_the_bytes_of_the_manual)
+{
+	struct nfsrdma_join join = {
+		NFSRDMA_JOIN_REQUEST, 0x01020304, { 0x4142434445464748, "0123456789abcde" },
+		0x6162636465666768,
+	}, again;
+	u8 data[NFSRDMA_HANDSHAKE_SIZE] = OFFER;
+
+	CHECK(sizeof(data) <= 56);
+	nfsrdma_join_encode(&join, data + NFSRDMA_OFFER_SIZE);
+	CHECK(!memcmp(data, BYTES(OFFER "nfsg\1\2\0\0\1\2\3\4ABCDEFGHabcdefgh\0\0\0\0\0\0\0\0")));
+	nfsrdma_join_decode(&again, data, sizeof(data));
+	CHECK(again.type == join.type && again.serial == join.serial && again.key.id == join.key.id);
+	CHECK(again.proof == join.proof && !again.key.secret[0]);
+
+	join.type = NFSRDMA_JOIN_FOUNDED;
+	nfsrdma_join_encode(&join, data + NFSRDMA_OFFER_SIZE);
+	CHECK(!memcmp(data, BYTES(OFFER "nfsg\1\4\0\0\1\2\3\4ABCDEFGH0123456789abcde\0")));
+}
+
+static bool says_nothing(u32 at, u8 byte, u32 length)
+{
+	u8 data[NFSRDMA_HANDSHAKE_SIZE] = OFFER "nfsg\1\1";
+	struct nfsrdma_join join;
+
+	data[at] = byte;
+	nfsrdma_join_decode(&join, data, length);
+	return join.type == NFSRDMA_JOIN_NONE;
+}
+
+TEST(a_join_that_we_do_not_know_is_none)
+{
+	CHECK(!says_nothing(20, 1, 52));
+	CHECK(says_nothing(20, 1, 51) && says_nothing(20, 2, 52) && says_nothing(21, 6, 52));
+	CHECK(says_nothing(19, 'x', 52) && says_nothing(0, 0, 52));
+}
+
+TEST(the_largest_roster_and_result_fit_the_least_inline_size)
+{
+	static struct nfsrdma_roster_result result = {
+		.lost.count = NFSRDMA_MAX_MEMBERS, .address_count = NFSRDMA_MAX_PATHS,
+	};
+	static struct nfsrdma_roster roster = { .members.count = NFSRDMA_MAX_MEMBERS };
+	__be32 words[NFSRDMA_ROSTER_SIZE / 4];
+
+	CHECK(sizeof(words) + NFSRDMA_MIN_HEADER <= NFSRDMA_INLINE_MIN);
+	CHECK(nfsrdma_roster_encode(&roster, 7, words) == NFSRDMA_MIN_CALL + sizeof(roster));
+	CHECK(nfsrdma_is_roster(words));
+	CHECK(nfsrdma_roster_result_encode(&result, 7, words) == 24 + sizeof(result));
+}
+
+TEST(a_roster_has_the_bytes_of_the_manual)
+{
+	struct nfsrdma_roster_result result = { { 1, { 5 } }, 1, { { "0123456789abcde" } } };
+	struct nfsrdma_roster roster = { 9, { 2, { 5, 8 } } };
+	__be32 words[NFSRDMA_ROSTER_SIZE / 4];
+
+	CHECK(nfsrdma_roster_encode(&roster, 7, words) == 56);
+	CHECK(!memcmp(words, BYTES("\0\0\0\7\0\0\0\0\0\0\0\2\x20\2\0\x49\0\0\0\1\0\0\0\1")));
+	CHECK(!memcmp(words + 10, BYTES("\0\0\0\x09\0\0\0\2\0\0\0\5\0\0\0\x08")));
+	CHECK(nfsrdma_roster_result_encode(&result, 7, words) == 52);
+	CHECK(!memcmp(words + 6, BYTES("\0\0\0\1\0\0\0\5\0\0\0\0010123456789abcde\0")));
+}
+
+static void retire_at_random(struct nfsrdma_serials *serials, bool *spent, u32 newest)
+{
+	struct nfsrdma_roster roster = { .newest = newest };
+
+	for (u32 serial = 0; serial <= newest; serial++) {
+		if (newest - serial < 70 && one_in(3) && roster.members.count < NFSRDMA_MAX_MEMBERS)
+			roster.members.serials[roster.members.count++] = serial;
+		else
+			spent[serial] = true;
+	}
+	nfsrdma_serials_retire(serials, &roster);
+}
+
+/* Against a list of all serials: none joins twice, and only one far behind is refused unspent. */
+TEST(a_serial_joins_once)
+{
+	for (int round = 0; round < 50; round++) {
+		struct nfsrdma_serials serials = {};
+		bool spent[SERIALS + 100] = {};
+
+		for (u32 newest = 0; newest < SERIALS;) {
+			u32 serial = between(nfsrdma_excess(newest, 80), newest + (one_in(20) ? 90 : 4));
+			bool fresh = !spent[serial] && serial + 64 > newest;
+
+			if (one_in(10))
+				retire_at_random(&serials, spent, serial);
+			else
+				CHECK(nfsrdma_serial_spend(&serials, serial) == fresh);
+			spent[serial] |= nfsrdma_serial_is_spent(&serials, serial);
+			newest = max(newest, serial);
+		}
+	}
+}

@@ -1,0 +1,182 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+#
+# faults.sh, and more for hosts with several rails: their faults, and the paths over them.
+# Rails count from 0, and the first is the one that is mounted.
+
+# shellcheck source=selftests/lib/faults.sh
+source "$(dirname "${BASH_SOURCE[0]}")/faults.sh"
+
+NETDEVS=() SERVERS=() CLIENTS=()
+for rail in $NFSRDMA_RAILS; do
+	IFS=, read -r "NETDEVS[${#NETDEVS[@]}]" "SERVERS[${#SERVERS[@]}]" "CLIENTS[${#CLIENTS[@]}]" \
+		<<<"$rail"
+done
+SHARED_VARIABLES+=(NETDEVS SERVERS CLIENTS)
+
+need_rails() {
+	((${#NETDEVS[@]} >= $1)) || skip "needs $1 rails in NFSRDMA_RAILS"
+}
+
+# host_rail_netem RAIL [NETEM_ARGUMENT...]
+host_rail_netem() {
+	NFSRDMA_NETDEV=${NETDEVS[$1]} host_netem "${@:2}"
+}
+
+host_further_rails() {
+	local netdev
+
+	for netdev in "${NETDEVS[@]:1}"; do
+		NFSRDMA_NETDEV=$netdev "$@"
+	done
+}
+
+on_both host_further_rails host_netem
+defer on_both host_further_rails host_mend_link
+
+# A failure is END:KIND.  The client's or the server's end of the rail drops all that it
+# sends, or loses its port, its device or its address.  With both:drop, both drop.
+RAIL_FAILURES=(both:drop client:port server:drop client:device client:drop server:port
+	server:device client:address server:address)
+
+# host_address_of RAIL client|server
+host_address_of() {
+	if [[ $2 == client ]]; then echo "${CLIENTS[$1]}/24"; else echo "${SERVERS[$1]}/24"; fi
+}
+
+# host_break RAIL END KIND
+host_break() {
+	case $3 in
+	drop) host_rail_netem "$1" loss 100% ;;
+	port) ip link set "${NETDEVS[$1]}" down ;;
+	device) rdma link delete "$NFSRDMA_PROVIDER$1" ;;
+	address) ip address delete "$(host_address_of "$1" "$2")" dev "${NETDEVS[$1]}" ;;
+	esac
+}
+
+# Soft-RoCE can connect no more once its interface has refused a packet of a handshake.
+host_revive_rail() {
+	local device=$NFSRDMA_PROVIDER$1
+
+	if [[ -e /sys/class/infiniband/$device ]]; then
+		[[ $(rdma resource show qp link "$device/1" type GSI) == *"state ERR"* ]] || return 0
+		rdma link delete "$device"
+	fi
+	rdma link add "$device" type "$NFSRDMA_PROVIDER" netdev "${NETDEVS[$1]}"
+}
+
+# host_mend RAIL END KIND
+host_mend() {
+	case $3 in
+	drop) host_rail_netem "$1" ;;
+	port) ip link set "${NETDEVS[$1]}" up ;;
+	address) ip address replace "$(host_address_of "$1" "$2")" dev "${NETDEVS[$1]}" ;;
+	esac
+	[[ $3 == drop ]] || host_revive_rail "$1"
+}
+
+# on_ends FUNCTION RAIL FAILURE
+on_ends() {
+	local end
+
+	for end in client server; do
+		[[ $3 != @(both|"$end"):* ]] || "on_$end" "$1" "$2" "$end" "${3#*:}"
+	done
+}
+
+mend_rail() {
+	on_ends host_mend "$@"
+}
+
+# break_rail RAIL FAILURE: until mend_rail, or the end of this scope.
+break_rail() {
+	defer mend_rail "$@"
+	on_ends host_break "$@"
+}
+
+# An interface that goes down would lose them.
+host_keep_ipv6_addresses() {
+	local netdev
+
+	for netdev in "${NETDEVS[@]}"; do
+		echo 1 >"/proc/sys/net/ipv6/conf/$netdev/keep_addr_on_down"
+	done
+}
+
+on_both host_keep_ipv6_addresses
+
+# Paths
+
+# path_is ADDRESS STATE: that of every transport that has it; suits wait_until.
+path_is() {
+	local states
+
+	has_record path "peer=$1" || return
+	states=$(status_field state path "peer=$1" | sort -u)
+	[[ $states == "$2" ]]
+}
+
+rail_is() {
+	path_is "${SERVERS[$1]}" "$2"
+}
+
+# rail_is_unused RAIL: no connection of the client's is established on it.
+rail_is_unused() {
+	! has_record conn role=client state=established "peer=${SERVERS[$1]}:$PORT"
+}
+
+# path_bytes ADDRESS: both ways.
+path_bytes() {
+	echo $(($(status_sum sent_bytes path "peer=$1") + $(status_sum received_bytes path "peer=$1")))
+}
+
+path_has_moved() {
+	has_record path "peer=$1" && (($(path_bytes "$1") >= $2))
+}
+
+# paths_carry_data ADDRESS...: waits until each has moved more than handshakes could.
+paths_carry_data() {
+	local address before=()
+
+	for address; do
+		before+=("$(! has_record path "peer=$address" || path_bytes "$address")")
+	done
+	for address; do
+		patiently path_has_moved "$address" $((${before[0]:-0} + 262144))
+		before=("${before[@]:1}")
+	done
+}
+
+count_records() {
+	status_records "$@" | wc -l
+}
+
+# holds_connections client|server COUNT; suits wait_until.
+holds_connections() {
+	(($("on_$1" count_records conn "role=$1") == $2))
+}
+
+# add_path SERVER ADDRESS [from SOURCE]: until this scope ends.
+add_path() {
+	defer nfsrdma path load --config /dev/null
+	nfsrdma path add --temporary "$@"
+}
+
+# start_bulk NAME [DIR]: checked I/O that is enough to call for every path.
+start_bulk() {
+	start_io "$1" "${2:-$MNT}" --depth 6 --min 32K --max "$(by_speed 48K 128K)"
+}
+
+# The last case's transport must be gone before its records can mislead the next.
+no_transport_is_left() {
+	[[ ! -e /proc/net/nfsrdma ]] || ! has_record path
+}
+
+# mount_afresh MOUNT_NFS_ARGUMENT...
+mount_afresh() {
+	patiently no_transport_is_left
+	mount_nfs "$@"
+}
+
+# Where an emulated guest stands still for longer, every path would seem silent in turn.
+if client_is_ours; then set_sysctl client rdma_path_timeout_ms "$(by_speed 2000 400)"; fi
