@@ -50,11 +50,12 @@ use_rails() {
 	done
 }
 
-# kib_per_second VERSION read|write: one file, in direct I/Os of 128 KiB, sixteen at a time.
+# kib_per_second VERSION read|write: one file, in direct I/Os of 32 KiB, fifteen at a time.
+# More would overflow the 127 packets that sfq holds of one queue pair, and flatter a second rail.
 kib_per_second() (
 	begin_scope
 	mount_afresh "vers=$1"
-	fio --name=paths --filename="$MNT/file" --size=64M --rw="$2" --bs=128k --iodepth=16 \
+	fio --name=paths --filename="$MNT/file" --size=64M --rw="$2" --bs=32k --iodepth=15 \
 		--ioengine=libaio --direct=1 --time_based --ramp_time=3 --runtime="$SECONDS_MEASURED" \
 		--output-format=json | jq ".jobs[0].$2.bw"
 	assert_steady
