@@ -19,7 +19,9 @@ FILE_MIB=16
 FILE_SIZE=$((FILE_MIB << 20))
 MOUNTS=$TMP/mounts
 MEMORY_CONNECTIONS=32
-SHARED_VARIABLES+=(PROTO FIRST_PORT FILE_SIZE DATA_FILE STAT_FILES)
+XFS=$EXPORT-xfs
+OFFLOAD_COUNTERS=/sys/kernel/debug/rdma_offload
+SHARED_VARIABLES+=(XFS PROTO FIRST_PORT FILE_SIZE DATA_FILE STAT_FILES)
 
 record() {
 	echo "$*" | tee -a /out/records.txt
@@ -33,7 +35,7 @@ host_serve() {
 	make_files "$EXPORT"
 	host_start_fresh_nfsd
 	# With few threads, the default is under 256.
-	[[ ! -e /proc/fs/nfsd/max_connections ]] || echo 1024 >/proc/fs/nfsd/max_connections
+	[[ ! -e /proc/fs/nfsd/max_connections ]] || echo 65536 >/proc/fs/nfsd/max_connections
 	for ((i = 1; i < $1; i++)); do
 		echo "$PROTO $((FIRST_PORT + i))" >/proc/fs/nfsd/portlist
 	done
@@ -59,6 +61,32 @@ make_quiet_device() {
 	rdma link add rxe0 type rxe netdev bench0
 }
 
+# The offload comes second, so that the shim only lends it the identity and the limits.
+make_adapter() {
+	modprobe rdma_shim device=rxe0 srq=1
+	shim_set profile mlx5-roce
+	modprobe rdma_offload device=rxe0
+}
+
+# On a RAM disk, as a guest that counts instructions must never wait.
+export_xfs() {
+	modprobe brd rd_nr=1 rd_size=$((320 << 10))
+	mkfs.xfs -q -K -m crc=1,reflink=0 /dev/ram0
+	mkdir "$XFS"
+	mount /dev/ram0 "$XFS"
+	make_files "$XFS"
+	exportfs -o rw,insecure,no_root_squash,no_subtree_check,fsid=7 "*:$XFS"
+}
+
+# Sets SOURCE, for the load that parse_load saw.
+choose_export() {
+	SOURCE=$NFSRDMA_SERVER:$EXPORT
+	[[ $BUFFERS != huge ]] || echo 16 >/proc/sys/vm/nr_hugepages
+	[[ $BUFFERS == buffered ]] || return 0
+	on_server test -d "$XFS" || on_server export_xfs
+	SOURCE=$NFSRDMA_SERVER:$XFS
+}
+
 # The guests are thrown away, so nothing is undone.
 set_up() {
 	local setting end load ports=3
@@ -79,14 +107,23 @@ set_up() {
 	defer unmount_all
 }
 
+# Large I/Os are few, so they are counted for longer.
+measured_ms() {
+	if two_hosts || ((BYTES < 1 << 20)); then echo "$BENCH_MS"; else echo $((4 * BENCH_MS)); fi
+}
+
 # speed KIND LOAD...
 speed() {
-	local line
+	local load line options=(-n "$BENCH_CONTENDER" -P "$PROTO" -s "$FILE_MIB")
 
+	[[ ! -e $OFFLOAD_COUNTERS ]] || options+=(-c "$OFFLOAD_COUNTERS")
 	set_up "${@:2}"
-	bash load.sh -n "$BENCH_CONTENDER" -P "$PROTO" -s "$FILE_MIB" -t "$BENCH_MS" \
-		-w $((BENCH_MS / 2)) "$SOURCE" "${@:2}" |
-		while read -r _ line; do record "$1 $line"; done
+	for load in "${@:2}"; do
+		parse_load "$load"
+		choose_export
+		line=$(bash load.sh "${options[@]}" -t "$(measured_ms)" -w $((BENCH_MS / 2)) "$SOURCE" "$load")
+		record "$1 ${line#speed }"
+	done
 }
 
 # raw_verbs KIND LOAD...: as in NFS, the server pushes what is read and pulls what is written.
@@ -172,29 +209,69 @@ memory() {
 	memory_since rested "${before[@]}"
 }
 
-profile() {
-	set_up "$1"
-	parse_load "$1"
-	mount_for_load
-	warm_connections
-	set_fio_options
-	COUNT_DETAILS=/out/events.txt quietly count_per_rpc $((BYTES >= 1 << 20 ? 32 : 1000)) "${FIO[@]}"
+# sample PERF_OPTION...: of the load that is mounted.
+sample() {
 	start_fio 32 "${FIO[@]}"
 	# The period is a prime, so that samples do not fall in step with the load.
 	perf record --quiet --all-cpus --event cpu-clock --count 100003 --no-buildid \
-		--no-bpf-event --output "$TMP/perf.data" -- sleep "${BENCH_MS}e-3"
+		--no-bpf-event --output "$TMP/perf.data" "$@" -- sleep "$(measured_ms)e-3"
 	stop_fio
+}
+
+prepare_load() {
+	parse_load "$1"
+	choose_export
+	mount_for_load
+	warm_connections
+	set_fio_options
+}
+
+profile() {
+	set_up "$1"
+	prepare_load "$1"
+	COUNT_DETAILS=/out/events.txt quietly count_per_rpc $((BYTES >= 1 << 20 ? 32 : 1000)) "${FIO[@]}"
+	sample
 	# Left to itself, perf may read /proc/kcore, and then takes all modules for the kernel.
 	perf report --stdio --quiet --kallsyms /proc/kallsyms --input "$TMP/perf.data" \
 		--sort dso,symbol --fields sample,dso,symbol --field-separator=$'\t' >/out/samples.txt
 }
 
+# Prints the shares of the samples in which a connection's completions are handled, one at a
+# time, and in which the client's send lock is held.  What an adapter would do is left out.
+serial_shares() {
+	perf script --kallsyms /proc/kallsyms --input "$TMP/perf.data" --fields comm,ip,sym |
+		tee "/out/stacks-$1.txt" | awk -v RS= '
+			/ offload_post_send/ { next }
+			{ all++ }
+			/ (xprt_transmit|queue_work_fn)(\n|$)/ { locked++; next }
+			!/ (ib_cq_poll_work|poll_batch)(\n|$)/ { next }
+			$1 ~ /^kworker\/u/ { client++; next }
+			{ server++ }
+			END {
+				printf "send_lock=%.4f client_completions=%.4f server_completions=%.4f\n",
+					locked / all, client / all, server / all
+			}'
+}
+
+serial() {
+	local load
+
+	set_up "$@"
+	for load; do
+		prepare_load "$load"
+		sample --call-graph fp --kernel-callchains
+		record "serial contender=$BENCH_CONTENDER load=$load $(serial_shares "$load")"
+		unmount_all
+	done
+}
+
 two_hosts || make_quiet_device
+[[ $BENCH_DEVICE != adapter ]] || make_adapter
 case $1 in
-instructions | speed)
+instructions | newest | soft-roce | speed)
 	if [[ $PROTO == verbs ]]; then raw_verbs "$@"; else speed "$@"; fi
 	;;
-counts | memory | profile)
+counts | memory | profile | serial)
 	"$@"
 	;;
 *)

@@ -14,10 +14,10 @@ die() {
 	exit 1
 }
 
-# parse_load NAME: sets PATTERN, BYTES, DEPTH, VERSION and CONNECTIONS.
+# parse_load NAME: sets PATTERN, BYTES, DEPTH, BUFFERS, VERSION and CONNECTIONS.
 parse_load() {
 	local number='([1-9][0-9]{0,3})'
-	local io="(read|write|randread|randwrite)-$number([km])-q$number"
+	local io="(read|write|randread|randwrite)-$number([km])-q$number(-huge|-buffered)?"
 	local -A unit=([k]=1024 [m]=1048576)
 
 	[[ $1 =~ ^(stat|$io)(-v(3|4\.[012]))?(-c$number)?$ ]] ||
@@ -25,8 +25,10 @@ parse_load() {
 	PATTERN=${BASH_REMATCH[2]:-stat}
 	BYTES=$((${BASH_REMATCH[3]:-0} * ${unit[${BASH_REMATCH[4]:-k}]}))
 	DEPTH=${BASH_REMATCH[5]:-1}
-	VERSION=${BASH_REMATCH[7]:-3}
-	CONNECTIONS=${BASH_REMATCH[9]:-1}
+	BUFFERS=${BASH_REMATCH[6]#-}
+	VERSION=${BASH_REMATCH[8]:-3}
+	CONNECTIONS=${BASH_REMATCH[10]:-1}
+	[[ $BUFFERS != buffered || $DEPTH == 1 ]] || die "$1: buffered I/O has a depth of 1"
 	((CONNECTIONS <= NCONNECT)) || [[ $VERSION == 3 && $((CONNECTIONS % NCONNECT)) == 0 ]] ||
 		die "$1: over $NCONNECT connections take NFS 3 and a multiple of $NCONNECT"
 }
@@ -80,6 +82,16 @@ set_fio_options() {
 	done
 	FIO+=(--ioengine=libaio --direct=1 --norandommap "--rw=$PATTERN" "--bs=$BYTES"
 	      "--iodepth=$DEPTH" "--filename=$files")
+	case $BUFFERS in
+	huge)
+		FIO+=(--iomem=mmaphuge --hugepage-size=2m)
+		;;
+	buffered)
+		# Each pass over the file goes to the server.
+		FIO+=(--ioengine=psync --direct=0 "--fsync=$((FILE_SIZE / BYTES))")
+		[[ $PATTERN != *read ]] || FIO+=(--invalidate=1)
+		;;
+	esac
 }
 
 # exercise LOAD IOS: that many I/Os on the present mounts, unmeasured.
@@ -97,7 +109,7 @@ open_connections() {
 # A timed warm-up gives each of many connections too few RPCs to grow its buffers.
 warm_connections() {
 	open_connections
-	((CONNECTIONS == 1)) || exercise "randread-4k-q32-c$CONNECTIONS" $((40 * CONNECTIONS))
+	((CONNECTIONS == 1)) || exercise "randread-4k-q32-c$CONNECTIONS" $((34 * CONNECTIONS))
 }
 
 # Fails unless the mounts are what the load's name says, and every connection was used.

@@ -21,8 +21,10 @@ usage() {
 	  -s MIB     the size of the data file (default: 1024)
 	  -t MS      how long to measure each load (default: 10000)
 	  -w MS      how long to warm up first (default: 2000)
+	  -c FILE    has lines of NAME=NUMBER, whose growth for each I/O is recorded too
 
-	A LOAD is PATTERN-SIZE-qDEPTH or "stat", then perhaps -vVERSION and
+	A LOAD is PATTERN-SIZE-qDEPTH, perhaps with -huge (buffers in huge pages, which
+	must be reserved) or -buffered; or "stat".  Then may come -vVERSION and
 	-cCONNECTIONS: randread-4k-q32, write-1m-q4-v4.2-c16.  For each $NCONNECT
 	connections after the first $NCONNECT, the server must listen on the next port.
 	EOF
@@ -38,7 +40,7 @@ run_fio() {
 	fio --output-format=json --output=fio.json --lat_percentiles=1 --percentile_list=50:99 \
 		"${FIO[@]}" --name=warm "--runtime=${warm_ms}ms" \
 		--name=job --stonewall "--runtime=${measure_ms}ms" \
-		--exec_prerun='cat /proc/stat' --exec_postrun='cat /proc/stat' >&2
+		--exec_prerun='cat /proc/stat counters' --exec_postrun='cat /proc/stat counters' >&2
 }
 
 # Prints the share of the time that the processors were busy, times their number.
@@ -50,6 +52,15 @@ busy_processors() {
 	}
 	FNR == NR && /^cpu[0-9]/ { processors++ }
 	END { printf "%.3f\n", processors * busy / (busy + idle) }' job.prerun.txt job.postrun.txt
+}
+
+# growth IOS: of the counters and of the task switches, for each I/O.
+growth() {
+	awk -F '[ =]' -v ios="$1" '
+		$1 == "ctxt" { $1 = "switches" }
+		NF == 2 && $1 !~ /^(btime|processes|procs_)/ { grown[$1] += FNR == NR ? -$2 : $2 }
+		END { for (name in grown) printf " %s=%.3f", name, grown[name] / ios }' \
+		job.prerun.txt job.postrun.txt
 }
 
 # fio puts its notes in front of the JSON, and gives a stat's time as "clat".
@@ -66,9 +77,11 @@ clean_up() {
 }
 
 contender=ours PROTO=rdma FIRST_PORT='' FILE_SIZE=$((1024 << 20)) measure_ms=10000 warm_ms=2000
-while getopts hn:P:p:s:t:w: option; do
+counters=/dev/null
+while getopts hc:n:P:p:s:t:w: option; do
 	case $option in
 	h) usage; exit ;;
+	c) counters=$(realpath -e -- "$OPTARG") ;;
 	n) contender=$OPTARG ;;
 	P) PROTO=$OPTARG ;;
 	p) need_number; FIRST_PORT=$OPTARG ;;
@@ -102,6 +115,7 @@ MOUNTS=$scratch/mounts
 trap clean_up EXIT
 mkdir "$MOUNTS"
 cd "$scratch"
+ln -s "$counters" counters
 
 for load; do
 	parse_load "$load"
@@ -112,6 +126,7 @@ for load; do
 	run_fio
 	check_mounts
 	figures="$(summarise) busy=$(busy_processors)"
-	echo "speed contender=$contender load=$load bytes=$BYTES $figures"
+	[[ $figures =~ ^ios=([0-9]+) ]]
+	echo "speed contender=$contender load=$load bytes=$BYTES $figures$(growth "${BASH_REMATCH[1]}")"
 	unmount_all
 done

@@ -7,6 +7,10 @@ BASELINE = "stock"
 RAISED = "raised"
 OURS = "ours"
 
+# In instructions per I/O: at an adapter's costs, the same on the newest kernel, and over rxe.
+INSTRUCTIONS = ("instructions", "newest", "soft-roce")
+COUNTED = (*INSTRUCTIONS, "serial", "crowd", "profile")
+
 
 @dataclass(frozen=True)
 class Contender:
@@ -18,11 +22,11 @@ class Contender:
 
     def takes(self, measure: str) -> bool:
         # Ours and stock cannot share a kernel, and instructions are counted in one guest.
-        if measure in ("instructions", "profile") and self.client != self.server:
+        if measure in COUNTED and self.client != self.server:
             return False
         if measure == "memory":
             return self.client == self.server and self.proto == "rdma"
-        return self.proto != "verbs" or measure in ("instructions", "speed")
+        return self.proto != "verbs" or measure in ("soft-roce", "speed")
 
     def runs(self, load: str) -> bool:
         """Raw verbs know no metadata, NFS version or second connection."""
@@ -68,4 +72,4 @@ LOAD_SETS = {
 }
 LOAD_SETS["all"] = list(dict.fromkeys(load for each in LOAD_SETS.values() for load in each))
 
-MEASURES = ("instructions", "speed", "counts", "memory")
+MEASURES = (*INSTRUCTIONS, "serial", "crowd", "memory", "speed", "counts")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lab.host import LabError
 
-from .plan import CONTENDERS, MEASURES
+from .plan import CONTENDERS, INSTRUCTIONS, MEASURES
 
 # A counting guest's clock leaps over idle time, which would pass for instructions.
 _LEAST_BUSY = 0.97
@@ -52,10 +52,14 @@ class Results:
         values = {key: float(value) for key, value in fields.items()}
         if not all(map(math.isfinite, values.values())):
             raise ValueError("a figure is not finite")
-        if measure in ("instructions", "speed") and values["iops"] <= 0:
+        if measure in (*INSTRUCTIONS, "speed") and values["iops"] <= 0:
             raise ValueError("no I/O was done")
-        if measure == "instructions":
-            values["instructions"] = 1e9 / values["iops"]
+        if measure in INSTRUCTIONS:
+            # A nanosecond is an instruction, and an adapter would do the copying.
+            values["instructions"] = 1e9 / values["iops"] - values.get("copy_ns", 0)
+            if values["instructions"] <= 0:
+                raise ValueError("the copying took longer than the I/O")
+            values["iops"] = 1e9 / values["instructions"]
             if values.get("busy", 1) < _LEAST_BUSY:
                 self.doubts.append(f"{contender}, {load}: the guest was busy for only "
                                    f"{values['busy']:.0%} of the instructions shown")

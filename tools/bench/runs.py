@@ -12,7 +12,7 @@ from pathlib import Path
 from lab import apt, guests, qemu, verdict
 from lab.host import BUILD, LabError, make
 
-from .plan import Contender
+from .plan import COUNTED, Contender
 
 _HERE = Path(__file__).resolve().parent
 _SCRIPTS = tuple(_HERE / name for name in ("in_lab.sh", "load.sh", "lib_load.sh"))
@@ -43,7 +43,7 @@ def check_loads(loads: list[str]) -> None:
 def _hardware(measure: str, loads: list[str]) -> qemu.Hardware:
     many = any(int(load.partition("-c")[2] or 1) > 32 for load in loads)
     memory = _MEMORY_MIB_FOR_MANY if many else _MEMORY_MIB
-    if measure in ("instructions", "profile"):
+    if measure in COUNTED:
         return qemu.Hardware(cpus=1, memory_mib=memory, icount=True)
     # Guests that share processors would measure the host's scheduler.
     cpus = min(max(len(os.sched_getaffinity(0)) // 2, 1), 4)
@@ -66,12 +66,14 @@ def _show(output: bytes) -> None:
 def take_turn(measure: str, contender: Contender, loads: list[str], method: Method) -> Path:
     """Return the folder that holds what the guests wrote."""
     hardware = _hardware(measure, loads)
+    kernel = "next" if measure == "newest" else method.kernel
+    device = "adapter" if hardware.icount and measure != "soft-roce" else "rxe"
     setup = guests.Setup(
-        client=guests.End(method.kernel, contender.client),
-        server=None if hardware.icount else guests.End(method.kernel, contender.server),
+        client=guests.End(kernel, contender.client),
+        server=None if hardware.icount else guests.End(kernel, contender.server),
         provider="none" if hardware.icount else "rxe", hardware=hardware, files=_files(contender),
         variables=(f"BENCH_CONTENDER={contender.name}", f"BENCH_PROTO={contender.proto}",
-                   f"BENCH_SYSCTLS={' '.join(contender.sysctls)}",
+                   f"BENCH_DEVICE={device}", f"BENCH_SYSCTLS={' '.join(contender.sysctls)}",
                    f"BENCH_MS={method.counted_ms if hardware.icount else method.wall_ms}"))
     with guests.running(setup, f"bench-{measure}-{contender.name}") as lab:
         status = lab.run(shlex.join(["bash", "./in_lab.sh", measure, *loads]),

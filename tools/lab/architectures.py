@@ -26,7 +26,8 @@ X86_64 = Architecture(
     # Fast string moves, wide vectors and SMAP are all slow to emulate.  QEMU 7.2's
     # cmpxchg16b can leave a pointer in the flags, and an interrupt then is a double fault.
     cpu="qemu64,+aes,+popcnt,+rdrand,+sse4.1,+sse4.2,+ssse3,+arat,-svm,-cx16",
-    icount_cpu="max,la57=off")
+    # With fast string moves, each byte of a copy would count as an instruction.
+    icount_cpu="max,la57=off,erms=off,fsrm=off")
 
 ARM64 = Architecture(
     foreign="arm64", host_tools="arm64", compiler="aarch64-linux-gnu-gcc",

@@ -5,6 +5,7 @@
  *	qp_wr		requests in each queue of a queue pair
  *	hidden_qp_wr	the same, but not advertised: creation fails above it
  *	qps_per_minute	makes the creation of each queue pair take its share of a minute
+ *	srq_wr		Receives in a shared receive queue
  *	cqe		entries in a CQ
  *	send_sge	elements in a Send or an RDMA Write
  *	recv_sge	elements in a Receive
@@ -21,6 +22,10 @@
  */
 #include "shim.h"
 
+static bool srq;
+module_param(srq, bool, 0444);
+MODULE_PARM_DESC(srq, "Let profiles have shared receive queues, for which rdma_offload is needed");
+
 struct shim_limits shim_limits;
 
 static struct shim_limits wanted;
@@ -31,6 +36,7 @@ static const struct shim_setting settings[] = {
 	{ "qp_wr", &shim_limits.qp_wr },
 	{ "hidden_qp_wr", &shim_limits.hidden_qp_wr },
 	{ "qps_per_minute", &shim_limits.qps_per_minute },
+	{ "srq_wr", &shim_limits.srq_wr },
 	{ "cqe", &shim_limits.cqe },
 	{ "send_sge", &shim_limits.send_sge },
 	{ "recv_sge", &shim_limits.recv_sge },
@@ -61,6 +67,8 @@ static void apply_profile(const struct shim_profile *profile)
 	struct shim_limits *limits = &shim_limits;
 
 	clamp_limit(&limits->qp_wr, profile->qp_wr);
+	/* Unlike an adapter, Soft-RoCE cannot share Receives between protection domains. */
+	clamp_limit(&limits->srq_wr, srq ? profile->srq_wr : 0);
 	clamp_limit(&limits->cqe, profile->cqe);
 	clamp_limit(&limits->send_sge, profile->send_sge);
 	clamp_limit(&limits->recv_sge, profile->recv_sge);
@@ -97,6 +105,7 @@ static void advertise(void)
 		limits->mr_pages = 0;
 	}
 	attrs->max_qp_wr = clamp_limit(&limits->qp_wr, native.max_qp_wr);
+	attrs->max_srq_wr = clamp_limit(&limits->srq_wr, native.max_srq_wr);
 	attrs->max_cqe = clamp_limit(&limits->cqe, native.max_cqe);
 	attrs->max_send_sge = clamp_limit(&limits->send_sge, native.max_send_sge);
 	attrs->max_recv_sge = clamp_limit(&limits->recv_sge, native.max_recv_sge);

@@ -21,6 +21,7 @@
 	.driver = RDMA_DRIVER_MLX5,							\
 	.qp_wr = 8192,			/* mlx5_ib_calc_max_qp_wr(), of fw 32768 */	\
 	.cqe = 4194303, .mrs = 16777216, .ird = 16, .ord = 16,	/* fw */		\
+	.srq_wr = 32767,		/* fw */					\
 	.send_sge = 30, .read_sge = 30, .page_sizes = ALL_PAGE_SIZES,	/* fw */	\
 	.recv_sge = 32, .mr_pages = 65536, .sgl_rd = 3		/* assumed */
 #define MLX5_HABITS									\
@@ -50,7 +51,7 @@ static const struct shim_profile profiles[] = {
 		/* hw/mlx4: mlx4_ib_query_device(). All but mr_pages is fw, of a ConnectX-3. */
 		.name = "mlx4",
 		.driver = RDMA_DRIVER_MLX4,
-		.qp_wr = 16351, .cqe = 4194303, .mr_pages = 511, .mrs = 524032,
+		.qp_wr = 16351, .srq_wr = 16383, .cqe = 4194303, .mr_pages = 511, .mrs = 524032,
 		.send_sge = 32, .recv_sge = 32, .read_sge = 30, .ird = 16, .ord = 128,
 		.page_sizes = 0xfffffe00,
 		.habits = SHIM_ROUNDS_ORD_UP |		/* __mlx4_ib_modify_qp() */
@@ -59,7 +60,7 @@ static const struct shim_profile profiles[] = {
 		/* hw/bnxt_re: bnxt_re_query_device(), bnxt_qplib_get_dev_attr() */
 		.name = "bnxt_re",
 		.driver = RDMA_DRIVER_BNXT_RE,
-		.qp_wr = 65534, .cqe = 1048575, .mrs = 262144,	/* assumed */
+		.qp_wr = 65534, .srq_wr = 16383, .cqe = 1048575, .mrs = 262144,	/* assumed */
 		.send_sge = 6, .recv_sge = 6, .read_sge = 6, .ird = 126, .ord = 126,
 		.mr_pages = 512, .page_sizes = 0x7ffff000,
 		.habits = SHIM_OVERRUNS_PAGE_LIST |	/* bnxt_re_set_page() */
@@ -73,6 +74,7 @@ static const struct shim_profile profiles[] = {
 		.name = "qedr",
 		.driver = RDMA_DRIVER_QEDR,
 		.qp_wr = 32767, .cqe = 8388480, .mrs = 131070, .mr_pages = 16383,	/* fw */
+		.srq_wr = 32767,			/* fw */
 		.send_sge = 4, .recv_sge = 4, .read_sge = 4, .ird = 32, .ord = 32,
 		.page_sizes = 0xfffff000,
 		.habits = SHIM_IGNORES_SG_OFFSET |	/* qedr_map_mr_sg() */
@@ -83,7 +85,7 @@ static const struct shim_profile profiles[] = {
 		/* hw/hns: hns_roce_query_device(), for HIP09. All but mr_pages is assumed. */
 		.name = "hns",
 		.driver = RDMA_DRIVER_HNS,
-		.qp_wr = 32768, .cqe = 4194304, .mrs = 1048576, .mr_pages = 512,
+		.qp_wr = 32768, .srq_wr = 32768, .cqe = 4194304, .mrs = 1048576, .mr_pages = 512,
 		.send_sge = 64, .recv_sge = 64, .read_sge = 64, .ird = 128, .ord = 128,
 		.page_sizes = 0xfffff000,
 		.habits = SHIM_NO_LOCAL_INV | SHIM_NO_READ_WITH_INV |	/* set_rc_opcode() */
@@ -93,6 +95,7 @@ static const struct shim_profile profiles[] = {
 		.name = "hfi1",
 		.driver = RDMA_DRIVER_HFI1,
 		.qp_wr = 16383, .cqe = 0x2fffff, .mrs = 65536, .mr_pages = U32_MAX,
+		.srq_wr = 0x1ffff,
 		.send_sge = 96, .recv_sge = 96, .read_sge = 96, .ird = 16, .ord = 255,
 		.page_sizes = PAGE_SIZE,
 		.only_page_size = PAGE_SIZE,		/* rvt_map_mr_sg() */
@@ -103,7 +106,7 @@ static const struct shim_profile profiles[] = {
 		/* hw/ocrdma: ocrdma_query_device(). All but the page sizes is assumed. */
 		.name = "ocrdma",
 		.driver = RDMA_DRIVER_OCRDMA,
-		.qp_wr = 4096, .cqe = 16384, .mrs = 65536, .mr_pages = 256,
+		.qp_wr = 4096, .srq_wr = 4096, .cqe = 16384, .mrs = 65536, .mr_pages = 256,
 		.send_sge = 4, .recv_sge = 4, .read_sge = 4, .ird = 16, .ord = 16,
 		.page_sizes = 0xffff000,
 		.habits = SHIM_IOVA_IS_DMA_ADDRESS,	/* ocrdma_build_reg() */

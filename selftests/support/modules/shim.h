@@ -54,7 +54,7 @@ struct shim_profile {
 	const char *name;
 	enum rdma_driver_id driver;
 	bool iwarp;
-	u32 qp_wr, cqe, send_sge, recv_sge, read_sge, sgl_rd, mr_pages, mrs, ird, ord;
+	u32 qp_wr, srq_wr, cqe, send_sge, recv_sge, read_sge, sgl_rd, mr_pages, mrs, ird, ord;
 	u64 page_sizes;		/* that it advertises */
 	u32 only_page_size;	/* that works, if the others do not */
 	u32 habits;
@@ -80,6 +80,7 @@ struct shim_limits {
 	u32 qp_wr;
 	u32 hidden_qp_wr;
 	u32 qps_per_minute;
+	u32 srq_wr;
 	u32 cqe;
 	u32 send_sge;
 	u32 recv_sge;

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * rdma_offload: makes Soft-RoCE cost the processor about what an adapter does, in one guest.
+ *
+ *	modprobe rdma_offload device=rxe0
+ *
+ * Soft-RoCE still makes connections. The kernel's RC queue pairs made from then on send no
+ * packets: a request is carried out as it is posted, and its completion raises a real interrupt.
+ * A Send that finds no Receive waits for one, as after an RNR NAK. Every byte is moved, and the
+ * time for that is counted, for the benchmark to subtract. It shows neither latency nor the price
+ * of doorbells, IOMMUs or a second processor.
+ *
+ * Loaded after rdma_shim, it has that one's profile and bypasses its checks. Loaded before, it
+ * is the device that rdma_shim checks. The counters are in /sys/kernel/debug/rdma_offload.
+ */
+#include <linux/debugfs.h>
+
+#include "offload.h"
+
+static char *device_name;
+module_param_named(device, device_name, charp, 0444);
+MODULE_PARM_DESC(device, "Name of the rxe device to take over");
+
+typeof(offload_driver) offload_driver;
+DEFINE_SPINLOCK(offload_lock);
+struct offload_counters offload_counters;
+
+DEFINE_HASHTABLE(offload_cqs, OFFLOAD_HASH_BITS);
+DEFINE_HASHTABLE(offload_qps, OFFLOAD_HASH_BITS);
+DEFINE_HASHTABLE(offload_srqs, OFFLOAD_HASH_BITS);
+DEFINE_HASHTABLE(offload_mrs, OFFLOAD_HASH_BITS);
+
+static struct ib_device *device;
+static struct dentry *counters_file;
+
+void offload_enter(struct hlist_head *table, struct offload_object *object, unsigned long id)
+{
+	__module_get(THIS_MODULE);
+	object->id = id;
+	spin_lock_irq(&offload_lock);
+	hlist_add_head(&object->node, &table[hash_long(id, OFFLOAD_HASH_BITS)]);
+	spin_unlock_irq(&offload_lock);
+}
+
+/* Returns the object, if it is one of ours, for offload_free(). */
+void *offload_take(struct hlist_head *table, unsigned long id)
+{
+	struct offload_object *object;
+
+	spin_lock_irq(&offload_lock);
+	object = offload_find(table, id);
+	if (object)
+		hlist_del(&object->node);
+	spin_unlock_irq(&offload_lock);
+	return object;
+}
+
+void offload_free(void *object)
+{
+	if (object) {
+		kvfree(object);
+		module_put(THIS_MODULE);
+	}
+}
+
+#define OPERATIONS(X)									\
+	X(poll_cq) X(req_notify_cq) X(destroy_cq) X(create_srq) X(destroy_srq) X(create_qp)	\
+	X(modify_qp) X(destroy_qp) X(post_send) X(post_recv) X(post_srq_recv) X(alloc_mr)	\
+	X(dereg_mr) X(map_mr_sg)
+#define INSTALL(name)	WRITE_ONCE(device->ops.name, offload_##name);
+#define RESTORE(name)	WRITE_ONCE(device->ops.name, offload_driver.name);
+
+static int counters_show(struct seq_file *file, void *unused)
+{
+	struct offload_counters now;
+
+	spin_lock_irq(&offload_lock);
+	now = offload_counters;
+	spin_unlock_irq(&offload_lock);
+	seq_printf(file, "copy_ns=%llu\ndoorbells=%llu\ninterrupts=%llu\nrequests=%llu\n",
+		   now.copy_ns, now.doorbells, now.interrupts, now.requests);
+	seq_printf(file, "sges=%llu\ncompletions=%llu\nregistrations=%llu\nrnr_waits=%llu\n",
+		   now.sges, now.completions, now.registrations, now.rnr_waits);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(counters);
+
+static int __init offload_init(void)
+{
+	device = device_name ? ib_device_get_by_name(device_name, RDMA_DRIVER_UNKNOWN) : NULL;
+	if (!device) {
+		pr_err("rdma_offload: name an rxe device, as in device=rxe0\n");
+		return -ENODEV;
+	}
+	/* Only its memory is kept, so that it can still be deleted. */
+	get_device(&device->dev);
+	offload_driver = device->ops;
+	OPERATIONS(INSTALL)
+	ib_device_put(device);
+	counters_file = debugfs_create_file(KBUILD_MODNAME, 0400, NULL, NULL, &counters_fops);
+	return 0;
+}
+
+static void __exit offload_exit(void)
+{
+	debugfs_remove(counters_file);
+	OPERATIONS(RESTORE)
+	put_device(&device->dev);
+	/* Management traffic may still be passing through our post and poll calls. */
+	synchronize_rcu_tasks();
+}
+
+module_init(offload_init);
+module_exit(offload_exit);
+MODULE_DESCRIPTION("Soft-RoCE at about an adapter's cost, for benchmarks and tests");
+MODULE_LICENSE("GPL");
