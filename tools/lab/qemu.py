@@ -184,9 +184,14 @@ def _take_snapshot(qemu: list[str], rails: int, folder: Path) -> None:
     disk = folder / "disk"
     with disk.open("wb") as blank:
         blank.truncate(DISK_BYTES)
-    machine = Machine(qemu, Wiring("first", disk, folder, (None,) * rails))
+    # Saved as it runs, an emulated guest can lose a late write.  The pause is not saved.
+    machine = Machine([*qemu, "-global", "migration.store-global-state=off"],
+                      Wiring("first", disk, folder, (None,) * rails))
     try:
         machine.check(_WARM_UP)
+        # The last command's end may be saved unsent, and must not pass for a run's first.
+        machine.check("true")
+        machine.monitor("stop")
         machine.monitor("migrate-set-parameters", **{"max-bandwidth": 1 << 40})
         machine.monitor("migrate", uri=f"exec:cat >{shlex.quote(str(folder / 'state'))}")
         deadline = time.monotonic() + MONITOR_SECONDS
