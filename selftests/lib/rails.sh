@@ -38,6 +38,8 @@ defer on_both host_further_rails host_mend_link
 # sends, or loses its port, its device or its address.  With both:drop, both drop.
 RAIL_FAILURES=(both:drop client:port server:drop client:device client:drop server:port
 	server:device client:address server:address)
+# That Soft-RoCE frees a queue pair whose packets a port that is down still holds, and crashes.
+[[ $NFSRDMA_PROVIDER/$(uname -r) != rxe/6.1.* ]] || RAIL_FAILURES=({both,server,client}:drop)
 
 # host_address_of RAIL client|server
 host_address_of() {
