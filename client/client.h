@@ -66,6 +66,9 @@ struct client_rpc {
 	u32 serial;
 	struct in6_addr source;
 	unsigned long detached;
+
+	/* The rest of the slot, which holds the heads and tails of most RPCs. */
+	u8 buffer[] __aligned(ARCH_DMA_MINALIGN);
 };
 
 /* What a path remembers from one attempt to the next. */
@@ -275,7 +278,7 @@ struct link {
 	unsigned int open_resends;	/* resent Calls that have no Reply yet */
 	bool resend_answered;
 	struct meter meter;
-	unsigned long last_reply;
+	unsigned long last_reply, last_data;	/* any, and one to a READ or WRITE */
 	struct list_head unverified;	/* GSS Calls that the server may not have seen, in order */
 	bool timer_armed;
 	unsigned long timer_due;
@@ -343,6 +346,7 @@ struct client_request {
 	u32 gss_sequence;		/* what the Reply will be signed over */
 	u32 kib;			/* what it counts for in the link's meter */
 	u32 ticket;
+	bool may_be_overtaken;		/* by a later Call of its link, while its chunk is read */
 	struct list_head in_order;	/* in link->unverified, or else empty */
 
 	struct nfsrdma_plan plan;
@@ -632,6 +636,8 @@ unsigned int backchannel_slots(struct rpc_xprt *xprt);
 /* slots.c */
 int slots_init(struct transport *transport);
 void slots_resize(struct transport *transport);
+void slots_trim(struct transport *transport);
+int slots_alloc_buffer(struct rpc_task *task);
 void slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task);
 void slots_free(struct rpc_xprt *xprt, struct rpc_rqst *rqst);
 

@@ -55,6 +55,14 @@ static void link_retry(struct nfsrdma_conn *conn)
 	queue_run(to_link(conn)->transport);
 }
 
+static void link_trim(struct nfsrdma_conn *conn)
+{
+	struct link *link = to_link(conn);
+
+	if (READ_ONCE(link->use) == USE_MAIN)
+		slots_trim(link->transport);
+}
+
 static void link_show(struct seq_file *file, struct nfsrdma_conn *conn)
 {
 	static const char *const uses[] = {
@@ -105,6 +113,7 @@ const struct nfsrdma_conn_ops link_ops = {
 	.receive = reply_receive,
 	.tick = link_tick,
 	.retry = link_retry,
+	.trim = link_trim,
 	.show = link_show,
 	.report = link_report,
 	.release = link_release,

@@ -199,12 +199,19 @@ static void note_gss_call(struct transport *transport, struct client_rpc *rpc)
 	}
 }
 
+static bool has_waiting(const struct transport *transport)
+{
+	return !list_empty(&transport->queues[CLASS_OTHER]) ||
+	       !list_empty(&transport->queues[CLASS_DATA]);
+}
+
 static bool take_call(struct transport *transport, struct client_rpc *rpc)
 {
 	bool taken = true;
 
 	spin_lock(&transport->xprt.queue_lock);
-	list_del_init(&rpc->node);
+	if (unlikely(!list_empty(&rpc->node)))
+		list_del_init(&rpc->node);
 	/*
 	 * NFSv3 sends again after each timeout. But a connection loses nothing, so the server has
 	 * the Call. A second copy would take a credit that may never come back, and use rkeys that
@@ -214,7 +221,7 @@ static bool take_call(struct transport *transport, struct client_rpc *rpc)
 		goto unlock;
 	if (rpc->ticket) {
 		taken = send_first(transport, rpc);
-	} else {
+	} else if (has_waiting(transport) || !send_first(transport, rpc)) {
 		list_add_tail(&rpc->node, &transport->queues[rpc->class]);
 		send_waiting(transport);
 	}

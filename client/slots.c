@@ -8,6 +8,9 @@
 
 /* Few enough that a small GSS Call can pass them all: see GSS_WINDOW in stripe.c. */
 #define GSS_DATA_SLOTS	64U
+/* Those that let writeback go on without free memory, and that an idle mount keeps. */
+#define RESERVED_SLOTS	16U
+#define SLOT_SIZE	SZ_2K
 
 static struct rpc_wait_queue *backlog_of(struct transport *transport, enum rpc_class class)
 {
@@ -19,15 +22,15 @@ static u32 limit_of(struct transport *transport, enum rpc_class class)
 	return class == CLASS_DATA ? transport->xprt.max_reqs : transport->tunables.credits;
 }
 
-/* Makes those that let writeback go on without free memory. xprt_free() frees them. */
+/* xprt_free() frees them. */
 int slots_init(struct transport *transport)
 {
 	struct rpc_xprt *xprt = &transport->xprt;
 
 	rpc_init_priority_wait_queue(&transport->other_backlog, "xprt_backlog");
-	xprt->min_reqs = min(transport->tunables.credits, NFSRDMA_CREDITS_DEFAULT);
+	xprt->min_reqs = min(transport->tunables.credits, RESERVED_SLOTS);
 	for (; xprt->num_reqs < xprt->min_reqs; xprt->num_reqs++) {
-		struct client_rpc *rpc = kzalloc(sizeof(*rpc), GFP_KERNEL);
+		struct client_rpc *rpc = kzalloc(SLOT_SIZE, GFP_KERNEL);
 
 		if (!rpc)
 			return -ENOMEM;
@@ -78,7 +81,7 @@ static struct client_rpc *take_slot(struct rpc_xprt *xprt)
 		return rpc;
 	}
 	spin_unlock(&xprt->reserve_lock);
-	rpc = kzalloc(sizeof(*rpc), rpc_task_gfp_mask());
+	rpc = kzalloc(SLOT_SIZE, rpc_task_gfp_mask());
 	spin_lock(&xprt->reserve_lock);
 	xprt->num_reqs += !!rpc;
 	xprt->stat.max_slots = max_t(unsigned long, xprt->stat.max_slots, xprt->num_reqs);
@@ -112,18 +115,41 @@ void slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task)
 	task->tk_rqstp = &rpc->rqst;
 }
 
+int slots_alloc_buffer(struct rpc_task *task)
+{
+	struct client_rpc *rpc = to_rpc(task->tk_rqstp);
+
+	if (nfsrdma_buf_lend(&rpc->rqst, rpc->buffer, SLOT_SIZE - sizeof(*rpc)))
+		return 0;
+	return nfsrdma_buf_alloc(task);
+}
+
 void slots_free(struct rpc_xprt *xprt, struct rpc_rqst *rqst)
 {
 	struct client_rpc *rpc = to_rpc(rqst);
+	enum rpc_class class = rpc->class;
+
+	memset(rpc, 0, sizeof(*rpc));
+	spin_lock(&xprt->reserve_lock);
+	give_back(to_transport(xprt), class);
+	list_add(&rqst->rq_list, &xprt->free);
+	spin_unlock(&xprt->reserve_lock);
+}
+
+/* Every few seconds. Frees half of the spare slots, so that a steady load allocates few anew. */
+void slots_trim(struct transport *transport)
+{
+	struct rpc_xprt *xprt = &transport->xprt;
+	u32 spare;
 
 	spin_lock(&xprt->reserve_lock);
-	give_back(to_transport(xprt), rpc->class);
-	if (xprt->num_reqs > xprt->min_reqs) {
-		xprt->num_reqs--;
-		kfree(rpc);
-	} else {
-		memset(rpc, 0, sizeof(*rpc));
-		list_add(&rqst->rq_list, &xprt->free);
+	spare = nfsrdma_excess(xprt->num_reqs, xprt->min_reqs + transport->slots[CLASS_DATA] +
+			       transport->slots[CLASS_OTHER]);
+	for (u32 left = DIV_ROUND_UP(spare, 2); left; left--, xprt->num_reqs--) {
+		struct rpc_rqst *coldest = list_last_entry(&xprt->free, struct rpc_rqst, rq_list);
+
+		list_del(&coldest->rq_list);
+		kfree(coldest);
 	}
 	spin_unlock(&xprt->reserve_lock);
 }

@@ -72,13 +72,24 @@ static bool is_behind(u32 older, u32 ticket, s32 distance)
 	return (s32)(ticket - older) >= distance;
 }
 
-static bool lags(struct link *link, u32 ticket)
+/* Returns the link's oldest GSS Call, if that may not have started and @ticket is too far ahead. */
+static const struct client_request *laggard(struct link *link, u32 ticket)
 {
-	const struct client_request *oldest =
-		list_first_entry_or_null(&link->unverified, struct client_request, in_order);
+	struct client_request *oldest, *next;
 
-	return oldest && is_behind(oldest->ticket, ticket, GSS_WINDOW) &&
-	       min(jiffies - oldest->sent, jiffies - link->last_reply) < GSS_PATIENCE;
+	list_for_each_entry_safe(oldest, next, &link->unverified, in_order) {
+		/* Small Replies say nothing of how its chunk gets on. */
+		unsigned long progress = oldest->may_be_overtaken ? link->last_data : link->last_reply;
+
+		if (!is_behind(oldest->ticket, ticket, GSS_WINDOW))
+			break;
+		if (min(jiffies - oldest->sent, jiffies - progress) < GSS_PATIENCE)
+			return oldest;
+		if (!oldest->may_be_overtaken)
+			break;
+		list_del_init(&oldest->in_order);
+	}
+	return NULL;
 }
 
 /*
@@ -89,19 +100,19 @@ static bool lags(struct link *link, u32 ticket)
 static struct link *keep_in_window(struct transport *transport, const struct client_rpc *rpc,
 				   struct link *chosen)
 {
-	const struct client_request *newest;
-	bool must_wait = false;
-	struct link *link;
+	const struct client_request *oldest, *newest;
+	struct link *link, *result = chosen;
 
 	for_each_live_link(link, transport) {
-		if (link == chosen || !lags(link, rpc->ticket))
+		oldest = laggard(link, rpc->ticket);
+		if (oldest && oldest->may_be_overtaken)
+			return NULL;
+		if (!oldest || link == chosen || (result && result != chosen))
 			continue;
 		newest = list_last_entry(&link->unverified, struct client_request, in_order);
-		if (is_behind(newest->ticket, rpc->ticket, GSS_WINDOW / 2))
-			return link;
-		must_wait = true;
+		result = is_behind(newest->ticket, rpc->ticket, GSS_WINDOW / 2) ? link : NULL;
 	}
-	return must_wait ? NULL : chosen;
+	return result;
 }
 
 static struct link *choose(struct transport *transport, const struct client_rpc *rpc)
@@ -145,6 +156,8 @@ void stripe_note_call(struct client_request *request)
 	if (rpc->ticket) {
 		transport->tickets = rpc->ticket;
 		request->ticket = rpc->ticket;
+		request->may_be_overtaken = request->call_map && transport->has_added_paths &&
+					    !transport->grouped;
 		list_add_tail(&request->in_order, &request->link->unverified);
 	}
 	if (rpc->class != CLASS_DATA)
@@ -168,15 +181,21 @@ void stripe_note_end(struct client_request *request, bool answered)
 {
 	struct link *link = request->link;
 	struct meter *meter = &link->meter;
+	struct client_request *earlier, *next;
 	ktime_t now;
 
 	link->last_reply = jiffies;
-	/* A server starts the GSS Calls of one connection in order. */
-	while (!list_empty(&request->in_order))
-		list_del_init(link->unverified.next);
+	/* A server starts a connection's Calls in order, but only ours waits for Read chunks. */
+	list_for_each_entry_safe(earlier, next, &link->unverified, in_order) {
+		if (list_empty(&request->in_order))
+			break;
+		if (earlier == request || !earlier->may_be_overtaken)
+			list_del_init(&earlier->in_order);
+	}
 	if (!request->kib)
 		return;
 
+	link->last_data = jiffies;
 	meter->queued_kib -= request->kib;
 	link->transport->queued_kib -= request->kib;
 	if (answered) {

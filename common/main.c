@@ -18,12 +18,15 @@ static int __init nfsrdma_core_init(void)
 						      WQ_MAX_ACTIVE);
 	if (!nfsrdma_handshake_workqueue)
 		goto destroy_workqueue;
+	nfsrdma_poll_workqueue = alloc_workqueue("nfsrdma-poll", WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	if (!nfsrdma_poll_workqueue)
+		goto destroy_handshake_workqueue;
 
 	nfsrdma_buffer_cache = kmem_cache_create("nfsrdma_buffer", NFSRDMA_INLINE_DEFAULT,
 						 dma_get_cache_alignment(), SLAB_HWCACHE_ALIGN,
 						 NULL);
 	if (!nfsrdma_buffer_cache)
-		goto destroy_handshake_workqueue;
+		goto destroy_poll_workqueue;
 	error = mempool_init_kmalloc_pool(&nfsrdma_rpc_reserve, NFSRDMA_RPC_RESERVE_COUNT,
 					  NFSRDMA_RPC_RESERVE_SIZE);
 	if (error)
@@ -42,6 +45,8 @@ exit_rpc:
 	mempool_exit(&nfsrdma_rpc_reserve);
 destroy_cache:
 	kmem_cache_destroy(nfsrdma_buffer_cache);
+destroy_poll_workqueue:
+	destroy_workqueue(nfsrdma_poll_workqueue);
 destroy_handshake_workqueue:
 	destroy_workqueue(nfsrdma_handshake_workqueue);
 destroy_workqueue:
@@ -54,6 +59,7 @@ static void __exit nfsrdma_core_exit(void)
 {
 	destroy_workqueue(nfsrdma_handshake_workqueue);
 	destroy_workqueue(nfsrdma_workqueue);
+	destroy_workqueue(nfsrdma_poll_workqueue);
 	ib_unregister_client(&nfsrdma_ib_client);
 	unregister_pernet_subsys(&nfsrdma_status_net_ops);
 	mempool_exit(&nfsrdma_rpc_reserve);

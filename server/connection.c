@@ -38,6 +38,11 @@ static void connection_failed(struct nfsrdma_conn *conn)
 	transport_leave(to_connection(conn)->transport, to_connection(conn));
 }
 
+static bool connection_wake(struct nfsrdma_conn *conn)
+{
+	return queue_for_poll(to_connection(conn));
+}
+
 static void connection_tick(struct nfsrdma_conn *conn)
 {
 	budget_tick(to_connection(conn));
@@ -115,6 +120,8 @@ static const struct nfsrdma_conn_ops conn_ops = {
 	.introduce = connection_introduce,
 	.established = connection_established,
 	.failed = connection_failed,
+	.wake = connection_wake,
+	.polled = recv_polled,
 	.receive = recv_message,
 	.tick = connection_tick,
 	.retry = connection_retry,
@@ -146,6 +153,7 @@ static struct connection *connection_create(struct net *net)
 	for (int list = 0; list < CALL_LIST_COUNT; list++)
 		INIT_LIST_HEAD(&connection->lists[list]);
 	INIT_LIST_HEAD(&connection->late_replies);
+	INIT_LIST_HEAD(&connection->written);
 	INIT_WORK(&connection->resume_work, recv_resume_work);
 	for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
 		INIT_LIST_HEAD(&connection->queues[direction].calls);

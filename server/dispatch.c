@@ -18,15 +18,36 @@ static void hold_copy(struct call *call)
 	nfsrdma_conn_leave(conn);
 }
 
+/* Returns a call, with a reference to its connection, or NULL. */
+static struct call *take_call(struct svc_xprt *xprt)
+{
+	struct connection *connection;
+	struct call *call = NULL;
+
+	connection = queue_take_turn(to_transport(xprt), &call);
+	/* Before the poll, so that other threads can serve the group's other connections. */
+	svc_xprt_received(xprt);
+	if (call || !connection)
+		return call;
+
+	if (nfsrdma_conn_enter(&connection->conn)) {
+		nfsrdma_poll(&connection->conn);
+		nfsrdma_conn_leave(&connection->conn);
+	}
+	call = queue_end_poll(connection);
+	if (!call)
+		nfsrdma_conn_put(&connection->conn);
+	return call;
+}
+
 int dispatch_call(struct svc_rqst *rqstp)
 {
 	struct svc_xprt *xprt = rqstp->rq_xprt;
-	struct call *call = queue_take_for_nfsd(to_transport(xprt));
+	struct call *call = take_call(xprt);
 	struct nfsrdma_conn *conn;
 
 	pages_reset(rqstp);
 	rqstp->rq_xprt_ctxt = NULL;
-	svc_xprt_received(xprt);
 	if (!call)
 		return 0;
 	conn = &call->connection->conn;

@@ -13,7 +13,8 @@ static struct shrinker *shrinker;
 void page_store_open(struct page_store *store, struct nfsrdma_conn *conn, unsigned int limit)
 {
 	spin_lock_init(&store->lock);
-	INIT_LIST_HEAD(&store->pages);
+	for (int order = 0; order <= MAX_STORE_ORDER; order++)
+		INIT_LIST_HEAD(&store->shelves[order].folios);
 	store->limit = limit;
 	store->conn = conn;
 
@@ -22,71 +23,87 @@ void page_store_open(struct page_store *store, struct nfsrdma_conn *conn, unsign
 	spin_unlock(&stores_lock);
 }
 
-static void recount(struct page_store *store, int change)
+static void recount(struct page_store *store, unsigned int order, int change)
 {
+	struct page_shelf *shelf = &store->shelves[order];
+
 	lockdep_assert_held(&store->lock);
+	shelf->count += change;
+	shelf->unused = min(shelf->unused, shelf->count);
+	change *= 1 << order;
 	WRITE_ONCE(store->count, store->count + change);
-	store->unused = min(store->unused, store->count);
 	nfsrdma_count(store->conn, NFSRDMA_MEMORY, (s64)change * (s64)PAGE_SIZE);
 }
 
-/* Puts up to @count pages in @pages, each with its one reference, and returns how many. */
-unsigned int page_store_take(struct page_store *store, struct page **pages, unsigned int count)
+/* Returns the first page of a folio of that order, with its one reference, or NULL. */
+struct page *page_store_take(struct page_store *store, unsigned int order)
 {
+	struct folio *folio;
+
 	spin_lock(&store->lock);
-	count = min(count, store->count);
-	for (unsigned int i = 0; i < count; i++) {
-		pages[i] = list_first_entry(&store->pages, struct page, lru);
-		list_del(&pages[i]->lru);
+	folio = list_first_entry_or_null(&store->shelves[order].folios, struct folio, lru);
+	if (folio) {
+		list_del(&folio->lru);
+		recount(store, order, -1);
 	}
-	recount(store, -count);
 	spin_unlock(&store->lock);
-	return count;
+	return folio ? &folio->page : NULL;
 }
 
-/* Takes over a reference to each page. One that somebody else still holds is only let go. */
+/* Takes over a reference to each folio of @pages. One that somebody else holds is only let go. */
 void page_store_give(struct page_store *store, struct page **pages, unsigned int count)
 {
-	unsigned int kept = 0;
+	if (!count)
+		return;
 
 	spin_lock(&store->lock);
-	while (count--) {
-		if (store->count + kept < store->limit && page_ref_count(pages[count]) == 1) {
-			list_add(&pages[count]->lru, &store->pages);
-			kept++;
+	for (unsigned int i = 0, order; i < count; i += 1U << order) {
+		struct folio *folio = page_folio(pages[i]);
+
+		order = folio_order(folio);
+		if (store->count + (1U << order) <= store->limit && folio_ref_count(folio) == 1) {
+			list_add(&folio->lru, &store->shelves[order].folios);
+			recount(store, order, 1);
 		} else {
-			put_page(pages[count]);
+			folio_put(folio);
 		}
 	}
-	recount(store, kept);
 	spin_unlock(&store->lock);
 }
 
-/* Frees up to @most of the coldest pages. */
-static unsigned int drain(struct page_store *store, unsigned int most)
+/* Frees the coldest folios, until they make @most pages. Returns how many they did make. */
+static unsigned long drain(struct page_store *store, unsigned long most, bool only_unused)
 {
-	struct page *page, *next;
+	struct folio *folio, *next;
+	unsigned long freed = 0;
 	LIST_HEAD(coldest);
 
 	spin_lock(&store->lock);
-	most = min(most, store->count);
-	for (unsigned int i = 0; i < most; i++)
-		list_move(store->pages.prev, &coldest);
-	recount(store, -most);
-	store->unused = store->count;
+	for (int order = 0; order <= MAX_STORE_ORDER; order++) {
+		struct page_shelf *shelf = &store->shelves[order];
+
+		for (u32 left = only_unused ? shelf->unused : shelf->count; left && freed < most;
+		     left--) {
+			list_move(shelf->folios.prev, &coldest);
+			recount(store, order, -1);
+			freed += 1U << order;
+		}
+		shelf->unused = shelf->count;
+	}
 	spin_unlock(&store->lock);
 
-	list_for_each_entry_safe(page, next, &coldest, lru) {
-		list_del(&page->lru);
-		put_page(page);
+	list_for_each_entry_safe(folio, next, &coldest, lru) {
+		list_del(&folio->lru);
+		folio_put(folio);
 	}
-	return most;
+	return freed;
 }
 
 /* Frees what nobody has needed since the last call. */
 void page_store_trim(struct page_store *store)
 {
-	drain(store, READ_ONCE(store->unused));
+	if (READ_ONCE(store->count))
+		drain(store, ULONG_MAX, true);
 }
 
 /* Pages may still be given to it, and are then freed. */
@@ -99,7 +116,7 @@ void page_store_close(struct page_store *store)
 	spin_lock(&store->lock);
 	store->limit = 0;
 	spin_unlock(&store->lock);
-	drain(store, UINT_MAX);
+	drain(store, ULONG_MAX, false);
 }
 
 static unsigned long count_pages(struct shrinker *unused, struct shrink_control *control)
@@ -121,8 +138,8 @@ static unsigned long scan_pages(struct shrinker *unused, struct shrink_control *
 
 	spin_lock(&stores_lock);
 	list_for_each_entry(store, &stores, node) {
-		freed += drain(store, control->nr_to_scan - freed);
-		if (freed == control->nr_to_scan) {
+		freed += drain(store, control->nr_to_scan - freed, false);
+		if (freed >= control->nr_to_scan) {
 			/* The next scan starts with the next store. */
 			list_move(&stores, &store->node);
 			break;

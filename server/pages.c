@@ -31,12 +31,15 @@ void pages_reset(struct svc_rqst *rqstp)
 void pages_save(struct call *call, struct svc_rqst *rqstp)
 {
 	u64 room = max_t(u64, call_reply_room(call), call->connection->conn.params.send_inline);
+	u32 count = min_t(u64, PFN_UP(room) + 2, reply_slots(rqstp));
+	struct page **slots = rqstp->rq_respages;
 
-	call->saved_count = min_t(u64, PFN_UP(room) + 2, reply_slots(rqstp));
-	for (u32 i = 0; i < call->saved_count; i++) {
-		call->saved[i] = rqstp->rq_respages[i];
-		get_page(call->saved[i]);
+	/* They are plain pages: nfsd's own, or the store's. */
+	for (u32 i = 0; i < count; i++) {
+		call->saved[i] = slots[i];
+		page_ref_inc(call->saved[i]);
 	}
+	call->saved_count = count;
 }
 
 /* Drops the saved references, and so leaves the thread's slots for nfsd to refill. */
@@ -116,6 +119,21 @@ static void settle_slot(struct page **slot, struct page *saved, struct transfer 
 		put_page(page);
 }
 
+/* settle_slot() for the slots of a large READ, which all hold the page cache's. Returns the next. */
+static u32 settle_spliced(struct page **slots, struct page **saved, u32 from, u32 end,
+			  struct transfer *transfer)
+{
+	struct page **place = transfer->pages + MAX_REPLY_PAGES - transfer->foreign_count;
+	u32 i;
+
+	for (i = from; i < end && slots[i] && slots[i] != saved[i]; i++) {
+		*--place = slots[i];
+		slots[i] = saved[i];
+	}
+	transfer->foreign_count += i - from;
+	return i;
+}
+
 /* The Reply is composed. Gives its pages to @transfer, if any, and the thread pages to keep. */
 void pages_settle(struct svc_rqst *rqstp, struct transfer *transfer)
 {
@@ -130,12 +148,20 @@ void pages_settle(struct svc_rqst *rqstp, struct transfer *transfer)
 
 	count = max(used, call->saved_count);
 	for (u32 i = 0; i < count; i++) {
-		struct page *saved = i < call->saved_count ? call->saved[i] : NULL;
-		bool written = i < used && slots[i] == saved;
+		struct page *saved;
+		bool written;
 
+		if (transfer)
+			i = settle_spliced(slots, call->saved, i, min(used, call->saved_count), transfer);
+		if (i == count)
+			break;
+		saved = i < call->saved_count ? call->saved[i] : NULL;
+		written = i < used && slots[i] == saved;
 		settle_slot(&slots[i], saved, i < min(used, MAX_REPLY_PAGES) ? transfer : NULL);
-		if (!slots[i])
-			written = page_store_take(&call->connection->page_store, &slots[i], 1);
+		if (!slots[i]) {
+			slots[i] = page_store_take(&call->connection->page_store, 0);
+			written = true;
+		}
 		if (!slots[i])
 			holes = true;
 		else if (written)

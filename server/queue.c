@@ -1,58 +1,129 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The lists on which a connection's calls wait for an nfsd thread, or for the resume work. */
+/*
+ * The lists on which a connection's calls wait for an nfsd thread, or for the resume work.
+ *
+ * A thread is woken for each whole call, and to poll a connection's CQ. One that polls takes a
+ * call afterwards, so the first call that it finds wakes no other.
+ */
 #include "server.h"
 
 /* Runs the resume works. Teardown waits for it, and writeback may wait for teardown. */
 struct workqueue_struct *server_workqueue;
 
+static bool has_unclaimed_call(const struct connection *connection)
+{
+	return connection->ready_count > connection->pollers;
+}
+
+/* With the ready_lock, after any change to what @connection has for nfsd. */
+static void update(struct connection *connection)
+{
+	struct transport *transport = connection->transport;
+	struct svc_xprt *xprt = &transport->xprt;
+
+	if (!connection->wants_poll && !has_unclaimed_call(connection))
+		list_del_init(&connection->ready_node);
+	else if (list_empty(&connection->ready_node))
+		list_add_tail(&connection->ready_node, &transport->ready);
+
+	if (!transport->adopted)
+		return;
+	if (list_empty(&transport->ready))
+		clear_bit(XPT_DATA, &xprt->xpt_flags);
+	else if (!test_and_set_bit(XPT_DATA, &xprt->xpt_flags))
+		svc_xprt_enqueue(xprt);
+}
+
 /* Hands a whole call to nfsd. */
 void queue_for_nfsd(struct call *call)
 {
 	struct connection *connection = call->connection;
-	struct transport *transport = connection->transport;
 
-	spin_lock(&transport->lock);
+	spin_lock_bh(&connection->transport->ready_lock);
 	list_add_tail(&call->node, &connection->ready_calls);
-	if (list_empty(&connection->ready_node))
-		list_add_tail(&connection->ready_node, &transport->ready);
-	if (transport->adopted && !test_and_set_bit(XPT_DATA, &transport->xprt.xpt_flags))
-		svc_xprt_enqueue(&transport->xprt);
-	spin_unlock(&transport->lock);
+	connection->ready_count++;
+	update(connection);
+	spin_unlock_bh(&connection->transport->ready_lock);
+}
+
+/* In a softirq. Returns false if nfsd does not have the transport. */
+bool queue_for_poll(struct connection *connection)
+{
+	struct transport *transport = connection->transport;
+	bool adopted;
+
+	spin_lock(&transport->ready_lock);
+	adopted = transport->adopted;
+	connection->wants_poll = adopted;
+	update(connection);
+	spin_unlock(&transport->ready_lock);
+	return adopted;
+}
+
+static struct call *take_call(struct connection *connection)
+{
+	struct call *call = list_first_entry_or_null(&connection->ready_calls, struct call, node);
+
+	if (call) {
+		list_del(&call->node);
+		connection->ready_count--;
+	}
+	return call;
 }
 
 /*
- * Returns a call, with a reference to its connection, or NULL. Connections take turns, so that
- * a small Call does not wait behind those of a connection for bulk data.
+ * Returns a connection, with a reference, or NULL. Without a *@call, the caller has to poll it and
+ * go on to queue_end_poll(). Connections take turns, so that a small Call does not wait behind
+ * those of a connection for bulk data.
  */
-struct call *queue_take_for_nfsd(struct transport *transport)
+struct connection *queue_take_turn(struct transport *transport, struct call **call)
 {
 	struct connection *connection;
-	struct call *call = NULL;
 
-	spin_lock(&transport->lock);
+	spin_lock_bh(&transport->ready_lock);
 	connection = list_first_entry_or_null(&transport->ready, struct connection, ready_node);
 	if (connection) {
 		nfsrdma_conn_get(&connection->conn);
-		call = list_first_entry(&connection->ready_calls, struct call, node);
-		list_del(&call->node);
-		if (list_empty(&connection->ready_calls))
-			list_del_init(&connection->ready_node);
-		else
-			list_move_tail(&connection->ready_node, &transport->ready);
+		*call = connection->wants_poll ? NULL : take_call(connection);
+		connection->pollers += connection->wants_poll;
+		connection->wants_poll = false;
+		list_move_tail(&connection->ready_node, &transport->ready);
+		update(connection);
 	}
-	if (list_empty(&transport->ready))
-		clear_bit(XPT_DATA, &transport->xprt.xpt_flags);
-	spin_unlock(&transport->lock);
+	spin_unlock_bh(&transport->ready_lock);
+	return connection;
+}
+
+/* Returns the connection's oldest call, if it has one. */
+struct call *queue_end_poll(struct connection *connection)
+{
+	struct call *call;
+
+	spin_lock_bh(&connection->transport->ready_lock);
+	connection->pollers--;
+	call = take_call(connection);
+	spin_unlock_bh(&connection->transport->ready_lock);
 	return call;
 }
 
 /* At teardown: moves the calls that wait for nfsd to @calls. */
 void queue_withdraw(struct connection *connection, struct list_head *calls)
 {
-	spin_lock(&connection->transport->lock);
+	spin_lock_bh(&connection->transport->ready_lock);
 	list_splice_init(&connection->ready_calls, calls);
-	list_del_init(&connection->ready_node);
-	spin_unlock(&connection->transport->lock);
+	connection->ready_count = 0;
+	connection->wants_poll = false;
+	update(connection);
+	spin_unlock_bh(&connection->transport->ready_lock);
+}
+
+void queue_add(struct call *call, enum call_list list)
+{
+	struct connection *connection = call->connection;
+
+	spin_lock(&connection->lock);
+	list_add_tail(&call->node, &connection->lists[list]);
+	spin_unlock(&connection->lock);
 }
 
 /* Hands @call to the resume work, from a context that cannot sleep. */
@@ -60,9 +131,7 @@ void queue_resume(struct call *call, enum call_list list)
 {
 	struct connection *connection = call->connection;
 
-	spin_lock(&connection->lock);
-	list_add_tail(&call->node, &connection->lists[list]);
-	spin_unlock(&connection->lock);
+	queue_add(call, list);
 	queue_work(server_workqueue, &connection->resume_work);
 }
 
@@ -78,6 +147,9 @@ struct call *queue_next(struct connection *connection, enum call_list list)
 {
 	struct call *call;
 
+	/* Whoever adds one meanwhile sees to it. */
+	if (list_empty(&connection->lists[list]))
+		return NULL;
 	spin_lock(&connection->lock);
 	call = list_first_entry_or_null(&connection->lists[list], struct call, node);
 	if (call)

@@ -1,20 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Fetches a Call's Read chunks into its sink, before any nfsd thread is woken. */
+/* Fetches a Call's Read chunks into its sink, before nfsd sees the Call. */
 #include "server.h"
 #include "trace.h"
 
 static void reads_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain, bool ok)
 {
-	struct connection *connection = to_connection(conn);
-	struct call *call = chain->owner;
+	if (ok)
+		queue_add(chain->owner, CALLS_FETCHED);
+	else
+		call_put(chain->owner);
+}
+
+/* With the connection entered. Takes @call, whose Reads are done. */
+static void finish(struct call *call)
+{
+	struct connection *connection = call->connection;
+	struct nfsrdma_conn *conn = &connection->conn;
 	enum nfsrdma_fault fault;
 
 	transfer_unmap(connection, call->sink);
-	if (!ok) {
-		call_put(call);
-		return;
-	}
-
 	trace_nfsrdma_server_read_done(call, call->sink->bytes);
 	budget_note_transfer(connection, INBOUND, call->sink);
 	queue_retry(connection);
@@ -31,6 +35,15 @@ static void reads_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain
 		call_offer(call);
 	}
 	order_reads_end(connection);
+}
+
+/* With the connection entered. The credits bound the list. */
+void read_chunks_finish_fetched(struct connection *connection)
+{
+	struct call *call;
+
+	while ((call = queue_next(connection, CALLS_FETCHED)))
+		finish(call);
 }
 
 static int build_reads(struct call *call, struct list_head *chains)
@@ -73,14 +86,13 @@ static void count_reads(struct call *call)
 }
 
 /* Until the device has room again. The call keeps its budget, but no pages. */
-static void postpone(struct call *call, bool is_oldest)
+static void postpone(struct call *call)
 {
 	struct connection *connection = call->connection;
-	struct list_head *list = &connection->lists[CALLS_ADMITTED];
 
 	sink_free(call);
 	spin_lock(&connection->lock);
-	list_add(&call->node, is_oldest ? list : list->prev);
+	list_add(&call->node, &connection->lists[CALLS_ADMITTED]);
 	spin_unlock(&connection->lock);
 	nfsrdma_retry_later(&connection->conn);
 }
@@ -96,7 +108,7 @@ static bool post_reads(struct call *call)
 	call->sink = transfer_get(call->connection, call->reassembly.sink_length);
 	error = call->sink ? sink_alloc(call) ?: build_reads(call, &chains) : -ENOMEM;
 	if (error == -ENOBUFS) {
-		postpone(call, true);
+		postpone(call);
 		return false;
 	}
 	if (error) {
@@ -109,7 +121,7 @@ static bool post_reads(struct call *call)
 
 	/* Chunks may be empty. */
 	if (list_empty(&chains)) {
-		reads_done(conn, &(struct nfsrdma_wr_chain){ .owner = call }, true);
+		finish(call);
 		return true;
 	}
 	last = list_last_entry(&chains, struct nfsrdma_wr_chain, node);
@@ -121,29 +133,22 @@ static bool post_reads(struct call *call)
 	return true;
 }
 
-/* With the connection entered. The credits bound the list. Returns false if some still wait. */
-bool read_chunks_fetch_admitted(struct connection *connection)
+/* With the connection entered. The credits bound the list. */
+void read_chunks_fetch_admitted(struct connection *connection)
 {
 	struct call *call;
 
 	while (!nfsrdma_conn_failed(&connection->conn) &&
 	       (call = queue_next(connection, CALLS_ADMITTED)))
 		if (!post_reads(call))
-			return false;
-	return true;
+			return;
 }
 
-/* With the connection entered. Takes @call. */
+/* With the connection entered. Takes @call. The caller goes on to read_chunks_fetch_admitted(). */
 void read_chunks_fetch(struct call *call)
 {
-	struct connection *connection = call->connection;
-
-	order_reads_begin(connection);
-	if (!budget_admit(call, INBOUND, call->reassembly.sink_length,
-			  !call->reassembly.kept || has_gss_credential(call->body.data)))
-		return;
-	if (list_empty(&connection->lists[CALLS_ADMITTED]) || read_chunks_fetch_admitted(connection))
-		post_reads(call);
-	else
-		postpone(call, false);
+	order_reads_begin(call->connection);
+	if (budget_admit(call, INBOUND, call->reassembly.sink_length,
+			 !call->reassembly.kept || has_gss_credential(call->body.data)))
+		queue_add(call, CALLS_ADMITTED);
 }

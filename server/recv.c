@@ -80,6 +80,16 @@ void recv_message(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
 		call_put(call);
 }
 
+/* The work for each page, which many threads can do at once while another polls. */
+void recv_polled(struct nfsrdma_conn *conn)
+{
+	struct connection *connection = to_connection(conn);
+
+	read_chunks_fetch_admitted(connection);
+	read_chunks_finish_fetched(connection);
+	write_chunks_free_written(connection);
+}
+
 /* Takes on the calls that had to wait. Teardown frees those that stay on the lists. */
 void recv_resume_work(struct work_struct *work)
 {
@@ -89,10 +99,10 @@ void recv_resume_work(struct work_struct *work)
 	if (!nfsrdma_conn_enter(&connection->conn))
 		return;
 	write_chunks_send_late(connection);
-	read_chunks_fetch_admitted(connection);
 	/* The credits bound the list, and each call that joins it queues the work again. */
 	for (u32 left = connection->conn.params.recv_depth;
 	     left && (call = queue_next(connection, CALLS_RESTARTED)); left--)
 		call_start(call);
+	read_chunks_fetch_admitted(connection);
 	nfsrdma_conn_leave(&connection->conn);
 }

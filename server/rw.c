@@ -63,12 +63,27 @@ void transfer_unmap(struct connection *connection, struct transfer *transfer)
 	transfer->map = NULL;
 }
 
+/* The pages of a large folio share one atomic operation. */
+static void put_foreign(struct page **pages, struct page **end)
+{
+	while (pages < end) {
+		struct folio *folio = page_folio(*pages++);
+		int refs = 1;
+
+		if (folio_test_large(folio))
+			for (; pages < end && page_folio(*pages) == folio; pages++)
+				refs++;
+		folio_put_refs(folio, refs);
+	}
+}
+
 void transfer_put(struct connection *connection, struct transfer *transfer)
 {
+	struct page **end = transfer->pages + MAX_REPLY_PAGES;
+
 	transfer_unmap(connection, transfer);
 	page_store_give(&connection->page_store, transfer->pages, transfer->own_count);
-	for (u32 i = 1; i <= transfer->foreign_count; i++)
-		put_page(transfer->pages[MAX_REPLY_PAGES - i]);
+	put_foreign(end - transfer->foreign_count, end);
 	nfsrdma_count(&connection->conn, NFSRDMA_MEMORY, -(s64)transfer->bytes);
 	nfsrdma_pool_put(&connection->transfers, transfer);
 }

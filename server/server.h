@@ -22,12 +22,20 @@
 /* A thread's reply pages: the message, a page for its head, and one that splicing wastes. */
 #define MAX_REPLY_PAGES		(NFSRDMA_MAX_PAGES + 2)
 
-/* Plain pages that nobody else refers to, kept to spare the allocator their zeroing. */
-struct page_store {
-	spinlock_t lock;		/* guards the four below */
-	struct list_head pages;
+/* A whole payload in one folio takes one SGE, and no registration. */
+#define MAX_STORE_ORDER		(const_ilog2(NFSRDMA_MAX_PAYLOAD) - PAGE_SHIFT)
+
+struct page_shelf {
+	struct list_head folios;
 	unsigned int count;
 	unsigned int unused;		/* the lowest count since the last trim */
+};
+
+/* Plain folios that nobody else refers to, kept to spare the allocator their zeroing. */
+struct page_store {
+	spinlock_t lock;		/* guards the three below */
+	struct page_shelf shelves[MAX_STORE_ORDER + 1];
+	unsigned int count;		/* of pages */
 	unsigned int limit;		/* zero once closed */
 	struct list_head node;
 	struct nfsrdma_conn *conn;
@@ -75,7 +83,8 @@ struct client {
 
 /* Where a call can wait, other than for nfsd, for a budget or for its original. */
 enum call_list {
-	CALLS_ADMITTED,			/* for the resume work, to fetch their Read chunks */
+	CALLS_ADMITTED,			/* for their Read chunks to be fetched */
+	CALLS_FETCHED,			/* for the end of the poll that found those here */
 	CALLS_RESTARTED,		/* for the resume work, to begin again */
 	CALLS_DISCARDED,		/* for their time to begin again: see deferral.c */
 	CALLS_FOLLOWING,		/* for the RDMA Reads of earlier calls: see order.c */
@@ -133,11 +142,13 @@ struct transport {
 	struct group *group;
 	unsigned int members;		/* connections that have been admitted, and not failed */
 
-	spinlock_t lock;		/* guards the rest; nests outside a connection's */
-	bool adopted;			/* from xpo_accept to xpo_detach: @xprt may be used */
+	spinlock_t lock;		/* guards the two below; nests outside a connection's */
 	bool closed;
 	struct list_head connections;
-	struct list_head ready;		/* those with calls for nfsd, in turn */
+
+	spinlock_t ready_lock;		/* also from softirqs; guards the rest */
+	bool adopted;			/* from xpo_accept to xpo_detach; changes under both locks */
+	struct list_head ready;		/* connections that need an nfsd thread, in turn */
 };
 
 /* What the listener has decided for a connection request. */
@@ -158,12 +169,18 @@ struct connection {
 	/* Under the transport's lock */
 	struct list_head member;
 	bool left;
-	struct list_head ready_calls;
+
+	/* Under the transport's ready_lock: see queue.c */
 	struct list_head ready_node;
+	struct list_head ready_calls;
+	u32 ready_count;
+	u32 pollers;
+	bool wants_poll;
 
 	spinlock_t lock;		/* guards the block below */
 	struct list_head lists[CALL_LIST_COUNT];
 	struct list_head late_replies;	/* see write_chunks.c */
+	struct list_head written;	/* transfers that wait for the end of a poll, to be freed */
 	u32 reads_begun, reads_ended;
 	u32 callback_count;
 	u32 callback_xids[NFSRDMA_CALLBACK_CREDITS];	/* those that await a Reply */
@@ -177,15 +194,15 @@ struct connection {
 	struct page_store page_store;
 };
 
-/* Chunk data in one direction. It owns a reference to each of its pages. */
+/* Chunk data in one direction. It owns a reference to each of its folios. */
 struct transfer {
 	struct list_head node;
 	struct nfsrdma_map *map;	/* until the device is done */
 	struct list_head batches;	/* likewise */
 	unsigned long began;
 	u32 bytes;
-	u32 own_count;			/* at the front: plain pages, fit for the store */
-	u32 foreign_count;		/* at the back: perhaps the page cache's */
+	u32 own_count;			/* at the front: all pages of plain folios */
+	u32 foreign_count;		/* at the back: the page cache's, each with its own */
 	struct page *pages[MAX_REPLY_PAGES];
 };
 
@@ -328,6 +345,7 @@ int reply_send(struct svc_rqst *rqstp);
 
 /* recv.c */
 void recv_message(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
+void recv_polled(struct nfsrdma_conn *conn);
 void recv_resume_work(struct work_struct *work);
 
 /* roster.c */
@@ -335,12 +353,14 @@ void roster_answer(struct call *call);
 
 /* read_chunks.c */
 void read_chunks_fetch(struct call *call);
-bool read_chunks_fetch_admitted(struct connection *connection);
+void read_chunks_fetch_admitted(struct connection *connection);
+void read_chunks_finish_fetched(struct connection *connection);
 
 /* write_chunks.c */
 void write_chunks_send(struct connection *connection, const struct nfsrdma_header *header,
 		       struct transfer *transfer, struct nfsrdma_message *message);
 void write_chunks_send_late(struct connection *connection);
+void write_chunks_free_written(struct connection *connection);
 void write_chunks_drop_late(struct connection *connection);
 
 /* order.c */
@@ -414,8 +434,11 @@ void congestion_note(struct congestion *congestion, const struct transfer *trans
 /* queue.c */
 extern struct workqueue_struct *server_workqueue;
 void queue_for_nfsd(struct call *call);
-struct call *queue_take_for_nfsd(struct transport *transport);
+bool queue_for_poll(struct connection *connection);
+struct connection *queue_take_turn(struct transport *transport, struct call **call);
+struct call *queue_end_poll(struct connection *connection);
 void queue_withdraw(struct connection *connection, struct list_head *calls);
+void queue_add(struct call *call, enum call_list list);
 void queue_resume(struct call *call, enum call_list list);
 void queue_retry(struct connection *connection);
 struct call *queue_next(struct connection *connection, enum call_list list);
@@ -424,7 +447,7 @@ struct call *queue_next(struct connection *connection, enum call_list list);
 int page_stores_init(void);
 void page_stores_exit(void);
 void page_store_open(struct page_store *store, struct nfsrdma_conn *conn, unsigned int limit);
-unsigned int page_store_take(struct page_store *store, struct page **pages, unsigned int count);
+struct page *page_store_take(struct page_store *store, unsigned int order);
 void page_store_give(struct page_store *store, struct page **pages, unsigned int count);
 void page_store_trim(struct page_store *store);
 void page_store_close(struct page_store *store);

@@ -2,31 +2,33 @@
 /* The sink: a call's own pages, into which its Read chunks are read. */
 #include "server.h"
 
-/* Adjacent pages take one SGE together. Longer runs would gain little, and be rare. */
-#define LONGEST_RUN	SZ_256K
-#define RUN_GFP		(SERVER_GFP & ~(__GFP_RECLAIM | __GFP_RETRY_MAYFAIL))
+/* A large folio is worth no reclaim. */
+#define LARGE_GFP	((SERVER_GFP & ~(__GFP_RECLAIM | __GFP_RETRY_MAYFAIL)) | __GFP_COMP)
 
+static struct page *get_folio(struct connection *connection, unsigned int order)
+{
+	return page_store_take(&connection->page_store, order) ?:
+	       alloc_pages_node(connection->conn.numa_node, order ? LARGE_GFP : SERVER_GFP, order);
+}
+
+/* In the largest folios that fit, and can be had. */
 int sink_alloc(struct call *call)
 {
-	struct connection *connection = call->connection;
-	u32 count = PFN_UP(call->reassembly.sink_length);
+	u32 count = PFN_UP(call->reassembly.sink_length), order = MAX_STORE_ORDER;
 	struct transfer *sink = call->sink;
-	u32 order = get_order(LONGEST_RUN);
 
-	sink->own_count = page_store_take(&connection->page_store, sink->pages, count);
 	while (sink->own_count < count) {
-		struct page *page;
+		struct page *page, **slot = sink->pages + sink->own_count, **end;
 
 		order = min_t(u32, order, ilog2(count - sink->own_count));
-		page = alloc_pages_node(connection->conn.numa_node, order ? RUN_GFP : SERVER_GFP,
-					order);
+		page = get_folio(call->connection, order);
 		if (!page && !order--)
 			return -ENOMEM;
 		if (!page)
 			continue;
-		split_page(page, order);
-		for (u32 i = 0; i < 1U << order; i++)
-			sink->pages[sink->own_count++] = page + i;
+		sink->own_count += 1U << order;
+		for (end = slot + (1U << order); slot < end; slot++)
+			*slot = page++;
 	}
 	return 0;
 }

@@ -60,6 +60,7 @@ static struct ctl_table table[] = {
 	NFSRDMA_SYSCTL("max_req_size", tunables.recv_inline, INLINE),
 	NFSRDMA_SYSCTL("max_outbound_read_requests", tunables.reads, READS),
 	NFSRDMA_SYSCTL("spare_receives", tunables.spare, SPARE),
+	NFSRDMA_SYSCTL("shared_receives", tunables.sharing, SHARING),
 	NFSRDMA_SYSCTL("max_bulk_kb", server_bulk_kb, BULK_KB),
 	NFSRDMA_SYSCTL("max_host_bulk_kb", server_host_bulk_kb, HOST_BULK_KB),
 	NFSRDMA_SYSCTL("peer_timeout", tunables.peer_timeout, PEER_TIMEOUT),

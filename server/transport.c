@@ -16,6 +16,7 @@ struct transport *transport_alloc(void)
 		return NULL;
 	refcount_set(&transport->ref, 1);
 	spin_lock_init(&transport->lock);
+	spin_lock_init(&transport->ready_lock);
 	INIT_LIST_HEAD(&transport->connections);
 	INIT_LIST_HEAD(&transport->ready);
 	return transport;
@@ -94,9 +95,11 @@ void transport_adopt(struct transport *transport, struct svc_xprt *listener)
 	svc_xprt_set_remote(xprt, remote, svc_addr_len(remote));
 
 	spin_lock(&transport->lock);
+	spin_lock_bh(&transport->ready_lock);
 	transport->adopted = true;
 	if (!list_empty(&transport->ready))
 		set_bit(XPT_DATA, &xprt->xpt_flags);
+	spin_unlock_bh(&transport->ready_lock);
 	if (transport->closed)
 		set_bit(XPT_CLOSE, &xprt->xpt_flags);
 	spin_unlock(&transport->lock);
@@ -120,7 +123,9 @@ void transport_detach(struct svc_xprt *xprt)
 	struct transport *transport = to_transport(xprt);
 
 	spin_lock(&transport->lock);
+	spin_lock_bh(&transport->ready_lock);
 	transport->adopted = false;
+	spin_unlock_bh(&transport->ready_lock);
 	spin_unlock(&transport->lock);
 
 	spin_lock(&transports_lock);

@@ -24,12 +24,34 @@ static void end_transfer(struct connection *connection, struct transfer *transfe
 static void writes_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain, bool ok)
 {
 	struct connection *connection = to_connection(conn);
+	struct transfer *transfer = chain->owner;
 
-	if (ok)
-		budget_note_transfer(connection, OUTBOUND, chain->owner);
-	end_transfer(connection, chain->owner);
-	if (ok)
-		queue_retry(connection);
+	if (!ok) {
+		end_transfer(connection, transfer);
+		return;
+	}
+	spin_lock(&connection->lock);
+	list_add_tail(&transfer->node, &connection->written);
+	spin_unlock(&connection->lock);
+}
+
+/* With the connection entered, after each poll. */
+void write_chunks_free_written(struct connection *connection)
+{
+	struct transfer *transfer, *next;
+	LIST_HEAD(written);
+
+	if (list_empty(&connection->written))
+		return;
+	spin_lock(&connection->lock);
+	list_splice_init(&connection->written, &written);
+	spin_unlock(&connection->lock);
+
+	list_for_each_entry_safe(transfer, next, &written, node) {
+		budget_note_transfer(connection, OUTBOUND, transfer);
+		end_transfer(connection, transfer);
+	}
+	queue_retry(connection);
 }
 
 static int build_writes(struct connection *connection, const struct nfsrdma_header *header,

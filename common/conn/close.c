@@ -49,8 +49,8 @@ void nfsrdma_close_work(struct work_struct *work)
 	nfsrdma_io_release(conn);
 	nfsrdma_conn_move(conn, NFSRDMA_ON_RELEASED, NULL);
 
-	if (conn->io->pd)
-		ib_dealloc_pd(conn->io->pd);
+	if (cm->pd)
+		ib_dealloc_pd(cm->pd);
 	if (cm->id)
 		rdma_destroy_id(cm->id);
 	nfsrdma_end_lingering(conn);

@@ -37,6 +37,7 @@ struct nfsrdma_cm {
 
 	/* Set on the way to being established */
 	struct rdma_cm_id *id;
+	struct ib_pd *pd;
 	struct nfsrdma_device_user device;
 	struct nfsrdma_device_limits limits;
 	struct nfsrdma_offer peer_offer;

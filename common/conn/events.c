@@ -66,8 +66,18 @@ void nfsrdma_qp_event(struct ib_event *event, void *context)
 	case IB_EVENT_QP_REQ_ERR:
 		cause.reason = NFSRDMA_PEER_TRESPASSED;
 		break;
-	case IB_EVENT_QP_FATAL:
+	case IB_EVENT_QP_LAST_WQE_REACHED:
+		WRITE_ONCE(conn->io->last_wqe, true);
+		wake_up_all(&conn->io->flushed);
+		/* With no Receive of its own to flush, this may be the only sign of a failure. */
+		if (nfsrdma_conn_state(conn) != NFSRDMA_STATE_ESTABLISHED)
+			return;
+		cause = (struct nfsrdma_cause){ .reason = NFSRDMA_FLUSHED };
+		break;
 	case IB_EVENT_CQ_ERR:
+		WRITE_ONCE(conn->io->overflowed, true);
+		fallthrough;
+	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_DEVICE_FATAL:
 		cause.reason = NFSRDMA_DEVICE_ERROR;
 		break;

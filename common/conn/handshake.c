@@ -9,6 +9,9 @@
  */
 #define RNR_RETRIES		6
 #define RNR_DELAY		IB_RNR_TIMER_020_48
+/* A shared receive queue may run empty by no fault of the peer's, and is soon refilled. */
+#define SHARED_RNR_RETRIES	7
+#define SHARED_RNR_DELAY	IB_RNR_TIMER_000_32
 /*
  * On InfiniBand each new attempt asks the subnet manager for a path. So one lasts until the
  * connection manager has repeated a lost message, which it does after about 6 s.
@@ -70,6 +73,9 @@ bool nfsrdma_handshake_attach(struct nfsrdma_conn *conn)
 	strscpy(conn->device, dev_name(&ib->dev), sizeof(conn->device));
 	conn->io->ib = ib;
 	conn->io->dma = nfsrdma_dma_limits(ib);
+	/* A bounce pool is rationed by connection. */
+	if (conn->io->dma.bounce_pool)
+		cm->limits.srq_depth = 0;
 	conn->local = cm->id->route.addr.src_addr;
 	conn->ifindex = cm->id->route.addr.dev_addr.bound_dev_if;
 	conn->quirks = nfsrdma_device_quirks(ib);
@@ -87,7 +93,7 @@ struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *pr
 	struct nfsrdma_join join = {};
 
 	if (!conn->iwarp)
-		rdma_set_min_rnr_timer(conn->cm->id, RNR_DELAY);
+		rdma_set_min_rnr_timer(conn->cm->id, conn->io->shared ? SHARED_RNR_DELAY : RNR_DELAY);
 	conn->ops->introduce(conn, &join);
 	nfsrdma_private_encode(offer, private_data);
 	nfsrdma_join_encode(&join, private_data + NFSRDMA_OFFER_SIZE);
@@ -97,7 +103,7 @@ struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *pr
 		.responder_resources = offer->ird,
 		.initiator_depth = offer->ord,
 		.retry_count = TRANSPORT_RETRIES,
-		.rnr_retry_count = RNR_RETRIES,
+		.rnr_retry_count = conn->io->shared ? SHARED_RNR_RETRIES : RNR_RETRIES,
 	};
 }
 

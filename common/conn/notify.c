@@ -19,6 +19,9 @@ static unsigned long tick(struct nfsrdma_conn *conn)
 	nfsrdma_recv_refill(conn);
 	nfsrdma_pools_shrink(conn, false);
 	nfsrdma_mrs_tick(conn);
+	atomic_set(&conn->io->recent_faults, 0);
+	if (conn->io->shared)
+		nfsrdma_shared_trim(conn, nfsrdma_keepalive_period(conn));
 	if (conn->ops->trim)
 		conn->ops->trim(conn);
 	return delay;

@@ -1,39 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes, stops and destroys a connection's queue pair, CQ and protection domain. */
-#include <nfsrdma/internals.h>
-
 #include "cm.h"
 
-static int create_queue_pair(struct nfsrdma_conn *conn)
+static int create_queue_pair(struct nfsrdma_conn *conn, struct ib_srq *srq)
 {
-	struct workqueue_struct *completions = conn->cm->attr.completions;
 	struct ib_qp_init_attr attr = {
 		.event_handler = nfsrdma_qp_event,
 		.qp_context = conn,
+		.srq = srq,
 		.cap.max_send_wr = conn->params.send_depth,
-		.cap.max_recv_wr = conn->params.recv_depth,
+		.cap.max_recv_wr = srq ? 0 : conn->params.recv_depth,
 		.cap.max_send_sge = conn->params.send_sges,
-		.cap.max_recv_sge = 1,
+		.cap.max_recv_sge = !srq,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 	};
-	struct ib_cq *cq;
+	struct nfsrdma_io *io = conn->io;
 	int error;
 
-	/* One CQ for both queues, so that one wake-up serves both and handlers never overlap. */
-	cq = ib_alloc_cq_any(conn->io->ib, conn, conn->params.cq_depth,
-			     completions ? IB_POLL_UNBOUND_WORKQUEUE : IB_POLL_WORKQUEUE);
-	if (IS_ERR(cq))
-		return PTR_ERR(cq);
-	nfsrdma_cq_setup(cq, nfsrdma_qp_event, completions);
-
-	attr.send_cq = cq;
-	attr.recv_cq = cq;
-	error = rdma_create_qp(conn->cm->id, conn->io->pd, &attr);
+	error = nfsrdma_cq_create(conn, nfsrdma_qp_event, conn->cm->attr.completions);
 	if (error)
-		ib_free_cq(cq);
+		return error;
+	attr.send_cq = io->poller.cq;
+	attr.recv_cq = io->poller.cq;
+	io->pd = srq && conn->quirks & NFSRDMA_QUIRK_SRQ_NEEDS_SAME_PD ? srq->pd : conn->cm->pd;
+	error = rdma_create_qp(conn->cm->id, io->pd, &attr);
+	if (error)
+		nfsrdma_cq_destroy(conn);
 	else
-		conn->io->qp = conn->cm->id->qp;
+		io->qp = conn->cm->id->qp;
+	return error;
+}
+
+/* After a failure, it leaves smaller limits to negotiate with. Sharing is the first to go. */
+static int try_queues(struct nfsrdma_conn *conn)
+{
+	struct ib_srq *srq;
+	int error;
+
+	if (!conn->params.shared_depth) {
+		error = create_queue_pair(conn, NULL);
+	} else {
+		srq = nfsrdma_shared_join(conn);
+		error = srq ? create_queue_pair(conn, srq) : -ENOMEM;
+		if (srq && error) {
+			nfsrdma_shared_leave(conn, 0);
+			nfsrdma_shared_forget(conn);
+		}
+	}
+	if (error)
+		nfsrdma_shrink_limits(&conn->cm->limits, &conn->params);
 	return error;
 }
 
@@ -51,17 +67,15 @@ struct nfsrdma_cause nfsrdma_queues_create(struct nfsrdma_conn *conn,
 
 	if (IS_ERR(pd))
 		return nfsrdma_errno_cause(NFSRDMA_NO_QUEUE_PAIR, PTR_ERR(pd));
-	conn->io->pd = pd;
+	cm->pd = pd;
 
 	/* Each round halves the queues, so this ends within a few. */
 	do {
-		if (error)
-			nfsrdma_shrink_limits(&cm->limits, &conn->params);
 		reason = nfsrdma_negotiate(conn->ops->role, &cm->attr.tunables, &cm->limits, peer,
 					   &conn->params);
 		if (reason)
 			return nfsrdma_errno_cause(error ? NFSRDMA_NO_QUEUE_PAIR : reason, error);
-		error = create_queue_pair(conn);
+		error = try_queues(conn);
 	} while (error);
 
 	error = nfsrdma_io_start(conn);
@@ -98,7 +112,8 @@ void nfsrdma_queues_stop(struct nfsrdma_conn *conn)
 	connected = READ_ONCE(conn->cm->connected);
 	if (connected && !would_close_in_vain(conn))
 		rdma_disconnect(conn->cm->id);
-	if (!ib_modify_qp(conn->io->qp, &attr, IB_QP_STATE) && connected)
+	if (!ib_modify_qp(conn->io->qp, &attr, IB_QP_STATE) &&
+	    (connected || conn->io->lost_receives))
 		nfsrdma_io_drain(conn);
 }
 
@@ -107,17 +122,15 @@ void nfsrdma_queues_destroy(struct nfsrdma_conn *conn)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
 	struct ib_qp *qp = conn->io->qp;
-	struct ib_cq *cq;
 
 	if (!qp)
 		return;
-	cq = qp->send_cq;
-	nfsrdma_cq_stop(cq);
+	nfsrdma_cq_stop(conn);
 	/* Reset the queue pair so that it takes no more packets, and wait for running softirqs. */
 	if (conn->quirks & NFSRDMA_QUIRK_QP_USED_AFTER_DESTROY) {
 		ib_modify_qp(qp, &attr, IB_QP_STATE);
 		synchronize_rcu();
 	}
 	rdma_destroy_qp(conn->cm->id);
-	ib_free_cq(cq);
+	nfsrdma_cq_destroy(conn);
 }

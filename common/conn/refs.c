@@ -22,6 +22,7 @@ static void free_conn(struct kref *ref)
 	const struct nfsrdma_conn_ops *ops = cm->conn->ops;
 
 	nfsrdma_host_put(cm->conn->host);
+	nfsrdma_shared_forget(cm->conn);
 	ops->free(cm->conn);
 	kfree(cm);
 	module_put(ops->owner);

@@ -35,6 +35,7 @@ struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 por
 	return (struct nfsrdma_device_limits){
 		.queue_depth = max(attr->max_qp_wr, 0),
 		.cq_depth = max(attr->max_cqe, 0),
+		.srq_depth = ib->ops.post_srq_recv && attr->max_srq > 0 ? max(attr->max_srq_wr, 0) : 0,
 		.send_sges = max(attr->max_send_sge, 0),
 		.read_sges = max(attr->max_sge_rd, 0),
 		.recv_sges = max(attr->max_recv_sge, 0),
@@ -45,6 +46,9 @@ struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 por
 		.sg_gaps = attr->kernel_cap_flags & IBK_SG_GAPS_REG,
 		.iwarp = rdma_protocol_iwarp(ib, port),
 		.software = quirks & NFSRDMA_QUIRK_SOFTWARE,
+		/* A peer with the same driver would not survive the retry after an RNR NAK. */
+		.srq_unsafe = quirks & (NFSRDMA_QUIRK_NO_LAST_WQE |
+					NFSRDMA_QUIRK_RETRY_REPEATS_REG_MR),
 		.rounds_ord_up = quirks & NFSRDMA_QUIRK_ROUNDS_ORD_UP,
 	};
 }

@@ -26,13 +26,27 @@ static bool has_own_pages(const struct nfsrdma_conn *conn, u32 size)
 	       (size > PAGE_SIZE && size != NFSRDMA_INLINE_DEFAULT);
 }
 
-static void *allocate(struct nfsrdma_conn *conn, u32 size)
+void *nfsrdma_buffer_alloc(struct nfsrdma_conn *conn, u32 size)
 {
 	if (has_own_pages(conn, size))
 		return alloc_exact(conn, size);
 	if (size == NFSRDMA_INLINE_DEFAULT)
 		return kmem_cache_alloc_node(nfsrdma_buffer_cache, conn->ops->gfp, conn->numa_node);
 	return kmalloc_node(size, conn->ops->gfp, conn->numa_node);
+}
+
+/* Its data, if it has any, which @conn or another connection of that device allocated. */
+void nfsrdma_buffer_free(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer)
+{
+	if (!buffer->data)
+		return;
+	if (has_own_pages(conn, buffer->size))
+		free_pages_exact(buffer->data, buffer->size);
+	else if (buffer->size == NFSRDMA_INLINE_DEFAULT)
+		kmem_cache_free(nfsrdma_buffer_cache, buffer->data);
+	else
+		kfree(buffer->data);
+	buffer->data = NULL;
 }
 
 static s64 footprint(const struct nfsrdma_conn *conn, const struct nfsrdma_buffer *buffer)
@@ -49,7 +63,7 @@ int nfsrdma_buffer_create(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buff
 {
 	*buffer = (struct nfsrdma_buffer){
 		.node = LIST_HEAD_INIT(buffer->node),
-		.data = allocate(conn, size),
+		.data = nfsrdma_buffer_alloc(conn, size),
 		.size = size,
 		.direction = direction,
 	};
@@ -100,13 +114,7 @@ void nfsrdma_buffer_destroy(struct nfsrdma_conn *conn, void *object)
 		return;
 
 	nfsrdma_buffer_unmap(conn, buffer);
-	if (has_own_pages(conn, buffer->size))
-		free_pages_exact(buffer->data, buffer->size);
-	else if (buffer->size == NFSRDMA_INLINE_DEFAULT)
-		kmem_cache_free(nfsrdma_buffer_cache, buffer->data);
-	else
-		kfree(buffer->data);
-	buffer->data = NULL;
+	nfsrdma_buffer_free(conn, buffer);
 	nfsrdma_count(conn, NFSRDMA_MEMORY, -footprint(conn, buffer));
 }
 

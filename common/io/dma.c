@@ -16,29 +16,39 @@ static void count_mapping(struct nfsrdma_io *io, int change)
 /* Buffers, which change hands many times under one mapping */
 
 /* Without a warning if it fails, as the caller can wait. */
-int nfsrdma_dma_map_buffer(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer)
+int nfsrdma_dma_map_one(struct ib_device *ib, struct nfsrdma_buffer *buffer)
 {
 	check(buffer->direction == DMA_TO_DEVICE || buffer->direction == DMA_FROM_DEVICE);
-	if (ib_uses_virt_dma(io->ib))
-		buffer->dma = ib_dma_map_single(io->ib, buffer->data, buffer->size,
-						buffer->direction);
+	if (ib_uses_virt_dma(ib))
+		buffer->dma = ib_dma_map_single(ib, buffer->data, buffer->size, buffer->direction);
 	else
-		buffer->dma = dma_map_single_attrs(io->ib->dma_device, buffer->data, buffer->size,
+		buffer->dma = dma_map_single_attrs(ib->dma_device, buffer->data, buffer->size,
 						   buffer->direction, DMA_ATTR_NO_WARN);
-	if (ib_dma_mapping_error(io->ib, buffer->dma))
+	return ib_dma_mapping_error(ib, buffer->dma) ? -ENOBUFS : 0;
+}
+
+/* Without a sync: a bounce buffer must not overwrite a Call that nfsd has decrypted. */
+void nfsrdma_dma_unmap_one(struct ib_device *ib, struct nfsrdma_buffer *buffer)
+{
+	if (!ib_uses_virt_dma(ib))
+		dma_unmap_single_attrs(ib->dma_device, buffer->dma, buffer->size,
+				       buffer->direction, DMA_ATTR_SKIP_CPU_SYNC);
+}
+
+/* These two are for a connection's own buffers, which they count. */
+int nfsrdma_dma_map_buffer(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer)
+{
+	if (nfsrdma_dma_map_one(io->ib, buffer))
 		return -ENOBUFS;
 	nfsrdma_bounce_count_buffer(io, buffer->size);
 	count_mapping(io, 1);
 	return 0;
 }
 
-/* Without a sync: a bounce buffer must not overwrite a Call that nfsd has decrypted. */
 void nfsrdma_dma_unmap_buffer(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer)
 {
 	check(!buffer->at_device);
-	if (!ib_uses_virt_dma(io->ib))
-		dma_unmap_single_attrs(io->ib->dma_device, buffer->dma, buffer->size,
-				       buffer->direction, DMA_ATTR_SKIP_CPU_SYNC);
+	nfsrdma_dma_unmap_one(io->ib, buffer);
 	nfsrdma_bounce_count_buffer(io, -(long)buffer->size);
 	count_mapping(io, -1);
 }

@@ -11,6 +11,7 @@ void nfsrdma_io_init(struct nfsrdma_conn *conn)
 	struct nfsrdma_io *io = conn->io;
 
 	io->conn = conn;
+	io->received = nfsrdma_recv_completed;
 	spin_lock_init(&io->lock);
 	INIT_LIST_HEAD(&io->sq.parked);
 	INIT_LIST_HEAD(&io->buffers);
@@ -33,6 +34,8 @@ int nfsrdma_io_start(struct nfsrdma_conn *conn)
 	if (nfsrdma_sq_create(conn))
 		return -ENOMEM;
 	nfsrdma_recv_refill(conn);
+	if (conn->io->shared && !nfsrdma_shared_posted(conn->io->shared))
+		return -ENOMEM;
 	return nfsrdma_credits_covered(&conn->io->credits) ? nfsrdma_pools_fill(conn) : -ENOMEM;
 }
 
@@ -44,10 +47,18 @@ int nfsrdma_io_start(struct nfsrdma_conn *conn)
 void nfsrdma_io_drain(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_io *io = conn->io;
+	bool told, flushed;
 
-	nfsrdma_sq_drain(conn);
-	wait_event_timeout(io->flushed, !READ_ONCE(io->credits.posted) &&
-			   !READ_ONCE(io->sq.draining), FLUSH_TIMEOUT);
+	/* The drain then follows the completion of the last shared Receive (IBTA, 10.3.1). */
+	told = io->shared && !(conn->quirks & NFSRDMA_QUIRK_NO_LAST_WQE) &&
+	       wait_event_timeout(io->flushed, READ_ONCE(io->last_wqe), FLUSH_TIMEOUT);
+	flushed = nfsrdma_sq_drain(conn);
+	flushed &= !!wait_event_timeout(io->flushed, !READ_ONCE(io->sq.draining) &&
+					(io->shared || !READ_ONCE(io->credits.posted)),
+					FLUSH_TIMEOUT);
+	/* A queue pair works on one Receive at a time. */
+	if (flushed && !READ_ONCE(io->overflowed))
+		io->lost_receives = !told;
 }
 
 /* With the queue pair gone and nobody entered: gives all memory back, the role's included. */
@@ -60,5 +71,7 @@ void nfsrdma_io_release(struct nfsrdma_conn *conn)
 	conn->ops->release(conn);
 	nfsrdma_buffers_release(conn);
 	nfsrdma_pools_shrink(conn, true);
+	if (conn->io->shared)
+		nfsrdma_shared_leave(conn, conn->io->lost_receives);
 	WARN_ON_ONCE(atomic_read(&conn->io->mappings));
 }

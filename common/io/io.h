@@ -3,6 +3,8 @@
 #ifndef NFSRDMA_IO_H
 #define NFSRDMA_IO_H
 
+#include <linux/interrupt.h>
+
 #include <nfsrdma/credits.h>
 #include <nfsrdma/map.h>
 #include <nfsrdma/message.h>
@@ -28,6 +30,19 @@ struct nfsrdma_send_queue {
 
 	struct ib_cqe drain;
 	bool draining;
+};
+
+#define NFSRDMA_POLL_BATCH	16
+
+/* See poll.c. */
+struct nfsrdma_poller {
+	struct ib_cq *cq;
+	unsigned long flags;
+	struct tasklet_struct wake;
+	struct timer_list stand_in;
+	struct workqueue_struct *workqueue;
+	struct work_struct work;
+	struct ib_wc wcs[NFSRDMA_POLL_BATCH];
 };
 
 /* See mr_pool.c. */
@@ -60,9 +75,13 @@ struct nfsrdma_io {
 	struct nfsrdma_dma_limits dma;
 	struct ib_pd *pd;		/* its own, so that no other peer can use its rkeys */
 	struct ib_qp *qp;
+	struct nfsrdma_shared *shared;	/* a reference, unless it has Receives of its own */
 	struct rdma_cm_id *passive_id;	/* on the accepting side, until the peer has sent */
 	/* Fails the connection, from any context. It is the only call up to conn/. */
 	void (*error)(struct nfsrdma_conn *conn, struct nfsrdma_cause cause);
+	/* The handler of its Receives, for the files below recv.c. */
+	void (*received)(struct ib_cq *cq, struct ib_wc *wc);
+	struct nfsrdma_poller poller;
 
 	spinlock_t lock;		/* process context; guards posting and the five below */
 	struct nfsrdma_credits credits;
@@ -78,9 +97,13 @@ struct nfsrdma_io {
 	struct nfsrdma_bounce bounce;
 
 	wait_queue_head_t flushed;
+	bool last_wqe;			/* its failed queue pair takes no more shared Receives */
+	bool overflowed;		/* its CQ has lost completions */
+	u32 lost_receives;		/* shared ones that it may have kept, at most */
 	bool heard;			/* a message came since the last keepalive tick; no lock */
 	atomic_t mappings;		/* debug build only */
 	struct ratelimit_state fault_limit;
+	atomic_t recent_faults;		/* since the last trim */
 };
 
 static inline void nfsrdma_io_fail(struct nfsrdma_conn *conn, enum nfsrdma_reason reason)
@@ -110,13 +133,38 @@ int nfsrdma_io_start(struct nfsrdma_conn *conn);
 void nfsrdma_io_drain(struct nfsrdma_conn *conn);
 void nfsrdma_io_release(struct nfsrdma_conn *conn);
 
+/* poll.c */
+extern struct workqueue_struct *nfsrdma_poll_workqueue;
+int nfsrdma_cq_create(struct nfsrdma_conn *conn, void (*event_handler)(struct ib_event *, void *),
+		      struct workqueue_struct *workqueue);
+void nfsrdma_cq_stop(struct nfsrdma_conn *conn);
+void nfsrdma_cq_destroy(struct nfsrdma_conn *conn);
+
 /* recv.c */
+void nfsrdma_recv_completed(struct ib_cq *cq, struct ib_wc *wc);
 bool nfsrdma_recv_refill(struct nfsrdma_conn *conn);
+
+/* shared.c */
+struct ib_srq *nfsrdma_shared_join(struct nfsrdma_conn *conn);
+void nfsrdma_shared_refill(struct nfsrdma_conn *conn);
+void nfsrdma_shared_consumed(struct nfsrdma_shared *shared);
+u32 nfsrdma_shared_posted(const struct nfsrdma_shared *shared);
+void nfsrdma_shared_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
+void nfsrdma_shared_trim(struct nfsrdma_conn *conn, unsigned long period);
+void nfsrdma_shared_leave(struct nfsrdma_conn *conn, u32 lost);
+void nfsrdma_shared_forget(struct nfsrdma_conn *conn);
+
+/* receives.c */
+void nfsrdma_recv_prepare(struct nfsrdma_recv *recv, const struct ib_pd *pd);
+const struct ib_recv_wr *nfsrdma_recv_chain(struct nfsrdma_conn *conn, struct list_head *recvs,
+					    u32 count);
+u32 nfsrdma_recv_unchain(struct nfsrdma_conn *conn, struct list_head *recvs, u32 count,
+			 const struct ib_recv_wr *refused);
 
 /* send.c */
 int nfsrdma_sq_create(struct nfsrdma_conn *conn);
 void nfsrdma_sq_keepalive(struct nfsrdma_conn *conn);
-void nfsrdma_sq_drain(struct nfsrdma_conn *conn);
+bool nfsrdma_sq_drain(struct nfsrdma_conn *conn);
 void nfsrdma_sq_destroy(struct nfsrdma_conn *conn);
 
 /* mr_pool.c */
@@ -134,6 +182,8 @@ void nfsrdma_failed_post(struct nfsrdma_conn *conn, int error);
 
 /* buffer.c */
 extern struct kmem_cache *nfsrdma_buffer_cache;
+void *nfsrdma_buffer_alloc(struct nfsrdma_conn *conn, u32 size);
+void nfsrdma_buffer_free(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer);
 int nfsrdma_buffer_create(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer, u32 size,
 			  enum dma_data_direction direction);
 int nfsrdma_buffer_map(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer);
@@ -143,6 +193,8 @@ bool nfsrdma_buffer_is_shared(const struct nfsrdma_buffer *buffer);
 void nfsrdma_buffers_release(struct nfsrdma_conn *conn);
 
 /* dma.c */
+int nfsrdma_dma_map_one(struct ib_device *ib, struct nfsrdma_buffer *buffer);
+void nfsrdma_dma_unmap_one(struct ib_device *ib, struct nfsrdma_buffer *buffer);
 int nfsrdma_dma_map_buffer(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer);
 void nfsrdma_dma_unmap_buffer(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer);
 void nfsrdma_dma_to_device(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer, u32 length);

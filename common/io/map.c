@@ -30,24 +30,31 @@ struct nfsrdma_map *nfsrdma_map_get(struct nfsrdma_conn *conn)
 }
 EXPORT_SYMBOL_GPL(nfsrdma_map_get);
 
-/* @last is the entry that the bytes may extend, or NULL. Returns their entry, or NULL if full. */
-static struct scatterlist *add_bytes(struct nfsrdma_map *map, struct scatterlist *last,
-				     struct page *page, u32 offset, u32 length)
+static int add_entry(struct nfsrdma_map *map, struct page *page, u32 offset, u32 length)
 {
-	phys_addr_t start = page_to_phys(page) + offset;
+	struct scatterlist *entry = &map->entries[map->count];
 
-	if (last && start == sg_phys(last) + last->length && !IS_ALIGNED(start, map->entry_size)) {
-		last->length += length;
-	} else if (map->count < ARRAY_SIZE(map->entries)) {
-		last = &map->entries[map->count++];
-		/* An IOMMU driver leaves marks in an entry, and would trust them at its next use. */
-		*last = (struct scatterlist){};
-		sg_set_page(last, page, length, offset);
-	} else {
-		return NULL;
-	}
+	if (map->count == ARRAY_SIZE(map->entries))
+		return -EMSGSIZE;
+	/* An IOMMU driver leaves marks in an entry, and would trust them at its next use. */
+	*entry = (struct scatterlist){};
+	sg_set_page(entry, page, length, offset);
+	map->count++;
 	map->length += length;
-	return last;
+	return 0;
+}
+
+/* How many of the first @most of @pages can share an entry. */
+static u32 adjacent(const struct nfsrdma_map *map, struct page **pages, u32 most)
+{
+	u32 block = map->entry_size >> PAGE_SHIFT;
+	struct page **next = pages + 1, **end;
+	struct page *expected = *pages + 1;
+
+	end = pages + min_t(u32, most, block - (page_to_pfn(*pages) & (block - 1)));
+	while (next < end && *next == expected++)
+		next++;
+	return next - pages;
 }
 
 /**
@@ -62,16 +69,15 @@ static struct scatterlist *add_bytes(struct nfsrdma_map *map, struct scatterlist
  */
 int nfsrdma_map_add_pages(struct nfsrdma_map *map, struct page **pages, u32 offset, u32 length)
 {
-	struct scatterlist *last = NULL;
-
 	pages += offset >> PAGE_SHIFT;
 	offset = offset_in_page(offset);
 	while (length) {
-		u32 part = min_t(u32, length, PAGE_SIZE - offset);
+		u32 count = adjacent(map, pages, PFN_UP(offset + length));
+		u32 part = min_t(u32, length, count * PAGE_SIZE - offset);
 
-		last = add_bytes(map, last, *pages++, offset, part);
-		if (!last)
+		if (add_entry(map, *pages, offset, part))
 			return -EMSGSIZE;
+		pages += count;
 		length -= part;
 		offset = 0;
 	}
@@ -82,13 +88,12 @@ EXPORT_SYMBOL_GPL(nfsrdma_map_add_pages);
 static int add_kvec(struct nfsrdma_map *map, const struct kvec *vec)
 {
 	void *next = vec->iov_base, *end = next + vec->iov_len;
-	struct scatterlist *last = NULL;
 
 	while (next < end) {
-		u32 part = min_t(size_t, end - next, PAGE_SIZE - offset_in_page(next));
+		u32 part = min_t(size_t, end - next,
+				 map->entry_size - (virt_to_phys(next) & (map->entry_size - 1)));
 
-		last = add_bytes(map, last, virt_to_page(next), offset_in_page(next), part);
-		if (!last)
+		if (add_entry(map, virt_to_page(next), offset_in_page(next), part))
 			return -EMSGSIZE;
 		next += part;
 	}

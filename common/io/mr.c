@@ -10,12 +10,16 @@ struct remainder {
 	struct scatterlist *entry;
 	u32 entries;
 	u32 offset;
+	u32 length;
 };
 
 static void advance(struct remainder *rest, u32 length)
 {
+	rest->length -= length;
+	if (!rest->length)
+		return;
 	rest->offset += length;
-	while (rest->entries && rest->offset >= sg_dma_len(rest->entry)) {
+	while (rest->offset >= sg_dma_len(rest->entry)) {
 		rest->offset -= sg_dma_len(rest->entry);
 		rest->entry++;
 		rest->entries--;
@@ -49,6 +53,15 @@ static u32 measure(const struct remainder *rest, u32 room, u32 *last_end)
 	return count;
 }
 
+/* With IB_MR_TYPE_SG_GAPS, an MR takes as many entries as it has room for pages, of any size. */
+static u32 measure_with_gaps(const struct remainder *rest, u32 room, u32 *last_end)
+{
+	u32 count = min(rest->entries, room);
+
+	*last_end = sg_dma_len(&rest->entry[count - 1]);
+	return count;
+}
+
 /*
  * Covers as much as one MR can: up to its size, or to a gap between pages.
  *
@@ -58,7 +71,9 @@ static u32 measure(const struct remainder *rest, u32 room, u32 *last_end)
  */
 static int cover(struct nfsrdma_conn *conn, struct ib_mr *ib, struct remainder *rest)
 {
-	u32 last_end = 0, count = measure(rest, conn->params.mr_room, &last_end);
+	u32 last_end = 0, room = conn->params.mr_room;
+	u32 count = conn->params.sg_gaps ? measure_with_gaps(rest, room, &last_end) :
+					   measure(rest, room, &last_end);
 	struct scatterlist *first = rest->entry, *last = first + count - 1;
 	u32 last_length = sg_dma_len(last);
 	int result;
@@ -80,12 +95,12 @@ static int cover(struct nfsrdma_conn *conn, struct ib_mr *ib, struct remainder *
 
 static int cover_all(struct nfsrdma_conn *conn, struct nfsrdma_map *map)
 {
-	struct remainder rest = { .entry = map->entries, .entries = map->dma_count };
+	struct remainder rest = { map->entries, map->dma_count, 0, map->length };
 	/* hns allocates for each mapping. */
 	unsigned int noio = memalloc_noio_save();
 	int error = 0;
 
-	while (rest.entries && !error) {
+	while (rest.length && !error) {
 		struct nfsrdma_mr *mr = nfsrdma_mr_get(conn);
 
 		if (mr)

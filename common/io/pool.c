@@ -16,7 +16,6 @@ void nfsrdma_pool_init(struct nfsrdma_pool *pool, struct nfsrdma_conn *conn,
 		       const struct nfsrdma_pool_type *type)
 {
 	spin_lock_init(&pool->lock);
-	INIT_LIST_HEAD(&pool->free);
 	pool->type = type;
 	pool->conn = conn;
 	list_add(&pool->sibling, &conn->io->pools);
@@ -62,8 +61,8 @@ void *nfsrdma_pool_get(struct nfsrdma_pool *pool)
 
 	spin_lock(&pool->lock);
 	if (pool->count) {
-		object = pool->free.next;
-		__list_del_entry(object);
+		object = pool->free;
+		pool->free = object->next;
 		pool->count--;
 		pool->unused = min(pool->unused, pool->count);
 	}
@@ -86,7 +85,8 @@ void nfsrdma_pool_put(struct nfsrdma_pool *pool, void *object)
 	spin_lock(&pool->lock);
 	closed = pool->closed;
 	if (!closed) {
-		list_add(object, &pool->free);
+		((struct list_head *)object)->next = pool->free;
+		pool->free = object;
 		pool->count++;
 	}
 	spin_unlock(&pool->lock);
@@ -125,21 +125,22 @@ int nfsrdma_pools_fill(struct nfsrdma_conn *conn)
 static void shrink(struct nfsrdma_pool *pool, bool close)
 {
 	unsigned int noio = memalloc_noio_save();
-	struct list_head *object, *next;
-	unsigned int surplus;
-	LIST_HEAD(coldest);
+	struct list_head **cut = &pool->free, *coldest, *next;
 
 	spin_lock(&pool->lock);
-	surplus = close ? pool->count : nfsrdma_excess(pool->unused, reserve(pool));
-	pool->count -= surplus;
+	pool->count -= close ? pool->count : nfsrdma_excess(pool->unused, reserve(pool));
 	pool->unused = pool->count;
 	pool->closed = close;
-	while (surplus--)
-		list_move(pool->free.prev, &coldest);
+	for (unsigned int i = 0; i < pool->count; i++)
+		cut = &(*cut)->next;
+	coldest = *cut;
+	*cut = NULL;
 	spin_unlock(&pool->lock);
 
-	list_for_each_safe(object, next, &coldest)
-		nfsrdma_pool_discard(pool, object);
+	for (; coldest; coldest = next) {
+		next = coldest->next;
+		nfsrdma_pool_discard(pool, coldest);
+	}
 	memalloc_noio_restore(noio);
 }
 

@@ -5,11 +5,12 @@
 /* Not the limit for connections' endings, so that a flood of bad messages cannot hide one. */
 static DEFINE_RATELIMIT_STATE(fault_limit, DEFAULT_RATELIMIT_INTERVAL, NFSRDMA_LOG_LINES);
 
+/* Bad messages within a few seconds, from a peer whose Receives are shared. */
+#define FLOOD		1000
+
 #define RECV_RESERVE	1
 /* What a connection keeps while a bounce pool is short. A client starts with that many. */
-#define FEW_RECEIVES	(NFSRDMA_CALLBACK_CREDITS + NFSRDMA_RECV_SLACK + RECV_RESERVE)
-
-static void recv_completed(struct ib_cq *cq, struct ib_wc *wc);
+#define FEW_RECEIVES	(NFSRDMA_RECV_BATCH + NFSRDMA_RECV_SLACK + RECV_RESERVE)
 
 static bool are_too_many(const struct nfsrdma_io *io, u32 more)
 {
@@ -30,11 +31,12 @@ static int create_recv(struct nfsrdma_conn *conn, void *object)
 	/* Whoever changes the credits meanwhile refills too, so this test needs no lock. */
 	if (are_too_many(conn->io, 1) && data_race(is_covered_with_slack(&conn->io->credits)))
 		return -ENOBUFS;
-	recv->cqe.done = recv_completed;
 	error = nfsrdma_buffer_create(conn, object, conn->params.offer.recv_size, DMA_FROM_DEVICE) ?:
 		nfsrdma_buffer_map(conn, object);
 	if (error)
 		nfsrdma_buffer_destroy(conn, object);
+	else
+		nfsrdma_recv_prepare(recv, conn->io->pd);
 	return error;
 }
 
@@ -45,31 +47,43 @@ const struct nfsrdma_pool_type nfsrdma_recv_type = {
 	.destroy = nfsrdma_buffer_destroy,
 };
 
-static bool post(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
+static u32 wanted_now(struct nfsrdma_conn *conn)
 {
-	struct ib_sge sge = {
-		.addr = recv->buffer.dma,
-		.length = recv->buffer.size,
-		.lkey = conn->io->pd->local_dma_lkey,
-	};
-	struct ib_recv_wr wr = { .wr_cqe = &recv->cqe, .sg_list = &sge, .num_sge = 1 };
-	int error;
-
-	lockdep_assert_held(&conn->io->lock);
-	nfsrdma_dma_to_device(conn->io, &recv->buffer, recv->buffer.size);
-	error = ib_post_recv(conn->io->qp, &wr, NULL);
-	if (error) {
-		nfsrdma_dma_to_cpu(conn->io, &recv->buffer, 0);
-		nfsrdma_failed_post(conn, error);
-		return false;
-	}
-	conn->io->credits.posted++;
-	return true;
+	return nfsrdma_conn_failed(conn) ? 0 : nfsrdma_credits_batch(&conn->io->credits);
 }
 
-static bool wants_more(struct nfsrdma_conn *conn)
+/* Posts up to @count of @recvs with one doorbell, and returns how many are wanted after that. */
+static u32 post(struct nfsrdma_conn *conn, struct list_head *recvs, u32 count)
 {
-	return !nfsrdma_conn_failed(conn) && nfsrdma_credits_shortfall(&conn->io->credits);
+	const struct ib_recv_wr *first, *refused = NULL;
+	int error;
+
+	spin_lock(&conn->io->lock);
+	count = min(count, wanted_now(conn));
+	first = nfsrdma_recv_chain(conn, recvs, count);
+	error = first ? ib_post_recv(conn->io->qp, first, &refused) : 0;
+	if (error) {
+		refused = refused ?: first;
+		nfsrdma_failed_post(conn, error);
+	}
+	conn->io->credits.posted += nfsrdma_recv_unchain(conn, recvs, count, refused);
+	count = wanted_now(conn);
+	spin_unlock(&conn->io->lock);
+	return count;
+}
+
+/* While a bounce pool is short, create_recv() has to see each one posted before the next. */
+static u32 gather(struct nfsrdma_conn *conn, struct list_head *recvs, u32 wanted)
+{
+	struct nfsrdma_recv *recv;
+	u32 count = 0;
+
+	while (count < wanted && !(count && nfsrdma_bounce_buffers_scarce(conn->io)) &&
+	       (recv = nfsrdma_pool_get(&conn->io->recvs))) {
+		list_add_tail(&recv->buffer.pool_node, recvs);
+		count++;
+	}
+	return count;
 }
 
 /*
@@ -78,20 +92,24 @@ static bool wants_more(struct nfsrdma_conn *conn)
  */
 bool nfsrdma_recv_refill(struct nfsrdma_conn *conn)
 {
+	struct nfsrdma_recv *recv, *next;
+	u32 wanted, count;
+
+	if (conn->io->shared) {
+		nfsrdma_shared_refill(conn);
+		return true;
+	}
+
 	/* Whoever changes the credits meanwhile refills too, so this test needs no lock. */
-	bool wanted = data_race(wants_more(conn));
-
+	wanted = data_race(wanted_now(conn));
 	for (u32 left = conn->params.recv_depth; left && wanted; left--) {
-		struct nfsrdma_recv *recv = nfsrdma_pool_get(&conn->io->recvs);
-		bool posted;
+		LIST_HEAD(recvs);
 
-		if (!recv)
+		count = gather(conn, &recvs, wanted);
+		if (!count)
 			break;
-		spin_lock(&conn->io->lock);
-		posted = wants_more(conn) && post(conn, recv);
-		wanted = wants_more(conn);
-		spin_unlock(&conn->io->lock);
-		if (!posted)
+		wanted = post(conn, &recvs, count);
+		list_for_each_entry_safe(recv, next, &recvs, buffer.pool_node)
 			nfsrdma_recv_put(conn, recv);
 	}
 	return !wanted;
@@ -115,16 +133,21 @@ static void deliver(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv, const 
 	conn->ops->receive(conn, recv);
 }
 
-static void recv_completed(struct ib_cq *cq, struct ib_wc *wc)
+/* The poller refills afterwards. */
+void nfsrdma_recv_completed(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct nfsrdma_recv *recv = container_of(wc->wr_cqe, struct nfsrdma_recv, cqe);
 	struct nfsrdma_conn *conn = cq->cq_context;
 	bool ok = wc->status == IB_WC_SUCCESS;
 
 	trace_nfsrdma_recv_completion(conn, wc);
-	spin_lock(&conn->io->lock);
-	conn->io->credits.posted--;
-	spin_unlock(&conn->io->lock);
+	if (conn->io->shared) {
+		nfsrdma_shared_consumed(conn->io->shared);
+	} else {
+		spin_lock(&conn->io->lock);
+		conn->io->credits.posted--;
+		spin_unlock(&conn->io->lock);
+	}
 
 	/* An RDMA Write with immediate data uses up a Receive, and puts nothing in it. */
 	if (ok && wc->opcode != IB_WC_RECV)
@@ -140,7 +163,6 @@ static void recv_completed(struct ib_cq *cq, struct ib_wc *wc)
 	}
 
 	deliver(conn, recv, wc);
-	nfsrdma_recv_refill(conn);
 }
 
 /**
@@ -173,9 +195,11 @@ EXPORT_SYMBOL_GPL(nfsrdma_recv_decode);
  */
 void nfsrdma_recv_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
 {
+	if (conn->io->shared)
+		nfsrdma_shared_put(conn, recv);
 	/* With only the slack posted, the next grant depends on it, and no other may be had. */
-	if (unlikely(are_too_many(conn->io, 0)) &&
-	    READ_ONCE(conn->io->credits.posted) > NFSRDMA_RECV_SLACK)
+	else if (unlikely(are_too_many(conn->io, 0)) &&
+		 READ_ONCE(conn->io->credits.posted) > NFSRDMA_RECV_SLACK)
 		nfsrdma_pool_discard(&conn->io->recvs, recv);
 	else
 		nfsrdma_pool_put(&conn->io->recvs, recv);
@@ -196,5 +220,8 @@ void nfsrdma_log_fault(struct nfsrdma_conn *conn, u32 xid, enum nfsrdma_fault fa
 	if (__ratelimit(&conn->io->fault_limit) && __ratelimit(&fault_limit))
 		pr_warn("bad message from %pISpc (XID 0x%08x): %s\n", &conn->peer, xid,
 			nfsrdma_fault_text(fault));
+	/* No credit limits these, and they use up the Receives of other clients. */
+	if (conn->io->shared && atomic_inc_return(&conn->io->recent_faults) > FLOOD)
+		nfsrdma_io_fail(conn, NFSRDMA_OVERRUN);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_log_fault);

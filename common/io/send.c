@@ -278,8 +278,9 @@ static void drain_completed(struct ib_cq *cq, struct ib_wc *wc)
 /*
  * With the queue pair in error: posts a request whose flush shows that the rest is flushed.
  * Even an empty send queue gets one, as on bnxt_re it is a post that starts the flush.
+ * Returns whether the device took it.
  */
-void nfsrdma_sq_drain(struct nfsrdma_conn *conn)
+bool nfsrdma_sq_drain(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_send_queue *queue = &conn->io->sq;
 	struct ib_rdma_wr last = nfsrdma_empty_write();
@@ -288,8 +289,10 @@ void nfsrdma_sq_drain(struct nfsrdma_conn *conn)
 	last.wr.send_flags = IB_SEND_SIGNALED;
 	queue->drain.done = drain_completed;
 	WRITE_ONCE(queue->draining, true);
-	if (ib_post_send(conn->io->qp, &last.wr, NULL))
-		WRITE_ONCE(queue->draining, false);
+	if (!ib_post_send(conn->io->qp, &last.wr, NULL))
+		return true;
+	WRITE_ONCE(queue->draining, false);
+	return false;
 }
 
 /* With the queue pair gone and nobody else left: finishes every chain as failed. */

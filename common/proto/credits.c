@@ -6,7 +6,8 @@
  * The first Reply therefore grants a full window: the spare Receives. Later ones add the
  * Calls that we hold, up to the limit. No Receive that a grant promised is ever missing.
  *
- * A requester posts the Receive for a Reply just before it sends the Call.
+ * A requester has a Receive posted for each Reply that it awaits. With a shared receive queue
+ * all of them count as posted for good, as a Send that finds none there only waits.
  */
 #include <nfsrdma/credits.h>
 
@@ -17,17 +18,19 @@ void nfsrdma_credits_init(struct nfsrdma_credits *credits, enum nfsrdma_role rol
 
 	/* Each direction starts with one credit (RFC 8166, section 3.3.3). */
 	*credits = (struct nfsrdma_credits){
+		.posted = params->shared_depth ? params->recv_depth : 0,
 		.ask = client ? params->credits : params->callback_credits,
 		.window = 1,
 		.limit = client ? params->callback_credits : params->credits,
 		.asked = 1,
 		.granted = 1,
 		.promised = 1,
-		.spare = params->spare,
+		/* Most clients never get a callback. */
+		.spare = client ? 0 : params->spare,
 	};
 }
 
-/* The Receives to post now. They never overfill a queue of params->recv_depth. */
+/* The Receives that are missing. They never overfill a queue of params->recv_depth. */
 u32 nfsrdma_credits_shortfall(const struct nfsrdma_credits *credits)
 {
 	u32 room = nfsrdma_excess(credits->limit, credits->held - credits->answering);
@@ -36,6 +39,15 @@ u32 nfsrdma_credits_shortfall(const struct nfsrdma_credits *credits)
 
 	spare = max(min(spare, room), credits->promised);
 	return nfsrdma_excess(spare + credits->awaited + NFSRDMA_RECV_SLACK, credits->posted);
+}
+
+/* The Receives to post now: none, or enough that the next few messages need no doorbell. */
+u32 nfsrdma_credits_batch(const struct nfsrdma_credits *credits)
+{
+	u32 depth = credits->ask + credits->limit + NFSRDMA_RECV_SLACK;
+	u32 missing = nfsrdma_credits_shortfall(credits);
+
+	return missing ? min(missing + NFSRDMA_RECV_BATCH - 1, depth - credits->posted) : 0;
 }
 
 /* As a requester */
@@ -80,6 +92,7 @@ bool nfsrdma_credits_take_call(struct nfsrdma_credits *credits, u32 asked)
 		return false;
 
 	credits->held++;
+	credits->spare = credits->spare ?: credits->limit;
 	credits->promised = nfsrdma_excess(credits->promised, 1);
 	credits->asked = max(asked, 1U);
 	return true;
@@ -117,7 +130,7 @@ void nfsrdma_credits_begin_reply(struct nfsrdma_credits *credits)
 u32 nfsrdma_credits_grant(struct nfsrdma_credits *credits)
 {
 	u32 unclaimed = nfsrdma_excess(credits->posted, credits->awaited);
-	u32 spare = nfsrdma_excess(unclaimed, NFSRDMA_RECV_SLACK);
+	u32 spare = min(nfsrdma_excess(unclaimed, NFSRDMA_RECV_SLACK), credits->spare);
 	u32 most = min(credits->limit, credits->asked);
 	u32 owed, fresh;
 

@@ -147,6 +147,22 @@ static void agree_inline(enum nfsrdma_role role, const struct nfsrdma_tunables *
 	}
 }
 
+/* An empty shared queue must only delay the peer, which takes RNR retries. iWARP has none. */
+static void agree_sharing(enum nfsrdma_role role, const struct nfsrdma_tunables *tunables,
+			  const struct nfsrdma_device_limits *device, struct nfsrdma_params *params)
+{
+	u32 needed = device->srq_unsafe ? NFSRDMA_SHARING_ALWAYS : NFSRDMA_SHARING_WHERE_SAFE;
+
+	if (role != NFSRDMA_SERVER || device->iwarp || tunables->sharing < needed)
+		return;
+	params->shared_depth = min(device->srq_depth, NFSRDMA_SHARED_DEPTH);
+	if (!params->shared_depth)
+		return;
+	/* Not this connection's own size, so that clients with smaller ones share too. */
+	params->shared_size = inline_size(tunables->recv_inline);
+	params->spare = params->credits;
+}
+
 /* The client announces one size for both directions, and encodes its Replies in one page. */
 static u32 callback_size(enum nfsrdma_role role, const struct nfsrdma_params *params)
 {
@@ -206,7 +222,7 @@ static enum nfsrdma_reason agree_registration(enum nfsrdma_role role,
  * Between two ends that each use their result:
  *  - a Send is no larger than the peer's Receives;
  *  - ORD is no larger than the peer's IRD, or than the device allows;
- *  - the receive queue holds a Receive for every credit of both directions;
+ *  - the receive queue holds a Receive for every credit of both directions, or is shared;
  *  - the send queue can always take its next burst, and a request to drain it;
  *  - the CQ holds a flush of both queues.
  *
@@ -227,6 +243,7 @@ enum nfsrdma_reason nfsrdma_negotiate(enum nfsrdma_role role,
 	reason = size_queues(role, tunables, device, params) ?: size_lists(role, device, params);
 	if (reason)
 		return reason;
+	agree_sharing(role, tunables, device, params);
 
 	if (role == NFSRDMA_SERVER)
 		reason = agree_server_reads(tunables, device, peer, params);
@@ -238,12 +255,17 @@ enum nfsrdma_reason nfsrdma_negotiate(enum nfsrdma_role role,
 /*
  * Devices advertise limits that they cannot reach all at once. After queues with the
  * @failed parameters could not be made, this gives smaller limits to negotiate again with.
- * Repeated, it comes to the smallest queues and then to NFSRDMA_SHALLOW_QUEUES.
+ * Repeated, it comes to Receives of its own, to the smallest queues and then to
+ * NFSRDMA_SHALLOW_QUEUES.
  */
 void nfsrdma_shrink_limits(struct nfsrdma_device_limits *dev, const struct nfsrdma_params *failed)
 {
 	u32 depth = max(failed->send_depth, failed->recv_depth);
 
+	if (failed->shared_depth) {
+		dev->srq_depth = 0;
+		return;
+	}
 	if (depth > NFSRDMA_MIN_QUEUE_DEPTH)
 		dev->queue_depth = max(depth / 2, NFSRDMA_MIN_QUEUE_DEPTH);
 	else

@@ -4,7 +4,7 @@
 
 /* The heads and tails of an RPC's Call and Reply. */
 struct rpc_memory {
-	bool from_reserve;
+	enum memory_source { FROM_SLAB, FROM_RESERVE, FROM_CALLER } source;
 	char call[] __aligned(sizeof(u64));
 };
 
@@ -56,21 +56,53 @@ void nfsrdma_xprt_free(struct rpc_xprt *xprt)
 }
 EXPORT_SYMBOL_GPL(nfsrdma_xprt_free);
 
+/* A device may write to the Reply's part, so that part has its cache lines to itself. */
+static size_t lay_out(const struct rpc_rqst *rqst, size_t *reply)
+{
+	size_t line = dma_get_cache_alignment();
+
+	*reply = ALIGN(sizeof(struct rpc_memory) + rqst->rq_callsize, line);
+	return *reply + ALIGN(rqst->rq_rcvsize, line);
+}
+
+static void use_memory(struct rpc_rqst *rqst, struct rpc_memory *memory, size_t reply,
+		       enum memory_source source)
+{
+	memory->source = source;
+	rqst->rq_buffer = memory->call;
+	rqst->rq_rbuffer = (void *)memory + reply;
+}
+
+/**
+ * nfsrdma_buf_lend - give a request a buffer of the caller's, in place of nfsrdma_buf_alloc()
+ * @rqst: uses it until nfsrdma_buf_free()
+ * @room: in the linear map, and aligned for DMA
+ * @size: of that
+ *
+ * Context: Any.
+ * Return: false if it is too small.
+ */
+bool nfsrdma_buf_lend(struct rpc_rqst *rqst, void *room, size_t size)
+{
+	size_t reply;
+
+	if (lay_out(rqst, &reply) > size)
+		return false;
+	use_memory(rqst, room, reply, FROM_CALLER);
+	return true;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_buf_lend);
+
 /**
  * nfsrdma_buf_alloc - the ->buf_alloc of an rpc_xprt
  * @task: its request owns the buffer until nfsrdma_buf_free()
- *
- * A device may write to the Reply's part, so that part has its cache lines to itself.
  *
  * Context: An RPC task. May sleep.
  * Return: 0, or -ENOMEM.
  */
 int nfsrdma_buf_alloc(struct rpc_task *task)
 {
-	struct rpc_rqst *rqst = task->tk_rqstp;
-	size_t line = dma_get_cache_alignment();
-	size_t reply = ALIGN(sizeof(struct rpc_memory) + rqst->rq_callsize, line);
-	size_t size = reply + ALIGN(rqst->rq_rcvsize, line);
+	size_t reply, size = lay_out(task->tk_rqstp, &reply);
 	struct rpc_memory *memory = kmalloc(size, rpc_task_gfp_mask());
 	bool from_reserve = !memory && size <= NFSRDMA_RPC_RESERVE_SIZE && RPC_IS_ASYNC(task);
 
@@ -78,15 +110,13 @@ int nfsrdma_buf_alloc(struct rpc_task *task)
 		memory = mempool_alloc(&nfsrdma_rpc_reserve, GFP_NOWAIT);
 	if (!memory)
 		return -ENOMEM;
-	memory->from_reserve = from_reserve;
-	rqst->rq_buffer = memory->call;
-	rqst->rq_rbuffer = (void *)memory + reply;
+	use_memory(task->tk_rqstp, memory, reply, from_reserve ? FROM_RESERVE : FROM_SLAB);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(nfsrdma_buf_alloc);
 
 /**
- * nfsrdma_buf_free - undo nfsrdma_buf_alloc()
+ * nfsrdma_buf_free - undo nfsrdma_buf_alloc() or nfsrdma_buf_lend()
  * @task: whose buffer the device can no longer reach
  *
  * Context: An RPC task.
@@ -95,9 +125,9 @@ void nfsrdma_buf_free(struct rpc_task *task)
 {
 	struct rpc_memory *memory = task->tk_rqstp->rq_buffer - offsetof(struct rpc_memory, call);
 
-	if (memory->from_reserve)
+	if (memory->source == FROM_RESERVE)
 		mempool_free(memory, &nfsrdma_rpc_reserve);
-	else
+	else if (memory->source == FROM_SLAB)
 		kfree(memory);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_buf_free);

@@ -29,6 +29,10 @@ struct nfsrdma_recv;
  *	zeroed, and conn->local is set.
  * @established: at most once, and before @failed. The parameters are final.
  * @failed: exactly once, however the connection ends. Teardown begins when it returns.
+ * @wake: optional. In a softirq: wakes a thread of the role's, to call nfsrdma_poll(). Returns
+ *	false if there is none.
+ * @polled: optional. After a batch of completion handlers, for what need not hold up the next.
+ *	Several may run at once.
  * @receive: from the completion handler, so one at a time, and also before @established and
  *	after @failed. The role owns the Receive until it calls nfsrdma_recv_put().
  * @tick: at each keepalive tick, for the role's own deadlines, and when conn->port_down changes.
@@ -41,7 +45,7 @@ struct nfsrdma_recv;
  *	of the role has entered the connection. Give back every map and message.
  * @free: the last reference is gone
  *
- * All run in process context. All but @retry and @free may sleep.
+ * All but @wake run in process context, and of those all but @retry and @free may sleep.
  */
 struct nfsrdma_conn_ops {
 	struct module *owner;
@@ -54,6 +58,8 @@ struct nfsrdma_conn_ops {
 	void (*introduce)(struct nfsrdma_conn *conn, struct nfsrdma_join *join);
 	void (*established)(struct nfsrdma_conn *conn);
 	void (*failed)(struct nfsrdma_conn *conn);
+	bool (*wake)(struct nfsrdma_conn *conn);
+	void (*polled)(struct nfsrdma_conn *conn);
 	void (*receive)(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
 	void (*tick)(struct nfsrdma_conn *conn);
 	void (*retry)(struct nfsrdma_conn *conn);
@@ -125,6 +131,7 @@ bool nfsrdma_conn_setting_up(struct nfsrdma_conn *conn);
 unsigned long nfsrdma_conn_silence(struct nfsrdma_conn *conn);
 void nfsrdma_conn_hurry(struct nfsrdma_conn *conn);
 bool nfsrdma_conn_acked_since(struct nfsrdma_conn *conn, unsigned long since);
+void nfsrdma_poll(struct nfsrdma_conn *conn);
 void nfsrdma_retry_later(struct nfsrdma_conn *conn);
 
 struct nfsrdma_host *nfsrdma_host_get(struct nfsrdma_conn *conn,

@@ -30,6 +30,7 @@ struct nfsrdma_credits {
 void nfsrdma_credits_init(struct nfsrdma_credits *credits, enum nfsrdma_role role,
 			  const struct nfsrdma_params *params);
 u32 nfsrdma_credits_shortfall(const struct nfsrdma_credits *credits);
+u32 nfsrdma_credits_batch(const struct nfsrdma_credits *credits);
 
 bool nfsrdma_credits_begin_call(struct nfsrdma_credits *credits);
 bool nfsrdma_credits_covered(const struct nfsrdma_credits *credits);

@@ -9,6 +9,7 @@
 #ifndef NFSRDMA_INTERNALS_H
 #define NFSRDMA_INTERNALS_H
 
+#include <linux/dim.h>
 #include <linux/sunrpc/sched.h>
 #include <linux/swiotlb.h>
 #include <net/neighbour.h>
@@ -16,29 +17,21 @@
 #include <rdma/rdma_cm.h>
 
 /*
- * ib_alloc_cq() takes no event handler, so a CQ overrun would go unreported. It takes no
- * workqueue either, and with the RDMA core's workqueues each Reply costs one more wake-up.
+ * ib_alloc_cq() takes no handlers. So a CQ overrun would go unreported, and the RDMA core's own
+ * worker would have to wake for each Call and each Reply. ib_create_cq() does take them, but then
+ * nothing would moderate the interrupts.
  */
-static inline void nfsrdma_cq_setup(struct ib_cq *cq, void (*handler)(struct ib_event *, void *),
-				    struct workqueue_struct *unbound_workqueue)
+static inline void nfsrdma_cq_setup(struct ib_cq *cq, ib_comp_handler completion,
+				    void (*event)(struct ib_event *, void *))
 {
-	cq->event_handler = handler;
-	if (unbound_workqueue)
-		cq->comp_wq = unbound_workqueue;
+	cq->comp_handler = completion;
+	cq->event_handler = event;
 }
 
-static inline void nfsrdma_cq_ignore(struct work_struct *work)
+static inline void nfsrdma_cq_moderate(struct ib_cq *cq, int completions)
 {
-}
-
-/*
- * Stops a CQ's polling for good. ib_free_cq() would, but it must follow ib_destroy_qp(), and
- * several drivers follow a completion's pointer to a queue pair that they have freed.
- */
-static inline void nfsrdma_cq_stop(struct ib_cq *cq)
-{
-	WRITE_ONCE(cq->work.func, nfsrdma_cq_ignore);
-	cancel_work_sync(&cq->work);
+	if (cq->dim)
+		rdma_dim(cq->dim, completions);
 }
 
 /*

@@ -17,7 +17,7 @@
 /* First in a nfsrdma_recv and a nfsrdma_message, whose pools take the one for the other. */
 struct nfsrdma_buffer {
 	struct list_head pool_node;
-	struct list_head node;	/* in io->buffers while it is mapped */
+	struct list_head node;	/* in its owner's list while it is mapped */
 	void *data;
 	u64 dma;
 	u32 size;
@@ -28,6 +28,8 @@ struct nfsrdma_buffer {
 struct nfsrdma_recv {
 	struct nfsrdma_buffer buffer;
 	struct ib_cqe cqe;
+	struct ib_recv_wr wr;
+	struct ib_sge sge;
 	u32 length;
 	bool invalidated;	/* the Send invalidated the rkey below */
 	u32 rkey;

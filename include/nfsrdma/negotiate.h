@@ -15,6 +15,7 @@ enum nfsrdma_role {
 struct nfsrdma_device_limits {
 	u32 queue_depth;
 	u32 cq_depth;
+	u32 srq_depth;		/* zero without shared receive queues */
 	u32 send_sges;
 	u32 read_sges;
 	u32 recv_sges;
@@ -25,6 +26,7 @@ struct nfsrdma_device_limits {
 	bool sg_gaps;		/* an MR's entries need not meet at page boundaries */
 	bool iwarp;
 	bool software;		/* NFSRDMA_QUIRK_SOFTWARE */
+	bool srq_unsafe;	/* sharing Receives can cost a connection, or leak */
 	bool rounds_ord_up;	/* NFSRDMA_QUIRK_ROUNDS_ORD_UP */
 };
 
@@ -69,6 +71,8 @@ struct nfsrdma_params {
 	u32 read_sges;
 
 	u32 recv_depth;
+	u32 shared_depth;	/* of a shared receive queue, or zero for Receives of its own */
+	u32 shared_size;	/* of each Receive there */
 	u32 send_depth;		/* one slot of it is kept for draining */
 	u32 cq_depth;
 	u32 burst;

@@ -22,7 +22,7 @@ struct nfsrdma_pool_type {
 
 struct nfsrdma_pool {
 	spinlock_t lock;	/* guards the four below */
-	struct list_head free;
+	struct list_head *free;	/* a stack, through ->next */
 	unsigned int count;
 	unsigned int unused;	/* the lowest count since the last trim */
 	bool closed;

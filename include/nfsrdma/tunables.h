@@ -32,6 +32,13 @@
 #define NFSRDMA_SPARE_DEFAULT		64U
 #define NFSRDMA_SPARE_MAX		NFSRDMA_CREDITS_MAX
 
+/* Whether a server's connections share their Receives. */
+#define NFSRDMA_SHARING_WHERE_SAFE	1U
+#define NFSRDMA_SHARING_ALWAYS		2U
+#define NFSRDMA_SHARING_MIN		0U
+#define NFSRDMA_SHARING_DEFAULT		NFSRDMA_SHARING_WHERE_SAFE
+#define NFSRDMA_SHARING_MAX		NFSRDMA_SHARING_ALWAYS
+
 /* Seconds until a silent peer counts as dead. */
 #define NFSRDMA_PEER_TIMEOUT_MIN	1U
 #define NFSRDMA_PEER_TIMEOUT_DEFAULT	10U
@@ -87,6 +94,7 @@ struct nfsrdma_tunables {
 	u32 reads;
 	u32 mr_pages;
 	u32 spare;
+	u32 sharing;
 	u32 peer_timeout;
 	u32 connect_timeout;
 };
@@ -98,6 +106,7 @@ struct nfsrdma_tunables {
 	.reads = NFSRDMA_READS_DEFAULT,				\
 	.mr_pages = NFSRDMA_MR_PAGES_DEFAULT,			\
 	.spare = NFSRDMA_SPARE_DEFAULT,				\
+	.sharing = NFSRDMA_SHARING_DEFAULT,			\
 	.peer_timeout = NFSRDMA_PEER_TIMEOUT_DEFAULT,		\
 	.connect_timeout = NFSRDMA_CONNECT_TIMEOUT_DEFAULT,	\
 }
@@ -119,6 +128,11 @@ struct nfsrdma_tunables {
 #define NFSRDMA_CALLBACK_CREDITS	8U
 /* Receives that no credit stands for. They absorb stray messages. */
 #define NFSRDMA_RECV_SLACK		2U
+/* Receives that are posted with one doorbell: a connection's own, and shared ones. */
+#define NFSRDMA_RECV_BATCH		8U
+#define NFSRDMA_SHARED_BATCH		16U
+/* About twice what is posted there at the default credits, to replace those that get lost. */
+#define NFSRDMA_SHARED_DEPTH		511U
 
 /* One short of a power of two, as drivers add a slot and then round up. */
 #define NFSRDMA_SEND_DEPTH		255U

@@ -15,6 +15,7 @@ void nfsrdma_address_set_port(struct rpc_xprt *xprt, unsigned short port);
 struct rpc_xprt *nfsrdma_xprt_create(const struct xprt_create *args, size_t size,
 				     unsigned int first_slots, unsigned int most_slots);
 void nfsrdma_xprt_free(struct rpc_xprt *xprt);
+bool nfsrdma_buf_lend(struct rpc_rqst *rqst, void *room, size_t size);
 int nfsrdma_buf_alloc(struct rpc_task *task);
 void nfsrdma_buf_free(struct rpc_task *task);
 u32 nfsrdma_copy_reply(struct xdr_buf *buf, const struct nfsrdma_body *body);

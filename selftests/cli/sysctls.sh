@@ -31,6 +31,7 @@ svc_rdma/max_requests 128 4 16384
 svc_rdma/max_req_size 9216 1024 65536
 svc_rdma/max_outbound_read_requests 16 1 255
 svc_rdma/spare_receives 64 2 16384
+svc_rdma/shared_receives 1 0 2
 svc_rdma/max_bulk_kb 16384 1024 1048576
 svc_rdma/max_host_bulk_kb $HOST_BULK_KB 4096 1073741824
 svc_rdma/peer_timeout 10 1 3600

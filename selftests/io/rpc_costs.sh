@@ -41,11 +41,10 @@ mount_nfs vers=3,nolock
 
 # Each budget has two decimals.  It stays below one more for each RPC, but allows for
 # keep-alives, and for pools that were trimmed while the load was stopped.
-# The client's one allocation is the buffer that sunrpc asks of every transport.
-common=(client_transport_allocations=1.90 server_transport_allocations=0.90
-	server_nfsd_wakeups=1.50 client_completions=1.50 client_local_invalidations=0.00)
+common=({client,server}_transport_allocations=0.90 client_doorbells=1.30
+	client_completions=1.50 client_local_invalidations=0.00)
 small=("${common[@]}" client_registrations=0.00 {client,server}_work_requests=1.20
-	server_completions=1.50)
+	server_completions=1.50 server_doorbells=1.30 server_nfsd_wakeups=1.50 server_work_items=0.50)
 # On a software device, the server asks for a completion after each 128 KiB.
 large=("${common[@]}" client_registrations=1.00 client_work_requests=2.50
 	server_completions=9.50)

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Runs the completion handlers, one batch at a time for each connection.
+ *
+ * An interrupt only marks the CQ as pending. A work polls it, unless the role has threads of its
+ * own that a completion would wake anyway. Then one of those is woken at once and polls, and the
+ * work only stands in while they are all busy.
+ */
+#include <nfsrdma/internals.h>
+
+#include "io.h"
+
+/* Then other connections get a turn, and the role's thread gets on with a Call. */
+#define POLL_BUDGET	(4 * NFSRDMA_POLL_BATCH)
+/* The shortest timer that is sure to last a whole tick. */
+#define STAND_IN_DELAY	2
+
+enum {
+	POLL_PENDING,
+	POLL_RUNNING,
+	POLL_STOPPED,
+};
+
+/* Of high priority, and bound to the CPU of the interrupt. */
+struct workqueue_struct *nfsrdma_poll_workqueue;
+
+static void ask_for_poll(struct nfsrdma_io *io)
+{
+	if (io->conn->ops->wake)
+		tasklet_schedule(&io->poller.wake);
+	else
+		queue_work(io->poller.workqueue, &io->poller.work);
+}
+
+/* Any context, and usually a hard irq. */
+static void cq_interrupt(struct ib_cq *cq, void *context)
+{
+	struct nfsrdma_conn *conn = context;
+
+	set_bit(POLL_PENDING, &conn->io->poller.flags);
+	ask_for_poll(conn->io);
+}
+
+/* sunrpc may be called from a softirq, but not from a hard one. */
+static void wake_role(struct tasklet_struct *tasklet)
+{
+	struct nfsrdma_io *io = container_of(tasklet, struct nfsrdma_io, poller.wake);
+	struct nfsrdma_poller *poller = &io->poller;
+
+	if (nfsrdma_conn_failed(io->conn) || !io->conn->ops->wake(io->conn))
+		queue_work(poller->workqueue, &poller->work);
+	else if (!timer_pending(&poller->stand_in))
+		mod_timer(&poller->stand_in, jiffies + STAND_IN_DELAY);
+}
+
+static void stand_in(struct timer_list *timer)
+{
+	struct nfsrdma_poller *poller = container_of(timer, struct nfsrdma_poller, stand_in);
+
+	if (test_bit(POLL_PENDING, &poller->flags))
+		queue_work(poller->workqueue, &poller->work);
+}
+
+/* Returns whether completions may be left, for which no interrupt will come. */
+static noinline bool poll_batch(struct nfsrdma_io *io)
+{
+	struct nfsrdma_poller *poller = &io->poller;
+	struct ib_cq *cq = poller->cq;
+	int count, total = 0;
+
+	do {
+		count = max(ib_poll_cq(cq, ARRAY_SIZE(poller->wcs), poller->wcs), 0);
+		for (struct ib_wc *wc = poller->wcs; wc < poller->wcs + count; wc++)
+			if (wc->wr_cqe)
+				wc->wr_cqe->done(cq, wc);
+		nfsrdma_recv_refill(io->conn);
+		total += count;
+		if (total >= POLL_BUDGET)
+			return true;
+	} while (count == ARRAY_SIZE(poller->wcs));
+
+	nfsrdma_cq_moderate(cq, total);
+	return ib_req_notify_cq(cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0;
+}
+
+/**
+ * nfsrdma_poll - run the handlers of the completions that have come, and then ->polled
+ * @conn: the connection
+ *
+ * It returns at once if there are none, or if another thread is at it.
+ *
+ * Context: Process, with no lock. The caller has entered the connection. May sleep.
+ */
+void nfsrdma_poll(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_poller *poller = &conn->io->poller;
+
+	if (test_and_set_bit_lock(POLL_RUNNING, &poller->flags))
+		return;
+	if (test_and_clear_bit(POLL_PENDING, &poller->flags) && poll_batch(conn->io))
+		set_bit(POLL_PENDING, &poller->flags);
+	/* Whoever has found it running relies on this test. Both flags are in one word. */
+	clear_bit_unlock(POLL_RUNNING, &poller->flags);
+	if (test_bit(POLL_PENDING, &poller->flags)) {
+		/* Otherwise a tasklet would wait for ksoftirqd. */
+		local_bh_disable();
+		ask_for_poll(conn->io);
+		local_bh_enable();
+	}
+	if (conn->ops->polled)
+		conn->ops->polled(conn);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_poll);
+
+static void poll_work(struct work_struct *work)
+{
+	struct nfsrdma_io *io = container_of(work, struct nfsrdma_io, poller.work);
+
+	if (!test_bit(POLL_STOPPED, &io->poller.flags))
+		nfsrdma_poll(io->conn);
+}
+
+/* Drivers give their first vectors to the CPUs of the device's own node: cpumask_local_spread(). */
+static int choose_vector(struct ib_device *ib)
+{
+	int node = ibdev_to_node(ib);
+	u32 near = node == NUMA_NO_NODE ? 0 : cpumask_weight(cpumask_of_node(node));
+	static atomic_t turn;
+
+	return (u32)atomic_inc_return(&turn) %
+	       min_t(u32, near ?: num_online_cpus(), ib->num_comp_vectors ?: 1);
+}
+
+/* One CQ for both queues, so that one wake-up serves both and handlers never overlap. */
+int nfsrdma_cq_create(struct nfsrdma_conn *conn, void (*event_handler)(struct ib_event *, void *),
+		      struct workqueue_struct *workqueue)
+{
+	struct nfsrdma_poller *poller = &conn->io->poller;
+	struct ib_device *ib = conn->io->ib;
+	struct ib_cq *cq;
+
+	cq = ib_alloc_cq(ib, conn, conn->params.cq_depth, choose_vector(ib), IB_POLL_WORKQUEUE);
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	poller->cq = cq;
+	poller->flags = 0;
+	poller->workqueue = workqueue ?: nfsrdma_poll_workqueue;
+	INIT_WORK(&poller->work, poll_work);
+	tasklet_setup(&poller->wake, wake_role);
+	timer_setup(&poller->stand_in, stand_in, 0);
+	nfsrdma_cq_setup(cq, cq_interrupt, event_handler);
+	return 0;
+}
+
+/*
+ * With nobody entered: ends the polling for good. That must precede ib_destroy_qp(), as several
+ * drivers follow a completion's pointer to a queue pair that they have freed.
+ */
+void nfsrdma_cq_stop(struct nfsrdma_conn *conn)
+{
+	set_bit(POLL_STOPPED, &conn->io->poller.flags);
+	flush_work(&conn->io->poller.work);
+}
+
+/* Each step may start those after it, but none before. */
+void nfsrdma_cq_destroy(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_poller *poller = &conn->io->poller;
+
+	ib_free_cq(poller->cq);
+	tasklet_kill(&poller->wake);
+	timer_delete_sync(&poller->stand_in);
+	cancel_work_sync(&poller->work);
+}
