@@ -171,7 +171,7 @@ fuzz: ## Run the fuzzers at length
 	@$(LAB) tools test
 	+@$(call in,selftests/host/fuzz) fuzz
 
-bench: ## Compare with stock and with TCP
+bench: ## Compare with stock, in instructions and in memory
 	+@$(call in,tools/bench) bench
 
 bench-paths: ## Measure what several rails add, and what the loss of one costs

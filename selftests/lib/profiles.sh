@@ -36,15 +36,34 @@ as_adapter() {
 	"${@:2}"
 }
 
-# add_on PROFILE,... NAME COMMAND...: a case for each of those profiles that suits the device.
-add_on() {
+# as_sharing_adapter PROFILE COMMAND...: with rdma_offload beneath, for shared receive queues.
+as_sharing_adapter() {
+	host_unload_shim
+	defer host_load_shim "$NFSRDMA_CLIENT_MODULES"
+	modprobe rdma_offload device=rxe0
+	defer wait_until 30 quietly_remove rdma_offload
+	modprobe rdma_shim device=rxe0 bounce=1 srq=1
+	defer host_unload_shim
+	as_adapter "$@"
+}
+
+# add_as RUNNER PROFILE,... NAME COMMAND...: a case for each profile that suits the device.
+add_as() {
 	local profile
 
-	for profile in ${1//,/ }; do
+	for profile in ${2//,/ }; do
 		if grep -qx -- "$profile" <<<"$PROFILES"; then
-			add_case "$profile: $2" as_adapter "$profile" "${@:3}"
+			add_case "$profile: $3" "$1" "$profile" "${@:4}"
 		fi
 	done
+}
+
+add_on() { add_as as_adapter "$@"; }
+add_sharing_on() { add_as as_sharing_adapter "$@"; }
+
+# server_shares 0|1: whether all its connections share their Receives.
+server_shares() {
+	assert_eq "shared_receives" "$(status_field shared_receives conn role=server | sort -u)" "$1"
 }
 
 counter() {

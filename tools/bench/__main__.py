@@ -6,6 +6,7 @@ import json
 import os
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,8 +17,7 @@ from . import chart, plan, profile, runs, tables
 from .plan import CONTENDERS, LOAD_SETS, MEASURES, Contender
 from .results import Results
 
-_QUICK_CONTENDERS = [plan.OURS, plan.BASELINE]
-_QUICK_MEASURES = ["instructions", "counts"]
+Turn = tuple[str, Contender, list[str]]
 
 
 def _say(message: str) -> None:
@@ -51,18 +51,24 @@ def _publish(files: list[Path], output: Path) -> None:
     _say(f"the results are in {os.path.relpath(output)}")
 
 
-def run(args: argparse.Namespace) -> int:
-    """compare the contenders in the lab"""
-    contenders = [_contender(name, args.sysctl) for name in dict.fromkeys(
-        args.contender or (_QUICK_CONTENDERS if args.quick else CONTENDERS))]
+def _turns(args: argparse.Namespace, method: runs.Method) -> list[Turn]:
     chosen = list(dict.fromkeys(load for name in args.loads
                                 for load in LOAD_SETS.get(name, [name])))
     runs.check_loads(chosen)
+    turns: list[Turn] = []
+    for measure in args.measure or (["instructions"] if args.quick else plan.DEFAULTS):
+        names, loads = plan.DEFAULTS.get(measure, ([plan.OURS, plan.BASELINE], list(plan.TARGETS)))
+        contenders = [_contender(name, args.sysctl)
+                      for name in dict.fromkeys(args.contender or names)]
+        loads = chosen or (LOAD_SETS["targets"] if args.quick else loads)
+        turns += [(measure, *turn) for turn in runs.turns(measure, contenders, loads, method)]
+    return turns
+
+
+def run(args: argparse.Namespace) -> int:
+    """compare the contenders in the lab"""
     method = runs.Method(args.kernel, args.rounds, args.instructions, args.milliseconds)
-    turns = [(measure, *turn)
-             for measure in args.measure or (_QUICK_MEASURES if args.quick else MEASURES)
-             for turn in runs.turns(measure, contenders, chosen or LOAD_SETS[
-                 "targets" if args.quick or measure == "counts" else "standard"], method)]
+    turns = _turns(args, method)
     if not turns:
         raise LabError("that measure does not apply to those contenders and loads")
     records = args.output / "records.txt"
@@ -73,12 +79,13 @@ def run(args: argparse.Namespace) -> int:
 
     args.output.mkdir(parents=True, exist_ok=True)
     failures = []
-    with records.open("w", buffering=1) as file:
-        for number, (measure, contender, loads) in enumerate(turns, 1):
-            _say(f"turn {number} of {len(turns)}: {measure} of {contender.name}")
+    # Only the wall clock minds a busy host.
+    jobs = 1 if any(turn[0] == "speed" for turn in turns) else len(os.sched_getaffinity(0))
+    with records.open("w", buffering=1) as file, ThreadPoolExecutor(jobs) as pool:
+        folders = [pool.submit(runs.take_turn, *turn, method) for turn in turns]
+        for (measure, contender, _), folder in zip(turns, folders):
             try:
-                folder = runs.take_turn(measure, contender, loads, method)
-                file.write((folder / "records.txt").read_text())
+                file.write((folder.result() / "records.txt").read_text())
             except LabError as error:
                 _say(str(error))
                 failures.append(f"{measure} of {contender.name}")
@@ -126,10 +133,9 @@ def _parser() -> argparse.ArgumentParser:
         adders.append(command.add_argument)
     for_run, for_report, for_profile = adders
     for_run("loads", nargs="*", metavar="LOAD",
-            help=f"a name that 'load.sh -h' explains, or a set: {', '.join(LOAD_SETS)} "
-                 "(default: standard)")
+            help=f"a name that 'load.sh -h' explains, or a set: {', '.join(LOAD_SETS)}")
     for_run("-q", "--quick", action="store_true",
-            help="default to the instructions and counts of ours and stock, on the target loads")
+            help="default to the instructions of ours and stock, on the target loads")
     for_run("-c", "--contender", action="append", choices=CONTENDERS, help="may be repeated")
     for_run("-m", "--measure", action="append", choices=MEASURES, help="may be repeated")
     for_run("--rounds", type=cli.positive, default=3,

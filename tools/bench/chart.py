@@ -7,7 +7,7 @@ from html import escape
 from .plan import BASELINE, TARGETS
 from .results import Results
 
-_TITLES = {"instructions": "I/Os for the same instructions",
+_TITLES = {"instructions": "I/Os for the same instructions, at an adapter's costs",
            "speed": "Throughput by the wall clock, with the range of the runs"}
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = {"ours": "#0072b2", BASELINE: "#555555", "raised": "#aaaaaa", "tcp": "#e69f00",

@@ -27,18 +27,23 @@ record() {
 	echo "$*" | tee -a /out/records.txt
 }
 
-# host_serve PORTS
-host_serve() {
+# host_listen_on PORTS: nfsd has the first.
+host_listen_on() {
 	local i
 
-	host_export tmpfs "$EXPORT"
-	make_files "$EXPORT"
-	host_start_fresh_nfsd
 	# With few threads, the default is under 256.
 	[[ ! -e /proc/fs/nfsd/max_connections ]] || echo 65536 >/proc/fs/nfsd/max_connections
 	for ((i = 1; i < $1; i++)); do
 		echo "$PROTO $((FIRST_PORT + i))" >/proc/fs/nfsd/portlist
 	done
+}
+
+# host_serve PORTS
+host_serve() {
+	host_export tmpfs "$EXPORT"
+	make_files "$EXPORT"
+	host_start_fresh_nfsd
+	host_listen_on "$1"
 }
 
 # host_is_running ours|stock: a figure under the wrong name would be worse than none.
@@ -209,6 +214,52 @@ memory() {
 	memory_since rested "${before[@]}"
 }
 
+# Prints the instructions that COMMAND takes, which here are nanoseconds.
+instructions_of() {
+	local start=${EPOCHREALTIME/./}
+
+	"$@" >/dev/null
+	echo $(((${EPOCHREALTIME/./} - start) * 1000))
+}
+
+all_are_established() {
+	(($(grep -c '^conn .* role=server state=established ' /proc/net/nfsrdma) >= CONNECTIONS))
+}
+
+# crowd LOAD...: each with more connections than the last, which stay.
+crowd() {
+	local load before mounted=0 figures start
+
+	set_up "$@"
+	cd "$TMP" || return
+	ln -s "$OFFLOAD_COUNTERS" counters
+	before=$(host_kernel_kib before)
+	for load; do
+		parse_load "$load"
+		mount_for_load "$mounted"
+		mounted=$CONNECTIONS
+		open_connections
+		sleep 8
+		figures="kib=$(($(host_kernel_kib "$load") - before))"
+		figures+=" status=$(instructions_of nfsrdma status)"
+		figures+=" top=$(instructions_of nfsrdma top --count 1 --interval 0.001)"
+		figures+=" metrics=$(instructions_of nfsrdma metrics)"
+		if [[ $load == "$1" || $load == "${!#}" ]]; then
+			warm_connections
+			figures+=" $(measure_load "$BENCH_MS" $((5 * BENCH_MS)))"
+		fi
+		record "crowd contender=$BENCH_CONTENDER load=$load connections=$CONNECTIONS $figures"
+	done
+
+	host_stop_nfsd
+	start=$SECONDS
+	host_start_nfsd
+	host_listen_on $((CONNECTIONS / NCONNECT))
+	open_connections
+	all_are_established || fail "not all connections are back after a restart of nfsd"
+	record "crowd contender=$BENCH_CONTENDER load=$load restart_s=$((SECONDS - start))"
+}
+
 # sample PERF_OPTION...: of the load that is mounted.
 sample() {
 	start_fio 32 "${FIO[@]}"
@@ -271,7 +322,7 @@ case $1 in
 instructions | newest | soft-roce | speed)
 	if [[ $PROTO == verbs ]]; then raw_verbs "$@"; else speed "$@"; fi
 	;;
-counts | memory | profile | serial)
+counts | crowd | memory | profile | serial)
 	"$@"
 	;;
 *)

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034
 #
-# What the name of a load means, and how to mount for it.  The caller sets
-# SOURCE, PROTO, FIRST_PORT, FILE_SIZE and MOUNTS, an empty folder.
+# What the name of a load means, and how to mount for it and measure it.  The caller
+# sets SOURCE, PROTO, FIRST_PORT, FILE_SIZE and MOUNTS, an empty folder.
 
 # The most that one mount can have.
 NCONNECT=16
@@ -33,6 +33,7 @@ parse_load() {
 		die "$1: over $NCONNECT connections take NFS 3 and a multiple of $NCONNECT"
 }
 
+# mount_for_load [CONNECTIONS_MOUNTED]
 # Mounts of one address and port share their connections, so each has its own port.
 mount_for_load() {
 	local options=proto=$PROTO,vers=$VERSION,nosharecache i
@@ -40,7 +41,7 @@ mount_for_load() {
 	options+=,nconnect=$((CONNECTIONS < NCONNECT ? CONNECTIONS : NCONNECT))
 	[[ $VERSION != 3 ]] || options+=,nolock
 	[[ $PATTERN != stat ]] || options+=,actimeo=0
-	for ((i = 0; i * NCONNECT < CONNECTIONS; i++)); do
+	for ((i = ${1:-0} / NCONNECT; i * NCONNECT < CONNECTIONS; i++)); do
 		[[ -d $MOUNTS/$i ]] || mkdir "$MOUNTS/$i"
 		mount -t nfs -o "$options,retry=0,port=$((FIRST_PORT + i))" "$SOURCE" "$MOUNTS/$i"
 	done
@@ -69,7 +70,7 @@ make_files() {
 
 # Sets FIO to the options of the load that parse_load saw.
 set_fio_options() {
-	local files=$MOUNTS/0/$DATA_FILE i
+	local files=0/$DATA_FILE i
 
 	FIO=(--thread --time_based --invalidate=0 --disk_util=0 --eta=never)
 	if [[ $PATTERN == stat ]]; then
@@ -78,10 +79,10 @@ set_fio_options() {
 		return
 	fi
 	for ((i = 1; i * NCONNECT < CONNECTIONS; i++)); do
-		files+=:$MOUNTS/$i/$DATA_FILE
+		files+=:$i/$DATA_FILE
 	done
 	FIO+=(--ioengine=libaio --direct=1 --norandommap "--rw=$PATTERN" "--bs=$BYTES"
-	      "--iodepth=$DEPTH" "--filename=$files")
+	      "--iodepth=$DEPTH" "--directory=$MOUNTS" "--filename=$files")
 	case $BUFFERS in
 	huge)
 		FIO+=(--iomem=mmaphuge --hugepage-size=2m)
@@ -129,4 +130,53 @@ check_mounts() {
 				print fault >"/dev/stderr"
 			exit fault != ""
 		}' /proc/self/mountstats
+}
+
+# run_fio WARM_MS MS: the hooks leave the counters from either side of the measured job.
+run_fio() {
+	set_fio_options
+	fio --output-format=json --output=fio.json --lat_percentiles=1 --percentile_list=50:99 \
+		"${FIO[@]}" --name=warm "--runtime=${1}ms" \
+		--name=job --stonewall "--runtime=${2}ms" \
+		--exec_prerun='cat /proc/stat counters' --exec_postrun='cat /proc/stat counters' >&2
+}
+
+# Prints the share of the time that the processors were busy, times their number.
+busy_processors() {
+	awk '$1 == "cpu" {
+		sign = FNR == NR ? -1 : 1
+		busy += sign * ($2 + $3 + $4 + $7 + $8)
+		idle += sign * ($5 + $6)
+	}
+	FNR == NR && /^cpu[0-9]/ { processors++ }
+	END { printf "%.3f\n", processors * busy / (busy + idle) }' job.prerun.txt job.postrun.txt
+}
+
+# growth IOS: of the counters and of the task switches, for each I/O.
+growth() {
+	awk -F '[ =]' -v ios="$1" '
+		$1 == "ctxt" { $1 = "switches" }
+		NF == 2 && $1 !~ /^(btime|processes|procs_)/ { grown[$1] += FNR == NR ? -$2 : $2 }
+		END { for (name in grown) printf " %s=%.3f", name, grown[name] / ios }' \
+		job.prerun.txt job.postrun.txt
+}
+
+# fio puts its notes in front of the JSON, and gives a stat's time as "clat".
+summarise() {
+	sed -n '/^{/,$p' fio.json | jq -r '.jobs[1] | if .error != 0 then error("fio failed") else . end
+		| if .write.total_ios > 0 then .write else .read end
+		| (.lat_ns.percentile // .clat_ns.percentile) as $ns
+		| "ios=\(.total_ios) iops=\(.iops) p50_ns=\($ns["50.000000"]) p99_ns=\($ns["99.000000"])"'
+}
+
+# measure_load WARM_MS MS: prints the figures of the load that is mounted.  The working folder
+# is for scratch, and has a file named counters.
+measure_load() {
+	local figures
+
+	run_fio "$@"
+	check_mounts
+	figures="$(summarise) busy=$(busy_processors)"
+	[[ $figures =~ ^ios=([0-9]+) ]]
+	echo "bytes=$BYTES $figures$(growth "${BASH_REMATCH[1]}")"
 }

@@ -34,43 +34,6 @@ need_number() {
 	[[ $OPTARG =~ ^[1-9][0-9]{0,8}$ ]] || die "-$option takes a positive number, not '$OPTARG'"
 }
 
-# The hooks leave the processors' times from either side of the measured job.
-run_fio() {
-	set_fio_options
-	fio --output-format=json --output=fio.json --lat_percentiles=1 --percentile_list=50:99 \
-		"${FIO[@]}" --name=warm "--runtime=${warm_ms}ms" \
-		--name=job --stonewall "--runtime=${measure_ms}ms" \
-		--exec_prerun='cat /proc/stat counters' --exec_postrun='cat /proc/stat counters' >&2
-}
-
-# Prints the share of the time that the processors were busy, times their number.
-busy_processors() {
-	awk '$1 == "cpu" {
-		sign = FNR == NR ? -1 : 1
-		busy += sign * ($2 + $3 + $4 + $7 + $8)
-		idle += sign * ($5 + $6)
-	}
-	FNR == NR && /^cpu[0-9]/ { processors++ }
-	END { printf "%.3f\n", processors * busy / (busy + idle) }' job.prerun.txt job.postrun.txt
-}
-
-# growth IOS: of the counters and of the task switches, for each I/O.
-growth() {
-	awk -F '[ =]' -v ios="$1" '
-		$1 == "ctxt" { $1 = "switches" }
-		NF == 2 && $1 !~ /^(btime|processes|procs_)/ { grown[$1] += FNR == NR ? -$2 : $2 }
-		END { for (name in grown) printf " %s=%.3f", name, grown[name] / ios }' \
-		job.prerun.txt job.postrun.txt
-}
-
-# fio puts its notes in front of the JSON, and gives a stat's time as "clat".
-summarise() {
-	sed -n '/^{/,$p' fio.json | jq -r '.jobs[1] | if .error != 0 then error("fio failed") else . end
-		| if .write.total_ios > 0 then .write else .read end
-		| (.lat_ns.percentile // .clat_ns.percentile) as $ns
-		| "ios=\(.total_ios) iops=\(.iops) p50_ns=\($ns["50.000000"]) p99_ns=\($ns["99.000000"])"'
-}
-
 clean_up() {
 	unmount_all
 	rm -rf --one-file-system "$scratch"
@@ -123,10 +86,7 @@ for load; do
 	mount_for_load
 	[[ $load != "$1" ]] || make_files "$MOUNTS/0"
 	warm_connections
-	run_fio
-	check_mounts
-	figures="$(summarise) busy=$(busy_processors)"
-	[[ $figures =~ ^ios=([0-9]+) ]]
-	echo "speed contender=$contender load=$load bytes=$BYTES $figures$(growth "${BASH_REMATCH[1]}")"
+	figures=$(measure_load "$warm_ms" "$measure_ms")
+	echo "speed contender=$contender load=$load $figures"
 	unmount_all
 done

@@ -52,9 +52,11 @@ class Results:
         values = {key: float(value) for key, value in fields.items()}
         if not all(map(math.isfinite, values.values())):
             raise ValueError("a figure is not finite")
-        if measure in (*INSTRUCTIONS, "speed") and values["iops"] <= 0:
+        if measure in (*INSTRUCTIONS, "speed") and "iops" not in values:
+            raise KeyError("iops")
+        if values.get("iops", 1) <= 0:
             raise ValueError("no I/O was done")
-        if measure in INSTRUCTIONS:
+        if measure in INSTRUCTIONS or measure == "crowd" and "iops" in values:
             # A nanosecond is an instruction, and an adapter would do the copying.
             values["instructions"] = 1e9 / values["iops"] - values.get("copy_ns", 0)
             if values["instructions"] <= 0:

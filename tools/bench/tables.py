@@ -3,7 +3,7 @@
 
 from collections.abc import Callable
 
-from .plan import BASELINE, CONTENDERS, OURS, RAISED, TARGET_OVER_RAISED, TARGETS
+from .plan import BASELINE, CONTENDERS, INSTRUCTIONS, OURS, TARGETS
 from .results import Figure, Results
 
 _COUNTS = {
@@ -12,6 +12,12 @@ _COUNTS = {
     "work_items": "Work items", "allocations": "Allocations",
     "transport_allocations": "By transport", "pages": "Pages",
 }
+_DEVICES = dict(zip(INSTRUCTIONS, ("at an adapter's costs", "on the newest kernel",
+                                   "over Soft-RoCE")))
+_EVENTS = {"doorbells": "Doorbells", "interrupts": "Interrupts", "switches": "Task switches",
+           "requests": "Work requests", "sges": "SGEs", "registrations": "Registrations"}
+_SERIAL = {"send_lock": "Client's send lock", "client_completions": "Client's completions",
+           "server_completions": "Server's completions"}
 _NONE = "-"
 
 
@@ -43,27 +49,62 @@ def _noise(figure: Figure) -> str:
     return f" ±{figure.noise:.0%}" if len(figure.runs) > 1 else ""
 
 
-def _instructions(results: Results) -> str:
+def _instructions(results: Results, measure: str) -> str:
     def cell(load: str, name: str) -> str:
-        figure = results.get("instructions", load, name, "instructions")
+        figure = results.get(measure, load, name, "instructions")
         if not figure:
             return _NONE
         return (f"{figure.median / 1e3:,.1f}{_noise(figure)}"
-                + _times_baseline(results, "instructions", load, name))
+                + _times_baseline(results, measure, load, name))
 
-    return _by_contender(results, "instructions", "Thousands of instructions per I/O "
+    return _by_contender(results, measure, f"Thousands of instructions per I/O, {_DEVICES[measure]} "
                          f"({BASELINE} takes that many times as many)", cell)
 
 
 def _targets(results: Results) -> str:
+    rows = [[load, f"{ratio:.3f}", f"{least}", "yes" if ratio >= least else "NO"]
+            for load, least in TARGETS.items()
+            if (ratio := results.ratio("instructions", load, OURS, BASELINE))]
+    return table("Targets, in instructions", ["Load", f"{BASELINE} / ours", "At least", "Met"], rows)
+
+
+def _events(results: Results) -> str:
+    def cell(load: str, key: str) -> str:
+        figures = [results.get("instructions", load, name, key) for name in names]
+        return " / ".join(f"{each.median:.2f}" if each else _NONE for each in figures)
+
+    names = results.contenders("instructions")
+    rows = [[load, *(cell(load, key) for key in _EVENTS)] for load in results.loads("instructions")]
+    return table(f"For each I/O, both ends together: {' / '.join(names)}",
+                 ["Load", *_EVENTS.values()], rows)
+
+
+def _serial(results: Results) -> str:
+    """The profile gives shares, and the count of the same load the whole."""
     rows = []
-    for load, target in TARGETS.items():
-        for other, least in ((BASELINE, target), (RAISED, TARGET_OVER_RAISED)):
-            if ratio := results.ratio("instructions", load, OURS, other):
-                rows.append([load, other, f"{ratio:.3f}", f"{least}",
-                             "yes" if ratio >= least else "NO"])
-    return table("Targets, in instructions", ["Load", "Against", "Ours", "At least", "Met"],
-                 rows, labels=2)
+    for load in results.loads("serial"):
+        for name in results.contenders("serial"):
+            shares = [results.get("serial", load, name, key) for key in _SERIAL]
+            if whole := results.get("instructions", load, name, "instructions"):
+                rows.append([load, name, *(f"{share.median * whole.median / 1e3:.1f}"
+                                           if share else _NONE for share in shares)])
+    return table("Thousands of instructions per I/O that are serial for a connection",
+                 ["Load", "Contender", *_SERIAL.values()], rows, labels=2)
+
+
+def _crowd(results: Results) -> str:
+    columns = {"instructions": ("Thousands per I/O", 1e3), "kib": ("MiB, both ends", 1024),
+               **{key: (f"Millions for {key}", 1e6) for key in ("status", "top", "metrics")},
+               "restart_s": ("Seconds until all are back", 1)}
+    rows = []
+    for load in results.loads("crowd"):
+        for name in results.contenders("crowd"):
+            rows.append([load, name, *(
+                f"{figure.median / unit:,.1f}"
+                if (figure := results.get("crowd", load, name, key)) else _NONE
+                for key, (_, unit) in columns.items())])
+    return table("Instructions and kernel memory with many connections",
+                 ["Load", "Contender", *(title for title, _ in columns.values())], rows, labels=2)
 
 
 def _throughput(results: Results) -> str:
@@ -126,7 +167,8 @@ def _memory(results: Results) -> str:
 
 def report(results: Results) -> str:
     return "".join([
-        _instructions(results), _targets(results), _throughput(results), _losses(results),
+        *(_instructions(results, measure) for measure in INSTRUCTIONS), _targets(results),
+        _events(results), _serial(results), _crowd(results), _throughput(results), _losses(results),
         _microseconds(results, "Latency in µs, median / 99th percentile", "p50_ns", "p99_ns"),
         _microseconds(results, "The client's processor time per I/O, in µs", "client_cpu_ns"),
         _counts(results, "client"), _counts(results, "server"), _memory(results),

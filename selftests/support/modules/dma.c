@@ -399,6 +399,14 @@ void shim_dma_posted(const struct shim_use *use, const struct ib_sge *sges, int 
 			use_element(use, sge, direction);
 }
 
+void shim_dma_posted_shared(const struct ib_sge *sges, int count)
+{
+	const struct ib_sge *sge;
+
+	for (sge = sges; bounce && sge < sges + count; sge++)
+		use_element(&(struct shim_use){}, sge, DMA_FROM_DEVICE);
+}
+
 /* A driver copies inline data with the CPU, so a DMA address is wrong there. */
 void shim_dma_posted_inline(const struct ib_sge *sges, int count)
 {

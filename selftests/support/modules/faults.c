@@ -5,10 +5,10 @@
  *	echo create_cq=2 > faults
  *
  * fails the second create_cq from now. The verbs are alloc_pd, create_cq,
- * create_qp, modify_qp, alloc_mr, map_mr_sg, post_send and post_recv, with
- * post_send_partway and post_recv_partway to post only half of a chain. With
- * bounce=1 there are also dma_map and dma_map_sg. The functions in imports.c
- * can be named too.
+ * create_srq, create_qp, modify_qp, alloc_mr, map_mr_sg, post_send, post_recv
+ * and post_srq_recv, with post_send_partway and post_recv_partway to post only
+ * half of a chain. With bounce=1 there are also dma_map and dma_map_sg. The
+ * functions in imports.c can be named too.
  *
  *	echo visit=1 depth=2 > faults
  *

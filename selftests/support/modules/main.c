@@ -3,13 +3,14 @@
  * rdma_shim: makes a software RDMA device as small, strict and unreliable as
  * a test needs, without a hook in the code under test.
  *
- *	modprobe rdma_shim device=rxe0 [bounce=1]
+ *	modprobe rdma_shim device=rxe0 [bounce=1] [srq=1]
  *
  * It replaces the named device's attributes and some of its operations, again
  * if the device is deleted and comes back, and restores them at unload. It
  * watches the kernel's RC queue pairs, CQs and fast-registration MRs created
  * from then on, and cannot be unloaded while any of them exists. Objects that
- * belong to user space pass through. dma.c describes the bounce parameter.
+ * belong to user space pass through. dma.c describes the bounce parameter,
+ * and limits.c the other.
  *
  * The controls are in /sys/kernel/debug/rdma_shim/. Each write is one line of
  * NAME=NUMBER words and replaces the previous one, so an empty line resets.
@@ -43,6 +44,7 @@ static const struct ib_device_ops shim_ops = {
 	/* The type of its last argument depends on the kernel. */
 	.create_cq	= (typeof(shim_ops.create_cq))shim_create_cq,
 	.destroy_cq	= shim_destroy_cq,
+	.create_srq	= shim_create_srq,
 	.create_qp	= shim_create_qp,
 	.modify_qp	= shim_modify_qp,
 	.destroy_qp	= shim_destroy_qp,
@@ -56,6 +58,7 @@ static const struct ib_device_ops shim_ops = {
 	.map_mr_sg	= shim_map_mr_sg,
 	.post_send	= shim_post_send,
 	.post_recv	= shim_post_recv,
+	.post_srq_recv	= shim_post_srq_recv,
 	.poll_cq	= shim_poll_cq,
 };
 
@@ -64,6 +67,7 @@ static void install_ops(struct ib_device_ops *ops, const struct ib_device_ops *f
 	WRITE_ONCE(ops->alloc_pd, from->alloc_pd);
 	WRITE_ONCE(ops->create_cq, from->create_cq);
 	WRITE_ONCE(ops->destroy_cq, from->destroy_cq);
+	WRITE_ONCE(ops->create_srq, from->create_srq);
 	WRITE_ONCE(ops->create_qp, from->create_qp);
 	WRITE_ONCE(ops->modify_qp, from->modify_qp);
 	WRITE_ONCE(ops->destroy_qp, from->destroy_qp);
@@ -72,6 +76,7 @@ static void install_ops(struct ib_device_ops *ops, const struct ib_device_ops *f
 	WRITE_ONCE(ops->map_mr_sg, from->map_mr_sg);
 	WRITE_ONCE(ops->post_send, from->post_send);
 	WRITE_ONCE(ops->post_recv, from->post_recv);
+	WRITE_ONCE(ops->post_srq_recv, from->post_srq_recv);
 	WRITE_ONCE(ops->poll_cq, from->poll_cq);
 	WRITE_ONCE(ops->get_link_layer, from->get_link_layer);
 	if (ops->iw_connect) {

@@ -97,6 +97,21 @@ int shim_destroy_cq(struct ib_cq *cq, struct ib_udata *udata)
 	return err;
 }
 
+int shim_create_srq(struct ib_srq *srq, struct ib_srq_init_attr *attr, struct ib_udata *udata)
+{
+	bool too_large;
+
+	if (udata)
+		return shim_driver.create_srq(srq, attr, udata);
+	if (shim_should_fail("create_srq"))
+		return -ENOMEM;
+
+	spin_lock_irq(&shim_lock);
+	too_large = shim_exceeds("shared receive queue size", attr->attr.max_wr, shim_limits.srq_wr);
+	spin_unlock_irq(&shim_lock);
+	return too_large ? -EINVAL : shim_driver.create_srq(srq, attr, udata);
+}
+
 static int check_capacity(const struct ib_qp_cap *cap)
 {
 	const struct shim_limits *limits = &shim_limits;

@@ -149,6 +149,7 @@ struct shim_qp *shim_find_qp(const struct ib_qp *qp);
 int shim_alloc_pd(struct ib_pd *pd, struct ib_udata *udata);
 int shim_create_cq(struct ib_cq *cq, const struct ib_cq_init_attr *attr, void *user);
 int shim_destroy_cq(struct ib_cq *cq, struct ib_udata *udata);
+int shim_create_srq(struct ib_srq *srq, struct ib_srq_init_attr *attr, struct ib_udata *udata);
 int shim_create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr, struct ib_udata *udata);
 int shim_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
 int shim_destroy_qp(struct ib_qp *qp, struct ib_udata *udata);
@@ -176,6 +177,8 @@ struct shim_use {
 bool shim_still_posted(const struct shim_use *use);
 int shim_post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct ib_send_wr **bad);
 int shim_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad);
+int shim_post_srq_recv(struct ib_srq *srq, const struct ib_recv_wr *wr,
+		       const struct ib_recv_wr **bad);
 int shim_poll_cq(struct ib_cq *cq, int budget, struct ib_wc *wcs);
 
 /* keys.c */
@@ -217,6 +220,7 @@ void shim_dma_attach(struct ib_device *device);
 void shim_dma_detach(struct ib_device *device);
 void shim_dma_posted(const struct shim_use *use, const struct ib_sge *sges, int count,
 		     enum dma_data_direction direction);
+void shim_dma_posted_shared(const struct ib_sge *sges, int count);
 void shim_dma_posted_inline(const struct ib_sge *sges, int count);
 enum dma_data_direction shim_dma_exposed(const struct shim_exposure *exposure,
 					 struct scatterlist *list, int count);

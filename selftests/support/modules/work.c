@@ -289,6 +289,27 @@ int shim_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr, const struct i
 	return tracked ? err : shim_driver.post_recv(qp, wr, bad);
 }
 
+/* Which queue pair will take one is open, so nothing shows how long its memory is in use. */
+int shim_post_srq_recv(struct ib_srq *srq, const struct ib_recv_wr *wr,
+		       const struct ib_recv_wr **bad)
+{
+	const struct ib_recv_wr *each;
+	unsigned long flags;
+
+	if (shim_should_fail("post_srq_recv")) {
+		*bad = wr;
+		return -ENOMEM;
+	}
+	spin_lock_irqsave(&shim_lock, flags);
+	for (each = wr; each; each = each->next) {
+		shim_dma_posted_shared(each->sg_list, each->num_sge);
+		shim_count(SHIM_RECV);
+	}
+	shim_count(SHIM_RECV_DOORBELLS);
+	spin_unlock_irqrestore(&shim_lock, flags);
+	return shim_driver.post_srq_recv(srq, wr, bad);
+}
+
 static void record_completion(struct shim_qp *qp, const struct ib_wc *wc)
 {
 	if (wc->status != IB_WC_SUCCESS) {

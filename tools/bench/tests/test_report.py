@@ -23,10 +23,15 @@ def runs(measure: str, contender: str, *rates: float) -> list[str]:
 
 class Report(unittest.TestCase):
     def test_a_target_is_not_met_by_rounding(self) -> None:
-        for rate, verdict in ((124.99, "NO"), (125, "yes")):
+        for rate, verdict in ((149.99, "NO"), (150, "yes")):
             text = tables.report(results(*runs("instructions", "ours", rate),
                                          *runs("instructions", "stock", 100)))
-            self.assertRegex(text, rf"1\.25 \| +{verdict} ")
+            self.assertRegex(text, rf"1\.5 \| +{verdict} ")
+
+    def test_the_adapters_copying_is_not_counted(self) -> None:
+        found = results("instructions contender=ours load=stat iops=1000 copy_ns=500000",
+                        "instructions contender=stock load=stat iops=500 copy_ns=500000")
+        self.assertAlmostEqual(found.ratio("instructions", "stat", "ours", "stock") or 0, 3)
 
     def test_only_a_loss_beyond_the_noise_is_listed(self) -> None:
         text = tables.report(results(*runs("speed", "stock", 95, 100, 105),
