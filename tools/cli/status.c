@@ -38,8 +38,11 @@ static void print_params(const struct record *conn)
 	printf("  keys      pages per key %s, remote invalidation %s\n",
 	       decided(conn, MR_PAGES, MR_PAGES_BY).text,
 	       record_number(conn, REMOTE_INVALIDATION) ? "on" : "off");
-	printf("  queues    send %s, receive %s with %s posted\n", record_text(conn, SEND_DEPTH),
-	       record_text(conn, RECV_DEPTH), record_text(conn, POSTED));
+	printf("  queues    send %s, receive ", record_text(conn, SEND_DEPTH));
+	if (record_number(conn, SHARED_RECEIVES))
+		printf("shared with other connections\n");
+	else
+		printf("%s with %s posted\n", record_text(conn, RECV_DEPTH), record_text(conn, POSTED));
 	printf("  memory    %s\n", label_bytes(record_number(conn, MEMORY)).text);
 }
 

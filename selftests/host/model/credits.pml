@@ -52,6 +52,16 @@ end:	do
 		c_code { C_CREDITS(Prefiller)->posted++; };
 		assert(c_expr { C_CREDITS(Prefiller)->posted <= recv_depth })
 	}
+	:: d_step {
+		!closed && c_expr { (nfsrdma_credits_shortfall(C_CREDITS(Prefiller))) } ->
+		c_code {
+			u32 batch = nfsrdma_credits_batch(C_CREDITS(Prefiller));
+
+			now.empty_receives[Prefiller->me] += batch;
+			C_CREDITS(Prefiller)->posted += batch;
+		};
+		assert(c_expr { C_CREDITS(Prefiller)->posted <= recv_depth })
+	}
 	od
 }
 

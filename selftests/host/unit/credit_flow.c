@@ -30,7 +30,7 @@ struct side {
 	u32 sent, taken;
 
 	/* The test's own count of what the credits count. */
-	u32 unanswered, last_grant, working, answering, refusing, dropped;
+	u32 unanswered, last_grant, working, answering, refusing, dropped, doorbells;
 };
 
 static struct side sides[2];
@@ -45,11 +45,12 @@ static u32 free_receives(const struct side *side)
 
 static void refill(struct side *side)
 {
-	u32 count = nfsrdma_credits_shortfall(&side->credits);
+	u32 count = nfsrdma_credits_batch(&side->credits);
 
 	if (side->short_of_memory)
 		count = one_in(4) ? between(0, count) : 0;
 	side->credits.posted += count;
+	side->doorbells += !!count;
 	CHECK(side->credits.posted <= side->recv_depth);
 }
 
@@ -317,7 +318,34 @@ TEST(every_grant_leaves_room_for_64_calls)
 		settle();
 		CHECK(client->last_grant >= 64);
 	}
-	CHECK(server->credits.posted == 64 + NFSRDMA_RECV_SLACK);
+	CHECK(server->credits.posted < 64 + NFSRDMA_RECV_SLACK + NFSRDMA_RECV_BATCH);
+}
+
+TEST(one_doorbell_posts_the_receives_of_eight_rpcs)
+{
+	open_by_default();
+	for (u32 i = 0; i < 800; i++) {
+		CHECK(call(client));
+		settle();
+		CHECK(client->last_grant == 64);
+	}
+	CHECK(client->doorbells <= 101 && server->doorbells <= 101);
+	CHECK(client->credits.posted <= 10);
+}
+
+TEST(shared_receives_back_a_full_grant)
+{
+	struct end ends[] = { default_end(NFSRDMA_CLIENT), default_end(NFSRDMA_SERVER) };
+
+	ends[NFSRDMA_SERVER].device.srq_depth = 32767;
+	open_sides(ends);
+	CHECK(!server->doorbells);
+	for (u32 i = 0; i < 300; i++) {
+		CHECK(nfsrdma_credits_take_call(&server->credits, U32_MAX));
+		nfsrdma_credits_begin_reply(&server->credits);
+		CHECK(!nfsrdma_credits_batch(&server->credits));
+		CHECK(nfsrdma_credits_grant(&server->credits) == 128);
+	}
 }
 
 TEST(calls_that_get_no_reply_take_no_more_receives)
@@ -327,7 +355,8 @@ TEST(calls_that_get_no_reply_take_no_more_receives)
 	settle();
 	while (call(client))
 		CHECK(receive(server));
-	CHECK(server->working == 64 && server->credits.posted == NFSRDMA_RECV_SLACK);
+	CHECK(server->working == 64);
+	CHECK(server->credits.posted < NFSRDMA_RECV_SLACK + NFSRDMA_RECV_BATCH);
 }
 
 TEST(dropped_calls_do_not_shrink_the_window)

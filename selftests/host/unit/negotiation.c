@@ -285,3 +285,33 @@ TEST(expecting_less_ends_at_the_smallest_queues)
 		CHECK(failed.send_depth == 4 && failed.recv_depth == 4);
 	}
 }
+
+static u32 shared_depth(enum nfsrdma_role role, u32 sharing, bool iwarp, bool unsafe)
+{
+	struct nfsrdma_offer peer = { .ird = 1, .send_size = 4096, .recv_size = 4096 };
+	struct end end = default_end(role);
+
+	peer.has_private_data = true;
+	end.tunables.sharing = sharing;
+	end.device.srq_depth = 100;
+	end.device.srq_unsafe = unsafe;
+	end.device.iwarp = iwarp;
+	CHECK(!negotiate(&end, &peer));
+	if (!end.params.shared_depth)
+		return 0;
+
+	CHECK(end.params.shared_size == 9216 && end.params.offer.recv_size == 4096);
+	nfsrdma_shrink_limits(&end.device, &end.params);
+	CHECK(!end.device.srq_depth && end.device.queue_depth == default_end(role).device.queue_depth);
+	return end.params.shared_depth;
+}
+
+TEST(only_a_server_with_rnr_retries_shares_receives)
+{
+	CHECK(shared_depth(NFSRDMA_SERVER, NFSRDMA_SHARING_DEFAULT, false, false) == 100);
+	CHECK(shared_depth(NFSRDMA_SERVER, NFSRDMA_SHARING_ALWAYS, false, true) == 100);
+	CHECK(!shared_depth(NFSRDMA_SERVER, NFSRDMA_SHARING_DEFAULT, false, true));
+	CHECK(!shared_depth(NFSRDMA_SERVER, NFSRDMA_SHARING_ALWAYS, true, false));
+	CHECK(!shared_depth(NFSRDMA_SERVER, 0, false, false));
+	CHECK(!shared_depth(NFSRDMA_CLIENT, NFSRDMA_SHARING_ALWAYS, false, false));
+}
