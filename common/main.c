@@ -2,10 +2,13 @@
 /* nfsrdma_core.ko: what the client and the server both do. */
 #include <linux/module.h>
 
+#include <nfsrdma/compat.h>
+
 #include "conn/cm.h"
 #include "rpc/rpc.h"
 
 #define WORKQUEUE_FLAGS	(WQ_UNBOUND | WQ_MEM_RECLAIM)
+#define POLL_FLAGS	(NFSRDMA_WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM)
 
 static int __init nfsrdma_core_init(void)
 {
@@ -18,7 +21,7 @@ static int __init nfsrdma_core_init(void)
 						      WQ_MAX_ACTIVE);
 	if (!nfsrdma_handshake_workqueue)
 		goto destroy_workqueue;
-	nfsrdma_poll_workqueue = alloc_workqueue("nfsrdma-poll", WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	nfsrdma_poll_workqueue = alloc_workqueue("nfsrdma-poll", POLL_FLAGS, 0);
 	if (!nfsrdma_poll_workqueue)
 		goto destroy_handshake_workqueue;
 

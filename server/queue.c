@@ -157,3 +157,29 @@ struct call *queue_next(struct connection *connection, enum call_list list)
 	spin_unlock(&connection->lock);
 	return call;
 }
+
+/*
+ * Passes the calls of @list to @take, until that returns false. The credits bound the list.
+ * Several threads may be at it, but not where GSS Calls could overtake one that sleeps.
+ */
+void queue_drain(struct connection *connection, enum call_list list, bool (*take)(struct call *))
+{
+	bool more = true;
+
+	while (more && !list_empty(&connection->lists[list]) &&
+	       !nfsrdma_conn_failed(&connection->conn)) {
+		bool alone = READ_ONCE(connection->keeps_order);
+		struct call *call;
+
+		/* Pairs with the barrier below: whoever has the bit will see what we have added. */
+		smp_mb__before_atomic();
+		if (alone && test_and_set_bit(list, &connection->draining))
+			return;
+		call = queue_next(connection, list);
+		more = !call || take(call);
+		if (alone)
+			clear_bit_unlock(list, &connection->draining);
+		/* Pairs with the barrier above. */
+		smp_mb__after_atomic();
+	}
+}

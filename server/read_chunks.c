@@ -11,8 +11,8 @@ static void reads_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain
 		call_put(chain->owner);
 }
 
-/* With the connection entered. Takes @call, whose Reads are done. */
-static void finish(struct call *call)
+/* With the connection entered. Takes @call, whose Reads are done. Returns true. */
+static bool finish(struct call *call)
 {
 	struct connection *connection = call->connection;
 	struct nfsrdma_conn *conn = &connection->conn;
@@ -35,15 +35,13 @@ static void finish(struct call *call)
 		call_offer(call);
 	}
 	order_reads_end(connection);
+	return true;
 }
 
-/* With the connection entered. The credits bound the list. */
+/* With the connection entered. */
 void read_chunks_finish_fetched(struct connection *connection)
 {
-	struct call *call;
-
-	while ((call = queue_next(connection, CALLS_FETCHED)))
-		finish(call);
+	queue_drain(connection, CALLS_FETCHED, finish);
 }
 
 static int build_reads(struct call *call, struct list_head *chains)
@@ -120,10 +118,8 @@ static bool post_reads(struct call *call)
 	count_reads(call);
 
 	/* Chunks may be empty. */
-	if (list_empty(&chains)) {
-		finish(call);
-		return true;
-	}
+	if (list_empty(&chains))
+		return finish(call);
 	last = list_last_entry(&chains, struct nfsrdma_wr_chain, node);
 	last->signaled = true;
 	last->ends_transfer = true;
@@ -133,22 +129,20 @@ static bool post_reads(struct call *call)
 	return true;
 }
 
-/* With the connection entered. The credits bound the list. */
+/* With the connection entered. */
 void read_chunks_fetch_admitted(struct connection *connection)
 {
-	struct call *call;
-
-	while (!nfsrdma_conn_failed(&connection->conn) &&
-	       (call = queue_next(connection, CALLS_ADMITTED)))
-		if (!post_reads(call))
-			return;
+	queue_drain(connection, CALLS_ADMITTED, post_reads);
 }
 
 /* With the connection entered. Takes @call. The caller goes on to read_chunks_fetch_admitted(). */
 void read_chunks_fetch(struct call *call)
 {
+	bool in_order = !call->reassembly.kept || has_gss_credential(call->body.data);
+
+	if (in_order)
+		WRITE_ONCE(call->connection->keeps_order, true);
 	order_reads_begin(call->connection);
-	if (budget_admit(call, INBOUND, call->reassembly.sink_length,
-			 !call->reassembly.kept || has_gss_credential(call->body.data)))
+	if (budget_admit(call, INBOUND, call->reassembly.sink_length, in_order))
 		queue_add(call, CALLS_ADMITTED);
 }

@@ -185,6 +185,8 @@ struct connection {
 	u32 callback_count;
 	u32 callback_xids[NFSRDMA_CALLBACK_CREDITS];	/* those that await a Reply */
 
+	bool keeps_order;		/* it has had a Call that may be a GSS one */
+	unsigned long draining;		/* a bit for each list: see queue_drain() */
 	struct work_struct resume_work;	/* takes on the calls and Replies that had to wait */
 	struct budget_queue queues[DIRECTION_COUNT];
 
@@ -442,6 +444,7 @@ void queue_add(struct call *call, enum call_list list);
 void queue_resume(struct call *call, enum call_list list);
 void queue_retry(struct connection *connection);
 struct call *queue_next(struct connection *connection, enum call_list list);
+void queue_drain(struct connection *connection, enum call_list list, bool (*take)(struct call *));
 
 /* page_store.c */
 int page_stores_init(void);

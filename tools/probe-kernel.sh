@@ -48,6 +48,7 @@ READ_VECTOR|linux/sunrpc/svc.h|(void)sizeof(((struct svc_rqst *)0)->rq_vec)
 WRITE_VECTOR|linux/sunrpc/svc.h|(void)svc_fill_write_vector
 GSS_SEQUENCE_ARRAY|linux/sunrpc/xprt.h|(void)sizeof(((struct rpc_rqst *)0)->rq_seqnos)
 LOCKLESS_CALLBACK_LIST|linux/sunrpc/svc.h|lwq_init(&((struct svc_serv *)1)->sv_cb_list)
+WQ_PERCPU|linux/workqueue.h|(void)WQ_PERCPU
 END
 } >"$header.new"
 mv "$header.new" "$header"

@@ -47,7 +47,7 @@ struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 por
 		.iwarp = rdma_protocol_iwarp(ib, port),
 		.software = quirks & NFSRDMA_QUIRK_SOFTWARE,
 		/* A peer with the same driver would not survive the retry after an RNR NAK. */
-		.srq_unsafe = quirks & (NFSRDMA_QUIRK_NO_LAST_WQE |
+		.srq_unsafe = quirks & (NFSRDMA_QUIRK_SRQ_LOSES_RECEIVES |
 					NFSRDMA_QUIRK_RETRY_REPEATS_REG_MR),
 		.rounds_ord_up = quirks & NFSRDMA_QUIRK_ROUNDS_ORD_UP,
 	};

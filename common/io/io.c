@@ -50,7 +50,7 @@ void nfsrdma_io_drain(struct nfsrdma_conn *conn)
 	bool told, flushed;
 
 	/* The drain then follows the completion of the last shared Receive (IBTA, 10.3.1). */
-	told = io->shared && !(conn->quirks & NFSRDMA_QUIRK_NO_LAST_WQE) &&
+	told = io->shared && !(conn->quirks & NFSRDMA_QUIRK_SRQ_LOSES_RECEIVES) &&
 	       wait_event_timeout(io->flushed, READ_ONCE(io->last_wqe), FLUSH_TIMEOUT);
 	flushed = nfsrdma_sq_drain(conn);
 	flushed &= !!wait_event_timeout(io->flushed, !READ_ONCE(io->sq.draining) &&

@@ -150,7 +150,7 @@ void nfsrdma_shared_refill(struct nfsrdma_conn *conn);
 void nfsrdma_shared_consumed(struct nfsrdma_shared *shared);
 u32 nfsrdma_shared_posted(const struct nfsrdma_shared *shared);
 void nfsrdma_shared_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
-void nfsrdma_shared_trim(struct nfsrdma_conn *conn, unsigned long period);
+void nfsrdma_shared_tick(struct nfsrdma_conn *conn, unsigned long period);
 void nfsrdma_shared_leave(struct nfsrdma_conn *conn, u32 lost);
 void nfsrdma_shared_forget(struct nfsrdma_conn *conn);
 

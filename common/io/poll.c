@@ -83,6 +83,19 @@ static noinline bool poll_batch(struct nfsrdma_io *io)
 	return ib_req_notify_cq(cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0;
 }
 
+static void ask_again(struct nfsrdma_io *io)
+{
+	/* If it stands in, the role's threads are busy, and would only keep the rest waiting. */
+	if (current_work() == &io->poller.work) {
+		queue_work(io->poller.workqueue, &io->poller.work);
+		return;
+	}
+	/* Otherwise a tasklet would wait for ksoftirqd. */
+	local_bh_disable();
+	ask_for_poll(io);
+	local_bh_enable();
+}
+
 /**
  * nfsrdma_poll - run the handlers of the completions that have come, and then ->polled
  * @conn: the connection
@@ -101,12 +114,8 @@ void nfsrdma_poll(struct nfsrdma_conn *conn)
 		set_bit(POLL_PENDING, &poller->flags);
 	/* Whoever has found it running relies on this test. Both flags are in one word. */
 	clear_bit_unlock(POLL_RUNNING, &poller->flags);
-	if (test_bit(POLL_PENDING, &poller->flags)) {
-		/* Otherwise a tasklet would wait for ksoftirqd. */
-		local_bh_disable();
-		ask_for_poll(conn->io);
-		local_bh_enable();
-	}
+	if (test_bit(POLL_PENDING, &poller->flags))
+		ask_again(conn->io);
 	if (conn->ops->polled)
 		conn->ops->polled(conn);
 }

@@ -11,9 +11,8 @@
 
 #include "io.h"
 
-#define MAX_MEMBERS		64
-/* Receives that are posted for each member, on top of one connection's whole window. */
-#define RECEIVES_PER_MEMBER	2
+/* A queue that refuses Receives, and then delivers none for this long, has none. */
+#define REFUSAL_TIMEOUT	(5 * HZ)
 
 struct nfsrdma_shared {
 	struct kref ref;		/* each connection that has joined, until that is freed */
@@ -29,6 +28,8 @@ struct nfsrdma_shared {
 
 	spinlock_t lock;		/* process context; guards posting and the rest */
 	u32 depth, posted;
+	u32 batch;
+	unsigned long refused;		/* when, unless a Receive has come since; or zero */
 	struct list_head buffers;	/* all, until the last member has left */
 	struct list_head free;
 	u32 free_count;
@@ -105,6 +106,7 @@ void nfsrdma_shared_consumed(struct nfsrdma_shared *shared)
 {
 	spin_lock(&shared->lock);
 	shared->posted = nfsrdma_excess(shared->posted, 1);
+	shared->refused = 0;
 	spin_unlock(&shared->lock);
 }
 
@@ -117,11 +119,10 @@ u32 nfsrdma_shared_posted(const struct nfsrdma_shared *shared)
 static u32 shortfall(const struct nfsrdma_conn *conn)
 {
 	const struct nfsrdma_shared *shared = conn->io->shared;
-	u32 level = conn->params.credits + NFSRDMA_SHARED_BATCH +
-		    RECEIVES_PER_MEMBER * READ_ONCE(shared->members);
+	u32 level = conn->params.credits + NFSRDMA_SHARED_BATCH + READ_ONCE(shared->members);
 	u32 missing = nfsrdma_excess(min(level, shared->depth), shared->posted);
 
-	return missing >= min(shared->posted, NFSRDMA_SHARED_BATCH) ? missing : 0;
+	return missing >= min(shared->posted, shared->batch) ? missing : 0;
 }
 
 /* Posts the missing Receives that are free, and returns how many are still missing. */
@@ -146,11 +147,15 @@ static u32 post_free(struct nfsrdma_conn *conn)
 	shared->posted += posted;
 	shared->free_count -= posted;
 	shared->unused = min(shared->unused, shared->free_count);
-	/* The driver keeps the slots of Receives whose completions were lost. */
-	if (refused)
-		shared->depth = shared->posted;
-	if (!shared->depth)
-		WRITE_ONCE(shared->broken, true);
+	/*
+	 * It is full, of Receives that were given up for lost or of slots that truly are. Either
+	 * way each one that comes from now on is replaced at once.
+	 */
+	if (refused) {
+		shared->posted += missing - posted;
+		shared->batch = 1;
+		shared->refused = shared->refused ?: jiffies ?: 1;
+	}
 	spin_unlock(&shared->lock);
 	return refused ? 0 : missing - posted;
 }
@@ -184,13 +189,15 @@ static void take_free(struct nfsrdma_shared *shared, u32 count, struct list_head
 	}
 }
 
-/* From each member's tick. Frees what nobody has needed for @period. */
-void nfsrdma_shared_trim(struct nfsrdma_conn *conn, unsigned long period)
+/* From each member's tick. Also frees what nobody has needed for @period. */
+void nfsrdma_shared_tick(struct nfsrdma_conn *conn, unsigned long period)
 {
 	struct nfsrdma_shared *shared = conn->io->shared;
 	LIST_HEAD(dead);
 
 	spin_lock(&shared->lock);
+	if (shared->refused && jiffies - shared->refused >= REFUSAL_TIMEOUT)
+		WRITE_ONCE(shared->broken, true);
 	if (jiffies - shared->trimmed >= period) {
 		take_free(shared, shared->unused, &dead);
 		shared->unused = shared->free_count;
@@ -232,6 +239,7 @@ static struct nfsrdma_shared *create_queue(struct nfsrdma_conn *conn)
 	shared->ib = conn->io->ib;
 	shared->size = conn->params.shared_size;
 	shared->depth = conn->params.shared_depth;
+	shared->batch = NFSRDMA_SHARED_BATCH;
 	shared->trimmed = jiffies;
 	spin_lock_init(&shared->lock);
 	INIT_LIST_HEAD(&shared->buffers);
@@ -252,7 +260,7 @@ static struct nfsrdma_shared *find_queue(struct nfsrdma_conn *conn)
 
 	list_for_each_entry(shared, &queues, node) {
 		if (shared->ib == conn->io->ib && shared->size == conn->params.shared_size &&
-		    shared->members < MAX_MEMBERS && !READ_ONCE(shared->broken)) {
+		    shared->members < NFSRDMA_SHARED_MEMBERS && !READ_ONCE(shared->broken)) {
 			kref_get(&shared->ref);
 			return shared;
 		}

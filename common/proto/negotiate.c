@@ -161,6 +161,9 @@ static void agree_sharing(enum nfsrdma_role role, const struct nfsrdma_tunables 
 	/* Not this connection's own size, so that clients with smaller ones share too. */
 	params->shared_size = inline_size(tunables->recv_inline);
 	params->spare = params->credits;
+	/* A peer that ignores its credits can take all that is posted there. */
+	params->cq_depth = min(params->cq_depth + NFSRDMA_SHARED_BATCH + NFSRDMA_SHARED_MEMBERS,
+			       device->cq_depth);
 }
 
 /* The client announces one size for both directions, and encodes its Replies in one page. */

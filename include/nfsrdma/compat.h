@@ -21,6 +21,12 @@
 #define NFSRDMA_SYSCTL_END	{}
 #endif
 
+#ifdef HAVE_WQ_PERCPU
+#define NFSRDMA_WQ_PERCPU	WQ_PERCPU
+#else
+#define NFSRDMA_WQ_PERCPU	0
+#endif
+
 #ifdef HAVE_CONST_SYSCTL_HANDLER
 #define NFSRDMA_SYSCTL_CONST	const
 #else

@@ -40,8 +40,8 @@ enum nfsrdma_quirk {
 	NFSRDMA_QUIRK_ROUNDS_ORD_UP		= BIT(13),
 	/* It repeats an unanswered connect for minutes, and its queue pair cannot go before. */
 	NFSRDMA_QUIRK_CONNECT_LINGERS		= BIT(14),
-	/* Nothing shows that a failed queue pair has given its last shared Receive back. */
-	NFSRDMA_QUIRK_NO_LAST_WQE		= BIT(15),
+	/* A failed queue pair may keep a shared Receive, or never show that it has not. */
+	NFSRDMA_QUIRK_SRQ_LOSES_RECEIVES	= BIT(15),
 	/* It checks a shared Receive against the queue pair's protection domain, not the queue's. */
 	NFSRDMA_QUIRK_SRQ_NEEDS_SAME_PD		= BIT(16),
 };

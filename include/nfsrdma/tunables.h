@@ -131,6 +131,8 @@ struct nfsrdma_tunables {
 /* Receives that are posted with one doorbell: a connection's own, and shared ones. */
 #define NFSRDMA_RECV_BATCH		8U
 #define NFSRDMA_SHARED_BATCH		16U
+/* Connections at one shared queue. It holds one Receive for each, beside a window and a batch. */
+#define NFSRDMA_SHARED_MEMBERS		64U
 /* About twice what is posted there at the default credits, to replace those that get lost. */
 #define NFSRDMA_SHARED_DEPTH		511U
 

@@ -94,6 +94,5 @@ works_sharing() {
 start_realm
 export_fs tmpfs "$EXPORT" "$EXPORT_OPTIONS"
 add_on "$PROFILES" "I/O, READDIR, krb5i, a killed reader, a reconnect, teardown" works
-add_sharing_on mlx5-ib,mlx5-roce,mlx4,bnxt_re,hns,hfi1,ocrdma "the same, sharing Receives" \
-	works_sharing
+add_sharing_on mlx5-ib,mlx5-roce,mlx4,bnxt_re,hns,hfi1 "the same, sharing Receives" works_sharing
 run_cases

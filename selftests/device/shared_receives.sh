@@ -60,22 +60,19 @@ greedy_client() {
 	mount_nfs "vers=3,nolock,port=$((PORT + 1))" "$other"
 	mount_several 1
 	server_shares 1
+	mark_logs
 	start_io greedy "$MNT" --depth 128 --max 16K
-	since=$(epoch_ms)
 	start_io modest "$other" --depth 1 --max 4K
+	since=$(epoch_ms)
 	wait_until 30 waits_exceed $(($(rnr_waits) + 200))
 	io_advances modest
 	figure "longest delay of the other client, ms" "$(longest_stall modest "$since")" 5000
 	stop_io modest greedy
-	assert_eq "the connections that have ended" "$(ended_badly)" ""
+	assert_fails logged '^nfsrdma: '
 }
 
 waits_exceed() {
 	(($(rnr_waits) > $1))
-}
-
-ended_badly() {
-	status_records closed | grep -vE 'reason=(peer_)?closed ' || true
 }
 
 has_left() {
@@ -116,5 +113,5 @@ add_sharing_on mlx5-roce "a queue that takes no Receive is replaced" broken_queu
 add_sharing_on mlx5-roce "connections fail and come back under load" members_come_and_go
 add_sharing_on mlx5-roce "without a queue, a connection has Receives of its own" no_queue_to_be_had
 add_sharing_on mlx5-roce "the sysctl switches it off" switched_off
-add_sharing_on irdma-roce,qedr "it keeps Receives of its own" keeps_its_own
+add_sharing_on irdma-roce,qedr,ocrdma "it keeps Receives of its own" keeps_its_own
 run_cases
