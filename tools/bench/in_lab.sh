@@ -205,6 +205,8 @@ memory() {
 	check_mounts
 	sleep 3
 	memory_since idle "${before[@]}"
+	sleep 7
+	memory_since settled "${before[@]}"
 
 	exercise "randwrite-4k-q1024-$suffix" 4096
 	exercise "randread-64k-q512-$suffix" 1024

@@ -85,18 +85,30 @@ static int counters_show(struct seq_file *file, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(counters);
 
-static int __init offload_init(void)
+static int take_over(struct ib_device *candidate)
 {
-	device = device_name ? ib_device_get_by_name(device_name, RDMA_DRIVER_UNKNOWN) : NULL;
-	if (!device) {
-		pr_err("rdma_offload: name an rxe device, as in device=rxe0\n");
-		return -ENODEV;
-	}
+	if (device || !device_name || strcmp(dev_name(&candidate->dev), device_name))
+		return -EOPNOTSUPP;
+	device = candidate;
 	/* Only its memory is kept, so that it can still be deleted. */
 	get_device(&device->dev);
 	offload_driver = device->ops;
 	OPERATIONS(INSTALL)
-	ib_device_put(device);
+	return 0;
+}
+
+static int __init offload_init(void)
+{
+	struct ib_client client = { .name = KBUILD_MODNAME, .add = take_over };
+	int err = ib_register_client(&client);
+
+	if (err)
+		return err;
+	ib_unregister_client(&client);
+	if (!device) {
+		pr_err("rdma_offload: name an rxe device, as in device=rxe0\n");
+		return -ENODEV;
+	}
 	counters_file = debugfs_create_file(KBUILD_MODNAME, 0400, NULL, NULL, &counters_fops);
 	return 0;
 }

@@ -202,6 +202,7 @@ int offload_create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct ib_
 
 int offload_modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
+	bool fails = mask & IB_QP_STATE && attr->qp_state == IB_QPS_ERR;
 	struct offload_qp *qp;
 
 	spin_lock_irq(&offload_lock);
@@ -210,10 +211,11 @@ int offload_modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struc
 		qp->peer = attr->dest_qp_num;
 	if (qp && mask & IB_QP_RNR_RETRY)
 		qp->retries_for_ever = attr->rnr_retry == RNR_RETRY_FOR_EVER;
-	if (qp && mask & IB_QP_STATE && attr->qp_state == IB_QPS_ERR)
+	if (qp && fails)
 		offload_fail(qp);
 	spin_unlock_irq(&offload_lock);
-	return offload_driver.modify_qp(ib, attr, mask, udata);
+	/* Soft-RoCE would start a flush of its own, and spin for that at the destruction. */
+	return qp && fails ? 0 : offload_driver.modify_qp(ib, attr, mask, udata);
 }
 
 int offload_destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
