@@ -230,19 +230,19 @@ all_are_established() {
 
 # crowd LOAD...: each with more connections than the last, which stay.
 crowd() {
-	local load before mounted=0 figures start
+	local load empty mounted=0 figures start
 
 	set_up "$@"
 	cd "$TMP" || return
 	ln -s "$OFFLOAD_COUNTERS" counters
-	before=$(host_kernel_kib before)
+	empty=$(host_kernel_kib before)
 	for load; do
 		parse_load "$load"
-		mount_for_load "$mounted"
+		ALREADY_MOUNTED=$mounted mount_for_load
 		mounted=$CONNECTIONS
 		open_connections
 		sleep 8
-		figures="kib=$(($(host_kernel_kib "$load") - before))"
+		figures="kib=$(($(host_kernel_kib "$load") - empty))"
 		figures+=" status=$(instructions_of nfsrdma status)"
 		figures+=" top=$(instructions_of nfsrdma top --count 1 --interval 0.001)"
 		figures+=" metrics=$(instructions_of nfsrdma metrics)"

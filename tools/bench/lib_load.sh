@@ -33,7 +33,6 @@ parse_load() {
 		die "$1: over $NCONNECT connections take NFS 3 and a multiple of $NCONNECT"
 }
 
-# mount_for_load [CONNECTIONS_MOUNTED]
 # Mounts of one address and port share their connections, so each has its own port.
 mount_for_load() {
 	local options=proto=$PROTO,vers=$VERSION,nosharecache i
@@ -41,7 +40,7 @@ mount_for_load() {
 	options+=,nconnect=$((CONNECTIONS < NCONNECT ? CONNECTIONS : NCONNECT))
 	[[ $VERSION != 3 ]] || options+=,nolock
 	[[ $PATTERN != stat ]] || options+=,actimeo=0
-	for ((i = ${1:-0} / NCONNECT; i * NCONNECT < CONNECTIONS; i++)); do
+	for ((i = ${ALREADY_MOUNTED:-0} / NCONNECT; i * NCONNECT < CONNECTIONS; i++)); do
 		[[ -d $MOUNTS/$i ]] || mkdir "$MOUNTS/$i"
 		mount -t nfs -o "$options,retry=0,port=$((FIRST_PORT + i))" "$SOURCE" "$MOUNTS/$i"
 	done

@@ -80,7 +80,7 @@ LOAD_SETS["all"] = list(dict.fromkeys(load for each in LOAD_SETS.values() for lo
 MEASURES = (*INSTRUCTIONS, "serial", "crowd", "memory", "speed", "counts")
 
 # What "make bench" runs, the longest first: each measure's contenders and loads.
-DEFAULTS = {
+DEFAULTS: dict[str, tuple[list[str], list[str]]] = {
     "crowd": ([OURS], CROWD),
     "instructions": ([OURS, BASELINE], [*TARGETS, *_LARGE_FOLIOS]),
     "memory": ([OURS, "shared", BASELINE], []),

@@ -57,15 +57,16 @@ def _instructions(results: Results, measure: str) -> str:
         return (f"{figure.median / 1e3:,.1f}{_noise(figure)}"
                 + _times_baseline(results, measure, load, name))
 
-    return _by_contender(results, measure, f"Thousands of instructions per I/O, {_DEVICES[measure]} "
-                         f"({BASELINE} takes that many times as many)", cell)
+    return _by_contender(results, measure, "Thousands of instructions per I/O, "
+                         f"{_DEVICES[measure]} ({BASELINE} takes that many times as many)", cell)
 
 
 def _targets(results: Results) -> str:
     rows = [[load, f"{ratio:.3f}", f"{least}", "yes" if ratio >= least else "NO"]
             for load, least in TARGETS.items()
             if (ratio := results.ratio("instructions", load, OURS, BASELINE))]
-    return table("Targets, in instructions", ["Load", f"{BASELINE} / ours", "At least", "Met"], rows)
+    return table("Targets, in instructions", ["Load", f"{BASELINE} / ours", "At least", "Met"],
+                 rows)
 
 
 def _events(results: Results) -> str:

@@ -63,12 +63,40 @@ void offload_free(void *object)
 	}
 }
 
-#define OPERATIONS(X)									\
-	X(poll_cq) X(req_notify_cq) X(destroy_cq) X(create_srq) X(destroy_srq) X(create_qp)	\
-	X(modify_qp) X(destroy_qp) X(post_send) X(post_recv) X(post_srq_recv) X(alloc_mr)	\
-	X(dereg_mr) X(map_mr_sg)
-#define INSTALL(name)	WRITE_ONCE(device->ops.name, offload_##name);
-#define RESTORE(name)	WRITE_ONCE(device->ops.name, offload_driver.name);
+static const struct ib_device_ops offload_ops = {
+	.poll_cq	= offload_poll_cq,
+	.req_notify_cq	= offload_req_notify_cq,
+	.destroy_cq	= offload_destroy_cq,
+	.create_srq	= offload_create_srq,
+	.destroy_srq	= offload_destroy_srq,
+	.create_qp	= offload_create_qp,
+	.modify_qp	= offload_modify_qp,
+	.destroy_qp	= offload_destroy_qp,
+	.post_send	= offload_post_send,
+	.post_recv	= offload_post_recv,
+	.post_srq_recv	= offload_post_srq_recv,
+	.alloc_mr	= offload_alloc_mr,
+	.dereg_mr	= offload_dereg_mr,
+	.map_mr_sg	= offload_map_mr_sg,
+};
+
+static void install_ops(struct ib_device_ops *ops, const struct ib_device_ops *from)
+{
+	WRITE_ONCE(ops->poll_cq, from->poll_cq);
+	WRITE_ONCE(ops->req_notify_cq, from->req_notify_cq);
+	WRITE_ONCE(ops->destroy_cq, from->destroy_cq);
+	WRITE_ONCE(ops->create_srq, from->create_srq);
+	WRITE_ONCE(ops->destroy_srq, from->destroy_srq);
+	WRITE_ONCE(ops->create_qp, from->create_qp);
+	WRITE_ONCE(ops->modify_qp, from->modify_qp);
+	WRITE_ONCE(ops->destroy_qp, from->destroy_qp);
+	WRITE_ONCE(ops->post_send, from->post_send);
+	WRITE_ONCE(ops->post_recv, from->post_recv);
+	WRITE_ONCE(ops->post_srq_recv, from->post_srq_recv);
+	WRITE_ONCE(ops->alloc_mr, from->alloc_mr);
+	WRITE_ONCE(ops->dereg_mr, from->dereg_mr);
+	WRITE_ONCE(ops->map_mr_sg, from->map_mr_sg);
+}
 
 static int counters_show(struct seq_file *file, void *unused)
 {
@@ -93,7 +121,7 @@ static int take_over(struct ib_device *candidate)
 	/* Only its memory is kept, so that it can still be deleted. */
 	get_device(&device->dev);
 	offload_driver = device->ops;
-	OPERATIONS(INSTALL)
+	install_ops(&device->ops, &offload_ops);
 	return 0;
 }
 
@@ -116,7 +144,7 @@ static int __init offload_init(void)
 static void __exit offload_exit(void)
 {
 	debugfs_remove(counters_file);
-	OPERATIONS(RESTORE)
+	install_ops(&device->ops, &offload_driver);
 	put_device(&device->dev);
 	/* Management traffic may still be passing through our post and poll calls. */
 	synchronize_rcu_tasks();
