@@ -4,6 +4,8 @@
 
 #include "cm.h"
 
+#define HELD_PERIOD	(HZ / 4)
+
 static void report(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_ending ending = {
@@ -17,6 +19,33 @@ static void report(struct nfsrdma_conn *conn)
 		ending.cause.reason = NFSRDMA_PEER_CLOSED;
 	conn->ops->report(conn, &ending);
 	nfsrdma_status_closed(conn->cm->attr.net, conn, &ending);
+}
+
+/* The end of the teardown. Nobody waits for it but the device's removal, which also hurries it. */
+void nfsrdma_dispose_work(struct work_struct *work)
+{
+	struct nfsrdma_cm *cm = container_of(work, struct nfsrdma_cm, dispose_work.work);
+	struct nfsrdma_conn *conn = cm->conn;
+	unsigned int noio;
+
+	if (nfsrdma_queues_are_held(conn)) {
+		queue_delayed_work(nfsrdma_handshake_workqueue, &cm->dispose_work, HELD_PERIOD);
+		return;
+	}
+
+	noio = memalloc_noio_save();
+	nfsrdma_queues_destroy(conn);
+	if (conn->io->shared)
+		nfsrdma_shared_leave(conn, conn->io->lost_receives);
+	if (cm->pd)
+		ib_dealloc_pd(cm->pd);
+	if (cm->id)
+		rdma_destroy_id(cm->id);
+	nfsrdma_end_lingering(conn);
+	nfsrdma_device_detach(&cm->device);
+	put_net(cm->attr.net);
+	memalloc_noio_restore(noio);
+	nfsrdma_conn_put(conn);
 }
 
 /* Once a connection was established, this waits for the local device, and never for the peer. */
@@ -45,17 +74,13 @@ void nfsrdma_close_work(struct work_struct *work)
 	nfsrdma_conn_leave(conn);
 	wait_for_completion(&cm->unused);
 
-	nfsrdma_queues_destroy(conn);
+	nfsrdma_queues_fence(conn);
 	nfsrdma_io_release(conn);
 	nfsrdma_conn_move(conn, NFSRDMA_ON_RELEASED, NULL);
-
-	if (cm->pd)
-		ib_dealloc_pd(cm->pd);
-	if (cm->id)
-		rdma_destroy_id(cm->id);
-	nfsrdma_end_lingering(conn);
-	nfsrdma_device_detach(&cm->device);
-	put_net(cm->attr.net);
 	memalloc_noio_restore(noio);
-	nfsrdma_conn_put(conn);
+	/* A queue pair that is only reset may yet block, and writeback depends on this workqueue. */
+	if (conn->io->qp)
+		queue_delayed_work(nfsrdma_handshake_workqueue, &cm->dispose_work, 0);
+	else
+		nfsrdma_dispose_work(&cm->dispose_work.work);
 }

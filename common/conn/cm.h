@@ -7,7 +7,8 @@
  *  - the setup work takes the handshake a step further, and may block in a driver
  *    (connect.c, accept.c);
  *  - the notify work tells the role of each change, and is the connection's timer (notify.c);
- *  - the close work, which the notify work starts, is the only teardown (close.c).
+ *  - the close work, which the notify work starts, is the only teardown (close.c). It leaves
+ *    what may block in a driver to the dispose work.
  */
 #ifndef NFSRDMA_CM_H
 #define NFSRDMA_CM_H
@@ -42,6 +43,7 @@ struct nfsrdma_cm {
 	struct nfsrdma_device_limits limits;
 	struct nfsrdma_offer peer_offer;
 	bool connected;			/* the CM has said so, even if we then refused the offer */
+	bool device_leaves;
 	bool lingers;			/* it counts in host->lingering */
 
 	spinlock_t lock;		/* any context; guards conn->state and the two below */
@@ -54,6 +56,7 @@ struct nfsrdma_cm {
 	struct work_struct setup_work;
 	struct delayed_work notify_work;
 	struct work_struct close_work;
+	struct delayed_work dispose_work;
 
 	/* The notify work's own */
 	bool told_established, told_failed;
@@ -97,6 +100,8 @@ void nfsrdma_qp_event(struct ib_event *event, void *context);
 struct nfsrdma_cause nfsrdma_queues_create(struct nfsrdma_conn *conn,
 					   const struct nfsrdma_offer *peer);
 void nfsrdma_queues_stop(struct nfsrdma_conn *conn);
+void nfsrdma_queues_fence(struct nfsrdma_conn *conn);
+bool nfsrdma_queues_are_held(struct nfsrdma_conn *conn);
 void nfsrdma_queues_destroy(struct nfsrdma_conn *conn);
 
 /* keepalive.c */
@@ -113,6 +118,7 @@ static inline unsigned long nfsrdma_keepalive_period(const struct nfsrdma_conn *
 void nfsrdma_check_local_address(struct nfsrdma_conn *conn);
 void nfsrdma_notify_work(struct work_struct *work);
 void nfsrdma_close_work(struct work_struct *work);
+void nfsrdma_dispose_work(struct work_struct *work);
 void nfsrdma_show_conn(struct seq_file *file, struct nfsrdma_record *record);
 
 #endif /* NFSRDMA_CM_H */

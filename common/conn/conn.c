@@ -40,6 +40,7 @@ int nfsrdma_conn_init(struct nfsrdma_conn *conn, const struct nfsrdma_conn_ops *
 	init_completion(&cm->unused);
 	INIT_DELAYED_WORK(&cm->notify_work, nfsrdma_notify_work);
 	INIT_WORK(&cm->close_work, nfsrdma_close_work);
+	INIT_DELAYED_WORK(&cm->dispose_work, nfsrdma_dispose_work);
 
 	/* One reference for the caller, and one for the close work. */
 	kref_init(&cm->ref);

@@ -44,8 +44,10 @@ EXPORT_SYMBOL_GPL(nfsrdma_conn_setting_up);
 
 static void device_removing(struct nfsrdma_device_user *user)
 {
-	nfsrdma_conn_fail(container_of(user, struct nfsrdma_cm, device)->conn,
-			  NFSRDMA_DEVICE_REMOVED);
+	struct nfsrdma_cm *cm = container_of(user, struct nfsrdma_cm, device);
+
+	WRITE_ONCE(cm->device_leaves, true);
+	nfsrdma_conn_fail(cm->conn, NFSRDMA_DEVICE_REMOVED);
 }
 
 /* The queue pair may outlast a short outage, so the role decides whether to wait for that. */

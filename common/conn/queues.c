@@ -117,20 +117,43 @@ void nfsrdma_queues_stop(struct nfsrdma_conn *conn)
 		nfsrdma_io_drain(conn);
 }
 
-/* Afterwards the device touches none of our memory, and no handler runs. */
+/* Does nothing the second time. */
 void nfsrdma_queues_destroy(struct nfsrdma_conn *conn)
 {
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
-	struct ib_qp *qp = conn->io->qp;
-
-	if (!qp)
+	if (!conn->io->qp)
 		return;
-	nfsrdma_cq_stop(conn);
-	/* Reset the queue pair so that it takes no more packets, and wait for running softirqs. */
-	if (conn->quirks & NFSRDMA_QUIRK_QP_USED_AFTER_DESTROY) {
-		ib_modify_qp(qp, &attr, IB_QP_STATE);
-		synchronize_rcu();
-	}
 	rdma_destroy_qp(conn->cm->id);
 	nfsrdma_cq_destroy(conn);
+	conn->io->qp = NULL;
+}
+
+/* Afterwards the device touches none of our memory, and no handler runs. */
+void nfsrdma_queues_fence(struct nfsrdma_conn *conn)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
+
+	if (!conn->io->qp)
+		return;
+	nfsrdma_cq_stop(conn);
+	/* Once reset it takes no packets, but softirqs may still be running. */
+	if (conn->quirks & NFSRDMA_QUIRK_PACKETS_HOLD_QP &&
+	    !ib_modify_qp(conn->io->qp, &attr, IB_QP_STATE))
+		synchronize_rcu();
+	else
+		nfsrdma_queues_destroy(conn);
+}
+
+/* An interface that is down may keep the packets that it has sent, as virtio-net does. */
+bool nfsrdma_queues_are_held(struct nfsrdma_conn *conn)
+{
+	struct net_device *netdev;
+	bool held;
+
+	if (!conn->io->qp || READ_ONCE(conn->cm->device_leaves))
+		return false;
+	rcu_read_lock();
+	netdev = dev_get_by_index_rcu(conn->cm->attr.net, conn->ifindex);
+	held = netdev && !netif_running(netdev);
+	rcu_read_unlock();
+	return held;
 }

@@ -61,7 +61,7 @@ void nfsrdma_io_drain(struct nfsrdma_conn *conn)
 		io->lost_receives = !told;
 }
 
-/* With the queue pair gone and nobody entered: gives all memory back, the role's included. */
+/* With the queue pair fenced and nobody entered: gives all memory back, the role's included. */
 void nfsrdma_io_release(struct nfsrdma_conn *conn)
 {
 	nfsrdma_bounce_leave(conn->io);
@@ -71,7 +71,5 @@ void nfsrdma_io_release(struct nfsrdma_conn *conn)
 	conn->ops->release(conn);
 	nfsrdma_buffers_release(conn);
 	nfsrdma_pools_shrink(conn, true);
-	if (conn->io->shared)
-		nfsrdma_shared_leave(conn, conn->io->lost_receives);
 	WARN_ON_ONCE(atomic_read(&conn->io->mappings));
 }

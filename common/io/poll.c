@@ -168,6 +168,7 @@ int nfsrdma_cq_create(struct nfsrdma_conn *conn, void (*event_handler)(struct ib
 void nfsrdma_cq_stop(struct nfsrdma_conn *conn)
 {
 	set_bit(POLL_STOPPED, &conn->io->poller.flags);
+	tasklet_kill(&conn->io->poller.wake);
 	flush_work(&conn->io->poller.work);
 }
 

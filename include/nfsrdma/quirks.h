@@ -18,8 +18,8 @@ enum nfsrdma_quirk {
 	NFSRDMA_QUIRK_RETRY_REPEATS_REG_MR	= BIT(2),
 	/* An RDMA Read whose response comes out of sequence completes as a success, half done. */
 	NFSRDMA_QUIRK_PARTIAL_READ_SUCCEEDS	= BIT(3),
-	/* The receive path can still use a queue pair when ib_destroy_qp() has returned. */
-	NFSRDMA_QUIRK_QP_USED_AFTER_DESTROY	= BIT(4),
+	/* Packets use their queue pair. Its destruction waits for them, and then goes on anyway. */
+	NFSRDMA_QUIRK_PACKETS_HOLD_QP		= BIT(4),
 	/* A CM message that cannot be sent fails QP1 for good, and so every later handshake. */
 	NFSRDMA_QUIRK_SEND_ERROR_FAILS_QP1	= BIT(5),
 	/* A Send that overflows our Receive shows as IB_WC_LOC_QP_OP_ERR. */

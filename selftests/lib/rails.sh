@@ -36,10 +36,9 @@ defer on_both host_further_rails host_mend_link
 
 # A failure is END:KIND.  The client's or the server's end of the rail drops all that it
 # sends, or loses its port, its device or its address.  With both:drop, both drop.
+# With client:stuck, its packets stay in its queue.
 RAIL_FAILURES=(both:drop client:port server:drop client:device client:drop server:port
 	server:device client:address server:address)
-# That Soft-RoCE frees a queue pair whose packets a port that is down still holds, and crashes.
-[[ $NFSRDMA_PROVIDER/$(uname -r) != rxe/6.1.* ]] || RAIL_FAILURES=({both,server,client}:drop)
 
 # host_address_of RAIL client|server
 host_address_of() {
@@ -50,6 +49,7 @@ host_address_of() {
 host_break() {
 	case $3 in
 	drop) host_rail_netem "$1" loss 100% ;;
+	stuck) tc qdisc add dev "${NETDEVS[$1]}" parent 1:1 tbf rate 8bit burst 10k limit 1m ;;
 	port) ip link set "${NETDEVS[$1]}" down ;;
 	device) rdma link delete "$NFSRDMA_PROVIDER$1" ;;
 	address) ip address delete "$(host_address_of "$1" "$2")" dev "${NETDEVS[$1]}" ;;
@@ -71,6 +71,7 @@ host_revive_rail() {
 host_mend() {
 	case $3 in
 	drop) host_rail_netem "$1" ;;
+	stuck) tc qdisc delete dev "${NETDEVS[$1]}" root && host_rail_netem "$1" ;;
 	port) ip link set "${NETDEVS[$1]}" up ;;
 	address) ip address replace "$(host_address_of "$1" "$2")" dev "${NETDEVS[$1]}" ;;
 	esac

@@ -82,6 +82,26 @@ pauses_briefly() {
 	stop_io load
 }
 
+has_backlog() {
+	[[ $(tc -s qdisc show dev "$1") =~ backlog\ [1-9] ]]
+}
+
+# A queue alone passes for a slow link, so the connection is ended from outside.
+packets_are_stuck() {
+	local since
+
+	mount_afresh vers=3,nolock
+	patiently rail_is 1 idle
+	start_io load "$MNT" --depth 1 --max 4K
+	break_rail 0 client:stuck
+	patiently has_backlog "${NETDEVS[0]}"
+	since=$(epoch_ms)
+	force_disconnect
+	io_advances load
+	figure "the pause, ms" "$(longest_stall load "$since")" "$(by_speed 15000 5000)"
+	stop_io load
+}
+
 # Nothing tells the two rails apart, so neither is given up before the peer timeout.
 a_pause_of_all_rails_costs_none() {
 	mount_afresh vers=3,nolock
@@ -207,6 +227,10 @@ admit_only_the_client
 serve tmpfs
 add_case "NFS 3, 4.0 and 4.2 outlast $NFSRDMA_RAIL_FAILURES rail failures" outlasts_failures
 # The benchmark holds these to their targets.  Here the host may be busy with other guests.
+# Soft-RoCE waits for them as it destroys a queue pair.  That of Linux 6.1 gives up, and crashes.
+if [[ $(uname -r) != 6.1.* ]]; then
+	add_case "packets that are stuck on a rail delay no failover" packets_are_stuck
+fi
 for failure in $(by_effort both:drop "${RAIL_FAILURES[*]}"); do
 	add_case "a short pause, and back: $failure" pauses_briefly "$failure" 3000
 done

@@ -195,6 +195,7 @@ static void abandon_queue(struct shim_queue *queue)
 {
 	if (queue->cq)
 		queue->cq->owed -= queue->used;
+	queue->used = 0;
 }
 
 /* With shim_lock. */
@@ -269,6 +270,12 @@ static int check_modify(struct shim_qp *tracked, const struct ib_qp_attr *attr, 
 
 	if ((mask & IB_QP_STATE) && attr->qp_state == IB_QPS_ERR) {
 		tracked->failed = true;
+		return 0;
+	}
+	if ((mask & IB_QP_STATE) && attr->qp_state == IB_QPS_RESET) {
+		abandon_queue(&tracked->send);
+		abandon_queue(&tracked->recv);
+		shim_keys_orphaned(tracked->qp);
 		return 0;
 	}
 	if (mask & IB_QP_TIMEOUT)
