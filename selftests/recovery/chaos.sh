@@ -302,7 +302,9 @@ has_recovered() {
 	done
 }
 
+# Making a device anew can take the debug kernel most of a minute, which is not the mount's.
 await_recovery() {
+	on_both host_revive_devices
 	patiently has_recovered "$(epoch_ms)"
 }
 
