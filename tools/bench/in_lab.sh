@@ -53,10 +53,13 @@ host_is_running() {
 	[[ -d /sys/module/${module[$1]} ]] || fail "$HOSTNAME has not loaded ${module[$1]}"
 }
 
+# make_quiet_device MEASURE
 # A lone guest counts instructions, so it needs no emulated adapter, and should have
-# the CRC-32 that a real host would: rxe checksums every packet.
+# the CRC-32 that a real host would: rxe checksums every packet.  The newest kernel has
+# that built in.
 make_quiet_device() {
-	modprobe -a crc32-pclmul dummy
+	[[ $1 == newest ]] || modprobe crc32-pclmul
+	modprobe dummy
 	ip -batch - <<-EOF
 		address flush dev eth0
 		link set eth0 down
@@ -318,7 +321,7 @@ serial() {
 	done
 }
 
-two_hosts || make_quiet_device
+two_hosts || make_quiet_device "$1"
 [[ $BENCH_DEVICE != adapter ]] || make_adapter
 case $1 in
 instructions | newest | soft-roce | speed)
