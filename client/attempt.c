@@ -69,6 +69,7 @@ static void note_failure(struct client_path *path, struct nfsrdma_cause cause)
 	path_note_failure(path, cause, true);
 	if (transport_has_link(transport))
 		return;
+	health_note_failure(path, cause);
 
 	/* No join will do, as where addresses are translated. That must not lock the mount out. */
 	if ((cause.reason == NFSRDMA_WRONG_PROOF || cause.reason == NFSRDMA_REPLAYED_JOIN) &&
@@ -193,6 +194,7 @@ static void adopt(struct client_path *path, struct link *link)
 		WRITE_ONCE(transport->callback_size, params->callback_size);
 	}
 	link_adopt(link, transport);
+	health_note_link(transport);
 	greet(link, further);
 }
 

@@ -67,6 +67,10 @@ struct client_rpc {
 	struct in6_addr source;
 	unsigned long detached;
 
+	/* Under xprt.reserve_lock. The fields above are zero in a free slot. */
+	struct list_head taken_node;
+	unsigned long taken;
+
 	/* The rest of the slot, which holds the heads and tails of most RPCs. */
 	u8 buffer[] __aligned(ARCH_DMA_MINALIGN);
 };
@@ -149,12 +153,30 @@ enum transport_event {
 	EVENT_DEVICE,
 };
 
+/* See health.c. Changing it takes both of the transport's locks. */
+struct health {
+	struct nfsrdma_record record;
+	enum { HEALTH_UNCONNECTED, HEALTH_UP, HEALTH_DOWN } state;
+	time64_t since;
+	struct nfsrdma_cause cause;	/* of its not being up */
+	bool interrupted;		/* so its next link counts as a reconnect */
+	u32 reconnects;
+};
+
+/* A transport's RPCs that have a slot. The times are in jiffies, and zero if there is none. */
+struct waiters {
+	u32 count;
+	unsigned long oldest;
+	unsigned long unanswered;	/* how long they have waited since any got a Reply */
+};
+
 struct transport {
 	struct rpc_xprt xprt;		/* first, for xprt_alloc() */
 	struct nfsrdma_tunables tunables;
 	bool multipath;
 	char name[NFSRDMA_NAME_LENGTH + 1];	/* as mounted; sunrpc frees its copy too soon */
 	struct list_head node;		/* see rules.c */
+	struct health health;
 	unsigned long events;
 	struct delayed_work upkeep;
 	struct delayed_work queue_work;
@@ -206,6 +228,8 @@ struct transport {
 	/* See slots.c. */
 	u32 slots[CLASS_COUNT];
 	struct rpc_wait_queue other_backlog;
+	struct list_head taken_slots;	/* oldest first */
+	unsigned long last_answer;
 
 	/* From the latest first link, for those who cannot wait for one. */
 	u32 callback_credits;
@@ -562,6 +586,13 @@ void path_note_failure(struct client_path *path, struct nfsrdma_cause cause, boo
 void path_show_address(struct seq_file *file, enum nfsrdma_key key,
 		       const struct sockaddr_storage *address);
 
+/* health.c */
+int health_init(struct transport *transport);
+void health_exit(struct transport *transport);
+void health_note_link(struct transport *transport);
+void health_note_ending(struct transport *transport, struct nfsrdma_cause cause);
+void health_note_failure(struct client_path *path, struct nfsrdma_cause cause);
+
 /* queue.c */
 void queue_init(struct transport *transport);
 int queue_call(struct transport *transport, struct client_rpc *rpc);
@@ -636,6 +667,7 @@ unsigned int backchannel_slots(struct rpc_xprt *xprt);
 /* slots.c */
 int slots_init(struct transport *transport);
 void slots_resize(struct transport *transport);
+struct waiters slots_waiters(struct transport *transport);
 void slots_trim(struct transport *transport);
 int slots_alloc_buffer(struct rpc_task *task);
 void slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task);

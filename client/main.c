@@ -3,6 +3,8 @@
 #include <linux/module.h>
 #include <net/genetlink.h>
 
+#include <nfsrdma/version.h>
+
 #include "client.h"
 
 static struct ctl_table_header *sysctls;
@@ -67,4 +69,5 @@ module_init(client_init);
 module_exit(client_exit);
 
 MODULE_DESCRIPTION("nfsrdma: the RPC-over-RDMA client transport");
+MODULE_VERSION(NFSRDMA_RELEASE);
 MODULE_LICENSE("GPL");

@@ -28,6 +28,8 @@ int slots_init(struct transport *transport)
 	struct rpc_xprt *xprt = &transport->xprt;
 
 	rpc_init_priority_wait_queue(&transport->other_backlog, "xprt_backlog");
+	INIT_LIST_HEAD(&transport->taken_slots);
+	transport->last_answer = jiffies;
 	xprt->min_reqs = min(transport->tunables.credits, RESERVED_SLOTS);
 	for (; xprt->num_reqs < xprt->min_reqs; xprt->num_reqs++) {
 		struct client_rpc *rpc = kzalloc(SLOT_SIZE, GFP_KERNEL);
@@ -103,8 +105,12 @@ void slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task)
 	}
 	transport->slots[class]++;
 	rpc = take_slot(xprt);
-	if (!rpc)
+	if (rpc) {
+		rpc->taken = jiffies;
+		list_add_tail(&rpc->taken_node, &transport->taken_slots);
+	} else {
 		give_back(transport, class);
+	}
 	spin_unlock(&xprt->reserve_lock);
 
 	task->tk_status = rpc ? 0 : -ENOMEM;
@@ -126,14 +132,36 @@ int slots_alloc_buffer(struct rpc_task *task)
 
 void slots_free(struct rpc_xprt *xprt, struct rpc_rqst *rqst)
 {
+	struct transport *transport = to_transport(xprt);
+	bool answered = rqst->rq_reply_bytes_recvd;
 	struct client_rpc *rpc = to_rpc(rqst);
 	enum rpc_class class = rpc->class;
 
-	memset(rpc, 0, sizeof(*rpc));
+	memset(rpc, 0, offsetof(struct client_rpc, taken_node));
 	spin_lock(&xprt->reserve_lock);
-	give_back(to_transport(xprt), class);
+	if (answered)
+		transport->last_answer = jiffies;
+	list_del(&rpc->taken_node);
+	give_back(transport, class);
 	list_add(&rqst->rq_list, &xprt->free);
 	spin_unlock(&xprt->reserve_lock);
+}
+
+/* An RPC keeps its slot through every resend, so the oldest slot is the oldest request. */
+struct waiters slots_waiters(struct transport *transport)
+{
+	struct waiters waiters = {};
+	struct client_rpc *oldest;
+
+	spin_lock(&transport->xprt.reserve_lock);
+	oldest = list_first_entry_or_null(&transport->taken_slots, struct client_rpc, taken_node);
+	if (oldest) {
+		waiters.count = transport->slots[CLASS_DATA] + transport->slots[CLASS_OTHER];
+		waiters.oldest = jiffies - oldest->taken;
+		waiters.unanswered = min(waiters.oldest, jiffies - transport->last_answer);
+	}
+	spin_unlock(&transport->xprt.reserve_lock);
+	return waiters;
 }
 
 /* Every few seconds. Frees half of the spare slots, so that a steady load allocates few anew. */

@@ -40,6 +40,7 @@ static void note_ending(struct link *link)
 	link->ending_noted = true;
 	link->path->tried = true;
 	pace_note_ending(link, cause.reason);
+	health_note_ending(transport, cause);
 	if (link->use == USE_MAIN)
 		transport->last_path = link->path->record.id;
 	if (cause.reason == NFSRDMA_CLOSED)

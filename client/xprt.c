@@ -83,6 +83,7 @@ static void free_transport(struct transport *transport)
 {
 	struct client_path *path, *next;
 
+	health_exit(transport);
 	/* The mounted path goes last, as the others' records name it. */
 	list_for_each_entry_safe_reverse(path, next, &transport->paths, node)
 		path_destroy(path);
@@ -146,7 +147,7 @@ static int init_transport(struct transport *transport, const struct nfsrdma_tuna
 	INIT_LIST_HEAD(&transport->links);
 	queue_init(transport);
 	upkeep_init(transport);
-	return slots_init(transport);
+	return slots_init(transport) ?: health_init(transport);
 }
 
 static struct rpc_xprt *transport_setup(struct xprt_create *args)

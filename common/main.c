@@ -3,6 +3,7 @@
 #include <linux/module.h>
 
 #include <nfsrdma/compat.h>
+#include <nfsrdma/version.h>
 
 #include "conn/cm.h"
 #include "rpc/rpc.h"
@@ -73,4 +74,5 @@ module_init(nfsrdma_core_init);
 module_exit(nfsrdma_core_exit);
 
 MODULE_DESCRIPTION("nfsrdma: the core of the RPC-over-RDMA client and server");
+MODULE_VERSION(NFSRDMA_RELEASE);
 MODULE_LICENSE("GPL");

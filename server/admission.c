@@ -65,7 +65,7 @@ static enum nfsrdma_reason open_transport(struct request *request, struct group 
 	transport->origin.server = request->origin.server;
 	if (group)
 		group_attach(group, transport);
-	backlog_add(request->listener, transport);
+	transport_open(transport, request->listener);
 	admission->transport = transport;
 	return NFSRDMA_OK;
 }
@@ -79,6 +79,8 @@ static enum nfsrdma_reason join_group(struct request *request, struct group *gro
 		return NFSRDMA_WRONG_PROOF;
 	if (!nfsrdma_serial_spend(&group->serials, request->join.serial))
 		return NFSRDMA_REPLAYED_JOIN;
+	if (ban_refuses(request->listener->xprt.xpt_net, &group->origin.client))
+		return NFSRDMA_BANNED;
 
 	answer->type = NFSRDMA_JOIN_ADMITTED;
 	answer->key.id = group->key.id;
@@ -102,6 +104,8 @@ static enum nfsrdma_reason decide(struct request *request, struct admission *adm
 		return join_group(request, group, admission);
 	if (request->join.type == NFSRDMA_JOIN_REQUEST)
 		return NFSRDMA_UNKNOWN_GROUP;
+	if (ban_refuses(request->listener->xprt.xpt_net, &request->origin.client))
+		return NFSRDMA_BANNED;
 
 	group = request->group;
 	reason = open_transport(request, group, admission);

@@ -4,18 +4,6 @@
 
 #include "server.h"
 
-static void init_client(struct nfsrdma_host *host)
-{
-	struct client *client = to_client(host);
-
-	for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
-		INIT_LIST_HEAD(&client->shares[direction].queues);
-		INIT_LIST_HEAD(&client->shares[direction].node);
-	}
-	spin_lock_init(&client->lock);
-	INIT_LIST_HEAD(&client->copies);
-}
-
 static void connection_introduce(struct nfsrdma_conn *conn, struct nfsrdma_join *join)
 {
 	*join = to_connection(conn)->answer;
@@ -85,8 +73,10 @@ static void connection_release(struct nfsrdma_conn *conn)
 	/* After these, no other connection hands this one a call. */
 	if (conn->host)
 		budget_withdraw(connection, &unserved);
-	if (connection->client)
+	if (connection->client) {
 		duplicates_withdraw(connection, &unserved);
+		client_leave(connection);
+	}
 	cancel_work_sync(&connection->resume_work);
 	queue_withdraw(connection, &unserved);
 
@@ -116,7 +106,7 @@ static const struct nfsrdma_conn_ops conn_ops = {
 	.role = NFSRDMA_SERVER,
 	.gfp = SERVER_GFP,
 	.host_size = sizeof(struct client),
-	.init_host = init_client,
+	.init_host = client_init,
 	.introduce = connection_introduce,
 	.established = connection_established,
 	.failed = connection_failed,
@@ -180,7 +170,10 @@ int connection_accept(struct net *net, const struct admission *admission, struct
 	connection->transport = admission->transport;
 	connection->answer = admission->answer;
 	host = nfsrdma_host_get(conn, &admission->transport->origin.client);
-	connection->client = host ? to_client(host) : NULL;
+	if (host) {
+		connection->client = to_client(host);
+		client_enter(connection);
+	}
 
 	/* The answer waits for this handler to return, so a failure here still forestalls it. */
 	nfsrdma_accept(conn, id, request);

@@ -49,8 +49,10 @@ bool duplicates_enter(struct call *call)
 
 	spin_lock(&client->lock);
 	first = !nfsrdma_conn_failed(&call->connection->conn) && !has_original(client, call);
-	if (first)
+	if (first) {
+		call->dispatched = jiffies;
 		hash_add(client->running, &call->running, call->header.xid);
+	}
 	spin_unlock(&client->lock);
 	return first;
 }

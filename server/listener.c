@@ -39,7 +39,9 @@ static int take_request(struct listener *listener, struct rdma_cm_id *id,
 		transport_put(admission.transport);
 		cause.reason = NFSRDMA_NO_MEMORY;
 	}
-	nfsrdma_log_cause("cannot take a connection from", &id->route.addr.dst_addr, cause);
+	/* A ban is logged once, as it begins, and its record counts the refusals. */
+	if (cause.reason != NFSRDMA_BANNED)
+		nfsrdma_log_cause("cannot take a connection from", &id->route.addr.dst_addr, cause);
 	nfsrdma_reject(id, cause.reason);
 	/* An error makes the connection manager destroy @id. */
 	return -EBUSY;

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* svcrdma.ko: nfsd's "rdma" transport. */
 #include <linux/module.h>
+#include <net/genetlink.h>
+
+#include <nfsrdma/version.h>
 
 #include "server.h"
 
@@ -17,6 +20,12 @@ static int __init server_init(void)
 	error = page_stores_init();
 	if (error)
 		goto destroy_workqueue;
+	error = bans_init();
+	if (error)
+		goto exit_page_stores;
+	error = genl_register_family(&netlink_family);
+	if (error)
+		goto exit_bans;
 	sysctls = server_sysctl_register();
 	error = sysctls ? xprt_register_transport(&backchannel_class) : -EEXIST;
 	if (error)
@@ -30,8 +39,12 @@ unregister_callbacks:
 	xprt_unregister_transport(&backchannel_class);
 exit_sysctl:
 	unregister_sysctl_table(sysctls);
-	page_stores_exit();
 	pr_err("cannot register the server (error %d); if rpcrdma is loaded, unload it\n", error);
+	genl_unregister_family(&netlink_family);
+exit_bans:
+	bans_exit();
+exit_page_stores:
+	page_stores_exit();
 destroy_workqueue:
 	destroy_workqueue(server_workqueue);
 	return error;
@@ -42,6 +55,8 @@ static void __exit server_exit(void)
 	svc_unreg_xprt_class(&transport_class);
 	xprt_unregister_transport(&backchannel_class);
 	unregister_sysctl_table(sysctls);
+	genl_unregister_family(&netlink_family);
+	bans_exit();
 	page_stores_exit();
 	destroy_workqueue(server_workqueue);
 }
@@ -50,4 +65,5 @@ module_init(server_init);
 module_exit(server_exit);
 
 MODULE_DESCRIPTION("nfsrdma: the RPC-over-RDMA server transport");
+MODULE_VERSION(NFSRDMA_RELEASE);
 MODULE_LICENSE("GPL");

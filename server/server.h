@@ -13,6 +13,7 @@
 #include <nfsrdma/compat.h>
 #include <nfsrdma/map.h>
 #include <nfsrdma/message.h>
+#include <nfsrdma/netlink.h>
 #include <nfsrdma/rails.h>
 #include <nfsrdma/reassembly.h>
 
@@ -69,12 +70,18 @@ struct budget_queue {
 	struct list_head node;
 };
 
+#define CLIENT_COUNTERS	4
+
 /* One address. Its budgets serve the connections from it, and the rest those that nfsd sees so. */
 struct client {
 	struct nfsrdma_host host;	/* first, for the core */
 	struct share shares[DIRECTION_COUNT];
 
-	spinlock_t lock;		/* guards the two below; nests outside a connection's */
+	struct nfsrdma_record record;
+
+	spinlock_t lock;		/* guards this block; nests outside a connection's */
+	struct list_head connections;	/* until their teardown */
+	u64 counts[CLIENT_COUNTERS];	/* of those that have gone */
 	DECLARE_HASHTABLE(running, 6);	/* calls that nfsd has, by XID */
 	struct list_head copies;	/* calls that wait for one of those to end */
 
@@ -137,6 +144,8 @@ struct transport {
 	u32 callback_size;		/* of its latest connection */
 
 	/* Under transports_lock */
+	struct list_head open_node;	/* from its admission until it is closed */
+	const struct net *net;		/* only compared */
 	struct listener *listener;	/* while it is in that one's backlog */
 	struct list_head backlog_node;
 	struct group *group;
@@ -161,6 +170,7 @@ struct connection {
 	struct nfsrdma_conn conn;
 	struct transport *transport;	/* a reference */
 	struct client *client;		/* a reference, to that of the transport's address */
+	struct list_head of_client;
 	struct net *net;		/* until teardown */
 	struct nfsrdma_join answer;
 	u32 bulk_limit;
@@ -228,6 +238,7 @@ struct call {
 		u32 cost[DIRECTION_COUNT];	/* what it holds of the budgets, or waits for */
 		u32 turn;			/* while following: the reads_ended it waits for */
 		struct hlist_node running;
+		unsigned long dispatched;	/* while running */
 		unsigned long restart_due;	/* while discarded */
 		unsigned int discards;
 		bool stub_lent;
@@ -329,6 +340,9 @@ static inline bool has_gss_credential(const __be32 *words)
 /* listener.c */
 extern struct svc_xprt_class transport_class;
 
+/* netlink.c */
+extern struct genl_family netlink_family;
+
 /* admission.c */
 enum nfsrdma_reason admit(struct listener *listener, const struct rdma_cm_id *id,
 			  const struct rdma_conn_param *param, struct admission *admission);
@@ -336,6 +350,11 @@ enum nfsrdma_reason admit(struct listener *listener, const struct rdma_cm_id *id
 /* connection.c */
 int connection_accept(struct net *net, const struct admission *admission, struct rdma_cm_id *id,
 		      const struct rdma_cm_event *request);
+
+/* client.c */
+void client_init(struct nfsrdma_host *host);
+void client_enter(struct connection *connection);
+void client_leave(struct connection *connection);
 
 /* dispatch.c */
 int dispatch_call(struct svc_rqst *rqstp);
@@ -464,7 +483,9 @@ void backchannel_fail_over(struct connection *connection);
 /* transport.c */
 struct transport *transport_alloc(void);
 void transport_put(struct transport *transport);
+void transport_open(struct transport *transport, struct listener *listener);
 void transport_close(struct transport *transport);
+void transport_close_client(const struct net *net, const struct sockaddr_storage *client);
 void transport_enter(struct connection *connection);
 void transport_leave(struct transport *transport, struct connection *connection);
 void transport_adopt(struct transport *transport, struct svc_xprt *listener);
@@ -477,6 +498,12 @@ struct group *group_find(const struct listener *listener, u64 id);
 void group_attach(struct group *group, struct transport *transport);
 void group_detach(struct transport *transport);
 void group_forget_all(const struct listener *listener);
+
+/* bans.c */
+int bans_init(void);
+void bans_exit(void);
+int ban_set(struct net *net, const struct sockaddr_storage *client, u32 seconds);
+bool ban_refuses(const struct net *net, const struct sockaddr_storage *client);
 
 /* backlog.c */
 extern spinlock_t transports_lock;

@@ -7,7 +7,10 @@
 
 #include "server.h"
 
-/* Returns NULL without memory. Until it is in a backlog, the caller may simply free it. */
+/* Those that take connections, under transports_lock. */
+static LIST_HEAD(open_transports);
+
+/* Returns NULL without memory. Until transport_open(), the caller may simply free it. */
 struct transport *transport_alloc(void)
 {
 	struct transport *transport = kzalloc(sizeof(*transport), GFP_KERNEL);
@@ -28,24 +31,51 @@ void transport_put(struct transport *transport)
 		kfree(transport);
 }
 
-/* Takes no more connections, and ends those that it has. */
-void transport_close(struct transport *transport)
+/* With transports_lock. The backlog of @listener takes over the caller's reference. */
+void transport_open(struct transport *transport, struct listener *listener)
+{
+	transport->net = listener->xprt.xpt_net;
+	list_add(&transport->open_node, &open_transports);
+	backlog_add(listener, transport);
+}
+
+static void close_for(struct transport *transport, enum nfsrdma_reason reason)
 {
 	struct connection *connection;
 
 	lockdep_assert_held(&transports_lock);
+	list_del_init(&transport->open_node);
 	group_detach(transport);
 
 	spin_lock(&transport->lock);
 	transport->closed = true;
 	list_for_each_entry(connection, &transport->connections, member)
-		nfsrdma_conn_fail(&connection->conn, NFSRDMA_CLOSED);
+		nfsrdma_conn_fail(&connection->conn, reason);
 	if (transport->adopted)
 		svc_xprt_deferred_close(&transport->xprt);
 	spin_unlock(&transport->lock);
 
 	if (backlog_remove(transport))
 		transport_put(transport);
+}
+
+/* With transports_lock. Takes no more connections, and ends those that it has. */
+void transport_close(struct transport *transport)
+{
+	close_for(transport, NFSRDMA_CLOSED);
+}
+
+/* Ends each connection that nfsd sees as from @client, on whichever rail. */
+void transport_close_client(const struct net *net, const struct sockaddr_storage *client)
+{
+	struct in6_addr ip = nfsrdma_ip_of(client);
+	struct transport *transport, *next;
+
+	spin_lock(&transports_lock);
+	list_for_each_entry_safe(transport, next, &open_transports, open_node)
+		if (transport->net == net && nfsrdma_ip_is(&ip, &transport->origin.client))
+			close_for(transport, NFSRDMA_DISCONNECTED);
+	spin_unlock(&transports_lock);
 }
 
 /* @connection, whose handshake has begun, takes the place that admit() has kept for it. */

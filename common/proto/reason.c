@@ -128,6 +128,12 @@ static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 	[NFSRDMA_OTHER_SERVER] = {
 		"other_server", "the host there did not show that it is the mounted server",
 		"check the address, or remove it with 'nfsrdma path del'" },
+
+	[NFSRDMA_DISCONNECTED] = {
+		"disconnected", "an administrator ended the connection", NULL },
+	[NFSRDMA_BANNED] = {
+		"banned", "an administrator keeps this client out for a while",
+		"see 'nfsrdma status' on the server" },
 };
 
 const struct nfsrdma_explanation *nfsrdma_explain(enum nfsrdma_reason reason)

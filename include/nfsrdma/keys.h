@@ -11,6 +11,9 @@
 #define NFSRDMA_RECORD_CLOSED	"closed"
 #define NFSRDMA_RECORD_PATH	"path"
 #define NFSRDMA_RECORD_RULE	"rule"
+#define NFSRDMA_RECORD_XPRT	"xprt"
+#define NFSRDMA_RECORD_CLIENT	"client"
+#define NFSRDMA_RECORD_BAN	"ban"
 
 /* X(NAME, key, kind of value), where the kind is NUMBER, WORDS or FLAG. */
 #define NFSRDMA_COUNTERS(X)								\
@@ -35,6 +38,11 @@
 	X(SERVER, "server", WORDS)	X(NAME, "name", WORDS)	X(CLIENT, "client", WORDS) \
 	X(PATH, "path", NUMBER)		X(USE, "use", WORDS)	X(ORIGIN, "origin", WORDS) \
 	X(CONNECTIONS, "connections", NUMBER)	X(FAILURES, "failures", NUMBER)		\
+	X(RECONNECTS, "reconnects", NUMBER)	X(UNANSWERED, "unanswered", NUMBER)	\
+	X(REQUESTS, "requests", NUMBER)		X(OLDEST_REQUEST, "oldest_request", NUMBER) \
+	X(RUNNING, "running", NUMBER)		X(OLDEST_RUNNING, "oldest_running", NUMBER) \
+	X(QUEUED, "queued", NUMBER)		X(OLDEST_QUEUED, "oldest_queued", NUMBER) \
+	X(SECONDS_LEFT, "seconds_left", NUMBER)	X(REFUSALS, "refusals", NUMBER)		\
 	X(CREDITS, "credits", NUMBER)		X(CREDITS_BY, "credits_by", WORDS)	\
 	X(ASKED, "asked", NUMBER)		X(GRANTED, "granted", NUMBER)		\
 	X(IN_FLIGHT, "in_flight", NUMBER)	X(CALLBACK_CREDITS, "callback_credits", NUMBER) \

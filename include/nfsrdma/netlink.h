@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How 'nfsrdma path' hands the client its rules, over generic netlink. /proc lists them. */
+/*
+ * Generic netlink: how 'nfsrdma path' hands the client its rules, and how 'nfsrdma disconnect'
+ * tells the server. /proc lists what they have set.
+ */
 #ifndef NFSRDMA_NETLINK_H
 #define NFSRDMA_NETLINK_H
 
@@ -30,6 +33,24 @@ enum {
 	NFSRDMA_RULE_A_ADDRESS,	/* address: the server's end of the path */
 	NFSRDMA_RULE_A_SOURCE,	/* address: this host's. Optional. */
 	NFSRDMA_RULE_A_MAX = NFSRDMA_RULE_A_SOURCE
+};
+
+#define NFSRDMA_SERVER_GENL_NAME	"nfsrdma_server"
+
+#define NFSRDMA_MAX_BANS	1024
+#define NFSRDMA_MAX_BAN_SECONDS	86400
+
+enum {
+	NFSRDMA_SERVER_CMD_UNSPEC,
+	NFSRDMA_SERVER_CMD_DISCONNECT,	/* ends the connections of a client */
+	NFSRDMA_SERVER_CMD_BAN,		/* refuses its new ones */
+};
+
+enum {
+	NFSRDMA_SERVER_A_UNSPEC,
+	NFSRDMA_SERVER_A_CLIENT,	/* struct in6_addr, with IPv4 mapped: as nfsd sees it */
+	NFSRDMA_SERVER_A_SECONDS,	/* u32: how long a ban lasts. Zero lifts one. */
+	NFSRDMA_SERVER_A_MAX = NFSRDMA_SERVER_A_SECONDS
 };
 
 #endif /* NFSRDMA_NETLINK_H */

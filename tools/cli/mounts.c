@@ -9,10 +9,13 @@
 
 #include "mounts.h"
 
-static void add_mount(struct mounts *mounts, struct libmnt_fs *fs, struct label route)
+/* For the mount that was noted last. */
+static void add_route(struct mounts *mounts, struct label route)
 {
+	size_t index = mounts->nfs_count - 1;
+
 	mounts->all = need(reallocarray(mounts->all, mounts->count + 1, sizeof(*mounts->all)));
-	mounts->all[mounts->count++] = (struct mount){ need(strdup(mnt_fs_get_target(fs))), route };
+	mounts->all[mounts->count++] = (struct mount){ mounts->nfs[index].folder, index, route };
 }
 
 /* Newer kernels link each superblock to its transports; 6.1 does not. */
@@ -31,7 +34,7 @@ static bool add_by_transport(struct mounts *mounts, struct libmnt_fs *fs, const 
 		return false;
 	while ((entry = readdir(transports)))
 		if (sscanf(entry->d_name, "xprt-%u-", &id) == 1)
-			add_mount(mounts, fs, label("%u", id));
+			add_route(mounts, label("%u", id));
 	closedir(transports);
 	return true;
 }
@@ -46,13 +49,27 @@ static struct label option_value(struct libmnt_fs *fs, const char *name)
 	return label("%.*s", (int)length, value);
 }
 
-static void add_by_address(struct mounts *mounts, struct libmnt_fs *fs)
+static void add_mount(struct mounts *mounts, struct libmnt_fs *fs)
 {
-	struct label address = option_value(fs, "addr");
-	int port = atoi(option_value(fs, "port").text) ?: NFSRDMA_PORT;
+	struct nfs_mount mount = {
+		.folder = need(strdup(mnt_fs_get_target(fs))),
+		.source = need(strdup(mnt_fs_get_source(fs) ?: "")),
+		.server = option_value(fs, "addr"),
+		.proto = option_value(fs, "proto"),
+		.version = option_value(fs, "vers"),
+		.port = atoi(option_value(fs, "port").text),
+	};
 
-	add_mount(mounts, fs,
-		  label(strchr(address.text, ':') ? "[%s]:%d" : "%s:%d", address.text, port));
+	mounts->nfs = need(reallocarray(mounts->nfs, mounts->nfs_count + 1, sizeof(mount)));
+	mounts->nfs[mounts->nfs_count++] = mount;
+}
+
+static void add_by_address(struct mounts *mounts, const struct nfs_mount *mount)
+{
+	struct label address = label_ip(mount->server.text);
+
+	add_route(mounts, label(strchr(address.text, ':') ? "[%s]:%d" : "%s:%d", address.text,
+				mount->port ?: NFSRDMA_PORT));
 }
 
 static int compare_mounts(const void *a, const void *b)
@@ -71,11 +88,16 @@ void mounts_read(struct mounts *mounts, const char *mountinfo, const char *sysfs
 	struct libmnt_fs *fs;
 
 	*mounts = (struct mounts){};
-	while (table && !mnt_table_next_fs(table, iterator, &fs))
-		if (mnt_fs_match_fstype(fs, "nfs,nfs4") &&
-		    !strncmp(option_value(fs, "proto").text, "rdma", 4) &&
-		    !add_by_transport(mounts, fs, sysfs))
-			add_by_address(mounts, fs);
+	while (table && !mnt_table_next_fs(table, iterator, &fs)) {
+		const struct nfs_mount *mount;
+
+		if (!mnt_fs_match_fstype(fs, "nfs,nfs4"))
+			continue;
+		add_mount(mounts, fs);
+		mount = &mounts->nfs[mounts->nfs_count - 1];
+		if (is_over_rdma(mount) && !add_by_transport(mounts, fs, sysfs))
+			add_by_address(mounts, mount);
+	}
 	mnt_free_iter(iterator);
 	mnt_unref_table(table);
 	if (mounts->count)
@@ -84,8 +106,11 @@ void mounts_read(struct mounts *mounts, const char *mountinfo, const char *sysfs
 
 void mounts_free(struct mounts *mounts)
 {
-	for (size_t i = 0; i < mounts->count; i++)
-		free(mounts->all[i].folder);
+	for (size_t i = 0; i < mounts->nfs_count; i++) {
+		free(mounts->nfs[i].folder);
+		free(mounts->nfs[i].source);
+	}
+	free(mounts->nfs);
 	free(mounts->all);
 }
 
@@ -106,14 +131,14 @@ static const struct mount *first_on_route(const struct mounts *mounts, const cha
 	return &mounts->all[low];
 }
 
-const struct mount *next_mount(const struct mounts *mounts, const struct record *conn,
+const struct mount *next_mount(const struct mounts *mounts, const struct record *carrier,
 			       const struct mount *previous)
 {
-	if (!streq(record_text(conn, ROLE), "client"))
+	if (!carrier->values[XPRT])
 		return NULL;
 	if (!previous)
-		return first_on_route(mounts, record_text(conn, XPRT)) ?:
-		       first_on_route(mounts, record_text(conn, conn->values[SERVER] ? SERVER : PEER));
+		return first_on_route(mounts, record_text(carrier, XPRT)) ?:
+		       first_on_route(mounts, carrier->values[SERVER] ?: record_text(carrier, PEER));
 	if (previous + 1 < mounts->all + mounts->count &&
 	    streq(previous[1].route.text, previous->route.text))
 		return previous + 1;

@@ -1,28 +1,46 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Which NFS mounts a client connection carries. */
+/* This host's NFS mounts, and which of them a transport or a connection carries. */
 #ifndef MOUNTS_H
 #define MOUNTS_H
 
 #include "records.h"
 #include "text.h"
 
-/* A mount, once for each transport that it uses. */
-struct mount {
+struct nfs_mount {
 	char *folder;
+	char *source;		/* SERVER:/EXPORT */
+	struct label server;	/* its address */
+	struct label proto;	/* rdma, rdma6, tcp... */
+	struct label version;
+	int port;
+};
+
+/* A mount over RDMA, once for each transport that it uses. */
+struct mount {
+	const char *folder;
+	size_t index;		/* in mounts->nfs */
 	struct label route;	/* the transport's number or, failing that, ADDRESS:PORT */
 };
 
 struct mounts {
+	struct nfs_mount *nfs;	/* of every protocol, in the order of mounting */
+	size_t nfs_count;
 	struct mount *all;
 	size_t count;
 };
 
+static inline bool is_over_rdma(const struct nfs_mount *mount)
+{
+	return !strncmp(mount->proto.text, "rdma", 4);
+}
+
 void mounts_read(struct mounts *mounts, const char *mountinfo, const char *sysfs);
 void mounts_free(struct mounts *mounts);
-const struct mount *next_mount(const struct mounts *mounts, const struct record *conn,
+const struct mount *next_mount(const struct mounts *mounts, const struct record *carrier,
 			       const struct mount *previous);
 
-#define for_each_mount(each, mounts, conn) \
-	for (const struct mount *each = NULL; (each = next_mount(mounts, conn, each));)
+/* @carrier is a conn or an xprt record. */
+#define for_each_mount(each, mounts, carrier) \
+	for (const struct mount *each = NULL; (each = next_mount(mounts, carrier, each));)
 
 #endif /* MOUNTS_H */

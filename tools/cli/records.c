@@ -18,7 +18,7 @@
 
 static const char *const type_names[RECORD_TYPES] = {
 	NFSRDMA_RECORD_LISTENER, NFSRDMA_RECORD_CONN, NFSRDMA_RECORD_CLOSED, NFSRDMA_RECORD_PATH,
-	NFSRDMA_RECORD_RULE,
+	NFSRDMA_RECORD_RULE, NFSRDMA_RECORD_XPRT, NFSRDMA_RECORD_CLIENT, NFSRDMA_RECORD_BAN,
 };
 
 const struct key_format key_formats[KEYS] = { NFSRDMA_KEYS(AS_FORMAT) };
@@ -136,6 +136,19 @@ static int compare_times(const void *a, const void *b)
 	return compare_by(TIME, a, b) ?: compare_ids(a, b);
 }
 
+static int compare_clients(const void *a, const void *b)
+{
+	return strverscmp(record_text(a, CLIENT), record_text(b, CLIENT)) ?: compare_ids(a, b);
+}
+
+/* A client that leaves and returns while the file is read appears twice. */
+static bool is_latest(const struct record *client, const void *list)
+{
+	const struct record *next = next_record(list, client);
+
+	return !next || !streq(record_text(next, CLIENT), record_text(client, CLIENT));
+}
+
 static void sort(struct record_list *list, int (*compare)(const void *, const void *))
 {
 	if (list->count)
@@ -180,6 +193,8 @@ bool snapshot_try(struct snapshot *snapshot, const char *file)
 		die(EXIT_UNKNOWN, "%s is not a copy of " STATUS_FILE, file);
 	sort(&snapshot->of[CONN], compare_ids);
 	sort(&snapshot->of[CLOSED], compare_times);
+	sort(&snapshot->of[CLIENT_RECORD], compare_clients);
+	snapshot_keep(snapshot, CLIENT_RECORD, is_latest, &snapshot->of[CLIENT_RECORD]);
 	return true;
 }
 
@@ -190,6 +205,23 @@ void snapshot_take(struct snapshot *snapshot, const char *file)
 	die(EXIT_UNKNOWN, "there is no " STATUS_FILE ", as %s; see 'nfsrdma doctor'",
 	    access("/sys/module/rpcrdma", F_OK) ? "the modules are not loaded" :
 						  "the kernel's own rpcrdma module is loaded");
+}
+
+/* Drops the other records of that @type. @wanted can still see those that follow its own. */
+void snapshot_keep(struct snapshot *snapshot, enum record_type type,
+		   bool (*wanted)(const struct record *record, const void *context),
+		   const void *context)
+{
+	struct record_list *list = &snapshot->of[type];
+	size_t kept = 0;
+
+	for_each_record(record, snapshot, type) {
+		if (wanted(record, context))
+			list->records[kept++] = *record;
+		else
+			free(record->line);
+	}
+	list->count = kept;
 }
 
 void snapshot_free(struct snapshot *snapshot)
@@ -210,6 +242,12 @@ const char *record_text(const struct record *record, enum key key)
 u64 record_number(const struct record *record, enum key key)
 {
 	return record->values[key] ? strtoull(record->values[key], NULL, 10) : 0;
+}
+
+/* Any other conn record is an attempt, or on its way out. @conn may be NULL. */
+bool is_established(const struct record *conn)
+{
+	return conn && streq(record_text(conn, STATE), "established");
 }
 
 /* NULL if there is nothing to do, or the reason is newer than this program. */

@@ -8,7 +8,10 @@
 
 #define STATUS_FILE "/proc/net/nfsrdma"
 
-enum record_type { LISTENER, CONN, CLOSED, PATH_RECORD, RULE_RECORD, RECORD_TYPES };
+enum record_type {
+	LISTENER, CONN, CLOSED, PATH_RECORD, RULE_RECORD, XPRT_RECORD, CLIENT_RECORD, BAN_RECORD,
+	RECORD_TYPES
+};
 
 #define AS_ENUM(name, ...) name,
 enum key { NFSRDMA_KEYS(AS_ENUM) KEYS };
@@ -30,7 +33,7 @@ struct record_list {
 	size_t count;
 };
 
-/* Connections are in the order of their ids, and closed ones in that of their times. */
+/* Connections are in the order of their ids, closed ones of their times, clients of their addresses. */
 struct snapshot {
 	struct record_list of[RECORD_TYPES];
 };
@@ -48,10 +51,14 @@ static inline const struct record *next_record(const struct record_list *list,
 
 bool snapshot_try(struct snapshot *snapshot, const char *file);
 void snapshot_take(struct snapshot *snapshot, const char *file);
+void snapshot_keep(struct snapshot *snapshot, enum record_type type,
+		   bool (*wanted)(const struct record *record, const void *context),
+		   const void *context);
 void snapshot_free(struct snapshot *snapshot);
 
 const char *record_text(const struct record *record, enum key key);
 u64 record_number(const struct record *record, enum key key);
+bool is_established(const struct record *conn);
 const char *record_cure(const struct record *closed);
 const struct record *find_conn(const struct snapshot *snapshot, const struct record *same);
 

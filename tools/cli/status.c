@@ -167,7 +167,7 @@ void print_json_fields(const struct record *record)
 static void print_json(const struct snapshot *snapshot, const struct mounts *mounts)
 {
 	static const char *const lists[RECORD_TYPES] = {
-		"listeners", "connections", "closed", "paths", "rules",
+		"listeners", "connections", "closed", "paths", "rules", "transports", "clients", "bans",
 	};
 
 	json_open(NULL, '{');

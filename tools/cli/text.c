@@ -81,6 +81,20 @@ struct label read_label(const char *path_format, ...)
 	return result;
 }
 
+/* An address of the status file or the mount table, without its brackets, port or scope. */
+struct label label_ip(const char *address)
+{
+	bool bracketed = *address == '[';
+	const char *ends = bracketed || strchr(address, ':') != strrchr(address, ':') ? "]%" : ":";
+
+	return label("%.*s", (int)strcspn(address + bracketed, ends), address + bracketed);
+}
+
+struct label label_count(u64 count, const char *noun)
+{
+	return label("%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
 struct label label_bytes(double bytes)
 {
 	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };

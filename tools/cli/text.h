@@ -29,6 +29,8 @@ void *need(void *allocation);
 
 PRINTF(1, 2) struct label label(const char *format, ...);
 PRINTF(1, 2) struct label read_label(const char *path_format, ...);
+struct label label_ip(const char *address);
+struct label label_count(u64 count, const char *noun);
 struct label label_bytes(double bytes);
 struct label label_time(u64 seconds_since_1970);
 struct label label_duration(u64 seconds);

@@ -27,11 +27,6 @@ static const struct record *find_id(const struct snapshot *snapshot, enum record
 	return NULL;
 }
 
-static bool is_established(const struct record *conn)
-{
-	return conn && streq(record_text(conn, STATE), "established");
-}
-
 static bool may_carry(const struct record *conn, const struct mounts *mounts, const char *folder)
 {
 	for_each_mount(mount, mounts, conn)
