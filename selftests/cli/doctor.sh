@@ -6,54 +6,12 @@
 
 # shellcheck source=selftests/lib/base.sh
 source "$(dirname "$0")/lib/base.sh"
+# shellcheck source=selftests/lib/doctor.sh
+source "$HERE/lib/doctor.sh"
 
 # Nothing is sent there: the case first makes it unreachable.
 UNROUTED=198.51.100.1
 SPARE=nfsrdma0
-# The lab's guests can be slow to answer.
-DOCTOR=(nfsrdma doctor --json --timeout 20)
-
-# examine END [ARGUMENT...]: set REPORT and STATUS.
-examine() {
-	STATUS=0
-	REPORT=$("on_$1" "${DOCTOR[@]}" "${@:2}") || STATUS=$?
-}
-
-# finds RESULT REASON TEXT [CURE]: the report has that finding; the last two are regexes.
-finds() {
-	local gap=',[[:space:]]+' any='[^"]*' pattern
-
-	pattern="\"result\": \"$1\"$gap\"reason\": \"$2\"$gap\"text\": \"$any$3$any\""
-	assert_match "the report" "$REPORT" "$pattern${4:+$gap\"cure\": \"$any$4}"
-}
-
-# diagnoses REASON TEXT CURE
-diagnoses() {
-	finds fail "$@"
-	assert_eq "the exit status" "$STATUS" 1
-}
-
-# follow_cure END: run the first command that the last fault's cure quotes.
-follow_cure() {
-	local cure=${REPORT##*\"result\": \"fail\",}
-
-	cure=${cure#*\"cure\": *\'}
-	"on_$1" bash -ec "${cure%%\'*}"
-}
-
-# is_healthy END [ARGUMENT...]: on stock, its module is the one fault.
-is_healthy() {
-	local -n modules=NFSRDMA_${1^^}_MODULES
-
-	examine "$@"
-	if [[ $modules == ours ]]; then
-		((STATUS == 0)) || fail "status $STATUS: $REPORT"
-	else
-		REPORT=${REPORT#*\"reason\": \"stock_}
-		[[ $REPORT != *'"result": "fail",'* ]] || fail "$REPORT"
-	fi
-	[[ $* != *" $NFSRDMA_SERVER"* ]] || finds ok ok "a Call of 32768 bytes and a Reply of 4[0-9]{3}"
-}
 
 only_a_client() {
 	is_healthy client
@@ -65,11 +23,13 @@ healthy_pair() {
 	mark_logs
 	is_healthy client "$NFSRDMA_SERVER"
 	finds ok ok "a NULL RPC took"
+	finds ok ok "NFSv3 can mount: rpcbind and mountd answer"
 	is_healthy server
 	finds ok ok "nfsd listens for RDMA on port $PORT"
 	if [[ $NFSRDMA_SERVER6 ]]; then
 		is_healthy client "[$NFSRDMA_SERVER6]"
 		finds ok ok "a Call of 32768 bytes"
+		finds ok ok "NFSv3 can mount"
 	fi
 	assert_fails on_server logged nfsrdma:
 }
@@ -232,22 +192,70 @@ host_set_mtu() {
 }
 
 mtu_mismatch() {
-	local mtu
+	local mtu both
 
 	mtu=$(<"/sys/class/net/$NFSRDMA_NETDEV/mtu")
 	((mtu >= 4200)) || skip "needs jumbo frames"
 	defer on_both host_set_mtu "$mtu"
 	on_server host_set_mtu 1500
+	both="$NFSRDMA_NETDEV has MTU $mtu, and $NFSRDMA_SERVER has MTU 1500"
 	if server_is_ours; then
 		examine client "$NFSRDMA_SERVER"
-		diagnoses path_mtu "MTU is larger" "$NFSRDMA_NETDEV has MTU $mtu"
+		diagnoses path_mtu "MTU is larger.*$both" "ip link set $NFSRDMA_NETDEV mtu 1500"
 	else
 		examine client --timeout 5 "$NFSRDMA_SERVER"
-		diagnoses large_transfers "MTU mismatch" "$NFSRDMA_NETDEV has MTU $mtu"
+		diagnoses large_transfers "MTU mismatch: $both" "ip link set $NFSRDMA_NETDEV mtu 1500"
 	fi
-	host_set_mtu 1500
+	follow_cure client
 	is_healthy client "$NFSRDMA_SERVER"
 	finds note small_mtu "RoCE packets hold 1024 bytes"
+}
+
+# Soft-RoCE fails a queue pair for good if the interface refuses one of its packets.
+management_queue_pair_fails() {
+	ip neighbour replace "$NFSRDMA_SERVER" dev "$NFSRDMA_NETDEV" nud permanent \
+		lladdr "$(on_server cat "/sys/class/net/$NFSRDMA_NETDEV/address")"
+	defer ip neighbour delete "$NFSRDMA_SERVER" dev "$NFSRDMA_NETDEV"
+	defer host_add_device
+	defer host_remove_device
+	tc qdisc add dev "$NFSRDMA_NETDEV" root pfifo limit 0
+	nfsrdma ping --timeout 0.5 "$NFSRDMA_SERVER" 2>/dev/null || true
+	tc qdisc delete dev "$NFSRDMA_NETDEV" root
+	assert_match "the queue pair" "$(rdma resource show qp type GSI)" "state ERR"
+
+	examine client "$NFSRDMA_SERVER"
+	diagnoses gsi_failed "rxe0 port 1: this host's management queue pair" "rdma link delete rxe0"
+	lacks firewall
+	assert_eq "ping's reason" "$(nfsrdma ping --json "$NFSRDMA_SERVER" | jq -r .reason)" gsi_failed
+	follow_cure client
+	is_healthy client "$NFSRDMA_SERVER"
+}
+
+# on_container COMMAND...: in a network namespace that has a route to the server, but no link.
+on_container() {
+	# shellcheck disable=SC2016
+	unshare --net --mount sh -ec 'mount -t sysfs sysfs /sys
+		ip link add eth0 type dummy
+		ip address add "$0/24" dev eth0
+		ip link set eth0 up
+		exec "$@"' "$NFSRDMA_CLIENT" "$@"
+}
+
+other_namespace() {
+	local cause="no address of this network namespace"
+
+	[[ $NFSRDMA_PROVIDER != rxe ]] || cause="Soft-RoCE does not work in this network namespace"
+	examine container "$NFSRDMA_SERVER"
+	diagnoses other_namespace "$cause" "mount on the host"
+	lacks "firewall|rdma link add"
+}
+
+devices_are_exclusive() {
+	# The kernel refuses while any other namespace exists.
+	wait_until 30 rdma system set netns exclusive 2>/dev/null
+	defer wait_until 30 rdma system set netns shared
+	examine container "$NFSRDMA_SERVER"
+	diagnoses no_device "this network namespace has no RDMA device" "rdma dev set"
 }
 
 stock_loaded() {
@@ -298,7 +306,12 @@ add_case "wrong port" wrong_port
 # TCP, under iWARP, settles on the smaller MTU.
 if two_hosts && [[ $NFSRDMA_PROVIDER == rxe ]]; then
 	add_case "MTU mismatch" mtu_mismatch
+	add_case "the management queue pair is in error" management_queue_pair_fails
 fi
+if full_effort && [[ $NFSRDMA_LAB ]]; then
+	add_case "a namespace that sees no device" devices_are_exclusive
+fi
+add_case "a namespace that cannot use the device" other_namespace
 
 add_step host_remove_device
 add_step defer host_add_device

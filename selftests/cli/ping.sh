@@ -46,6 +46,48 @@ fails_with() {
 	assert_eq "the exit status" "$status" 1
 }
 
+host_received_bytes() {
+	status_sum received_bytes conn role=server state=established
+}
+
+host_has_received() {
+	has_record conn role=server state=established "$2" && (($(host_received_bytes) >= $1))
+}
+
+# server_sees BYTES KEY=VALUE ARGUMENT...: the first Call, while the ping waits to send the second.
+server_sees() {
+	local pid
+
+	nfsrdma ping --timeout 20 --interval 60 --json "${@:3}" >"$TMP/ping" &
+	pid=$!
+	defer end_process "$pid"
+	wait_until 30 grep -q time_us "$TMP/ping"
+	! server_is_ours || on_server host_has_received "$1" "$2" ||
+		fail "the server has: $(on_server status_records conn)"
+	end_process "$pid"
+	OUTPUT=$(<"$TMP/ping")
+}
+
+end_process() {
+	kill "$1" 2>/dev/null || true
+}
+
+sizes() {
+	server_sees 900 long_calls=0 --size 897 "$NFSRDMA_SERVER"
+	assert_match "the output" "$OUTPUT" '"size": 900,[[:space:]]+"inline": true'
+	server_sees 1048576 long_calls=1 --size 1M "$NFSRDMA_SERVER"
+	assert_match "the output" "$OUTPUT" '"size": 1048576,[[:space:]]+"inline": false'
+}
+
+other_source() {
+	local source=${NFSRDMA_CLIENT%.*}.77
+
+	ip address add "$source/24" dev "$NFSRDMA_NETDEV"
+	defer ip address delete "$source/24" dev "$NFSRDMA_NETDEV"
+	server_sees 40 "client=$source" --source "$source" "$NFSRDMA_SERVER"
+	assert_match "the output" "$OUTPUT" "\"local\": \"$source\""
+}
+
 silent_server() {
 	local start
 
@@ -61,6 +103,10 @@ serve tmpfs
 add_case "it gets Replies with no module loaded" without_modules
 if client_is_ours; then
 	add_case "it foretells what a mount negotiates" foretells_a_mount
+fi
+add_case "its Calls have the size that is asked for" sizes
+if [[ $NFSRDMA_LAB ]]; then
+	add_case "it connects from the source that is asked for" other_source
 fi
 add_case "a port with no listener is named" fails_with \
 	"$NFSRDMA_SERVER:20050: nothing listens there" --port 20050 "$NFSRDMA_SERVER"

@@ -13,7 +13,8 @@ enum exit_code {
 };
 
 struct options {
-	const char *host;	/* for verify, HOST:/PATH */
+	const char *host;	/* for verify, HOST:/PATH; for doctor, also a folder */
+	const char *source;	/* an address of this host */
 	const char *file;	/* a saved copy of the status file */
 	const char *output;
 	const char *folder;
@@ -27,6 +28,7 @@ struct options {
 	u16 port;
 	u32 count;		/* zero if not given */
 	u32 seed;		/* likewise */
+	u32 size;		/* bytes; likewise */
 	double seconds;
 	double interval;	/* seconds */
 	double timeout;

@@ -4,20 +4,28 @@
 # Bash completion for nfsrdma(8).  The words come from its own --help.
 
 _nfsrdma() {
-	local program=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} choices
+	local program=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} choices folder
 
 	COMPREPLY=()
-	if ((COMP_CWORD == 1)); then
-		choices="$("$program" --help | sed -n 's/^  \([a-z][a-z]*\).*/\1/p') --help --version"
+	if ((COMP_CWORD == 1)) || [[ $previous == help ]]; then
+		choices=$("$program" --help | sed -n 's/^  \([a-z][a-z]*\).*/\1/p')
+		((COMP_CWORD > 1)) || choices+=" help --help --version"
 	elif [[ $command == verify && $previous == @(-[odts]|--options|--folder|--seconds|--seed) ]]; then
 		return 0
 	elif [[ $previous == @(-f|--file|-o|--output|-C|--config) ]]; then
 		compopt -o default 2>/dev/null
 		return 0
-	elif [[ $previous == @(-p|--port|-c|--count|-i|--interval|-W|--timeout) ]]; then
+	elif [[ $previous == @(-p|--port|-c|--count|-i|--interval|-W|--timeout|-I|--source|-s|--size) ]]; then
 		return 0
 	elif [[ $word != -* && $previous == path ]]; then
 		choices="add del load"
+	elif [[ $word == /* && $command == doctor ]]; then
+		# From the table, as a look at the folder of a dead mount would hang.
+		mapfile -t COMPREPLY < <(findmnt --list --noheadings --types nfs,nfs4 --output TARGET |
+			while IFS= read -r folder; do
+				[[ $folder != "$word"* ]] || printf '%q\n' "$folder"
+			done)
+		return 0
 	elif [[ $word != -* && $command == @(doctor|ping|path) ]]; then
 		mapfile -t COMPREPLY < <(compgen -A hostname -- "$word")
 		return 0

@@ -1,67 +1,79 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nfsrdma doctor: the order of the checks. */
-#include <time.h>
-
-#include <nfsrdma/reason.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include "doctor.h"
-#include "records.h"
 
-#define RECENT_SECONDS 3600
-
-static bool is_routine(const struct record *closed)
+/* Some checks start a shell, which would look at that folder, and it may be on a dead mount. */
+static void leave_working_folder(void)
 {
-	const char *reason = record_text(closed, REASON);
-
-	return streq(reason, nfsrdma_explain(NFSRDMA_CLOSED)->word) ||
-	       streq(reason, nfsrdma_explain(NFSRDMA_PEER_CLOSED)->word);
+	if (chdir("/"))
+		die(EXIT_UNKNOWN, "cannot go to /: %m");
+	unsetenv("PWD");
+	unsetenv("OLDPWD");
 }
 
-/* A fault that comes and goes may be absent now. */
-static void check_history(void)
+/* Returns whether any RDMA port can be used. */
+static bool check_this_host(const struct subject *subject, const struct snapshot *snapshot,
+			    double timeout)
 {
-	const struct record *latest = NULL;
-	struct snapshot snapshot;
-	u32 age;
+	bool is_the_subject = subject->kind == SUBJECT_THIS_HOST, serves = nfsd_threads();
+	bool has_port;
 
-	snapshot_try(&snapshot, NULL);
-	for_each_record(closed, &snapshot, CLOSED)
-		if (!is_routine(closed))
-			latest = closed;
-	age = latest ? nfsrdma_excess(time(NULL), record_number(latest, TIME)) : U32_MAX;
-	if (age < RECENT_SECONDS) {
-		finding(NOTE, "history", record_text(latest, REASON),
-			"a connection with %s failed %s ago: %s", record_text(latest, PEER),
-			label_duration(age).text, record_text(latest, TEXT));
-		if (record_cure(latest))
-			cure("%s", record_cure(latest));
+	check_modules();
+	has_port = check_devices(is_the_subject && serves);
+	check_listener(is_the_subject);
+	if (serves) {
+		check_threads(snapshot, timeout, is_the_subject);
+		check_exports();
 	}
-	snapshot_free(&snapshot);
+	return has_port;
+}
+
+static void report_no_subject(const struct subject *subject)
+{
+	if (subject->unresolved) {
+		finding(FAIL, "route", unknown_host.word, "%s has no address: %s", subject->host,
+			subject->unresolved);
+		cure("%s", unknown_host.cure);
+	} else {
+		finding(FAIL, "mount", "not_mounted", "%s is not on an NFS mount", subject->folder);
+		cure("mount it, or give HOST:/EXPORT; a symbolic link is not followed, "
+		     "as that could wait for a dead server");
+	}
 }
 
 enum exit_code run_doctor(const struct options *options)
 {
-	const char *host = options->host, *unresolved = NULL;
-	union address server;
-	bool has_port;
+	bool has_port, server_works = false;
+	struct snapshot snapshot;
+	struct subject subject;
+	struct healths healths;
+	struct mounts mounts;
 
-	if (host)
-		unresolved = address_resolve(&server, host, options->port);
+	mounts_read(&mounts, MOUNT_TABLE, "/sys");
+	snapshot_try(&snapshot, NULL);
+	healths_judge(&healths, &snapshot, &mounts);
+	subject_parse(&subject, options, &healths);
+	leave_working_folder();
 	report_begin(options->json, strlen("listener"));
 
-	check_modules();
-	has_port = check_devices(!host && nfsd_runs());
-	check_listener(!host);
-	if (nfsd_runs())
-		check_exports();
-	check_history();
-	if (!unresolved)
-		check_mount_paths(host ? &server : NULL);
-	if (unresolved) {
-		finding(FAIL, "route", unknown_host.word, "%s has no address: %s", host, unresolved);
-		cure("%s", unknown_host.cure);
-	} else if (host && has_port) {
-		check_server(&server, options->timeout);
+	has_port = check_this_host(&subject, &snapshot, options->timeout);
+	if (subject.unresolved || (subject.kind == SUBJECT_MOUNT && !subject.mount)) {
+		report_no_subject(&subject);
+	} else {
+		if (subject.kind != SUBJECT_THIS_HOST && has_port)
+			server_works = check_server(&subject, options->timeout);
+		check_mounts(&subject, &healths, server_works);
+		check_mount_paths(&subject, &snapshot);
+		check_tcp_mounts(&subject, &mounts);
+		if (!server_works)
+			check_history(&subject, &snapshot);
 	}
+
+	healths_free(&healths);
+	snapshot_free(&snapshot);
+	mounts_free(&mounts);
 	return report_end();
 }

@@ -3,21 +3,28 @@
 #ifndef DOCTOR_H
 #define DOCTOR_H
 
-#include "address.h"
+#include "health.h"
+#include "link.h"
 #include "report.h"
+#include "subject.h"
 
 /* Both take the port. Debian's /etc/services lacks the name that rdma-port defaults to. */
 #define LISTEN_NOW	"run 'echo rdma %d >/proc/fs/nfsd/portlist'"
 #define LISTEN_ALWAYS	"set rdma=y and rdma-port=%d under [nfsd] in /etc/nfs.conf"
 
-/* One file each */
+/* One file each. @server_works says that the subject's server has just answered. */
 void check_modules(void);
 bool mount_would_miss_us(void);
 bool check_devices(bool only_serves);
-bool nfsd_runs(void);
+u32 nfsd_threads(void);
 void check_listener(bool is_the_subject);
+void check_threads(const struct snapshot *snapshot, double timeout, bool is_the_subject);
 void check_exports(void);
-void check_mount_paths(const union address *host);
-void check_server(const union address *server, double timeout);
+void check_mount_paths(const struct subject *subject, const struct snapshot *snapshot);
+bool check_server(const struct subject *subject, double timeout);
+void check_versions(const struct subject *subject, struct link *link);
+void check_mounts(const struct subject *subject, const struct healths *healths, bool server_works);
+void check_tcp_mounts(const struct subject *subject, const struct mounts *mounts);
+void check_history(const struct subject *subject, const struct snapshot *snapshot);
 
 #endif /* DOCTOR_H */

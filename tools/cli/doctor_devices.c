@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "doctor.h"
+#include "obstacle.h"
 #include "params.h"
 
 #define CHECK	"device"
@@ -15,6 +16,8 @@ struct port {
 	struct label state;
 	struct label link_layer;
 	struct label interface;
+	u32 number;
+	const struct nfsrdma_explanation *defect;
 };
 
 /* sysfs serves where user space has no driver for the device. */
@@ -30,7 +33,8 @@ static struct port read_port(const char *path)
 		.interface = read_label("%s/gid_attrs/ndevs/0", path),
 	};
 
-	port.name = label("%s port %s", port.device.text, strrchr(path, '/') + 1);
+	port.number = atoi(strrchr(path, '/') + 1);
+	port.name = label("%s port %u", port.device.text, port.number);
 	if (!*port.interface.text)
 		port.interface = read_label(DEVICES "%s/parent", port.device.text);
 	return port;
@@ -76,16 +80,29 @@ static void report_down(const struct port *port, enum verdict verdict)
 		     *port->interface.text ? port->interface.text : "INTERFACE");
 }
 
-static void report_port(const struct port *port, enum nfsrdma_reason defect, enum verdict if_bad)
+static void report_gsi(const struct port *port)
 {
-	const struct nfsrdma_explanation *explanation = nfsrdma_explain(defect);
+	const char *device = port->device.text;
 
+	/* Nobody leaves a spare port in this state on purpose. */
+	finding(FAIL, CHECK, gsi_failed.word, "%s: %s", port->name.text, gsi_failed.cause);
+	if (is_soft_roce(device))
+		cure("run 'rdma link delete %s; rdma link add %s type rxe netdev %s'; "
+		     "mounts then reconnect", device, device, port->interface.text);
+	else
+		cure("see the driver's messages, and reload it");
+}
+
+static void report_port(const struct port *port, enum verdict if_bad)
+{
 	if (!is_active(port)) {
 		report_down(port, if_bad);
-	} else if (defect) {
-		finding(if_bad, CHECK, explanation->word, "%s: %s", port->name.text,
-			explanation->cause);
-		cure("%s", explanation->cure);
+	} else if (port->defect == &gsi_failed) {
+		report_gsi(port);
+	} else if (port->defect) {
+		finding(if_bad, CHECK, port->defect->word, "%s: %s", port->name.text,
+			port->defect->cause);
+		cure("%s", port->defect->cure);
 	} else {
 		finding(GOOD, CHECK, "ok", "%s is active: %s%s%s", port->name.text,
 			port->link_layer.text, *port->interface.text ? ", " : "",
@@ -93,32 +110,46 @@ static void report_port(const struct port *port, enum nfsrdma_reason defect, enu
 	}
 }
 
+static void report_no_device(void)
+{
+	const char *word = nfsrdma_explain(NFSRDMA_NO_DEVICE)->word;
+
+	if (in_first_namespace()) {
+		finding(FAIL, CHECK, word, "this machine has no RDMA device");
+		cure("load the adapter's RDMA driver or, for soft-RoCE, "
+		     "run 'rdma link add rxe0 type rxe netdev INTERFACE'");
+	} else {
+		finding(FAIL, CHECK, word, "this network namespace has no RDMA device");
+		cure("mount on the host and pass the folder in, use the host's network, "
+		     "or run 'rdma dev set DEVICE netns NAME' on the host");
+	}
+}
+
 /* Returns whether any port can be used. Beside such a port, a spare one is no fault. */
 bool check_devices(bool only_serves)
 {
-	enum nfsrdma_reason *defects;
 	struct port *ports;
 	bool usable = false;
 	glob_t paths;
 
 	if (glob(DEVICES "*/ports/*", 0, NULL, &paths)) {
-		finding(FAIL, CHECK, nfsrdma_explain(NFSRDMA_NO_DEVICE)->word,
-			"this machine has no RDMA device");
-		cure("load the adapter's RDMA driver or, for soft-RoCE, "
-		     "run 'rdma link add rxe0 type rxe netdev INTERFACE'");
+		report_no_device();
 		return false;
 	}
 
 	ports = need(calloc(paths.gl_pathc, sizeof(*ports)));
-	defects = need(calloc(paths.gl_pathc, sizeof(*defects)));
 	for (size_t i = 0; i < paths.gl_pathc; i++) {
-		ports[i] = read_port(paths.gl_pathv[i]);
-		defects[i] = find_defect(ports[i].device.text, only_serves);
-		usable |= is_active(&ports[i]) && !defects[i];
+		struct port *port = &ports[i];
+		enum nfsrdma_reason reason;
+
+		*port = read_port(paths.gl_pathv[i]);
+		reason = find_defect(port->device.text, only_serves);
+		port->defect = reason ? nfsrdma_explain(reason) :
+					find_obstacle(port->device.text, port->number);
+		usable |= is_active(port) && !port->defect;
 	}
 	for (size_t i = 0; i < paths.gl_pathc; i++)
-		report_port(&ports[i], defects[i], usable ? NOTE : FAIL);
-	free(defects);
+		report_port(&ports[i], usable ? NOTE : FAIL);
 	free(ports);
 	globfree(&paths);
 	return usable;

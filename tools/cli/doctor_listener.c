@@ -12,7 +12,7 @@
 
 #define CHECK "listener"
 
-bool nfsd_runs(void)
+u32 nfsd_threads(void)
 {
 	FILE *statistics = fopen("/proc/net/rpc/nfsd", "re");
 	unsigned int threads = 0;
@@ -169,7 +169,7 @@ void check_listener(bool is_the_subject)
 	enum verdict if_missing = is_the_subject ? FAIL : NOTE;
 	int port;
 
-	if (!nfsd_runs()) {
+	if (!nfsd_threads()) {
 		report_no_nfsd(if_missing);
 		return;
 	}

@@ -33,17 +33,14 @@ static void report_down(const struct server_paths *server, const struct path_sum
 	     streq(source, "-") ? "" : label(" from %s", source).text);
 }
 
-/* Of the mounts of @host, or with NULL of all. */
-void check_mount_paths(const union address *host)
+void check_mount_paths(const struct subject *subject, const struct snapshot *snapshot)
 {
-	struct snapshot snapshot;
 	struct paths paths;
 
 	check_file();
-	snapshot_try(&snapshot, NULL);
-	paths_sum(&paths, &snapshot);
+	paths_sum(&paths, snapshot);
 	for_each_server(server, &paths) {
-		if (server->count == 1 || (host && !streq(label_host(host).text, server->server)))
+		if (server->count == 1 || !subject_covers(subject, server->server))
 			continue;
 		if (!server->down)
 			finding(GOOD, CHECK, "ok", "%s has %s, and none is down", server->server,
@@ -53,5 +50,4 @@ void check_mount_paths(const union address *host)
 				report_down(server, path);
 	}
 	paths_free(&paths);
-	snapshot_free(&snapshot);
 }

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The way to a server: the route, the listener, small and large RPCs, and the limits. */
+#include <net/ethernet.h>
+
 #include "clock.h"
 #include "doctor.h"
 #include "null_rpc.h"
+#include "obstacle.h"
+#include "tcp_rpc.h"
 
-#define NFS_TCP_PORT		2049
 /* 4 KiB of data and its headers, in whole units. */
 #define SMALL_IO_INLINE		5120U
 /* The first Ethernet MTU that holds 4096 bytes and RoCE's headers, in round figures. */
@@ -37,11 +40,41 @@ static void report_with_usual_cure(const struct path *path, const char *check)
 	cure("%s", path->link.fault->cure ?: "try again");
 }
 
-static void cure_mtu(const struct path *path)
+/* The server's MTU if it is the smaller, else ours. Zero if TCP does not get through. */
+static u32 learn_mtu(const struct path *path)
 {
-	cure("%s has MTU %d: raise the server's and every switch's to that, "
-	     "or run 'ip link set %s mtu N' here with the lowest of theirs",
-	     path->route.interface.text, path->route.mtu, path->route.interface.text);
+	struct tcp_link link;
+	u32 mtu = 0;
+
+	if (tcp_open(&link, &path->server, NFS_TCP_PORT, path->link.timeout))
+		mtu = tcp_mtu(&link);
+	tcp_close(&link);
+	return mtu;
+}
+
+static void report_mtu(const struct path *path, const char *check, enum nfsrdma_reason reason,
+		       const char *symptom)
+{
+	const char *word = nfsrdma_explain(reason)->word, *interface = path->route.interface.text;
+	u32 ours = path->route.mtu, theirs = learn_mtu(path);
+	struct label host = label_host(&path->server);
+
+	if (theirs && theirs < ours) {
+		finding(FAIL, check, word, "%s: %s has MTU %u, and %s has MTU %u", symptom,
+			interface, ours, host.text, theirs);
+		cure("run 'ip link set %s mtu %u' here, or raise the server's MTU and every "
+		     "switch's to %u", interface, theirs, ours);
+	} else if (theirs && reason == NFSRDMA_LARGE_TRANSFERS) {
+		finding(FAIL, check, word, "%s: %s has MTU %u, and %s no less, so suspect a "
+			"switch between them", symptom, interface, ours, host.text);
+		cure("raise every switch's MTU to %u; until then, run 'ip link set %s mtu %u' here",
+		     ours, interface, min(ours, ETH_DATA_LEN));
+	} else {
+		finding(FAIL, check, word, "%s: %s has MTU %u, and TCP port %u of %s does not show "
+			"the server's", symptom, interface, ours, NFS_TCP_PORT, host.text);
+		cure("see 'ip link' on the server, and raise its MTU and every switch's to %u, "
+		     "or run 'ip link set %s mtu N' here with the lowest of theirs", ours, interface);
+	}
 }
 
 static bool check_route(struct path *path)
@@ -63,7 +96,7 @@ static bool check_route(struct path *path)
 /* On a connection of its own. */
 static bool answers_null(const union address *server, double timeout, enum null_size size)
 {
-	struct null_result result;
+	struct link_result result;
 	struct link link;
 	bool answers = link_open(&link, server, timeout) && null_rpc(&link, size, &result);
 
@@ -124,6 +157,23 @@ static void report_no_listener(const struct path *path)
 	}
 }
 
+/* Stock's server needs a thread of nfsd even to accept an RDMA connection. */
+static void report_only_tcp(const struct path *path)
+{
+	struct label host = label_host(&path->server);
+
+	if (nfsd_is_silent(&path->server, path->link.timeout)) {
+		finding(FAIL, "connect", nfsd_silent.word, "%s, over TCP: %s; over RDMA, it takes "
+			"no connection", host.text, nfsd_silent.cause);
+		cure("%s", nfsd_silent.cure);
+		return;
+	}
+	finding(FAIL, "connect", path->link.fault->word, "%s answers over TCP, but not over RDMA",
+		host.text);
+	cure("run 'nfsrdma doctor' on the server, and let RoCE (UDP port 4791) or iWARP "
+	     "(TCP port %u) through any firewall", port_of(path));
+}
+
 static void report_no_connection(const struct path *path)
 {
 	const struct link *link = &path->link;
@@ -133,20 +183,19 @@ static void report_no_connection(const struct path *path)
 		if (!report_wrong_port(path))
 			report_no_listener(path);
 	} else if (link_failed_for(link, NFSRDMA_PATH_MTU)) {
-		report_fault(path, "connect");
-		cure_mtu(path);
-	} else if (link_failed_for(link, NFSRDMA_NO_DEVICE)) {
+		report_mtu(path, "connect", NFSRDMA_PATH_MTU, link->fault->cause);
+	} else if (link_failed_for(link, NFSRDMA_NO_DEVICE) && in_first_namespace()) {
 		report_fault(path, "connect");
 		cure("%s has no RDMA device: use the server's address on the RDMA network, "
 		     "or run 'rdma link add NAME type rxe netdev %s'", interface, interface);
+	} else if (link_failed_for(link, NFSRDMA_NO_DEVICE)) {
+		report_fault(path, "connect");
+		cure("%s has no RDMA device: %s", interface, port_elsewhere.cure);
 	} else if (link_failed_for(link, NFSRDMA_NO_ANSWER) && link->id &&
 		   is_iwarp(link->id->verbs) && report_wrong_port(path)) {
 		/* A TCP service on that port takes the connection and says nothing. */
 	} else if (link_failed_for(link, NFSRDMA_NO_ANSWER) && nfs_answers_over_tcp(path)) {
-		finding(FAIL, "connect", link->fault->word, "%s answers over TCP, but not over RDMA",
-			label_host(&path->server).text);
-		cure("run 'nfsrdma doctor' on the server, and let RoCE (UDP port 4791) or iWARP "
-		     "(TCP port %u) through any firewall", port_of(path));
+		report_only_tcp(path);
 	} else {
 		report_with_usual_cure(path, "connect");
 	}
@@ -163,7 +212,7 @@ static bool died_unexplained(const struct link *link)
  * A server hangs up at once if its own interface refuses the packets, but also if it has no
  * memory for the RPC, so that counts only if it happens again.
  */
-static bool send_large(struct path *path, enum null_size size, struct null_result *result)
+static bool send_large(struct path *path, enum null_size size, struct link_result *result)
 {
 	struct link *link = &path->link;
 	double start = now();
@@ -177,25 +226,25 @@ static bool send_large(struct path *path, enum null_size size, struct null_resul
 		report_with_usual_cure(path, "transfer");
 		return false;
 	}
-	finding(FAIL, "transfer", nfsrdma_explain(NFSRDMA_LARGE_TRANSFERS)->word,
-		"small RPCs pass but large ones are lost, the sign of an MTU mismatch");
-	cure_mtu(path);
+	report_mtu(path, "transfer", NFSRDMA_LARGE_TRANSFERS,
+		   "small RPCs pass but large ones are lost, the sign of an MTU mismatch");
 	return false;
 }
 
-static void check_transfers(struct path *path)
+static bool check_transfers(struct path *path)
 {
-	struct null_result call, reply;
+	struct link_result call, reply;
 
 	if (!send_large(path, NULL_LARGE_CALL, &call) ||
 	    !send_large(path, NULL_LARGE_REPLY, &reply))
-		return;
+		return false;
 	if (call.chunks_refused || reply.chunks_refused)
 		finding(NOTE, "transfer", "untested", "the server declines a large %s of NULL, so "
 			"that direction is untested", call.chunks_refused ? "Call" : "Reply");
 	else
 		finding(GOOD, "transfer", "ok", "a Call of %u bytes and a Reply of %u bytes arrived",
 			call.call_bytes, reply.reply_bytes);
+	return true;
 }
 
 static void check_packet_size(const struct path *path)
@@ -234,31 +283,40 @@ static void check_limits(const struct path *path)
 	check_packet_size(path);
 }
 
-static void check_connection(struct path *path)
+static bool check_connection(struct path *path)
 {
-	struct null_result result;
+	struct link_result result;
+	bool works;
 
 	finding(GOOD, "connect", "ok", "%s accepts a connection through %s",
 		label_address(&path->server).text, link_device(&path->link));
 	if (!null_rpc(&path->link, NULL_SMALL, &result)) {
 		report_with_usual_cure(path, "rpc");
-		return;
+		return false;
 	}
 	finding(GOOD, "rpc", "ok", "a NULL RPC took %s; the first grant is %u credits",
 		label_latency(result.microseconds).text, result.grant);
-	check_transfers(path);
+	works = check_transfers(path);
 	check_limits(path);
+	return works;
 }
 
-void check_server(const union address *server, double timeout)
+/* Returns whether RPCs of every size are answered. */
+bool check_server(const struct subject *subject, double timeout)
 {
-	struct path path = { .server = *server };
+	/* As a mount has, and as a 'secure' export wants. */
+	const struct link_source source = { .reserved_port = true };
+	struct path path = { .server = subject->server };
+	bool works = false;
 
 	if (!check_route(&path))
-		return;
-	if (link_open(&path.link, server, timeout))
-		check_connection(&path);
+		return false;
+	if (link_open_from(&path.link, &source, &path.server, timeout))
+		works = check_connection(&path);
 	else
 		report_no_connection(&path);
+	if (works)
+		check_versions(subject, &path.link);
 	link_close(&path.link);
+	return works;
 }

@@ -7,6 +7,8 @@
 
 #include "clock.h"
 #include "link.h"
+#include "obstacle.h"
+#include "reserved_port.h"
 
 #define QUEUE_DEPTH		2
 #define TRANSPORT_RETRIES	6
@@ -118,22 +120,47 @@ static bool await(struct link *link, int result, enum rdma_cm_event_type wanted,
 	return take_event(link, wanted, silence);
 }
 
-static bool resolve(struct link *link, union address server)
+static bool bind_reserved_port(struct link *link, const union address *source)
 {
+	for (int left = RESERVED_PORTS; left; left--) {
+		union address address = address_with_port(source, next_reserved_port());
+
+		if (!rdma_bind_addr(link->id, &address.any))
+			return true;
+		if (errno != EADDRINUSE && errno != EADDRNOTAVAIL)
+			break;
+	}
+	return false;
+}
+
+static bool resolve(struct link *link, const struct link_source *source, union address server)
+{
+	union address local = source->address;
 	int milliseconds = link->timeout * 1000;
+	bool pinned = local.any.sa_family;
 	struct route route;
 
 	if (!kernel_has_a_device())
 		return link_fail(link, NFSRDMA_NO_DEVICE);
-	if (!route_find(&route, &server))
+	/* A rule of policy routing may hold only for that source. */
+	if (!pinned && !route_find(&route, &server))
 		return link_fail(link, NFSRDMA_NO_ROUTE);
 	link->events = rdma_create_event_channel();
 	if (!link->events || rdma_create_id(link->events, &link->id, NULL, RDMA_PS_TCP))
 		return fail_locally(link, "rdma_create_id");
-	return await(link, rdma_resolve_addr(link->id, NULL, &server.any, milliseconds),
+	if (source->reserved_port)
+		link->reserved_port = bind_reserved_port(link, pinned ? &local : &route.source);
+	return await(link, rdma_resolve_addr(link->id, pinned ? &local.any : NULL, &server.any,
+					     milliseconds),
 		     RDMA_CM_EVENT_ADDR_RESOLVED, NFSRDMA_NO_HOST) &&
 	       await(link, rdma_resolve_route(link->id, milliseconds),
 		     RDMA_CM_EVENT_ROUTE_RESOLVED, NFSRDMA_NO_ROUTE);
+}
+
+static bool check_own_port(struct link *link)
+{
+	link->fault = find_obstacle(link_device(link), link->id->port_num);
+	return !link->fault;
 }
 
 static void interrupt(int signal)
@@ -228,27 +255,38 @@ static bool make_queues(struct link *link)
 			   IBV_ACCESS_LOCAL_WRITE);
 }
 
-static bool attempt(struct link *link, const union address *server, double timeout)
+static bool attempt(struct link *link, const struct link_source *source,
+		    const union address *server, double timeout)
 {
 	*link = (struct link){ .timeout = timeout };
-	return resolve(link, *server) && negotiate(link, NULL) && make_queues(link) &&
-	       shake_hands(link) && negotiate(link, &link->server);
+	return resolve(link, source, *server) && check_own_port(link) && negotiate(link, NULL) &&
+	       make_queues(link) && shake_hands(link) && negotiate(link, &link->server);
 }
 
 /* Call link_close() whatever this returns. */
-bool link_open(struct link *link, const union address *server, double timeout)
+bool link_open_from(struct link *link, const struct link_source *source,
+		    const union address *server, double timeout)
 {
-	for (int picks = 1; !attempt(link, server, timeout); picks++) {
+	struct link_source from = *source;
+
+	for (int picks = 1; !attempt(link, &from, server, timeout); picks++) {
 		if (!link_failed_for(link, NFSRDMA_PORT_TAKEN) || picks == NFSRDMA_PORT_PICKS)
 			return false;
 		link_close(link);
+		from.reserved_port &= picks < NFSRDMA_PORT_PICKS / 2;
 	}
 	return true;
 }
 
-bool link_expose_bulk(struct link *link)
+bool link_open(struct link *link, const union address *server, double timeout)
 {
-	return link->bulk || make_buffer(link, &link->bulk, LINK_BULK_SIZE, IBV_ACCESS_REMOTE_READ);
+	return link_open_from(link, &(struct link_source){}, server, timeout);
+}
+
+/* The first call decides the size. */
+bool link_expose_bulk(struct link *link, u32 size)
+{
+	return link->bulk || make_buffer(link, &link->bulk, size, IBV_ACCESS_REMOTE_READ);
 }
 
 /* The fault, its detail and the params stay readable. */
@@ -329,6 +367,7 @@ bool link_exchange(struct link *link, u32 length, u32 *answer_length)
 	double deadline = now() + link->timeout;
 	struct ibv_send_wr *bad_send;
 	struct ibv_recv_wr *bad_receive;
+	bool arrived = false;
 	struct ibv_wc wc;
 
 	if (ibv_post_recv(link->id->qp, &receive, &bad_receive) ||
@@ -337,10 +376,14 @@ bool link_exchange(struct link *link, u32 length, u32 *answer_length)
 
 	/* The Send and the Receive complete in either order. */
 	for (int i = 0; i < 2; i++) {
-		if (!next_completion(link, &wc, deadline))
+		if (!next_completion(link, &wc, deadline)) {
+			link->unanswered = arrived && link_failed_for(link, NFSRDMA_PEER_SILENT);
 			return false;
+		}
 		if (wc.opcode & IBV_WC_RECV)
 			*answer_length = wc.byte_len;
+		else
+			arrived = true;
 	}
 	return true;
 }

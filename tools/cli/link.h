@@ -8,14 +8,19 @@
 #include "address.h"
 #include "params.h"
 
-/* Many packets, yet within the RPC size limit of an nfsd with little memory. */
-#define LINK_BULK_SIZE	(32U * 1024)
+/* Where a link starts. Zeroed, the route decides. */
+struct link_source {
+	union address address;
+	bool reserved_port;	/* if this user may have one, and one is free */
+};
 
 struct link {
 	double timeout;
 	struct nfsrdma_params params;
 	struct nfsrdma_offer server;
 	bool established;
+	bool reserved_port;
+	bool unanswered;	/* the last message arrived, but nothing came back in time */
 
 	/* After a failure: what went wrong, and whether it would stop a mount as well. */
 	const struct nfsrdma_explanation *fault;
@@ -33,7 +38,9 @@ struct link {
 };
 
 bool link_open(struct link *link, const union address *server, double timeout);
-bool link_expose_bulk(struct link *link);
+bool link_open_from(struct link *link, const struct link_source *source,
+		    const union address *server, double timeout);
+bool link_expose_bulk(struct link *link, u32 size);
 bool link_exchange(struct link *link, u32 length, u32 *answer_length);
 bool link_fail(struct link *link, enum nfsrdma_reason reason);
 void link_close(struct link *link);

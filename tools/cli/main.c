@@ -4,6 +4,7 @@
 #include <getopt.h>
 #include <stdlib.h>
 
+#include <nfsrdma/tunables.h>
 #include <nfsrdma/wire.h>
 
 #include "command.h"
@@ -27,6 +28,8 @@ static const struct flag {
 	{ 'p', "port", "PORT", "the server's RDMA port (default 20049)" },
 	{ 'c', "count", "N", "stop after N (default: 4 pings; top goes on)" },
 	{ 'i', "interval", "SECONDS", "the time between them (default 1)" },
+	{ 'I', "source", "ADDRESS", "connect from this address, and so through its port" },
+	{ 'S', "size", "BYTES", "the size of each Call, from 40 (the default) to 1M", 's' },
 	{ 'W', "timeout", "SECONDS", "how long to wait for each answer (default 5; verify 30)" },
 	{ 'f', "file", "FILE", "read a saved copy of /proc/net/nfsrdma" },
 	{ 'o', "output", "FILE", "replace FILE atomically instead of printing" },
@@ -51,9 +54,9 @@ static const struct command {
 	  "Show listeners, connections and the latest disconnects" },
 	{ "path", " [add|del SERVER ADDRESS [from SOURCE] | load]", "jfCTnh", run_path,
 	  "List each server's paths, add or remove one, or apply the file of paths" },
-	{ "doctor", " [HOST]", "jpWh", run_doctor,
-	  "Check this machine and the path to HOST, and name the cure for each fault" },
-	{ "ping", " HOST", "jpciWh", run_ping,
+	{ "doctor", " [HOST | HOST:/EXPORT | /MOUNT]", "jpWh", run_doctor,
+	  "Check this machine and a server, an export or a mount, and name each cure" },
+	{ "ping", " HOST", "jpciISWh", run_ping,
 	  "Time NULL RPCs over RDMA, and show what a mount would negotiate" },
 	{ "verify", " HOST:/EXPORT", "jpWOdtsh", run_verify,
 	  "Mount, move checked data in every chunk form, and print a report" },
@@ -85,7 +88,7 @@ static void show_help(void)
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		printf("  %s%s\n      %s\n", commands[i].name, commands[i].operand,
 		       commands[i].help);
-	puts("\n  -h, --help     show this help; after a COMMAND, show its options\n"
+	puts("\n  -h, --help     show this help; 'nfsrdma help COMMAND' shows its options\n"
 	     "  -V, --version  show the version\n\n"
 	     "Exit status: 0 good, 1 a fault was found, 2 wrong usage, 3 could not find out.");
 }
@@ -109,6 +112,21 @@ static u32 parse_whole(const char *name, const char *text, u32 highest)
 		die(EXIT_USAGE, "--%s takes a whole number from 1 to %u, not '%s'", name, highest,
 		    text);
 	return number;
+}
+
+static u32 parse_size(const char *text)
+{
+	size_t digits = strspn(text, "0123456789");
+	const char *suffix = text + digits;
+	u32 unit = !*suffix ? 1 : !strcasecmp(suffix, "K") ? 1024 :
+		   !strcasecmp(suffix, "M") ? 1024 * 1024 : 0;
+	u64 number;
+
+	if (!unit || !parse_number(label("%.*s", (int)digits, text).text, &number) ||
+	    number > NFSRDMA_MAX_PAYLOAD / unit || number * unit < NFSRDMA_MIN_CALL)
+		die(EXIT_USAGE, "--size takes bytes from %u to 1M, such as 4096 or 64K, not '%s'",
+		    NFSRDMA_MIN_CALL, text);
+	return number * unit;
 }
 
 static double parse_seconds(const char *name, const char *text)
@@ -147,6 +165,12 @@ static void take_flag(struct options *options, char key, const char *value)
 		break;
 	case 'i':
 		options->interval = parse_seconds("interval", value);
+		break;
+	case 'I':
+		options->source = value;
+		break;
+	case 'S':
+		options->size = parse_size(value);
 		break;
 	case 'W':
 		options->timeout = parse_seconds("timeout", value);
@@ -233,22 +257,36 @@ static enum exit_code run_command(const struct command *command, int argc, char 
 	return command->run(&options);
 }
 
+static const struct command *find_command(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (streq(name, commands[i].name))
+			return &commands[i];
+	die(EXIT_USAGE, "no command '%s'; see 'nfsrdma --help'", name);
+}
+
+static bool asks_for_help(const char *word)
+{
+	return streq(word, "--help") || streq(word, "-h") || streq(word, "help");
+}
+
 static enum exit_code dispatch(int argc, char **argv)
 {
 	if (!argc)
 		die(EXIT_USAGE, "no command given; see 'nfsrdma --help'");
-	if (streq(*argv, "--help") || streq(*argv, "-h") || streq(*argv, "help")) {
-		show_help();
+	if (asks_for_help(*argv)) {
+		/* Further words, as in "help path add", are covered by their command's help. */
+		if (argc > 1 && !asks_for_help(argv[1]))
+			show_command_help(find_command(argv[1]));
+		else
+			show_help();
 		return EXIT_GOOD;
 	}
 	if (streq(*argv, "--version") || streq(*argv, "-V")) {
 		puts("nfsrdma " VERSION);
 		return EXIT_GOOD;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (streq(*argv, commands[i].name))
-			return run_command(&commands[i], argc, argv);
-	die(EXIT_USAGE, "no command '%s'; see 'nfsrdma --help'", *argv);
+	return run_command(find_command(*argv), argc, argv);
 }
 
 int main(int argc, char **argv)

@@ -1,157 +1,80 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <unistd.h>
-
-#include <nfsrdma/header.h>
-
-#include "clock.h"
 #include "null_rpc.h"
 
-/* RFC 5531 */
-#define RPC_VERSION	2
-#define NFS_PROGRAM	100003
 #define NFS_VERSION	3
-enum { MSG_ACCEPTED };
-enum { SUCCESS, PROG_UNAVAIL, PROG_MISMATCH };
-enum { AT_REPLY_STAT = 2, AT_VERIFIER_LENGTH = 4, AT_VERIFIER };
-
+/* Many packets, yet within the RPC size limit of an nfsd with little memory. */
+#define LARGE_CALL	(32U * 1024)
 /* Enough to fill the largest RoCE packet, and within what servers accept. */
 #define ECHOED_SEGMENTS	256U
 
-static const struct nfsrdma_explanation bad_reply = {
-	"bad_reply", "the answer is not a good Reply",
-	"check that this port is an NFS server's"
-};
-
 static struct nfsrdma_header header;
+static struct rpc_call call;
 
-static void write_call(void *buffer)
+static void begin(void)
 {
-	__be32 words[NFSRDMA_MIN_CALL / sizeof(__be32)] = {
-		cpu_to_be32(header.xid), cpu_to_be32(NFSRDMA_RPC_CALL), cpu_to_be32(RPC_VERSION),
-		cpu_to_be32(NFS_PROGRAM), cpu_to_be32(NFS_VERSION),
-	};
-
-	memcpy(buffer, words, sizeof(words));
+	call_begin(&call, NFS_PROGRAM, NFS_VERSION, RPC_NULL, FLAVOR_NONE);
+	nfsrdma_header_init(&header, call.xid, NFSRDMA_MSG);
 }
 
 /* The server must fetch the whole Call, and NULL ignores the zeroes that follow it. */
-static void add_large_call(const struct link *link)
+static bool send_long_call(struct link *link, u32 bytes, struct link_result *result)
 {
-	struct nfsrdma_segment all = {
-		link->bulk->rkey, LINK_BULK_SIZE, (uintptr_t)link->bulk->addr
-	};
+	struct nfsrdma_segment all;
+	bool answered;
 
+	if (!link_expose_bulk(link, bytes))
+		return false;
+	all = (struct nfsrdma_segment){ link->bulk->rkey, bytes, (uintptr_t)link->bulk->addr };
 	header.type = NFSRDMA_NOMSG;
 	nfsrdma_add_segment(&header, nfsrdma_add_read_chunk(&header, 0), &all);
-	write_call(link->bulk->addr);
+	memcpy(link->bulk->addr, call.bytes, call.length);
+	answered = link_rpc(link, &header, &call, 0, result);
+	result->call_bytes = bytes;
+	return answered;
 }
 
 /*
  * No procedure returns much without a file handle. But a Reply returns every segment of
  * an unused Write chunk (RFC 8166, 4.3.2), so a long list comes back as a large Send.
  */
-static void add_echoed_segments(const struct link *link)
+static bool send_echoed_segments(struct link *link, struct link_result *result)
 {
-	struct nfsrdma_segment unused = { link->bulk->rkey, 4, (uintptr_t)link->bulk->addr };
 	struct nfsrdma_chunk *chunk = nfsrdma_add_write_chunk(&header);
 	u32 room = min(link->params.send_inline, link->params.recv_inline) -
-		   nfsrdma_header_size(&header) - NFSRDMA_MIN_CALL;
+		   nfsrdma_header_size(&header) - call.length;
+	struct nfsrdma_segment unused;
 
+	if (!link_expose_bulk(link, LARGE_CALL))
+		return false;
+	unused = (struct nfsrdma_segment){ link->bulk->rkey, 4, (uintptr_t)link->bulk->addr };
 	while (chunk->count < min(room / NFSRDMA_SEGMENT_SIZE, ECHOED_SEGMENTS))
 		nfsrdma_add_segment(&header, chunk, &unused);
+	return link_rpc(link, &header, &call, call.length, result);
 }
 
-static u32 build_call(const struct link *link, enum null_size size, u32 xid)
+bool null_fits_inline(const struct link *link, u32 bytes)
 {
-	u32 length;
-
-	nfsrdma_header_init(&header, xid, NFSRDMA_MSG);
-	header.credits = link->params.credits;
-	if (size == NULL_LARGE_CALL)
-		add_large_call(link);
-	else if (size == NULL_LARGE_REPLY)
-		add_echoed_segments(link);
-
-	length = nfsrdma_header_encode(&header, link->send->addr, link->send->length);
-	if (header.type == NFSRDMA_NOMSG)
-		return length;
-	write_call((u8 *)link->send->addr + length);
-	return length + NFSRDMA_MIN_CALL;
+	return NFSRDMA_MIN_HEADER + bytes <= link->params.send_inline;
 }
 
-/* Returns NULL, or what is wrong. A server without this version of NFS has still answered. */
-static const char *judge_body(const struct nfsrdma_body *body)
+/* A Call of @bytes, in whole words. A link takes only one size that does not fit inline. */
+bool null_rpc_of(struct link *link, u32 bytes, struct link_result *result)
 {
-	const __be32 *words = body->data;
-	u64 count = body->length / sizeof(*words), at_status;
-
-	if (nfsrdma_body_direction(body) != NFSRDMA_RPC_REPLY || count <= AT_REPLY_STAT)
-		return "it holds no RPC Reply";
-	if (be32_to_cpu(words[AT_REPLY_STAT]) != MSG_ACCEPTED)
-		return "the server denied the Call";
-	if (count <= AT_VERIFIER)
-		return nfsrdma_fault_text(NFSRDMA_FAULT_TRUNCATED);
-	at_status = AT_VERIFIER + DIV_ROUND_UP((u64)be32_to_cpu(words[AT_VERIFIER_LENGTH]), 4);
-	if (count <= at_status)
-		return nfsrdma_fault_text(NFSRDMA_FAULT_TRUNCATED);
-
-	switch (be32_to_cpu(words[at_status])) {
-	case SUCCESS:
-	case PROG_MISMATCH:
-		return NULL;
-	case PROG_UNAVAIL:
-		return "the server does not offer NFS";
-	default:
-		return "the server could not run the Call";
-	}
-}
-
-static const char *judge_reply(const struct link *link, enum null_size size, u32 xid,
-			       struct null_result *result)
-{
-	struct nfsrdma_body body;
-	enum nfsrdma_fault fault;
-
-	fault = nfsrdma_header_decode(&header, &body, link->receive->addr, result->reply_bytes);
-	if (fault)
-		return nfsrdma_fault_text(fault);
-	if (header.xid != xid)
-		return nfsrdma_fault_text(NFSRDMA_FAULT_UNEXPECTED);
-	result->grant = header.credits;
-	if (header.type != NFSRDMA_ERROR)
-		/* A large RPC has crossed the path, whatever the server makes of it. */
-		return size == NULL_SMALL ? judge_body(&body) : NULL;
-
-	if (header.error == NFSRDMA_ERR_VERS)
-		return nfsrdma_fault_text(NFSRDMA_FAULT_ERR_VERS);
-	result->chunks_refused = true;
-	return size == NULL_SMALL ? nfsrdma_fault_text(NFSRDMA_FAULT_ERR_CHUNK) : NULL;
-}
-
-bool null_rpc(struct link *link, enum null_size size, struct null_result *result)
-{
-	static u32 xid;
-	const char *wrong;
-	double start;
-	u32 length;
-
-	*result = (struct null_result){};
-	if (size != NULL_SMALL && !link_expose_bulk(link))
+	begin();
+	if (null_fits_inline(link, bytes) ? !link_rpc(link, &header, &call, bytes, result) :
+					    !send_long_call(link, bytes, result))
 		return false;
-	xid = (xid ?: (u32)getpid() << 16) + 1;
-	length = build_call(link, size, xid);
-	result->call_bytes = size == NULL_LARGE_CALL ? LINK_BULK_SIZE : length;
+	/* A server without this version of NFS has still answered. */
+	return !result->wrong || result->reply.other_version ||
+	       link_reject_reply(link, result->wrong);
+}
 
-	start = now();
-	if (!link_exchange(link, length, &result->reply_bytes))
-		return false;
-	result->microseconds = (now() - start) * 1e6;
-
-	wrong = judge_reply(link, size, xid, result);
-	if (wrong) {
-		link->fault = &bad_reply;
-		link->detail = label("%s", wrong);
-	}
-	return !wrong;
+/* A large RPC that is answered has crossed the path, whatever the server makes of it. */
+bool null_rpc(struct link *link, enum null_size size, struct link_result *result)
+{
+	if (size == NULL_SMALL)
+		return null_rpc_of(link, NFSRDMA_MIN_CALL, result);
+	begin();
+	return size == NULL_LARGE_CALL ? send_long_call(link, LARGE_CALL, result) :
+					 send_echoed_segments(link, result);
 }

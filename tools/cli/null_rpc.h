@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* NFS's NULL procedure, which needs no export and no credential, in three sizes. */
+/* NFS's NULL procedure, which needs no export and no credential, in any size. */
 #ifndef NULL_RPC_H
 #define NULL_RPC_H
 
-#include "link.h"
+#include "link_rpc.h"
 
 enum null_size {
 	NULL_SMALL,
@@ -11,14 +11,8 @@ enum null_size {
 	NULL_LARGE_REPLY,
 };
 
-struct null_result {
-	double microseconds;
-	u32 grant;
-	u32 call_bytes;
-	u32 reply_bytes;
-	bool chunks_refused;	/* the answer was ERR_CHUNK */
-};
-
-bool null_rpc(struct link *link, enum null_size size, struct null_result *result);
+bool null_rpc(struct link *link, enum null_size size, struct link_result *result);
+bool null_fits_inline(const struct link *link, u32 bytes);
+bool null_rpc_of(struct link *link, u32 bytes, struct link_result *result);
 
 #endif /* NULL_RPC_H */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nfsrdma ping: NULL RPCs from user space, with none of the modules. */
+#include <ifaddrs.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -11,16 +12,32 @@
 
 #define DEFAULT_COUNT 4
 
+static const struct nfsrdma_explanation too_large = {
+	"too_large", "the server takes no Call of that size",
+	"try a smaller --size, or see /proc/fs/nfsd/max_block_size there"
+};
+
 struct tally {
 	u32 sent, answered;
 	double least, sum, most;
 };
 
+/* XDR counts in words. */
+static u32 call_size(const struct options *options)
+{
+	return DIV_ROUND_UP(options->size ?: NFSRDMA_MIN_CALL, 4) * 4;
+}
+
+static struct label label_source(const struct link *link)
+{
+	return label_host((const union address *)rdma_get_local_addr(link->id));
+}
+
 static void print_params(const struct link *link, const union address *server)
 {
 	const struct nfsrdma_params *params = &link->params;
 
-	printf("Connected to %s on ", label_address(server).text);
+	printf("Connected to %s from %s on ", label_address(server).text, label_source(link).text);
 	put_text(stdout, link_device(link));
 	printf(". A mount would have:\n  credits   %u asked (%s)\n", params->credits,
 	       nfsrdma_bound_word(params->by.credits));
@@ -43,6 +60,7 @@ static void json_params(const struct link *link)
 {
 	const struct nfsrdma_params *params = &link->params;
 
+	json_text("local", label_source(link).text);
 	json_text("device", link_device(link));
 	json_decided("credits", params->credits, params->by.credits);
 	json_decided("ird", params->ird, params->by.ird);
@@ -52,7 +70,7 @@ static void json_params(const struct link *link)
 	json_bool("remote_invalidation", params->remote_invalidation);
 }
 
-static void report_reply(struct tally *tally, const struct null_result *result, bool json)
+static void report_reply(struct tally *tally, const struct link_result *result, bool json)
 {
 	double time = result->microseconds;
 
@@ -88,15 +106,18 @@ static int catch_interrupt(void)
 static void send_pings(struct link *link, struct tally *tally, const struct options *options)
 {
 	struct pollfd interrupted = { catch_interrupt(), POLLIN };
-	struct null_result result;
+	struct link_result result = {};
 	double due = 0;
 
 	while (tally->sent < (options->count ?: DEFAULT_COUNT) &&
 	       !poll_until(&interrupted, 1, due)) {
 		due = now() + options->interval;
 		tally->sent++;
-		if (!null_rpc(link, NULL_SMALL, &result))
+		if (!null_rpc_of(link, call_size(options), &result)) {
+			if (result.chunks_refused && options->size)
+				link->fault = &too_large;
 			break;
+		}
 		report_reply(tally, &result, options->json);
 	}
 	close(interrupted.fd);
@@ -109,6 +130,10 @@ static void ping_as_text(struct link *link, const union address *server,
 
 	if (!link->fault) {
 		print_params(link, server);
+		if (options->size)
+			printf("Each Call has %u bytes, %s\n", call_size(options),
+			       null_fits_inline(link, call_size(options)) ? "inline" :
+									    "in a Read chunk");
 		send_pings(link, &tally, options);
 		printf("%u sent, %u answered", tally.sent, tally.answered);
 		if (tally.answered)
@@ -138,8 +163,11 @@ static void ping_as_json(struct link *link, const union address *server,
 
 	json_open(NULL, '{');
 	json_text("peer", label_address(server).text);
-	if (!link->fault)
+	json_number("size", call_size(options));
+	if (!link->fault) {
+		json_bool("inline", null_fits_inline(link, call_size(options)));
 		json_params(link);
+	}
 	json_open("replies", '[');
 	if (!link->fault)
 		send_pings(link, &tally, options);
@@ -151,8 +179,32 @@ static void ping_as_json(struct link *link, const union address *server,
 	json_close('}');
 }
 
+static bool is_own_address(const union address *address)
+{
+	struct ifaddrs *list;
+	bool found = false;
+
+	if (getifaddrs(&list))
+		die(EXIT_UNKNOWN, "cannot list this host's addresses: %m");
+	for (const struct ifaddrs *each = list; each && !found; each = each->ifa_next)
+		found = each->ifa_addr && same_host((const void *)each->ifa_addr, address);
+	freeifaddrs(list);
+	return found;
+}
+
+static void parse_source(union address *source, const char *text, const union address *server)
+{
+	if (!*text || strchr(text, '/') || address_resolve(source, text, 0) ||
+	    !is_own_address(source))
+		die(EXIT_USAGE, "--source takes an address of this host, not '%s'", text);
+	if (source->any.sa_family != server->any.sa_family)
+		die(EXIT_USAGE, "of %s and %s, one is IPv4 and one IPv6", label_host(source).text,
+		    label_host(server).text);
+}
+
 enum exit_code run_ping(const struct options *options)
 {
+	struct link_source source = {};
 	union address server;
 	struct link link;
 	const char *error = address_resolve(&server, options->host, options->port);
@@ -170,7 +222,9 @@ enum exit_code run_ping(const struct options *options)
 	}
 	if (error)
 		die(EXIT_FAULT, "%s has no address: %s", options->host, error);
-	link_open(&link, &server, options->timeout);
+	if (options->source)
+		parse_source(&source.address, options->source, &server);
+	link_open_from(&link, &source, &server, options->timeout);
 	if (options->json)
 		ping_as_json(&link, &server, options);
 	else

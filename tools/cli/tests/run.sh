@@ -59,6 +59,45 @@ test_help_and_version() {
 		"nfsrdma $(sed -n '1s/.*(\(.*\)).*/\1/p' "$HERE/../../../packaging/debian/changelog")"
 }
 
+test_help_for_one_command() {
+	local command
+
+	for command in status path doctor ping verify top metrics; do
+		same "$(nfsrdma help $command)" "$(nfsrdma $command --help)"
+	done
+	has "$(nfsrdma help path add)" "Usage: nfsrdma path"
+	has "$(nfsrdma help doctor)" HOST:/EXPORT /MOUNT
+	same "$(nfsrdma help)" "$(nfsrdma --help)"
+	exits 2 "no command 'stats'" help stats
+}
+
+test_wrong_sizes_and_sources_are_named() {
+	local value
+
+	for value in "" 0 39 1048577 1025K 2M 1G K 1KK 1.5K -1 18014398509481985K; do
+		exits 2 "--size takes bytes from 40 to 1M, such as 4096 or 64K, not '$value'" \
+			ping --size "$value" 127.0.0.1
+	done
+	for value in "" 0.0.0.0 198.51.100.1 127.0.0.1/8; do
+		exits 2 "--source takes an address of this host, not '$value'" \
+			ping --source "$value" 127.0.0.1
+	done
+	exits 2 "one is IPv4 and one IPv6" ping --source 127.0.0.1 ::1
+}
+
+test_wrong_subjects_of_doctor_are_named() {
+	local value
+
+	for value in :/a a/b:/c nfs://localhost/a; do
+		exits 2 "as HOST:/EXPORT, not '$value'" doctor --json "$value"
+	done
+	exits 2 "a folder that starts with '/' or './', not 'mnt/data'" doctor mnt/data
+	exits 2 "with --port" doctor localhost:20049:/a
+	exits 2 "not an IPv4 address" doctor 127.0.1:/a
+	exits 2 "too long" doctor "localhost:/$(printf '%02000d' 0)"
+	exits 2 "too long" doctor "/$(printf '%05000d' 0)"
+}
+
 test_wrong_flags_are_named() {
 	local value
 
@@ -81,7 +120,7 @@ test_wrong_flags_are_named() {
 test_wrong_addresses_are_named() {
 	exits 2 "HOST is empty" ping ""
 	exits 2 "HOST is too long" ping "$(printf '%02000d' 0)"
-	exits 2 "without a path" doctor --json server:/export
+	exits 2 "without a path" ping --json server:/export
 	exits 2 "with --port" ping 192.0.2.1:20049
 	exits 2 "with --port" ping "[2001:db8::1]:20049"
 	exits 2 "not an IPv4 address" ping 192.0.2
@@ -154,7 +193,9 @@ completions() {
 test_completion() {
 	# shellcheck source=tools/cli/completion.sh
 	source "$HERE/../completion.sh"
-	same "$(completions "")" "status path doctor ping verify top metrics --help --version"
+	same "$(completions "")" "status path doctor ping verify top metrics help --help --version"
+	same "$(completions help p)" "path ping"
+	same "$(completions ping --s)" "--source --size"
 	same "$(completions d)" doctor
 	same "$(completions path "")" "add del load"
 	same "$(completions status --)" "--json --file --help"
