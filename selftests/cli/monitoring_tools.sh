@@ -85,6 +85,26 @@ promtool_accepts_metrics() {
 	promtool check metrics <"$TMP/metrics"
 }
 
+alert_rules_pass() {
+	local name
+
+	(cd "$HERE" && quietly promtool test rules alerts_test.yml)
+	nfsrdma metrics --brief >"$TMP/metrics"
+	on_server nfsrdma metrics --brief >>"$TMP/metrics"
+	grep -o 'nfsrdma_[a-z_]*' "$HERE/nfsrdma-alerts.yml" | sort -u >"$TMP/names"
+	for name in $(<"$TMP/names"); do
+		grep -q "^${name}[{ ]" "$TMP/metrics" || fail "the rules use $name, which is no metric"
+	done
+}
+
+# What the timer's service runs.
+write_textfile() {
+	local command
+
+	command=$(sed -n 's/^ExecStart=//p' "$HERE/nfsrdma-metrics.service")
+	TEXTFILE_DIR=$TMP sh -c "$command"
+}
+
 scrape() {
 	{ exec 3<>"/dev/tcp/127.0.0.1/$EXPORTER_PORT"; } 2>/dev/null || return
 	printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3
@@ -94,7 +114,7 @@ scrape() {
 node_exporter_works() {
 	local collectors=(filesystem nfs textfile) name
 
-	if client_is_ours; then nfsrdma metrics --output "$TMP/nfsrdma.prom"; fi
+	if client_is_ours; then write_textfile; fi
 	prometheus-node-exporter --web.listen-address="127.0.0.1:$EXPORTER_PORT" \
 		--collector.disable-defaults "${collectors[@]/#/--collector.}" --collector.mountstats \
 		--collector.filesystem.mount-points-exclude='^$' \
@@ -107,7 +127,7 @@ node_exporter_works() {
 	assert_match "the page" "$PAGE" "node_filesystem_size_bytes\{[^}]*mountpoint=\"$MNT\""
 	assert_match "the page" "$PAGE" 'node_nfs_requests_total\{method="Write",proto="3"\} [1-9]'
 	if client_is_ours; then
-		assert_match "the page" "$PAGE" 'nfsrdma_connection_calls_total\{[^}]*\} [1-9]'
+		assert_match "the page" "$PAGE" "nfsrdma_mount_up\{mountpoint=\"$MNT\"[^}]*\} 1"
 	fi
 	# Releases that know only tcp and udp refuse the line of stock too.
 	if [[ $PAGE == *'collector_success{collector="mountstats"} 0'* ]]; then
@@ -128,6 +148,7 @@ if client_is_ours; then
 	add_case "promtool accepts nfsrdma metrics" promtool_accepts_metrics
 fi
 if client_is_ours && server_is_ours; then
+	add_case "promtool tests the alert rules" alert_rules_pass
 	add_case "trace events follow one RPC through both ends" one_rpc_can_be_followed
 fi
 add_case "prometheus-node-exporter" node_exporter_works

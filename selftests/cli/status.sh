@@ -12,6 +12,7 @@ read_status() {
 	local json pair='"([a-z_]+)": "?([^",]*)' line
 
 	json=$("on_$1" nfsrdma status --json)
+	json=${json#*\"connections\": \[}
 	json=${json#*\"role\": \""$1"\"}
 	while read -r line; do
 		# shellcheck disable=SC2004,SC2034
@@ -105,14 +106,14 @@ names_mounts_and_keeps_the_ending() {
 
 	mount_nfs vers=3
 	id=$(status_field id conn role=client state=established)
-	assert_match "the status" "$(nfsrdma status)" \
-		"Connection $id: client of $NFSRDMA_SERVER:$PORT, established[^C]*mounts +$MNT"$'\n'
-	assert_eq "another namespace's status" "$(unshare --net nfsrdma status)" \
-		$'Not listening\nNo connections'
+	assert_match "the status" "$(nfsrdma status --verbose)" \
+		"Connection $id with server $NFSRDMA_SERVER:$PORT: established[^C]*mounts +$MNT"$'\n'
+	assert_match "another namespace's status" "$(unshare --net nfsrdma status --verbose)" \
+		"^Mounts[^C]*: over rdma, but not with these modules[^C]*$"
 	unmount_nfs "$MNT"
 	wait_until 30 has_record closed "id=$id"
-	assert_match "the status" "$(nfsrdma status)" \
-		"connection $id, client of $NFSRDMA_SERVER:$PORT: closed"
+	assert_match "the status" "$(nfsrdma status --verbose)" \
+		"connection $id with server $NFSRDMA_SERVER:$PORT: closed"
 }
 
 terminal() {
@@ -124,7 +125,7 @@ terminal_shows() {
 }
 
 top_in_a_terminal() {
-	local busy="$NFSRDMA_SERVER:$PORT +([a-z]+0 +)?[1-9]"
+	local busy="$NFSRDMA_SERVER +(server +[1-9] +)?[1-9]"
 	local CLIENT_DIR=$MNT SERVER_DIR=$EXPORT
 
 	mount_nfs vers=3
@@ -132,8 +133,8 @@ top_in_a_terminal() {
 	start_load data --depth 4 --max 16K
 	terminal new-session -d -x 120 -y 10 "nfsrdma top --interval 0.5"
 	defer terminal kill-server
-	wait_until 60 terminal_shows "LATENCY.*client +${busy}[0-9.]* +[0-9.]+ [KM]iB .* [um]s "
-	terminal resize-window -x 30 -y 10
+	wait_until 60 terminal_shows "LATENCY.*${busy}[0-9.]* +[0-9.]+ [KM]iB .* [um]s "
+	terminal resize-window -x 22 -y 10
 	wait_until 60 terminal_shows $'\nPEER +RPC/s\n.*'"$busy"
 	stop_loads
 }

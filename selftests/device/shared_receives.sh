@@ -28,7 +28,7 @@ idle_connections() {
 	mount_several 4
 	server_shares 1
 	assert_eq "the grants" "$(status_field granted conn role=client | sort -u)" 128
-	assert_match "the status" "$(nfsrdma status)" "receive shared"
+	assert_match "the status" "$(nfsrdma status --verbose)" "receive shared"
 	patiently connections_pin_at_most 32768
 }
 

@@ -161,7 +161,7 @@ tools_show_a_lost_rail() {
 	shows "${SERVERS[1]} +${CLIENTS[1]} +${NFSRDMA_PROVIDER}1 +up +discovered" path
 	shows "${NFSRDMA_PROVIDER}1 +data" top --count 1 --interval 0.1
 	shows "ok +paths +$NFSRDMA_SERVER has ${#SERVERS[@]} paths" doctor
-	assert_match "the server's status" "$(on_server nfsrdma status)" "client +$NFSRDMA_CLIENT, to nfsd"
+	assert_match "the server's status" "$(on_server nfsrdma status --verbose)" "client +$NFSRDMA_CLIENT, to nfsd"
 	signal_job load CONT
 
 	mark_logs

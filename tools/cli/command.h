@@ -24,6 +24,10 @@ struct options {
 	bool json;
 	bool temporary;
 	bool dry_run;
+	bool verbose;
+	bool brief;
+	bool lift;
+	u32 ban_seconds;	/* zero if not given */
 	u16 port;
 	u32 count;		/* zero if not given */
 	u32 seed;		/* likewise */
@@ -37,6 +41,7 @@ enum exit_code run_path(const struct options *options);
 enum exit_code run_doctor(const struct options *options);
 enum exit_code run_ping(const struct options *options);
 enum exit_code run_verify(const struct options *options);
+enum exit_code run_disconnect(const struct options *options);
 enum exit_code run_top(const struct options *options);
 enum exit_code run_metrics(const struct options *options);
 

@@ -11,6 +11,8 @@ _nfsrdma() {
 		choices="$("$program" --help | sed -n 's/^  \([a-z][a-z]*\).*/\1/p') --help --version"
 	elif [[ $command == verify && $previous == @(-[odts]|--options|--folder|--seconds|--seed) ]]; then
 		return 0
+	elif [[ $command == disconnect && $previous == @(-f|--for) ]]; then
+		return 0
 	elif [[ $previous == @(-f|--file|-o|--output|-C|--config) ]]; then
 		compopt -o default 2>/dev/null
 		return 0
@@ -18,7 +20,7 @@ _nfsrdma() {
 		return 0
 	elif [[ $word != -* && $previous == path ]]; then
 		choices="add del load"
-	elif [[ $word != -* && $command == @(doctor|ping|path) ]]; then
+	elif [[ $word != -* && $command == @(doctor|ping|path|status|top|disconnect) ]]; then
 		mapfile -t COMPREPLY < <(compgen -A hostname -- "$word")
 		return 0
 	elif [[ $word != -* && $command == verify ]]; then

@@ -64,6 +64,12 @@ void json_number(const char *key, u64 number)
 	printf("%" PRIu64, number);
 }
 
+void json_real(const char *key, double number)
+{
+	begin_member(key);
+	printf("%.3f", number);
+}
+
 void json_bool(const char *key, bool truth)
 {
 	begin_member(key);

@@ -9,6 +9,7 @@ void json_open(const char *key, char bracket);
 void json_close(char bracket);
 void json_text(const char *key, const char *text);
 void json_number(const char *key, u64 number);
+void json_real(const char *key, double number);
 void json_bool(const char *key, bool truth);
 
 #endif /* JSON_H */

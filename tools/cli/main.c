@@ -37,6 +37,10 @@ static const struct flag {
 	{ 'C', "config", "FILE", "the file of paths (default " RULES_FILE ")" },
 	{ 'T', "temporary", NULL, "add, del: leave the file as it is" },
 	{ 'n', "dry-run", NULL, "load: check the file and print its rules, but change nothing" },
+	{ 'v', "verbose", NULL, "show each connection" },
+	{ 'b', "brief", NULL, "leave out the series of each connection" },
+	{ 'F', "for", "SECONDS", "also refuse the client for that long, at most a day", 'f' },
+	{ 'L', "lift", NULL, "let the client in again, and end nothing", 'l' },
 	{ 'h', "help", NULL, "show this help" },
 };
 
@@ -47,8 +51,8 @@ static const struct command {
 	enum exit_code (*run)(const struct options *options);
 	const char *help;
 } commands[] = {
-	{ "status", "", "jfh", run_status,
-	  "Show listeners, connections and the latest disconnects" },
+	{ "status", " [HOST|SUBNET|FOLDER]", "jfvh", run_status,
+	  "Show the health of each mount, a line for each client, and the latest failures" },
 	{ "path", " [add|del SERVER ADDRESS [from SOURCE] | load]", "jfCTnh", run_path,
 	  "List each server's paths, add or remove one, or apply the file of paths" },
 	{ "doctor", " [HOST]", "jpWh", run_doctor,
@@ -57,10 +61,12 @@ static const struct command {
 	  "Time NULL RPCs over RDMA, and show what a mount would negotiate" },
 	{ "verify", " HOST:/EXPORT", "jpWOdtsh", run_verify,
 	  "Mount, move checked data in every chunk form, and print a report" },
-	{ "top", "", "cifh", run_top,
-	  "Show live rates, latency and stalls by connection" },
-	{ "metrics", "", "foh", run_metrics,
+	{ "top", " [HOST|SUBNET|FOLDER]", "jcifvh", run_top,
+	  "Show live rates, latency and stalls by host" },
+	{ "metrics", "", "fobh", run_metrics,
 	  "Print the counters in Prometheus text format" },
+	{ "disconnect", " CLIENT", "FLh", run_disconnect,
+	  "On a server, end the connections of one client, and perhaps keep it out" },
 };
 
 #define for_each_flag(each, command) \
@@ -174,6 +180,18 @@ static void take_flag(struct options *options, char key, const char *value)
 		break;
 	case 'n':
 		options->dry_run = true;
+		break;
+	case 'v':
+		options->verbose = true;
+		break;
+	case 'b':
+		options->brief = true;
+		break;
+	case 'F':
+		options->ban_seconds = parse_whole("for", value, NFSRDMA_MAX_BAN_SECONDS);
+		break;
+	case 'L':
+		options->lift = true;
 		break;
 	case 's':
 		options->seed = parse_whole("seed", value, U32_MAX);

@@ -7,17 +7,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "command.h"
 #include "paths.h"
+#include "prometheus.h"
+#include "versions.h"
+#include "view.h"
 
-#define MICRO 1000000
-
-/* One sample for each connection. A name that ends in _total is a counter. */
-static const struct metric {
-	enum key key;
-	const char *name;
-	const char *help;
-} metrics[] = {
+/* One sample for each connection that is established. */
+static const struct metric metrics[] = {
 	{ AGE, "age_seconds", "Time since the connection began" },
 	{ CREDITS, "credits_limit", "The most Calls in flight that this end allows" },
 	{ ASKED, "credits_asked", "Credits that the client asks for" },
@@ -66,45 +62,18 @@ static const struct path_metric {
 	{ offsetof(struct path_sum, failures), "path_failures_total", "Times that the path failed" },
 };
 
-static void print_heading(FILE *out, const char *name, const char *help)
-{
-	fprintf(out, "# HELP nfsrdma_%s %s.\n# TYPE nfsrdma_%s %s\n", name, help, name,
-		strstr(name, "_total") ? "counter" : "gauge");
-}
-
-/* Prints a sample up to its value. @labels ends with KEYS. */
-static void print_series(FILE *out, const char *name, const struct record *record,
-			 const enum key *labels)
-{
-	fprintf(out, "nfsrdma_%s", name);
-	for (char before = '{'; *labels != KEYS; labels++, before = ',') {
-		fprintf(out, "%c%s=\"", before, key_formats[*labels].name);
-		for (const char *c = record_text(record, *labels); *c; c++) {
-			if (*c == '"' || *c == '\\')
-				fputc('\\', out);
-			fputc(*c, out);
-		}
-		fputc('"', out);
-	}
-	fputs("} ", out);
-}
-
 static void print_metric(FILE *out, const struct snapshot *snapshot, const struct metric *metric)
 {
-	static const enum key labels[] = { ID, ROLE, PEER, DEVICE, KEYS };
 	struct label name = label("connection_%s", metric->name);
 
 	print_heading(out, name.text, metric->help);
 	for_each_record(conn, snapshot, CONN) {
-		u64 value = record_number(conn, metric->key);
-
-		if (!conn->values[metric->key])
+		if (!conn->values[metric->key] || !is_established(conn))
 			continue;
-		print_series(out, name.text, conn, labels);
-		if (metric->key == LATENCY_US)
-			fprintf(out, "%" PRIu64 ".%06" PRIu64 "\n", value / MICRO, value % MICRO);
-		else
-			fprintf(out, "%" PRIu64 "\n", value);
+		print_series(out, name.text, "id", record_text(conn, ID), "role", record_text(conn, ROLE),
+			     "peer", record_text(conn, PEER), "device", record_text(conn, DEVICE),
+			     "host", label_ip(record_host(conn)).text, NULL);
+		print_value(out, conn, metric->key);
 	}
 }
 
@@ -122,30 +91,34 @@ static bool is_latest_of_its_kind(const struct snapshot *snapshot, const struct 
 static void print_disconnects(FILE *out, const struct snapshot *snapshot)
 {
 	static const char name[] = "last_disconnect_timestamp_seconds";
-	static const enum key labels[] = { ROLE, REASON, KEYS };
 
 	print_heading(out, name, "When a connection last ended for this reason");
 	for_each_record(closed, snapshot, CLOSED) {
 		if (!is_latest_of_its_kind(snapshot, closed))
 			continue;
-		print_series(out, name, closed, labels);
-		fprintf(out, "%" PRIu64 "\n", record_number(closed, TIME));
+		print_series(out, name, "role", record_text(closed, ROLE), "reason",
+			     record_text(closed, REASON), NULL);
+		print_value(out, closed, TIME);
 	}
+}
+
+static void print_path_series(FILE *out, const char *name, const struct record *path)
+{
+	print_series(out, name, "server", record_text(path, SERVER), "peer", record_text(path, PEER),
+		     "local", record_text(path, LOCAL), NULL);
 }
 
 static void print_paths(FILE *out, const struct paths *paths)
 {
-	static const enum key labels[] = { SERVER, PEER, LOCAL, KEYS }, of_server[] = { SERVER, KEYS };
-
 	print_heading(out, "server_working_paths", "Paths that are neither down nor switched off");
 	for_each_server(server, paths) {
-		print_series(out, "server_working_paths", server->all->record, of_server);
+		print_series(out, "server_working_paths", "server", server->server, NULL);
 		fprintf(out, "%zu\n", server->working);
 	}
 	print_heading(out, "path_down", "Whether the path has failed, and not worked since");
 	for_each_server(server, paths) {
 		for_each_path(path, server) {
-			print_series(out, "path_down", path->record, labels);
+			print_path_series(out, "path_down", path->record);
 			fprintf(out, "%d\n", path_is(path, "down"));
 		}
 	}
@@ -153,7 +126,7 @@ static void print_paths(FILE *out, const struct paths *paths)
 		print_heading(out, path_metrics[i].name, path_metrics[i].help);
 		for_each_server(server, paths) {
 			for_each_path(path, server) {
-				print_series(out, path_metrics[i].name, path->record, labels);
+				print_path_series(out, path_metrics[i].name, path->record);
 				fprintf(out, "%" PRIu64 "\n",
 					*(const u64 *)((const char *)path + path_metrics[i].offset));
 			}
@@ -176,15 +149,35 @@ static size_t count_listening(const struct snapshot *snapshot)
 	return count;
 }
 
-static void print_metrics(FILE *out, const struct snapshot *snapshot, bool loaded)
+static void print_versions(FILE *out)
 {
+	struct versions versions = versions_read();
+
+	print_heading(out, "version_info", "The releases of the loaded and the installed modules");
+	print_series(out, "version_info", "loaded", versions.loaded.text, "installed",
+		     versions.installed.text, NULL);
+	fputs("1\n", out);
+	print_total(out, "switch_needed", "Whether the loaded modules are another build than the installed",
+		    versions.differ);
+}
+
+static void print_metrics(FILE *out, const struct view *view, const struct options *options)
+{
+	const struct snapshot *snapshot = &view->snapshot;
+	size_t established = 0;
 	struct paths paths;
 
-	print_total(out, "loaded", "Whether the modules are loaded", loaded);
+	for_each_record(conn, snapshot, CONN)
+		established += is_established(conn);
+	print_total(out, "loaded", "Whether the modules are loaded", view->loaded);
+	if (!options->file)
+		print_versions(out);
 	print_total(out, "listeners", "RDMA listeners of nfsd that have a device",
 		    count_listening(snapshot));
-	print_total(out, "connections", "Connections of both roles", snapshot->of[CONN].count);
-	for (size_t i = 0; snapshot->of[CONN].count && i < ARRAY_SIZE(metrics); i++)
+	print_total(out, "connections", "Established connections of both roles", established);
+	print_mount_metrics(out, &view->healths);
+	print_client_metrics(out, snapshot);
+	for (size_t i = 0; established && !options->brief && i < ARRAY_SIZE(metrics); i++)
 		print_metric(out, snapshot, &metrics[i]);
 	if (snapshot->of[CLOSED].count)
 		print_disconnects(out, snapshot);
@@ -196,8 +189,9 @@ static void print_metrics(FILE *out, const struct snapshot *snapshot, bool loade
 }
 
 /* The collector reads *.prom at any moment, and must never see half a file. */
-static void replace_file(const char *path, const struct snapshot *snapshot, bool loaded)
+static void replace_file(const struct view *view, const struct options *options)
 {
+	const char *path = options->output;
 	char draft[PATH_MAX];
 	struct stat old;
 	FILE *out;
@@ -211,7 +205,7 @@ static void replace_file(const char *path, const struct snapshot *snapshot, bool
 		die(EXIT_UNKNOWN, "cannot write %s: %m", path);
 
 	out = need(fdopen(fd, "w"));
-	print_metrics(out, snapshot, loaded);
+	print_metrics(out, view, options);
 	if (ferror(out) || fchmod(fd, 0644) || fclose(out) || rename(draft, path)) {
 		complain("cannot write %s: %m", path);
 		unlink(draft);
@@ -221,13 +215,13 @@ static void replace_file(const char *path, const struct snapshot *snapshot, bool
 
 enum exit_code run_metrics(const struct options *options)
 {
-	struct snapshot snapshot;
-	bool loaded = snapshot_try(&snapshot, options->file);
+	struct view view;
 
+	view_take(&view, options, &(struct filter){});
 	if (options->output)
-		replace_file(options->output, &snapshot, loaded);
+		replace_file(&view, options);
 	else
-		print_metrics(stdout, &snapshot, loaded);
-	snapshot_free(&snapshot);
+		print_metrics(stdout, &view, options);
+	view_free(&view);
 	return EXIT_GOOD;
 }

@@ -2,9 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "columns.h"
 #include "paths.h"
-
-#define GAP 2
 
 enum column { AT_PEER, AT_LOCAL, AT_DEVICE, AT_STATE, AT_ORIGIN, AT_LINKS, AT_SENT, AT_RECEIVED, COLUMNS };
 
@@ -112,13 +111,6 @@ static void fill_cells(struct label cells[COLUMNS], const struct path_sum *path)
 	cells[AT_RECEIVED] = label_bytes(path->received_bytes);
 }
 
-static void print_row(const size_t widths[COLUMNS], const struct label cells[COLUMNS])
-{
-	for (enum column at = 0; at < COLUMNS; at++)
-		printf(at < AT_LINKS ? "%*s%-*s" : "%*s%*s", GAP, "", (int)widths[at], cells[at].text);
-	putchar('\n');
-}
-
 static void print_failure(const struct path_sum *path)
 {
 	const struct record *failed = path->failed;
@@ -132,24 +124,18 @@ static void print_failure(const struct path_sum *path)
 
 void print_server_paths(const struct server_paths *server)
 {
-	struct label heading[COLUMNS], cells[COLUMNS];
-	size_t widths[COLUMNS];
+	struct columns columns = { titles, COLUMNS, AT_LINKS };
+	struct label cells[COLUMNS];
 
-	for (enum column at = 0; at < COLUMNS; at++) {
-		heading[at] = label("%s", titles[at]);
-		widths[at] = strlen(titles[at]);
-	}
 	for_each_path(path, server) {
 		fill_cells(cells, path);
-		for (enum column at = 0; at < COLUMNS; at++)
-			widths[at] = max(widths[at], strlen(cells[at].text));
+		columns_fit(&columns, cells);
 	}
-
 	printf("Server %s: %s\n", server->server, label_redundancy(server).text);
-	print_row(widths, heading);
+	columns_print_titles(&columns);
 	for_each_path(path, server) {
 		fill_cells(cells, path);
-		print_row(widths, cells);
+		columns_print(&columns, cells);
 		if (path->failed)
 			print_failure(path);
 	}

@@ -198,13 +198,17 @@ bool snapshot_try(struct snapshot *snapshot, const char *file)
 	return true;
 }
 
-void snapshot_take(struct snapshot *snapshot, const char *file)
+void die_unloaded(void)
 {
-	if (snapshot_try(snapshot, file))
-		return;
 	die(EXIT_UNKNOWN, "there is no " STATUS_FILE ", as %s; see 'nfsrdma doctor'",
 	    access("/sys/module/rpcrdma", F_OK) ? "the modules are not loaded" :
 						  "the kernel's own rpcrdma module is loaded");
+}
+
+void snapshot_take(struct snapshot *snapshot, const char *file)
+{
+	if (!snapshot_try(snapshot, file))
+		die_unloaded();
 }
 
 /* Drops the other records of that @type. @wanted can still see those that follow its own. */
@@ -242,6 +246,12 @@ const char *record_text(const struct record *record, enum key key)
 u64 record_number(const struct record *record, enum key key)
 {
 	return record->values[key] ? strtoull(record->values[key], NULL, 10) : 0;
+}
+
+/* The other host, by the address that was mounted or that nfsd sees. It may have a port. */
+const char *record_host(const struct record *record)
+{
+	return record->values[SERVER] ?: record->values[CLIENT] ?: record_text(record, PEER);
 }
 
 /* Any other conn record is an attempt, or on its way out. @conn may be NULL. */

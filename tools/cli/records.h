@@ -50,6 +50,7 @@ static inline const struct record *next_record(const struct record_list *list,
 	for (const struct record *each = NULL; (each = next_record(&(snapshot)->of[type], each));)
 
 bool snapshot_try(struct snapshot *snapshot, const char *file);
+_Noreturn void die_unloaded(void);
 void snapshot_take(struct snapshot *snapshot, const char *file);
 void snapshot_keep(struct snapshot *snapshot, enum record_type type,
 		   bool (*wanted)(const struct record *record, const void *context),
@@ -58,6 +59,7 @@ void snapshot_free(struct snapshot *snapshot);
 
 const char *record_text(const struct record *record, enum key key);
 u64 record_number(const struct record *record, enum key key);
+const char *record_host(const struct record *record);
 bool is_established(const struct record *conn);
 const char *record_cure(const struct record *closed);
 const struct record *find_conn(const struct snapshot *snapshot, const struct record *same);

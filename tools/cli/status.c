@@ -1,120 +1,121 @@
 // SPDX-License-Identifier: GPL-2.0
-/* nfsrdma status: the status file for people, or as JSON. */
-#include "command.h"
-#include "json.h"
-#include "mounts.h"
+/* nfsrdma status: a line for each mount and each client host, and the detail on request. */
+#include <inttypes.h>
+#include <time.h>
+
+#include "columns.h"
 #include "paths.h"
 #include "status.h"
+#include "versions.h"
 
 #define SHOWN_DISCONNECTS 10
 
-/* A value, and which limit decided it. */
-static struct label decided(const struct record *conn, enum key value, enum key by)
+enum column {
+	AT_CLIENT, AT_LINKS, AT_RPCS, AT_LATENCY, AT_SENT, AT_RECEIVED, AT_RUNNING, AT_QUEUED, COLUMNS
+};
+
+static void print_versions(void)
 {
-	return label("%s (%s)", record_text(conn, value), record_text(conn, by));
+	struct versions versions = versions_read();
+
+	printf("Modules: %s loaded, %s installed%s\n", versions.loaded.text, versions.installed.text,
+	       versions.differ ? "; 'nfsrdma switch' loads the installed build" : "");
 }
 
-static void print_mounts(const struct record *conn, const struct mounts *mounts)
+static void print_load(const struct mount_health *health)
 {
-	const char *heading = "mounts";
+	if (health->since)
+		printf(" for %s", label_duration(max(time(NULL), (time_t)health->since) -
+						 health->since).text);
+	printf(", %s", label_count(health->connections, "connection").text);
+	if (health->paths > 1)
+		printf(", %zu paths", health->paths);
+	printf(", %s", label_count(health->reconnects, "reconnect").text);
+	if (health->requests)
+		printf("; %s waiting, the oldest for %s", label_count(health->requests, "request").text,
+		       label_duration(health->oldest_request).text);
+}
 
-	for_each_mount(mount, mounts, conn) {
-		printf("  %-10s", heading);
-		put_text(stdout, mount->folder);
-		putchar('\n');
-		heading = "";
+static void print_health(const struct mount_health *health)
+{
+	const struct trouble *trouble = &health->trouble;
+	const struct nfs_mount *mount = health->mount;
+
+	fputs("  ", stdout);
+	put_text(stdout, mount ? mount->folder : "(not mounted here)");
+	fputs(" from ", stdout);
+	put_text(stdout, mount ? mount->source : health->server.text);
+	if (health->state == HEALTH_UNKNOWN) {
+		printf(": over %s, %s\n", mount->proto.text, is_over_rdma(mount) ? "but not with these "
+		       "modules in this network namespace" : "not RDMA");
+		return;
+	}
+	printf(": %s", health_word(health->state));
+	print_load(health);
+	putchar('\n');
+	if (trouble->reason)
+		printf("      since %s: %s (%s)\n", label_time(health->since).text, trouble->text,
+		       trouble->reason);
+	if (trouble->cure)
+		printf("      %s\n", trouble->cure);
+}
+
+static struct label label_calls(const struct record *client, enum key count, enum key oldest)
+{
+	if (!record_number(client, oldest))
+		return label("%s", record_text(client, count));
+	return label("%s (%s)", record_text(client, count),
+		     label_duration(record_number(client, oldest)).text);
+}
+
+static void fill_cells(struct label cells[COLUMNS], const struct record *client)
+{
+	u64 calls = record_number(client, CALLS);
+
+	cells[AT_CLIENT] = label("%s", record_text(client, CLIENT));
+	cells[AT_LINKS] = label("%s", record_text(client, CONNECTIONS));
+	cells[AT_RPCS] = label("%" PRIu64, calls);
+	cells[AT_LATENCY] = calls ? label_latency((double)record_number(client, LATENCY_US) / calls) :
+				    label("-");
+	cells[AT_SENT] = label_bytes(record_number(client, SENT_BYTES));
+	cells[AT_RECEIVED] = label_bytes(record_number(client, RECEIVED_BYTES));
+	cells[AT_RUNNING] = label_calls(client, RUNNING, OLDEST_RUNNING);
+	cells[AT_QUEUED] = label_calls(client, QUEUED, OLDEST_QUEUED);
+}
+
+static void print_clients(const struct snapshot *snapshot)
+{
+	static const char *const titles[COLUMNS] = {
+		"CLIENT", "CONNS", "RPCS", "LATENCY", "SENT", "RECEIVED", "IN NFSD", "QUEUED",
+	};
+	struct columns columns = { titles, COLUMNS, AT_LINKS };
+	struct label cells[COLUMNS];
+
+	for_each_record(client, snapshot, CLIENT_RECORD) {
+		fill_cells(cells, client);
+		columns_fit(&columns, cells);
+	}
+	columns_print_titles(&columns);
+	for_each_record(client, snapshot, CLIENT_RECORD) {
+		fill_cells(cells, client);
+		columns_print(&columns, cells);
 	}
 }
 
-static void print_params(const struct record *conn)
+static void print_service(const struct snapshot *snapshot)
 {
-	printf("  credits   %s asked, %s granted, %s in flight, limit %s; %s for callbacks\n",
-	       record_text(conn, ASKED), record_text(conn, GRANTED), record_text(conn, IN_FLIGHT),
-	       decided(conn, CREDITS, CREDITS_BY).text, record_text(conn, CALLBACK_CREDITS));
-	printf("  reads     IRD %s, ORD %s\n", decided(conn, IRD, IRD_BY).text,
-	       decided(conn, ORD, ORD_BY).text);
-	printf("  inline    send %s, receive %s\n", decided(conn, SEND_INLINE, SEND_INLINE_BY).text,
-	       decided(conn, RECV_INLINE, RECV_INLINE_BY).text);
-	printf("  keys      pages per key %s, remote invalidation %s\n",
-	       decided(conn, MR_PAGES, MR_PAGES_BY).text,
-	       record_number(conn, REMOTE_INVALIDATION) ? "on" : "off");
-	printf("  queues    send %s, receive ", record_text(conn, SEND_DEPTH));
-	if (record_number(conn, SHARED_RECEIVES))
-		printf("shared with other connections\n");
-	else
-		printf("%s with %s posted\n", record_text(conn, RECV_DEPTH), record_text(conn, POSTED));
-	printf("  memory    %s\n", label_bytes(record_number(conn, MEMORY)).text);
-}
-
-static void print_counters(const struct record *conn)
-{
-	u64 calls = record_number(conn, CALLS);
-
-	printf("  RPCs      %s", record_text(conn, CALLS));
-	if (calls)
-		printf(", mean latency %s",
-		       label_latency((double)record_number(conn, LATENCY_US) / calls).text);
-	printf("; %s callbacks; %s sent, %s received\n", record_text(conn, CALLBACKS),
-	       label_bytes(record_number(conn, SENT_BYTES)).text,
-	       label_bytes(record_number(conn, RECEIVED_BYTES)).text);
-	printf("  chunks    %s Read, %s Write, %s Reply, %s long Calls\n",
-	       record_text(conn, READ_CHUNKS), record_text(conn, WRITE_CHUNKS),
-	       record_text(conn, REPLY_CHUNKS), record_text(conn, LONG_CALLS));
-	printf("  work      %s Sends, %s Receives, %s registrations\n", record_text(conn, SENDS),
-	       record_text(conn, RECEIVES), record_text(conn, REGISTRATIONS));
-	printf("            %s local and %s remote invalidations\n",
-	       record_text(conn, LOCAL_INVALIDATIONS), record_text(conn, REMOTE_INVALIDATIONS));
-	printf("  trouble   %s credit stalls, %s send queue stalls, %s bad messages\n",
-	       record_text(conn, CREDIT_STALLS), record_text(conn, SEND_QUEUE_STALLS),
-	       record_text(conn, BAD_MESSAGES));
-}
-
-/* A lone connection, and one that nfsd sees as it is, need no word of this. */
-static void print_place(const struct record *conn)
-{
-	const char *client = conn->values[CLIENT], *peer = record_text(conn, PEER);
-
-	if (conn->values[USE] && !streq(conn->values[USE], "main"))
-		printf("  use       %s\n", conn->values[USE]);
-	peer += *peer == '[';
-	if (client && (strncmp(peer, client, strlen(client)) || !strchr(":]", peer[strlen(client)])))
-		printf("  client    %s, to nfsd\n", client);
-}
-
-void print_conn(const struct record *conn, const struct mounts *mounts)
-{
-	printf("\nConnection %s: %s of %s, %s, %s old\n", record_text(conn, ID),
-	       record_text(conn, ROLE), record_text(conn, PEER), record_text(conn, STATE),
-	       label_duration(record_number(conn, AGE)).text);
-	printf("  local     %s on %s\n", record_text(conn, LOCAL), record_text(conn, DEVICE));
-	print_place(conn);
-	print_mounts(conn, mounts);
-	print_params(conn);
-	print_counters(conn);
-}
-
-static void print_closed(const struct record *closed)
-{
-	printf("  %s  connection %s, %s of %s: %s", label_time(record_number(closed, TIME)).text,
-	       record_text(closed, ID), record_text(closed, ROLE), record_text(closed, PEER),
-	       record_text(closed, REASON));
-	if (record_number(closed, REPEATS) > 1)
-		printf(", %s times", record_text(closed, REPEATS));
-	printf("\n      %s\n", record_text(closed, TEXT));
-	if (record_cure(closed))
-		printf("      %s\n", record_cure(closed));
-}
-
-static void print_disconnects(const struct record_list *list)
-{
-	size_t first = nfsrdma_excess(list->count, SHOWN_DISCONNECTS);
-
-	if (first)
-		printf("\nLatest disconnects (--json has %zu more)\n", first);
-	else if (list->count)
-		puts("\nLatest disconnects");
-	for (size_t i = first; i < list->count; i++)
-		print_closed(&list->records[i]);
+	fputs(snapshot->of[LISTENER].count ? "Serving on" : "No longer listening", stdout);
+	for_each_record(listener, snapshot, LISTENER)
+		printf(" %s%s", record_text(listener, LOCAL),
+		       streq(record_text(listener, STATE), "waiting") ? " (no device)" : "");
+	printf(": %s\n", label_count(snapshot->of[CLIENT_RECORD].count, "client").text);
+	if (snapshot->of[CLIENT_RECORD].count)
+		print_clients(snapshot);
+	for_each_record(ban, snapshot, BAN_RECORD)
+		if (record_number(ban, SECONDS_LEFT))
+			printf("  %s is kept out for %s more; %s refused\n", record_text(ban, CLIENT),
+			       label_duration(record_number(ban, SECONDS_LEFT)).text,
+			       label_count(record_number(ban, REFUSALS), "attempt").text);
 }
 
 static void print_paths(const struct snapshot *snapshot)
@@ -131,77 +132,82 @@ static void print_paths(const struct snapshot *snapshot)
 	paths_free(&paths);
 }
 
-static void print_text(const struct snapshot *snapshot, const struct mounts *mounts)
+static void print_closed(const struct record *closed)
 {
-	fputs(snapshot->of[LISTENER].count ? "Listening on" : "Not listening", stdout);
-	for_each_record(listener, snapshot, LISTENER)
-		printf(" %s%s", record_text(listener, LOCAL),
-		       streq(record_text(listener, STATE), "waiting") ? " (no device)" : "");
-	putchar('\n');
-
-	if (!snapshot->of[CONN].count)
-		puts("No connections");
-	print_paths(snapshot);
-	for_each_record(conn, snapshot, CONN)
-		print_conn(conn, mounts);
-
-	print_disconnects(&snapshot->of[CLOSED]);
+	printf("  %s  %s %s with %s %s: %s", label_time(record_number(closed, TIME)).text,
+	       record_number(closed, ESTABLISHED) ? "connection" : "attempt", record_text(closed, ID),
+	       peer_role(closed), record_text(closed, PEER), record_text(closed, REASON));
+	if (record_number(closed, REPEATS) > 1)
+		printf(", %s times", record_text(closed, REPEATS));
+	printf("\n      %s\n", record_text(closed, TEXT));
+	if (record_cure(closed))
+		printf("      %s\n", record_cure(closed));
 }
 
-void print_json_fields(const struct record *record)
+static void print_disconnects(const char *title, const struct record_list *list)
 {
-	for (enum key key = 0; key < KEYS; key++) {
-		const struct key_format *format = &key_formats[key];
+	size_t first = nfsrdma_excess(list->count, SHOWN_DISCONNECTS);
 
-		if (!record->values[key])
-			continue;
-		if (format->kind == WORDS)
-			json_text(format->name, record->values[key]);
-		else if (format->kind == FLAG)
-			json_bool(format->name, record_number(record, key));
-		else
-			json_number(format->name, record_number(record, key));
-	}
+	if (first)
+		printf("\n%s (--json has %zu more)\n", title, first);
+	else if (list->count)
+		printf("\n%s\n", title);
+	for (size_t i = first; i < list->count; i++)
+		print_closed(&list->records[i]);
 }
 
-static void print_json(const struct snapshot *snapshot, const struct mounts *mounts)
+/* Clients leave whenever they unmount, fall idle, or need fewer connections. */
+static bool is_failure(const struct record *closed, const void *unused)
 {
-	static const char *const lists[RECORD_TYPES] = {
-		"listeners", "connections", "closed", "paths", "rules", "transports", "clients", "bans",
-	};
+	const char *reason = record_text(closed, REASON);
 
-	json_open(NULL, '{');
-	for (enum record_type type = 0; type < RECORD_TYPES; type++) {
-		json_open(lists[type], '[');
-		for_each_record(record, snapshot, type) {
-			json_open(NULL, '{');
-			print_json_fields(record);
-			if (type == CONN) {
-				json_open("mounts", '[');
-				for_each_mount(mount, mounts, record)
-					json_text(NULL, mount->folder);
-				json_close(']');
-			}
-			json_close('}');
-		}
-		json_close(']');
+	(void)unused;
+	return !streq(reason, "closed") &&
+	       !(streq(reason, "peer_closed") && streq(record_text(closed, ROLE), "server"));
+}
+
+static void print_text(struct view *view, const struct options *options)
+{
+	struct snapshot *snapshot = &view->snapshot;
+	bool serves = snapshot->of[LISTENER].count || snapshot->of[CLIENT_RECORD].count ||
+		      snapshot->of[BAN_RECORD].count;
+
+	if (view->healths.count)
+		puts("Mounts");
+	for_each_health(health, &view->healths)
+		print_health(health);
+	if (serves)
+		print_service(snapshot);
+	else if (!view->healths.count)
+		puts(options->host ? "No mount or client matches" : "No mount, and nfsd has no RDMA listener");
+	if (!options->file)
+		print_versions();
+
+	if (options->verbose) {
+		print_paths(snapshot);
+		for_each_record(conn, snapshot, CONN)
+			print_conn(conn, &view->mounts);
+		print_disconnects("Latest disconnects", &snapshot->of[CLOSED]);
+	} else {
+		snapshot_keep(snapshot, CLOSED, is_failure, NULL);
+		print_disconnects("Latest failures", &snapshot->of[CLOSED]);
 	}
-	json_close('}');
 }
 
 enum exit_code run_status(const struct options *options)
 {
-	struct snapshot snapshot;
-	struct mounts mounts = {};
+	struct filter filter;
+	struct view view;
 
-	snapshot_take(&snapshot, options->file);
-	if (!options->file)
-		mounts_read(&mounts, "/proc/self/mountinfo", "/sys");
+	filter_parse(&filter, options);
+	view_take(&view, options, &filter);
+	if (!view.loaded)
+		die_unloaded();
 	if (options->json)
-		print_json(&snapshot, &mounts);
+		print_json_status(&view, !options->file);
 	else
-		print_text(&snapshot, &mounts);
-	mounts_free(&mounts);
-	snapshot_free(&snapshot);
+		print_text(&view, options);
+	view_free(&view);
+	filter_free(&filter);
 	return EXIT_GOOD;
 }

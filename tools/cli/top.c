@@ -1,111 +1,96 @@
 // SPDX-License-Identifier: GPL-2.0
-/* nfsrdma top: what changed between two readings of the status file. */
+/* nfsrdma top: the rates, as a table that fits the terminal or as JSON. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "clock.h"
-#include "command.h"
+#include "json.h"
 #include "paths.h"
+#include "rates.h"
 #include "screen.h"
-#include "text.h"
+#include "status.h"
 
 #define GAP		2
 #define MIN_PEER_WIDTH	8
 #define TITLE_ROWS	2
 
 enum column {
-	AT_ID, AT_ROLE, AT_PEER, AT_DEVICE, AT_USE, AT_RPCS, AT_SENT, AT_RECEIVED, AT_LATENCY,
+	AT_ID, AT_PEER, AT_ROLE, AT_DEVICE, AT_USE, AT_LINKS, AT_RPCS, AT_SENT, AT_RECEIVED, AT_LATENCY,
 	AT_CREDITS, AT_STALLS, AT_FULL, COLUMNS
 };
 
 static const char *const titles[COLUMNS] = {
-	"ID", "ROLE", "PEER", "DEVICE", "USE", "RPC/s", "SENT/s", "RECV/s", "LATENCY", "CREDITS",
+	"ID", "PEER", "IS", "DEVICE", "USE", "CONNS", "RPC/s", "SENT/s", "RECV/s", "LATENCY", "CREDITS",
 	"STALL/s", "SQFULL/s",
 };
 
 /* The order in which a narrow terminal loses columns. */
 static const enum column expendable[] = {
-	AT_FULL, AT_DEVICE, AT_ID, AT_CREDITS, AT_ROLE, AT_USE, AT_RECEIVED, AT_SENT, AT_STALLS,
-	AT_LATENCY,
+	AT_FULL, AT_DEVICE, AT_ID, AT_CREDITS, AT_ROLE, AT_USE, AT_LINKS, AT_RECEIVED, AT_SENT,
+	AT_STALLS, AT_LATENCY,
 };
 
 struct row {
-	u64 id;
-	double rpcs, sent, received;	/* a second */
 	struct label cells[COLUMNS];
 };
 
 struct table {
 	struct row *rows;
 	size_t count;
-	bool has_uses;		/* some transport has more than its main connection */
+	bool hidden[COLUMNS];
+	struct rate total;
+	size_t mounts_down;
 	size_t paths_down;	/* of servers that have several */
 };
-
-/* A connection that is new since the last reading has counted from zero. */
-static double growth(const struct record *conn, const struct record *before, enum key key)
-{
-	u64 old = before ? record_number(before, key) : 0, new = record_number(conn, key);
-
-	return new > old ? new - old : 0;
-}
 
 static struct label label_rate(double rate)
 {
 	return label("%.*f", rate > 0 && rate < 9.95, rate);
 }
 
-static void fill_row(struct row *row, const struct record *conn, const struct record *before,
-		     double seconds)
+static void fill_row(struct label cells[COLUMNS], const struct rate *rate, bool verbose)
 {
-	double calls = growth(conn, before, CALLS);
-	struct label *cells = row->cells;
-
-	row->id = record_number(conn, ID);
-	row->rpcs = calls / seconds;
-	row->sent = growth(conn, before, SENT_BYTES) / seconds;
-	row->received = growth(conn, before, RECEIVED_BYTES) / seconds;
+	const struct record *conn = rate->conn;
 
 	cells[AT_ID] = label("%s", record_text(conn, ID));
-	cells[AT_ROLE] = label("%s", record_text(conn, ROLE));
-	cells[AT_PEER] = label("%s", record_text(conn, PEER));
+	cells[AT_PEER] = verbose ? label("%s", record_text(conn, PEER)) : rate->host;
+	cells[AT_ROLE] = label("%s", peer_role(conn));
 	cells[AT_DEVICE] = label("%s", record_text(conn, DEVICE));
 	cells[AT_USE] = label("%s", record_text(conn, USE));
-	cells[AT_RPCS] = label_rate(row->rpcs);
-	cells[AT_SENT] = label_bytes(row->sent);
-	cells[AT_RECEIVED] = label_bytes(row->received);
-	cells[AT_LATENCY] = calls ? label_latency(growth(conn, before, LATENCY_US) / calls) :
-				    label("-");
-	cells[AT_CREDITS] = label("%s/%s", record_text(conn, IN_FLIGHT),
-				  record_text(conn, GRANTED));
-	cells[AT_STALLS] = label_rate(growth(conn, before, CREDIT_STALLS) / seconds);
-	cells[AT_FULL] = label_rate(growth(conn, before, SEND_QUEUE_STALLS) / seconds);
+	cells[AT_LINKS] = label("%" PRIu64, rate->connections);
+	cells[AT_RPCS] = label_rate(rate->rpcs);
+	cells[AT_SENT] = label_bytes(rate->sent);
+	cells[AT_RECEIVED] = label_bytes(rate->received);
+	cells[AT_LATENCY] = rate->rpcs ? label_latency(rate->latency_us / rate->rpcs) : label("-");
+	cells[AT_CREDITS] = label("%" PRIu64 "/%" PRIu64, rate->in_flight, rate->granted);
+	cells[AT_STALLS] = label_rate(rate->credit_stalls);
+	cells[AT_FULL] = label_rate(rate->send_queue_stalls);
 }
 
-static int busiest_first(const void *a, const void *b)
-{
-	const struct row *first = a, *second = b;
-
-	if (first->rpcs != second->rpcs)
-		return first->rpcs < second->rpcs ? 1 : -1;
-	return (first->id > second->id) - (first->id < second->id);
-}
-
-static void fill_table(struct table *table, const struct snapshot *snapshot,
-		       const struct snapshot *before, double seconds)
+static void fill_table(struct table *table, const struct rates *rates, const struct view *view,
+		       bool verbose)
 {
 	struct paths paths;
 
 	free(table->rows);
-	*table = (struct table){ need(calloc(snapshot->of[CONN].count + 1, sizeof(*table->rows))) };
-	for_each_record(conn, snapshot, CONN) {
-		fill_row(&table->rows[table->count++], conn, find_conn(before, conn), seconds);
-		table->has_uses |= conn->values[USE] && !streq(conn->values[USE], "main");
+	*table = (struct table){
+		.rows = need(calloc(rates->count + 1, sizeof(*table->rows))),
+		.hidden = { [AT_ID] = !verbose, [AT_DEVICE] = !verbose, [AT_USE] = true,
+			    [AT_LINKS] = verbose },
+	};
+	for_each_rate(rate, rates) {
+		const char *use = rate->conn->values[USE];
+
+		fill_row(table->rows[table->count++].cells, rate, verbose);
+		rate_add(&table->total, rate);
+		table->hidden[AT_USE] &= !verbose || !use || streq(use, "main");
 	}
-	paths_sum(&paths, snapshot);
+	for_each_health(health, &view->healths)
+		table->mounts_down += health->state == HEALTH_DOWN;
+	paths_sum(&paths, &view->snapshot);
 	for_each_server(server, &paths)
 		table->paths_down += server->count > 1 ? server->down : 0;
 	paths_free(&paths);
-	qsort(table->rows, table->count, sizeof(*table->rows), busiest_first);
 }
 
 /* A width of zero hides a column. */
@@ -119,7 +104,7 @@ static void choose_widths(int widths[COLUMNS], const struct table *table, size_t
 
 		for (size_t i = 0; i < count; i++)
 			widest = max(widest, strlen(rows[i].cells[at].text));
-		widths[at] = at == AT_USE && !table->has_uses ? 0 : widest;
+		widths[at] = table->hidden[at] ? 0 : widest;
 		total += widths[at] ? widths[at] + GAP : 0;
 	}
 	for (size_t i = 0; total > room && i < ARRAY_SIZE(expendable); i++) {
@@ -147,27 +132,27 @@ static void draw_row(struct screen *screen, const int widths[COLUMNS], const str
 		if (excess > 0)
 			end += sprintf(end, "<%s", text + excess + 1);
 		else
-			end += sprintf(end, "%*s", at < AT_RPCS ? -width : width, text);
+			end += sprintf(end, "%*s", at < AT_LINKS ? -width : width, text);
 	}
 	screen_add_line(screen, line);
 }
 
+static struct label label_down(size_t count, const char *noun)
+{
+	return count ? label(", %s down", label_count(count, noun).text) : label("%s", "");
+}
+
 static void draw_totals(struct screen *screen, const struct table *table, size_t shown)
 {
-	double rpcs = 0, sent = 0, received = 0;
-	char line[7 * sizeof(struct label)];
+	const struct rate *total = &table->total;
+	char line[8 * sizeof(struct label)];
 
-	for (size_t i = 0; i < table->count; i++) {
-		rpcs += table->rows[i].rpcs;
-		sent += table->rows[i].sent;
-		received += table->rows[i].received;
-	}
-	snprintf(line, sizeof(line), "%zu connection%s%s%s: %s RPC/s, sent %s/s, received %s/s",
-		 table->count, table->count == 1 ? "" : "s",
-		 shown < table->count ? label(" (%zu shown)", shown).text : "",
-		 table->paths_down ? label(", %zu path%s down", table->paths_down,
-					   table->paths_down == 1 ? "" : "s").text : "",
-		 label_rate(rpcs).text, label_bytes(sent).text, label_bytes(received).text);
+	snprintf(line, sizeof(line), "%s%s%s%s: %s RPC/s, sent %s/s, received %s/s",
+		 label_count(total->connections, "connection").text,
+		 shown < table->count ? label(" (%zu of %zu lines)", shown, table->count).text : "",
+		 label_down(table->mounts_down, "mount").text, label_down(table->paths_down, "path").text,
+		 label_rate(total->rpcs).text, label_bytes(total->sent).text,
+		 label_bytes(total->received).text);
 	screen_add_line(screen, line);
 }
 
@@ -185,6 +170,61 @@ static void draw(const struct table *table)
 	screen_end_frame();
 }
 
+static void print_json_rate(const struct rate *rate, bool verbose)
+{
+	json_open(NULL, '{');
+	json_text("host", rate->host.text);
+	json_text("role", record_text(rate->conn, ROLE));
+	if (verbose) {
+		json_number("id", record_number(rate->conn, ID));
+		json_text("peer", record_text(rate->conn, PEER));
+		json_text("device", record_text(rate->conn, DEVICE));
+	}
+	json_number("connections", rate->connections);
+	json_number("in_flight", rate->in_flight);
+	json_number("granted", rate->granted);
+	json_real("mean_latency_us", rate->rpcs ? rate->latency_us / rate->rpcs : 0);
+	json_real("calls_per_second", rate->rpcs);
+	json_real("sent_bytes_per_second", rate->sent);
+	json_real("received_bytes_per_second", rate->received);
+	json_real("credit_stalls_per_second", rate->credit_stalls);
+	json_real("send_queue_stalls_per_second", rate->send_queue_stalls);
+	json_close('}');
+}
+
+static void print_json(const struct rates *rates, const struct view *view, double seconds,
+		       bool verbose)
+{
+	json_open(NULL, '{');
+	json_number("time", time(NULL));
+	json_real("interval", seconds);
+	json_open("rates", '[');
+	for_each_rate(rate, rates)
+		print_json_rate(rate, verbose);
+	json_close(']');
+	json_open("mounts", '[');
+	for_each_health(health, &view->healths)
+		print_json_health(health);
+	json_close(']');
+	json_close('}');
+	fflush(stdout);
+}
+
+static void show_frame(struct table *table, const struct options *options, const struct view *view,
+		       const struct view *before, double seconds)
+{
+	struct rates rates;
+
+	rates_measure(&rates, &view->snapshot, &before->snapshot, seconds, !options->verbose);
+	if (options->json) {
+		print_json(&rates, view, seconds, options->verbose);
+	} else {
+		fill_table(table, &rates, view, options->verbose);
+		draw(table);
+	}
+	rates_free(&rates);
+}
+
 /* Returns false if the user has had enough. */
 static bool wait_for_next(const struct table *table, double deadline)
 {
@@ -197,32 +237,34 @@ static bool wait_for_next(const struct table *table, double deadline)
 
 enum exit_code run_top(const struct options *options)
 {
-	struct snapshot before, snapshot;
+	struct view before, view;
 	struct table table = {};
+	struct filter filter;
 	double then, time;
 
-	snapshot_take(&before, options->file);
+	filter_parse(&filter, options);
+	view_take(&before, options, &filter);
+	if (!before.loaded)
+		die_unloaded();
 	then = now();
 	/* With a count, the frames are for keeping. */
-	if (!options->count && screen_open()) {
-		fill_table(&table, &before, &before, 1);
-		draw(&table);
-	}
+	if (!options->count && !options->json && screen_open())
+		show_frame(&table, options, &before, &before, 1);
 
 	for (u64 frame = 0; !options->count || frame < options->count; frame++) {
 		if (!wait_for_next(&table, then + options->interval) || ferror(stdout))
 			break;
 		/* The modules may unload and come back meanwhile. */
-		snapshot_try(&snapshot, options->file);
+		view_take(&view, options, &filter);
 		time = now();
-		fill_table(&table, &snapshot, &before, time - then);
-		draw(&table);
-		snapshot_free(&before);
-		before = snapshot;
+		show_frame(&table, options, &view, &before, time - then);
+		view_free(&before);
+		before = view;
 		then = time;
 	}
 	screen_close();
-	snapshot_free(&before);
+	view_free(&before);
+	filter_free(&filter);
 	free(table.rows);
 	return EXIT_GOOD;
 }

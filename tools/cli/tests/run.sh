@@ -9,6 +9,7 @@ HERE=$(dirname "$(realpath "$0")")
 PATH=$(realpath "$1"):$PATH
 SAMPLE=$HERE/status.txt
 PATHS=$HERE/paths.txt
+CLIENTS=$HERE/clients.txt
 # Every later release must read this.
 FORMAT_1=$HERE/paths-format-1.conf
 export LC_ALL=C TZ=UTC
@@ -65,8 +66,12 @@ test_wrong_flags_are_named() {
 	exits 2 "no command given"
 	exits 2 "no command 'stats'" stats
 	exits 2 "'--jsno'" status --jsno
-	exits 2 "'--json'" top --json
-	exits 2 "unexpected argument 'server'" status server
+	exits 2 "'--json'" metrics --json
+	exits 2 "unexpected argument 'server'" metrics server
+	exits 2 "disconnect needs a CLIENT" disconnect
+	exits 2 "not both" disconnect --for 1 --lift 192.0.2.2
+	exits 2 "--for takes a whole number from 1 to 86400, not '5m'" disconnect --for 5m 192.0.2.2
+	exits 2 "give one client" disconnect 192.0.2.0/24
 	exits 2 "needs a HOST" ping
 	exits 2 "requires an argument" top --count
 	for value in 0 65536 -1 1.5 0x10 "" " 1" 99999999999999999999; do
@@ -136,7 +141,7 @@ test_the_manual_has_every_flag() {
 	local manual command flag
 
 	manual=$(sed 's/\\-/-/g' "$HERE/../nfsrdma.8")
-	for command in "" status path doctor ping verify top metrics; do
+	for command in "" status path doctor ping verify top metrics disconnect; do
 		for flag in $(nfsrdma $command --help | grep -o -- '--[a-z]*'); do
 			has "$manual" "$flag" ".B $command"
 		done
@@ -154,10 +159,10 @@ completions() {
 test_completion() {
 	# shellcheck source=tools/cli/completion.sh
 	source "$HERE/../completion.sh"
-	same "$(completions "")" "status path doctor ping verify top metrics --help --version"
-	same "$(completions d)" doctor
+	same "$(completions "")" "status path doctor ping verify top metrics disconnect --help --version"
+	same "$(completions "do")" doctor
 	same "$(completions path "")" "add del load"
-	same "$(completions status --)" "--json --file --help"
+	same "$(completions status --)" "--json --file --verbose --help"
 	same "$(completions ping --port "")" ""
 	same "$(completions verify --se)" "--seconds --seed"
 	same "$(completions verify --folder "")" ""
@@ -166,17 +171,98 @@ test_completion() {
 # status
 
 test_status_as_text() {
-	has "$(nfsrdma status --file "$SAMPLE")" \
-		"Listening on 0.0.0.0:20049 [2001:db8::2]:20049 (no device)" \
-		"Connection 7: client of 192.0.2.1:20049, established, 2 h old" \
-		"127 asked, 64 granted, 3 in flight, limit 128 (tunable)" \
-		"IRD 15 (peer), ORD 0 (design)" "send 4096 (peer), receive 9216 (tunable)" \
+	has "$(nfsrdma status --verbose --file "$SAMPLE")" \
+		"Serving on 0.0.0.0:20049 [2001:db8::2]:20049 (no device)" \
+		"Connection 7 with server 192.0.2.1:20049: established, 2 h old" \
+		"127 asked, 64 granted, 3 in flight" "at most 128 (sunrpc.rdma_slot_table_entries)" \
+		"IRD 15 (peer), ORD 0 (design)" "ORD 16 (sunrpc.svc_rdma.max_outbound_read_requests)" \
+		"send 4096 (peer), receive 9216 (sunrpc.rdma_max_inline_read)" \
 		"256 (device), remote invalidation on" "200 KiB" "1000, mean latency 2.5 ms" \
-		"3.0 MiB sent, 1.5 KiB received" "21 Read, 22 Write, 23 Reply, 24 long" \
+		"3.0 MiB sent, 1.5 KiB received" \
+		"21 of data written, 22 of data read, 23 long Replies, 24 long Calls" \
 		"31 credit stalls, 32 send queue stalls, 33 bad messages" \
-		"2023-11-14 22:15:00  connection 3, client of 192.0.2.9:20049: no_listener, 4 times" \
+		"2023-11-14 22:15:00  attempt 3 with server 192.0.2.9:20049: no_listener, 4 times" \
 		"check the port"
-	same "$(nfsrdma status --file /dev/null)" $'Not listening\nNo connections'
+	[[ $(nfsrdma status --file "$SAMPLE") != *Connection* ]] || fail "the detail comes unasked"
+	same "$(nfsrdma status --file /dev/null)" "No mount, and nfsd has no RDMA listener"
+}
+
+test_each_sysctl_that_status_names_is_in_the_manual() {
+	local name
+
+	grep -o 'sunrpc\.[a-z_.]*' "$HERE/../status_conn.c" >names
+	for name in $(<names); do
+		has "$(<"$HERE/../../../docs/tunables.md")" "${name##*.}\`"
+	done
+}
+
+# health_of FIELDS...: the state and the reason of a server with a transport for each.
+health_of() {
+	local fields id=0
+
+	for fields; do
+		id=$((id + 1))
+		echo "xprt id=$id xprt=$id server=192.0.2.1:20049 time=$((1700000000 + id)) $fields"
+	done >health
+	nfsrdma status --json --file health | jq -r '.mounts[] | "\(.state) \(.reason)"'
+}
+
+test_a_mount_is_up_degraded_or_down() {
+	local lost='reason=peer_silent text="silence"' down='state=down reason=no_host text="nobody"'
+
+	same "$(health_of "state=up requests=3 oldest_request=9 unanswered=9")" "up null"
+	same "$(health_of state=idle "state=idle reason=peer_closed")" "up null"
+	same "$(health_of "state=connecting requests=1 oldest_request=9")" "up null"
+	same "$(health_of "state=connecting requests=1 oldest_request=10")" "down no_answer"
+	same "$(health_of "state=connecting requests=1 oldest_request=1 $lost")" "down peer_silent"
+	same "$(health_of "state=idle $lost")" "degraded peer_silent"
+	same "$(health_of state=up "state=idle $lost")" "up null"
+	same "$(health_of state=idle "$down")" "down no_host"
+	same "$(health_of "state=up requests=2 oldest_request=70 unanswered=1")" "degraded slow_request"
+	same "$(health_of "state=up requests=2 oldest_request=70 unanswered=59")" "degraded no_reply"
+	same "$(health_of state=up "state=up requests=2 oldest_request=70 unanswered=60")" "down no_reply"
+	same "$(health_of "state=up reconnects=2" "$down reconnects=1" "$down")" "degraded no_host"
+	has "$(nfsrdma status --file health)" "3 reconnects" \
+		"since 2023-11-14 22:13:22: 2 of 3 transports down: nobody (no_host)" "check the address"
+	has "$(nfsrdma metrics --file health)" 'nfsrdma_mount_up{mountpoint="",server="192.0.2.1"} 1' \
+		'nfsrdma_mount_degraded{mountpoint="",server="192.0.2.1"} 1' \
+		'nfsrdma_mount_trouble{mountpoint="",server="192.0.2.1",reason="no_host"} 1' \
+		"TYPE nfsrdma_mount_reconnects_total counter" \
+		'nfsrdma_mount_reconnects_total{mountpoint="",server="192.0.2.1"} 3'
+}
+
+# clients_of OPERAND...
+clients_of() {
+	nfsrdma status --json --file "$CLIENTS" "$@" | jq -r '[.clients[].client] | join(" ")'
+}
+
+test_a_server_has_a_line_for_each_client_host() {
+	local value
+
+	has "$(nfsrdma status --file "$CLIENTS" | tr -s ' ')" "3 clients" \
+		$'192.0.2.9 2 30 100 us 2.0 KiB 3.0 MiB 8 (40 s) 5 (12 s)\n 192.0.2.10 1 0 - 0 B 0 B 0 0' \
+		"192.0.2.77 is kept out for 5 min more; 3 attempts refused"
+	same "$(nfsrdma top -c 1 -i 0.001 --file "$CLIENTS" | tr -s ' ' | sed -n 3p)" \
+		"192.0.2.9 client 2 0 0 B 0 B - 13/128 0 0"
+	has "$(nfsrdma metrics --file "$CLIENTS")" "nfsrdma_connections 3" \
+		'nfsrdma_client_calls_total{client="192.0.2.9"} 30' \
+		'nfsrdma_client_oldest_running_seconds{client="192.0.2.9"} 40' \
+		'peer="198.18.1.9:701",device="rxe1",host="192.0.2.9"} 10'
+	[[ $(nfsrdma metrics --file "$CLIENTS") != *'id="24"'* ]] || fail "an attempt has series"
+	[[ $(nfsrdma metrics --brief --file "$CLIENTS") != *'id="'* ]] || fail "--brief is not"
+
+	same "$(clients_of)" "192.0.2.9 192.0.2.10 2001:db8::9"
+	same "$(clients_of 192.0.2.10)" 192.0.2.10
+	same "$(clients_of 198.18.1.9)" 192.0.2.9
+	same "$(clients_of 192.0.2.8/31)" 192.0.2.9
+	same "$(clients_of 192.0.2.0/24)" "192.0.2.9 192.0.2.10"
+	same "$(clients_of "[2001:DB8:0::9]") $(clients_of 2001:db8::/32)" "2001:db8::9 2001:db8::9"
+	same "$(clients_of 203.0.113.1)" ""
+	for value in 192.0.2.0/33 192.0.2/24 192.0.2.0/ a/8 192.0.2.1:1/24 server:/export; do
+		exits 2 "'$value' is no subnet" status --file "$CLIENTS" "$value"
+	done
+	exits 2 "not an IPv4 address" top --file "$CLIENTS" 192.0.2
+	exits 2 "no NFS file system is mounted on /absent" status /absent/
 }
 
 test_json_keeps_every_field_and_its_type() {
@@ -217,10 +303,10 @@ test_a_bad_file_is_refused_by_line() {
 }
 
 test_text_stays_text() {
-	printf 'conn id=1 calls=1 device=a"b\\c\e[2J\xff\n' >odd
+	printf 'conn id=1 state=established calls=1 device=a"b\\c\e[2J\xff\n' >odd
 	same "$(nfsrdma status --json --file odd | jq -r '.connections[0].device')" 'a"b\c?[2J?'
-	has "$(nfsrdma status --file odd)" 'a"b\c?[2J?'
-	has "$(nfsrdma metrics --file odd)" 'device="a\"b\\c?[2J?"} 1'
+	has "$(nfsrdma status --verbose --file odd)" 'a"b\c?[2J?'
+	has "$(nfsrdma metrics --file odd)" 'device="a\"b\\c?[2J?",host="-"} 1'
 }
 
 test_a_full_disk_is_an_error() {
@@ -251,7 +337,7 @@ test_ten_thousand_connections_take_seconds_at_most() {
 	local command
 
 	awk '/^conn id=7/ { for (i = 1; i <= 10000; i++) { $2 = "id=" i; print } }' "$SAMPLE" >many
-	for command in status "status --json" metrics "top --count 1 --interval 0.001"; do
+	for command in "status -v" "status --json" metrics "top -v --count 1 --interval 0.001"; do
 		# Processor time, which a busy machine does not stretch.
 		# shellcheck disable=SC2086
 		(ulimit -t 3 && nfsrdma $command --file many >out)
@@ -279,8 +365,10 @@ test_paths_are_summed_over_transports() {
 	same "$(nfsrdma path --json --file "$PATHS" |
 		jq -c '[.servers[0] | .down, .working, .paths[].calls], [.rules[].name]')" \
 		$'[1,1,15,7]\n["storage"]'
-	text=$(nfsrdma status --file "$PATHS")
-	has "$text" "no redundancy left"
+	has "$(nfsrdma status --file "$PATHS")" "from 192.0.2.1: degraded" \
+		"since 2023-11-14 22:15:00: 1 of 2 paths down, no redundancy left: the RDMA port went down"
+	text=$(nfsrdma status --verbose --file "$PATHS")
+	has "$text" "Server 192.0.2.1"
 	[[ $text != *192.0.2.9* ]] || fail "status lists a lone path"
 	has "$(nfsrdma top --count 1 --interval 0.001 --file "$PATHS")" "1 path down"
 	has "$(nfsrdma metrics --file "$PATHS")" 'nfsrdma_server_working_paths{server="192.0.2.1"} 1' \
@@ -358,7 +446,7 @@ test_wrong_path_arguments_are_named() {
 # metrics
 
 test_metrics() {
-	local labels='{id="7",role="client",peer="192.0.2.1:20049",device="rxe0"}'
+	local labels='{id="7",role="client",peer="192.0.2.1:20049",device="rxe0",host="192.0.2.1"}'
 
 	nfsrdma metrics --file "$SAMPLE" >out
 	has "$(<out)" "nfsrdma_connections 2" "nfsrdma_listeners 1" \
@@ -383,12 +471,12 @@ test_metrics_replaces_only_a_regular_file() {
 
 # top
 
-test_top_shows_growth_with_the_busiest_first() {
-	local rows
-
+# top_of_growth OPTION...: one frame, in which connection 10 has answered 500 RPCs.
+top_of_growth() {
 	# Each reading gets a pipe of its own, so neither can run into the other.
+	rm -f first second
 	mkfifo first second
-	ln -s first reading
+	ln -sf first reading
 	{
 		exec 3>first
 		ln -sf second reading
@@ -396,12 +484,21 @@ test_top_shows_growth_with_the_busiest_first() {
 		exec 3>&-
 		sed 's/ calls=0 latency_us=0/ calls=500 latency_us=150000/' "$SAMPLE" >second
 	} &
-	mapfile -t rows < <(timeout 30 nfsrdma top --count 1 --interval 0.5 --file reading | tr -s ' ')
+	timeout 30 nfsrdma top --count 1 --interval 0.5 --file reading "$@"
+}
+
+test_top_shows_growth_with_the_busiest_first() {
+	local rows
+
+	mapfile -t rows < <(top_of_growth --verbose | tr -s ' ')
 	has "${rows[0]}" "2 connections"
-	has "${rows[2]}" "10 server" "300 us 0/8"
-	same "${rows[3]}" "7 client 192.0.2.1:20049 rxe0 0 0 B 0 B - 3/64 0 0"
+	has "${rows[2]}" "10 [2001" "client" "300 us 0/8"
+	same "${rows[3]}" "7 192.0.2.1:20049 server rxe0 0 0 B 0 B - 3/64 0 0"
 	read -r _ _ _ _ rate _ <<<"${rows[2]}"
 	((rate > 20 && rate <= 1000)) || fail "500 RPCs in half a second are not $rate a second"
+	same "$(top_of_growth --json | jq -c '.interval as $seconds | .rates[] |
+		[.host, .role, .mean_latency_us, (.calls_per_second * $seconds / 10 | round)]')" \
+		$'["2001:db8:1111:2222:3333:4444:5555:6666","server",300,50]\n["192.0.2.1","client",0,0]'
 }
 
 terminal() {
@@ -421,14 +518,14 @@ test_top_fits_a_terminal_of_any_size() {
 
 	trap 'terminal kill-server' EXIT
 	terminal new-session -d -x 150 -y 10 \
-		"stty -g >before; nfsrdma top -i 100 -f '$SAMPLE'; echo status \$?; stty -g >after; sleep 60"
-	eventually shows "2 connections$line\|ID +ROLE$line SQFULL/s\|7 $line\|10 $line"
+		"stty -g >before; nfsrdma top -v -i 100 -f '$SAMPLE'; echo status \$?; stty -g >after; sleep 60"
+	eventually shows "2 connections$line\|ID +PEER$line SQFULL/s\|7 $line\|10 $line"
 	terminal resize-window -x 80 -y 10
 	eventually shows "2 connections$line\|PEER +RPC/s$line STALL/s\|192$line\|.2001$line"
 	terminal resize-window -x 24 -y 10
 	eventually shows "2 connections$line\|PEER +RPC/s\|192.0.2.1:20049 +0\|<$line:50000 +0"
-	terminal resize-window -x 24 -y 3
-	eventually shows "2 connections \(1 shown\)$line\|PEER$line\|192$line"
+	terminal resize-window -x 30 -y 3
+	eventually shows "2 connections \(1 of 2 lines\)$line\|PEER$line\|192$line"
 	terminal resize-window -x 10 -y 1
 	eventually shows "2 connecti"
 	terminal resize-window -x 80 -y 10

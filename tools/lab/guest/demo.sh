@@ -74,7 +74,7 @@ assert_eq "the checksum of what was read back" "$read_back" "$original"
 
 echo "Every byte came back right."
 
-heading "The mount, and what its two ends negotiated"
+heading "The mount, and how its two ends see it"
 show client "grep proto=rdma /proc/mounts"
 if client_is_ours; then show client "nfsrdma status"; fi
 if server_is_ours; then show server "nfsrdma status"; fi
