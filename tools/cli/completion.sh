@@ -12,6 +12,8 @@ _nfsrdma() {
 		((COMP_CWORD > 1)) || choices+=" help --help --version"
 	elif [[ $command == verify && $previous == @(-[odts]|--options|--folder|--seconds|--seed) ]]; then
 		return 0
+	elif [[ $command == disconnect && $previous == @(-f|--for) ]]; then
+		return 0
 	elif [[ $previous == @(-f|--file|-o|--output|-C|--config) ]]; then
 		compopt -o default 2>/dev/null
 		return 0
@@ -26,7 +28,7 @@ _nfsrdma() {
 				[[ $folder != "$word"* ]] || printf '%q\n' "$folder"
 			done)
 		return 0
-	elif [[ $word != -* && $command == @(doctor|ping|path) ]]; then
+	elif [[ $word != -* && $command == @(doctor|ping|path|status|top|disconnect) ]]; then
 		mapfile -t COMPREPLY < <(compgen -A hostname -- "$word")
 		return 0
 	elif [[ $word != -* && $command == verify ]]; then
