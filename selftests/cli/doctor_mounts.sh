@@ -28,12 +28,15 @@ an_export() {
 	diagnoses not_exported "NFSv4 cannot mount /var/tmp" "exportfs -v"
 }
 
-restricted_exports() {
-	EXPORTED_TO=$UNROUTED export_fs tmpfs "$EXPORT-foreign"
+foreign_export() {
+	EXPORTED_TO=$UNROUTED
+	export_fs tmpfs "$EXPORT-foreign"
 	examine client "$NFSRDMA_SERVER:$EXPORT-foreign"
 	diagnoses not_exported "NFSv3 cannot mount $EXPORT-foreign" "this host's address"
 	diagnoses not_exported "NFSv4 cannot mount $EXPORT-foreign" "this host's address"
+}
 
+restricted_exports() {
 	export_fs tmpfs "$EXPORT-kerberos" sec=krb5
 	is_healthy client "$NFSRDMA_SERVER:$EXPORT-kerberos"
 	finds note kerberos "NFSv3 can mount $EXPORT-kerberos, but only with Kerberos"
@@ -94,7 +97,7 @@ no_version() {
 }
 
 no_transport_is_left() {
-	! has_record xprt
+	[[ ! -e /proc/net/nfsrdma ]] || ! has_record xprt
 }
 
 tcp_comes_first() {
@@ -247,7 +250,8 @@ if server_is_ours; then
 	add_case "a frozen export holds every thread" frozen_export
 fi
 if full_effort; then
-	add_case "exports for another host, for Kerberos and for root" restricted_exports
+	add_case "an export for another host" foreign_export
+	add_case "exports for Kerberos, and for root" restricted_exports
 	add_case "TCP's Calls hold every thread" frozen_over_tcp
 	add_case "mountd is stopped" no_version
 fi

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "doctor.h"
+#include "view.h"
 
 /* Some checks start a shell, which would look at that folder, and it may be on a dead mount. */
 static void leave_working_folder(void)
@@ -47,33 +48,27 @@ static void report_no_subject(const struct subject *subject)
 enum exit_code run_doctor(const struct options *options)
 {
 	bool has_port, server_works = false;
-	struct snapshot snapshot;
 	struct subject subject;
-	struct healths healths;
-	struct mounts mounts;
+	struct view view;
 
-	mounts_read(&mounts, MOUNT_TABLE, "/sys");
-	snapshot_try(&snapshot, NULL);
-	healths_judge(&healths, &snapshot, &mounts);
-	subject_parse(&subject, options, &healths);
+	view_take(&view, options, &(struct filter){});
+	subject_parse(&subject, options, &view.healths);
 	leave_working_folder();
 	report_begin(options->json, strlen("listener"));
 
-	has_port = check_this_host(&subject, &snapshot, options->timeout);
+	has_port = check_this_host(&subject, &view.snapshot, options->timeout);
 	if (subject.unresolved || (subject.kind == SUBJECT_MOUNT && !subject.mount)) {
 		report_no_subject(&subject);
 	} else {
 		if (subject.kind != SUBJECT_THIS_HOST && has_port)
 			server_works = check_server(&subject, options->timeout);
-		check_mounts(&subject, &healths, server_works);
-		check_mount_paths(&subject, &snapshot);
-		check_tcp_mounts(&subject, &mounts);
+		check_mounts(&subject, &view.healths, server_works);
+		check_mount_paths(&subject, &view.snapshot);
+		check_tcp_mounts(&subject, &view.mounts);
 		if (!server_works)
-			check_history(&subject, &snapshot);
+			check_history(&subject, &view.snapshot);
 	}
 
-	healths_free(&healths);
-	snapshot_free(&snapshot);
-	mounts_free(&mounts);
+	view_free(&view);
 	return report_end();
 }

@@ -5,7 +5,8 @@
 
 #include "subject.h"
 
-#define MAX_EXPORT 1024	/* of the MOUNT protocol */
+#define MOUNT_TABLE	"/proc/self/mountinfo"
+#define MAX_EXPORT	1024	/* of the MOUNT protocol */
 
 /* Appends @path to an absolute one. A look at any folder could wait for a dead server. */
 static void append_path(char result[PATH_MAX], const char *path)

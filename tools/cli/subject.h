@@ -10,8 +10,6 @@
 #include "command.h"
 #include "health.h"
 
-#define MOUNT_TABLE "/proc/self/mountinfo"
-
 struct subject {
 	enum { SUBJECT_THIS_HOST, SUBJECT_SERVER, SUBJECT_EXPORT, SUBJECT_MOUNT } kind;
 	char host[NI_MAXHOST];

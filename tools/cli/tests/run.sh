@@ -63,7 +63,7 @@ test_help_and_version() {
 test_help_for_one_command() {
 	local command
 
-	for command in status path doctor ping verify top metrics; do
+	for command in status path doctor ping verify top metrics disconnect; do
 		same "$(nfsrdma help $command)" "$(nfsrdma $command --help)"
 	done
 	has "$(nfsrdma help path add)" "Usage: nfsrdma path"
@@ -201,6 +201,8 @@ test_completion() {
 	same "$(completions "")" \
 		"status path doctor ping verify top metrics disconnect help --help --version"
 	same "$(completions help p)" "path ping"
+	findmnt() { printf '%s\n' "/mnt/a b" /srv/c; }
+	same "$(completions doctor /m)" '/mnt/a\ b'
 	same "$(completions ping --s)" "--source --size"
 	same "$(completions "do")" doctor
 	same "$(completions path "")" "add del load"
