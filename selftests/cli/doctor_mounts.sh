@@ -198,6 +198,22 @@ frozen_export() {
 	examine client "${SHORT[@]}" "$NFSRDMA_SERVER"
 	diagnoses nfsd_silent "connected, but nfsd does not answer" "on the server"
 	lacks "check the link"
+	if full_effort; then
+		stays_frozen
+	else
+		examine server "${SHORT[@]}"
+		diagnoses "(no_free_thread|threads_stuck)" "nfsd is stuck" "fsfreeze --unfreeze"
+	fi
+
+	thaw "$EXPORT"
+	for name in a b; do job_succeeds "$name"; done
+	full_effort || return 0
+	is_healthy client "$MNT"
+	is_healthy server
+}
+
+# The records count a request as stuck after ten seconds.
+stays_frozen() {
 	patiently oldest_reaches 10
 	examine server
 	diagnoses threads_stuck "hold 2 of its 2 threads, the oldest, from $NFSRDMA_CLIENT, for [0-9]{2} s" \
@@ -206,12 +222,6 @@ frozen_export() {
 	examine user_of_the_mount "${SHORT[@]}" "$MNT/a"
 	diagnoses no_reply "$MNT, of $NFSRDMA_SERVER, is degraded since $DATE: connected, but nfsd" \
 		"on the server"
-
-	thaw "$EXPORT"
-	for name in a b; do job_succeeds "$name"; done
-	full_effort || return 0
-	is_healthy client "$MNT"
-	is_healthy server
 }
 
 # nfsd's threads can be stuck on behalf of clients that no record shows.
@@ -249,10 +259,12 @@ if server_is_ours; then
 	add_case "one transport is dead, and returns" one_transport_is_dead
 	add_case "a frozen export holds every thread" frozen_export
 fi
+if full_effort || ! server_is_ours; then
+	add_case "TCP's Calls hold every thread" frozen_over_tcp
+fi
 if full_effort; then
 	add_case "an export for another host" foreign_export
 	add_case "exports for Kerberos, and for root" restricted_exports
-	add_case "TCP's Calls hold every thread" frozen_over_tcp
 	add_case "mountd is stopped" no_version
 fi
 run_cases

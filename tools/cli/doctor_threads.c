@@ -45,9 +45,9 @@ void check_threads(const struct snapshot *snapshot, double timeout, bool is_the_
 
 	if (running.oldest >= SLOW_SECONDS) {
 		finding(verdict, CHECK, "threads_stuck", "nfsd is stuck: Calls hold %" PRIu64 " of "
-			"its %s, the oldest, from %s, for %s; %s for a thread", running.count,
+			"its %s, the oldest, from %s, for %s; it has %s queued", running.count,
 			threads.text, running.client, label_duration(running.oldest).text,
-			label("%" PRIu64 " more wait", queued.count).text);
+			label_count(queued.count, "more Call").text);
 	} else if (queued.oldest >= SLOW_SECONDS) {
 		finding(verdict, CHECK, "no_free_thread", "nfsd is stuck: a Call from %s has waited "
 			"%s for one of its %s", queued.client, label_duration(queued.oldest).text,
