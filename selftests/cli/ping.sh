@@ -88,6 +88,28 @@ other_source() {
 	assert_match "the output" "$OUTPUT" "\"local\": \"$source\""
 }
 
+# The RDMA core can miss a quick ARP reply.
+cold_neighbour() {
+	for _ in {1..6}; do
+		ip neighbour flush dev "$NFSRDMA_NETDEV"
+		quietly "${PING[@]}" --count 1 "$NFSRDMA_SERVER"
+	done
+}
+
+absent_host() {
+	local start
+
+	# A link of our own, on which ARP gets no answer.
+	ip link add nfsrdma0 type veth peer name nfsrdma1
+	defer ip link delete nfsrdma0
+	ip address add 198.51.100.2/24 dev nfsrdma0
+	ip link set nfsrdma0 up
+	ip link set nfsrdma1 up
+	start=$(now_ms)
+	fails_with "no host answers" --timeout 1 198.51.100.1
+	assert_number "the milliseconds taken" $(($(now_ms) - start)) -ge 1000
+}
+
 silent_server() {
 	local start
 
@@ -111,6 +133,8 @@ fi
 add_case "a port with no listener is named" fails_with \
 	"$NFSRDMA_SERVER:20050: nothing listens there" --port 20050 "$NFSRDMA_SERVER"
 if two_hosts && [[ $NFSRDMA_NETDEV ]]; then
+	add_case "it finds a server whose link address is not known yet" cold_neighbour
+	if full_effort; then add_case "it seeks an absent host until its timeout" absent_host; fi
 	add_case "it gives up on a silent server in time" silent_server
 fi
 run_cases

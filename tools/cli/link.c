@@ -12,6 +12,7 @@
 
 #define QUEUE_DEPTH		2
 #define TRANSPORT_RETRIES	6
+#define RESOLVE_SLICE_SECONDS	0.25
 
 static const struct nfsrdma_explanation no_verbs = {
 	"no_user_verbs", "this program cannot use the RDMA device, although a mount might",
@@ -133,6 +134,23 @@ static bool bind_reserved_port(struct link *link, const union address *source)
 	return false;
 }
 
+/* The RDMA core can miss a quick ARP reply, and then looks again only at its timeout. */
+static bool resolve_address(struct link *link, struct sockaddr *source, struct sockaddr *server)
+{
+	double slice = min(RESOLVE_SLICE_SECONDS, link->timeout / 2);
+	double deadline = now() + link->timeout, start;
+
+	do {
+		start = now();
+		link->fault = NULL;
+		if (await(link, rdma_resolve_addr(link->id, source, server, slice * 1000),
+			  RDMA_CM_EVENT_ADDR_RESOLVED, NFSRDMA_NO_HOST))
+			return true;
+	} while (link_failed_for(link, NFSRDMA_NO_HOST) && now() - start > slice / 2 &&
+		 now() < deadline);
+	return false;
+}
+
 static bool resolve(struct link *link, const struct link_source *source, union address server)
 {
 	union address local = source->address;
@@ -150,9 +168,7 @@ static bool resolve(struct link *link, const struct link_source *source, union a
 		return fail_locally(link, "rdma_create_id");
 	if (source->reserved_port)
 		link->reserved_port = bind_reserved_port(link, pinned ? &local : &route.source);
-	return await(link, rdma_resolve_addr(link->id, pinned ? &local.any : NULL, &server.any,
-					     milliseconds),
-		     RDMA_CM_EVENT_ADDR_RESOLVED, NFSRDMA_NO_HOST) &&
+	return resolve_address(link, pinned ? &local.any : NULL, &server.any) &&
 	       await(link, rdma_resolve_route(link->id, milliseconds),
 		     RDMA_CM_EVENT_ROUTE_RESOLVED, NFSRDMA_NO_ROUTE);
 }
