@@ -306,7 +306,10 @@ add_case "wrong port" wrong_port
 # TCP, under iWARP, settles on the smaller MTU.
 if two_hosts && [[ $NFSRDMA_PROVIDER == rxe ]]; then
 	add_case "MTU mismatch" mtu_mismatch
-	add_case "the management queue pair is in error" management_queue_pair_fails
+	# In Linux 6.1, Soft-RoCE never completes the refused handshake, and its sender cannot exit.
+	if [[ $(uname -r) != 6.1.* ]]; then
+		add_case "the management queue pair is in error" management_queue_pair_fails
+	fi
 fi
 if full_effort && [[ $NFSRDMA_LAB ]]; then
 	add_case "a namespace that sees no device" devices_are_exclusive
