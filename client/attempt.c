@@ -20,6 +20,8 @@
  */
 #define BRIEF_ATTEMPTS		4
 #define BRIEF_TIMEOUT		1
+/* Of unanswered attempts to reconnect, one in this many lasts that many times as long. */
+#define PATIENCE		4
 
 static u32 reserved_picks(const struct client_path *path)
 {
@@ -97,6 +99,15 @@ static void launch(struct client_path *path, u32 timeout)
 	upkeep_now(path->transport);
 }
 
+/* A server that all its clients return to at once may be slow. Parallel attempts hide the wait. */
+static bool calls_for_patience(const struct client_path *path)
+{
+	const struct history *history = &path->history;
+
+	return history->failures % PATIENCE == PATIENCE - 1 && path->cause.reason == NFSRDMA_NO_ANSWER &&
+	       path->transport->xprt.stat.connect_count && !history->iwarp && !history->infiniband;
+}
+
 /* For a path that has no attempt. It is @urgent if RPCs wait for it. */
 void attempt_start(struct client_path *path, bool urgent)
 {
@@ -107,6 +118,8 @@ void attempt_start(struct client_path *path, bool urgent)
 		history->logged_reasons = 0;
 	if (!urgent && path->down && (history->failures + 1) % BRIEF_ATTEMPTS && !history->iwarp)
 		timeout = BRIEF_TIMEOUT;
+	if (urgent && calls_for_patience(path))
+		timeout *= PATIENCE;
 	pace_note_attempt(path, urgent);
 	path->untried = false;
 	launch(path, timeout);

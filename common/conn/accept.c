@@ -59,6 +59,7 @@ static void accept_work(struct work_struct *work)
 	if (nfsrdma_conn_state(conn) != NFSRDMA_STATE_ACCEPTING)
 		return;
 	cause = prepare_answer(conn);
+	nfsrdma_handshake_step_done(conn);
 
 	rdma_lock_handler(cm->id);
 	if (cause.reason) {
@@ -90,7 +91,8 @@ static int passive_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
  * @id: the request's. @conn owns it from here on.
  * @request: not needed afterwards
  *
- * The role hears of the result through ->established or ->failed, within the accept timeout.
+ * The role hears of the result through ->established or ->failed, within the accept timeout
+ * unless this host is slow.
  *
  * Context: A listener's event handler, which must then return zero.
  */

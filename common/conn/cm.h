@@ -46,8 +46,10 @@ struct nfsrdma_cm {
 	bool device_leaves;
 	bool lingers;			/* it counts in host->lingering */
 
-	spinlock_t lock;		/* any context; guards conn->state and the two below */
+	spinlock_t lock;		/* any context; guards conn->state and this block */
 	bool was_established;
+	unsigned long step_began;	/* or zero, while the handshake waits for others */
+	unsigned long own_time;		/* that its earlier steps have taken on this host */
 	struct nfsrdma_cause cause;
 
 	struct kref ref;
@@ -90,6 +92,7 @@ static inline void nfsrdma_end_lingering(struct nfsrdma_conn *conn)
 void nfsrdma_handshake_start(struct nfsrdma_conn *conn, enum nfsrdma_event event, work_func_t step);
 bool nfsrdma_handshake_attach(struct nfsrdma_conn *conn);
 struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *private_data);
+void nfsrdma_handshake_step_done(struct nfsrdma_conn *conn);
 void nfsrdma_handshake_timeout(struct nfsrdma_conn *conn, enum nfsrdma_state state);
 
 /* events.c */

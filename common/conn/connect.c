@@ -78,6 +78,7 @@ static int resolve_address(struct nfsrdma_conn *conn)
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	conn->cm->id = id;
+	nfsrdma_handshake_step_done(conn);
 	/* The RDMA core can miss a quick ARP reply, and then looks again only at this timeout. */
 	error = conn->ops->resolve(conn, id, timeout_ms(conn->cm) / 2);
 	/* No packet has left yet, so -EHOSTUNREACH can only come from the routing table. */
@@ -111,6 +112,7 @@ static int send_request(struct nfsrdma_conn *conn)
 	if (conn->quirks & NFSRDMA_QUIRK_RETRY_REPEATS_REG_MR)
 		lengthen_ack_timeout(conn->cm);
 	param = nfsrdma_handshake_offer(conn, private_data);
+	nfsrdma_handshake_step_done(conn);
 	error = rdma_connect(conn->cm->id, &param);
 	/* From TCP, this error means that it has a connection between these two ports already. */
 	if (error == -EADDRNOTAVAIL && conn->quirks & NFSRDMA_QUIRK_SHARES_TCP_PORTS)
@@ -135,6 +137,7 @@ static int take_step(struct nfsrdma_conn *conn)
 	case NFSRDMA_STATE_ROUTING:
 		if (!nfsrdma_handshake_attach(conn))
 			return -ENODEV;
+		nfsrdma_handshake_step_done(conn);
 		return rdma_resolve_route(conn->cm->id, timeout_ms(conn->cm));
 	case NFSRDMA_STATE_CONNECTING:
 		return begin_lingering(conn) ? send_request(conn) : -ETIMEDOUT;
@@ -163,7 +166,8 @@ static void connect_work(struct work_struct *work)
  * @conn: fresh from nfsrdma_conn_init(). The caller keeps its reference.
  * @server: copied
  *
- * The role hears of the result through ->established or ->failed, within the connect timeout.
+ * The role hears of the result through ->established or ->failed, within the connect timeout
+ * unless this host is slow.
  *
  * Context: Process. May sleep.
  */

@@ -17,6 +17,12 @@
  * connection manager has repeated a lost message, which it does after about 6 s.
  */
 #define INFINIBAND_TIMEOUT	(8 * HZ)
+/*
+ * A host or a device that needs this fraction of the timeout for its own steps might never meet
+ * it. It gets that many times their length on top, up to LONGEST_GRACE timeouts.
+ */
+#define SLOW_FRACTION		4
+#define LONGEST_GRACE		8
 
 /* With conn->peer set. @step runs once for each move, until the connection is established. */
 void nfsrdma_handshake_start(struct nfsrdma_conn *conn, enum nfsrdma_event event, work_func_t step)
@@ -29,16 +35,40 @@ void nfsrdma_handshake_start(struct nfsrdma_conn *conn, enum nfsrdma_event event
 		nfsrdma_conn_move(conn, event, NULL);
 }
 
+/* In the setup work, just before it asks the RDMA core for what only the network can give. */
+void nfsrdma_handshake_step_done(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_cm *cm = conn->cm;
+
+	spin_lock_irq(&cm->lock);
+	if (cm->step_began)
+		cm->own_time += jiffies - cm->step_began;
+	cm->step_began = 0;
+	spin_unlock_irq(&cm->lock);
+}
+
+/* What to add to the connect timeout: zero, unless this host is slow. */
+static unsigned long grace(struct nfsrdma_cm *cm)
+{
+	unsigned long timeout = cm->attr.tunables.connect_timeout * HZ, own, flags;
+
+	spin_lock_irqsave(&cm->lock, flags);
+	own = cm->own_time + (cm->step_began ? jiffies - cm->step_began : 0);
+	spin_unlock_irqrestore(&cm->lock, flags);
+	return own < timeout / SLOW_FRACTION ? 0 : min(own * SLOW_FRACTION, LONGEST_GRACE * timeout);
+}
+
 /**
  * nfsrdma_conn_setting_up - ask whom a handshake is waiting for
  * @conn: the connection, to which the caller has a reference
  *
  * Context: Any.
- * Return: true if it is this host and not the peer. That is only a hint.
+ * Return: true if it is this host and not the peer, or has been for long. That is only a hint.
  */
 bool nfsrdma_conn_setting_up(struct nfsrdma_conn *conn)
 {
-	return work_busy(&conn->cm->setup_work);
+	return work_busy(&conn->cm->setup_work) ||
+	       (nfsrdma_conn_state(conn) < NFSRDMA_STATE_ESTABLISHED && grace(conn->cm));
 }
 EXPORT_SYMBOL_GPL(nfsrdma_conn_setting_up);
 
@@ -114,7 +144,9 @@ void nfsrdma_handshake_timeout(struct nfsrdma_conn *conn, enum nfsrdma_state sta
 {
 	struct nfsrdma_cm *cm = conn->cm;
 
-	if (state == NFSRDMA_STATE_RESOLVING)
+	if (grace(cm) && jiffies - cm->born < cm->attr.tunables.connect_timeout * HZ + grace(cm))
+		queue_delayed_work(nfsrdma_workqueue, &cm->notify_work, HZ);
+	else if (state == NFSRDMA_STATE_RESOLVING)
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_HOST);
 	else if (state == NFSRDMA_STATE_ROUTING)
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_ROUTE);

@@ -30,6 +30,7 @@ static void kick_work(struct nfsrdma_cm *cm, enum nfsrdma_state previous, enum n
 {
 	lockdep_assert_held(&cm->lock);
 	if (next < NFSRDMA_STATE_ESTABLISHED) {
+		cm->step_began = jiffies ?: 1;
 		queue_work(nfsrdma_handshake_workqueue, &cm->setup_work);
 		/* The first move starts the clock for the whole handshake. */
 		if (previous == NFSRDMA_STATE_NEW)

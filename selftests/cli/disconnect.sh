@@ -28,6 +28,8 @@ host_exits() {
 ends_only_that_client() {
 	local other
 
+	# With paths, the number of connections would vary.
+	set_sysctl client rdma_multipath 0
 	mount_afresh vers=3,nconnect=2
 	quietly stat --file-system "$MNT"{,,,}
 	# To the server, a mount over the second rail is another client.

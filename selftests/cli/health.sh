@@ -138,7 +138,7 @@ afresh() {
 
 two_hosts || skip "needs a server apart from the client"
 serve ext4
-on_both modprobe xprtrdma
+set_sysctl client rdma_multipath 0
 add_case "a busy mount whose link is cut is down, since when and why" afresh an_outage_shows
 add_case "a frozen export shows on both ends" afresh a_frozen_export_shows_on_both_ends
 add_case "a client host has one line, whatever its connections" afresh a_client_host_has_one_line

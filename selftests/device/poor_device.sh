@@ -51,6 +51,17 @@ slow_device_is_not_hurried() {
 	assert_number "queue pairs created" $(($(shim_value counters qps_created) - before)) -le 3
 }
 
+# reconnects_although_slow client|server: that end needs longer than either's connect timeout.
+reconnects_although_slow() {
+	set_sysctl client rdma_connect_timeout 1
+	if server_is_ours; then set_sysctl server svc_rdma.accept_timeout 1; fi
+	shrink_devices "" ""
+	mount_nfs vers=3,nolock
+	"on_$1" shim_set limits qps_per_minute=30
+	force_disconnect
+	timeout -s KILL 30 stat --file-system "$MNT" >/dev/null
+}
+
 # ack_timeout_is PEER_TIMEOUT EXPONENT: the wait is 4096 ns times two to that power.
 ack_timeout_is() (
 	begin_scope
@@ -81,8 +92,12 @@ if client_is_ours; then
 fi
 if client_is_ours && two_hosts; then
 	add_case "a device that is slow to connect is not hurried" slow_device_is_not_hurried
+	add_case "a client that is slower than the connect timeout reconnects" \
+		reconnects_although_slow client
 fi
 if client_is_ours && two_hosts && [[ $NFSRDMA_PROVIDER == rxe ]]; then
+	add_case "a server that is slower than the connect timeout is reached" \
+		reconnects_although_slow server
 	add_case "Soft-RoCE resends well within the peer timeout" resends_fit_in_peer_timeout
 fi
 if server_is_ours && two_hosts; then
