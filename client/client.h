@@ -163,11 +163,13 @@ struct health {
 	u32 reconnects;
 };
 
-/* A transport's RPCs that have a slot. The times are in jiffies, and zero if there is none. */
+/* A transport's RPCs that have a slot. The times are in jiffies. */
 struct waiters {
 	u32 count;
 	unsigned long oldest;
-	unsigned long unanswered;	/* how long they have waited since any got a Reply */
+	unsigned long unanswered;	/* spent waiting since the last Reply, also by RPCs that gave up */
+	unsigned long since_reply;
+	unsigned long unused;		/* since any RPC waited */
 };
 
 struct transport {
@@ -229,7 +231,9 @@ struct transport {
 	u32 slots[CLASS_COUNT];
 	struct rpc_wait_queue other_backlog;
 	struct list_head taken_slots;	/* oldest first */
-	unsigned long last_answer;
+	unsigned long last_answer, last_use;
+	unsigned long wait_began;	/* when an RPC last ended, or began alone */
+	unsigned long waited;		/* from the last Reply until then */
 
 	/* From the latest first link, for those who cannot wait for one. */
 	u32 callback_credits;

@@ -51,6 +51,8 @@ static void show_transport(struct seq_file *file, struct nfsrdma_record *record)
 	nfsrdma_show(file, NFSRDMA_KEY_REQUESTS, "%u", waiters.count);
 	nfsrdma_show(file, NFSRDMA_KEY_OLDEST_REQUEST, "%lu", waiters.oldest / HZ);
 	nfsrdma_show(file, NFSRDMA_KEY_UNANSWERED, "%lu", waiters.unanswered / HZ);
+	nfsrdma_show(file, NFSRDMA_KEY_SINCE_REPLY, "%lu", waiters.since_reply / HZ);
+	nfsrdma_show(file, NFSRDMA_KEY_UNUSED, "%lu", waiters.unused / HZ);
 	if (health->cause.reason)
 		nfsrdma_show_cause(file, health->cause);
 	spin_unlock(&transport->xprt.queue_lock);

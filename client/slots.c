@@ -30,6 +30,7 @@ int slots_init(struct transport *transport)
 	rpc_init_priority_wait_queue(&transport->other_backlog, "xprt_backlog");
 	INIT_LIST_HEAD(&transport->taken_slots);
 	transport->last_answer = jiffies;
+	transport->last_use = jiffies;
 	xprt->min_reqs = min(transport->tunables.credits, RESERVED_SLOTS);
 	for (; xprt->num_reqs < xprt->min_reqs; xprt->num_reqs++) {
 		struct client_rpc *rpc = kzalloc(SLOT_SIZE, GFP_KERNEL);
@@ -90,6 +91,26 @@ static struct client_rpc *take_slot(struct rpc_xprt *xprt)
 	return rpc;
 }
 
+static void begin_wait(struct transport *transport, struct client_rpc *rpc)
+{
+	rpc->taken = jiffies;
+	if (list_empty(&transport->taken_slots))
+		transport->wait_began = rpc->taken;
+	list_add_tail(&rpc->taken_node, &transport->taken_slots);
+}
+
+static void end_wait(struct transport *transport, struct client_rpc *rpc, bool answered)
+{
+	unsigned long now = jiffies;
+
+	list_del(&rpc->taken_node);
+	transport->waited = answered ? 0 : transport->waited + now - transport->wait_began;
+	transport->wait_began = now;
+	transport->last_use = now;
+	if (answered)
+		transport->last_answer = now;
+}
+
 void slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task)
 {
 	struct transport *transport = to_transport(xprt);
@@ -105,12 +126,10 @@ void slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task)
 	}
 	transport->slots[class]++;
 	rpc = take_slot(xprt);
-	if (rpc) {
-		rpc->taken = jiffies;
-		list_add_tail(&rpc->taken_node, &transport->taken_slots);
-	} else {
+	if (rpc)
+		begin_wait(transport, rpc);
+	else
 		give_back(transport, class);
-	}
 	spin_unlock(&xprt->reserve_lock);
 
 	task->tk_status = rpc ? 0 : -ENOMEM;
@@ -139,9 +158,7 @@ void slots_free(struct rpc_xprt *xprt, struct rpc_rqst *rqst)
 
 	memset(rpc, 0, offsetof(struct client_rpc, taken_node));
 	spin_lock(&xprt->reserve_lock);
-	if (answered)
-		transport->last_answer = jiffies;
-	list_del(&rpc->taken_node);
+	end_wait(transport, rpc, answered);
 	give_back(transport, class);
 	list_add(&rqst->rq_list, &xprt->free);
 	spin_unlock(&xprt->reserve_lock);
@@ -155,10 +172,14 @@ struct waiters slots_waiters(struct transport *transport)
 
 	spin_lock(&transport->xprt.reserve_lock);
 	oldest = list_first_entry_or_null(&transport->taken_slots, struct client_rpc, taken_node);
+	waiters.unanswered = transport->waited;
+	waiters.since_reply = jiffies - transport->last_answer;
 	if (oldest) {
 		waiters.count = transport->slots[CLASS_DATA] + transport->slots[CLASS_OTHER];
 		waiters.oldest = jiffies - oldest->taken;
-		waiters.unanswered = min(waiters.oldest, jiffies - transport->last_answer);
+		waiters.unanswered += jiffies - transport->wait_began;
+	} else {
+		waiters.unused = jiffies - transport->last_use;
 	}
 	spin_unlock(&transport->xprt.reserve_lock);
 	return waiters;

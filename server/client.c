@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A client host's record in /proc/net/nfsrdma: its traffic, summed over the connections that come
- * and go, and what nfsd has yet to answer. It is listed while the host has a connection.
+ * and go, and what nfsd has yet to answer. It is listed while the host has a connection, or nfsd
+ * has a Call of its.
  */
 #include "server.h"
 
-/* Orders a host's first connection against the teardown of its last. */
+/* Guards each client's @listed_in. */
 static DEFINE_MUTEX(listing_lock);
 
 static const enum nfsrdma_counter counters[CLIENT_COUNTERS] = {
@@ -97,26 +98,42 @@ void client_enter(struct connection *connection)
 	struct client *client = connection->client;
 
 	mutex_lock(&listing_lock);
-	if (list_empty(&client->connections))
-		nfsrdma_status_add(connection->net, &client->record);
+	if (!client->listed_in && !nfsrdma_status_add(connection->net, &client->record))
+		client->listed_in = connection->net;
 	spin_lock(&client->lock);
 	list_add_tail(&connection->of_client, &client->connections);
 	spin_unlock(&client->lock);
 	mutex_unlock(&listing_lock);
 }
 
-/* At its teardown. */
+/*
+ * After the last use of a connection, or of a call that outlasts its own. May sleep. Either the
+ * connection or the call's svc_xprt still holds the network namespace.
+ */
+void client_unlist_if_idle(struct client *client)
+{
+	bool idle;
+
+	mutex_lock(&listing_lock);
+	spin_lock(&client->lock);
+	idle = list_empty(&client->connections) && hash_empty(client->running);
+	spin_unlock(&client->lock);
+	if (idle && client->listed_in) {
+		nfsrdma_status_remove(client->listed_in, &client->record);
+		client->listed_in = NULL;
+	}
+	mutex_unlock(&listing_lock);
+}
+
+/* At its teardown, after its own calls have ended. */
 void client_leave(struct connection *connection)
 {
 	struct client *client = connection->client;
 
-	mutex_lock(&listing_lock);
 	spin_lock(&client->lock);
 	for (int i = 0; i < CLIENT_COUNTERS; i++)
 		client->counts[i] += atomic64_read(&connection->conn.counters[counters[i]]);
 	list_del(&connection->of_client);
 	spin_unlock(&client->lock);
-	if (list_empty(&client->connections))
-		nfsrdma_status_remove(connection->net, &client->record);
-	mutex_unlock(&listing_lock);
+	client_unlist_if_idle(client);
 }

@@ -73,10 +73,8 @@ static void connection_release(struct nfsrdma_conn *conn)
 	/* After these, no other connection hands this one a call. */
 	if (conn->host)
 		budget_withdraw(connection, &unserved);
-	if (connection->client) {
+	if (connection->client)
 		duplicates_withdraw(connection, &unserved);
-		client_leave(connection);
-	}
 	cancel_work_sync(&connection->resume_work);
 	queue_withdraw(connection, &unserved);
 
@@ -90,6 +88,8 @@ static void connection_release(struct nfsrdma_conn *conn)
 	write_chunks_drop_late(connection);
 	page_store_close(&connection->page_store);
 	backchannel_fail_over(connection);
+	if (connection->client)
+		client_leave(connection);
 }
 
 static void connection_free(struct nfsrdma_conn *conn)

@@ -57,7 +57,7 @@ bool duplicates_enter(struct call *call)
 	return first;
 }
 
-/* nfsd is done with @call, or never had it. */
+/* nfsd is done with @call, or never had it. May sleep. */
 void duplicates_leave(struct call *call)
 {
 	struct client *client = call->connection->client;
@@ -75,6 +75,8 @@ void duplicates_leave(struct call *call)
 		}
 	}
 	spin_unlock(&client->lock);
+	if (unlikely(nfsrdma_conn_failed(&call->connection->conn)))
+		client_unlist_if_idle(client);
 }
 
 /* At teardown: moves the connection's held copies to @calls. */

@@ -78,6 +78,7 @@ struct client {
 	struct share shares[DIRECTION_COUNT];
 
 	struct nfsrdma_record record;
+	struct net *listed_in;		/* or NULL: see client.c */
 
 	spinlock_t lock;		/* guards this block; nests outside a connection's */
 	struct list_head connections;	/* until their teardown */
@@ -351,11 +352,6 @@ enum nfsrdma_reason admit(struct listener *listener, const struct rdma_cm_id *id
 int connection_accept(struct net *net, const struct admission *admission, struct rdma_cm_id *id,
 		      const struct rdma_cm_event *request);
 
-/* client.c */
-void client_init(struct nfsrdma_host *host);
-void client_enter(struct connection *connection);
-void client_leave(struct connection *connection);
-
 /* dispatch.c */
 int dispatch_call(struct svc_rqst *rqstp);
 void dispatch_release(struct svc_xprt *xprt, void *call);
@@ -407,6 +403,12 @@ bool duplicates_enter(struct call *call);
 void duplicates_hold(struct call *call);
 void duplicates_leave(struct call *call);
 void duplicates_withdraw(struct connection *connection, struct list_head *calls);
+
+/* client.c */
+void client_init(struct nfsrdma_host *host);
+void client_enter(struct connection *connection);
+void client_leave(struct connection *connection);
+void client_unlist_if_idle(struct client *client);
 
 /* sink.c */
 int sink_alloc(struct call *call);

@@ -39,6 +39,7 @@
 	X(PATH, "path", NUMBER)		X(USE, "use", WORDS)	X(ORIGIN, "origin", WORDS) \
 	X(CONNECTIONS, "connections", NUMBER)	X(FAILURES, "failures", NUMBER)		\
 	X(RECONNECTS, "reconnects", NUMBER)	X(UNANSWERED, "unanswered", NUMBER)	\
+	X(SINCE_REPLY, "since_reply", NUMBER)	X(UNUSED, "unused", NUMBER)		\
 	X(REQUESTS, "requests", NUMBER)		X(OLDEST_REQUEST, "oldest_request", NUMBER) \
 	X(RUNNING, "running", NUMBER)		X(OLDEST_RUNNING, "oldest_running", NUMBER) \
 	X(QUEUED, "queued", NUMBER)		X(OLDEST_QUEUED, "oldest_queued", NUMBER) \

@@ -24,7 +24,7 @@ groups:
           description: "Run 'nfsrdma status' on {{ $labels.instance }}."
 
       - alert: NfsrdmaMountFlapping
-        expr: increase(nfsrdma_mount_reconnects_total[15m]) > 10
+        expr: max without (xprt) (increase(nfsrdma_mount_reconnects_total[15m])) > 10
         labels:
           severity: warning
         annotations:

@@ -8,7 +8,7 @@ tests:
     input_series:
       - {series: 'nfsrdma_mount_up{instance="c",mountpoint="/a",server="s"}', values: 1 0 1 0 0 0 1}
       - {series: 'nfsrdma_mount_degraded{instance="c",mountpoint="/a",server="s"}', values: 0 1x8}
-      - {series: 'nfsrdma_mount_reconnects_total{instance="c",mountpoint="/a",server="s"}',
+      - {series: 'nfsrdma_mount_reconnects_total{instance="c",mountpoint="/a",server="s",xprt="1"}',
          values: 0x20 2+2x10}
       - {series: 'nfsrdma_mount_info{instance="c",mountpoint="/a",server="s",proto="rdma"}',
          values: 1 1 stale}

@@ -51,6 +51,7 @@ keeps_it_out_on_every_rail() {
 	ban "${CLIENTS[1]}" 600
 	wait_until 30 has_record xprt state=down reason=banned
 	wait_until 30 has_record path "peer=${SERVERS[1]}" reason=banned
+	assert_eq "who is kept out" "$(on_server status_field client ban)" "$NFSRDMA_CLIENT"
 	assert_eq "its connections" "$(established)" ""
 	assert_match "the client's status" "$(nfsrdma status)" "down .*keeps this client out"
 	assert_match "the server's status" "$(on_server nfsrdma status)" \

@@ -86,6 +86,21 @@ a_frozen_export_shows_on_both_ends() {
 	assert_eq "the Calls that nfsd has" "$(on_server status_field running client)" 0
 }
 
+# Neither end may forget the wait when its request or its connection goes.
+waits_outlast_their_requests() {
+	mount_nfs vers=3
+	freeze "$EXPORT"
+	assert_fails timeout -s KILL 2 touch "$MNT/file"
+	assert_eq "the requests" "$(status_field requests xprt)" 0
+	assert_number "the time without a Reply" "$(status_field unanswered xprt)" -ge 1
+	quietly on_server nfsrdma disconnect "$NFSRDMA_CLIENT"
+	wait_until 30 on_server has_record client connections=0 running=1
+	thaw "$EXPORT"
+	wait_until 30 no_client_is_left
+	quietly stat --file-system "$MNT"
+	assert_eq "the time without a Reply, after one" "$(status_field unanswered xprt)" 0
+}
+
 a_client_host_has_one_line() {
 	local before json
 
@@ -127,8 +142,12 @@ another_build_shows() {
 		"installed; 'nfsrdma switch'"
 }
 
+no_client_is_left() {
+	! on_server has_record client
+}
+
 no_transport_is_left() {
-	! has_record xprt && ! on_server has_record client
+	! has_record xprt && no_client_is_left
 }
 
 afresh() {
@@ -141,6 +160,7 @@ serve ext4
 set_sysctl client rdma_multipath 0
 add_case "a busy mount whose link is cut is down, since when and why" afresh an_outage_shows
 add_case "a frozen export shows on both ends" afresh a_frozen_export_shows_on_both_ends
+add_case "a wait still shows when its request is cut short" afresh waits_outlast_their_requests
 add_case "a client host has one line, whatever its connections" afresh a_client_host_has_one_line
 add_case "a mount over TCP shows" a_mount_over_tcp_shows
 add_case "the loaded and the installed build show" another_build_shows

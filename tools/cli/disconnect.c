@@ -49,6 +49,18 @@ static size_t count_records(const struct snapshot *snapshot, enum record_type ty
 	return count;
 }
 
+/* Whether connections come from @address that nfsd sees as from another, and none that it does not. */
+static bool is_further_rail(const struct snapshot *snapshot, const struct hosts *address)
+{
+	if (count_records(snapshot, CONN, address))
+		return false;
+	for_each_record(conn, snapshot, CONN)
+		if (is_established(conn) && conn->values[CLIENT] &&
+		    hosts_have(address, record_text(conn, PEER)))
+			return true;
+	return false;
+}
+
 /* Returns whether there was anything to do for that address. */
 static bool act(const struct genl *genl, const struct options *options,
 		const struct snapshot *snapshot, struct subnet *address)
@@ -57,6 +69,9 @@ static bool act(const struct genl *genl, const struct options *options,
 				     &(struct hosts){ address, 1 });
 	struct label client = label_client(&address->ip);
 
+	/* A ban on the client's first address holds there too, and one --lift then ends it. */
+	if (!options->lift && is_further_rail(snapshot, &(struct hosts){ address, 1 }))
+		return false;
 	/* The ban comes first, or the client could be back before it. */
 	if (options->lift || options->ban_seconds)
 		command(genl, NFSRDMA_SERVER_CMD_BAN, &address->ip, options->ban_seconds);

@@ -6,6 +6,7 @@
 #include "health.h"
 #include "paths.h"
 
+#define NO_REPLY	"connected, but nfsd has answered nothing for %s"
 #define SEE_THE_SERVER	"run 'nfsrdma doctor' on the server, and check its storage"
 
 const char *health_word(enum health state)
@@ -15,12 +16,18 @@ const char *health_word(enum health state)
 	return words[state];
 }
 
+/* Only a request makes a transport try, so without one its last failure soon proves nothing. */
+static bool is_in_use(const struct record *xprt)
+{
+	return record_number(xprt, UNUSED) < STALLED_SECONDS;
+}
+
 /* Connecting again takes far less than a second, unless something is wrong. */
 bool xprt_is_down(const struct record *xprt)
 {
 	const char *state = record_text(xprt, STATE);
 
-	return streq(state, "down") ||
+	return (streq(state, "down") && is_in_use(xprt)) ||
 	       (streq(state, "connecting") &&
 		record_number(xprt, OLDEST_REQUEST) >= (xprt->values[REASON] ? 1 : SLOW_SECONDS));
 }
@@ -30,6 +37,8 @@ static bool xprt_is_in_doubt(const struct record *xprt)
 {
 	static const char *const routine[] = { "-", "closed", "peer_closed", "disconnected" };
 
+	if (streq(record_text(xprt, STATE), "down"))
+		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(routine); i++)
 		if (streq(record_text(xprt, REASON), routine[i]))
 			return false;
@@ -79,7 +88,7 @@ static bool xprt_is_up(const struct record *xprt)
 }
 
 /* With nconnect, a transport that nothing has needed since the outage began is still idle. */
-static bool judge_outage(struct mount_health *health)
+static void judge_outage(struct mount_health *health)
 {
 	const struct record *first = NULL, *unused = NULL;
 	size_t down = count_xprts(health, xprt_is_down, &first);
@@ -89,56 +98,73 @@ static bool judge_outage(struct mount_health *health)
 	else if (down)
 		blame_record(health, HEALTH_DEGRADED,
 			     label("%zu of %zu transports down: ", down, health->xprt_count).text, first);
-	return down;
 }
 
-static bool judge_stall(struct mount_health *health)
+/* A soft mount's requests give up, so it is their waits together that count. */
+static void judge_stall(struct mount_health *health)
 {
-	u64 unanswered = health->oldest_request;
+	u64 unanswered = 0, since_reply = UINT64_MAX;
+	bool in_use = false;
 
-	if (health->oldest_request < SLOW_SECONDS)
-		return false;
-	for (size_t i = 0; i < health->xprt_count; i++)
-		if (record_number(health->xprts[i], REQUESTS))
-			unanswered = min(unanswered, record_number(health->xprts[i], UNANSWERED));
+	for (size_t i = 0; i < health->xprt_count; i++) {
+		const struct record *xprt = health->xprts[i];
 
-	if (unanswered >= SLOW_SECONDS)
-		blame(health, unanswered >= STALLED_SECONDS ? HEALTH_DOWN : HEALTH_DEGRADED, "no_reply",
-		      "connected, but nfsd has answered nothing for %s", label_duration(unanswered).text);
-	else
+		since_reply = min(since_reply, record_number(xprt, SINCE_REPLY));
+		if (!xprt_is_up(xprt))
+			continue;
+		unanswered = max(unanswered, record_number(xprt, UNANSWERED));
+		in_use |= is_in_use(xprt);
+	}
+	unanswered = min(unanswered, since_reply);
+
+	if (unanswered >= STALLED_SECONDS && in_use)
+		blame(health, HEALTH_DOWN, "no_reply", NO_REPLY, label_duration(unanswered).text);
+	else if (health->state != HEALTH_UP)
+		return;
+	else if (unanswered >= SLOW_SECONDS)
+		blame(health, HEALTH_DEGRADED, "no_reply", NO_REPLY, label_duration(unanswered).text);
+	else if (health->oldest_request >= SLOW_SECONDS)
 		blame(health, HEALTH_DEGRADED, "slow_request", "nfsd answers, but one request has waited %s",
 		      label_duration(health->oldest_request).text);
-	health->trouble.cure = SEE_THE_SERVER;
-	health->since = time(NULL) - health->oldest_request;
-	return true;
-}
-
-static bool judge_doubt(struct mount_health *health)
-{
-	const struct record *first = NULL;
-
-	if (count_xprts(health, xprt_is_up, &first) || !count_xprts(health, xprt_is_in_doubt, &first))
-		return false;
-	blame_record(health, HEALTH_DEGRADED, "not used since its connection broke: ", first);
-	return true;
-}
-
-static void judge_paths(struct mount_health *health, const struct server_paths *server)
-{
-	const struct record *first = NULL;
-
-	if (server->count < 2)
+	else
 		return;
-	for_each_path(path, server)
-		if (path_is(path, "down") && path->failed &&
-		    (!first || record_number(path->failed, TIME) < record_number(first, TIME)))
-			first = path->failed;
+	health->trouble.cure = SEE_THE_SERVER;
+	health->since = time(NULL) - max(health->oldest_request, unanswered);
+}
+
+static void judge_doubt(struct mount_health *health)
+{
+	const struct record *first = NULL;
+
+	if (!count_xprts(health, xprt_is_up, &first) && count_xprts(health, xprt_is_in_doubt, &first))
+		blame_record(health, HEALTH_DEGRADED, "not used since its connection failed: ", first);
+}
+
+/* A transport without a connection does not try its paths, so what it knows of them is old. */
+static bool is_kept_up(const struct mount_health *health, const struct record *path)
+{
+	for (size_t i = 0; i < health->xprt_count; i++)
+		if (streq(record_text(health->xprts[i], XPRT), record_text(path, XPRT)))
+			return xprt_is_up(health->xprts[i]);
+	return false;
+}
+
+static void judge_paths(struct mount_health *health, const struct server_paths *server,
+			const struct snapshot *snapshot)
+{
+	const struct record *first = NULL;
+
+	for_each_record(path, snapshot, PATH_RECORD)
+		if (streq(record_text(path, STATE), "down") && is_kept_up(health, path) &&
+		    (!first || record_number(path, TIME) < record_number(first, TIME)))
+			first = path;
 	if (first)
 		blame_record(health, HEALTH_DEGRADED, label("%s: ", label_redundancy(server).text).text,
 			     first);
 }
 
-static void judge(struct mount_health *health, const struct paths *paths)
+static void judge(struct mount_health *health, const struct paths *paths,
+		  const struct snapshot *snapshot)
 {
 	const struct server_paths *server = NULL;
 
@@ -155,8 +181,12 @@ static void judge(struct mount_health *health, const struct paths *paths)
 			server = each;
 	health->paths = server ? server->count : 0;
 	health->paths_down = server ? server->down : 0;
-	if (!judge_outage(health) && !judge_stall(health) && !judge_doubt(health) && server)
-		judge_paths(health, server);
+	judge_outage(health);
+	judge_stall(health);
+	if (health->state == HEALTH_UP)
+		judge_doubt(health);
+	if (health->state == HEALTH_UP && health->paths > 1 && health->paths_down)
+		judge_paths(health, server, snapshot);
 }
 
 static void add_xprt(struct mount_health *health, const struct record *xprt)
@@ -203,7 +233,7 @@ void healths_judge(struct healths *healths, const struct snapshot *snapshot,
 
 	paths_sum(&paths, snapshot);
 	for (size_t i = 0; i < healths->count; i++)
-		judge(&healths->all[i], &paths);
+		judge(&healths->all[i], &paths, snapshot);
 	paths_free(&paths);
 }
 

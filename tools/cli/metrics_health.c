@@ -4,7 +4,7 @@
 
 #include "prometheus.h"
 
-enum mount_metric { UP, DEGRADED, SINCE, LINKS, RECONNECTED, WAITING, OLDEST, MOUNT_METRICS };
+enum mount_metric { UP, DEGRADED, SINCE, LINKS, WAITING, OLDEST, MOUNT_METRICS };
 
 static const struct {
 	const char *name;
@@ -14,7 +14,6 @@ static const struct {
 	[DEGRADED] = { "mount_degraded", "Whether a part of it is down, or a request is overdue" },
 	[SINCE] = { "mount_state_timestamp_seconds", "Since when it has been up, degraded or down" },
 	[LINKS] = { "mount_connections", "Its established connections" },
-	[RECONNECTED] = { "mount_reconnects_total", "Times that a transport of it connected after a loss" },
 	[WAITING] = { "mount_requests", "Its RPCs that have no Reply yet" },
 	[OLDEST] = { "mount_oldest_request_seconds", "How long the oldest of those has waited" },
 };
@@ -38,7 +37,6 @@ static u64 value_of(const struct mount_health *health, enum mount_metric metric)
 		[DEGRADED] = health->state == HEALTH_DEGRADED,
 		[SINCE] = health->since,
 		[LINKS] = health->connections,
-		[RECONNECTED] = health->reconnects,
 		[WAITING] = health->requests,
 		[OLDEST] = health->oldest_request,
 	};
@@ -83,11 +81,25 @@ static void print_facts(FILE *out, const struct healths *healths)
 	}
 }
 
+/* By transport, since their sum would fall when one goes, and look like a reset. */
+static void print_reconnects(FILE *out, const struct healths *healths)
+{
+	print_heading(out, "mount_reconnects_total", "Times that the transport connected after a loss");
+	for_each_health(health, healths) {
+		for (size_t i = 0; i < health->xprt_count && !is_covered(healths, health); i++) {
+			print_series(out, "mount_reconnects_total", "mountpoint", folder_of(health), "server",
+				     health->server.text, "xprt", record_text(health->xprts[i], XPRT), NULL);
+			print_value(out, health->xprts[i], RECONNECTS);
+		}
+	}
+}
+
 void print_mount_metrics(FILE *out, const struct healths *healths)
 {
 	if (!healths->count)
 		return;
 	print_facts(out, healths);
+	print_reconnects(out, healths);
 	for (enum mount_metric metric = 0; metric < MOUNT_METRICS; metric++) {
 		print_heading(out, mount_metrics[metric].name, mount_metrics[metric].help);
 		for_each_health(health, healths) {

@@ -49,9 +49,14 @@ static bool is_of_hosts(const struct record *record, const void *hosts)
 	return hosts_have(hosts, record_host(record));
 }
 
-static void narrow_snapshot(struct snapshot *snapshot, struct hosts *hosts)
+static void narrow_snapshot(struct snapshot *snapshot, const struct mounts *mounts, struct hosts *hosts)
 {
 	hosts_follow_rails(hosts, snapshot);
+	/* With trunking, a mount has transports to other addresses too. */
+	for_each_record(xprt, snapshot, XPRT_RECORD)
+		for_each_mount(mount, mounts, xprt)
+			if (hosts_have(hosts, mounts->nfs[mount->index].server.text))
+				hosts_add(hosts, record_host(xprt));
 	for (enum record_type type = 0; type < RECORD_TYPES; type++)
 		if (type != LISTENER)
 			snapshot_keep(snapshot, type, is_of_hosts, hosts);
@@ -78,7 +83,7 @@ void view_take(struct view *view, const struct options *options, struct filter *
 	read_mounts(&view->mounts, options);
 	view->loaded = snapshot_try(&view->snapshot, options->file);
 	if (filter->hosts.count)
-		narrow_snapshot(&view->snapshot, &filter->hosts);
+		narrow_snapshot(&view->snapshot, &view->mounts, &filter->hosts);
 	healths_judge(&view->healths, &view->snapshot, &view->mounts);
 	if (filter->hosts.count)
 		narrow_healths(&view->healths, filter);

@@ -202,7 +202,8 @@ health_of() {
 
 	for fields; do
 		id=$((id + 1))
-		echo "xprt id=$id xprt=$id server=192.0.2.1:20049 time=$((1700000000 + id)) $fields"
+		echo "xprt id=$id xprt=$id server=192.0.2.1:20049 time=$((1700000000 + id))" \
+			"since_reply=999 $fields"
 	done >health
 	nfsrdma status --json --file health | jq -r '.mounts[] | "\(.state) \(.reason)"'
 }
@@ -221,6 +222,13 @@ test_a_mount_is_up_degraded_or_down() {
 	same "$(health_of "state=up requests=2 oldest_request=70 unanswered=1")" "degraded slow_request"
 	same "$(health_of "state=up requests=2 oldest_request=70 unanswered=59")" "degraded no_reply"
 	same "$(health_of state=up "state=up requests=2 oldest_request=70 unanswered=60")" "down no_reply"
+	same "$(health_of "state=up since_reply=2" "state=up requests=1 oldest_request=70 unanswered=70")" \
+		"degraded slow_request"
+	same "$(health_of "$down" "state=up requests=1 oldest_request=70 unanswered=70")" "down no_reply"
+	# The requests of a soft mount give up.
+	same "$(health_of "state=up unanswered=60 unused=59")" "down no_reply"
+	same "$(health_of "state=up unanswered=60 unused=60")" "degraded no_reply"
+	same "$(health_of "$down unused=60")" "degraded no_host"
 	same "$(health_of "state=up reconnects=2" "$down reconnects=1" "$down")" "degraded no_host"
 	has "$(nfsrdma status --file health)" "3 reconnects" \
 		"since 2023-11-14 22:13:22: 2 of 3 transports down: nobody (no_host)" "check the address"
@@ -228,7 +236,7 @@ test_a_mount_is_up_degraded_or_down() {
 		'nfsrdma_mount_degraded{mountpoint="",server="192.0.2.1"} 1' \
 		'nfsrdma_mount_trouble{mountpoint="",server="192.0.2.1",reason="no_host"} 1' \
 		"TYPE nfsrdma_mount_reconnects_total counter" \
-		'nfsrdma_mount_reconnects_total{mountpoint="",server="192.0.2.1"} 3'
+		'nfsrdma_mount_reconnects_total{mountpoint="",server="192.0.2.1",xprt="1"} 2'
 }
 
 # clients_of OPERAND...
@@ -367,6 +375,8 @@ test_paths_are_summed_over_transports() {
 		$'[1,1,15,7]\n["storage"]'
 	has "$(nfsrdma status --file "$PATHS")" "from 192.0.2.1: degraded" \
 		"since 2023-11-14 22:15:00: 1 of 2 paths down, no redundancy left: the RDMA port went down"
+	sed '/^xprt/s/state=up/state=idle/' "$PATHS" >idle
+	has "$(nfsrdma status --file idle)" "from 192.0.2.1: up"
 	text=$(nfsrdma status --verbose --file "$PATHS")
 	has "$text" "Server 192.0.2.1"
 	[[ $text != *192.0.2.9* ]] || fail "status lists a lone path"
