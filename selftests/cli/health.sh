@@ -6,9 +6,9 @@
 # shellcheck source=selftests/lib/jobs.sh
 source "$(dirname "$0")/lib/jobs.sh"
 
-# mount_field KEY: of $MNT.
+# mount_field JQ_FILTER: of $MNT.
 mount_field() {
-	nfsrdma status --json "$MNT" | jq -r ".mounts[0].$1"
+	nfsrdma status --json "$MNT" | jq -r ".mounts[0] | $1"
 }
 
 mount_is() {
@@ -54,20 +54,20 @@ an_outage_shows() {
 	wait_until 60 has_record xprt state=down
 	assert_match "the status" "$(nfsrdma status)" \
 		": down for [0-9]+ s, 0 connections.* 1 request waiting, the oldest for [0-9]+ s"$'\n'" +since .*: .*\(no_"
-	since=$(mount_field since)
+	since=$(mount_field .since)
 	assert_number "the outage's start" "$since" -ge "$began"
-	assert_number "the oldest request" "$(mount_field oldest_request)" -ge 2
+	assert_number "the oldest request" "$(mount_field .oldest_request)" -ge 2
 
 	metrics=$(nfsrdma metrics)
 	assert_match "the metrics" "$metrics" $'\nnfsrdma_connections 0\n'
 	[[ $metrics == *"nfsrdma_mount_up$labels 0"* ]] || fail "the mount is not down in: $metrics"
 	[[ $metrics != *nfsrdma_connection_* ]] || fail "an attempt has series: $metrics"
 	assert_eq "the mount's series" "$(mount_series)" "$series"
-	assert_eq "the outage's start, later" "$(mount_field since)" "$since"
+	assert_eq "the outage's start, later" "$(mount_field .since)" "$since"
 
 	host_firewall off
 	job_succeeds waiter
-	assert_eq "the mount" "$(mount_field '| [.state, .reconnects, .requests] | join(" ")')" "up 1 0"
+	assert_eq "the mount" "$(mount_field '[.state, .reconnects, .requests] | join(" ")')" "up 1 0"
 	assert_eq "the mount's series" "$(mount_series)" "$series"
 }
 
