@@ -25,8 +25,13 @@ host_exits() {
 	assert_match "what it said" "$said" "$2"
 }
 
+# host_has_ended ID|ID...
+host_has_ended() {
+	! grep -Eq "^conn id=($1) " /proc/net/nfsrdma
+}
+
 ends_only_that_client() {
-	local other
+	local other own
 
 	# With paths, the number of connections would vary.
 	set_sysctl client rdma_multipath 0
@@ -35,9 +40,11 @@ ends_only_that_client() {
 	# To the server, a mount over the second rail is another client.
 	mount_nfs vers=3 "$MNT.other" "${SERVERS[1]}:$EXPORT"
 	other=$(on_server status_field id conn "client=${CLIENTS[1]}")
+	own=$(on_server status_field id conn "client=$NFSRDMA_CLIENT" | paste -sd '|')
 	assert_eq "what it says" "$(on_server nfsrdma disconnect "$NFSRDMA_CLIENT")" \
 		"Ended 2 connections of $NFSRDMA_CLIENT"
-	wait_until 30 on_server has_record closed reason=disconnected repeats=2
+	wait_until 30 on_server host_has_ended "$own"
+	assert_match "the ending" "$(on_server status_records closed reason=disconnected)" "id=($own) "
 	assert_eq "the other client's connection" \
 		"$(on_server status_field id conn "client=${CLIENTS[1]}")" "$other"
 	quietly stat --file-system "$MNT"
