@@ -25,17 +25,26 @@ host_exits() {
 	assert_match "what it said" "$said" "$2"
 }
 
-ends_only_that_client() {
-	local other
+# host_has_ended ID|ID...
+host_has_ended() {
+	! grep -Eq "^conn id=($1) " /proc/net/nfsrdma
+}
 
+ends_only_that_client() {
+	local other own
+
+	# With paths, the number of connections would vary.
+	set_sysctl client rdma_multipath 0
 	mount_afresh vers=3,nconnect=2
 	quietly stat --file-system "$MNT"{,,,}
 	# To the server, a mount over the second rail is another client.
 	mount_nfs vers=3 "$MNT.other" "${SERVERS[1]}:$EXPORT"
 	other=$(on_server status_field id conn "client=${CLIENTS[1]}")
+	own=$(on_server status_field id conn "client=$NFSRDMA_CLIENT" | paste -sd '|')
 	assert_eq "what it says" "$(on_server nfsrdma disconnect "$NFSRDMA_CLIENT")" \
 		"Ended 2 connections of $NFSRDMA_CLIENT"
-	wait_until 30 on_server has_record closed reason=disconnected repeats=2
+	wait_until 30 on_server host_has_ended "$own"
+	assert_match "the ending" "$(on_server status_records closed reason=disconnected)" "id=($own) "
 	assert_eq "the other client's connection" \
 		"$(on_server status_field id conn "client=${CLIENTS[1]}")" "$other"
 	quietly stat --file-system "$MNT"
@@ -49,6 +58,7 @@ keeps_it_out_on_every_rail() {
 	ban "${CLIENTS[1]}" 600
 	wait_until 30 has_record xprt state=down reason=banned
 	wait_until 30 has_record path "peer=${SERVERS[1]}" reason=banned
+	assert_eq "who is kept out" "$(on_server status_field client ban)" "$NFSRDMA_CLIENT"
 	assert_eq "its connections" "$(established)" ""
 	assert_match "the client's status" "$(nfsrdma status)" "down .*keeps this client out"
 	assert_match "the server's status" "$(on_server nfsrdma status)" \

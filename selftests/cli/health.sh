@@ -6,9 +6,9 @@
 # shellcheck source=selftests/lib/jobs.sh
 source "$(dirname "$0")/lib/jobs.sh"
 
-# mount_field KEY: of $MNT.
+# mount_field JQ_FILTER: of $MNT.
 mount_field() {
-	nfsrdma status --json "$MNT" | jq -r ".mounts[0].$1"
+	nfsrdma status --json "$MNT" | jq -r ".mounts[0] | $1"
 }
 
 mount_is() {
@@ -54,20 +54,20 @@ an_outage_shows() {
 	wait_until 60 has_record xprt state=down
 	assert_match "the status" "$(nfsrdma status)" \
 		": down for [0-9]+ s, 0 connections.* 1 request waiting, the oldest for [0-9]+ s"$'\n'" +since .*: .*\(no_"
-	since=$(mount_field since)
+	since=$(mount_field .since)
 	assert_number "the outage's start" "$since" -ge "$began"
-	assert_number "the oldest request" "$(mount_field oldest_request)" -ge 2
+	assert_number "the oldest request" "$(mount_field .oldest_request)" -ge 2
 
 	metrics=$(nfsrdma metrics)
 	assert_match "the metrics" "$metrics" $'\nnfsrdma_connections 0\n'
 	[[ $metrics == *"nfsrdma_mount_up$labels 0"* ]] || fail "the mount is not down in: $metrics"
 	[[ $metrics != *nfsrdma_connection_* ]] || fail "an attempt has series: $metrics"
 	assert_eq "the mount's series" "$(mount_series)" "$series"
-	assert_eq "the outage's start, later" "$(mount_field since)" "$since"
+	assert_eq "the outage's start, later" "$(mount_field .since)" "$since"
 
 	host_firewall off
 	job_succeeds waiter
-	assert_eq "the mount" "$(mount_field '| [.state, .reconnects, .requests] | join(" ")')" "up 1 0"
+	assert_eq "the mount" "$(mount_field '[.state, .reconnects, .requests] | join(" ")')" "up 1 0"
 	assert_eq "the mount's series" "$(mount_series)" "$series"
 }
 
@@ -84,6 +84,21 @@ a_frozen_export_shows_on_both_ends() {
 	job_succeeds writer
 	mount_is up
 	assert_eq "the Calls that nfsd has" "$(on_server status_field running client)" 0
+}
+
+# Neither end may forget the wait when its request or its connection goes.
+waits_outlast_their_requests() {
+	mount_nfs vers=3
+	freeze "$EXPORT"
+	assert_fails timeout -s KILL 2 touch "$MNT/file"
+	assert_eq "the requests" "$(status_field requests xprt)" 0
+	assert_number "the time without a Reply" "$(status_field unanswered xprt)" -ge 1
+	quietly on_server nfsrdma disconnect "$NFSRDMA_CLIENT"
+	wait_until 30 on_server has_record client connections=0 running=1
+	thaw "$EXPORT"
+	wait_until 30 no_client_is_left
+	quietly stat --file-system "$MNT"
+	assert_eq "the time without a Reply, after one" "$(status_field unanswered xprt)" 0
 }
 
 a_client_host_has_one_line() {
@@ -127,8 +142,12 @@ another_build_shows() {
 		"installed; 'nfsrdma switch'"
 }
 
+no_client_is_left() {
+	! on_server has_record client
+}
+
 no_transport_is_left() {
-	! has_record xprt && ! on_server has_record client
+	! has_record xprt && no_client_is_left
 }
 
 afresh() {
@@ -138,9 +157,10 @@ afresh() {
 
 two_hosts || skip "needs a server apart from the client"
 serve ext4
-on_both modprobe xprtrdma
+set_sysctl client rdma_multipath 0
 add_case "a busy mount whose link is cut is down, since when and why" afresh an_outage_shows
 add_case "a frozen export shows on both ends" afresh a_frozen_export_shows_on_both_ends
+add_case "a wait still shows when its request is cut short" afresh waits_outlast_their_requests
 add_case "a client host has one line, whatever its connections" afresh a_client_host_has_one_line
 add_case "a mount over TCP shows" a_mount_over_tcp_shows
 add_case "the loaded and the installed build show" another_build_shows
