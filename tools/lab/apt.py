@@ -83,6 +83,9 @@ class Archive:
             (state / "sources.list").write_text(text)
             run("apt-get", *self._options, "update")
 
+    def names(self, prefix: str) -> list[str]:
+        return run("apt-cache", *self._options, "pkgnames", prefix).split()
+
     def field(self, package: str, name: str) -> str:
         record = run("apt-cache", *self._options, "show", "--no-all-versions", package)
         found = re.search(rf"^{name}: (.*)", record, re.MULTILINE)

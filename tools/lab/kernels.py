@@ -41,7 +41,7 @@ class Kernel:
     @property
     def make_arguments(self) -> tuple[str, ...]:
         """What the project's Makefile needs in order to build for it."""
-        return (f"KDIR={self.folder / 'build'}", *self.make_options)
+        return (f"KDIR={self.folder / 'build'}", "RDMA_DIR=none", *self.make_options)
 
     def module_files(self, names: list[str]) -> list[Path]:
         """Those modules that it has, each after the ones it depends on."""
@@ -81,14 +81,32 @@ def _relocate_headers(folder: Path, package: str) -> None:
     (folder / "build").symlink_to(build.relative_to(folder))
 
 
-def _unpack_debian_kernel(archive: apt.Archive, native: apt.Archive, flavour: str,
+def _flavour_packages(archive: apt.Archive, flavour: str) -> tuple[str, str]:
+    """What linux-image-FLAVOUR and linux-headers-FLAVOUR stand for."""
+    return (archive.dependencies(f"linux-image-{flavour}", "linux-image-")[0],
+            archive.dependencies(f"linux-headers-{flavour}", "linux-headers-")[0])
+
+
+def _series_packages(archive: apt.Archive, series: str) -> tuple[str, str]:
+    """The same for a series that the metapackages have left behind."""
+    prefix = f"linux-headers-{series}."
+    pattern = re.compile(rf"{re.escape(prefix)}(\d+)\+deb\d+-amd64")
+    found = {int(match[1]): name for name in archive.names(prefix)
+             if (match := pattern.fullmatch(name))}
+    if not found:
+        raise LabError(f"{apt.NEXT_SUITE}-backports no longer has the headers of Linux {series}; "
+                       "take its pass out of tools/lab/passes.txt")
+    headers = found[max(found)]
+    return headers.replace("-headers-", "-image-"), headers
+
+
+def _unpack_debian_kernel(archive: apt.Archive, native: apt.Archive, packages: tuple[str, str],
                           folder: Path) -> None:
-    """Unpack what linux-image-FLAVOUR and linux-headers-FLAVOUR stand for.
+    """Unpack a kernel's image and headers.
 
     kbuild's own programs run on this machine, so they come from the native archive.
     """
-    image = archive.dependencies(f"linux-image-{flavour}", "linux-image-")[0]
-    headers = archive.dependencies(f"linux-headers-{flavour}", "linux-headers-")[0]
+    image, headers = packages
     parts = [*archive.dependencies(image, ("linux-base-", "linux-binary-", "linux-modules-")),
              *archive.dependencies(headers, "linux-headers-")]
     for deb in (*archive.download(image, headers, *parts),
@@ -109,23 +127,31 @@ def _debian(name: str, flavour: str, architecture: Architecture = X86_64) -> Ker
         archive = apt.Archive(architecture=architecture.foreign)
         version = archive.field(f"linux-image-{flavour}", "Version")
         folder = cache.entry(f"kernels/{name}-{version}", f"fetching Debian's Linux {version}",
-                             partial(_unpack_debian_kernel, archive, apt.Archive(), flavour))
+                             partial(_unpack_debian_kernel, archive, apt.Archive(),
+                                     _flavour_packages(archive, flavour)))
     return Kernel(folder, architecture=architecture)
 
 
-def _backport() -> Kernel:
-    """The newest kernel in the next Debian release's backports, with its compiler."""
+def _backport(name: str, series: str = "") -> Kernel:
+    """A kernel of the next Debian release's backports, with its compiler.
+
+    It is the newest there, or the newest of a series such as "7.2".
+    """
     def fill(folder: Path) -> None:
         archive = apt.Archive(apt.next_release_sources())
-        _unpack_debian_kernel(archive, archive, f"amd64/{apt.NEXT_SUITE}-backports", folder)
+        if series:
+            packages = _series_packages(archive, series)
+        else:
+            packages = _flavour_packages(archive, f"amd64/{apt.NEXT_SUITE}-backports")
+        _unpack_debian_kernel(archive, archive, packages, folder)
         root = folder / "toolchain"
         toolchain.unpack(archive, read_list(LAB / "packages/next-toolchain.txt"), root)
         toolchain.adopt(root, *folder.glob("usr/lib/linux-kbuild-*"))
         with (folder / "build/.kernelvariables").open("a") as variables:
             variables.write(f"override CROSS_COMPILE = {root}/usr/bin/x86_64-linux-gnu-\n")
 
-    return Kernel(cache.entry(f"kernels/next-{apt.NEXT_SUITE}",
-                              f"fetching the Linux of {apt.NEXT_SUITE}-backports", fill))
+    return Kernel(cache.entry(f"kernels/{name}-{apt.NEXT_SUITE}",
+                              f"fetching Linux {name} from {apt.NEXT_SUITE}-backports", fill))
 
 
 def _debug() -> Kernel:
@@ -148,7 +174,8 @@ def _debug() -> Kernel:
 KERNELS: dict[str, Callable[[], Kernel]] = {
     "6.1": partial(_debian, "6.1", "amd64"),
     "6.12": partial(_debian, "6.12", "6.12-amd64"),
-    "next": _backport,
+    "7.2": partial(_backport, "7.2", "7.2"),
+    "next": partial(_backport, "next"),
     "debug": _debug,
     "arm64": partial(_debian, "arm64", "6.12-arm64-16k", ARM64),
 }
