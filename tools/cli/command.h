@@ -39,5 +39,6 @@ enum exit_code run_ping(const struct options *options);
 enum exit_code run_verify(const struct options *options);
 enum exit_code run_top(const struct options *options);
 enum exit_code run_metrics(const struct options *options);
+enum exit_code run_switch(const struct options *options);
 
 #endif /* COMMAND_H */

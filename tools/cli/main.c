@@ -36,7 +36,7 @@ static const struct flag {
 	{ 's', "seed", "N", "repeat the data and sizes of an earlier run" },
 	{ 'C', "config", "FILE", "the file of paths (default " RULES_FILE ")" },
 	{ 'T', "temporary", NULL, "add, del: leave the file as it is" },
-	{ 'n', "dry-run", NULL, "load: check the file and print its rules, but change nothing" },
+	{ 'n', "dry-run", NULL, "check, and say what would be done, but change nothing" },
 	{ 'h', "help", NULL, "show this help" },
 };
 
@@ -61,6 +61,8 @@ static const struct command {
 	  "Show live rates, latency and stalls by connection" },
 	{ "metrics", "", "foh", run_metrics,
 	  "Print the counters in Prometheus text format" },
+	{ "switch", "", "nh", run_switch,
+	  "Put the installed modules in place of the loaded ones, or change nothing" },
 };
 
 #define for_each_flag(each, command) \
