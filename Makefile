@@ -5,6 +5,8 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 PREFIX ?= /usr/local
 MODPROBE_DIR ?= /lib/modprobe.d
+DEPMOD_DIR ?= /lib/depmod.d
+SYSTEMD_DIR ?= $(PREFIX)/lib/systemd/system
 UDEV_RULES_DIR ?= /lib/udev/rules.d
 
 BUILD := $(CURDIR)/build
@@ -16,6 +18,10 @@ RELEASE := $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 	     $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
 OUT := $(BUILD)/$(RELEASE)
 MODULES := common/nfsrdma_core.ko client/xprtrdma.ko server/svcrdma.ko
+MODULE_SOURCES := Kbuild include common client server tools/probe-kernel.sh tools/find-rdma-stack.sh
+DKMS_DIR = $(DESTDIR)/usr/src/nfsrdma-$(shell sed -n 's/^PACKAGE_VERSION=//p' dkms.conf)
+LISTEN_SCRIPT := $(DESTDIR)$(PREFIX)/libexec/nfsrdma-listen
+LISTEN_DROP_IN := $(DESTDIR)$(SYSTEMD_DIR)/nfs-server.service.d/nfsrdma.conf
 MODULE_DIR := $(DESTDIR)/lib/modules/$(RELEASE)/updates
 
 # $(call make_in,FOLDER) is a make that has an output folder to itself, as several
@@ -34,10 +40,15 @@ link_sources = mkdir -p $1 && exec 9<$1 && flock 9 && for path in $2; do \
 
 kbuild = $(call make_in,$1) -C $(KDIR) M=$1 $(if $(filter 1,$(DEBUG)),NFSRDMA_DEBUG=1) modules
 depmod = $(if $(DESTDIR),,depmod $(RELEASE))
+reload_systemd = $(if $(DESTDIR),,test ! -d /run/systemd/system || systemctl daemon-reload)
+
+# $(call install_unit,SOURCE,TARGET): systemd's files name programs where the packages put them.
+install_unit = install -D -m 644 $1 $2 && sed -i 's|/usr\(/[a-z]*/nfsrdma\)|$(PREFIX)\1|' $2
 
 .PHONY: all modules command test-modules selftests kernel-headers install install-modules \
-	install-rules install-command install-test-modules install-selftests uninstall \
-	uninstall-command deb demo test test-debug test-next test-adapters test-arm64 test-full \
+	install-overrides install-rules install-command install-dkms-source install-test-modules \
+	install-selftests uninstall uninstall-modules uninstall-command deb rpm demo test \
+	test-debug test-next test-adapters test-arm64 test-full \
 	cross test-packages soak endurance list-host-suites shell fuzz bench bench-paths lint clean help
 
 all: modules command ## Build the modules for KDIR (DEBUG=1 adds checks) and the command
@@ -47,7 +58,7 @@ kernel-headers:
 		"linux-headers-$$(uname -r) or set KDIR.  'make demo' needs neither." >&2; exit 1; }
 
 modules: kernel-headers
-	@$(call link_sources,$(OUT),Kbuild include common client server tools/probe-kernel.sh)
+	@$(call link_sources,$(OUT),$(MODULE_SOURCES))
 	+$(call kbuild,$(OUT))
 
 command:
@@ -55,20 +66,35 @@ command:
 
 install: install-modules install-rules install-command ## Install, under DESTDIR if set
 
-install-modules: modules
+install-overrides:
+	install -D -m 644 -t $(DESTDIR)$(DEPMOD_DIR) packaging/zzz-nfsrdma.conf
+
+install-modules: modules install-overrides
 	install -D -m 644 -t $(MODULE_DIR) $(addprefix $(OUT)/,$(MODULES))
 	$(depmod)
 
-install-rules:
+install-rules: install-overrides
 	install -D -m 644 -t $(DESTDIR)$(MODPROBE_DIR) packaging/nfsrdma.conf
 	install -D -m 644 -t $(DESTDIR)$(UDEV_RULES_DIR) packaging/60-nfsrdma.rules
 
 install-command: command
 	+@$(call in,tools/cli) install DESTDIR=$(DESTDIR) PREFIX=$(PREFIX)
+	install -D packaging/nfsrdma-listen.sh $(LISTEN_SCRIPT)
+	$(call install_unit,packaging/nfs-server.conf,$(LISTEN_DROP_IN))
+	$(reload_systemd)
+
+# For the packages.  They own the rules, so DKMS has only the links to make.
+install-dkms-source:
+	mkdir -p $(DKMS_DIR)
+	cp -r --parents $(MODULE_SOURCES) packaging/dkms-links.sh $(DKMS_DIR)
+	sed s/dkms-rules/dkms-links/ dkms.conf >$(DKMS_DIR)/dkms.conf
+
+uninstall: uninstall-modules uninstall-command ## Remove what install put there
 
 # The rules serve every kernel, so the modules of every kernel go with them.
-uninstall: uninstall-command ## Remove what install put there, which brings stock back
-	rm -f $(DESTDIR)$(MODPROBE_DIR)/nfsrdma.conf $(DESTDIR)$(UDEV_RULES_DIR)/60-nfsrdma.rules
+uninstall-modules: ## Remove all but the command, whose "switch" then brings stock back
+	rm -f $(DESTDIR)$(MODPROBE_DIR)/nfsrdma.conf $(DESTDIR)$(DEPMOD_DIR)/zzz-nfsrdma.conf \
+		$(DESTDIR)$(UDEV_RULES_DIR)/60-nfsrdma.rules
 	@for core in $(wildcard $(DESTDIR)/lib/modules/*/updates/nfsrdma_core.ko); do \
 		kernel=$${core%/updates/*} && \
 		rm -fv $(addprefix $$kernel/updates/,$(notdir $(MODULES))) && \
@@ -77,9 +103,14 @@ uninstall: uninstall-command ## Remove what install put there, which brings stoc
 
 uninstall-command:
 	+@$(call in,tools/cli) uninstall DESTDIR=$(DESTDIR) PREFIX=$(PREFIX)
+	rm -f $(LISTEN_SCRIPT) $(LISTEN_DROP_IN)
+	$(reload_systemd)
 
 deb: ## Build the DKMS package and the tools package in build/deb/
 	@packaging/build-debs.sh $(BUILD)/deb
+
+rpm: ## Build the same two as RPM packages in build/rpm/
+	@packaging/build-rpms.sh $(BUILD)/rpm
 
 # The kselftests
 

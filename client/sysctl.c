@@ -45,5 +45,5 @@ static struct ctl_table table[] = {
 
 struct ctl_table_header *client_sysctl_register(void)
 {
-	return register_sysctl("sunrpc", table);
+	return nfsrdma_register_sysctl("sunrpc", table);
 }

@@ -15,10 +15,8 @@ if ! command -v dpkg-checkbuilddeps >/dev/null || ! dpkg-checkbuilddeps packagin
 	exit 1
 fi
 
-rm -rf "$tree" "$out"/nfsrdma[-_]*
-mkdir -p "$tree"
-cp -r --parents Makefile Kbuild CHANGELOG.md dkms.conf include common client server docs packaging \
-	tools/cli tools/probe-kernel.sh "$tree"
+rm -rf "$out"/nfsrdma[-_]*
+packaging/copy-sources.sh "$tree"
 cd "$tree"
 mv packaging/debian .
 env -u MAKEFLAGS -u MAKELEVEL -u KDIR -u DESTDIR dpkg-buildpackage --build=binary --no-sign

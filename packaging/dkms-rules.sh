@@ -7,6 +7,7 @@ set -eu
 
 cd "$(dirname "$0")"
 modprobe_rules=/etc/modprobe.d/nfsrdma.conf
+depmod_rules=/etc/depmod.d/zzz-nfsrdma.conf
 udev_rules=/etc/udev/rules.d/60-nfsrdma.rules
 
 # Only the marked copies are ours to replace or remove.
@@ -28,16 +29,18 @@ place() {
 
 case ${1-} in
 install)
+	./dkms-links.sh
+	place zzz-nfsrdma.conf $depmod_rules
 	place nfsrdma.conf $modprobe_rules
 	place 60-nfsrdma.rules $udev_rules
 	;;
 remove)
+	./dkms-links.sh
 	# The rules serve every kernel.
-	for module in /lib/modules/*/updates/dkms/nfsrdma_core.ko* \
-		/lib/modules/*/extra/nfsrdma_core.ko*; do
+	for module in /lib/modules/*/updates/nfsrdma/*; do
 		[ ! -e "$module" ] || exit 0
 	done
-	for rules in $modprobe_rules $udev_rules; do
+	for rules in $modprobe_rules $depmod_rules $udev_rules; do
 		if is_ours "$rules"; then rm "$rules"; fi
 	done
 	;;

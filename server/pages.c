@@ -22,9 +22,10 @@ static u32 reply_slots(const struct svc_rqst *rqstp)
 /* nfsd frees the pages from rq_respages to rq_next_page after each pass, and leaves both stale. */
 void pages_reset(struct svc_rqst *rqstp)
 {
-	if (!NFSRDMA_REPLY_PAGES_APART)
+	if (!nfsrdma_reply_pages_apart(rqstp))
 		rqstp->rq_respages = rqstp->rq_pages;
 	rqstp->rq_next_page = rqstp->rq_respages;
+	nfsrdma_forget_read(rqstp);
 }
 
 /* Takes a reference to each of the thread's pages that the call's Reply may use. */
@@ -65,7 +66,7 @@ void pages_mend_read(struct svc_rqst *rqstp, u32 offset, u32 length)
 	offset -= res->head[0].iov_len;
 	page = res->pages + (offset >> PAGE_SHIFT);
 	start = offset_in_page(offset);
-	if (nfsrdma_read_destination(rqstp) != page_address(page[1]) + start)
+	if (!nfsrdma_read_went_to(rqstp, page[1], start))
 		return;
 
 	for (; length; length -= part, start = 0, page++) {
@@ -134,6 +135,23 @@ static u32 settle_spliced(struct page **slots, struct page **saved, u32 from, u3
 	return i;
 }
 
+/*
+ * Has nfsd free and refill the first @count slots. A kernel with reply pages apart may refill no
+ * others, and may crash on an empty one, so those get a page that can be put but never freed.
+ */
+static void hand_back(struct svc_rqst *rqstp, u32 count)
+{
+	struct page **slots = rqstp->rq_respages;
+
+	for (u32 i = 0; i < count; i++) {
+		if (slots[i])
+			continue;
+		slots[i] = ZERO_PAGE(0);
+		get_page(slots[i]);
+	}
+	rqstp->rq_next_page = slots + count;
+}
+
 /* The Reply is composed. Gives its pages to @transfer, if any, and the thread pages to keep. */
 void pages_settle(struct svc_rqst *rqstp, struct transfer *transfer)
 {
@@ -169,6 +187,8 @@ void pages_settle(struct svc_rqst *rqstp, struct transfer *transfer)
 	}
 	call->saved_count = 0;
 
-	/* nfsd fills what the store cannot, but newer kernels look only within the range. */
-	rqstp->rq_next_page = slots + (NFSRDMA_REPLY_PAGES_APART && holes ? count : 0);
+	/* nfsd fills what the store cannot. */
+	rqstp->rq_next_page = slots;
+	if (holes && nfsrdma_reply_pages_apart(rqstp))
+		hand_back(rqstp, count);
 }

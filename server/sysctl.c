@@ -85,5 +85,5 @@ struct ctl_table_header *server_sysctl_register(void)
 
 	server_host_bulk_kb = clamp_t(u64, memory_kb / NFSRDMA_HOST_BULK_DIVISOR,
 				      NFSRDMA_HOST_BULK_KB_MIN, NFSRDMA_HOST_BULK_KB_MAX);
-	return register_sysctl("sunrpc/svc_rdma", table);
+	return nfsrdma_register_sysctl("sunrpc/svc_rdma", table);
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Every difference between the kernels that we build for. The HAVE_* macros come
- * from tools/probe-kernel.sh, as distributions backport too much for versions to tell.
+ * Every difference between the kernels that we build for. The NFSRDMA_HAVE_* macros come
+ * from tools/probe-kernel.sh, as distributions backport too much for versions to tell. It
+ * refuses a kernel that would suit no branch here.
  */
 #ifndef NFSRDMA_COMPAT_H
 #define NFSRDMA_COMPAT_H
@@ -15,26 +16,28 @@
 
 #include "probes.h"
 
-#ifdef HAVE_SIZED_SYSCTL_TABLE
-#define NFSRDMA_SYSCTL_END
-#else
+/* Some kernels stop at an empty last entry, and some refuse one within the size. This suits both. */
 #define NFSRDMA_SYSCTL_END	{}
+#ifdef NFSRDMA_HAVE_SIZED_SYSCTL
+#define nfsrdma_register_sysctl(path, table)	register_sysctl_sz(path, table, ARRAY_SIZE(table) - 1)
+#else
+#define nfsrdma_register_sysctl(path, table)	register_sysctl(path, table)
 #endif
 
-#ifdef HAVE_WQ_PERCPU
+#ifdef NFSRDMA_HAVE_WQ_PERCPU
 #define NFSRDMA_WQ_PERCPU	WQ_PERCPU
 #else
 #define NFSRDMA_WQ_PERCPU	0
 #endif
 
-#ifdef HAVE_CONST_SYSCTL_HANDLER
+#ifdef NFSRDMA_HAVE_CONST_SYSCTL_HANDLER
 #define NFSRDMA_SYSCTL_CONST	const
 #else
 #define NFSRDMA_SYSCTL_CONST
 #endif
 
 /* Whether nfsd asks the transport about the client's port when it replays a deferred Call. */
-#ifdef HAVE_XPO_SECURE_PORT
+#ifdef NFSRDMA_HAVE_XPO_SECURE_PORT
 #define NFSRDMA_SECURE_PORT_OP(op)	.xpo_secure_port = (op),
 #define NFSRDMA_REPLAY_CHECKS_PORT	true
 #else
@@ -46,33 +49,50 @@
  * Whether nfsd stores wrong bytes for a WRITE whose data starts inside an argument page.
  * Those kernels take a head at any virtual address; later ones need it in the linear map.
  */
-#ifdef HAVE_WRITE_VECTOR
+#ifdef NFSRDMA_HAVE_WRITE_VECTOR
 #define NFSRDMA_WRITE_NEEDS_HEAD	true
 #else
 #define NFSRDMA_WRITE_NEEDS_HEAD	false
 #endif
 
-/* Whether a thread's reply pages are an array apart, refilled only up to rq_next_page. */
-#ifdef HAVE_REPLY_PAGES_APART
-#define NFSRDMA_REPLY_PAGES_APART	true
+/*
+ * Whether a thread's reply pages are an array apart from its argument pages. No declaration
+ * changed with that, so only the pointers can tell.
+ */
+static inline bool nfsrdma_reply_pages_apart(const struct svc_rqst *rqstp)
+{
+#ifdef NFSRDMA_HAVE_PAGE_ARRAY
+	size_t size = sizeof(rqstp->rq_pages);
 #else
-#define NFSRDMA_REPLY_PAGES_APART	false
+	size_t size = rqstp->rq_maxpages * sizeof(struct page *);
 #endif
 
-/* Where nfsd put the first byte of its last unspliced READ. */
-static inline void *nfsrdma_read_destination(const struct svc_rqst *rqstp)
+	return (uintptr_t)rqstp->rq_page_end - (uintptr_t)rqstp->rq_pages > size;
+}
+
+/* Before a request. A kernel with both vectors may read through either, so neither may be stale. */
+static inline void nfsrdma_forget_read(struct svc_rqst *rqstp)
 {
-#ifdef HAVE_READ_VECTOR
-	return rqstp->rq_vec[0].iov_base;
-#else
-	return page_address(rqstp->rq_bvec[0].bv_page) + rqstp->rq_bvec[0].bv_offset;
+#ifdef NFSRDMA_HAVE_RQ_VEC
+	rqstp->rq_vec[0].iov_base = NULL;
 #endif
+	rqstp->rq_bvec[0].bv_page = NULL;
+}
+
+/* Whether nfsd put the first byte of this request's last unspliced READ at @offset in @page. */
+static inline bool nfsrdma_read_went_to(const struct svc_rqst *rqstp, struct page *page, u32 offset)
+{
+#ifdef NFSRDMA_HAVE_RQ_VEC
+	if (rqstp->rq_vec[0].iov_base == page_address(page) + offset)
+		return true;
+#endif
+	return rqstp->rq_bvec[0].bv_page == page && rqstp->rq_bvec[0].bv_offset == offset;
 }
 
 /* The RPCSEC_GSS sequence number that a Reply to @rqst is checked against. */
 static inline u32 *nfsrdma_gss_sequence(struct rpc_rqst *rqst)
 {
-#ifdef HAVE_GSS_SEQUENCE_ARRAY
+#ifdef NFSRDMA_HAVE_GSS_SEQUENCE_ARRAY
 	return &rqst->rq_seqnos[0];
 #else
 	return &rqst->rq_seqno;
@@ -82,13 +102,16 @@ static inline u32 *nfsrdma_gss_sequence(struct rpc_rqst *rqst)
 /* Hands a callback to the NFS client's callback service. */
 static inline void nfsrdma_queue_callback(struct svc_serv *serv, struct rpc_rqst *rqst)
 {
-#ifdef HAVE_LOCKLESS_CALLBACK_LIST
+#ifdef NFSRDMA_HAVE_CALLBACK_LWQ
 	lwq_enqueue(&rqst->rq_bc_list, &serv->sv_cb_list);
-	svc_pool_wake_idle_thread(&serv->sv_pools[0]);
 #else
 	spin_lock(&serv->sv_cb_lock);
 	list_add_tail(&rqst->rq_bc_list, &serv->sv_cb_list);
 	spin_unlock(&serv->sv_cb_lock);
+#endif
+#ifdef NFSRDMA_HAVE_CALLBACK_POOL
+	svc_pool_wake_idle_thread(&serv->sv_pools[0]);
+#else
 	wake_up(&serv->sv_cb_waitq);
 #endif
 }
@@ -96,7 +119,7 @@ static inline void nfsrdma_queue_callback(struct svc_serv *serv, struct rpc_rqst
 /* Whether nfsd would close a working connection to make room for @more new ones. */
 static inline bool nfsrdma_nfsd_is_full(const struct svc_serv *serv, unsigned int more)
 {
-#ifdef HAVE_XPT_PEER_VALID
+#ifdef NFSRDMA_HAVE_XPT_PEER_VALID
 	return false;
 #else
 	return serv->sv_tmpcnt + more > (serv->sv_maxconn ?: (serv->sv_nrthreads + 3) * 20);
@@ -108,7 +131,7 @@ typedef unsigned long nfsrdma_shrink_fn(struct shrinker *, struct shrink_control
 static inline struct shrinker *nfsrdma_shrinker_start(const char *name, nfsrdma_shrink_fn *count,
 						      nfsrdma_shrink_fn *scan)
 {
-#ifdef HAVE_SHRINKER_ALLOC
+#ifdef NFSRDMA_HAVE_SHRINKER_ALLOC
 	struct shrinker *shrinker = shrinker_alloc(0, "%s", name);
 #else
 	struct shrinker *shrinker = kzalloc(sizeof(*shrinker), GFP_KERNEL);
@@ -119,20 +142,23 @@ static inline struct shrinker *nfsrdma_shrinker_start(const char *name, nfsrdma_
 	shrinker->count_objects = count;
 	shrinker->scan_objects = scan;
 	shrinker->seeks = DEFAULT_SEEKS;
-#ifdef HAVE_SHRINKER_ALLOC
+#if defined(NFSRDMA_HAVE_SHRINKER_ALLOC)
 	shrinker_register(shrinker);
-#else
-	if (register_shrinker(shrinker, "%s", name)) {
-		kfree(shrinker);
-		return NULL;
-	}
-#endif
 	return shrinker;
+#elif defined(NFSRDMA_HAVE_NAMED_SHRINKER)
+	if (!register_shrinker(shrinker, "%s", name))
+		return shrinker;
+#else
+	if (!register_shrinker(shrinker))
+		return shrinker;
+#endif
+	kfree(shrinker);
+	return NULL;
 }
 
 static inline void nfsrdma_shrinker_stop(struct shrinker *shrinker)
 {
-#ifdef HAVE_SHRINKER_ALLOC
+#ifdef NFSRDMA_HAVE_SHRINKER_ALLOC
 	shrinker_free(shrinker);
 #else
 	unregister_shrinker(shrinker);
