@@ -22,6 +22,8 @@ MODULE_SOURCES := Kbuild include common client server tools/probe-kernel.sh tool
 DKMS_DIR = $(DESTDIR)/usr/src/nfsrdma-$(shell sed -n 's/^PACKAGE_VERSION=//p' dkms.conf)
 LISTEN_SCRIPT := $(DESTDIR)$(PREFIX)/libexec/nfsrdma-listen
 LISTEN_DROP_IN := $(DESTDIR)$(SYSTEMD_DIR)/nfs-server.service.d/nfsrdma.conf
+UNITS := nfsrdma-metrics.service nfsrdma-metrics.timer
+DATA_DIR := $(DESTDIR)$(PREFIX)/share/nfsrdma
 MODULE_DIR := $(DESTDIR)/lib/modules/$(RELEASE)/updates
 
 # $(call make_in,FOLDER) is a make that has an output folder to itself, as several
@@ -40,10 +42,8 @@ link_sources = mkdir -p $1 && exec 9<$1 && flock 9 && for path in $2; do \
 
 kbuild = $(call make_in,$1) -C $(KDIR) M=$1 $(if $(filter 1,$(DEBUG)),NFSRDMA_DEBUG=1) modules
 depmod = $(if $(DESTDIR),,depmod $(RELEASE))
-reload_systemd = $(if $(DESTDIR),,test ! -d /run/systemd/system || systemctl daemon-reload)
-
-# $(call install_unit,SOURCE,TARGET): systemd's files name programs where the packages put them.
-install_unit = install -D -m 644 $1 $2 && sed -i 's|/usr\(/[a-z]*/nfsrdma\)|$(PREFIX)\1|' $2
+# $(call systemctl,ARGUMENTS) does nothing in a staging folder, or where systemd does not run.
+systemctl = $(if $(DESTDIR),,test ! -d /run/systemd/system || systemctl $1)
 
 .PHONY: all modules command test-modules selftests kernel-headers install install-modules \
 	install-overrides install-rules install-command install-dkms-source install-test-modules \
@@ -80,8 +80,11 @@ install-rules: install-overrides
 install-command: command
 	+@$(call in,tools/cli) install DESTDIR=$(DESTDIR) PREFIX=$(PREFIX)
 	install -D packaging/nfsrdma-listen.sh $(LISTEN_SCRIPT)
-	$(call install_unit,packaging/nfs-server.conf,$(LISTEN_DROP_IN))
-	$(reload_systemd)
+	install -D -m 644 packaging/nfs-server.conf $(LISTEN_DROP_IN)
+	sed -i 's|/usr/libexec|$(PREFIX)/libexec|' $(LISTEN_DROP_IN)
+	install -D -m 644 -t $(DESTDIR)$(SYSTEMD_DIR) $(addprefix packaging/monitoring/,$(UNITS))
+	install -D -m 644 -t $(DATA_DIR) packaging/monitoring/nfsrdma-alerts.yml
+	$(call systemctl,daemon-reload)
 
 # For the packages.  They own the rules, so DKMS has only the links to make.
 install-dkms-source:
@@ -103,8 +106,10 @@ uninstall-modules: ## Remove all but the command, whose "switch" then brings sto
 
 uninstall-command:
 	+@$(call in,tools/cli) uninstall DESTDIR=$(DESTDIR) PREFIX=$(PREFIX)
-	rm -f $(LISTEN_SCRIPT) $(LISTEN_DROP_IN)
-	$(reload_systemd)
+	$(call systemctl,--quiet disable --now nfsrdma-metrics.timer 2>/dev/null || true)
+	rm -f $(LISTEN_SCRIPT) $(LISTEN_DROP_IN) $(addprefix $(DESTDIR)$(SYSTEMD_DIR)/,$(UNITS))
+	rm -rf $(DATA_DIR)
+	$(call systemctl,daemon-reload)
 
 deb: ## Build the DKMS package and the tools package in build/deb/
 	@packaging/build-debs.sh $(BUILD)/deb
@@ -170,7 +175,7 @@ test-full: ## Run the whole matrix of tests, kernels, pairings and providers
 cross: ## Compile the modules for arm64, with warnings as errors
 	+@kdir=$$($(LAB) path arm64) && $(MAKE) KDIR=$$kdir W=1 KCFLAGS="-Werror -g0" modules
 
-test-packages: ## Lint the packages, then install them and a clone through DKMS in a guest
+test-packages: ## Lint both kinds of packages, then install them and a clone in a guest
 	@packaging/test-packages.sh $(BUILD)/test-packages
 
 SOAK_SECONDS ?= 1800

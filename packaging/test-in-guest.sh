@@ -16,6 +16,7 @@ RELEASE=$(uname -r)
 NFSRDMA_SERVER=192.0.2.1
 EXPORT=/srv/data
 MNT=/mnt/data
+DKMS_MODULES=/lib/modules/$RELEASE/updates/dkms
 SHARED_VARIABLES+=(PARCEL RELEASE MNT XPRT_FIELDS)
 
 prepare_to_compile() {
@@ -130,31 +131,52 @@ host_carries_data() {
 	fi
 }
 
-is_idle() {
-	[[ $(rdma resource show qp) != *"type RC"* ]]
-}
-
 # switch_to ours|stock: from whichever is loaded.
 switch_to() {
 	on_server unmount_nfs
-	wait_until 60 is_idle
 	if [[ $1 == ours ]]; then
-		follow docs/install.md "rmmod rpcrdma"
+		follow docs/install.md "systemctl stop nfs-server"
 	else
-		follow docs/install.md "rmmod rpcrdma" /^nfsrdma/d
+		follow docs/install.md "systemctl stop nfs-server" /doctor/d
 	fi
+	printed "Switched from"
 	on_server mount "$MNT"
 	on_server host_carries_data "$1"
 }
 
 nothing_is_left() {
-	assert_eq "what is left" "$(find /etc/{modprobe.d,udev} /lib/{modprobe.d,udev/rules.d} \
-		/lib/modules/ /usr/{local/,}{bin,share} /var/lib/dkms \
-		-name '*nfsrdma*' -o -name 'xprtrdma.ko*' -o -name 'svcrdma.ko*')" ""
+	assert_eq "what is left" "$(find /etc/{modprobe.d,udev,systemd} /lib/{modprobe.d,udev/rules.d} \
+		/{etc,lib}/depmod.d /lib/{modules/,systemd} /usr/{local/,}{bin,sbin,libexec,share} \
+		/usr/local/lib /var/lib/dkms \
+		\( -name '*nfsrdma*' -o -name 'xprtrdma.ko*' -o -name 'svcrdma.ko*' \) -print)" ""
+}
+
+# A vendor's modules with the names of ours, where DKMS would have put them.  They do nothing.
+add_vendor_modules() {
+	local name
+
+	mkdir -p "$DKMS_MODULES" /{etc,lib}/depmod.d /usr/local/{lib,libexec}
+	for name in xprtrdma svcrdma; do
+		cp "$(modinfo --filename dummy)" "$DKMS_MODULES/$name.ko"
+		echo "override $name * updates/dkms" >>/etc/depmod.d/zz02-vendor.conf
+	done
+}
+
+# They must be as they were.
+remove_vendor_modules() {
+	local name
+
+	for name in xprtrdma svcrdma; do
+		cmp "$(modinfo --filename dummy)" "$DKMS_MODULES/$name.ko"
+		rm "$DKMS_MODULES/$name.ko"
+	done
+	rm /etc/depmod.d/zz02-vendor.conf
+	depmod
 }
 
 packages_install() {
 	use_compiled package
+	add_vendor_modules
 	quiet on_server apt-get install "$PARCEL"/*.deb
 	assert_match "DKMS's status" "$(dkms status -k "$RELEASE")" "^nfsrdma/.*: installed"
 	follow docs/setup.md "rdma link add"
@@ -177,10 +199,15 @@ settings_outlast_a_reboot() {
 }
 
 monitoring_works() {
-	follow docs/monitoring.md "| jq"
-	printed '"granted": [1-9]'
-	follow docs/monitoring.md "metrics --output"
-	grep -q "^nfsrdma_connections 2" /var/lib/prometheus/node-exporter/nfsrdma.prom
+	local metrics=/var/lib/prometheus/node-exporter/nfsrdma.prom
+
+	follow docs/monitoring.md "| jq" 's/!= "up"/== "up"/'
+	printed "\"$MNT\""
+	test -s /usr/share/nfsrdma/nfsrdma-alerts.yml
+	assert_eq "the timer" "$(on_server systemctl is-enabled nfsrdma-metrics.timer)" disabled
+	follow docs/monitoring.md nfsrdma-metrics.timer
+	wait_until 60 grep -qs "^nfsrdma_connections 2" $metrics
+	on_server systemctl stop nfsrdma-metrics.timer
 	on_server bash -c "for i in {1..60}; do stat -f $MNT; sleep 0.5; done" >/dev/null &
 	follow docs/monitoring.md "trace-cmd record"
 	printed "nfsrdma_send: .*rpc_stats_latency: "
@@ -195,12 +222,28 @@ troubleshooting_works() {
 	follow docs/contributing.md "nfsrdma --version"
 }
 
+# restarts_with_rdma_on PORTS
+restarts_with_rdma_on() {
+	on_server systemctl restart nfs-server
+	assert_eq "the RDMA ports" \
+		"$(on_server sed -n 's/^rdma //p' /proc/fs/nfsd/portlist | sort -u | xargs)" "$1"
+}
+
+port_may_be_left_out() {
+	on_server unmount_nfs
+	nfsconf --set nfsd rdma-port 20050
+	restarts_with_rdma_on 20050
+	nfsconf --unset nfsd rdma-port
+	restarts_with_rdma_on 20049
+}
+
 listener_by_hand() {
 	on_server unmount_nfs
 	defer on_server systemctl restart nfs-server
+	defer nfsconf --set nfsd rdma-port 20049
 	defer nfsconf --set nfsd rdma y
 	nfsconf --set nfsd rdma n
-	on_server systemctl restart nfs-server
+	restarts_with_rdma_on ""
 	follow docs/setup.md portlist
 	on_server systemctl restart nfs-server
 	on_server exportfs -o fsid=1 "*:/export"
@@ -209,9 +252,23 @@ listener_by_hand() {
 }
 
 packages_purge() {
-	follow_inline docs/install.md "apt-get purge nfsrdma-dkms nfsrdma-tools"
-	nothing_is_left
+	follow_inline docs/install.md "apt-get purge nfsrdma-dkms"
+	remove_vendor_modules
 	switch_to stock
+	follow_inline docs/install.md "apt-get purge nfsrdma-tools"
+	nothing_is_left
+}
+
+rpm_scripts_work() {
+	use_compiled package
+	tar -xf "$PARCEL/rpm.tar" -C / --keep-directory-symlink
+	quiet sh -e "$PARCEL/rpm-posttrans.sh" 1
+	assert_match "what would load" "$(modprobe --ignore-install --show-depends rpcrdma)" \
+		"nfsrdma_core.ko.*/updates/nfsrdma/svcrdma.ko"
+	quiet sh -e "$PARCEL/rpm-preun.sh" 0
+	tar -tf "$PARCEL/rpm.tar" | (cd / && xargs rm -rf)
+	rm -rf /usr/share/licenses/nfsrdma*
+	nothing_is_left
 }
 
 # The guest has the compiler, but not rdma-core's headers for the command.
@@ -225,9 +282,9 @@ dkms_installs_a_clone() {
 dkms_removes_a_clone() {
 	follow_inline docs/install.md \
 		"dkms remove nfsrdma/$(sed -n 's/^PACKAGE_VERSION=//p' "$PARCEL/clone/dkms.conf") --all"
+	switch_to stock
 	follow_inline docs/install.md "make uninstall-command"
 	nothing_is_left
-	switch_to stock
 }
 
 make_installs_a_clone() {
@@ -237,23 +294,27 @@ make_installs_a_clone() {
 }
 
 make_uninstalls() {
+	follow_inline docs/install.md "make uninstall-modules"
+	switch_to stock
 	follow_inline docs/install.md "make uninstall"
 	nothing_is_left
-	switch_to stock
 }
 
 # The lab has put its own build of the command there.
-find /usr/local -name 'nfsrdma*' -delete
+find /usr/local /usr/sbin -name '*nfsrdma*' -prune -exec rm -r {} +
 prepare_to_compile
 prepare_to_boot
 boot
 defer shut_down
-add_case "the packages install through DKMS, and the set-up works" packages_install
+add_case "the packages install through DKMS beside a vendor's modules, and the set-up works" \
+	packages_install
 add_case "nfs.conf, fstab and sysctl.d work after a reboot" settings_outlast_a_reboot
 add_case "the commands for monitoring work" monitoring_works
 add_case "the commands for troubleshooting work" troubleshooting_works
+add_case "rdma=y needs no rdma-port, and one that is set stays" port_may_be_left_out
 add_case "a listener can be added by hand" listener_by_hand
 add_case "purging the packages leaves stock working" packages_purge
+add_case "the RPM package's scripts install and remove through DKMS" rpm_scripts_work
 add_case "dkms install works on a clone" dkms_installs_a_clone
 add_case "dkms remove leaves stock working" dkms_removes_a_clone
 add_case "what make install builds from a clone mounts" make_installs_a_clone

@@ -97,6 +97,7 @@ fi
 %files tools -f tools.files
 %license COPYING
 %doc CHANGELOG.md docs/*.md
+%dir %{_datadir}/nfsrdma
 %dir %{system_dir}/systemd/system/nfs-server.service.d
 
 %changelog
