@@ -20,7 +20,7 @@ OUT := $(BUILD)/$(RELEASE)
 MODULES := common/nfsrdma_core.ko client/xprtrdma.ko server/svcrdma.ko
 MODULE_SOURCES := Kbuild include common client server tools/probe-kernel.sh tools/find-rdma-stack.sh
 DKMS_DIR = $(DESTDIR)/usr/src/nfsrdma-$(shell sed -n 's/^PACKAGE_VERSION=//p' dkms.conf)
-LISTEN_SCRIPT := $(DESTDIR)$(PREFIX)/libexec/nfsrdma-listen
+LISTEN_SCRIPT := $(DESTDIR)$(PREFIX)/libexec/nfsrdma/listen-for-rdma
 LISTEN_DROP_IN := $(DESTDIR)$(SYSTEMD_DIR)/nfs-server.service.d/nfsrdma.conf
 UNITS := nfsrdma-metrics.service nfsrdma-metrics.timer
 DATA_DIR := $(DESTDIR)$(PREFIX)/share/nfsrdma
@@ -79,7 +79,7 @@ install-rules: install-overrides
 
 install-command: command
 	+@$(call in,tools/cli) install DESTDIR=$(DESTDIR) PREFIX=$(PREFIX)
-	install -D packaging/nfsrdma-listen.sh $(LISTEN_SCRIPT)
+	install -D packaging/listen-for-rdma.sh $(LISTEN_SCRIPT)
 	install -D -m 644 packaging/nfs-server.conf $(LISTEN_DROP_IN)
 	sed -i 's|/usr/libexec|$(PREFIX)/libexec|' $(LISTEN_DROP_IN)
 	install -D -m 644 -t $(DESTDIR)$(SYSTEMD_DIR) $(addprefix packaging/monitoring/,$(UNITS))
@@ -107,8 +107,8 @@ uninstall-modules: ## Remove all but the command, whose "switch" then brings sto
 uninstall-command:
 	+@$(call in,tools/cli) uninstall DESTDIR=$(DESTDIR) PREFIX=$(PREFIX)
 	$(call systemctl,--quiet disable --now nfsrdma-metrics.timer 2>/dev/null || true)
-	rm -f $(LISTEN_SCRIPT) $(LISTEN_DROP_IN) $(addprefix $(DESTDIR)$(SYSTEMD_DIR)/,$(UNITS))
-	rm -rf $(DATA_DIR)
+	rm -f $(LISTEN_DROP_IN) $(addprefix $(DESTDIR)$(SYSTEMD_DIR)/,$(UNITS))
+	rm -rf $(DATA_DIR) $(dir $(LISTEN_SCRIPT))
 	$(call systemctl,daemon-reload)
 
 deb: ## Build the DKMS package and the tools package in build/deb/

@@ -98,6 +98,7 @@ fi
 %license COPYING
 %doc CHANGELOG.md docs/*.md
 %dir %{_datadir}/nfsrdma
+%dir %{_prefix}/libexec/nfsrdma
 %dir %{system_dir}/systemd/system/nfs-server.service.d
 
 %changelog
