@@ -86,10 +86,10 @@ will_damage() {
 	defer cp "$TMP/$1.good" "$INSTALLED/$1.ko"
 }
 
-# hold COMMAND...: a process, whose ID goes to HOLDER, that runs it and then waits.
+# hold COMMAND...: a process that waits under that command.  Its ID goes to HOLDER.
 hold() {
 	rm -f "$TMP/held"
-	"$@" sh -c "$SCRIPT && touch $TMP/held && exec sleep 600" &
+	"$@" sh -c "touch $TMP/held && exec sleep 600" &
 	HOLDER=$!
 	defer end_holder "$HOLDER"
 	wait_until 60 test -e "$TMP/held"
@@ -106,7 +106,7 @@ busy_stock_then_ours() {
 	mount_nfs vers=3
 	changes_nothing 1 "$NFSRDMA_SERVER:$EXPORT is mounted on $MNT: unmount it"
 	assert_match "the output" "$OUTPUT" "nfsd listens for RDMA on port $PORT: stop it"
-	unmount_nfs
+	unmount_nfs "$MNT"
 	stop_nfsd
 	switches 0 "Switched from rpcrdma to the installed nfsrdma"
 	assert_eq "what is loaded" "$(loaded_names)" "xprtrdma svcrdma nfsrdma_core"
@@ -130,8 +130,8 @@ hidden_mounts_then_stock() {
 	start_afresh
 	start_nfsd
 	mount_nfs vers=3
-	SCRIPT=true hold unshare --mount
-	unmount_nfs
+	hold unshare --mount
+	unmount_nfs "$MNT"
 	stop_nfsd
 	with_rules nfsrdma.conf ""
 	changes_nothing 1 "mounted on $MNT in the namespace of process $HOLDER \(sleep\)" --dry-run
@@ -144,7 +144,7 @@ lazy_unmount() {
 	load_older
 	start_nfsd
 	mount_nfs vers=3
-	SCRIPT="cd $MNT" hold env
+	hold env --chdir="$MNT"
 	umount --lazy "$MNT"
 	stop_nfsd
 	changes_nothing 1 "transport to $NFSRDMA_SERVER has no mount in sight"
@@ -186,9 +186,11 @@ stale_stack() {
 
 stock_stays_or_returns() {
 	load_stock
-	with_rules broken.conf "install nfsrdma_core /bin/false"
-	changes_nothing 1 "nothing was changed"
-	write_to /run/modprobe.d/broken.conf "install svcrdma /bin/false"
+	will_damage nfsrdma_core
+	LC_ALL=C sed -i 's/ SMP / XMP /' "$INSTALLED/nfsrdma_core.ko"
+	changes_nothing 1 "could not insert 'nfsrdma_core'.*nothing was changed"
+	cp "$TMP/nfsrdma_core.good" "$INSTALLED/nfsrdma_core.ko"
+	with_rules broken.conf "install svcrdma /bin/false"
 	switches 1 "rpcrdma is back"
 	assert_eq "what is loaded" "$(loaded_names)" rpcrdma
 }

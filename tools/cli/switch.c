@@ -81,7 +81,7 @@ static bool check(struct program_output output)
 }
 
 /* Not "modprobe -r", which would take sunrpc and the RDMA core along if nothing else used them. */
-static bool unload(const char *name)
+static bool unload_module(const char *name)
 {
 	for (int tick = 0; tick < LINGER_TICKS; tick++) {
 		if (!syscall(SYS_delete_module, name, O_NONBLOCK) || errno == ENOENT)
@@ -98,7 +98,7 @@ static bool unload(const char *name)
 static bool unload_all(void)
 {
 	for (int i = 0; i < TRANSPORT_MODULES; i++)
-		if (!unload(transport_module_names[i]))
+		if (!unload_module(transport_module_names[i]))
 			return false;
 	return true;
 }
@@ -108,11 +108,11 @@ static bool try_core(const struct module_plan *plan)
 {
 	if (!module_plan_file(plan, "nfsrdma_core") || module_is_loaded("nfsrdma_core"))
 		return true;
-	return check(RUN_PROGRAM("modprobe", "nfsrdma_core")) && unload("nfsrdma_core");
+	return check(RUN_PROGRAM("modprobe", "nfsrdma_core")) && unload_module("nfsrdma_core");
 }
 
 /* modprobe's status does not tell of every module that an alias stands for. */
-static bool load(const struct module_plan *plan)
+static bool load_planned(const struct module_plan *plan)
 {
 	if (!check(RUN_PROGRAM("modprobe", "rpcrdma")))
 		return false;
@@ -162,7 +162,7 @@ static enum exit_code replace(const struct module_plan *plan, const char *old, c
 		printf("Not switched, and a part of %s is unloaded. Run this again.\n", old);
 		return EXIT_FAULT;
 	}
-	if (load(plan)) {
+	if (load_planned(plan)) {
 		printf("Switched from %s to the installed %s.\n", old, new);
 		return EXIT_GOOD;
 	}
