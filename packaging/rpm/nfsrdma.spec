@@ -55,8 +55,10 @@ export CFLAGS="%{optflags} -fPIE" LDFLAGS="%{?build_ldflags} -pie"
 
 %install
 make install-command DESTDIR=%{buildroot} PREFIX=%{_prefix}
-# The tools are whatever that installs.  rpm compresses manual pages later.
-find %{buildroot} ! -type d -printf '/%%P\n' | sed '\|/man/|s/$/*/' >tools.files
+# Not every rpmbuild does this.
+gzip -9n %{buildroot}%{_mandir}/man*/*
+# The tools are whatever that installed.
+find %{buildroot} ! -type d -printf '/%%P\n' >tools.files
 make install-rules install-dkms-source DESTDIR=%{buildroot} MODPROBE_DIR=%{system_dir}/modprobe.d \
     DEPMOD_DIR=%{system_dir}/depmod.d UDEV_RULES_DIR=%{system_dir}/udev/rules.d
 
