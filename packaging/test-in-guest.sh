@@ -145,6 +145,7 @@ switch_to() {
 }
 
 nothing_is_left() {
+	mkdir -p /{etc,lib}/depmod.d /usr/local/{lib,libexec}
 	assert_eq "what is left" "$(find /etc/{modprobe.d,udev,systemd} /lib/{modprobe.d,udev/rules.d} \
 		/{etc,lib}/depmod.d /lib/{modules/,systemd} /usr/{local/,}{bin,sbin,libexec,share} \
 		/usr/local/lib /var/lib/dkms \
@@ -155,7 +156,7 @@ nothing_is_left() {
 add_vendor_modules() {
 	local name
 
-	mkdir -p "$DKMS_MODULES" /{etc,lib}/depmod.d /usr/local/{lib,libexec}
+	mkdir -p "$DKMS_MODULES" /etc/depmod.d
 	for name in xprtrdma svcrdma; do
 		cp "$(modinfo --filename dummy)" "$DKMS_MODULES/$name.ko"
 		echo "override $name * updates/dkms" >>/etc/depmod.d/zz02-vendor.conf
@@ -182,7 +183,7 @@ packages_install() {
 	follow docs/setup.md "rdma link add"
 	follow docs/setup.md "nfsconf --set"
 	follow docs/setup.md "mount -t nfs"
-	printed "mounts +$MNT"
+	printed "$MNT from .*: up"
 	on_server host_carries_data ours
 }
 
@@ -204,7 +205,7 @@ monitoring_works() {
 	follow docs/monitoring.md "| jq" 's/!= "up"/== "up"/'
 	printed "\"$MNT\""
 	test -s /usr/share/nfsrdma/nfsrdma-alerts.yml
-	assert_eq "the timer" "$(on_server systemctl is-enabled nfsrdma-metrics.timer)" disabled
+	assert_eq "the timer" "$(on_server systemctl is-enabled nfsrdma-metrics.timer || true)" disabled
 	follow docs/monitoring.md nfsrdma-metrics.timer
 	wait_until 60 grep -qs "^nfsrdma_connections 2" $metrics
 	on_server systemctl stop nfsrdma-metrics.timer
