@@ -111,7 +111,7 @@ older_mixture() {
 	edit linux/shrinker 's/^struct shrinker \*shrinker_alloc.*/int register_shrinker(struct shrinker *);/'
 	edit linux/shrinker '/^__printf/d'
 	edit linux/shrinker 's/^void shrinker_free/void unregister_shrinker/'
-	edit linux/sysctl 's/(typedef int proc_handler\()const /\1/'
+	edit linux/sysctl 's/const (struct ctl_table \*)/\1/'
 	edit linux/sysctl '/^#define register_sysctl\(/,+1d; s/register_sysctl_sz/other/'
 	edit linux/sysctl '/^void unregister_sysctl_table/i void *register_sysctl(char *, struct ctl_table *);'
 	imports svc_pool_wake_idle_thread _raw_spin_lock register_shrinker register_sysctl \
