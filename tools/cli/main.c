@@ -39,7 +39,7 @@ static const struct flag {
 	{ 's', "seed", "N", "repeat the data and sizes of an earlier run" },
 	{ 'C', "config", "FILE", "the file of paths (default " RULES_FILE ")" },
 	{ 'T', "temporary", NULL, "add, del: leave the file as it is" },
-	{ 'n', "dry-run", NULL, "load: check the file and print its rules, but change nothing" },
+	{ 'n', "dry-run", NULL, "check, and say what would be done, but change nothing" },
 	{ 'v', "verbose", NULL, "show each connection" },
 	{ 'b', "brief", NULL, "leave out the series of each connection" },
 	{ 'F', "for", "SECONDS", "also refuse the client for that long, at most a day", 'f' },
@@ -70,6 +70,8 @@ static const struct command {
 	  "Print the counters in Prometheus text format" },
 	{ "disconnect", " CLIENT", "FLh", run_disconnect,
 	  "On a server, end the connections of one client, and perhaps keep it out" },
+	{ "switch", "", "nh", run_switch,
+	  "Put the installed modules in place of the loaded ones, or change nothing" },
 };
 
 #define for_each_flag(each, command) \
