@@ -125,11 +125,19 @@ struct client_path {
 	u64 counts[PATH_COUNTERS];	/* of its links that have gone */
 };
 
+enum rule_use {
+	RULE_ADD,
+	RULE_AVOID,
+	RULE_CLASS,
+};
+
 /* One line of 'nfsrdma path'. */
 struct rule {
 	struct list_head node;
 	struct nfsrdma_record record;
-	bool avoid;
+	enum rule_use use;
+	u8 traffic_class;
+	bool of_mount;
 	struct sockaddr_storage server, peer, source;
 	char name[];
 };
@@ -174,6 +182,8 @@ struct transport {
 	struct client_path *hurried_path;	/* to be tried next, and at once */
 	unsigned long last_path;	/* the id of the last main link's */
 	bool has_added_paths;
+	bool has_class;			/* a rule puts @traffic_class in place of the host's */
+	u8 traffic_class;
 	bool binds_explicitly;		/* see note_gss_call() */
 	u32 sibling;			/* its number among the transports of nconnect */
 
@@ -660,7 +670,7 @@ void neighbour_solicit(struct net *net, const struct sockaddr_storage *peer, int
 
 /* sysctl.c */
 extern struct nfsrdma_tunables client_tunables;
-extern u32 client_slow_call_timeout, client_pin_completions;
+extern u32 client_slow_call_timeout, client_pin_completions, client_traffic_class;
 extern u32 client_multipath, client_path_timeout_ms, client_quarantine;
 extern struct nfsrdma_interfaces client_interfaces;
 struct ctl_table_header *client_sysctl_register(void);

@@ -32,6 +32,8 @@ struct link *link_create(struct transport *transport, const struct nfsrdma_conn_
 		.completions = READ_ONCE(client_pin_completions) ? NULL : client_workqueue,
 		.xprt_id = transport->xprt.id,
 		.for_swap = atomic_read(&transport->xprt.swapper),
+		.traffic_class = transport->has_class ? transport->traffic_class :
+							READ_ONCE(client_traffic_class),
 	};
 	struct link *link;
 

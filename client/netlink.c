@@ -15,6 +15,8 @@ static const struct nla_policy rule_policy[NFSRDMA_RULE_A_MAX + 1] = {
 	[NFSRDMA_RULE_A_SERVER] = ADDRESS_POLICY,
 	[NFSRDMA_RULE_A_ADDRESS] = ADDRESS_POLICY,
 	[NFSRDMA_RULE_A_SOURCE] = ADDRESS_POLICY,
+	[NFSRDMA_RULE_A_CLASS] = { .type = NLA_U8 },
+	[NFSRDMA_RULE_A_OF_MOUNT] = { .type = NLA_FLAG },
 };
 
 static const struct nla_policy policy[NFSRDMA_A_MAX + 1] = {
@@ -39,15 +41,24 @@ static bool take_address(struct sockaddr_storage *address, const struct nlattr *
 /* Returns NULL, or what is wrong. */
 static const char *fill_rule(struct rule *rule, struct nlattr *const *fields)
 {
-	rule->avoid = nla_get_flag(fields[NFSRDMA_RULE_A_AVOID]);
+	rule->use = nla_get_flag(fields[NFSRDMA_RULE_A_AVOID]) ? RULE_AVOID : RULE_ADD;
+	rule->of_mount = nla_get_flag(fields[NFSRDMA_RULE_A_OF_MOUNT]);
 	if (!take_address(&rule->server, fields[NFSRDMA_RULE_A_SERVER]) ||
 	    !take_address(&rule->peer, fields[NFSRDMA_RULE_A_ADDRESS]) ||
 	    !take_address(&rule->source, fields[NFSRDMA_RULE_A_SOURCE]))
 		return "an address is not that of an IPv4 or IPv6 host";
 	if (rule->name[strspn(rule->name, NFSRDMA_NAME_CHARACTERS)])
 		return "the server's name is not a host name";
-	if (!rule->peer.ss_family || (!rule->server.ss_family && !*rule->name))
-		return "a rule needs a server and an address";
+	if (!rule->server.ss_family && !*rule->name)
+		return "a rule needs a server";
+	if (fields[NFSRDMA_RULE_A_CLASS]) {
+		if (rule->use == RULE_AVOID || rule->peer.ss_family || rule->source.ss_family)
+			return "a class is for a whole server, not for a path";
+		rule->use = RULE_CLASS;
+		rule->traffic_class = nla_get_u8(fields[NFSRDMA_RULE_A_CLASS]);
+	} else if (!rule->peer.ss_family) {
+		return "a rule needs an address or a class";
+	}
 	if (rule->source.ss_family && rule->source.ss_family != rule->peer.ss_family)
 		return "a path's two addresses are of different families";
 	return NULL;

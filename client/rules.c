@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The operator's rules: which paths to add for a server, and which to avoid. */
+/* The operator's rules: which paths to add for a server, which to avoid, and its traffic class. */
 #include <linux/sunrpc/addr.h>
 #include <net/netns/generic.h>
 
@@ -55,13 +55,19 @@ void rules_broadcast(const struct net *net, enum transport_event event)
 
 static void show_rule(struct seq_file *file, struct nfsrdma_record *record)
 {
+	static const char *const uses[] = {
+		[RULE_ADD] = "add", [RULE_AVOID] = "avoid", [RULE_CLASS] = "class",
+	};
 	struct rule *rule = container_of(record, struct rule, record);
 
-	nfsrdma_show(file, NFSRDMA_KEY_USE, "%s", rule->avoid ? "avoid" : "add");
+	nfsrdma_show(file, NFSRDMA_KEY_USE, "%s", uses[rule->use]);
+	nfsrdma_show(file, NFSRDMA_KEY_ORIGIN, "%s", rule->of_mount ? "mount" : "operator");
 	nfsrdma_show(file, NFSRDMA_KEY_NAME, "%s", *rule->name ? rule->name : "-");
 	path_show_address(file, NFSRDMA_KEY_SERVER, &rule->server);
 	path_show_address(file, NFSRDMA_KEY_PEER, &rule->peer);
 	path_show_address(file, NFSRDMA_KEY_LOCAL, &rule->source);
+	if (rule->use == RULE_CLASS)
+		nfsrdma_show(file, NFSRDMA_KEY_TRAFFIC_CLASS, "%u", rule->traffic_class);
 }
 
 void rules_free(struct net *net, struct list_head *rules)
@@ -142,18 +148,27 @@ void rules_apply(struct transport *transport)
 	struct rule *rule;
 
 	transport->has_added_paths = false;
+	transport->has_class = false;
 	list_for_each_entry(path, &transport->paths, node)
 		path->origins &= ~ORIGIN_ADDED;
 
 	mutex_lock(&rules_lock);
-	list_for_each_entry(rule, rules, node)
-		if (!rule->avoid && is_for(rule, transport))
+	list_for_each_entry(rule, rules, node) {
+		if (!is_for(rule, transport))
+			continue;
+		if (rule->use == RULE_ADD) {
 			add_path(transport, rule);
+		} else if (rule->use == RULE_CLASS) {
+			transport->has_class = true;
+			transport->traffic_class = rule->traffic_class;
+		}
+	}
 	list_for_each_entry(path, &transport->paths, node) {
 		bool avoided = false;
 
 		list_for_each_entry(rule, rules, node)
-			avoided |= rule->avoid && is_for(rule, transport) && names_path(rule, path);
+			avoided |= rule->use == RULE_AVOID && is_for(rule, transport) &&
+				   names_path(rule, path);
 		path->avoided = avoided;
 	}
 	mutex_unlock(&rules_lock);

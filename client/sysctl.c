@@ -10,6 +10,7 @@ u32 client_pin_completions = NFSRDMA_PIN_COMPLETIONS_DEFAULT;
 u32 client_multipath = NFSRDMA_MULTIPATH_DEFAULT;
 u32 client_path_timeout_ms = NFSRDMA_PATH_TIMEOUT_DEFAULT;
 u32 client_quarantine = NFSRDMA_QUARANTINE_DEFAULT;
+u32 client_traffic_class;
 struct nfsrdma_interfaces client_interfaces;
 
 /* These do nothing, here or in the kernel's own module, but scripts set them. */
@@ -31,6 +32,7 @@ static struct ctl_table table[] = {
 	NFSRDMA_SYSCTL_INTERFACES("rdma_interfaces", client_interfaces),
 	NFSRDMA_SYSCTL("rdma_path_timeout_ms", client_path_timeout_ms, PATH_TIMEOUT),
 	NFSRDMA_SYSCTL("rdma_path_quarantine", client_quarantine, QUARANTINE),
+	NFSRDMA_SYSCTL("rdma_traffic_class", client_traffic_class, TRAFFIC_CLASS),
 	NFSRDMA_SYSCTL_RANGE("rdma_memreg_strategy", memreg_strategy, 0, 6),
 	NFSRDMA_SYSCTL_RANGE("rdma_inline_write_padding", write_padding, 0, 4096),
 	{

@@ -133,9 +133,11 @@ static const struct nfsrdma_conn_ops conn_ops = {
 };
 
 /* Returns NULL without memory. Otherwise the caller must go on to nfsrdma_accept(). */
-static struct connection *connection_create(struct net *net)
+static struct connection *connection_create(struct net *net, u8 traffic_class)
 {
-	struct nfsrdma_conn_attr attr = { .net = net, .tunables = server_tunables() };
+	struct nfsrdma_conn_attr attr = {
+		.net = net, .tunables = server_tunables(), .traffic_class = traffic_class,
+	};
 	struct connection *connection = kzalloc(sizeof(*connection), GFP_KERNEL);
 	struct nfsrdma_conn *conn;
 
@@ -170,7 +172,7 @@ static struct connection *connection_create(struct net *net)
 int connection_accept(struct net *net, const struct admission *admission, struct rdma_cm_id *id,
 		      const struct rdma_cm_event *request)
 {
-	struct connection *connection = connection_create(net);
+	struct connection *connection = connection_create(net, admission->traffic_class);
 	struct nfsrdma_conn *conn;
 	struct nfsrdma_host *host;
 

@@ -33,6 +33,7 @@ static int take_request(struct listener *listener, struct rdma_cm_id *id,
 	struct nfsrdma_cause cause = { admit(listener, id, &request->param.conn, &admission) };
 
 	if (!cause.reason) {
+		admission.traffic_class = listener->traffic_class;
 		if (!connection_accept(listener->xprt.xpt_net, &admission, id, request))
 			return 0;
 		transport_leave(admission.transport, NULL);
@@ -81,6 +82,9 @@ static int start_listening(struct listener *listener)
 			    IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
+
+	listener->traffic_class = READ_ONCE(server_traffic_class);
+	nfsrdma_set_traffic_class(id, listener->traffic_class);
 
 	/* nfsd makes a listener for each family on one port. */
 	error = rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, address) ?:

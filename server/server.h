@@ -95,6 +95,7 @@ struct listener {
 	struct svc_xprt xprt;
 	struct nfsrdma_record record;
 	struct rdma_cm_id *id;
+	u8 traffic_class;		/* of @id. Only iWARP gives it to the connections. */
 	struct delayed_work relisten;
 
 	/* Under transports_lock. The lists own a reference to each transport. */
@@ -155,6 +156,7 @@ struct transport {
 struct admission {
 	struct transport *transport;
 	struct nfsrdma_join answer;
+	u8 traffic_class;
 };
 
 struct connection {
@@ -502,6 +504,7 @@ enum server_stat {
 
 DECLARE_PER_CPU(unsigned long, server_stats[SERVER_STAT_COUNT]);
 extern u32 server_bulk_kb, server_host_bulk_kb, server_multipath;
+extern u32 server_traffic_class;
 extern struct nfsrdma_interfaces server_interfaces;
 struct nfsrdma_tunables server_tunables(void);
 struct ctl_table_header *server_sysctl_register(void);

@@ -42,6 +42,7 @@ struct nfsrdma_cm {
 	struct nfsrdma_device_user device;
 	struct nfsrdma_device_limits limits;
 	struct nfsrdma_offer peer_offer;
+	u16 traffic_class;		/* the one in use */
 	bool connected;			/* the CM has said so, even if we then refused the offer */
 	bool device_leaves;
 	bool lingers;			/* it counts in host->lingering */

@@ -78,6 +78,7 @@ static int resolve_address(struct nfsrdma_conn *conn)
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	conn->cm->id = id;
+	nfsrdma_set_traffic_class(id, conn->cm->attr.traffic_class);
 	/* The RDMA core can miss a quick ARP reply, and then looks again only at this timeout. */
 	error = conn->ops->resolve(conn, id, timeout_ms(conn->cm) / 2);
 	/* No packet has left yet, so -EHOSTUNREACH can only come from the routing table. */

@@ -88,12 +88,29 @@ bool nfsrdma_handshake_attach(struct nfsrdma_conn *conn)
 	return true;
 }
 
+/*
+ * On RoCE the client's request carries the class for both queue pairs. On InfiniBand the client
+ * names a QoS class to the subnet manager, and the server learns only the resulting service level.
+ * iWARP has no path record: each end's driver is handed that end's own value.
+ */
+static u16 class_in_use(const struct nfsrdma_cm *cm)
+{
+	const struct sa_path_rec *path = cm->id->route.path_rec;
+
+	if (!path)
+		return cm->attr.traffic_class;
+	if (rdma_protocol_roce(cm->id->device, cm->id->port_num))
+		return path->traffic_class;
+	return be16_to_cpu(path->qos_class);
+}
+
 /* For rdma_connect() or rdma_accept(). @private_data has NFSRDMA_HANDSHAKE_SIZE bytes. */
 struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *private_data)
 {
 	const struct nfsrdma_offer *offer = &conn->params.offer;
 	struct nfsrdma_join join = {};
 
+	WRITE_ONCE(conn->cm->traffic_class, class_in_use(conn->cm));
 	if (!conn->iwarp)
 		rdma_set_min_rnr_timer(conn->cm->id, conn->io->shared ? SHARED_RNR_DELAY : RNR_DELAY);
 	conn->ops->introduce(conn, &join);

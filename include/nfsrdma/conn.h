@@ -77,12 +77,20 @@ struct nfsrdma_conn_attr {
 	struct workqueue_struct *completions;	/* unbound; or NULL for the vector's own CPU */
 	unsigned int xprt_id;			/* a client's, for /proc */
 	bool for_swap;				/* may use the memory reserves to connect */
+	u8 traffic_class;			/* to ask for, or the listener's; may be zero */
 };
 
 /* For what a connection needs before it has a device. Reclaim may be waiting for it. */
 static inline gfp_t nfsrdma_setup_gfp(const struct nfsrdma_conn_attr *attr)
 {
 	return GFP_NOIO | __GFP_NOWARN | (attr->for_swap ? __GFP_MEMALLOC : 0);
+}
+
+/* Before rdma_resolve_route() or rdma_listen(). Even a zero would replace the port's default. */
+static inline void nfsrdma_set_traffic_class(struct rdma_cm_id *id, u8 traffic_class)
+{
+	if (traffic_class)
+		rdma_set_service_type(id, traffic_class);
 }
 
 /* What a role may read. Only the core writes it, but for the counters. */

@@ -29,7 +29,9 @@ enum {
 	NFSRDMA_RULE_A_SERVER,	/* address: and for those of this one. One of the two is needed. */
 	NFSRDMA_RULE_A_ADDRESS,	/* address: the server's end of the path */
 	NFSRDMA_RULE_A_SOURCE,	/* address: this host's. Optional. */
-	NFSRDMA_RULE_A_MAX = NFSRDMA_RULE_A_SOURCE
+	NFSRDMA_RULE_A_CLASS,	/* u8: the server's traffic class, in place of a path */
+	NFSRDMA_RULE_A_OF_MOUNT, /* flag: a mount option made the rule. It is only shown. */
+	NFSRDMA_RULE_A_MAX = NFSRDMA_RULE_A_OF_MOUNT
 };
 
 #endif /* NFSRDMA_NETLINK_H */

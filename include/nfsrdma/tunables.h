@@ -77,6 +77,10 @@
 #define NFSRDMA_QUARANTINE_DEFAULT	5U
 #define NFSRDMA_QUARANTINE_MAX		3600U
 
+/* The ToS byte of a connection's packets. Zero leaves it to the port. */
+#define NFSRDMA_TRAFFIC_CLASS_MIN	0U
+#define NFSRDMA_TRAFFIC_CLASS_MAX	255U
+
 /* KiB of chunk data that one connection may hold on the server, in each direction. */
 #define NFSRDMA_BULK_KB_MIN		1024U
 #define NFSRDMA_BULK_KB_DEFAULT		16384U

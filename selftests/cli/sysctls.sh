@@ -24,6 +24,7 @@ rdma_slow_call_timeout 60 0 3600
 rdma_multipath 1 0 1
 rdma_path_timeout_ms 400 200 3600000
 rdma_path_quarantine 5 0 3600
+rdma_traffic_class 0 0 255
 rdma_memreg_strategy 5 0 6
 rdma_inline_write_padding 0 0 4096
 rdma_pad_optimize 0 -2147483648 2147483647
@@ -37,6 +38,7 @@ svc_rdma/max_host_bulk_kb $HOST_BULK_KB 4096 1073741824
 svc_rdma/peer_timeout 10 1 3600
 svc_rdma/accept_timeout 4 1 120
 svc_rdma/multipath 1 0 1
+svc_rdma/traffic_class 0 0 255
 svc_rdma/rdma_stat_rq_starve 0 0 0
 svc_rdma/rdma_stat_rq_poll 0 0 0
 svc_rdma/rdma_stat_rq_prod 0 0 0

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nfsrdma path: lists each server's paths, and changes the rules for them. */
-#include <fcntl.h>
 #include <stdlib.h>
-#include <strings.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,8 +9,6 @@
 #include "paths.h"
 #include "rule.h"
 #include "status.h"
-
-#define LOCK_FILE "/run/nfsrdma-path.lock"
 
 /* Too large for a stack. */
 static struct rules rules;
@@ -73,12 +68,14 @@ static void list_as_text(const struct paths *paths, const struct snapshot *snaps
 		puts("\nRules");
 	for_each_record(rule, snapshot, RULE_RECORD) {
 		bool named = !streq(record_text(rule, NAME), "-");
+		const char *use = record_text(rule, USE);
 
-		printf("  %s %s %s", streq(record_text(rule, USE), "avoid") ? "del" : "add",
-		       record_text(rule, named ? NAME : SERVER), record_text(rule, PEER));
+		printf("  %s %s %s", streq(use, "avoid") ? "del" : use,
+		       record_text(rule, named ? NAME : SERVER),
+		       record_text(rule, streq(use, "class") ? TRAFFIC_CLASS : PEER));
 		if (!streq(record_text(rule, LOCAL), "-"))
 			printf(" from %s", record_text(rule, LOCAL));
-		putchar('\n');
+		puts(streq(record_text(rule, ORIGIN), "mount") ? "  # from a mount option" : "");
 	}
 }
 
@@ -106,7 +103,30 @@ static void read_file(const char *file)
 		die(EXIT_USAGE, "%s; nothing was changed", objection.text);
 }
 
-/* It takes no lock, as it also runs when another command's rules_connect() loads the module. */
+/* From then on no other command changes the rules, until this one ends. */
+static void take_rules(void)
+{
+	struct objection objection;
+
+	if (!rules_connect(&objection) || rules_lock(&objection) < 0)
+		die(EXIT_UNKNOWN, "%s", objection.text);
+}
+
+/* A mount keeps the paths that its options named, as far as the file leaves room for them. */
+static void keep_rules_of_mounts(void)
+{
+	static struct rules old;
+	struct objection no_room;
+	struct snapshot snapshot;
+
+	snapshot_take(&snapshot, NULL);
+	rules_of_kernel(&old, &snapshot);
+	for (const struct rule *rule = old.all; rule < old.all + old.count; rule++)
+		if (rule->of_mount && rule_is_in_use(rule, &snapshot))
+			rules_add(&rules, rule, &no_room);
+	snapshot_free(&snapshot);
+}
+
 static enum exit_code load(const struct options *options, const char *file)
 {
 	struct objection objection;
@@ -122,9 +142,10 @@ static enum exit_code load(const struct options *options, const char *file)
 			rule_print(stdout, &rules.all[i]);
 		return EXIT_GOOD;
 	}
-	rules_connect();
+	take_rules();
 	for (size_t i = 0; i < rules.count; i++)
 		rule_resolve(&rules.all[i]);
+	keep_rules_of_mounts();
 	if (!rules_send(&rules, &objection))
 		die(EXIT_UNKNOWN, "%s", objection.text);
 	return EXIT_GOOD;
@@ -157,7 +178,7 @@ static struct rule parse_change(const struct options *options)
 	if (!rule_parse(&rule, words, options->word_count, &objection))
 		die(EXIT_USAGE, "%s", objection.text);
 	rule_resolve(&rule);
-	if (!rule.avoid && !rule.server.any.sa_family)
+	if (!rule.avoid && rule.traffic_class != CLASS_OF_HOST && !rule.server.any.sa_family)
 		die(EXIT_USAGE, "the server %s has no address; give the one that you mount",
 		    rule.name);
 	return rule;
@@ -171,16 +192,11 @@ static bool is_host(const struct record *record, enum key key, const union addre
 	       !address_resolve(&other, record_text(record, key), 0) && same_host(&other, address);
 }
 
-static bool is_of_server(const struct record *path, const struct rule *rule)
-{
-	return is_host(path, SERVER, &rule->server) || !strcasecmp(record_text(path, NAME), rule->name);
-}
-
 /* Whether a mount has a path that @rule names, and that has this @origin. */
 static bool has_path(const struct snapshot *snapshot, const struct rule *rule, const char *origin)
 {
 	for_each_record(path, snapshot, PATH_RECORD)
-		if (strstr(record_text(path, ORIGIN), origin) && is_of_server(path, rule) &&
+		if (strstr(record_text(path, ORIGIN), origin) && rule_is_for_path(rule, path) &&
 		    is_host(path, PEER, &rule->peer) &&
 		    (!rule->source.any.sa_family || is_host(path, LOCAL, &rule->source)))
 			return true;
@@ -202,7 +218,10 @@ static bool merge(const struct rule *change, const struct snapshot *snapshot, bo
 	if (change->avoid && !undoes && !discovered && !mounted &&
 	    !has_path(snapshot, change, "added"))
 		die(EXIT_USAGE, "there is no such path; 'nfsrdma path' lists them");
-	keep = change->avoid ? discovered || !undoes : !undoes || !(discovered || mounted);
+	if (change->is_class)
+		keep = change->traffic_class != CLASS_OF_HOST;
+	else
+		keep = change->avoid ? discovered || !undoes : !undoes || !(discovered || mounted);
 	if (keep && !rules_add(&rules, change, &objection))
 		die(EXIT_USAGE, "%s", objection.text);
 	return keep;
@@ -233,15 +252,6 @@ static bool check_file(const char *file, const struct rule *change)
 	return undoes;
 }
 
-/* Keeps other commands from changing the rules until this one ends. Only root can hold it. */
-static void lock_rules(void)
-{
-	int fd = open(LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-
-	if (fd < 0 || flock(fd, LOCK_EX))
-		die(EXIT_UNKNOWN, "cannot lock " LOCK_FILE ": %m");
-}
-
 static enum exit_code change_rules(const struct options *options, const char *file)
 {
 	bool persist = !options->temporary && (options->config || !is_in_own_namespace());
@@ -251,10 +261,9 @@ static enum exit_code change_rules(const struct options *options, const char *fi
 	char *target, *draft = NULL;
 	bool filed, keep;
 
-	rules_connect();
+	take_rules();
 	/* A symbolic link stays one. */
 	target = realpath(file, NULL) ?: need(strdup(file));
-	lock_rules();
 	filed = persist && check_file(target, &rule);
 	snapshot_take(&snapshot, NULL);
 	rules_of_kernel(&rules, &snapshot);

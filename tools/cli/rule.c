@@ -8,6 +8,7 @@
 #include "rule.h"
 
 #define SYNTAX		"add|del SERVER ADDRESS [from SOURCE]"
+#define CLASS_SYNTAX	"class SERVER CLASS|default"
 #define BLANKS		" \t\r\n"
 #define MAX_WORDS	8
 
@@ -69,7 +70,7 @@ static bool is_of_one_host(const union address *address)
 	       !IN6_IS_ADDR_V4MAPPED(ipv6);
 }
 
-static bool parse_address(union address *address, const char *word, struct objection *objection)
+bool rule_parse_address(union address *address, const char *word, struct objection *objection)
 {
 	if (!parse_numeric(address, word))
 		return object(objection, "'%s' is not an IPv4 or IPv6 address%s", word,
@@ -84,12 +85,12 @@ static bool parse_address(union address *address, const char *word, struct objec
 	return true;
 }
 
-static bool parse_server(struct rule *rule, const char *word, struct objection *objection)
+bool rule_parse_server(struct rule *rule, const char *word, struct objection *objection)
 {
 	if (strstr(word, ":/"))
 		return object(objection, "give the server alone, without its export: '%s'", word);
 	if (strchr(word, ':') || !word[strspn(word, "0123456789./")])
-		return parse_address(&rule->server, word, objection);
+		return rule_parse_address(&rule->server, word, objection);
 	if (word[strspn(word, NFSRDMA_NAME_CHARACTERS)] || !isalnum((u8)*word) ||
 	    strlen(word) >= sizeof(rule->name))
 		return object(objection, "'%s' is neither a host name nor an address", word);
@@ -97,12 +98,34 @@ static bool parse_server(struct rule *rule, const char *word, struct objection *
 	return true;
 }
 
+static bool parse_class(struct rule *rule, char *const *words, size_t count,
+			struct objection *objection)
+{
+	u64 number;
+
+	rule->is_class = true;
+	rule->traffic_class = CLASS_OF_HOST;
+	if (count < 3)
+		return object(objection, "%s is missing; write " CLASS_SYNTAX,
+			      count == 1 ? "SERVER" : "CLASS");
+	if (count > 3)
+		return object(objection, "'%s' is one word too many; write " CLASS_SYNTAX, words[3]);
+	if (parse_number(words[2], &number) && number <= NFSRDMA_TRAFFIC_CLASS_MAX)
+		rule->traffic_class = number;
+	else if (!is_word(words[2], "default"))
+		return object(objection, "'%s' is no class; give the ToS byte in decimal, from 0 to %u",
+			      words[2], NFSRDMA_TRAFFIC_CLASS_MAX);
+	return rule_parse_server(rule, words[1], objection);
+}
+
 bool rule_parse(struct rule *rule, char *const *words, size_t count, struct objection *objection)
 {
 	*rule = (struct rule){ .avoid = count && is_word(*words, "del") };
+	if (count && is_word(*words, "class"))
+		return parse_class(rule, words, count, objection);
 	if (!count || !(rule->avoid || is_word(*words, "add")))
-		return object(objection, "'%s' is neither add nor del; write " SYNTAX,
-			      count ? *words : "");
+		return object(objection, "'%s' is neither add nor del nor class; write " SYNTAX
+			      ", or " CLASS_SYNTAX, count ? *words : "");
 	if (count < 3)
 		return object(objection, "%s is missing; write " SYNTAX,
 			      count == 1 ? "SERVER" : "ADDRESS");
@@ -113,9 +136,9 @@ bool rule_parse(struct rule *rule, char *const *words, size_t count, struct obje
 	if (count > 5)
 		return object(objection, "'%s' is one word too many; write " SYNTAX, words[5]);
 
-	if (!parse_server(rule, words[1], objection) ||
-	    !parse_address(&rule->peer, words[2], objection) ||
-	    (count == 5 && !parse_address(&rule->source, words[4], objection)))
+	if (!rule_parse_server(rule, words[1], objection) ||
+	    !rule_parse_address(&rule->peer, words[2], objection) ||
+	    (count == 5 && !rule_parse_address(&rule->source, words[4], objection)))
 		return false;
 	if (count == 5 && rule->source.any.sa_family != rule->peer.any.sa_family)
 		return object(objection, "of %s and %s, one is IPv4 and one is IPv6", words[2],
@@ -167,15 +190,20 @@ bool rule_parse_line(struct rule *rule, char *line, bool *is_rule, struct object
 
 void rule_print(FILE *out, const struct rule *rule)
 {
-	fprintf(out, "%s %s %s", rule->avoid ? "del" : "add",
-		*rule->name ? rule->name : label_host(&rule->server).text,
-		label_host(&rule->peer).text);
+	fprintf(out, "%s %s ", rule->is_class ? "class" : rule->avoid ? "del" : "add",
+		*rule->name ? rule->name : label_host(&rule->server).text);
+	if (!rule->is_class)
+		fputs(label_host(&rule->peer).text, out);
+	else if (rule->traffic_class == CLASS_OF_HOST)
+		fputs("default", out);
+	else
+		fprintf(out, "%d", rule->traffic_class);
 	if (rule->source.any.sa_family)
 		fprintf(out, " from %s", label_host(&rule->source).text);
 	fputc('\n', out);
 }
 
-static bool same_server(const struct rule *a, const struct rule *b)
+bool rule_same_server(const struct rule *a, const struct rule *b)
 {
 	return (*a->name && is_word(a->name, b->name)) ||
 	       (a->server.any.sa_family && same_host(&a->server, &b->server));
@@ -184,13 +212,21 @@ static bool same_server(const struct rule *a, const struct rule *b)
 /* Whether @rule names every path that @other does. Without a source, it names each. */
 bool rule_covers(const struct rule *rule, const struct rule *other)
 {
-	return same_server(rule, other) && same_host(&rule->peer, &other->peer) &&
+	return rule_same_server(rule, other) && same_host(&rule->peer, &other->peer) &&
 	       (!rule->source.any.sa_family || same_host(&rule->source, &other->source));
 }
 
-/* An add also lifts a wider del, which would otherwise win. */
+bool rule_repeats(const struct rule *rule, const struct rule *other)
+{
+	return rule->avoid == other->avoid && rule->traffic_class == other->traffic_class &&
+	       rule_covers(rule, other) && rule_covers(other, rule);
+}
+
+/* An add also lifts a wider del, which would otherwise win. A server has one class. */
 bool rule_undoes(const struct rule *rule, const struct rule *earlier)
 {
+	if (rule->is_class || earlier->is_class)
+		return rule_covers(rule, earlier) && rule->traffic_class != earlier->traffic_class;
 	return rule->avoid != earlier->avoid &&
 	       (rule_covers(rule, earlier) || (earlier->avoid && rule_covers(earlier, rule)));
 }
@@ -207,18 +243,22 @@ size_t rules_undo(struct rules *rules, const struct rule *rule)
 	return before - rules->count;
 }
 
-/* Does nothing if @rule is there already. */
+/* Does nothing if @rule is there already, or only takes a class back. */
 bool rules_add(struct rules *rules, const struct rule *rule, struct objection *objection)
 {
 	size_t added = 0;
 
-	for (const struct rule *each = rules->all; each < rules->all + rules->count; each++) {
-		if (each->avoid == rule->avoid && rule_covers(each, rule) && rule_covers(rule, each))
+	if (rule->traffic_class == CLASS_OF_HOST)
+		return true;
+	for (struct rule *each = rules->all; each < rules->all + rules->count; each++) {
+		if (rule_repeats(each, rule)) {
+			each->of_mount &= rule->of_mount;
 			return true;
-		added += !each->avoid && same_server(each, rule);
+		}
+		added += !each->avoid && !each->is_class && rule_same_server(each, rule);
 	}
 	/* The mounted address is a path too. */
-	if (!rule->avoid && added == NFSRDMA_MAX_PATHS - 1)
+	if (!rule->avoid && !rule->is_class && added == NFSRDMA_MAX_PATHS - 1)
 		return object(objection, "a server can have at most %u paths", NFSRDMA_MAX_PATHS);
 	if (rules->count == NFSRDMA_MAX_RULES)
 		return object(objection, "there can be at most %u rules", NFSRDMA_MAX_RULES);

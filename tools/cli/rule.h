@@ -13,9 +13,17 @@
 #define RULES_FILE	RULES_FOLDER "/paths.conf"
 #define RULES_FORMAT	1
 
-/* "add|del SERVER ADDRESS [from SOURCE]". An address that it lacks has no family. */
+#define CLASS_OF_HOST	(-1)
+
+/*
+ * "add|del SERVER ADDRESS [from SOURCE]", or "class SERVER CLASS|default". An address that it
+ * lacks has no family.
+ */
 struct rule {
 	bool avoid;				/* the verb is del */
+	bool is_class;				/* the verb is class */
+	bool of_mount;				/* a mount option made it, and no file has it */
+	int traffic_class;			/* "default" is CLASS_OF_HOST */
 	char name[NFSRDMA_NAME_LENGTH + 1];	/* empty if SERVER is an address */
 	union address server, peer, source;
 };
@@ -32,10 +40,14 @@ struct objection {
 
 /* rule.c. These look no name up. Those that take an objection fill it and return false. */
 PRINTF(2, 3) bool object(struct objection *objection, const char *format, ...);
+bool rule_parse_address(union address *address, const char *word, struct objection *objection);
+bool rule_parse_server(struct rule *rule, const char *word, struct objection *objection);
 bool rule_parse(struct rule *rule, char *const *words, size_t count, struct objection *objection);
 bool rule_parse_line(struct rule *rule, char *line, bool *is_rule, struct objection *objection);
 void rule_print(FILE *out, const struct rule *rule);
+bool rule_same_server(const struct rule *a, const struct rule *b);
 bool rule_covers(const struct rule *rule, const struct rule *other);
+bool rule_repeats(const struct rule *rule, const struct rule *other);
 bool rule_undoes(const struct rule *rule, const struct rule *earlier);
 size_t rules_undo(struct rules *rules, const struct rule *rule);
 bool rules_add(struct rules *rules, const struct rule *rule, struct objection *objection);
@@ -47,7 +59,10 @@ char *rules_draft(const char *file, const struct rule *change, bool keep);
 /* rule_kernel.c */
 void rule_resolve(struct rule *rule);
 void rules_of_kernel(struct rules *rules, const struct snapshot *snapshot);
-void rules_connect(void);
+bool rule_is_for_path(const struct rule *rule, const struct record *path);
+bool rule_is_in_use(const struct rule *rule, const struct snapshot *snapshot);
+bool rules_connect(struct objection *objection);
+int rules_lock(struct objection *objection);
 bool rules_send(const struct rules *rules, struct objection *objection);
 
 #endif /* RULE_H */

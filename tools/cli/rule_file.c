@@ -14,6 +14,7 @@
 #define HEADING \
 	"# Paths for NFS over RDMA. After editing, run 'nfsrdma path load'.\n" \
 	"#   add|del SERVER ADDRESS [from SOURCE]\n" \
+	"#   class SERVER CLASS\n" \
 	"format %d\n"
 
 struct line {
@@ -80,8 +81,7 @@ static bool copy_lines(FILE *out, FILE *in, const struct rule *change, const cha
 			rule_resolve(&line.rule);
 		if (line.is_rule && rule_undoes(change, &line.rule))
 			continue;
-		present |= line.is_rule && line.rule.avoid == change->avoid &&
-			   rule_covers(change, &line.rule) && rule_covers(&line.rule, change);
+		present |= line.is_rule && rule_repeats(change, &line.rule);
 		fprintf(out, "%s%s", line.text, strchr(line.text, '\n') ? "" : "\n");
 	}
 	if (*objection.text)

@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The rules that the kernel has: /proc lists them, and generic netlink replaces them. */
 #include <errno.h>
+#include <fcntl.h>
 #include <libmnl/libmnl.h>
 #include <linux/genetlink.h>
 #include <stdlib.h>
+#include <strings.h>
+#include <sys/file.h>
+#include <unistd.h>
 
-#include "command.h"
 #include "rule.h"
 
 /* More than a rule's attributes can take. */
 #define RULE_ROOM	512
+#define LOCK_FILE	"/run/nfsrdma-path.lock"
 
 static struct mnl_socket *channel;
 static u16 family;
@@ -40,6 +44,9 @@ void rules_of_kernel(struct rules *rules, const struct snapshot *snapshot)
 			break;
 		*rule = (struct rule){
 			.avoid = streq(record_text(record, USE), "avoid"),
+			.is_class = streq(record_text(record, USE), "class"),
+			.of_mount = streq(record_text(record, ORIGIN), "mount"),
+			.traffic_class = record_number(record, TRAFFIC_CLASS),
 			.server = address_in(record, SERVER),
 			.peer = address_in(record, PEER),
 			.source = address_in(record, LOCAL),
@@ -48,6 +55,22 @@ void rules_of_kernel(struct rules *rules, const struct snapshot *snapshot)
 			snprintf(rule->name, sizeof(rule->name), "%s", record_text(record, NAME));
 		rules->count++;
 	}
+}
+
+/* Whether @path is of a mount of the rule's server. */
+bool rule_is_for_path(const struct rule *rule, const struct record *path)
+{
+	union address server = address_in(path, SERVER);
+
+	return same_host(&server, &rule->server) || !strcasecmp(record_text(path, NAME), rule->name);
+}
+
+bool rule_is_in_use(const struct rule *rule, const struct snapshot *snapshot)
+{
+	for_each_record(path, snapshot, PATH_RECORD)
+		if (rule_is_for_path(rule, path))
+			return true;
+	return false;
 }
 
 static struct nlmsghdr *begin(void *buffer, u16 type, u8 command)
@@ -89,22 +112,40 @@ static int take_family(const struct nlmsghdr *message, void *unused)
 }
 
 /* This loads the client's module if need be, and with it the rules of the file. */
-void rules_connect(void)
+bool rules_connect(struct objection *objection)
 {
 	int room = NFSRDMA_MAX_RULES * RULE_ROOM, yes = 1;
 	char buffer[RULE_ROOM] = {};
 	struct nlmsghdr *message = begin(buffer, GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
 
+	if (channel)
+		mnl_socket_close(channel);
 	channel = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);
 	if (!channel || mnl_socket_setsockopt(channel, NETLINK_CAP_ACK, &yes, sizeof(yes)))
-		die(EXIT_UNKNOWN, "cannot open a netlink socket: %m");
+		return object(objection, "cannot open a netlink socket: %m");
 	/* This takes the same privilege as a change of the rules. */
 	if (setsockopt(mnl_socket_get_fd(channel), SOL_SOCKET, SO_SNDBUFFORCE, &room, sizeof(room)))
-		die(EXIT_UNKNOWN, "only root can change paths");
+		return object(objection, "only root can change paths");
 
 	mnl_attr_put_strz(message, CTRL_ATTR_FAMILY_NAME, NFSRDMA_GENL_NAME);
-	if (!exchange(message, take_family))
-		die(EXIT_UNKNOWN, "the loaded client knows no paths, or none loads; see 'nfsrdma doctor'");
+	return exchange(message, take_family) ||
+	       object(objection, "the loaded client knows no paths, or none loads; see 'nfsrdma doctor'");
+}
+
+/*
+ * Keeps other commands from changing the rules, until the descriptor is closed. Returns -1 with an
+ * objection. Take it only after rules_connect(), whose load of the module runs a command that does.
+ */
+int rules_lock(struct objection *objection)
+{
+	int fd = open(LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	if (fd >= 0 && !flock(fd, LOCK_EX))
+		return fd;
+	object(objection, "cannot lock " LOCK_FILE ": %m");
+	if (fd >= 0)
+		close(fd);
+	return -1;
 }
 
 static void put_address(struct nlmsghdr *message, u16 type, const union address *address)
@@ -127,6 +168,10 @@ bool rules_send(const struct rules *rules, struct objection *objection)
 
 		if (rule->avoid)
 			mnl_attr_put(message, NFSRDMA_RULE_A_AVOID, 0, "");
+		if (rule->is_class)
+			mnl_attr_put_u8(message, NFSRDMA_RULE_A_CLASS, rule->traffic_class);
+		if (rule->of_mount)
+			mnl_attr_put(message, NFSRDMA_RULE_A_OF_MOUNT, 0, "");
 		if (*rule->name)
 			mnl_attr_put_strz(message, NFSRDMA_RULE_A_NAME, rule->name);
 		put_address(message, NFSRDMA_RULE_A_SERVER, &rule->server);

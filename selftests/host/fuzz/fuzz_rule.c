@@ -19,8 +19,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t length)
 		rule_print(out, &rule);
 		fclose(out);
 		CHECK(rule_parse_line(&again, printed, &is_rule, &objection) && is_rule);
-		CHECK(rule.avoid == again.avoid && rule_covers(&rule, &again) &&
-		      rule_covers(&again, &rule));
+		CHECK(rule_repeats(&rule, &again));
 		free(printed);
 	}
 	free(line);
