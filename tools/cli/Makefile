@@ -2,10 +2,14 @@
 TOP := ../..
 O ?= $(TOP)/build/tools/cli
 PREFIX ?= /usr/local
+# mount(8) looks only in /sbin, which on most systems is a link into /usr.
+MOUNT_HELPER_DIR ?= $(realpath /sbin)
+GENERATOR_DIR ?= $(PREFIX)/lib/systemd/system-generators
 
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION=//p' $(TOP)/dkms.conf)
 CORE := chunks fault header negotiate cm_status plan private_data reason
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c)) $(CORE:%=$(O)/core/%.o)
+HELPER_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard mount/*.c))
 
 CFLAGS ?= -O2 -g
 # Lint sets WERROR.  A newer compiler's warning must not stop a user's build.
@@ -18,17 +22,23 @@ compile = mkdir -p $(@D) && $(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 PROGRAM := $(DESTDIR)$(PREFIX)/bin/nfsrdma
 MANUAL := $(DESTDIR)$(PREFIX)/share/man/man8/nfsrdma.8
 COMPLETION := $(DESTDIR)$(PREFIX)/share/bash-completion/completions/nfsrdma
+HELPER := $(DESTDIR)$(MOUNT_HELPER_DIR)/mount.nfsrdma
+HELPER_MANUAL := $(DESTDIR)$(PREFIX)/share/man/man8/mount.nfsrdma.8
+GENERATOR := $(DESTDIR)$(GENERATOR_DIR)/nfsrdma-fstab-generator
 
 .PHONY: all install uninstall check
-all: $(O)/nfsrdma
+all: $(O)/nfsrdma $(O)/mount.nfsrdma
 
 install: all
 	install -D $(O)/nfsrdma $(PROGRAM)
 	install -D -m 644 nfsrdma.8 $(MANUAL)
 	install -D -m 644 completion.sh $(COMPLETION)
+	install -D $(O)/mount.nfsrdma $(HELPER)
+	install -D -m 644 mount/mount.nfsrdma.8 $(HELPER_MANUAL)
+	install -D mount/generator.sh $(GENERATOR)
 
 uninstall:
-	rm -f $(PROGRAM) $(MANUAL) $(COMPLETION)
+	rm -f $(PROGRAM) $(MANUAL) $(COMPLETION) $(HELPER) $(HELPER_MANUAL) $(GENERATOR)
 
 check: $(O)/nfsrdma $(O)/list_mounts
 	@tests/run.sh $(O)
@@ -36,10 +46,17 @@ check: $(O)/nfsrdma $(O)/list_mounts
 $(O)/nfsrdma: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
+# From an archive, the helper takes only those files of the command that it calls.
+$(O)/command.a: $(filter-out $(O)/main.o,$(OBJECTS))
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(O)/mount.nfsrdma: $(HELPER_OBJECTS) $(O)/command.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
 $(O)/list_mounts: $(addprefix $(O)/,tests/list_mounts.o mounts.o records.o text.o core/reason.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lmount
 
-$(O)/main.o: $(TOP)/dkms.conf
+$(O)/main.o $(O)/mount/main.o: $(TOP)/dkms.conf
 
 $(O)/%.o: %.c
 	$(compile)
@@ -47,4 +64,4 @@ $(O)/%.o: %.c
 $(O)/core/%.o: $(TOP)/common/proto/%.c
 	$(compile)
 
--include $(OBJECTS:.o=.d) $(O)/tests/list_mounts.d
+-include $(OBJECTS:.o=.d) $(HELPER_OBJECTS:.o=.d) $(O)/tests/list_mounts.d

@@ -1,0 +1,396 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Chooses the transport. A mount keeps it for life, so TCP is chosen only if RDMA fails after the
+ * server has answered over TCP. A server or a network that is merely late costs no mount its RDMA.
+ */
+#include <glob.h>
+#include <netdb.h>
+#include <stdlib.h>
+#include <syslog.h>
+#include <unistd.h>
+
+#include <nfsrdma/wire.h>
+
+#include "../clock.h"
+#include "helper.h"
+
+#define MOUNT_NFS		"/sbin/mount.nfs"
+#define UMOUNT_NFS		"/sbin/umount.nfs"
+#define SYSTEMCTL		"/bin/systemctl"
+#define TCP_PORT		2049
+
+/* As mount.nfs has them. */
+#define RETRY_MINUTES		2
+#define BACKGROUND_MINUTES	10000
+
+/* Seconds. The second attempt is for a lost packet, and for a server that is busy. */
+#define FIRST_TIMEOUT		2
+#define LATER_TIMEOUT		4
+#define TCP_TIMEOUT		3
+#define BLIND_MOUNT_TIMEOUT	10
+#define LONGEST_PAUSE		10
+/* How long RDMA may lag behind TCP: while this host boots, and when the server has just come. */
+#define BOOT_WAIT		15
+#define RETURN_WAIT		5
+
+struct progress {
+	struct request *request;
+	struct mounted before;
+	double deadline;		/* for a server that does not answer at all */
+	bool was_silent;
+	bool planned;
+	struct objection why;		/* RDMA has failed */
+};
+
+enum outcome {
+	SUCCEEDED,
+	UNREACHED,			/* RDMA may yet come to work */
+	REFUSED,			/* it works, but the mount does not */
+};
+
+/* Too large for a stack. */
+static struct rules plan;
+
+/* Takes @own, the options that we have chosen, which may be NULL. */
+static int run_mount_nfs(const struct request *request, char *own, double seconds,
+			 struct objection *said)
+{
+	char *arguments[9] = { MOUNT_NFS, (char *)request->source, request->folder, "-o" };
+	size_t count = 5;
+	int status;
+
+	if (asprintf(&arguments[4], "%s%s%s", request->options ?: "",
+		     request->options && own ? "," : "", own ?: "") < 0)
+		die(MNT_EX_SYSERR, "out of memory");
+	if (request->verbose)
+		arguments[count++] = "-v";
+	if (request->sloppy)
+		arguments[count++] = "-s";
+	if (request->no_utab)
+		arguments[count++] = "-n";
+	status = child_run(arguments, seconds, said);
+	if (!status && *said->text)
+		complain("%s", said->text);
+	free(arguments[4]);
+	return status;
+}
+
+static bool is_ipv6(const struct request *request)
+{
+	return request->server.server.any.sa_family == AF_INET6;
+}
+
+/* A line that was written for TCP may well name TCP's port. */
+static u16 rdma_port(const struct request *request)
+{
+	if (request->port <= 0 || (request->port == TCP_PORT && request->transport == EITHER))
+		return NFSRDMA_PORT;
+	return request->port;
+}
+
+/* What is left of retry=. With bg, that time is to be spent in the background. */
+static int minutes_left(const struct progress *progress)
+{
+	double seconds = progress->deadline - now();
+
+	return seconds > 0 && !progress->request->background ? (seconds + 59) / 60 : 0;
+}
+
+static void add_paths(struct progress *progress)
+{
+	if (!progress->planned)
+		pairs_plan(&plan, progress->request);
+	kernel_add_paths(progress->request, &plan, progress->planned);
+	progress->planned = true;
+}
+
+static bool names_ports(const struct request *request)
+{
+	return request->remote_by_dns || request->remote.count || request->local.count ||
+	       request->interfaces;
+}
+
+static bool has_rdma_device(void)
+{
+	glob_t found;
+
+	if (glob("/sys/class/infiniband/*", 0, NULL, &found))
+		return false;
+	globfree(&found);
+	return true;
+}
+
+/* Sets @blind if the probe could not tell, so that only a mount, with a deadline, could. */
+static enum outcome try_rdma(struct progress *progress, double timeout, bool *blind)
+{
+	const struct request *request = progress->request;
+	union address server = address_with_port(&request->server.server, rdma_port(request));
+	enum prospect prospect = probe_rdma(&server, timeout, &progress->why);
+	struct objection said;
+
+	*blind = prospect == UNKNOWN || (prospect == FAILS && has_rdma_device() &&
+					 (names_ports(request) || kernel_has_other_paths(request)));
+	if (prospect == FAILS && !*blind)
+		return UNREACHED;
+	add_paths(progress);
+	if (!run_mount_nfs(request, label("proto=rdma%s,port=%u,fg,retry=%d",
+					  is_ipv6(request) ? "6" : "", rdma_port(request),
+					  *blind ? 0 : minutes_left(progress)).text,
+			   *blind ? BLIND_MOUNT_TIMEOUT : 0, &said))
+		return SUCCEEDED;
+	/* The deadline may have come between the mount and the end of mount.nfs. */
+	if (*blind && table_find(request).id != progress->before.id)
+		return SUCCEEDED;
+	if (prospect != FAILS)
+		progress->why = said;
+	return *blind ? UNREACHED : REFUSED;
+}
+
+static bool host_is_booting(void)
+{
+	char *arguments[] = { "/bin/sh", "-c", "case $(" SYSTEMCTL " is-system-running) in "
+			      "initializing | starting) ;; *) false ;; esac", NULL };
+	struct objection said;
+
+	return !access("/run/systemd/system", F_OK) && !child_run(arguments, BOOT_WAIT, &said);
+}
+
+/* From the server's first answer over TCP. At boot, a mount that must fail is in no hurry to. */
+static double seconds_to_wait(const struct progress *progress)
+{
+	const struct request *request = progress->request;
+
+	if (request->wait_seconds >= 0)
+		return request->wait_seconds;
+	if (!host_is_booting())
+		return progress->was_silent ? RETURN_WAIT : 0;
+	if (request->transport == ONLY_RDMA)
+		return max(progress->deadline - now(), (double)BOOT_WAIT);
+	return BOOT_WAIT;
+}
+
+/* Returns false, with the cause, if DNS may yet answer. */
+static bool find_server(struct request *request, struct objection *why)
+{
+	static struct ports found;
+	int error;
+
+	if (request->server.server.any.sa_family)
+		return true;
+	error = ports_look_up(&found, request);
+	if (error && (error != EAI_AGAIN || request->fake))
+		die(MNT_EX_FAIL, "%s has no address: %s", request->server.name, gai_strerror(error));
+	if (error)
+		return object(why, "%s has no address: %s", request->server.name, gai_strerror(error));
+	request->server.server = *found.all;
+	return true;
+}
+
+static void note_silence(struct progress *progress)
+{
+	struct request *request = progress->request;
+
+	if (!progress->was_silent)
+		tell(request, LOG_NOTICE, "waiting%s for the server: %s",
+		     request->background ? " in the background" : "", progress->why.text);
+	progress->was_silent = true;
+	if (request->background && daemon(0, 0))
+		die(MNT_EX_SYSERR, "cannot go on in the background: %m");
+	request->background = false;
+}
+
+/* Tries until RDMA works or has had its time. Sets @over_tcp if the server answers there. */
+static enum outcome await_rdma(struct progress *progress, bool *over_tcp)
+{
+	struct request *request = progress->request;
+	double give_up = progress->deadline;
+
+	for (int round = 0;; round++) {
+		bool found = find_server(request, &progress->why), blind = false;
+		union address tcp = address_with_port(&request->server.server, TCP_PORT);
+		enum outcome outcome = UNREACHED;
+
+		if (found && !progress->planned)
+			kernel_drop_paths(request);
+		if (found)
+			outcome = try_rdma(progress, round ? LATER_TIMEOUT : FIRST_TIMEOUT, &blind);
+		if (outcome != UNREACHED)
+			return outcome;
+		if (found && !*over_tcp && tcp_answers(&tcp, TCP_TIMEOUT)) {
+			double seconds = seconds_to_wait(progress);
+
+			*over_tcp = true;
+			give_up = now() + seconds;
+			if (seconds)
+				tell(request, LOG_INFO, "waiting up to %.0f s for RDMA: %s", seconds,
+				     progress->why.text);
+			/* A blind mount has made its own second attempt. */
+			if (!blind)
+				continue;
+		}
+		if (now() >= give_up)
+			return UNREACHED;
+		if (!*over_tcp)
+			note_silence(progress);
+		sleep(min(1 + round / 30, LONGEST_PAUSE));
+	}
+}
+
+static struct objection explain_sharing(const struct mounted *mounted)
+{
+	struct objection why;
+
+	object(&why, "NFS %s shares one connection with %s, which came first; unmount that, or give another vers=",
+	       mounted->version.text,
+	       *mounted->sharer ? mounted->sharer : "another mount of this server");
+	return why;
+}
+
+/* Lazily, as a process may have entered it meanwhile. */
+static int take_back(const struct progress *progress, const struct mounted *mounted)
+{
+	const struct request *request = progress->request;
+	char *arguments[] = { UMOUNT_NFS, request->folder, "-l", NULL };
+	struct objection said;
+
+	tell(request, LOG_ERR, "proto=%s fails, as it would run over %s: %s", request->netid,
+	     mounted->netid.text, explain_sharing(mounted).text);
+	if (mounted->id != progress->before.id && child_run(arguments, BLIND_MOUNT_TIMEOUT, &said))
+		tell(request, LOG_ERR, "it is still mounted: %s", said.text);
+	return MNT_EX_FAIL;
+}
+
+/* After a mount that was to be over RDMA, unless @why says what was against that. */
+static int conclude(const struct progress *progress, const char *why)
+{
+	const struct request *request = progress->request;
+	struct mounted mounted = table_find(request);
+
+	/* Again, as another mount's clean-up may have come between the rules and their use. */
+	if (mounted.over_rdma)
+		kernel_add_paths(request, &plan, true);
+	else
+		kernel_drop_paths(request);
+
+	if (!mounted.id) {
+		tell(request, LOG_ERR, MOUNT_NFS " succeeded, but nothing is mounted there");
+		return MNT_EX_FAIL;
+	}
+	if (!mounted.over_rdma && request->transport == ONLY_RDMA)
+		return take_back(progress, &mounted);
+	if (mounted.over_rdma && !why)
+		tell(request, LOG_INFO, "mounted over %s, as both ends can", mounted.netid.text);
+	else if (mounted.over_rdma || !why)
+		tell(request, LOG_WARNING, "mounted over %s: %s", mounted.netid.text,
+		     explain_sharing(&mounted).text);
+	else if (request->transport == NOT_RDMA)
+		tell(request, LOG_INFO, "mounted over %s, as %s", mounted.netid.text, why);
+	else
+		tell(request, LOG_WARNING, "mounted over %s, as RDMA fails: %s", mounted.netid.text, why);
+	return MNT_EX_SUCCESS;
+}
+
+/* With the options as they were given, so that mount.nfs also does the waiting. */
+static int mount_as_asked(const struct progress *progress)
+{
+	const struct request *request = progress->request;
+	struct label own = label("%s", request->background ? "bg" : "fg");
+	struct objection said;
+	int status;
+
+	if (request->netid)
+		own = label("%s,proto=%s", own.text, request->netid);
+	if (request->port >= 0)
+		own = label("%s,port=%d", own.text, request->port);
+	if (request->retry_minutes >= 0)
+		own = label("%s,retry=%d", own.text, request->retry_minutes);
+	if (names_ports(request))
+		tell(request, LOG_WARNING, "remoteports= and localports= are only for RDMA");
+	status = run_mount_nfs(request, own.text, 0, &said);
+	if (status)
+		tell(request, LOG_ERR, "%s", said.text);
+	else if (!request->background)
+		return conclude(progress, "the options ask");
+	return status;
+}
+
+static int fall_back(struct progress *progress, enum outcome outcome)
+{
+	const struct request *request = progress->request;
+	struct objection said;
+	int status;
+
+	status = run_mount_nfs(request, label("proto=tcp%s,fg,retry=%d", is_ipv6(request) ? "6" : "",
+					      outcome == REFUSED ? 0 : minutes_left(progress)).text,
+			       0, &said);
+	if (!status)
+		return conclude(progress, progress->why.text);
+	kernel_drop_paths(request);
+	if (streq(said.text, progress->why.text))
+		tell(request, LOG_ERR, "%s", said.text);
+	else
+		tell(request, LOG_ERR, "over RDMA: %s; over TCP: %s", progress->why.text, said.text);
+	return status;
+}
+
+static int pretend(struct request *request)
+{
+	struct objection why;
+
+	if (request->transport == NOT_RDMA || !names_ports(request))
+		return MNT_EX_SUCCESS;
+	find_server(request, &why);
+	pairs_plan(&plan, request);
+	for (size_t i = 0; request->verbose && i < plan.count; i++)
+		rule_print(stdout, &plan.all[i]);
+	return MNT_EX_SUCCESS;
+}
+
+int mount_afresh(struct request *request)
+{
+	struct progress progress = { .request = request };
+	int minutes = request->background ? BACKGROUND_MINUTES : RETRY_MINUTES;
+	enum outcome outcome;
+	bool over_tcp = false;
+
+	if (request->fake)
+		return pretend(request);
+	if (access(MOUNT_NFS, X_OK))
+		die(MNT_EX_SYSERR, "cannot run " MOUNT_NFS ": %m; install nfs-common or nfs-utils");
+	/* The kernel would put a mount over the other transport on top of it. */
+	progress.before = table_find(request);
+	if (progress.before.same_source)
+		die(MNT_EX_FAIL, "%s is mounted on %s already, over %s", request->source,
+		    request->folder, progress.before.netid.text);
+	if (request->transport == NOT_RDMA)
+		return mount_as_asked(&progress);
+
+	progress.deadline = now() + 60.0 * (request->retry_minutes < 0 ? minutes :
+									  request->retry_minutes);
+	outcome = await_rdma(&progress, &over_tcp);
+	if (outcome == SUCCEEDED)
+		return conclude(&progress, NULL);
+	if (request->transport == EITHER && (over_tcp || outcome == REFUSED))
+		return fall_back(&progress, outcome);
+	kernel_drop_paths(request);
+	if (request->transport == EITHER)
+		tell(request, LOG_ERR, "the server does not answer over TCP, and RDMA fails: %s",
+		     progress.why.text);
+	else
+		tell(request, LOG_ERR, "proto=%s fails: %s", request->netid, progress.why.text);
+	return MNT_EX_FAIL;
+}
+
+/* A remount cannot change the transport, and fails if it names another port than the mount has. */
+int mount_again(const struct request *request)
+{
+	struct objection said;
+	int status;
+
+	if (request->fake)
+		return MNT_EX_SUCCESS;
+	status = run_mount_nfs(request, NULL, 0, &said);
+	if (status)
+		complain("%s", said.text);
+	return status;
+}

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* mount.nfsrdma, which mount(8) runs for the type nfsrdma. It chooses, and mount.nfs mounts. */
+#ifndef HELPER_H
+#define HELPER_H
+
+#include <libmount/libmount.h>
+
+#include "../rule.h"
+
+#define MAX_PORTS	1024
+
+/* The value of remoteports= or localports=. */
+struct ports {
+	size_t count;
+	union address all[MAX_PORTS];
+};
+
+enum transport { EITHER, ONLY_RDMA, NOT_RDMA };
+
+/* What the command line asks for. */
+struct request {
+	const char *source;
+	char *folder;
+	struct rule server;		/* its name, if it has one, and its address once known */
+	bool fake, verbose, sloppy, no_utab;
+
+	char *options;			/* those that go to mount.nfs as they are; may be NULL */
+	bool remount;
+	enum transport transport;
+	const char *netid;		/* as given, or NULL */
+	int port;			/* these three are negative if not given */
+	int retry_minutes;
+	int wait_seconds;
+	bool background;
+
+	bool remote_by_dns;
+	struct ports remote, local;
+	char *interfaces;		/* the names in localports=, with commas; may be NULL */
+};
+
+/* The NFS mount that is uppermost on a folder. */
+struct mounted {
+	int id;				/* zero if there is none */
+	bool same_source;
+	bool over_rdma;
+	struct label netid, version;
+	char sharer[256];		/* an earlier NFSv4 mount whose connection it may have taken */
+};
+
+enum prospect { WORKS, FAILS, UNKNOWN };
+
+/* The files, from the top down. Each calls only those below it. */
+
+/* choose.c. These return the exit status. */
+int mount_afresh(struct request *request);
+int mount_again(const struct request *request);
+
+/* options.c */
+void options_parse(struct request *request, char *options);
+
+/* pairs.c */
+void pairs_plan(struct rules *plan, struct request *request);
+
+/* ports.c */
+void ports_parse(struct request *request, const char *name, char *list);
+bool ports_add(struct ports *ports, const union address *address);
+int ports_look_up(struct ports *ports, const struct request *request);
+
+/* kernel.c */
+bool kernel_has_other_paths(const struct request *request);
+void kernel_add_paths(const struct request *request, const struct rules *plan, bool quietly);
+void kernel_drop_paths(const struct request *request);
+
+/* probe.c */
+enum prospect probe_rdma(const union address *server, double timeout, struct objection *why);
+
+/* table.c */
+struct mounted table_find(const struct request *request);
+
+/* child.c */
+pid_t child_start(void);
+bool child_wait(pid_t child, double seconds, int *status);
+int child_run(char *const *arguments, double seconds, struct objection *said);
+
+/* log.c */
+PRINTF(3, 4) void tell(const struct request *request, int priority, const char *format, ...);
+
+#endif /* HELPER_H */

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Takes out the mount options that bear on the choice of transport, and keeps the rest. */
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "helper.h"
+
+#define MAX_RETRY_MINUTES	1000000
+#define MAX_WAIT_SECONDS	86400
+
+static const char *const netids[] = { "rdma", "rdma6", "tcp", "tcp6", "udp", "udp6", NULL };
+static const char *const netid_flags[] = { "rdma", "tcp", "udp", NULL };
+/* VAST's client needs these for what every mount of ours does. */
+static const char *const needless[] = {
+	"spread_reads", "spread_writes", "mdconnect", "localports_failover", NULL
+};
+
+static const char *find(const char *const *words, const char *word)
+{
+	while (*words && !streq(*words, word))
+		words++;
+	return *words;
+}
+
+static int number_of(const char *name, const char *value, int most)
+{
+	u64 number;
+
+	if (!parse_number(value, &number) || number > (u64)most)
+		die(MNT_EX_USAGE, "%s= takes a whole number from 0 to %d, not '%s'", name, most, value);
+	return number;
+}
+
+/* Returns false if the option is one for mount.nfs. As there, the last of a kind wins. */
+static bool take(struct request *request, const char *name, char *value)
+{
+	if (streq(name, "proto") || find(netid_flags, name)) {
+		request->netid = find(netids, streq(name, "proto") ? value : name);
+		if (!request->netid)
+			die(MNT_EX_USAGE, "proto= takes rdma, rdma6, tcp, tcp6, udp or udp6, not '%s'",
+			    value);
+	} else if (streq(name, "port")) {
+		request->port = number_of(name, value, UINT16_MAX);
+	} else if (streq(name, "retry")) {
+		request->retry_minutes = number_of(name, value, MAX_RETRY_MINUTES);
+	} else if (streq(name, "rdmawait")) {
+		request->wait_seconds = number_of(name, value, MAX_WAIT_SECONDS);
+	} else if (streq(name, "bg") || streq(name, "fg")) {
+		request->background = streq(name, "bg");
+	} else if (streq(name, "remoteports") || streq(name, "localports")) {
+		ports_parse(request, name, value);
+	} else if (isdigit((u8)*name) && strpbrk(name, ".:")) {
+		die(MNT_EX_USAGE, "'%s' is no option; for ports, join several with '~'", name);
+	} else {
+		return find(needless, name);
+	}
+	return true;
+}
+
+/* RPC-over-RDMA has no TLS, and a fallback must never be a way around it. */
+static void choose_transport(struct request *request, bool tls)
+{
+	if (request->netid)
+		request->transport = strncmp(request->netid, "rdma", 4) ? NOT_RDMA : ONLY_RDMA;
+	if (tls && request->transport == ONLY_RDMA)
+		die(MNT_EX_USAGE, "xprtsec= needs TCP, so it cannot go with proto=%s", request->netid);
+	if (tls)
+		request->transport = NOT_RDMA;
+}
+
+/* @options may be NULL. */
+void options_parse(struct request *request, char *options)
+{
+	size_t name_size, value_size;
+	char *name, *value;
+	bool tls = false;
+	int end = !options;
+
+	request->port = -1;
+	request->retry_minutes = -1;
+	request->wait_seconds = -1;
+	while (!end && !(end = mnt_optstr_next_option(&options, &name, &name_size, &value,
+						       &value_size))) {
+		char *key = need(strndup(name, name_size));
+		char *text = need(strndup(value ?: "", value_size));
+
+		request->remount |= streq(key, "remount");
+		if (streq(key, "xprtsec"))
+			tls = !streq(text, "none");
+		if (!take(request, key, text) &&
+		    mnt_optstr_append_option(&request->options, key, value ? text : NULL))
+			die(MNT_EX_SYSERR, "out of memory");
+		free(key);
+		free(text);
+	}
+	/* libmount ends the list in silence at a quote that is never closed. */
+	if (end < 0 || (options && options[strspn(options, ",")]))
+		die(MNT_EX_USAGE, "cannot make out the options from '%s' on", options);
+	choose_transport(request, tls);
+}

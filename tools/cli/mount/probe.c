@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds out whether the server takes an RDMA connection, and if not, why. A mount would not say
+ * why, and with the kernel's own module it can take minutes to fail.
+ */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "../link.h"
+#include "helper.h"
+
+/* The address, the route and the handshake each have the timeout. */
+#define STEPS	3
+
+struct result {
+	enum prospect prospect;
+	struct objection why;
+};
+
+static void connect_once(struct result *result, const union address *server, double timeout)
+{
+	struct link link;
+
+	if (link_open(&link, server, timeout)) {
+		result->prospect = WORKS;
+	} else {
+		object(&result->why, "%s: %s (%s)", label_address(server).text, link.fault->cause,
+		       link.fault->word);
+		result->prospect = link.only_user_space ? UNKNOWN : FAILS;
+	}
+	link_close(&link);
+}
+
+/* In a process of its own, as the libraries list the devices once, and a driver may block. */
+enum prospect probe_rdma(const union address *server, double timeout, struct objection *why)
+{
+	struct result *result = mmap(NULL, sizeof(*result), PROT_READ | PROT_WRITE,
+				     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	enum prospect prospect;
+	pid_t child;
+	int status;
+
+	if (result == MAP_FAILED)
+		die(MNT_EX_SYSERR, "out of memory");
+	result->prospect = UNKNOWN;
+	child = child_start();
+	if (!child) {
+		connect_once(result, server, timeout);
+		_exit(0);
+	}
+	child_wait(child, STEPS * timeout, &status);
+	prospect = result->prospect;
+	*why = result->why;
+	munmap(result, sizeof(*result));
+	return prospect;
+}
