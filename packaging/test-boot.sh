@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 #
 # Cases of test-in-guest.sh, for when the packages are installed and the server is set up:
 # one line of fstab mounts at boot, over RDMA or over TCP.

@@ -23,7 +23,7 @@ connects_with() {
 	assert_eq "the client's class" "$(status_field traffic_class conn role=client)" "$1"
 	assert_eq "the server's class" \
 		"$(on_server status_field traffic_class conn role=server)" "${2:-$1}"
-	unmount_nfs
+	unmount_nfs "$MNT"
 }
 
 set_class() {

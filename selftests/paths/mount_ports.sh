@@ -38,10 +38,10 @@ both_rails_carry_data() {
 paths_do_not_outlive_their_mount() {
 	mount_with_ports "vers=3,nolock,remoteports=$BOTH"
 	rules_are "${SERVERS[1]} from -"
-	unmount_nfs
+	unmount_nfs "$MNT"
 	mount_with_ports vers=3,nolock
 	rules_are ""
-	unmount_nfs
+	unmount_nfs "$MNT"
 	patiently no_transport_is_left
 	helper_fails 32 "mount.nfs: " "vers=3,nolock,remoteports=$BOTH" "$MNT" "$NFSRDMA_SERVER:/absent"
 	rules_are ""

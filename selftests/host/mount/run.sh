@@ -65,9 +65,9 @@ a_large_pool_is_cut_down() {
 	local pool=remoteports=127.0.1.1-127.0.1.200
 
 	same "$(paths remoteports=127.0.0.1-127.0.0.32 | tr , '\n' | wc -l)$(<"$WORK/said")" 31
-	same "$(paths $pool | tr , '\n' | sort -u | wc -l)" 31
+	same "$(paths "$pool" | tr , '\n' | sort -u | wc -l)" 31
 	has "$(<"$WORK/said")" "using some of the 200 ports"
-	same "$(paths $pool)" "$(paths $pool)"
+	same "$(paths "$pool")" "$(paths "$pool")"
 }
 
 bad_options_are_named() {

@@ -148,7 +148,7 @@ static enum outcome try_rdma(struct progress *progress, double timeout, bool *bl
 
 static bool host_is_booting(void)
 {
-	char *arguments[] = { "/bin/sh", "-c", "case $(" SYSTEMCTL " is-system-running) in "
+	char *const arguments[] = { "/bin/sh", "-c", "case $(" SYSTEMCTL " is-system-running) in "
 			      "initializing | starting) ;; *) false ;; esac", NULL };
 	struct objection said;
 
@@ -250,7 +250,7 @@ static struct objection explain_sharing(const struct mounted *mounted)
 static int take_back(const struct progress *progress, const struct mounted *mounted)
 {
 	const struct request *request = progress->request;
-	char *arguments[] = { UMOUNT_NFS, request->folder, "-l", NULL };
+	char *const arguments[] = { UMOUNT_NFS, request->folder, "-l", NULL };
 	struct objection said;
 
 	tell(request, LOG_ERR, "proto=%s fails, as it would run over %s: %s", request->netid,
