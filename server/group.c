@@ -27,7 +27,8 @@ static void end_idleness(struct group *group)
 	idle_count--;
 }
 
-static void forget(struct group *group)
+/* Nobody can join it any more. Its connections stay. */
+void group_forget(struct group *group)
 {
 	lockdep_assert_held(&transports_lock);
 	if (group->transport)
@@ -50,9 +51,9 @@ static void begin_idleness(struct group *group)
 
 	hash_for_each_possible_safe(idle_by_address, other, next, address_hash, key)
 		if (nfsrdma_ip_is(&address, &other->origin.client) && ++count > MAX_IDLE_OF_ADDRESS)
-			forget(other);
+			group_forget(other);
 	if (idle_count > MAX_IDLE)
-		forget(list_first_entry(&idle_groups, struct group, idle_node));
+		group_forget(list_first_entry(&idle_groups, struct group, idle_node));
 }
 
 /* Returns NULL without memory. Until group_attach(), the caller may free it. */
@@ -105,7 +106,7 @@ void group_detach(struct transport *transport)
 	if (group->established)
 		begin_idleness(group);
 	else
-		forget(group);
+		group_forget(group);
 }
 
 /* The listener closes, as when nfsd stops. Nobody can join the groups that it founded. */
@@ -118,5 +119,5 @@ void group_forget_all(const struct listener *listener)
 	lockdep_assert_held(&transports_lock);
 	hash_for_each_safe(groups, bucket, next, group, hash)
 		if (group->listener == listener)
-			forget(group);
+			group_forget(group);
 }

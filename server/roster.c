@@ -4,7 +4,9 @@
  * connection. The client sends one before it resends anything. The connections that it has left
  * fail here and then, and nfsd starts none of their calls: no old copy can follow a newer one.
  */
+#include <linux/inetdevice.h>
 #include <linux/sunrpc/addr.h>
+#include <net/addrconf.h>
 
 #include "server.h"
 
@@ -88,6 +90,44 @@ static void offer_rails(const struct group *group, const struct nfsrdma_rails *r
 			       sizeof(rail->address));
 }
 
+static bool host_has(struct net *net, const struct in6_addr *ip)
+{
+	if (ipv6_addr_v4mapped(ip))
+		return __ip_dev_find(net, ip->s6_addr32[3], false);
+	return !IS_BUILTIN(CONFIG_IPV6) || ipv6_chk_addr(net, ip, NULL, 0);
+}
+
+/*
+ * Whether the mounted address has left a port that still works. Then no rail has failed: a cluster
+ * is passing the address, and with it the exports, to another server. @rails is only scratch.
+ */
+static bool has_floated_away(struct connection *connection, struct nfsrdma_rails *rails)
+{
+	const struct origin *origin = &connection->transport->origin;
+	static const struct nfsrdma_interfaces all;
+
+	if (host_has(connection->net, &origin->mounted))
+		return false;
+	nfsrdma_rails_find(rails, connection->net, origin->client.ss_family, &all);
+	for (u32 i = 0; i < rails->count; i++)
+		if (rails->all[i].ifindex == origin->ifindex)
+			return true;
+	return false;
+}
+
+/* The client then needs the mounted address again, and so follows it. */
+static void disband(struct connection *caller)
+{
+	struct transport *transport = caller->transport;
+
+	nfsrdma_conn_fail(&caller->conn, NFSRDMA_ADDRESS_REMOVED);
+	spin_lock(&transports_lock);
+	if (transport->group)
+		group_forget(transport->group);
+	transport_close(transport);
+	spin_unlock(&transports_lock);
+}
+
 static void take_roster(struct connection *connection, struct scratch *scratch)
 {
 	struct transport *transport = connection->transport;
@@ -136,11 +176,13 @@ void roster_answer(struct call *call)
 
 	if (!scratch) {
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
-	} else if (nfsrdma_roster_decode(&scratch->roster, &call->body)) {
+	} else if (!nfsrdma_roster_decode(&scratch->roster, &call->body)) {
+		nfsrdma_refuse_call(conn, &call->header, NFSRDMA_FAULT_ROSTER);
+	} else if (has_floated_away(call->connection, &scratch->rails)) {
+		disband(call->connection);
+	} else {
 		take_roster(call->connection, scratch);
 		send_result(call, scratch);
-	} else {
-		nfsrdma_refuse_call(conn, &call->header, NFSRDMA_FAULT_ROSTER);
 	}
 	kfree(scratch);
 }

@@ -478,6 +478,7 @@ struct group *group_alloc(struct listener *listener, const struct origin *origin
 struct group *group_find(const struct listener *listener, u64 id);
 void group_attach(struct group *group, struct transport *transport);
 void group_detach(struct transport *transport);
+void group_forget(struct group *group);
 void group_forget_all(const struct listener *listener);
 
 /* backlog.c */
