@@ -103,6 +103,7 @@ struct listener {
 	struct svc_xprt xprt;
 	struct nfsrdma_record record;
 	struct rdma_cm_id *id;
+	u8 traffic_class;		/* of @id. Only iWARP gives it to the connections. */
 	struct delayed_work relisten;
 
 	/* Under transports_lock. The lists own a reference to each transport. */
@@ -165,6 +166,7 @@ struct transport {
 struct admission {
 	struct transport *transport;
 	struct nfsrdma_join answer;
+	u8 traffic_class;
 };
 
 struct connection {
@@ -499,6 +501,7 @@ struct group *group_alloc(struct listener *listener, const struct origin *origin
 struct group *group_find(const struct listener *listener, u64 id);
 void group_attach(struct group *group, struct transport *transport);
 void group_detach(struct transport *transport);
+void group_forget(struct group *group);
 void group_forget_all(const struct listener *listener);
 
 /* bans.c */
@@ -531,6 +534,7 @@ enum server_stat {
 
 DECLARE_PER_CPU(unsigned long, server_stats[SERVER_STAT_COUNT]);
 extern u32 server_bulk_kb, server_host_bulk_kb, server_multipath;
+extern u32 server_traffic_class;
 extern struct nfsrdma_interfaces server_interfaces;
 struct nfsrdma_tunables server_tunables(void);
 struct ctl_table_header *server_sysctl_register(void);
