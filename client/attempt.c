@@ -227,6 +227,29 @@ static bool take(struct client_path *path, struct link *link)
 	return true;
 }
 
+/*
+ * The mounted address was silent, and now a server that is not the group's answers there. So a
+ * cluster has moved it, and with it the exports, which the other paths do not follow.
+ */
+static bool address_has_floated(const struct link *attempt, enum nfsrdma_reason reason)
+{
+	const struct client_path *path = attempt->path;
+	const struct transport *transport = path->transport;
+
+	return (reason == NFSRDMA_UNKNOWN_GROUP || reason == NFSRDMA_OTHER_SERVER) &&
+	       path == transport->mounted && path->down && !path_links(path) &&
+	       transport->grouped && attempt->key.id == transport->key.id;
+}
+
+static void leave_server(struct transport *transport)
+{
+	struct link *link;
+
+	group_forget(transport);
+	for_each_live_link(link, transport)
+		nfsrdma_conn_fail(&link->conn, NFSRDMA_OTHER_SERVER);
+}
+
 /* Acts on the path's attempt, if that has got anywhere. */
 void attempt_settle(struct client_path *path)
 {
@@ -251,6 +274,8 @@ void attempt_settle(struct client_path *path)
 
 	cause = nfsrdma_conn_cause(&link->conn);
 	timeout = link->timeout;
+	if (address_has_floated(link, cause.reason))
+		leave_server(path->transport);
 	link_drop(link);
 	if (cause.reason == NFSRDMA_PORT_TAKEN && may_pick_again(path)) {
 		path->port_picks++;

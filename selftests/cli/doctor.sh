@@ -264,7 +264,7 @@ stock_loaded() {
 	defer host_unload_modules
 	examine client
 	if client_is_ours; then
-		diagnoses stock_loaded "own rpcrdma module is loaded" "rmmod rpcrdma"
+		diagnoses stock_loaded "own rpcrdma module is loaded" "nfsrdma switch"
 		follow_cure client
 		is_healthy client
 		finds ok ok "nfsrdma is loaded: client and server"

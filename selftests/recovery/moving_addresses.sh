@@ -131,10 +131,25 @@ follows_the_address() {
 	figure "a mount follows its address, ms" $(($(epoch_ms) - since)) "$(by_speed 30000 15000)"
 }
 
+is_answered_by() {
+	(answers "$1") 2>/dev/null
+}
+
+# Until the other server has it, this looks like the loss of a rail.
 follows_the_only_address() {
-	set_sysctl server svc_rdma.multipath 0
+	local address=192.0.2.51/24
+
+	set_peer_timeouts "$(by_speed 10 2)"
 	break_rail 0 server:address
-	follows_the_address 192.0.2.51/24 1
+	defer on_both host_drop_floating "$address"
+	on_server host_float add "$address"
+	forget_neighbours
+	mount_afresh vers=3,nolock "$MNT" "${address%/*}:$SHARED"
+	wait_until 30 has_record path "peer=${SERVERS[1]}"
+	on_server host_float delete "$address"
+	answers server
+	host_float add "$address"
+	wait_until 30 is_answered_by client
 }
 
 need_rails 2
@@ -144,5 +159,5 @@ add_case "I/O outlasts a bond's failover, there and back" bond_fails_over
 add_step make_second_server
 add_case "a mount with two rails follows a floating IPv4 address" follows_the_address 192.0.2.50/24 2
 add_case "a mount with two rails follows a floating IPv6 address" follows_the_address 2001:db8::50/64 2
-add_case "with svc_rdma.multipath=0, it follows a port's only address" follows_the_only_address
+add_case "it also follows a port's only address" follows_the_only_address
 run_cases

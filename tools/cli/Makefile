@@ -6,7 +6,6 @@ PREFIX ?= /usr/local
 MOUNT_HELPER_DIR ?= $(realpath /sbin)
 GENERATOR_DIR ?= $(PREFIX)/lib/systemd/system-generators
 
-VERSION := $(shell sed -n 's/^PACKAGE_VERSION=//p' $(TOP)/dkms.conf)
 CORE := chunks fault header negotiate cm_status plan private_data reason
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c)) $(CORE:%=$(O)/core/%.o)
 HELPER_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard mount/*.c))
@@ -15,7 +14,7 @@ CFLAGS ?= -O2 -g
 # Lint sets WERROR.  A newer compiler's warning must not stop a user's build.
 # Table rows leave out the fields that they do not need.
 override CFLAGS += -Wall -Wextra $(WERROR) -Wno-missing-field-initializers
-override CPPFLAGS += -D_GNU_SOURCE -I$(TOP)/include -DVERSION='"$(VERSION)"'
+override CPPFLAGS += -D_GNU_SOURCE -I$(TOP)/include
 LDLIBS := -lrdmacm -libverbs -lmnl -lmount
 compile = mkdir -p $(@D) && $(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
@@ -55,8 +54,6 @@ $(O)/mount.nfsrdma: $(HELPER_OBJECTS) $(O)/command.a
 
 $(O)/list_mounts: $(addprefix $(O)/,tests/list_mounts.o mounts.o records.o text.o core/reason.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lmount
-
-$(O)/main.o $(O)/mount/main.o: $(TOP)/dkms.conf
 
 $(O)/%.o: %.c
 	$(compile)

@@ -100,7 +100,8 @@ enum exit_code run_disconnect(const struct options *options)
 		die(EXIT_USAGE, "give one client, by its name or address, not '%s'", options->host);
 	hosts_parse(&hosts, options->host);
 	snapshot_take(&snapshot, NULL);
-	genl_open(&genl);
+	if (!genl_open(&genl))
+		die(EXIT_UNKNOWN, "cannot open a netlink socket: %m");
 	if (!genl_find(&genl, NFSRDMA_SERVER_GENL_NAME))
 		die(EXIT_UNKNOWN, "the loaded server cannot disconnect clients; see 'nfsrdma doctor'");
 

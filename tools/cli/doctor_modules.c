@@ -56,7 +56,7 @@ static void report_stock_loaded(void)
 	finding(FAIL, CHECK, "stock_loaded",
 		"the kernel's own rpcrdma module is loaded instead of nfsrdma");
 	if (next == OURS || next == OURS_ON_OTHER_STACK)
-		cure("unmount RDMA mounts, stop nfsd, and run 'rmmod rpcrdma; modprobe rpcrdma'");
+		cure("unmount RDMA mounts, stop nfsd, and run 'nfsrdma switch'");
 	else
 		advise_installing("; then reboot");
 }

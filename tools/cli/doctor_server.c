@@ -6,6 +6,7 @@
 #include "doctor.h"
 #include "null_rpc.h"
 #include "obstacle.h"
+#include "params.h"
 #include "tcp_rpc.h"
 
 /* 4 KiB of data and its headers, in whole units. */
@@ -268,10 +269,10 @@ static void check_limits(const struct path *path)
 
 	finding(GOOD, "limits", "ok",
 		"credits %u (%s), IRD %u (%s), send %u (%s), receive %u (%s)",
-		params->credits, nfsrdma_bound_word(params->by.credits),
-		params->ird, nfsrdma_bound_word(params->by.ird),
-		params->send_inline, nfsrdma_bound_word(params->by.send_inline),
-		params->recv_inline, nfsrdma_bound_word(params->by.recv_inline));
+		params->credits, client_limit_source(CREDITS, params->by.credits),
+		params->ird, client_limit_source(IRD, params->by.ird),
+		params->send_inline, client_limit_source(SEND_INLINE, params->by.send_inline),
+		params->recv_inline, client_limit_source(RECV_INLINE, params->by.recv_inline));
 
 	if (min(params->send_inline, params->recv_inline) < SMALL_IO_INLINE) {
 		finding(NOTE, "limits", "small_inline", "4 KiB I/O does not fit inline");

@@ -3,17 +3,15 @@
 
 #include <nfsrdma/netlink.h>
 
-#include "command.h"
 #include "genl.h"
-#include "text.h"
 
-void genl_open(struct genl *genl)
+/* Like the others here, it returns false with errno set. */
+bool genl_open(struct genl *genl)
 {
 	int yes = 1;
 
 	*genl = (struct genl){ mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC), GENL_ID_CTRL };
-	if (!genl->socket || mnl_socket_setsockopt(genl->socket, NETLINK_CAP_ACK, &yes, sizeof(yes)))
-		die(EXIT_UNKNOWN, "cannot open a netlink socket: %m");
+	return genl->socket && !mnl_socket_setsockopt(genl->socket, NETLINK_CAP_ACK, &yes, sizeof(yes));
 }
 
 /* @buffer is zeroed, and has room for the attributes that follow. */
@@ -63,7 +61,6 @@ bool genl_find(struct genl *genl, const char *family)
 	return exchange(genl, message, take_family, genl);
 }
 
-/* Returns false with errno set. */
 bool genl_send(const struct genl *genl, const struct nlmsghdr *message)
 {
 	return exchange(genl, message, NULL, NULL);

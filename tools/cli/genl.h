@@ -12,7 +12,7 @@ struct genl {
 	u16 family;
 };
 
-void genl_open(struct genl *genl);
+bool genl_open(struct genl *genl);
 bool genl_find(struct genl *genl, const char *family);
 struct nlmsghdr *genl_begin(const struct genl *genl, void *buffer, u8 command);
 bool genl_send(const struct genl *genl, const struct nlmsghdr *message);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include <nfsrdma/tunables.h>
+#include <nfsrdma/version.h>
 #include <nfsrdma/wire.h>
 
 #include "command.h"
@@ -303,7 +304,7 @@ static enum exit_code dispatch(int argc, char **argv)
 		return EXIT_GOOD;
 	}
 	if (streq(*argv, "--version") || streq(*argv, "-V")) {
-		puts("nfsrdma " VERSION);
+		puts("nfsrdma " NFSRDMA_RELEASE);
 		return EXIT_GOOD;
 	}
 	return run_command(find_command(*argv), argc, argv);

@@ -54,3 +54,18 @@ enum nfsrdma_reason client_params(struct nfsrdma_params *params, struct ibv_cont
 	limits = limits_of(&attr, is_iwarp(device));
 	return nfsrdma_negotiate(NFSRDMA_CLIENT, &tunables, &limits, server, params);
 }
+
+/* For a limit that was decided @by the word "tunable", the sysctl to change. Otherwise the word. */
+const char *limit_source(bool server, enum key limit, const char *by)
+{
+	static const char *const sysctls[KEYS][2] = {
+		[CREDITS] = { "sunrpc.rdma_slot_table_entries", "sunrpc.svc_rdma.max_requests" },
+		[IRD] = { "sunrpc.rdma_max_inbound_read_requests" },
+		[ORD] = { NULL, "sunrpc.svc_rdma.max_outbound_read_requests" },
+		[SEND_INLINE] = { "sunrpc.rdma_max_inline_write", "sunrpc.svc_rdma.max_req_size" },
+		[RECV_INLINE] = { "sunrpc.rdma_max_inline_read", "sunrpc.svc_rdma.max_req_size" },
+		[MR_PAGES] = { "sunrpc.rdma_max_mr_pages" },
+	};
+
+	return streq(by, "tunable") ? sysctls[limit][server] ?: "design" : by;
+}

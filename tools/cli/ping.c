@@ -9,6 +9,7 @@
 #include "command.h"
 #include "json.h"
 #include "null_rpc.h"
+#include "params.h"
 
 #define DEFAULT_COUNT 4
 
@@ -40,14 +41,15 @@ static void print_params(const struct link *link, const union address *server)
 	printf("Connected to %s from %s on ", label_address(server).text, label_source(link).text);
 	put_text(stdout, link_device(link));
 	printf(". A mount would have:\n  credits   %u asked (%s)\n", params->credits,
-	       nfsrdma_bound_word(params->by.credits));
+	       client_limit_source(CREDITS, params->by.credits));
 	printf("  reads     IRD %u (%s), ORD %u (%s)\n", params->ird,
-	       nfsrdma_bound_word(params->by.ird), params->ord, nfsrdma_bound_word(params->by.ord));
+	       client_limit_source(IRD, params->by.ird), params->ord,
+	       client_limit_source(ORD, params->by.ord));
 	printf("  inline    send %u (%s), receive %u (%s)%s\n", params->send_inline,
-	       nfsrdma_bound_word(params->by.send_inline), params->recv_inline,
-	       nfsrdma_bound_word(params->by.recv_inline),
+	       client_limit_source(SEND_INLINE, params->by.send_inline), params->recv_inline,
+	       client_limit_source(RECV_INLINE, params->by.recv_inline),
 	       link->server.has_private_data ? "" : "; the server names no sizes");
-	printf("  keys      remote invalidation %s\n", params->remote_invalidation ? "on" : "off");
+	printf("  rkeys     remote invalidation %s\n", params->remote_invalidation ? "on" : "off");
 }
 
 static void json_decided(const char *key, u32 value, enum nfsrdma_bound by)

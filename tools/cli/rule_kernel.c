@@ -2,21 +2,19 @@
 /* The rules that the kernel has: /proc lists them, and generic netlink replaces them. */
 #include <errno.h>
 #include <fcntl.h>
-#include <libmnl/libmnl.h>
-#include <linux/genetlink.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "genl.h"
 #include "rule.h"
 
 /* More than a rule's attributes can take. */
 #define RULE_ROOM	512
 #define LOCK_FILE	"/run/nfsrdma-path.lock"
 
-static struct mnl_socket *channel;
-static u16 family;
+static struct genl genl;
 
 /* So that it also holds for mounts by address. A name that has none yet still matches by itself. */
 void rule_resolve(struct rule *rule)
@@ -73,62 +71,20 @@ bool rule_is_in_use(const struct rule *rule, const struct snapshot *snapshot)
 	return false;
 }
 
-static struct nlmsghdr *begin(void *buffer, u16 type, u8 command)
-{
-	struct nlmsghdr *message = mnl_nlmsg_put_header(buffer);
-	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(message, sizeof(*header));
-
-	message->nlmsg_type = type;
-	message->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK;
-	header->cmd = command;
-	header->version = NFSRDMA_GENL_VERSION;
-	return message;
-}
-
-/* Returns false with errno set. */
-static bool exchange(const struct nlmsghdr *message, mnl_cb_t take)
-{
-	char answer[8192];
-	int result = mnl_socket_sendto(channel, message, message->nlmsg_len);
-
-	/* At most an answer, and then the acknowledgement. */
-	for (int left = 2; result > 0 && left; left--) {
-		result = mnl_socket_recvfrom(channel, answer, sizeof(answer));
-		if (result > 0)
-			result = mnl_cb_run(answer, result, 0, 0, take, NULL);
-	}
-	return !result;
-}
-
-static int take_family(const struct nlmsghdr *message, void *unused)
-{
-	const struct nlattr *attribute;
-
-	(void)unused;
-	mnl_attr_for_each(attribute, message, sizeof(struct genlmsghdr))
-		if (mnl_attr_get_type(attribute) == CTRL_ATTR_FAMILY_ID)
-			family = mnl_attr_get_u16(attribute);
-	return MNL_CB_OK;
-}
-
 /* This loads the client's module if need be, and with it the rules of the file. */
 bool rules_connect(struct objection *objection)
 {
-	int room = NFSRDMA_MAX_RULES * RULE_ROOM, yes = 1;
-	char buffer[RULE_ROOM] = {};
-	struct nlmsghdr *message = begin(buffer, GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
+	int room = NFSRDMA_MAX_RULES * RULE_ROOM;
 
-	if (channel)
-		mnl_socket_close(channel);
-	channel = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);
-	if (!channel || mnl_socket_setsockopt(channel, NETLINK_CAP_ACK, &yes, sizeof(yes)))
+	if (genl.socket)
+		mnl_socket_close(genl.socket);
+	if (!genl_open(&genl))
 		return object(objection, "cannot open a netlink socket: %m");
 	/* This takes the same privilege as a change of the rules. */
-	if (setsockopt(mnl_socket_get_fd(channel), SOL_SOCKET, SO_SNDBUFFORCE, &room, sizeof(room)))
+	if (setsockopt(mnl_socket_get_fd(genl.socket), SOL_SOCKET, SO_SNDBUFFORCE, &room, sizeof(room)))
 		return object(objection, "only root can change paths");
 
-	mnl_attr_put_strz(message, CTRL_ATTR_FAMILY_NAME, NFSRDMA_GENL_NAME);
-	return exchange(message, take_family) ||
+	return genl_find(&genl, NFSRDMA_GENL_NAME) ||
 	       object(objection, "the loaded client knows no paths, or none loads; see 'nfsrdma doctor'");
 }
 
@@ -160,7 +116,7 @@ static void put_address(struct nlmsghdr *message, u16 type, const union address 
 bool rules_send(const struct rules *rules, struct objection *objection)
 {
 	void *buffer = need(calloc(rules->count + 1, RULE_ROOM));
-	struct nlmsghdr *message = begin(buffer, family, NFSRDMA_CMD_SET_RULES);
+	struct nlmsghdr *message = genl_begin(&genl, buffer, NFSRDMA_CMD_SET_RULES);
 	bool taken;
 
 	for (const struct rule *rule = rules->all; rule < rules->all + rules->count; rule++) {
@@ -179,7 +135,7 @@ bool rules_send(const struct rules *rules, struct objection *objection)
 		put_address(message, NFSRDMA_RULE_A_SOURCE, &rule->source);
 		mnl_attr_nest_end(message, nest);
 	}
-	taken = exchange(message, NULL) ||
+	taken = genl_send(&genl, message) ||
 		object(objection, errno == EPERM ? "only root can change paths" :
 						   "the kernel refused the rules: %m");
 	free(buffer);

@@ -6,7 +6,6 @@
 #include "view.h"
 
 /* status_conn.c */
-const char *limit_source(bool server, enum key limit, const char *by);
 const char *peer_role(const struct record *record);
 void print_conn(const struct record *conn, const struct mounts *mounts);
 

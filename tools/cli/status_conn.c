@@ -1,21 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* All about one connection, for people. */
+#include "params.h"
 #include "status.h"
-
-/* For a limit that was decided @by the word "tunable", the sysctl to change. Otherwise the word. */
-const char *limit_source(bool server, enum key limit, const char *by)
-{
-	static const char *const sysctls[KEYS][2] = {
-		[CREDITS] = { "sunrpc.rdma_slot_table_entries", "sunrpc.svc_rdma.max_requests" },
-		[IRD] = { "sunrpc.rdma_max_inbound_read_requests" },
-		[ORD] = { NULL, "sunrpc.svc_rdma.max_outbound_read_requests" },
-		[SEND_INLINE] = { "sunrpc.rdma_max_inline_write", "sunrpc.svc_rdma.max_req_size" },
-		[RECV_INLINE] = { "sunrpc.rdma_max_inline_read", "sunrpc.svc_rdma.max_req_size" },
-		[MR_PAGES] = { "sunrpc.rdma_max_mr_pages" },
-	};
-
-	return streq(by, "tunable") ? sysctls[limit][server] ?: "design" : by;
-}
 
 static bool is_servers(const struct record *record)
 {
@@ -106,7 +92,8 @@ void print_conn(const struct record *conn, const struct mounts *mounts)
 	printf("\nConnection %s with %s %s: %s, %s old\n", record_text(conn, ID), peer_role(conn),
 	       record_text(conn, PEER), record_text(conn, STATE),
 	       label_duration(record_number(conn, AGE)).text);
-	printf("  local     %s on %s\n", record_text(conn, LOCAL), record_text(conn, DEVICE));
+	printf("  local     %s on %s, traffic class %s\n", record_text(conn, LOCAL),
+	       record_text(conn, DEVICE), record_text(conn, TRAFFIC_CLASS));
 	print_place(conn);
 	print_mounts(conn, mounts);
 	print_params(conn);

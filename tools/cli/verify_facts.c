@@ -3,6 +3,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <nfsrdma/version.h>
+
 #include "adapter.h"
 #include "json.h"
 #include "status.h"
@@ -64,7 +66,7 @@ static void print_host(void)
 
 	uname(&system);
 	begin_section("host", "Host");
-	fact("nfsrdma", VERSION);
+	fact("nfsrdma", NFSRDMA_RELEASE);
 	fact("kernel", system.release);
 	fact("architecture", system.machine);
 	number_fact("page_size", sysconf(_SC_PAGESIZE));

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <nfsrdma/version.h>
+
 #include "helper.h"
 
 #define USAGE	"mount.nfsrdma SERVER:/EXPORT FOLDER [-fnrsvw] [-o OPTIONS]"
@@ -40,7 +42,7 @@ static char *parse_flags(struct request *request, int argc, char **argv)
 		if (letter == 'h')
 			show_help();
 		if (letter == 'V')
-			puts("mount.nfsrdma " VERSION);
+			puts("mount.nfsrdma " NFSRDMA_RELEASE);
 		if (letter == 'h' || letter == 'V')
 			exit(MNT_EX_SUCCESS);
 		if (more && mnt_optstr_append_option(&options, more, NULL))

@@ -58,12 +58,14 @@ test_help_and_version() {
 	has "$(nfsrdma ping --help)" "Usage: nfsrdma ping" --count --json
 	same "$(nfsrdma --version)" \
 		"nfsrdma $(sed -n '1s/.*(\(.*\)).*/\1/p' "$HERE/../../../packaging/debian/changelog")"
+	same "$(sed -n 's/^\(PACKAGE_VERSION=\|Version: *\)/nfsrdma /p' \
+		"$HERE"/../../../{dkms.conf,packaging/rpm/nfsrdma.spec} | uniq)" "$(nfsrdma --version)"
 }
 
 test_help_for_one_command() {
 	local command
 
-	for command in status path doctor ping verify top metrics disconnect; do
+	for command in status path doctor ping verify top metrics switch disconnect; do
 		same "$(nfsrdma help $command)" "$(nfsrdma $command --help)"
 	done
 	has "$(nfsrdma help path add)" "Usage: nfsrdma path"
@@ -180,7 +182,7 @@ test_the_manual_has_every_flag() {
 	local manual command flag
 
 	manual=$(sed 's/\\-/-/g' "$HERE/../nfsrdma.8")
-	for command in "" status path doctor ping verify top metrics disconnect; do
+	for command in "" status path doctor ping verify top metrics switch disconnect; do
 		for flag in $(nfsrdma $command --help | grep -o -- '--[a-z]*'); do
 			has "$manual" "$flag" ".B $command"
 		done
@@ -199,7 +201,7 @@ test_completion() {
 	# shellcheck source=tools/cli/completion.sh
 	source "$HERE/../completion.sh"
 	same "$(completions "")" \
-		"status path doctor ping verify top metrics disconnect help --help --version"
+		"status path doctor ping verify top metrics switch disconnect help --help --version"
 	same "$(completions help p)" "path ping"
 	findmnt() { printf '%s\n' "/mnt/a b" /srv/c; }
 	same "$(completions doctor /m)" '/mnt/a\ b'
@@ -234,7 +236,7 @@ test_status_as_text() {
 test_each_sysctl_that_status_names_is_in_the_manual() {
 	local name
 
-	grep -o 'sunrpc\.[a-z_.]*' "$HERE/../status_conn.c" >names
+	grep -o 'sunrpc\.[a-z_.]*' "$HERE/../params.c" >names
 	for name in $(<names); do
 		has "$(<"$HERE/../../../docs/tunables.md")" "${name##*.}\`"
 	done
