@@ -65,7 +65,7 @@ test_help_and_version() {
 test_help_for_one_command() {
 	local command
 
-	for command in status path doctor ping verify top metrics switch disconnect; do
+	for command in status path doctor ping verify top metrics disconnect switch; do
 		same "$(nfsrdma help $command)" "$(nfsrdma $command --help)"
 	done
 	has "$(nfsrdma help path add)" "Usage: nfsrdma path"
@@ -182,7 +182,7 @@ test_the_manual_has_every_flag() {
 	local manual command flag
 
 	manual=$(sed 's/\\-/-/g' "$HERE/../nfsrdma.8")
-	for command in "" status path doctor ping verify top metrics switch disconnect; do
+	for command in "" status path doctor ping verify top metrics disconnect switch; do
 		for flag in $(nfsrdma $command --help | grep -o -- '--[a-z]*'); do
 			has "$manual" "$flag" ".B $command"
 		done
@@ -201,7 +201,7 @@ test_completion() {
 	# shellcheck source=tools/cli/completion.sh
 	source "$HERE/../completion.sh"
 	same "$(completions "")" \
-		"status path doctor ping verify top metrics switch disconnect help --help --version"
+		"status path doctor ping verify top metrics disconnect switch help --help --version"
 	same "$(completions help p)" "path ping"
 	findmnt() { printf '%s\n' "/mnt/a b" /srv/c; }
 	same "$(completions doctor /m)" '/mnt/a\ b'
