@@ -10,7 +10,7 @@
 #include "hosts.h"
 #include "text.h"
 
-static void command(const struct genl *genl, u8 what, const struct in6_addr *client, u32 seconds)
+static void order(const struct genl *genl, u8 what, const struct in6_addr *client, u32 seconds)
 {
 	char buffer[128] = {};
 	struct nlmsghdr *message = genl_begin(genl, buffer, what);
@@ -74,9 +74,9 @@ static bool act(const struct genl *genl, const struct options *options,
 		return false;
 	/* The ban comes first, or the client could be back before it. */
 	if (options->lift || options->ban_seconds)
-		command(genl, NFSRDMA_SERVER_CMD_BAN, &address->ip, options->ban_seconds);
+		order(genl, NFSRDMA_SERVER_CMD_BAN, &address->ip, options->ban_seconds);
 	if (!options->lift)
-		command(genl, NFSRDMA_SERVER_CMD_DISCONNECT, &address->ip, 0);
+		order(genl, NFSRDMA_SERVER_CMD_DISCONNECT, &address->ip, 0);
 
 	if (count && options->lift)
 		printf("%s may connect again\n", client.text);
