@@ -6,10 +6,6 @@
 # shellcheck source=selftests/lib/rails.sh
 source "$(dirname "$0")/lib/rails.sh"
 
-established() {
-	on_server status_records conn state=established "$@"
-}
-
 # ban CLIENT SECONDS: until this scope ends.
 ban() {
 	defer on_server sh -c "nfsrdma disconnect --lift $1 >/dev/null 2>&1; true"
@@ -59,7 +55,7 @@ keeps_it_out_on_every_rail() {
 	wait_until 30 has_record xprt state=down reason=banned
 	wait_until 30 has_record path "peer=${SERVERS[1]}" reason=banned
 	assert_eq "who is kept out" "$(on_server status_field client ban)" "$NFSRDMA_CLIENT"
-	assert_eq "its connections" "$(established)" ""
+	assert_eq "its connections" "$(on_server status_records conn state=established)" ""
 	assert_match "the client's status" "$(nfsrdma status)" "down .*keeps this client out"
 	assert_match "the server's status" "$(on_server nfsrdma status)" \
 		"$NFSRDMA_CLIENT is kept out for (9|10) min more; [1-9][0-9]* attempts? refused"

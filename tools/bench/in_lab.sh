@@ -233,7 +233,7 @@ all_are_established() {
 
 # crowd LOAD...: each with more connections than the last, which stay.
 crowd() {
-	local load empty mounted=0 figures start
+	local load empty earlier=0 figures start
 
 	set_up "$@"
 	cd "$TMP" || return
@@ -241,8 +241,8 @@ crowd() {
 	empty=$(host_kernel_kib before)
 	for load; do
 		parse_load "$load"
-		ALREADY_MOUNTED=$mounted mount_for_load
-		mounted=$CONNECTIONS
+		ALREADY_MOUNTED=$earlier mount_for_load
+		earlier=$CONNECTIONS
 		open_connections
 		sleep 8
 		figures="kib=$(($(host_kernel_kib "$load") - empty))"

@@ -32,13 +32,16 @@ bool xprt_is_down(const struct record *xprt)
 		record_number(xprt, OLDEST_REQUEST) >= (xprt->values[REASON] ? 1 : SLOW_SECONDS));
 }
 
+static bool xprt_has_failed(const struct record *xprt)
+{
+	return streq(record_text(xprt, STATE), "down");
+}
+
 /* Its connection broke, and nothing has tried since whether the server is back. */
 static bool xprt_is_in_doubt(const struct record *xprt)
 {
 	static const char *const routine[] = { "-", "closed", "peer_closed", "disconnected" };
 
-	if (streq(record_text(xprt, STATE), "down"))
-		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(routine); i++)
 		if (streq(record_text(xprt, REASON), routine[i]))
 			return false;
@@ -136,7 +139,9 @@ static void judge_doubt(struct mount_health *health)
 {
 	const struct record *first = NULL;
 
-	if (!count_xprts(health, xprt_is_up, &first) && count_xprts(health, xprt_is_in_doubt, &first))
+	/* Beside one that works, a transport that has not even tried again is no cause for doubt. */
+	if (count_xprts(health, xprt_has_failed, &first) ||
+	    (!count_xprts(health, xprt_is_up, &first) && count_xprts(health, xprt_is_in_doubt, &first)))
 		blame_record(health, HEALTH_DEGRADED, "not used since its connection failed: ", first);
 }
 

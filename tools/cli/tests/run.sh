@@ -275,6 +275,7 @@ test_a_mount_is_up_degraded_or_down() {
 	same "$(health_of "state=up unanswered=60 unused=59")" "down no_reply"
 	same "$(health_of "state=up unanswered=60 unused=60")" "degraded no_reply"
 	same "$(health_of "$down unused=60")" "degraded no_host"
+	same "$(health_of state=up "$down unused=60")" "degraded no_host"
 	same "$(health_of "state=up reconnects=2" "$down reconnects=1" "$down")" "degraded no_host"
 	has "$(nfsrdma status --file health)" "3 reconnects" \
 		"since 2023-11-14 22:13:22: 2 of 3 transports down: nobody (no_host)" "check the address"
