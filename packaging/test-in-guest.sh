@@ -303,6 +303,8 @@ make_uninstalls() {
 
 # The lab has put its own build of the command there.
 find /usr/local /usr/sbin -name '*nfsrdma*' -prune -exec rm -r {} +
+# shellcheck source=packaging/test-boot.sh
+source "$PARCEL/clone/packaging/test-boot.sh"
 prepare_to_compile
 prepare_to_boot
 boot
@@ -314,6 +316,7 @@ add_case "the commands for monitoring work" monitoring_works
 add_case "the commands for troubleshooting work" troubleshooting_works
 add_case "rdma=y needs no rdma-port, and one that is set stays" port_may_be_left_out
 add_case "a listener can be added by hand" listener_by_hand
+add_boot_cases
 add_case "purging the packages leaves stock working" packages_purge
 add_case "the RPM package's scripts install and remove through DKMS" rpm_scripts_work
 add_case "dkms install works on a clone" dkms_installs_a_clone

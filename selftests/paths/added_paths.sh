@@ -141,6 +141,8 @@ refuses() {
 }
 
 mistakes_change_nothing() {
+	local line
+
 	own_the_file
 	nfsrdma path add "$NFSRDMA_SERVER" "${SERVERS[1]}"
 	refuses "only root" setpriv --reuid 65534 nfsrdma path add "$NFSRDMA_SERVER" 198.18.9.1
@@ -148,15 +150,16 @@ mistakes_change_nothing() {
 	refuses "only root" unshare --user --map-root-user --net nfsrdma path load --config /dev/null
 	refuses "no such path" nfsrdma path del "$NFSRDMA_SERVER" 198.18.9.1
 	printf 'add server 198.18.9.1\nadd server 198.18.9\n' >>"$FILE"
-	refuses "$FILE:6: '198.18.9' is not" nfsrdma path load
-	refuses "$FILE:6: " nfsrdma path add "$NFSRDMA_SERVER" 198.18.9.2
-	assert_match "doctor's report" "$(nfsrdma doctor || true)" "FAIL +paths +$FILE:6: "
+	line=$(wc -l <"$FILE")
+	refuses "$FILE:$line: '198.18.9' is not" nfsrdma path load
+	refuses "$FILE:$line: " nfsrdma path add "$NFSRDMA_SERVER" 198.18.9.2
+	assert_match "doctor's report" "$(nfsrdma doctor || true)" "FAIL +paths +$FILE:$line: "
 
 	mark_logs
 	host_unload_modules
 	mount_nfs vers=3,nolock
 	assert_eq "the rules" "$(count_records rule)" 0
-	patiently logged "$FILE:6: "
+	patiently logged "$FILE:$line: "
 }
 
 namespaces_have_their_own_rules() {

@@ -207,7 +207,7 @@ test_completion() {
 	same "$(completions doctor /m)" '/mnt/a\ b'
 	same "$(completions ping --s)" "--source --size"
 	same "$(completions "do")" doctor
-	same "$(completions path "")" "add del load"
+	same "$(completions path "")" "add del class load"
 	same "$(completions status --)" "--json --file --verbose --help"
 	same "$(completions ping --port "")" ""
 	same "$(completions verify --se)" "--seconds --seed"
