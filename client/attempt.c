@@ -142,8 +142,8 @@ void attempt_double(struct client_path *path)
 {
 	path->last_try = jiffies;
 	/* More attempts would only make a slow host slower, until none met its deadline. */
-	if (nfsrdma_conn_setting_up(&path->attempt->conn) ||
-	    (path->parallel && nfsrdma_conn_setting_up(&path->parallel->conn)))
+	if (nfsrdma_conn_held_up(&path->attempt->conn) ||
+	    (path->parallel && nfsrdma_conn_held_up(&path->parallel->conn)))
 		return;
 	link_drop(path->parallel);
 	path->parallel = open_link(path, U64_MAX, path->transport->tunables.connect_timeout, true);
@@ -200,6 +200,7 @@ static void adopt(struct client_path *path, struct link *link)
 	path->history.logged_reasons = 0;
 	path->port_picks = 0;
 	path->down = false;
+	path->left_behind = false;
 	transport->doubted = 0;
 
 	if (!further) {
@@ -243,11 +244,17 @@ static bool address_has_floated(const struct link *attempt, enum nfsrdma_reason 
 
 static void leave_server(struct transport *transport)
 {
+	const struct sockaddr_storage *address = &transport->mounted->peer;
+	struct client_path *path;
 	struct link *link;
 
 	group_forget(transport);
 	for_each_live_link(link, transport)
 		nfsrdma_conn_fail(&link->conn, NFSRDMA_OTHER_SERVER);
+	list_for_each_entry(path, &transport->paths, node)
+		path->left_behind = !same_address(&path->peer, address);
+	/* With nconnect, the mount's other transports may have no link there to lose. */
+	rules_broadcast(transport->xprt.xprt_net, address, EVENT_FLOATED);
 }
 
 /* Acts on the path's attempt, if that has got anywhere. */

@@ -8,6 +8,7 @@
 #define NFSRDMA_CLIENT_H
 
 #include <linux/hashtable.h>
+#include <linux/sunrpc/addr.h>
 
 #include <nfsrdma/compat.h>
 #include <nfsrdma/map.h>
@@ -105,6 +106,7 @@ struct client_path {
 	struct sockaddr_storage source;	/* of no family, if routing chooses */
 	unsigned int origins;		/* with none, it drains and goes */
 	bool avoided;			/* by a rule: it drains and stays */
+	bool left_behind;		/* by a floating address, so it needs a group's proof again */
 	unsigned long offered;		/* when both ends last had its addresses */
 
 	struct link *attempt;
@@ -159,6 +161,7 @@ enum transport_event {
 	EVENT_RULES,
 	EVENT_ADDRESSES,
 	EVENT_DEVICE,
+	EVENT_FLOATED,			/* another transport has followed the mounted address */
 };
 
 /* See health.c. Changing it takes both of the transport's locks. */
@@ -472,6 +475,11 @@ static inline bool transport_wants_roster(const struct transport *transport, uns
 	       jiffies - READ_ONCE(transport->roster_sent) >= period;
 }
 
+static inline bool same_address(const struct sockaddr_storage *a, const struct sockaddr_storage *b)
+{
+	return rpc_cmp_addr((const struct sockaddr *)a, (const struct sockaddr *)b);
+}
+
 static inline bool path_is_usable(const struct client_path *path)
 {
 	return path->origins && !path->avoided;
@@ -569,7 +577,8 @@ void discover_paths(struct transport *transport);
 extern struct pernet_operations rules_net_ops;
 void rules_subscribe(struct transport *transport);
 void rules_unsubscribe(struct transport *transport);
-void rules_broadcast(const struct net *net, enum transport_event event);
+void rules_broadcast(const struct net *net, const struct sockaddr_storage *server,
+		     enum transport_event event);
 int rules_replace(struct net *net, struct list_head *rules);
 void rules_free(struct net *net, struct list_head *rules);
 void rules_apply(struct transport *transport);

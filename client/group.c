@@ -15,7 +15,7 @@ static bool may_found(const struct client_path *path)
 
 	if (path->origins & ORIGIN_MOUNTED)
 		return true;
-	return path->origins & ORIGIN_ADDED &&
+	return path->origins & ORIGIN_ADDED && !path->left_behind &&
 	       (!transport->grouped ||
 		(transport->doubted && time_after(jiffies, transport->doubted +
 						  2 * transport->tunables.connect_timeout * HZ)));
@@ -91,7 +91,7 @@ enum nfsrdma_reason group_accept(struct link *link)
 		return transport->grouped && transport->key.id == link->key.id ? NFSRDMA_OK :
 										 NFSRDMA_CLOSED;
 	}
-	if (link->join == NFSRDMA_JOIN_REQUEST)
+	if (link->join == NFSRDMA_JOIN_REQUEST || link->path->left_behind)
 		return NFSRDMA_OTHER_SERVER;
 	if (transport_has_link(transport))
 		return transport->grouped || answer->type ? NFSRDMA_CLOSED : NFSRDMA_OK;

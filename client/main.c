@@ -11,7 +11,7 @@ static struct ctl_table_header *sysctls;
 
 static int add_device(struct ib_device *device)
 {
-	rules_broadcast(NULL, EVENT_DEVICE);
+	rules_broadcast(NULL, NULL, EVENT_DEVICE);
 	return 0;
 }
 

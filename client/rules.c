@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The operator's rules: which paths to add for a server, which to avoid, and its traffic class. */
-#include <linux/sunrpc/addr.h>
 #include <net/netns/generic.h>
 
 #include "client.h"
@@ -38,14 +37,16 @@ void rules_unsubscribe(struct transport *transport)
 	mutex_unlock(&rules_lock);
 }
 
-/* To the transports of @net, or with NULL to all. */
-void rules_broadcast(const struct net *net, enum transport_event event)
+/* To the transports of @net that have mounted @server. NULL for either stands for any. */
+void rules_broadcast(const struct net *net, const struct sockaddr_storage *server,
+		     enum transport_event event)
 {
 	struct transport *transport;
 
 	mutex_lock(&rules_lock);
 	list_for_each_entry(transport, &transports, node) {
-		if (!net || net_eq(net, transport->xprt.xprt_net)) {
+		if ((!net || net_eq(net, transport->xprt.xprt_net)) &&
+		    (!server || same_address(server, &transport->mounted->peer))) {
 			set_bit(event, &transport->events);
 			upkeep_now(transport);
 		}
@@ -97,13 +98,8 @@ int rules_replace(struct net *net, struct list_head *rules)
 	list_splice_init(rules, rules_of(net));
 	mutex_unlock(&rules_lock);
 	list_splice(&old, rules);
-	rules_broadcast(net, EVENT_RULES);
+	rules_broadcast(net, NULL, EVENT_RULES);
 	return 0;
-}
-
-static bool same_address(const struct sockaddr_storage *a, const struct sockaddr_storage *b)
-{
-	return rpc_cmp_addr((const struct sockaddr *)a, (const struct sockaddr *)b);
 }
 
 static bool is_for(const struct rule *rule, const struct transport *transport)

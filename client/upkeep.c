@@ -86,6 +86,8 @@ static void update_paths(struct transport *transport)
 		discover_paths(transport);
 	if (test_and_clear_bit(EVENT_RULES, &transport->events))
 		rules_apply(transport);
+	if (test_and_clear_bit(EVENT_FLOATED, &transport->events))
+		transport->mounted->untried = true;
 
 	list_for_each_entry_safe(path, next, &transport->paths, node) {
 		if (new_device)

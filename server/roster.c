@@ -90,11 +90,19 @@ static void offer_rails(const struct group *group, const struct nfsrdma_rails *r
 			       sizeof(rail->address));
 }
 
-static bool host_has(struct net *net, const struct in6_addr *ip)
+static bool host_has(struct net *net, const struct origin *origin)
 {
+	const struct in6_addr *ip = &origin->mounted;
+	bool has;
+
 	if (ipv6_addr_v4mapped(ip))
 		return __ip_dev_find(net, ip->s6_addr32[3], false);
-	return !IS_BUILTIN(CONFIG_IPV6) || ipv6_chk_addr(net, ip, NULL, 0);
+	/* The interface only tells in which VRF to look. */
+	rcu_read_lock();
+	has = !IS_BUILTIN(CONFIG_IPV6) ||
+	      ipv6_chk_addr(net, ip, dev_get_by_index_rcu(net, origin->ifindex), 0);
+	rcu_read_unlock();
+	return has;
 }
 
 /*
@@ -106,7 +114,7 @@ static bool has_floated_away(struct connection *connection, struct nfsrdma_rails
 	const struct origin *origin = &connection->transport->origin;
 	static const struct nfsrdma_interfaces all;
 
-	if (host_has(connection->net, &origin->mounted))
+	if (host_has(connection->net, origin))
 		return false;
 	nfsrdma_rails_find(rails, connection->net, origin->client.ss_family, &all);
 	for (u32 i = 0; i < rails->count; i++)

@@ -63,14 +63,27 @@ static unsigned long grace(struct nfsrdma_cm *cm)
  * @conn: the connection, to which the caller has a reference
  *
  * Context: Any.
- * Return: true if it is this host and not the peer, or has been for long. That is only a hint.
+ * Return: true if it is this host and not the peer. That is only a hint.
  */
 bool nfsrdma_conn_setting_up(struct nfsrdma_conn *conn)
 {
-	return work_busy(&conn->cm->setup_work) ||
-	       (nfsrdma_conn_state(conn) < NFSRDMA_STATE_ESTABLISHED && grace(conn->cm));
+	return work_busy(&conn->cm->setup_work);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_conn_setting_up);
+
+/**
+ * nfsrdma_conn_held_up - ask whether this host is slow with a handshake
+ * @conn: the connection, to which the caller has a reference
+ *
+ * Context: Any.
+ * Return: true if it waits for this host, or has done so for long. That is only a hint.
+ */
+bool nfsrdma_conn_held_up(struct nfsrdma_conn *conn)
+{
+	return nfsrdma_conn_setting_up(conn) ||
+	       (nfsrdma_conn_state(conn) < NFSRDMA_STATE_ESTABLISHED && grace(conn->cm));
+}
+EXPORT_SYMBOL_GPL(nfsrdma_conn_held_up);
 
 static void device_removing(struct nfsrdma_device_user *user)
 {

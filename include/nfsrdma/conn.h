@@ -136,6 +136,7 @@ void nfsrdma_conn_leave(struct nfsrdma_conn *conn);
 
 struct nfsrdma_cause nfsrdma_conn_cause(struct nfsrdma_conn *conn);
 bool nfsrdma_conn_setting_up(struct nfsrdma_conn *conn);
+bool nfsrdma_conn_held_up(struct nfsrdma_conn *conn);
 unsigned long nfsrdma_conn_silence(struct nfsrdma_conn *conn);
 void nfsrdma_conn_hurry(struct nfsrdma_conn *conn);
 bool nfsrdma_conn_acked_since(struct nfsrdma_conn *conn, unsigned long since);

@@ -7,6 +7,7 @@
 source "$(dirname "$0")/lib/rails.sh"
 
 BOND=198.18.100
+ONLY=192.0.2.51
 SHARED=$EXPORT-shared
 IMAGE=/var/tmp/nfsrdma-shared.img
 SHARED_VARIABLES+=(BOND SHARED IMAGE)
@@ -131,25 +132,39 @@ follows_the_address() {
 	figure "a mount follows its address, ms" $(($(epoch_ms) - since)) "$(by_speed 30000 15000)"
 }
 
+# Several times, as the transports of nconnect take turns.
 is_answered_by() {
-	(answers "$1") 2>/dev/null
+	for _ in 1 2 3 4; do (answers "$1") 2>/dev/null || return; done
 }
 
-# Until the other server has it, this looks like the loss of a rail.
+# Until the other server has it, this looks like the loss of a rail.  The second transport
+# is at home on the other rail, and loses nothing.
 follows_the_only_address() {
-	local address=192.0.2.51/24
-
 	set_peer_timeouts "$(by_speed 10 2)"
 	break_rail 0 server:address
-	defer on_both host_drop_floating "$address"
-	on_server host_float add "$address"
+	defer on_both host_drop_floating "$ONLY/24"
+	on_server host_float add "$ONLY/24"
 	forget_neighbours
-	mount_afresh vers=3,nolock "$MNT" "${address%/*}:$SHARED"
-	wait_until 30 has_record path "peer=${SERVERS[1]}"
-	on_server host_float delete "$address"
+	mount_afresh vers=3,nolock,nconnect=2 "$MNT" "$ONLY:$SHARED"
 	answers server
-	host_float add "$address"
+	wait_until 30 has_record path "peer=${SERVERS[1]}" state=up
+	wait_until 30 has_record path "peer=$ONLY" state=idle
+	on_server host_float delete "$ONLY/24"
+	answers server
+	host_float add "$ONLY/24"
 	wait_until 30 is_answered_by client
+}
+
+# The new server forms no group, and so cannot vouch for any path itself.
+added_path_stays_behind() {
+	set_sysctl client svc_rdma.multipath 0
+	add_path "$ONLY" "${SERVERS[1]}"
+	follows_the_only_address
+	host_float delete "$ONLY/24"
+	assert_fails timeout -s KILL 8 dd if="$MNT/who" iflag=direct bs=4k status=none
+	on_server host_float add "$ONLY/24"
+	forget_neighbours
+	wait_until 30 is_answered_by server
 }
 
 need_rails 2
@@ -159,5 +174,6 @@ add_case "I/O outlasts a bond's failover, there and back" bond_fails_over
 add_step make_second_server
 add_case "a mount with two rails follows a floating IPv4 address" follows_the_address 192.0.2.50/24 2
 add_case "a mount with two rails follows a floating IPv6 address" follows_the_address 2001:db8::50/64 2
-add_case "it also follows a port's only address" follows_the_only_address
+add_case "it also follows a port's only address, with nconnect" follows_the_only_address
+add_case "an added path does not lead back to the old server" added_path_stays_behind
 run_cases
