@@ -126,6 +126,21 @@ upgrade() {
 	changes_nothing 0 "loaded already"
 }
 
+# It holds the lock that a switch has while it unloads.
+mount_waits_for_the_unloading() {
+	local loader
+
+	start_afresh
+	hold flock --no-fork /run/nfsrdma-unload.lock
+	modprobe rpcrdma &
+	loader=$!
+	wait_until 60 grep -q -- '-> FLOCK' /proc/locks
+	[[ $(loaded_names) != *xprtrdma* && $(loaded_names) != *svcrdma* ]] || fail "a role has loaded"
+	end_holder "$HOLDER"
+	wait "$loader"
+	assert_eq "what is loaded" "$(loaded_names)" "xprtrdma svcrdma nfsrdma_core"
+}
+
 hidden_mounts_then_stock() {
 	start_afresh
 	start_nfsd
@@ -199,6 +214,7 @@ if two_hosts || ! client_is_ours; then skip "needs one host that serves itself, 
 export_fs tmpfs
 add_case "stock stays while a mount and nfsd use it, then gives way" busy_stock_then_ours
 add_case "an upgrade unloads all of the older build or none" upgrade
+add_case "modprobe waits while a switch unloads" mount_waits_for_the_unloading
 add_case "the way back to stock names a mount in another namespace" hidden_mounts_then_stock
 add_case "a lazily unmounted mount is named by its server" lazy_unmount
 add_case "another module in the way is named" other_module

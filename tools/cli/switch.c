@@ -18,6 +18,21 @@
 #define LINGER_TICKS	100
 #define TICK_US		100000
 
+#define SWITCH_LOCK	"/run/nfsrdma-switch.lock"
+#define UNLOAD_LOCK	"/run/nfsrdma-unload.lock"
+
+/* Only root can open it, so nobody else can hold it. */
+static int take_lock(const char *path, int flags)
+{
+	int lock = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+
+	if (lock < 0)
+		die(EXIT_UNKNOWN, "cannot make a lock in /run: %m");
+	if (flock(lock, LOCK_EX | flags))
+		die(EXIT_UNKNOWN, "another 'nfsrdma switch' is running");
+	return lock;
+}
+
 static const char *loaded_name(void)
 {
 	if (module_is_loaded("nfsrdma_core"))
@@ -95,12 +110,23 @@ static bool unload_module(const char *name)
 	return false;
 }
 
-static bool unload_all(void)
+/*
+ * A mount that starts meanwhile would load the new client onto the old core. So the rules in
+ * nfsrdma.conf make modprobe wait for UNLOAD_LOCK. Sets @changed if any module has gone.
+ */
+static bool unload_all(bool *changed)
 {
-	for (int i = 0; i < TRANSPORT_MODULES; i++)
-		if (!unload_module(transport_module_names[i]))
-			return false;
-	return true;
+	int lock = take_lock(UNLOAD_LOCK, 0);
+	bool unloaded = true;
+
+	for (int i = 0; unloaded && i < TRANSPORT_MODULES; i++) {
+		if (!module_is_loaded(transport_module_names[i]))
+			continue;
+		unloaded = unload_module(transport_module_names[i]);
+		*changed |= unloaded;
+	}
+	close(lock);
+	return unloaded;
 }
 
 /* The core loads beside stock, and so shows that the kernel takes our signature and symbols. */
@@ -145,8 +171,7 @@ static bool can_return_to_stock(void)
 static enum exit_code replace(const struct module_plan *plan, const char *old, const char *new)
 {
 	static const int interruptions[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE };
-	bool way_back = can_return_to_stock();
-	unsigned int loaded = count_loaded();
+	bool way_back = can_return_to_stock(), changed = false;
 
 	/* A lost terminal must not leave the host with no transport. */
 	for (size_t i = 0; i < ARRAY_SIZE(interruptions); i++)
@@ -155,9 +180,9 @@ static enum exit_code replace(const struct module_plan *plan, const char *old, c
 	if (!try_core(plan))
 		return give_up();
 	/* This fails only if a mount or nfsd has started since the check. */
-	if (!unload_all()) {
+	if (!unload_all(&changed)) {
 		name_users();
-		if (count_loaded() == loaded)
+		if (!changed)
 			return give_up();
 		printf("Not switched, and a part of %s is unloaded. Run this again.\n", old);
 		return EXIT_FAULT;
@@ -167,7 +192,8 @@ static enum exit_code replace(const struct module_plan *plan, const char *old, c
 		return EXIT_GOOD;
 	}
 	/* With no configuration, as ours would redirect the name. */
-	if (unload_all() && way_back && check(RUN_PROGRAM("modprobe", "-C", "/dev/null", "rpcrdma")))
+	if (unload_all(&changed) && way_back &&
+	    check(RUN_PROGRAM("modprobe", "-C", "/dev/null", "rpcrdma")))
 		printf("Not switched: %s did not load (see dmesg), so rpcrdma is back.\n", new);
 	else
 		printf("Not switched: %s did not load (see dmesg), and this host now has no NFS "
@@ -204,11 +230,7 @@ enum exit_code run_switch(const struct options *options)
 
 	if (geteuid())
 		die(EXIT_UNKNOWN, "switch needs root, also to see other namespaces' mounts");
-	lock = open("/run/nfsrdma-switch.lock", O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
-	if (lock < 0)
-		die(EXIT_UNKNOWN, "cannot make a lock in /run: %m");
-	if (flock(lock, LOCK_EX | LOCK_NB))
-		die(EXIT_UNKNOWN, "another 'nfsrdma switch' is running");
+	lock = take_lock(SWITCH_LOCK, LOCK_NB);
 
 	module_plan_read(&plan);
 	code = switch_to(&plan, options->dry_run);
