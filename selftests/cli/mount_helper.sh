@@ -145,6 +145,26 @@ waits_for_a_late_device() {
 	runs_over rdma
 }
 
+background_waits_for_rdma() {
+	lose_device client
+	helper_mount vers=3,nolock,proto=rdma,bg,rdmawait=60
+	assert_fails is_mounted
+	host_restore_device
+	patiently is_mounted
+	runs_over rdma
+}
+
+# With one prefix, the resolver keeps their order.
+takes_the_next_address() {
+	[[ $NFSRDMA_LAB ]] || skip "needs the lab's spare addresses"
+	printf '%s pool\n' 192.0.2.3 "$NFSRDMA_SERVER" | cat /etc/hosts - >"$TMP/hosts"
+	mount --bind "$TMP/hosts" /etc/hosts
+	defer umount /etc/hosts
+	RESOLV_MULTI=on helper_mount vers=4.1,retry=1 "$MNT" "pool:$EXPORT"
+	said "waiting for the server: 192.0.2.3"
+	runs_over rdma
+}
+
 # nfsd answers over TCP a moment before it does over RDMA.
 late_server_costs_no_rdma() {
 	listen_to_syslog
@@ -237,6 +257,10 @@ add_case "they work over TCP too" from_fstab vers=3,nolock,port=20050 tcp
 add_case "errors come through, with mount's exit status" errors_of_mount_nfs_come_through
 add_case "it needs no verbs in user space" works_without_user_verbs
 add_case "rdmawait= waits for a late device" waits_for_a_late_device
+add_case "with bg, that wait is in the background" background_waits_for_rdma
+if two_hosts; then
+	add_case "a name's dead address is passed over" takes_the_next_address
+fi
 add_case "a late server costs no RDMA, also with bg" late_server_costs_no_rdma
 if ! client_is_ours && server_is_ours; then
 	add_case "stock takes TCP for a secure export" refused_export_takes_tcp

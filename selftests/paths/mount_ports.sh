@@ -64,6 +64,21 @@ first_rail_may_be_dead() {
 	assert_eq "the connection" "$(status_field peer conn state=established)" "${SERVERS[1]}:$PORT"
 }
 
+late_interface_is_used() {
+	patiently no_transport_is_left
+	defer nfsrdma path load --config /dev/null
+	defer patiently no_transport_is_left
+	break_rail 1 client:address
+	stop_nfsd
+	defer on_server host_end_grace
+	helper_mount "vers=3,nolock,bg,retry=2,remoteports=$BOTH,localports=${NETDEVS[0]}~${NETDEVS[1]}"
+	said "leaving out ${NETDEVS[1]}"
+	mend_rail 1 client:address
+	resume_nfsd
+	patiently is_mounted
+	patiently has_record rule "peer=${SERVERS[1]}" "local=${CLIENTS[1]}"
+}
+
 need_rails 2
 client_is_ours || skip "needs our modules on the client"
 if server_is_ours; then set_sysctl server svc_rdma.multipath 0; fi
@@ -72,4 +87,5 @@ add_case "remoteports= and localports= put data on both rails" both_rails_carry_
 add_case "the next mount inherits no path, and a failed one leaves none" paths_do_not_outlive_their_mount
 add_case "remoteports=dns takes every address of the name" dns_names_the_ports
 add_case "it mounts over RDMA while the first rail is dead" first_rail_may_be_dead
+add_case "an interface that gets its address late is used" late_interface_is_used
 run_cases

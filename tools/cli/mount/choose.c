@@ -37,7 +37,7 @@ struct progress {
 	struct request *request;
 	struct mounted before;
 	double deadline;		/* for a server that does not answer at all */
-	bool was_silent;
+	size_t silences;		/* rounds in which it did not */
 	bool planned;
 	struct objection why;		/* RDMA has failed */
 };
@@ -98,8 +98,7 @@ static int minutes_left(const struct progress *progress)
 
 static void add_paths(struct progress *progress)
 {
-	if (!progress->planned)
-		pairs_plan(&plan, progress->request);
+	pairs_plan(&plan, progress->request, progress->planned);
 	kernel_add_paths(progress->request, &plan, progress->planned);
 	progress->planned = true;
 }
@@ -163,40 +162,47 @@ static double seconds_to_wait(const struct progress *progress)
 	if (request->wait_seconds >= 0)
 		return request->wait_seconds;
 	if (!host_is_booting())
-		return progress->was_silent ? RETURN_WAIT : 0;
+		return progress->silences ? RETURN_WAIT : 0;
 	if (request->transport == ONLY_RDMA)
 		return max(progress->deadline - now(), (double)BOOT_WAIT);
 	return BOOT_WAIT;
 }
 
-/* Returns false, with the cause, if DNS may yet answer. */
-static bool find_server(struct request *request, struct objection *why)
+/* Takes a name's addresses in turn. Returns false, with the cause, if DNS may yet answer. */
+static bool find_server(struct request *request, size_t turn, struct objection *why)
 {
 	static struct ports found;
 	int error;
 
-	if (request->server.server.any.sa_family)
+	if (!*request->server.name)
 		return true;
-	error = ports_look_up(&found, request);
-	if (error && (error != EAI_AGAIN || request->fake))
-		die(MNT_EX_FAIL, "%s has no address: %s", request->server.name, gai_strerror(error));
-	if (error)
-		return object(why, "%s has no address: %s", request->server.name, gai_strerror(error));
-	request->server.server = *found.all;
-	return true;
+	error = found.count ? 0 : ports_look_up(&found, request);
+	if (!error) {
+		request->server.server = found.all[turn % found.count];
+		return true;
+	}
+	object(why, "%s has no address: %s", request->server.name, gai_strerror(error));
+	if (error == EAI_AGAIN && !request->fake)
+		return false;
+	tell(request, LOG_ERR, "%s", why->text);
+	exit(MNT_EX_FAIL);
 }
 
 static void note_silence(struct progress *progress)
 {
-	struct request *request = progress->request;
+	const struct request *request = progress->request;
 
-	if (!progress->was_silent)
+	if (!progress->silences++)
 		tell(request, LOG_NOTICE, "waiting%s for the server: %s",
 		     request->background ? " in the background" : "", progress->why.text);
-	progress->was_silent = true;
+}
+
+static void pause_after(struct request *request, int round)
+{
 	if (request->background && daemon(0, 0))
 		die(MNT_EX_SYSERR, "cannot go on in the background: %m");
 	request->background = false;
+	sleep(min(1 + round / 30, LONGEST_PAUSE));
 }
 
 /* Tries until RDMA works or has had its time. Sets @over_tcp if the server answers there. */
@@ -206,7 +212,7 @@ static enum outcome await_rdma(struct progress *progress, bool *over_tcp)
 	double give_up = progress->deadline;
 
 	for (int round = 0;; round++) {
-		bool found = find_server(request, &progress->why), blind = false;
+		bool found = find_server(request, progress->silences, &progress->why), blind = false;
 		union address tcp = address_with_port(&request->server.server, TCP_PORT);
 		enum outcome outcome = UNREACHED;
 
@@ -232,7 +238,7 @@ static enum outcome await_rdma(struct progress *progress, bool *over_tcp)
 			return UNREACHED;
 		if (!*over_tcp)
 			note_silence(progress);
-		sleep(min(1 + round / 30, LONGEST_PAUSE));
+		pause_after(request, round);
 	}
 }
 
@@ -260,16 +266,33 @@ static int take_back(const struct progress *progress, const struct mounted *moun
 	return MNT_EX_FAIL;
 }
 
+/*
+ * Once more, as mount.nfs may have taken another address of the name, and another mount's clean-up
+ * may have come between the rules and their use.
+ */
+static void settle_paths(struct request *request, const struct mounted *mounted)
+{
+	struct objection objection;
+	union address address;
+
+	if (rule_parse_address(&address, mounted->address.text, &objection) &&
+	    !same_host(&address, &request->server.server)) {
+		kernel_drop_paths(request);
+		request->server.server = address;
+	}
+	pairs_plan(&plan, request, true);
+	kernel_add_paths(request, &plan, true);
+}
+
 /* After a mount that was to be over RDMA, unless @why says what was against that. */
 static int conclude(const struct progress *progress, const char *why)
 {
-	const struct request *request = progress->request;
+	struct request *request = progress->request;
 	struct mounted mounted = table_find(request);
 
-	/* Again, as another mount's clean-up may have come between the rules and their use. */
-	if (mounted.over_rdma)
-		kernel_add_paths(request, &plan, true);
-	else
+	if (mounted.over_rdma && progress->planned)
+		settle_paths(request, &mounted);
+	else if (!mounted.over_rdma)
 		kernel_drop_paths(request);
 
 	if (!mounted.id) {
@@ -309,8 +332,10 @@ static int mount_as_asked(const struct progress *progress)
 	status = run_mount_nfs(request, own.text, 0, &said);
 	if (status)
 		tell(request, LOG_ERR, "%s", said.text);
-	else if (!request->background)
+	else if (table_find(request).id != progress->before.id || !request->background)
 		return conclude(progress, "the options ask");
+	else
+		tell(request, LOG_NOTICE, MOUNT_NFS " waits in the background");
 	return status;
 }
 
@@ -339,8 +364,8 @@ static int pretend(struct request *request)
 
 	if (request->transport == NOT_RDMA || !names_ports(request))
 		return MNT_EX_SUCCESS;
-	find_server(request, &why);
-	pairs_plan(&plan, request);
+	find_server(request, 0, &why);
+	pairs_plan(&plan, request, false);
 	for (size_t i = 0; request->verbose && i < plan.count; i++)
 		rule_print(stdout, &plan.all[i]);
 	return MNT_EX_SUCCESS;

@@ -43,7 +43,7 @@ struct mounted {
 	int id;				/* zero if there is none */
 	bool same_source;
 	bool over_rdma;
-	struct label netid, version;
+	struct label netid, version, address;
 	char sharer[256];		/* an earlier NFSv4 mount whose connection it may have taken */
 };
 
@@ -59,7 +59,7 @@ int mount_again(const struct request *request);
 void options_parse(struct request *request, char *options);
 
 /* pairs.c */
-void pairs_plan(struct rules *plan, struct request *request);
+void pairs_plan(struct rules *plan, struct request *request, bool quietly);
 
 /* ports.c */
 void ports_parse(struct request *request, const char *name, char *list);

@@ -40,10 +40,10 @@ static union address address_of(const struct sockaddr *raw)
 }
 
 /* One line serves hosts that differ, so an interface that this one lacks is no error. */
-static void add_interfaces(struct request *request, const struct ifaddrs *host)
+static void add_interfaces(struct ports *local, int family, const struct request *request,
+			   const struct ifaddrs *host, bool quietly)
 {
-	int family = request->remote.all->any.sa_family;
-	char *names = request->interfaces;
+	char *names = request->interfaces ? strdupa(request->interfaces) : NULL;
 
 	for (const char *name; (name = strsep(&names, ","));) {
 		const struct ifaddrs *each;
@@ -58,8 +58,8 @@ static void add_interfaces(struct request *request, const struct ifaddrs *host)
 				break;
 		}
 		if (each)
-			ports_add(&request->local, &address);
-		else
+			ports_add(local, &address);
+		else if (!quietly)
 			tell(request, LOG_WARNING, "leaving out %s of localports=, which has no address here",
 			     name);
 	}
@@ -141,35 +141,42 @@ static bool is_mounted_path(const struct rule *path)
 		(route_find(&route, &path->peer) && same_host(&route.source, &path->source)));
 }
 
-/* Once for a request, whose server has its address. */
-void pairs_plan(struct rules *plan, struct request *request)
+/* For a request whose server has its address. Plans afresh, as interfaces may get theirs late. */
+void pairs_plan(struct rules *plan, struct request *request, bool quietly)
 {
-	struct ports *remote = &request->remote, *local = &request->local;
 	struct rule path = request->server;
+	static struct ports remote, local;
 	u32 uses[MAX_PORTS] = {};
 	struct objection objection;
 	struct ifaddrs *host = NULL;
 	size_t count, first;
 
-	if (request->remote_by_dns && *request->server.name)
+	if (request->remote_by_dns && *request->server.name && !request->remote.count)
 		gather_from_dns(request);
-	if (!remote->count)
-		ports_add(remote, &request->server.server);
+	remote = request->remote;
+	local = request->local;
+	/* Nobody has vouched that the name's other addresses are this same server. */
+	if (!remote.count) {
+		ports_add(&remote, &path.server);
+		*path.name = 0;
+	}
 	if (getifaddrs(&host))
 		host = NULL;
-	add_interfaces(request, host);
+	add_interfaces(&local, remote.all->any.sa_family, request, host, quietly);
 
-	count = max(remote->count, local->count);
-	first = remote->count > NFSRDMA_MAX_PATHS ? first_of_this_host(remote->count) : 0;
+	count = max(remote.count, local.count);
+	first = remote.count > NFSRDMA_MAX_PATHS ? first_of_this_host(remote.count) : 0;
 	path.of_mount = true;
+	plan->count = 0;
 	for (size_t i = 0; i < count; i++) {
-		path.peer = remote->all[(first + i) % remote->count];
-		path.source = choose_source(local, uses, &path.peer, host);
-		if (!is_mounted_path(&path) && !rules_add(plan, &path, &objection)) {
+		path.peer = remote.all[(first + i) % remote.count];
+		path.source = choose_source(&local, uses, &path.peer, host);
+		if (is_mounted_path(&path) || rules_add(plan, &path, &objection))
+			continue;
+		if (!quietly)
 			tell(request, LOG_NOTICE, "using some of the %zu ports, as %s", count,
 			     objection.text);
-			break;
-		}
+		break;
 	}
 	if (host)
 		freeifaddrs(host);

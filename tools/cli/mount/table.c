@@ -44,6 +44,7 @@ struct mounted table_find(const struct request *request)
 		mounted.same_source = mnt_fs_streq_srcpath(fs, request->source);
 		mounted.netid = option_of(fs, "proto");
 		mounted.version = option_of(fs, "vers");
+		mounted.address = option_of(fs, "addr");
 		mounted.over_rdma = !strncmp(mounted.netid.text, "rdma", 4);
 		find_sharer(&mounted, table, fs);
 	}
