@@ -18,11 +18,19 @@ UNROUTED=198.51.100.1
 SHORT=(--timeout "$(by_speed 10 2)")
 DATE='[0-9-]{10} [0-9:]{8}'
 
+# Those of earlier tests stay in that list.
+listed_mounts() {
+	on_server sed -n "\|$EXPORT:0x0*[1-9a-f]|p" /var/lib/nfs/rmtab
+}
+
 an_export() {
+	local before
+
+	before=$(listed_mounts)
 	is_healthy client "$NFSRDMA_SERVER:$EXPORT/"
 	finds ok ok "NFSv3 can mount $EXPORT:"
 	finds ok ok "NFSv4 can mount $EXPORT:"
-	assert_fails on_server grep -q "$EXPORT:0x0*[1-9]" /var/lib/nfs/rmtab
+	assert_eq "the mounts that mountd lists" "$(listed_mounts)" "$before"
 	examine client "$NFSRDMA_SERVER:/var/tmp"
 	diagnoses not_exported "NFSv3 cannot mount /var/tmp: it is not exported to" "exportfs -v"
 	diagnoses not_exported "NFSv4 cannot mount /var/tmp" "exportfs -v"

@@ -152,7 +152,7 @@ dropped_connection() {
 	force_disconnect
 	verify_ends 1
 	says FAIL connection "was lost"
-	assert_match "the report" "$REPORT" "client of [^ ]+, closed"
+	assert_match "the report" "$REPORT" "with server [^ ]+: closed"
 	leaves_only
 }
 

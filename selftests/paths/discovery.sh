@@ -159,7 +159,7 @@ tools_show_a_lost_rail() {
 	paths_carry_data "${SERVERS[@]}"
 	signal_job load STOP
 	shows "${SERVERS[1]} +${CLIENTS[1]} +${NFSRDMA_PROVIDER}1 +up +discovered" path
-	shows "${NFSRDMA_PROVIDER}1 +data" top --count 1 --interval 0.1
+	shows "${NFSRDMA_PROVIDER}1 +data" top --verbose --count 1 --interval 0.1
 	shows "ok +paths +$NFSRDMA_SERVER has ${#SERVERS[@]} paths" doctor
 	assert_match "the server's status" "$(on_server nfsrdma status --verbose)" "client +$NFSRDMA_CLIENT, to nfsd"
 	signal_job load CONT

@@ -133,19 +133,38 @@ static struct handshake ask(struct rdma_cm_id *id, const struct handshake *reque
 		printf("refused %u\n", memcmp(answer.offer, "nfsr", 4) ? 0 : answer.offer[7]);
 		exit(0);
 	}
-	rdma_disconnect(id);
 	return answer;
+}
+
+/* A server forgets a group whose only connection ends before it has seen that established. */
+static void call_null(struct rdma_cm_id *id)
+{
+	/* The RPC-over-RDMA header, then a Call to procedure 0 of NFSv3. */
+	static uint32_t words[2][256] = { { 1, 1, 1, 0, 0, 0, 0, 1, 0, 2, 100003, 3 } };
+	struct ibv_mr *mr = rdma_reg_msgs(id, words, sizeof(words));
+	struct ibv_wc completion;
+	const int length = 17;
+
+	for (int i = 0; i < length; i++)
+		words[0][i] = htonl(words[0][i]);
+	if (!mr || rdma_post_recv(id, NULL, words[1], sizeof(words[1]), mr) ||
+	    rdma_post_send(id, NULL, words[0], length * sizeof(**words), mr, 0) ||
+	    rdma_get_recv_comp(id, &completion) != 1 || completion.status)
+		errx(EXIT_IO_ERROR, "a NULL Call gets no Reply");
 }
 
 static void found(const char *server)
 {
+	struct rdma_cm_id *id = open_end(server, 0);
 	struct handshake request = blank, answer;
 
 	request.type = FOUND;
 	request.serial = htonl(1);
-	answer = ask(open_end(server, 0), &request);
+	answer = ask(id, &request);
 	if (memcmp(answer.magic, "nfsg\1", 5) || answer.type != FOUNDED)
 		errx(EXIT_WRONG_DATA, "the server gave no group");
+	call_null(id);
+	rdma_disconnect(id);
 	for (size_t i = 0; i < 24; i++)
 		printf("%02x", i < 8 ? answer.id[i] : answer.secret_or_proof[i - 8]);
 	putchar('\n');
@@ -168,6 +187,7 @@ static void join(const char *server, const char *group, const char *serial, cons
 	memcpy(request.id, key, sizeof(request.id));
 	prove(&request, key + 8, client, claimed);
 	answer = ask(id, &request);
+	rdma_disconnect(id);
 
 	request.type = ADMITTED;
 	prove(&request, key + 8, client, claimed);
