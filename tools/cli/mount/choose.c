@@ -330,10 +330,10 @@ static int mount_as_asked(const struct progress *progress)
 	if (names_ports(request))
 		tell(request, LOG_WARNING, "remoteports= and localports= are only for RDMA");
 	status = run_mount_nfs(request, own.text, 0, &said);
+	if (!status && (!request->background || table_find(request).id != progress->before.id))
+		return conclude(progress, "the options ask");
 	if (status)
 		tell(request, LOG_ERR, "%s", said.text);
-	else if (table_find(request).id != progress->before.id || !request->background)
-		return conclude(progress, "the options ask");
 	else
 		tell(request, LOG_NOTICE, MOUNT_NFS " waits in the background");
 	return status;
