@@ -169,7 +169,7 @@ tools_show_a_lost_rail() {
 	patiently rail_is 1 down
 	signal_job load STOP
 	says_why client "is silent, while another one answers" "${SERVERS[1]}"
-	shows "1 of 2 paths down, no redundancy left.* down since " status
+	shows "degraded .* since .*: 1 of 2 paths down, no redundancy left" status
 	shows "1 path down" top --count 1 --interval 0.1
 	shows "$down 1" metrics
 	shows "\"reason\": \"no_redundancy\"" doctor --json
