@@ -76,9 +76,12 @@ tshark_decodes_them() {
 	decoded "NFS WRITE reply" 'procedure == 7 && is_reply == 1'
 }
 
+# Not mountd's packets, which tshark may take for what their random port usually carries.
 nothing_is_malformed() {
+	local filter="(infiniband || tcp.port == $PORT) && (_ws.malformed || rpcordma.msg_type == 4)"
+
 	assert_eq "the list of malformed packets and RDMA_ERRORs" \
-		"$(capture_fields '_ws.malformed || rpcordma.msg_type == 4' frame.number _ws.col.Info)" ""
+		"$(capture_fields "$filter" frame.number _ws.col.Info)" ""
 }
 
 serve tmpfs

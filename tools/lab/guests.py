@@ -234,7 +234,9 @@ class Guests:
                 self._capturing = False
             case ["capture-fields", display_filter, *fields]:
                 apt.install_host_tools("test")
-                return run("tshark", "-2n", "-r", self.folder / "capture.pcap", "-Tfields",
+                # Or it would decode by the client's reserved port, which is random.
+                return run("tshark", "-2n", "-o", "tcp.try_heuristic_first:TRUE",
+                           "-r", self.folder / "capture.pcap", "-Tfields",
                            "-Y", display_filter, *(f"-e{field}" for field in fields))
             case _:
                 raise LabError(f"the lab cannot do '{shlex.join(request)}' now")
