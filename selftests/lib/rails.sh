@@ -57,11 +57,17 @@ host_break() {
 }
 
 # Soft-RoCE can connect no more once its interface has refused a packet of a handshake.
+# In Linux 6.1 its management queue pair then still claims to be ready.
+host_may_be_deaf() {
+	[[ $NFSRDMA_PROVIDER/$(uname -r) == rxe/6.1.* ||
+		$(rdma resource show qp link "$1/1" type GSI) == *"state ERR"* ]]
+}
+
 host_revive_rail() {
 	local device=$NFSRDMA_PROVIDER$1
 
 	if [[ -e /sys/class/infiniband/$device ]]; then
-		[[ $(rdma resource show qp link "$device/1" type GSI) == *"state ERR"* ]] || return 0
+		host_may_be_deaf "$device" || return 0
 		rdma link delete "$device"
 	fi
 	rdma link add "$device" type "$NFSRDMA_PROVIDER" netdev "${NETDEVS[$1]}"
