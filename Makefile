@@ -181,8 +181,9 @@ test-packages: ## Lint both kinds of packages, then install them and a clone in 
 SOAK_SECONDS ?= 1800
 SEED ?= $(shell date +%s)
 
+# Each fault strikes at least once, which takes 20 minutes under emulation.
 soak: ## Run the chaos test on the debug kernel for SOAK_SECONDS, with SEED
-	@$(LAB) test -c debug --rails 2 --full -t $$(($(SOAK_SECONDS) + 900)) \
+	@$(LAB) test -c debug --rails 2 --full -t $$(($(SOAK_SECONDS) + 1800)) -e NFSRDMA_CHAOS_ROUNDS=1 \
 		-e NFSRDMA_CHAOS_SECONDS=$(SOAK_SECONDS) -e NFSRDMA_SEED=$(SEED) chaos
 
 endurance: ## Run 500 forced disconnects, 1,000 mounts, 256 connections and 200 rail failures

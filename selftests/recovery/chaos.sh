@@ -308,13 +308,19 @@ await_recovery() {
 	patiently has_recovered "$(epoch_ms)"
 }
 
+# goes_on ROUND START
+goes_on() {
+	(($1 < NFSRDMA_CHAOS_ROUNDS || SECONDS - $2 < NFSRDMA_CHAOS_SECONDS))
+}
+
 strike_at_random() {
 	local start=$SECONDS round=0 fault
 
-	while ((round < NFSRDMA_CHAOS_ROUNDS || SECONDS - start < NFSRDMA_CHAOS_SECONDS)); do
+	while goes_on "$round" "$start"; do
 		RANDOM=$((NFSRDMA_SEED + round))
 		shuffle
 		for fault in "${DECK[@]}"; do
+			goes_on "$round" "$start" || break
 			note "seed $((NFSRDMA_SEED + round)), at $((SECONDS - start)) s: $fault"
 			echo "<6>selftest: fault: $fault" >/dev/kmsg
 			strike "$fault" "$RANDOM"
