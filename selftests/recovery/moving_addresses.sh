@@ -153,6 +153,8 @@ follows_the_only_address() {
 	answers server
 	host_float add "$ONLY/24"
 	wait_until 30 is_answered_by client
+	# Each READ may have fallen to the first transport.
+	wait_until 30 rail_is_unused 1
 }
 
 # The new server forms no group, and so cannot vouch for any path itself.
