@@ -40,6 +40,32 @@ over_ipv6() {
 	stop_io load
 }
 
+host_enter_vrf() {
+	modprobe vrf
+	ip link add storage up type vrf table 10
+	# Soft-iWARP's sockets belong to no VRF.
+	echo 1 >/proc/sys/net/ipv4/tcp_l3mdev_accept
+	ip link set "${NETDEVS[1]}" master storage
+}
+
+host_leave_vrf() {
+	ip link delete storage
+	echo 0 >/proc/sys/net/ipv4/tcp_l3mdev_accept
+}
+
+# Outside its VRF, the mounted address would seem to have floated away.
+address_in_a_vrf() {
+	[[ $NFSRDMA_SERVER6 && $NFSRDMA_LAB ]] || skip "needs the lab's IPv6 addresses"
+	exportfs_for "[2001:db8:1::2]"
+	defer on_server host_leave_vrf
+	on_server host_enter_vrf
+	mount_afresh vers=4.2,proto=rdma6 "$MNT" "[2001:db8:1::1]:$EXPORT"
+	start_bulk load
+	paths_carry_data 2001:db8:1::1 "$NFSRDMA_SERVER6"
+	stop_io load
+	assert_steady
+}
+
 exportfs_for() {
 	defer on_server exportfs -u "$1:$EXPORT"
 	on_server exportfs -o rw,no_root_squash,no_subtree_check,fsid=77 "$1:$EXPORT"
@@ -195,6 +221,10 @@ add_case "the tools and the log show a lost rail" tools_show_a_lost_rail
 add_case "the transports of nconnect start on different rails" siblings_start_apart
 add_case "ports in one subnet pair up" ports_of_one_subnet_pair_up
 add_case "IPv6" over_ipv6
+# Soft-RoCE drops all that comes through a VRF.
+if [[ $NFSRDMA_PROVIDER != rxe ]]; then
+	add_case "a server's address in a VRF keeps its group" address_in_a_vrf
+fi
 add_case "a restarted server is joined afresh, from the first address" server_restarts
 for failure in $(by_effort server:address "server:address client:address server:device client:device"); do
 	add_case "a rail that comes later is found: $failure" rail_comes_later "$failure"
