@@ -126,8 +126,8 @@ upgrade() {
 	changes_nothing 0 "loaded already"
 }
 
-# It holds the lock that a switch has while it unloads.
-mount_waits_for_the_unloading() {
+# These two hold the lock that a switch has while it unloads.
+modprobe_waits_for_the_unloading() {
 	local loader
 
 	start_afresh
@@ -139,6 +139,24 @@ mount_waits_for_the_unloading() {
 	end_holder "$HOLDER"
 	wait "$loader"
 	assert_eq "what is loaded" "$(loaded_names)" "xprtrdma svcrdma nfsrdma_core"
+}
+
+mount_waits_for_the_unloading() {
+	local mounter
+
+	start_afresh
+	start_nfsd
+	rmmod xprtrdma 2>/dev/null || true
+	assert_eq "what is loaded" "$(loaded_names)" "svcrdma nfsrdma_core"
+	defer unmount_nfs
+	hold flock --no-fork /run/nfsrdma-unload.lock
+	try_mount vers=3 &
+	mounter=$!
+	wait_until 60 grep -q -- '-> FLOCK' /proc/locks
+	assert_eq "what is loaded meanwhile" "$(loaded_names)" "svcrdma nfsrdma_core"
+	end_holder "$HOLDER"
+	wait "$mounter"
+	assert_match "the mount" "$(grep " $MNT " /proc/self/mounts)" proto=rdma
 }
 
 hidden_mounts_then_stock() {
@@ -214,7 +232,8 @@ if two_hosts || ! client_is_ours; then skip "needs one host that serves itself, 
 export_fs tmpfs
 add_case "stock stays while a mount and nfsd use it, then gives way" busy_stock_then_ours
 add_case "an upgrade unloads all of the older build or none" upgrade
-add_case "modprobe waits while a switch unloads" mount_waits_for_the_unloading
+add_case "modprobe waits while a switch unloads" modprobe_waits_for_the_unloading
+add_case "a mount waits too, and then succeeds" mount_waits_for_the_unloading
 add_case "the way back to stock names a mount in another namespace" hidden_mounts_then_stock
 add_case "a lazily unmounted mount is named by its server" lazy_unmount
 add_case "another module in the way is named" other_module
