@@ -146,7 +146,6 @@ mount_waits_for_the_unloading() {
 
 	start_afresh
 	start_nfsd
-	rmmod xprtrdma 2>/dev/null || true
 	assert_eq "what is loaded" "$(loaded_names)" "svcrdma nfsrdma_core"
 	defer unmount_nfs
 	hold flock --no-fork /run/nfsrdma-unload.lock
