@@ -60,8 +60,7 @@ void pages_mend_read(struct svc_rqst *rqstp, u32 offset, u32 length)
 	u32 start, part;
 	struct page **page;
 
-	if (offset <= res->head[0].iov_len ||
-	    rqstp->rq_next_page != rqstp->rq_res_stream.page_ptr + 2)
+	if (offset <= res->head[0].iov_len)
 		return;
 	offset -= res->head[0].iov_len;
 	page = res->pages + (offset >> PAGE_SHIFT);
@@ -86,6 +85,15 @@ static u32 used_slots(const struct svc_rqst *rqstp)
 	if (res->page_len)
 		end = max(end, res->pages + PFN_UP(res->page_base + res->page_len));
 	return end - rqstp->rq_respages;
+}
+
+/* Whether a transfer can hold each page that the Reply's bytes lie in. */
+bool pages_fit_transfer(const struct svc_rqst *rqstp)
+{
+	const struct xdr_buf *res = &rqstp->rq_res;
+
+	return !res->page_len || res->pages + PFN_UP(res->page_base + res->page_len) <=
+				 rqstp->rq_respages + MAX_REPLY_PAGES;
 }
 
 static void clean(struct page *page)

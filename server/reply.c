@@ -186,6 +186,9 @@ static int send(struct reply *reply, struct svc_rqst *rqstp)
 	struct call *call = reply->call;
 	struct nfsrdma_message *message;
 
+	if (!fault && !pages_fit_transfer(rqstp))
+		fault = NFSRDMA_FAULT_REPLY_ROOM;
+
 	/* Nothing reads the arguments any more, and their buffer can back this Reply's grant. */
 	nfsrdma_recv_put(reply->conn, call->recv);
 	call->recv = NULL;

@@ -20,8 +20,11 @@
 /* A failed allocation costs the connection, and the server can wait for reclaim. */
 #define SERVER_GFP		(GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
-/* A thread's reply pages: the message, a page for its head, and one that splicing wastes. */
-#define MAX_REPLY_PAGES		(NFSRDMA_MAX_PAGES + 2)
+/*
+ * The pages of the longest Reply that can be sent: its chunks, its inline part, a page for its
+ * head, and one that splicing wastes. With a large max_block_size, nfsd can encode a longer one.
+ */
+#define MAX_REPLY_PAGES		(NFSRDMA_MAX_PAGES + (u32)PFN_UP(NFSRDMA_INLINE_MAX) + 2)
 
 /* A whole payload in one folio takes one SGE, and no registration. */
 #define MAX_STORE_ORDER		(const_ilog2(NFSRDMA_MAX_PAYLOAD) - PAGE_SHIFT)
@@ -428,6 +431,7 @@ void arguments_describe(struct call *call, struct xdr_buf *args, struct page **a
 void pages_reset(struct svc_rqst *rqstp);
 void pages_save(struct call *call, struct svc_rqst *rqstp);
 void pages_mend_read(struct svc_rqst *rqstp, u32 offset, u32 length);
+bool pages_fit_transfer(const struct svc_rqst *rqstp);
 void pages_settle(struct svc_rqst *rqstp, struct transfer *transfer);
 void pages_forget(struct call *call);
 

@@ -25,7 +25,12 @@ host_zeroes_new_pages() {
 	dmesg | grep -q "mem auto-init: .*heap alloc:on"
 }
 
-add_suite legal-calls "$PORT"
+# Up to Linux 6.12, nfsd encodes no Reply of much more than 1 MiB.
+if (($(on_server cat /proc/fs/nfsd/max_block_size) > 1048576)); then
+	add_suite legal-calls "$PORT"
+else
+	add_suite legal-calls "$PORT" write-chunks-over-1m
+fi
 add_case "a WRITE with much after its chunk needs no contiguous memory" \
 	long_trailer_needs_no_large_pages
 if on_server host_zeroes_new_pages; then add_suite old-pages "$PORT"; fi

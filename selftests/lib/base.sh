@@ -26,6 +26,8 @@ source "$HERE/../kselftest/ktap_helpers.sh"
 : "${NFSRDMA_CLIENT_MODULES:=ours}" "${NFSRDMA_SERVER_MODULES:=ours}"
 : "${NFSRDMA_RAILS:=}" "${NFSRDMA_NETDEV:=}" "${NFSRDMA_PROVIDER:=}"
 : "${NFSRDMA_UNLOAD_SECONDS:=30}" "${NFSRDMA_CASES:=.}"
+# nfsd's default on a host with 8 GiB of memory.  Linux 6.12 and older lower it to 1 MiB.
+: "${NFSRDMA_BLOCK_SIZE:=4194304}"
 
 # The globals that a function keeps when on_server runs it.  Tests may add more.
 SHARED_VARIABLES=(HERE "${!NFSRDMA_@}")

@@ -44,12 +44,13 @@ report_peer_case() {
 	fi
 }
 
-# add_suite SUITE PORT|MOUNTPOINT: one run of the peer, and a case for each of its own.
+# add_suite SUITE PORT|MOUNTPOINT [CASE]: one run of the peer, and a case for each of its own,
+# except the one named.
 add_suite() {
 	local suite name known='' cases=()
 
 	while read -r suite name; do
-		[[ $suite == "$1" ]] || continue
+		[[ $suite == "$1" && $name != "${3:-}" ]] || continue
 		known=yes
 		[[ ! "$suite $name" =~ $NFSRDMA_CASES ]] || cases+=("$name")
 	done <<<"$(conformance-peer list)"

@@ -96,7 +96,8 @@ host_start_nfsd_without_rdma() {
 	host_daemon rpc.mountd
 	host_daemon nfsdcld --pipefsdir "$pipefs" --storagedir "$SERVER_STATE/clients"
 	# The default follows the size of memory, and in a guest allows no 1 MiB RPC.
-	[[ $(</proc/fs/nfsd/threads) != 0 ]] || echo 1048576 >/proc/fs/nfsd/max_block_size
+	[[ $(</proc/fs/nfsd/threads) != 0 ]] ||
+		echo "$NFSRDMA_BLOCK_SIZE" >/proc/fs/nfsd/max_block_size
 	rpc.nfsd -G "$NFSD_LEASE" -L "$NFSD_LEASE" "$NFSD_THREADS"
 }
 

@@ -160,6 +160,11 @@ static const struct legal_call cases[] = {
 	  { .writes = 3, .write = { { 2, 9003 }, { 0, 0 }, { 3, 9003 } } } },
 	{ "write-chunks-end-of-file", V4({ READ_AT_END, 100 }, { READ, 5001 }),
 	  { .writes = 2, .write = { { 1, 5001 }, { 2, 5001 } } } },
+	{ "write-chunks-second-is-short", V4({ READ, 1001 }, { READ_NEAR_END, 16 * KIB }),
+	  { .writes = 2, .write = { { 1, 1001 }, { 2, 16 * KIB } } } },
+	/* The chunks hold 1 MiB and 8 KiB between them, as the second READ meets the file's end. */
+	{ "write-chunks-over-1m", V4({ READ, 8900 }, { READ, MIB }, { READ, 9190 }),
+	  { .writes = 3, .write = { { 0, 0 }, { 4, MIB }, { 1, 9190 } } }, &offer_large },
 	{ "write-chunks-fewer-than-results", V4({ READ, 5001 }, { READ, 1001 }),
 	  { WRITE_CHUNK(1, 5001) } },
 	{ "write-chunks-more-than-results", V4({ READ, 5001 }, { READ_FAILING, 100 }),

@@ -231,6 +231,8 @@ static struct handle file_for(const struct step *step)
 /* Different for each step, so that results in the wrong order show. */
 static uint64_t read_offset(const struct step *step, unsigned int index)
 {
+	if (step->operation == READ_NEAR_END)
+		return DATA_SIZE - LAST_BYTES;
 	return step->operation == READ_AT_END ? DATA_SIZE : 1001 * index;
 }
 
@@ -367,7 +369,7 @@ void fill_results(const struct request *request, struct message *reply)
 		const struct item *item = &reply->item[found];
 		size_t offset = 0, length = LINK_SIZE;
 
-		if (step->operation == READ || step->operation == READ_AT_END) {
+		if (step->operation >= READ && step->operation <= READ_AT_END) {
 			offset = read_offset(step, i);
 			length = MIN(step->size, DATA_SIZE - offset);
 		} else if (step->operation != READLINK) {

@@ -42,13 +42,16 @@ struct compound {
 
 /* The fixture: "data" and the target of "link" hold pattern(0, ...); "list" is a directory. */
 #define DATA_SIZE	(MIB + 3)
+/* What a READ_NEAR_END finds before the end of the file. */
+#define LAST_BYTES	100
 #define LINK_SIZE	3001
 #define LIST_ENTRIES	40
 #define LIST_NAME_SIZE	200
 
 struct step {
 	enum {
-		END, READ, READ_AT_END, READ_FAILING, READ_BACK, READLINK, READDIR, WRITE, SYMLINK,
+		END, READ, READ_NEAR_END, READ_AT_END, READ_FAILING, READ_BACK, READLINK, READDIR,
+		WRITE, SYMLINK,
 	} operation;
 	uint32_t size;
 };
