@@ -60,6 +60,34 @@ unsilence() {
 	done
 }
 
+# filter_ingress client|server: lets that end drop what it receives, until this scope ends.  Call it
+# while the link is quiet, as for netem.
+filter_ingress() {
+	"on_$1" modprobe -qa sch_ingress cls_u32 act_gact || skip "needs the u32 classifier"
+	"on_$1" tc qdisc add dev "$NFSRDMA_NETDEV" ingress
+	defer "on_$1" tc qdisc delete dev "$NFSRDMA_NETDEV" ingress
+}
+
+# ignore_acks: until heed_acks, the server's device gets no acknowledgement from the client's, and
+# so repeats its oldest packets for ever.  Everything else passes.  If the server were silenced
+# instead, the client's Soft-RoCE would soon repeat a registration, and so end the connection.
+# It needs "filter_ingress server".
+ignore_acks() {
+	defer heed_acks
+	# RoCE's opcode follows the IPv4 and UDP headers.
+	on_server tc filter add dev "$NFSRDMA_NETDEV" ingress protocol ip u32 \
+		match ip dport 4791 0xffff match u8 0x11 0xff at 28 action drop
+}
+
+heed_acks() {
+	on_server tc filter delete dev "$NFSRDMA_NETDEV" ingress
+}
+
+# hold_connections: no end that is ours gives up on a silent peer, until this scope ends.
+hold_connections() {
+	set_peer_timeouts 3600
+}
+
 # hide_server: as if no host had its address.
 hide_server() {
 	silence server

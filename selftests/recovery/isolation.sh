@@ -69,45 +69,41 @@ has_sent() {
 	(($(xprt_stat sends) >= $1))
 }
 
-# The server's packets are lost first, so that it is left holding every READ.
-vanish_amid_reads() {
-	local sends=$1
+# No Reply is acknowledged, so the server is left holding every READ.  Soft-iWARP has no such
+# packets, but its TCP waits for as long as the server is silent.
+start_unanswered_reads() {
+	local sends
 
-	mark_logs
-	silence server
+	sends=$(xprt_stat sends)
+	if notices_silence; then ignore_acks; else silence server; fi
 	start_job reader "${READ_FILE[@]}" bs=$((64 * READ_SIZE))
-	wait_until $((QUICK_TIMEOUT + 2)) has_sent $((sends + 32))
-	silence client
+	patiently has_sent $((sends + 32))
 }
 
-# A client whose device gave up before it was silenced has said goodbye.
-vanished_in_time() {
-	[[ $(rdma resource show qp type RC) == *"state RTS"* ]]
+answer_reads() {
+	heed_acks
+	unsilence client server
+	job_succeeds reader
 }
 
 vanishing_client() {
-	local since sends tries
+	local since sends
 
 	hasten_timeouts "$QUICK_TIMEOUT"
 	defer on_server host_stop_bystanders
 	on_server host_mount_bystanders
 	mount_for_reads
 	on_server host_start_bystanders
-	for ((tries = 4; tries > 0; tries--)); do
-		since=$(on_server epoch_ms)
-		sends=$(xprt_stat sends)
-		vanish_amid_reads "$sends"
-		if ((tries == 1)) || vanished_in_time; then break; fi
-		note "the client gave up too soon, so once more"
-		unsilence client server
-		job_succeeds reader
-	done
+	since=$(on_server epoch_ms)
+	sends=$(xprt_stat sends)
+	mark_logs
+	start_unanswered_reads
+	silence client
 	figure "READs in flight when the client vanishes" $(($(xprt_stat sends) - sends))
 	sleep "$(by_effort $((QUICK_TIMEOUT - 1)) 12)"
 	on_server host_judge_bystanders "$since"
 	if notices_silence; then says_why server "did not answer"; fi
-	unsilence client server
-	job_succeeds reader
+	answer_reads
 }
 
 # A greedy client
@@ -122,20 +118,24 @@ host_nfsd_cpu_ms() {
 	echo $((total / 1000000))
 }
 
-host_send_queue_is_full() {
-	(($(status_sum send_queue_stalls conn role=server) > 0))
+host_send_queue_stalls() {
+	status_sum send_queue_stalls conn role=server
+}
+
+host_has_stalled_since() {
+	(($(host_send_queue_stalls) > $1))
 }
 
 host_nfsd_is_idle() {
 	! pgrep --exact --runstates D,R nfsd >/dev/null
 }
 
-# A thread that waited for room would be blocked, or would spin.
+# host_nfsd_leaves_full_queue STALLS: a thread that waited for room would be blocked, or would spin.
 host_nfsd_leaves_full_queue() {
 	local before
 
-	wait_until 5 host_send_queue_is_full
-	wait_until 5 host_nfsd_is_idle
+	patiently host_has_stalled_since "$1"
+	patiently host_nfsd_is_idle
 	before=$(host_nfsd_cpu_ms)
 	sleep 0.5
 	figure "processor time of nfsd in the next 500 ms" $(($(host_nfsd_cpu_ms) - before)) 250
@@ -143,14 +143,23 @@ host_nfsd_leaves_full_queue() {
 		"$(status_sum in_flight conn role=server)" -gt 0
 }
 
-# No Reply is acknowledged, so the send queue fills and stays full.
+# The send queue fills, and stays full for as long as the case needs.  How many RDMA Writes the
+# server makes of one segment depends on how recently it has measured the link.  So each READ has
+# enough segments for the queue to fill with one Write each.
 full_send_queue_keeps_no_thread() {
+	local stalls
+
+	hold_connections
+	if client_is_ours; then
+		set_sysctl client rdma_max_mr_pages $((65536 / $(getconf PAGESIZE)))
+		# With a second connection, the congestion window would keep the READs out of the queue.
+		set_sysctl client rdma_multipath 0
+	fi
 	mount_for_reads
-	silence server
-	start_job reader "${READ_FILE[@]}" bs=$((64 * READ_SIZE))
-	on_server host_nfsd_leaves_full_queue
-	unsilence server
-	job_succeeds reader
+	stalls=$(on_server host_send_queue_stalls)
+	start_unanswered_reads
+	on_server host_nfsd_leaves_full_queue "$stalls"
+	answer_reads
 }
 
 # A slow RPC
@@ -185,9 +194,10 @@ slow_rpc_keeps_connection() {
 	figure "connects beside a slow RPC" "$(xprt_stat connects)" 1
 }
 
-# The client cannot tell a slow Call from a lost one.  The READs need not go on meanwhile: after
-# any reconnect, NFSv4.1 waits for all its Calls before it binds the new connection.
+# Without a group, the client cannot tell a slow Call from a lost one.  The READs need not go on
+# meanwhile: after any reconnect, NFSv4.1 waits for all its Calls before it binds the new connection.
 slow_call_is_sent_again() {
+	set_sysctl client rdma_multipath 0
 	set_sysctl client rdma_slow_call_timeout 1
 	mark_logs
 	start_slow_write "$1"
@@ -202,6 +212,7 @@ has_connected() {
 
 # A stock server drops the copy of a Call that is still running.  Each resend waits twice as long.
 resends_slow_down() {
+	set_sysctl client rdma_multipath 0
 	start_slow_write 4.0
 	patiently in_flight_reaches 1
 	mark_logs
@@ -214,6 +225,7 @@ resends_slow_down() {
 	figure "connects after a resend" "$(xprt_stat connects)" 6
 }
 
+filter_ingress server
 serve ext4
 on_server host_fill $((64 * READ_SIZE)) file
 add_case "a client that vanishes amid 64 READs delays no other" vanishing_client

@@ -33,9 +33,8 @@ host_pass_large_frames() {
 }
 
 drop_large_frames() {
-	on_both modprobe -qa sch_ingress cls_u32 act_gact || skip "needs the u32 classifier"
-	on_both tc qdisc add dev "$NFSRDMA_NETDEV" ingress
-	defer on_both tc qdisc delete dev "$NFSRDMA_NETDEV" ingress
+	filter_ingress client
+	filter_ingress server
 	MEND=(on_both host_pass_large_frames)
 	defer "${MEND[@]}"
 	on_both host_drop_large_frames

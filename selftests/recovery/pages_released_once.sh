@@ -39,13 +39,24 @@ vanish() {
 	unsilence client
 }
 
-# A soft mount gives up on a WRITE, and revokes its key while the server reads.
-revoke_keys() {
+# A forced unmount gives up on the WRITEs, and revokes their keys while the server reads.  It
+# then fails, as the file is open.
+revoke_keys() (
+	begin_scope
+	exec 9>"$MNT-forced/forced"
+	trace_events server nfsrdma/nfsrdma_server_read
 	defer host_netem
 	host_netem delay "$(by_speed 1200ms 150ms)"
-	assert_fails dd if=/dev/zero of="$MNT-soft/soft" bs=1M count=20 oflag=direct conv=notrunc \
-		2>/dev/null
-	host_netem
+	start_job writer bash -c "exec dd if=/dev/zero bs=${HELD_MIB}M count=1000 oflag=direct >&9"
+	patiently has_events server length=1048576
+	patiently force_writer_to_fail
+	assert_number "the status of the writer" "$(job_status writer)" -ne 0
+)
+
+# The writer may be between two of its writes.
+force_writer_to_fail() {
+	assert_fails umount --force --no-canonicalize --internal-only "$MNT-forced" 2>/dev/null
+	job_has_ended writer
 }
 
 # nfsd defers the Calls that came inline and drops the others.  The deferred ones
@@ -76,10 +87,14 @@ drop_held_writes() (
 drop_held_reads() (
 	begin_scope
 	exec 9<"$MNT/held"
-	silence server
+	trace_events server nfsrdma/nfsrdma_server_reply
+	ignore_acks
 	start_job reader bash -c "dd of=/dev/null bs=${HELD_MIB}M count=1 iflag=direct <&9"
+	patiently has_events server length=1048576 $((HELD_MIB / 2))
+	silence client
 	patiently server_has_closed
-	unsilence server
+	heed_acks
+	unsilence client
 	job_succeeds reader
 )
 
@@ -98,21 +113,18 @@ survives() {
 
 begin_io() {
 	mount_nfs vers=3,nolock
-	defer unmount_nfs "$MNT-soft"
-	# On a busy machine, the mount itself can time out.
-	patiently try_mount "vers=3,nolock,soft,timeo=$(by_speed 10 1),retrans=0,nosharecache" \
-		"$MNT-soft"
+	mount_nfs vers=3,nolock,nosharecache "$MNT-forced"
 	start_io large "$MNT" --min "$(by_speed 32K 256K)" --max "$(by_speed 128K 1M)" --depth 6
 	while_paused large start_io small "$MNT" --max 16K --depth 8
 }
 
 end_io() {
 	stop_io large small
-	unmount_nfs "$MNT-soft"
+	unmount_nfs "$MNT-forced"
 	unmount_nfs
 	patiently server_has_closed
 	# A page of a file shows as leaked only once the file has gone.
-	on_server rm -f "$EXPORT"/{large,small,soft,held}
+	on_server rm -f "$EXPORT"/{large,small,forced,held}
 }
 
 pages_are_back() {
@@ -121,6 +133,7 @@ pages_are_back() {
 }
 
 hasten_timeouts "$(by_speed 10 2)"
+filter_ingress server
 serve tmpfs
 PAGES_BEFORE=$(on_server host_memory_kib pages)
 begin_io
