@@ -22,6 +22,8 @@ MODULE_SOURCES := Kbuild include common client server tools/probe-kernel.sh tool
 DKMS_DIR = $(DESTDIR)/usr/src/nfsrdma-$(shell sed -n 's/^PACKAGE_VERSION=//p' dkms.conf)
 LISTEN_SCRIPT := $(DESTDIR)$(PREFIX)/libexec/nfsrdma/listen-for-rdma
 LISTEN_DROP_IN := $(DESTDIR)$(SYSTEMD_DIR)/nfs-server.service.d/nfsrdma.conf
+# The modprobe rules name this file, so it does not follow PREFIX.
+STOCK_LOADER := $(DESTDIR)/usr/lib/nfsrdma/load-stock
 UNITS := nfsrdma-metrics.service nfsrdma-metrics.timer
 DATA_DIR := $(DESTDIR)$(PREFIX)/share/nfsrdma
 MODULE_DIR := $(DESTDIR)/lib/modules/$(RELEASE)/updates
@@ -76,6 +78,7 @@ install-modules: modules install-overrides
 install-rules: install-overrides
 	install -D -m 644 -t $(DESTDIR)$(MODPROBE_DIR) packaging/nfsrdma.conf
 	install -D -m 644 -t $(DESTDIR)$(UDEV_RULES_DIR) packaging/60-nfsrdma.rules
+	install -D packaging/load-stock.sh $(STOCK_LOADER)
 
 install-command: command
 	+@$(call in,tools/cli) install DESTDIR=$(DESTDIR) PREFIX=$(PREFIX)
@@ -98,6 +101,7 @@ uninstall: uninstall-modules uninstall-command ## Remove what install put there
 uninstall-modules: ## Remove all but the command, whose "switch" then brings stock back
 	rm -f $(DESTDIR)$(MODPROBE_DIR)/nfsrdma.conf $(DESTDIR)$(DEPMOD_DIR)/zzz-nfsrdma.conf \
 		$(DESTDIR)$(UDEV_RULES_DIR)/60-nfsrdma.rules
+	rm -rf $(dir $(STOCK_LOADER))
 	@for core in $(wildcard $(DESTDIR)/lib/modules/*/updates/nfsrdma_core.ko); do \
 		kernel=$${core%/updates/*} && \
 		rm -fv $(addprefix $$kernel/updates/,$(notdir $(MODULES))) && \

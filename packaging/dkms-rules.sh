@@ -9,6 +9,7 @@ cd "$(dirname "$0")"
 modprobe_rules=/etc/modprobe.d/nfsrdma.conf
 depmod_rules=/etc/depmod.d/zzz-nfsrdma.conf
 udev_rules=/etc/udev/rules.d/60-nfsrdma.rules
+stock_loader=/usr/lib/nfsrdma/load-stock
 
 # Only the marked copies are ours to replace or remove.
 mark="# Placed by DKMS, and removed with the modules."
@@ -24,7 +25,8 @@ place() {
 		return
 	fi
 	mkdir -p "$(dirname "$2")"
-	{ echo "$mark" && cat "$1"; } >"$2"
+	{ cat "$1" && echo "$mark"; } >"$2"
+	chmod --reference "$1" "$2"
 }
 
 case ${1-} in
@@ -33,6 +35,7 @@ install)
 	place zzz-nfsrdma.conf $depmod_rules
 	place nfsrdma.conf $modprobe_rules
 	place 60-nfsrdma.rules $udev_rules
+	place load-stock.sh $stock_loader
 	;;
 remove)
 	./dkms-links.sh
@@ -40,9 +43,10 @@ remove)
 	for module in /lib/modules/*/updates/nfsrdma/*; do
 		[ ! -e "$module" ] || exit 0
 	done
-	for rules in $modprobe_rules $depmod_rules $udev_rules; do
+	for rules in $modprobe_rules $depmod_rules $udev_rules $stock_loader; do
 		if is_ours "$rules"; then rm "$rules"; fi
 	done
+	[ ! -d ${stock_loader%/*} ] || rmdir --ignore-fail-on-non-empty ${stock_loader%/*}
 	;;
 *)
 	echo "usage: dkms-rules.sh install|remove" >&2

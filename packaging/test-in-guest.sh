@@ -150,6 +150,7 @@ nothing_is_left() {
 		/{etc,lib}/depmod.d /lib/{modules/,systemd} /usr/{local/,}{bin,sbin,libexec,share} \
 		/usr/local/lib /var/lib/dkms \
 		\( -name '*nfsrdma*' -o -name 'xprtrdma.ko*' -o -name 'svcrdma.ko*' \) -print)" ""
+	assert_fails test -e /usr/lib/nfsrdma
 }
 
 # A vendor's modules with the names of ours, where DKMS would have put them.  They do nothing.
@@ -248,7 +249,7 @@ listener_by_hand() {
 	follow docs/setup.md portlist
 	on_server systemctl restart nfs-server
 	on_server exportfs -o fsid=1 "*:/export"
-	follow README.md "sudo mount" 1,2d
+	follow README.md "sudo mount" 1d
 	on_server umount /mnt
 }
 

@@ -68,7 +68,7 @@ for headers in /lib/modules/*/build; do
     [ -d "$headers/include" ] || continue
     kernel=$(basename "$(dirname "$headers")")
     dkms install -m %{name} -v %{version} -k "$kernel" ||
-        echo "nfsrdma is not built for $kernel, which now has no NFS over RDMA." >&2
+        echo "nfsrdma is not built for $kernel, which falls back to its own rpcrdma." >&2
 done
 if [ -z "$(dkms status -m %{name} -v %{version})" ]; then
     dkms add -m %{name} -v %{version} || :
@@ -94,6 +94,7 @@ fi
 %{_usrsrc}/%{name}-%{version}
 %{system_dir}/depmod.d/zzz-nfsrdma.conf
 %{system_dir}/modprobe.d/nfsrdma.conf
+%{system_dir}/nfsrdma
 %{system_dir}/udev/rules.d/60-nfsrdma.rules
 
 %files tools -f tools.files

@@ -23,6 +23,7 @@ static bool check_this_host(const struct subject *subject, const struct snapshot
 	bool has_port;
 
 	check_modules();
+	check_kernels();
 	has_port = check_devices(is_the_subject && serves);
 	check_listener(is_the_subject);
 	if (serves) {

@@ -15,6 +15,7 @@
 /* One file each. @server_works says that the subject's server has just answered. */
 void check_modules(void);
 bool mount_would_miss_us(void);
+void check_kernels(void);
 bool check_devices(bool only_serves);
 u32 nfsd_threads(void);
 void check_listener(bool is_the_subject);
