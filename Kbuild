@@ -20,6 +20,7 @@ NOSTDINC_FLAGS += -I$(rdma_dir)/include -I$(rdma_dir)/include/uapi
 KBUILD_EXTRA_SYMBOLS += $(rdma_dir)/Module.symvers
 # NVIDIA's headers count on this one having come before them.
 rdma_flags := $(addprefix -include ,$(wildcard $(rdma_dir)/include/linux/compat-2.6.h))
+rdma_flags += -DNFSRDMA_VENDOR_STACK
 endif
 
 ifeq ($(filter %/Makefile.modpost,$(MAKEFILE_LIST)),)

@@ -39,5 +39,6 @@ struct nfsrdma_dma_limits nfsrdma_dma_limits(struct ib_device *ib);
 
 /* quirks.c */
 u32 nfsrdma_device_quirks(const struct ib_device *ib);
+bool nfsrdma_device_srq_is_known(const struct ib_device *ib);
 
 #endif /* NFSRDMA_DEVICE_H */

@@ -27,6 +27,13 @@ static u32 mr_pages(const struct ib_device *ib)
 	return (u64)ib->attrs.max_fast_reg_page_list_len * mr_page_size(ib) >> PAGE_SHIFT;
 }
 
+static u32 srq_depth(const struct ib_device *ib)
+{
+	if (!nfsrdma_device_srq_is_known(ib) || !ib->ops.post_srq_recv || ib->attrs.max_srq <= 0)
+		return 0;
+	return max(ib->attrs.max_srq_wr, 0);
+}
+
 struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 port)
 {
 	const struct ib_device_attr *attr = &ib->attrs;
@@ -35,7 +42,7 @@ struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 por
 	return (struct nfsrdma_device_limits){
 		.queue_depth = max(attr->max_qp_wr, 0),
 		.cq_depth = max(attr->max_cqe, 0),
-		.srq_depth = ib->ops.post_srq_recv && attr->max_srq > 0 ? max(attr->max_srq_wr, 0) : 0,
+		.srq_depth = srq_depth(ib),
 		.send_sges = max(attr->max_send_sge, 0),
 		.read_sges = max(attr->max_sge_rd, 0),
 		.recv_sges = max(attr->max_recv_sge, 0),
@@ -47,7 +54,8 @@ struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 por
 		.iwarp = rdma_protocol_iwarp(ib, port),
 		.software = quirks & NFSRDMA_QUIRK_SOFTWARE,
 		/* A peer with the same driver would not survive the retry after an RNR NAK. */
-		.srq_unsafe = quirks & (NFSRDMA_QUIRK_SRQ_LOSES_RECEIVES |
+		.srq_unsafe = !NFSRDMA_DRIVERS_WERE_READ ||
+			      quirks & (NFSRDMA_QUIRK_SRQ_LOSES_RECEIVES |
 					NFSRDMA_QUIRK_RETRY_REPEATS_REG_MR),
 		.rounds_ord_up = quirks & NFSRDMA_QUIRK_ROUNDS_ORD_UP,
 	};

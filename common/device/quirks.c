@@ -27,3 +27,24 @@ u32 nfsrdma_device_quirks(const struct ib_device *ib)
 {
 	return ib->ops.driver_id < ARRAY_SIZE(quirks) ? quirks[ib->ops.driver_id] : 0;
 }
+
+/*
+ * Few users of the kernel's verbs share Receives, so that part of a driver may never have run: in
+ * irdma, the first completion would crash. These are the drivers whose source we have read for it.
+ */
+bool nfsrdma_device_srq_is_known(const struct ib_device *ib)
+{
+	switch (ib->ops.driver_id) {
+	case RDMA_DRIVER_MLX5:
+	case RDMA_DRIVER_MLX4:
+	case RDMA_DRIVER_BNXT_RE:
+	case RDMA_DRIVER_HNS:
+	case RDMA_DRIVER_HFI1:
+	case RDMA_DRIVER_QEDR:
+	case RDMA_DRIVER_OCRDMA:
+	case RDMA_DRIVER_RXE:
+		return true;
+	default:
+		return false;
+	}
+}

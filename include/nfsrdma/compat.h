@@ -13,8 +13,19 @@
 #include <linux/sunrpc/svc_xprt.h>
 #include <linux/sunrpc/xprt.h>
 #include <linux/sysctl.h>
+#include <linux/version.h>
 
 #include "probes.h"
+
+/*
+ * Whether the RDMA drivers are among those that docs/adapters.md describes. No probe can tell that,
+ * so this is the one test of the kernel's version. Raise it after reading a newer kernel's drivers.
+ */
+#ifdef NFSRDMA_VENDOR_STACK
+#define NFSRDMA_DRIVERS_WERE_READ	false
+#else
+#define NFSRDMA_DRIVERS_WERE_READ	(LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL <= 703)
+#endif
 
 /* Some kernels stop at an empty last entry, and some refuse one within the size. This suits both. */
 #define NFSRDMA_SYSCTL_END	{}

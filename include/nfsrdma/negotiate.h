@@ -26,7 +26,7 @@ struct nfsrdma_device_limits {
 	bool sg_gaps;		/* an MR's entries need not meet at page boundaries */
 	bool iwarp;
 	bool software;		/* NFSRDMA_QUIRK_SOFTWARE */
-	bool srq_unsafe;	/* sharing Receives can cost a connection, or leak */
+	bool srq_unsafe;	/* sharing Receives may cost a connection, or leak */
 	bool rounds_ord_up;	/* NFSRDMA_QUIRK_ROUNDS_ORD_UP */
 };
 

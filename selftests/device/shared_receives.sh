@@ -94,6 +94,12 @@ broken_queue() {
 	server_shares 1
 }
 
+cannot_be_forced() {
+	set_sysctl server svc_rdma.shared_receives 2
+	mount_several 2
+	server_shares 0
+}
+
 # Hard-irq events end connections one by one, and a restart ends the queue.
 members_come_and_go() {
 	mount_several 4
@@ -113,5 +119,6 @@ add_sharing_on mlx5-roce "a queue that takes no Receive is replaced" broken_queu
 add_sharing_on mlx5-roce "connections fail and come back under load" members_come_and_go
 add_sharing_on mlx5-roce "without a queue, a connection has Receives of its own" no_queue_to_be_had
 add_sharing_on mlx5-roce "the sysctl switches it off" switched_off
-add_sharing_on irdma-roce,qedr,ocrdma "it keeps Receives of its own" keeps_its_own
+add_sharing_on irdma-roce,irdma-gen3,qedr,ocrdma "it keeps Receives of its own" keeps_its_own
+add_sharing_on irdma-gen3 "no setting shares on a driver that would crash" cannot_be_forced
 run_cases

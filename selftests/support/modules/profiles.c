@@ -70,6 +70,12 @@ static const struct shim_profile profiles[] = {
 		IRDMA_FACTS,
 		.habits = SHIM_KEEPS_COMPLETIONS,	/* irdma_destroy_qp() */
 	}, {
+		/* Linux 7.3. Polling takes a shared Receive's wr_id for its queue pair. */
+		.name = "irdma-gen3",
+		IRDMA_FACTS,				/* assumed to be the E810's */
+		.srq_wr = 16383,			/* assumed */
+		.habits = SHIM_KEEPS_COMPLETIONS,
+	}, {
 		/* hw/qedr: qedr_query_device(), and qed_rdma_init_devinfo() of the qed driver */
 		.name = "qedr",
 		.driver = RDMA_DRIVER_QEDR,
