@@ -57,6 +57,13 @@ static struct link *open_link(struct client_path *path, u64 quiet_reasons, u32 t
 	return link;
 }
 
+/* Whether the server would take the connection, but not as one of our group. */
+static bool refuses_group(enum nfsrdma_reason reason)
+{
+	return reason == NFSRDMA_UNKNOWN_GROUP || reason == NFSRDMA_OTHER_SERVER ||
+	       reason == NFSRDMA_JOIN_FORBIDDEN || reason == NFSRDMA_UNRESERVED_PORT;
+}
+
 static void note_failure(struct client_path *path, struct nfsrdma_cause cause)
 {
 	struct transport *transport = path->transport;
@@ -78,8 +85,7 @@ static void note_failure(struct client_path *path, struct nfsrdma_cause cause)
 	    cause.from_server && path == transport->mounted)
 		group_forget(transport);
 	/* The server is up, but only the mounted path can found a new group. */
-	if ((cause.reason == NFSRDMA_UNKNOWN_GROUP || cause.reason == NFSRDMA_OTHER_SERVER) &&
-	    !transport->doubted) {
+	if (refuses_group(cause.reason) && !transport->doubted) {
 		transport->doubted = jiffies ?: 1;
 		transport->hurried_path = transport->mounted;
 	}

@@ -42,12 +42,12 @@ unsigned int backchannel_slots(struct rpc_xprt *xprt)
 
 static struct callback *create(struct link *link, u32 xid, const struct nfsrdma_body *body)
 {
-	struct callback *callback = kzalloc(struct_size(callback, call, body->length), GFP_NOIO);
+	struct callback *callback = kzalloc(struct_size(callback, call, body->length), CLIENT_GFP);
 	struct rpc_rqst *rqst;
 
 	if (!callback)
 		return NULL;
-	callback->reply_page = (void *)get_zeroed_page(GFP_NOIO);
+	callback->reply_page = (void *)get_zeroed_page(CLIENT_GFP);
 	if (!callback->reply_page) {
 		kfree(callback);
 		return NULL;
@@ -95,6 +95,7 @@ void backchannel_receive(struct link *link, struct nfsrdma_header *header,
 			 const struct nfsrdma_body *body)
 {
 	struct nfsrdma_conn *conn = &link->conn;
+	struct nfsrdma_reclaim_scope scope;
 	struct callback *callback;
 
 	if (!READ_ONCE(link->transport->backchannel_users)) {
@@ -112,7 +113,9 @@ void backchannel_receive(struct link *link, struct nfsrdma_header *header,
 		return;
 	}
 
+	scope = nfsrdma_conn_reclaim_enter(conn);
 	callback = create(link, header->xid, body);
+	nfsrdma_reclaim_leave(scope);
 	if (!callback) {
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
 	} else if (hand_over(link, callback)) {

@@ -248,13 +248,14 @@ static void request_send(struct client_request *request, struct client_rpc *rpc,
 
 	trace_nfsrdma_client_call(request);
 	spin_lock(link_table_lock(link));
+	request->number = link->calls++;
 	hash_add(link->requests, &request->hash, (__force u32)request->xid);
 	if (rpc) {
 		request_attach(request, rpc);
 		stripe_note_call(request);
 	}
 	link->open_resends += request->kind == REQUEST_RESENT;
-	timeout_arm(link, request->sent + request->timeout);
+	timeout_start(request);
 	spin_unlock(link_table_lock(link));
 
 	nfsrdma_send_call(&link->conn, message, chains, &request->posted);
@@ -301,9 +302,10 @@ static int marshal_and_send(struct link *link, struct client_rpc *rpc)
 	return 0;
 }
 
-static int take_credit(struct link *link)
+/* RPCs leave a group's last credit, so that a roster can ask after them however slow they are. */
+static int take_credit(struct link *link, bool for_rpc)
 {
-	int error = nfsrdma_begin_call(&link->conn);
+	int error = nfsrdma_begin_call(&link->conn, for_rpc && link->transport->grouped);
 
 	if (error == -EAGAIN && !READ_ONCE(link->starved)) {
 		WRITE_ONCE(link->starved, true);
@@ -318,7 +320,7 @@ static int take_credit(struct link *link)
  */
 int call_send(struct link *link, struct client_rpc *rpc)
 {
-	int error = take_credit(link);
+	int error = take_credit(link, true);
 
 	if (error)
 		return error;
@@ -363,7 +365,7 @@ static int compose_own(struct link *link, enum request_kind kind, __be32 *words,
 /* As call_send(), for a small Call that has no RPC. This fills in its XID. */
 int call_send_own(struct link *link, enum request_kind kind, __be32 *words, u32 length)
 {
-	int error = take_credit(link);
+	int error = take_credit(link, false);
 
 	if (error)
 		return error;

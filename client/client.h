@@ -65,7 +65,7 @@ struct client_rpc {
 
 	/* Of the link that last carried it, if @serial is not zero */
 	u32 serial;
-	struct in6_addr source;
+	struct in6_addr source, destination;
 	unsigned long detached;
 
 	/* Under xprt.reserve_lock. The fields above are zero in a free slot. */
@@ -148,6 +148,19 @@ struct rule {
 	char name[];
 };
 
+/* What becomes of a Call that is resent. */
+enum group_state {
+	GROUP_PLAIN,			/* only nfsd's own cache knows the copy; also without a group */
+	GROUP_KEEPS_REPLIES,		/* the server answers it with the first copy's Reply */
+	GROUP_LEAVING,			/* the host has a new address, so the next group will not know it */
+};
+
+/* Where a group's first connection ran. The server knows the whole group by its source. */
+struct first_path {
+	struct in6_addr source, peer;
+	int ifindex;
+};
+
 /* As sunrpc sees it. */
 enum transport_state {
 	TRANSPORT_DOWN,
@@ -199,7 +212,8 @@ struct transport {
 	enum transport_state state;
 	unsigned long upkeep_delay;
 	bool soft_connect;		/* the task that wants to connect would rather fail */
-	bool pinging;			/* and its Call is a NULL */
+	bool needs_route;		/* it would rather fail than wait for a network that is gone */
+	bool pinging;			/* its Call is a NULL */
 	u32 program, version;
 	unsigned short port;
 
@@ -225,7 +239,9 @@ struct transport {
 
 	bool grouped;			/* the server is ours, and has given us @key */
 	bool founded_insecurely;
+	enum group_state group_state;
 	struct nfsrdma_group_key key;
+	struct first_path first;
 	unsigned long doubted;		/* since when the server may not know it, or zero */
 	unsigned long roster_sent;
 	bool used;			/* since then */
@@ -289,6 +305,8 @@ struct link {
 	u32 serial;
 	enum nfsrdma_join_type join;
 	struct nfsrdma_group_key key;
+	struct first_path first;
+	bool may_detour;		/* see is_detour() */
 	unsigned long path_id;
 
 	spinlock_t lock;		/* guards the two below, and is held to use them */
@@ -321,6 +339,8 @@ struct link {
 	struct meter meter;
 	unsigned long last_reply, last_data;	/* any, and one to a READ or WRITE */
 	struct list_head unverified;	/* GSS Calls that the server may not have seen, in order */
+	u32 calls;			/* that it has ever sent */
+	bool wants_roster;		/* to learn whether the server still has its slow Calls */
 	bool timer_armed;
 	unsigned long timer_due;
 	struct delayed_work timer;
@@ -382,8 +402,10 @@ struct client_request {
 	struct client_rpc *rpc;		/* while that waits for it */
 	__be32 xid;
 	enum request_kind kind;
+	u32 number;			/* its place among the link's Calls */
 	unsigned long sent;
-	unsigned long timeout;		/* how long until it counts as lost */
+	unsigned long vouched;		/* when it was sent, or the server last said that it has it */
+	unsigned long timeout;		/* how long after that it counts as lost */
 	u32 gss_sequence;		/* what the Reply will be signed over */
 	u32 kib;			/* what it counts for in the link's meter */
 	u32 ticket;
@@ -463,6 +485,12 @@ static inline bool transport_has_link(struct transport *transport)
 	return next_live_link(transport, NULL);
 }
 
+/* For a work of the transport's. nfsrdma_reclaim_leave() ends the scope. */
+static inline struct nfsrdma_reclaim_scope transport_reclaim_enter(struct transport *transport)
+{
+	return nfsrdma_reclaim_enter(atomic_read(&transport->xprt.swapper));
+}
+
 static inline bool transport_binds_explicitly(const struct transport *transport)
 {
 	return transport->binds_explicitly && !transport->grouped;
@@ -473,6 +501,13 @@ static inline bool transport_wants_roster(const struct transport *transport, uns
 {
 	return READ_ONCE(transport->grouped) && READ_ONCE(transport->used) &&
 	       jiffies - READ_ONCE(transport->roster_sent) >= period;
+}
+
+/* Needs no lock. The upkeep then sends a roster Call at once. */
+static inline void transport_demand_roster(struct transport *transport)
+{
+	WRITE_ONCE(transport->used, true);
+	WRITE_ONCE(transport->roster_sent, jiffies - IDLE_REFRESH);
 }
 
 static inline bool same_address(const struct sockaddr_storage *a, const struct sockaddr_storage *b)
@@ -495,11 +530,14 @@ static inline void transport_count(struct transport *transport, enum transport_s
 	atomic64_add(n, &transport->stats[stat]);
 }
 
-/*
- * Runs the works, the timers and the completion handlers. It shares its workers with rpciod, so
- * the worker that completes an RPC can go on to run it, where the RDMA core's would wake another.
- */
+/* Runs the works and the timers. Those may wait for transport->lock. */
 extern struct workqueue_struct *client_workqueue;
+/*
+ * Runs the completion handlers, which never wait for that lock: its holder may need memory that
+ * only a Reply can free. It shares its workers with rpciod, so the worker that completes an RPC can
+ * go on to run it, where the RDMA core's would wake another.
+ */
+extern struct workqueue_struct *client_completion_workqueue;
 
 static inline void upkeep_now(struct transport *transport)
 {
@@ -540,7 +578,7 @@ void connect_close(struct rpc_xprt *xprt);
 
 /* upkeep.c */
 void upkeep_init(struct transport *transport);
-void upkeep_reap(struct transport *transport, bool wait);
+void upkeep_reap(struct transport *transport);
 
 /* demand.c */
 bool demand_may_try(const struct client_path *path);
@@ -628,10 +666,12 @@ void reply_receive(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
 void group_prepare(struct link *link);
 void group_introduce(struct nfsrdma_conn *conn, struct nfsrdma_join *join);
 enum nfsrdma_reason group_accept(struct link *link);
+void group_upkeep(struct transport *transport);
 int group_send_roster(struct link *link);
 int group_fence(struct link *link);
 void group_forget(struct transport *transport);
-bool group_take_result(struct transport *transport, const struct nfsrdma_body *body);
+bool group_take_result(const struct client_request *roster, const struct nfsrdma_body *body);
+void group_note_reply(struct transport *transport);
 
 /* call.c */
 int call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
@@ -657,7 +697,8 @@ unsigned long timeout_for_call(const struct rpc_rqst *rqst, bool resent);
 unsigned long timeout_for_own_call(const struct transport *transport);
 unsigned long timeout_before_failure(const struct rpc_rqst *rqst);
 void timeout_init(struct link *link);
-void timeout_arm(struct link *link, unsigned long due);
+void timeout_start(struct client_request *request);
+void timeout_vouch(const struct client_request *roster, u32 held_calls);
 void timeout_rpc(struct rpc_xprt *xprt, struct rpc_task *task);
 void timeout_tick(struct link *link);
 
@@ -668,6 +709,7 @@ void request_detach(struct client_request *request);
 void request_hold_pages(struct client_request *request, u32 entries);
 void request_unmap(struct client_request *request);
 void request_put(struct client_request *request);
+bool request_any_could_run_twice(struct link *link);
 struct client_request *request_find(struct link *link, __be32 xid);
 struct nfsrdma_mr *request_find_mr(const struct client_request *request, u32 rkey);
 
@@ -698,9 +740,8 @@ void slots_free(struct rpc_xprt *xprt, struct rpc_rqst *rqst);
 
 /* procedures.c */
 enum rpc_class procedure_class(const struct rpc_task *task);
-bool procedure_is_idempotent(const struct rpc_task *task);
 bool procedure_binds_session(const struct rpc_task *task);
-bool procedure_has_session(const struct rpc_task *task);
+bool procedure_may_be_resent(const struct rpc_task *task);
 struct transport *procedure_main_transport(const struct rpc_task *task);
 
 /* stats.c */
@@ -710,8 +751,9 @@ void stats_print(struct rpc_xprt *xprt, struct seq_file *file);
 /* resolve.c */
 int resolve_server(struct nfsrdma_conn *conn, struct rdma_cm_id *id, unsigned long timeout_ms);
 
-/* neighbour.c */
-void neighbour_solicit(struct net *net, const struct sockaddr_storage *peer, int ifindex);
+/* route.c */
+bool route_is_missing(struct net *net, const struct sockaddr_storage *peer);
+void route_solicit_neighbour(struct net *net, const struct sockaddr_storage *peer, int ifindex);
 
 /* sysctl.c */
 extern struct nfsrdma_tunables client_tunables;

@@ -52,6 +52,7 @@ void connect_start(struct rpc_xprt *xprt, struct rpc_task *task)
 		rules_subscribe(transport);
 	mutex_lock(&transport->lock);
 	transport->soft_connect = RPC_IS_SOFTCONN(task);
+	transport->needs_route = nfsrdma_net_errors_are_fatal(task);
 	transport->pinging = !task->tk_msg.rpc_proc->p_proc;
 	transport->program = task->tk_client->cl_prog;
 	transport->version = task->tk_client->cl_vers;
@@ -62,6 +63,25 @@ void connect_start(struct rpc_xprt *xprt, struct rpc_task *task)
 	transport->state = TRANSPORT_CONNECTING;
 	mutex_unlock(&transport->lock);
 	upkeep_now(transport);
+}
+
+/*
+ * With transport->lock, once each link has failed. It drops the lock to wait, or the works of other
+ * transports could wait behind those of this one.
+ */
+static void await_teardown(struct transport *transport)
+{
+	struct link *link;
+
+	upkeep_reap(transport);
+	while ((link = list_first_entry_or_null(&transport->links, struct link, node))) {
+		nfsrdma_conn_get(&link->conn);
+		mutex_unlock(&transport->lock);
+		wait_for_completion(&link->released);
+		nfsrdma_conn_put(&link->conn);
+		mutex_lock(&transport->lock);
+		upkeep_reap(transport);
+	}
 }
 
 /* Afterwards no RPC's memory is exposed, and nothing of the transport's asks for its works. */
@@ -77,7 +97,7 @@ void connect_close(struct rpc_xprt *xprt)
 		attempt_cancel(path);
 	list_for_each_entry(link, &transport->links, node)
 		nfsrdma_conn_fail(&link->conn, NFSRDMA_CLOSED);
-	upkeep_reap(transport, true);
+	await_teardown(transport);
 	queue_clear(transport);
 	/* The next link may get a reserved port, for a new group. But resent Calls need this one. */
 	if (transport->founded_insecurely && RB_EMPTY_ROOT(&xprt->recv_queue))

@@ -6,6 +6,8 @@
 #define STAGGER		(HZ / 10)
 /* The same before the first connection, which should come from where the operator expects. */
 #define FIRST_STAGGER	HZ
+/* More than a new link takes, with the driver's queues. */
+#define LINK_MEMORY	SZ_2M
 
 /* An avoided path that was mounted is still the last resort, and the way to a new group. */
 bool demand_may_try(const struct client_path *path)
@@ -96,6 +98,12 @@ static bool wants_link(struct client_path *path, const struct client_path *home,
 	return striping && links == 1 && !transport->control && transport->main->path == path;
 }
 
+/* While swap depends on a transport, each of its connections may be made of the memory reserves. */
+static bool would_take_reserves(struct transport *transport)
+{
+	return atomic_read(&transport->xprt.swapper) && si_mem_available() < PFN_UP(LINK_MEMORY);
+}
+
 /* With a main link: opens those that the load calls for, and looks after paths that are down. */
 void demand_more(struct transport *transport, bool striping)
 {
@@ -107,7 +115,7 @@ void demand_more(struct transport *transport, bool striping)
 		path->tried_urgently = false;
 		if (!wants_link(path, home, striping))
 			continue;
-		delay = pace_at_leisure(path, striping);
+		delay = would_take_reserves(transport) ? HZ : pace_at_leisure(path, striping);
 		if (delay)
 			upkeep_within(transport, delay);
 		else

@@ -96,7 +96,7 @@ static void link_release(struct nfsrdma_conn *conn)
 	request_end_all(link);
 	/* The transport disowns the link under this lock, before it can be destroyed. */
 	spin_lock(&link->lock);
-	complete(&link->released);
+	complete_all(&link->released);
 	tell_owner(link);
 	spin_unlock(&link->lock);
 }

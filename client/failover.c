@@ -2,7 +2,8 @@
 /*
  * Gives a silent path up within rdma_path_timeout, long before its peer would count as dead, but
  * only on the word of another: a witness. A server or a host that merely stands still silences
- * every path alike, and the last path keeps all its patience. The caller holds transport->lock.
+ * every path alike, and the last path keeps all its patience. So does a link whose Calls could run
+ * twice if they were resent. The caller holds transport->lock.
  */
 #include "client.h"
 
@@ -39,7 +40,7 @@ static void give_up(struct client_path *path, enum nfsrdma_reason reason)
 	struct link *link;
 
 	for_each_live_link(link, path->transport)
-		if (link->path == path)
+		if (link->path == path && !request_any_could_run_twice(link))
 			nfsrdma_conn_fail(&link->conn, reason);
 }
 

@@ -29,7 +29,7 @@ struct link *link_create(struct transport *transport, const struct nfsrdma_conn_
 	struct nfsrdma_conn_attr attr = {
 		.net = transport->xprt.xprt_net,
 		.tunables = transport->tunables,
-		.completions = READ_ONCE(client_pin_completions) ? NULL : client_workqueue,
+		.completions = READ_ONCE(client_pin_completions) ? NULL : client_completion_workqueue,
 		.xprt_id = transport->xprt.id,
 		.for_swap = atomic_read(&transport->xprt.swapper),
 		.traffic_class = transport->has_class ? transport->traffic_class :
@@ -72,6 +72,7 @@ void link_adopt(struct link *link, struct transport *transport)
 	WRITE_ONCE(link->transport, transport);
 	spin_lock(&transport->xprt.queue_lock);
 	list_add_tail(&link->node, &transport->links);
+	nfsrdma_conn_set_swap(&link->conn, atomic_read(&transport->xprt.swapper));
 	spin_unlock(&transport->xprt.queue_lock);
 }
 

@@ -23,15 +23,17 @@ static struct ib_client device_watch = {
 
 static int __init client_init(void)
 {
-	int error;
+	int error = -ENOMEM;
 
-	client_workqueue = alloc_workqueue("nfsrdma-client", WQ_UNBOUND | WQ_MEM_RECLAIM,
-					   WQ_MAX_ACTIVE);
+	client_workqueue = nfsrdma_alloc_workqueue("nfsrdma-client", WQ_UNBOUND);
 	if (!client_workqueue)
-		return -ENOMEM;
+		return error;
+	client_completion_workqueue = nfsrdma_alloc_workqueue("nfsrdma-completions", WQ_UNBOUND);
+	if (!client_completion_workqueue)
+		goto destroy_workqueue;
 	error = register_pernet_subsys(&rules_net_ops);
 	if (error)
-		goto destroy_workqueue;
+		goto destroy_completion_workqueue;
 	error = ib_register_client(&device_watch);
 	if (error)
 		goto exit_rules;
@@ -50,6 +52,8 @@ exit_watch:
 	ib_unregister_client(&device_watch);
 exit_rules:
 	unregister_pernet_subsys(&rules_net_ops);
+destroy_completion_workqueue:
+	destroy_workqueue(client_completion_workqueue);
 destroy_workqueue:
 	destroy_workqueue(client_workqueue);
 	return error;
@@ -62,6 +66,7 @@ static void __exit client_exit(void)
 	genl_unregister_family(&netlink_family);
 	ib_unregister_client(&device_watch);
 	unregister_pernet_subsys(&rules_net_ops);
+	destroy_workqueue(client_completion_workqueue);
 	destroy_workqueue(client_workqueue);
 }
 

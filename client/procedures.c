@@ -24,7 +24,7 @@ enum rpc_class procedure_class(const struct rpc_task *task)
 }
 
 /* Whether it does no harm if it runs twice, or late. */
-bool procedure_is_idempotent(const struct rpc_task *task)
+static bool is_idempotent(const struct rpc_task *task)
 {
 	static const char *const names[] = {
 		"READ", "GETATTR", "LOOKUP", "ACCESS", "READLINK", "READDIR", "READDIRPLUS",
@@ -56,7 +56,7 @@ struct transport *procedure_main_transport(const struct rpc_task *task)
 }
 
 /* Whether it runs in an NFSv4.1 session, whose slots make a resend safe from any address. */
-bool procedure_has_session(const struct rpc_task *task)
+static bool has_session(const struct rpc_task *task)
 {
 	struct transport *main;
 	bool found;
@@ -66,4 +66,10 @@ bool procedure_has_session(const struct rpc_task *task)
 	found = main && READ_ONCE(main->backchannel_users);
 	rcu_read_unlock();
 	return found;
+}
+
+/* Whether a resend is safe even if the server has run the Call, and has no copy of its Reply. */
+bool procedure_may_be_resent(const struct rpc_task *task)
+{
+	return is_idempotent(task) || has_session(task);
 }

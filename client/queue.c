@@ -9,7 +9,6 @@
  * GSS Calls are the exception. They must leave in the order of their sequence numbers, which
  * only sunrpc can keep and renew, so they wait there.
  */
-#include <linux/sched/mm.h>
 #include <linux/sunrpc/auth.h>
 #include <linux/sunrpc/clnt.h>
 
@@ -24,23 +23,25 @@ static bool awaits_reply(const struct client_rpc *rpc)
 }
 
 /*
- * Another server knows a copy only if it comes from the same address, or in a session. Otherwise
- * the Call waits until its first copy has most likely run, or been dropped.
+ * Another server knows a copy only in a session, or if it travels between the same two addresses:
+ * the nodes of a pool need not share a reply cache. Otherwise the Call waits until its first copy
+ * has most likely run, or been dropped.
  */
 static bool is_quarantined(struct transport *transport, const struct client_rpc *rpc)
 {
 	return rpc->serial && !transport->grouped && transport->has_added_paths &&
 	       jiffies - rpc->detached < READ_ONCE(client_quarantine) * HZ &&
-	       !procedure_is_idempotent(rpc->rqst.rq_task) &&
-	       !procedure_has_session(rpc->rqst.rq_task);
+	       !procedure_may_be_resent(rpc->rqst.rq_task);
 }
 
-static struct link *link_from(struct transport *transport, const struct in6_addr *source)
+/* Returns a link between the two addresses that last carried @rpc, or NULL. */
+static struct link *link_like_last(struct transport *transport, const struct client_rpc *rpc)
 {
 	struct link *link;
 
 	for_each_live_link(link, transport)
-		if (nfsrdma_ip_is(source, &link->conn.local))
+		if (nfsrdma_ip_is(&rpc->source, &link->conn.local) &&
+		    nfsrdma_ip_is(&rpc->destination, &link->conn.peer))
 			return link;
 	return NULL;
 }
@@ -80,8 +81,12 @@ static bool send_first(struct transport *transport, struct client_rpc *rpc)
 		list_del_init(&rpc->node);
 		return true;
 	}
+	/* The group ends as soon as it has no such Call in flight. sunrpc then sends this one again. */
+	if (unlikely(transport->group_state == GROUP_LEAVING) && !rpc->serial &&
+	    !procedure_may_be_resent(rpc->rqst.rq_task))
+		return false;
 	if (unlikely(is_quarantined(transport, rpc))) {
-		link = link_from(transport, &rpc->source);
+		link = link_like_last(transport, rpc);
 		if (link)
 			return send_on(link, rpc);
 		list_move_tail(&rpc->node, &transport->quarantined);
@@ -145,7 +150,7 @@ static void review_quarantine(struct transport *transport)
 	struct client_rpc *rpc, *next;
 
 	list_for_each_entry_safe(rpc, next, &transport->quarantined, node) {
-		if (!is_quarantined(transport, rpc) || link_from(transport, &rpc->source))
+		if (!is_quarantined(transport, rpc) || link_like_last(transport, rpc))
 			list_move_tail(&rpc->node, &transport->lost);
 		else
 			queue_run_within(transport, RETRY_DELAY);
@@ -155,9 +160,7 @@ static void review_quarantine(struct transport *transport)
 static void queue_work_fn(struct work_struct *work)
 {
 	struct transport *transport = container_of(work, struct transport, queue_work.work);
-	bool for_swap = atomic_read(&transport->xprt.swapper);
-	unsigned int reserves = for_swap ? memalloc_noreclaim_save() : 0;
-	unsigned int noio = memalloc_noio_save();
+	struct nfsrdma_reclaim_scope scope = transport_reclaim_enter(transport);
 
 	mutex_lock(&transport->lock);
 	spin_lock(&transport->xprt.queue_lock);
@@ -169,10 +172,7 @@ static void queue_work_fn(struct work_struct *work)
 	spin_unlock(&transport->xprt.queue_lock);
 	mutex_unlock(&transport->lock);
 	xprt_write_space(&transport->xprt);
-
-	memalloc_noio_restore(noio);
-	if (for_swap)
-		memalloc_noreclaim_restore(reserves);
+	nfsrdma_reclaim_leave(scope);
 }
 
 void queue_init(struct transport *transport)

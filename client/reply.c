@@ -111,8 +111,10 @@ static void take_reply(struct link *link, struct client_request *request, struct
 	enum nfsrdma_fault fault;
 
 	fault = check_chunks(request, header, info);
-	if (!fault && request->kind == REQUEST_ROSTER && !group_take_result(transport, &info->body))
+	if (!fault && request->kind == REQUEST_ROSTER && !group_take_result(request, &info->body))
 		fault = NFSRDMA_FAULT_ROSTER;
+	if (request->kind != REQUEST_ROSTER)
+		group_note_reply(transport);
 	if (fault)
 		bad_reply(link, header->xid, fault);
 	info->failed = fault;

@@ -58,6 +58,6 @@ int resolve_server(struct nfsrdma_conn *conn, struct rdma_cm_id *id, unsigned lo
 	error = error ?: rdma_resolve_addr(id, source, (struct sockaddr *)&conn->peer, timeout_ms);
 	/* Only now, as the RDMA core would miss an answer that came before its lookup. */
 	if (!error && link->reconnecting)
-		neighbour_solicit(bound->net, &conn->peer, READ_ONCE(bound->bound_dev_if));
+		route_solicit_neighbour(bound->net, &conn->peer, READ_ONCE(bound->bound_dev_if));
 	return error;
 }

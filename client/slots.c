@@ -84,7 +84,7 @@ static struct client_rpc *take_slot(struct rpc_xprt *xprt)
 		return rpc;
 	}
 	spin_unlock(&xprt->reserve_lock);
-	rpc = kzalloc(SLOT_SIZE, rpc_task_gfp_mask());
+	rpc = kzalloc(SLOT_SIZE, rpc_task_gfp_mask() | __GFP_NOMEMALLOC);
 	spin_lock(&xprt->reserve_lock);
 	xprt->num_reqs += !!rpc;
 	xprt->stat.max_slots = max_t(unsigned long, xprt->stat.max_slots, xprt->num_reqs);

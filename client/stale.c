@@ -4,7 +4,8 @@
  *
  * Silence alone must last the whole peer timeout. But after a quarter of that, a parallel
  * connect attempt starts each twentieth of it, in place of the last. If the server completes a
- * whole handshake within that time and the link is still silent, no slow path explains it.
+ * whole handshake within that time and the link is still silent, no slow path explains it. The
+ * link may only be waiting for its next retry, so it stays if a resent Call could run twice.
  *
  * All but stale_confirm() runs in the silent link's notify work.
  */
@@ -12,7 +13,8 @@
 
 static bool is_suspect(struct link *link)
 {
-	return nfsrdma_conn_silence(&link->conn) >= link->transport->tunables.peer_timeout * HZ / 4;
+	return nfsrdma_conn_silence(&link->conn) >= link->transport->tunables.peer_timeout * HZ / 4 &&
+	       !request_any_could_run_twice(link);
 }
 
 /*

@@ -30,6 +30,7 @@ void request_detach(struct client_request *request)
 		return;
 	rpc->request = NULL;
 	rpc->source = nfsrdma_ip_of(&request->link->conn.local);
+	rpc->destination = nfsrdma_ip_of(&request->link->conn.peer);
 	rpc->detached = jiffies;
 	request->rpc = NULL;
 	request->link->rpcs--;
@@ -77,6 +78,32 @@ void request_put(struct client_request *request)
 	if (request->info.recv)
 		nfsrdma_recv_put(&link->conn, request->info.recv);
 	nfsrdma_pool_put(&link->request_pool, request);
+}
+
+/* Our server keeps the Replies of a group, except those that RPCSEC_GSS has signed. */
+static bool could_run_twice(const struct client_request *request)
+{
+	const struct client_rpc *rpc = request->rpc;
+
+	return rpc && !request_is_answered(request) && !procedure_may_be_resent(rpc->rqst.rq_task) &&
+	       (rpc->ticket || READ_ONCE(request->link->transport->group_state) != GROUP_KEEPS_REPLIES);
+}
+
+/*
+ * Whether ending @link could make the server run one of its Calls twice. Such a link is not given
+ * up early, as its Replies may yet come.
+ */
+bool request_any_could_run_twice(struct link *link)
+{
+	struct client_request *request;
+	bool found = false;
+	int bucket;
+
+	spin_lock(link_table_lock(link));
+	hash_for_each(link->requests, bucket, request, hash)
+		found = found || could_run_twice(request);
+	spin_unlock(link_table_lock(link));
+	return found;
 }
 
 struct client_request *request_find(struct link *link, __be32 xid)

@@ -6,12 +6,15 @@
  * not parse. Only a new connection frees that Call's credit and rkeys, and NFSv4 resends on no
  * other. sunrpc's own timeouts would ask for that too often on a short timeo, and never on
  * NFSv4, so each link keeps one timer for its requests.
+ *
+ * A server of ours says in each roster Reply how many of that link's Calls it still has. So halfway
+ * through a Call's timeout the link asks, and a Call that is only slow never counts as lost.
  */
 #include <linux/sunrpc/clnt.h>
 
 #include "client.h"
 
-struct workqueue_struct *client_workqueue;
+struct workqueue_struct *client_workqueue, *client_completion_workqueue;
 
 #define RECHECK			HZ
 /* How many times its timeout a Call may wait behind one slow transfer. */
@@ -54,7 +57,7 @@ unsigned long timeout_before_failure(const struct rpc_rqst *rqst)
 /* A Call is not lost while the server is seen to work through a queue, or a slow transfer. */
 static bool is_lost(const struct client_request *request)
 {
-	unsigned long age = jiffies - request->sent, timeout = request->timeout;
+	unsigned long age = jiffies - request->vouched, timeout = request->timeout;
 	struct nfsrdma_conn *conn = &request->link->conn;
 
 	if (request_is_answered(request) || age < timeout ||
@@ -69,7 +72,7 @@ static bool is_awaited(const struct client_request *request)
 }
 
 /* With the table's lock, and before the link's ->release. */
-void timeout_arm(struct link *link, unsigned long due)
+static void arm(struct link *link, unsigned long due)
 {
 	lockdep_assert_held(link_table_lock(link));
 	if (link->timer_armed && time_after_eq(due, link->timer_due))
@@ -77,6 +80,56 @@ void timeout_arm(struct link *link, unsigned long due)
 	link->timer_armed = true;
 	link->timer_due = due;
 	mod_delayed_work(client_workqueue, &link->timer, max_t(long, due - jiffies, 0));
+}
+
+static bool is_past_halfway(const struct client_request *request)
+{
+	return jiffies - request->vouched >= request->timeout / 2;
+}
+
+/* When the link's timer must next look at @request. */
+static unsigned long next_check(const struct client_request *request)
+{
+	long left = request->vouched + request->timeout - jiffies;
+
+	if (!is_past_halfway(request))
+		return request->vouched + request->timeout / 2;
+	return jiffies + (left > 0 ? min_t(long, left, RECHECK) : RECHECK);
+}
+
+/* With the table's lock, as the Call is sent. */
+void timeout_start(struct client_request *request)
+{
+	request->vouched = request->sent;
+	arm(request->link, next_check(request));
+}
+
+static bool is_earlier_and_open(const struct client_request *request,
+				const struct client_request *roster)
+{
+	return (s32)(request->number - roster->number) < 0 && !request_is_answered(request);
+}
+
+/*
+ * With the table's lock, for the Reply to @roster. Each Reply that the server had sent by then has
+ * come before it. So if the server counts as many open Calls as we do, it has dropped none.
+ */
+void timeout_vouch(const struct client_request *roster, u32 held_calls)
+{
+	struct client_request *request;
+	u32 open = 0;
+	int bucket;
+
+	hash_for_each(roster->link->requests, bucket, request, hash)
+		open += is_earlier_and_open(request, roster);
+	if (open > held_calls)
+		return;
+	hash_for_each(roster->link->requests, bucket, request, hash) {
+		if (is_earlier_and_open(request, roster)) {
+			request->vouched = jiffies;
+			arm(roster->link, next_check(request));
+		}
+	}
 }
 
 static void expire(struct work_struct *work)
@@ -88,15 +141,17 @@ static void expire(struct work_struct *work)
 	spin_lock(link_table_lock(link));
 	link->timer_armed = false;
 	hash_for_each(link->requests, bucket, request, hash) {
-		unsigned long due = request->sent + request->timeout;
-
 		if (request_is_answered(request) || !is_awaited(request))
 			continue;
 		if (is_lost(request)) {
 			nfsrdma_conn_fail(&link->conn, NFSRDMA_CALL_LOST);
 			break;
 		}
-		timeout_arm(link, time_after(due, jiffies) ? due : jiffies + RECHECK);
+		if (is_past_halfway(request)) {
+			WRITE_ONCE(link->wants_roster, true);
+			upkeep_now(link->transport);
+		}
+		arm(link, next_check(request));
 	}
 	spin_unlock(link_table_lock(link));
 }

@@ -3,8 +3,6 @@
  * The one work that changes a transport's paths and links. Whatever happens to one only asks for
  * it to run. It waits for no connection, so a path that is slow to connect delays no other.
  */
-#include <linux/sched/mm.h>
-
 #include "client.h"
 
 /* Between roster Calls under load, which bring news of the server's rails. */
@@ -47,12 +45,11 @@ static void note_ending(struct link *link)
 		return;
 	path_note_failure(link->path, cause, blames_path(cause.reason));
 	/* The server may not know yet, and have a callback waiting there. */
-	WRITE_ONCE(transport->used, true);
-	WRITE_ONCE(transport->roster_sent, jiffies - IDLE_REFRESH);
+	transport_demand_roster(transport);
 }
 
-/* With transport->lock. With @wait, each failed link is gone afterwards. */
-void upkeep_reap(struct transport *transport, bool wait)
+/* With transport->lock. Lets go of the failed links whose teardown has ended. */
+void upkeep_reap(struct transport *transport)
 {
 	struct link *link, *next;
 
@@ -60,9 +57,7 @@ void upkeep_reap(struct transport *transport, bool wait)
 		if (!nfsrdma_conn_failed(&link->conn))
 			continue;
 		note_ending(link);
-		if (wait)
-			wait_for_completion(&link->released);
-		if (wait || completion_done(&link->released))
+		if (completion_done(&link->released))
 			link_remove(link);
 	}
 }
@@ -119,15 +114,20 @@ static bool is_striping(struct transport *transport)
 	return true;
 }
 
+/* A link that has no credit for its roster Call is tried again at the next upkeep. */
 static void refresh_roster(struct transport *transport, bool striping)
 {
-	struct link *link = transport->control ?: transport->main;
+	struct link *link;
 
-	if (!transport_wants_roster(transport, striping ? LOADED_REFRESH : IDLE_REFRESH) ||
-	    !nfsrdma_conn_enter(&link->conn))
-		return;
-	group_send_roster(link);
-	nfsrdma_conn_leave(&link->conn);
+	if (transport_wants_roster(transport, striping ? LOADED_REFRESH : IDLE_REFRESH))
+		WRITE_ONCE((transport->control ?: transport->main)->wants_roster, true);
+	for_each_live_link(link, transport) {
+		if (!transport->grouped || !READ_ONCE(link->wants_roster) ||
+		    !nfsrdma_conn_enter(&link->conn))
+			continue;
+		group_send_roster(link);
+		nfsrdma_conn_leave(&link->conn);
+	}
 }
 
 /* The errors on which mount.nfs tries again, as it does over TCP. */
@@ -146,23 +146,23 @@ static int error_for(enum nfsrdma_reason reason)
 	}
 }
 
-/* Gives sunrpc's send lock back, after which the transport may be destroyed. */
-static void end_connecting(struct transport *transport, bool connected)
+/*
+ * Gives sunrpc's send lock back, after which the transport may be destroyed. Without an @error, the
+ * transport is connected.
+ */
+static void end_connecting(struct transport *transport, int error)
 {
 	struct rpc_xprt *xprt = &transport->xprt;
-	int status = -EAGAIN;
 
-	transport->state = connected ? TRANSPORT_UP : TRANSPORT_DOWN;
-	if (connected) {
+	transport->state = error ? TRANSPORT_DOWN : TRANSPORT_UP;
+	if (!error) {
 		xprt->connect_cookie++;
 		xprt->stat.connect_count++;
 		xprt->stat.connect_time += jiffies - xprt->stat.connect_start;
 		xprt_set_connected(xprt);
-	} else if (transport->soft_connect) {
-		status = error_for(transport->mounted->cause.reason);
 	}
 	/* Before the unlock, so that the error reaches no task but the one that asked. */
-	xprt_wake_pending_tasks(xprt, status);
+	xprt_wake_pending_tasks(xprt, error ?: -EAGAIN);
 	xprt_clear_connecting(xprt);
 	xprt_unlock_connect(xprt, transport);
 }
@@ -177,13 +177,37 @@ static bool all_are_tried(struct transport *transport)
 	return true;
 }
 
+/*
+ * Only the routing table can tell that a container has lost its network for good. An attempt that
+ * fails for want of a route may only have met a slow subnet manager.
+ */
+static bool network_is_gone(struct transport *transport)
+{
+	struct client_path *path;
+
+	list_for_each_entry(path, &transport->paths, node)
+		if (demand_may_try(path) && !route_is_missing(transport->xprt.xprt_net, &path->peer))
+			return false;
+	return true;
+}
+
 static void keep_connecting(struct transport *transport)
 {
 	uses_assign(transport, false, UNREST_NONE);
-	if (transport->main || all_are_tried(transport))
-		end_connecting(transport, transport->main);
-	else
+	if (transport->main) {
+		end_connecting(transport, 0);
+	} else if (transport->needs_route && network_is_gone(transport)) {
+		if (transport->health.cause.reason != NFSRDMA_NO_ROUTE)
+			pr_warn("there is no route to %pISc, so the RPCs of a mount with fatal_neterrors fail\n",
+				&transport->mounted->peer);
+		health_note_failure(transport->mounted, nfsrdma_errno_cause(NFSRDMA_NO_ROUTE, 0));
+		end_connecting(transport, -ENETUNREACH);
+	} else if (all_are_tried(transport)) {
+		end_connecting(transport, transport->soft_connect ?
+					  error_for(transport->mounted->cause.reason) : -EAGAIN);
+	} else {
 		demand_one(transport, true);
+	}
 }
 
 static void keep_up(struct transport *transport)
@@ -191,7 +215,7 @@ static void keep_up(struct transport *transport)
 	enum unrest unrest = failover_check(transport);
 	bool striping = is_striping(transport);
 
-	upkeep_reap(transport, false);
+	upkeep_reap(transport);
 	uses_assign(transport, striping, unrest);
 	if (!transport->main) {
 		transport->state = TRANSPORT_CLOSING;
@@ -203,18 +227,19 @@ static void keep_up(struct transport *transport)
 	else
 		demand_more(transport, striping);
 	refresh_roster(transport, striping);
+	group_upkeep(transport);
 	queue_run(transport);
 }
 
 static void upkeep_work(struct work_struct *work)
 {
 	struct transport *transport = container_of(work, struct transport, upkeep.work);
-	unsigned int noio = memalloc_noio_save();
+	struct nfsrdma_reclaim_scope scope = transport_reclaim_enter(transport);
 	struct client_path *path;
 
 	mutex_lock(&transport->lock);
 	transport->upkeep_delay = MAX_JIFFY_OFFSET;
-	upkeep_reap(transport, false);
+	upkeep_reap(transport);
 	list_for_each_entry(path, &transport->paths, node)
 		attempt_settle(path);
 	update_paths(transport);
@@ -227,7 +252,7 @@ static void upkeep_work(struct work_struct *work)
 	if (transport->upkeep_delay != MAX_JIFFY_OFFSET)
 		queue_delayed_work(client_workqueue, &transport->upkeep, transport->upkeep_delay);
 	mutex_unlock(&transport->lock);
-	memalloc_noio_restore(noio);
+	nfsrdma_reclaim_leave(scope);
 }
 
 void upkeep_init(struct transport *transport)

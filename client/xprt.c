@@ -68,15 +68,27 @@ static unsigned short get_source_port(struct rpc_xprt *xprt)
 	return rpc_get_port((struct sockaddr *)&address);
 }
 
+static void count_swap_files(struct rpc_xprt *xprt, int change)
+{
+	struct link *link;
+	bool for_swap;
+
+	spin_lock(&xprt->queue_lock);
+	for_swap = atomic_add_return(change, &xprt->swapper);
+	list_for_each_entry(link, &to_transport(xprt)->links, node)
+		nfsrdma_conn_set_swap(&link->conn, for_swap);
+	spin_unlock(&xprt->queue_lock);
+}
+
 static int enable_swap(struct rpc_xprt *xprt)
 {
-	atomic_inc(&xprt->swapper);
+	count_swap_files(xprt, 1);
 	return 0;
 }
 
 static void disable_swap(struct rpc_xprt *xprt)
 {
-	atomic_dec(&xprt->swapper);
+	count_swap_files(xprt, -1);
 }
 
 static void free_transport(struct transport *transport)

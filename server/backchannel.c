@@ -166,14 +166,14 @@ static struct connection *choose_connection(struct transport *transport, struct 
 /* As nfsrdma_begin_call(). On -EAGAIN the senders wait for xprt_write_space(). */
 static int await_credit(struct nfsrdma_conn *conn, struct rpc_xprt *xprt)
 {
-	int error = nfsrdma_begin_call(conn);
+	int error = nfsrdma_begin_call(conn, false);
 
 	if (error != -EAGAIN)
 		return error;
 
 	/* A Reply wakes senders only if it finds this mark, so look again after setting it. */
 	xprt_wait_for_buffer_space(xprt);
-	error = nfsrdma_begin_call(conn);
+	error = nfsrdma_begin_call(conn, false);
 	if (error == -EAGAIN)
 		nfsrdma_count(conn, NFSRDMA_CREDIT_STALLS, 1);
 	else
@@ -253,7 +253,7 @@ static void free_buffer(struct rpc_task *task)
 static void close(struct rpc_xprt *xprt)
 {
 	spin_lock(&transports_lock);
-	transport_close(transport_of(xprt));
+	transport_close(transport_of(xprt), NFSRDMA_CLOSED);
 	spin_unlock(&transports_lock);
 	xprt_disconnect_done(xprt);
 }

@@ -8,8 +8,6 @@
 /* One for all, as a connection must take it to learn whether it still has a listener. */
 DEFINE_SPINLOCK(transports_lock);
 LIST_HEAD(listeners);
-/* The connections of all transports, but for one of each. nfsd does not count them. */
-unsigned int further_members;
 
 /* Takes over the caller's reference. */
 void backlog_add(struct listener *listener, struct transport *transport)
@@ -18,6 +16,7 @@ void backlog_add(struct listener *listener, struct transport *transport)
 	transport->listener = listener;
 	list_add_tail(&transport->backlog_node, &listener->accepting);
 	WRITE_ONCE(listener->backlog, listener->backlog + 1);
+	transport->source->waiting++;
 }
 
 /* Returns whether @transport was in a backlog, whose reference the caller then has. */
@@ -30,6 +29,7 @@ bool backlog_remove(struct transport *transport)
 		return false;
 	list_del(&transport->backlog_node);
 	WRITE_ONCE(listener->backlog, listener->backlog - 1);
+	transport->source->waiting--;
 	transport->listener = NULL;
 	return true;
 }

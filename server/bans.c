@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The clients that 'nfsrdma disconnect' keeps out for a while, by the address that nfsd sees. */
+/*
+ * The clients that 'nfsrdma disconnect' keeps out for a while. A ban ends the client's groups, and
+ * then holds for each address that those have connected from.
+ */
 #include "server.h"
 
 struct ban {
@@ -7,6 +10,7 @@ struct ban {
 	struct nfsrdma_record record;
 	struct net *net;		/* whose end lifts the ban */
 	struct sockaddr_storage client;
+	struct address_set rails;
 	unsigned long until;
 	u32 refusals;
 };
@@ -71,60 +75,75 @@ static void expire(struct work_struct *work)
 	mutex_unlock(&bans_lock);
 }
 
-static int add(struct net *net, const struct sockaddr_storage *client, unsigned long until)
+/* Returns a ban that is over already, or an error. */
+static struct ban *add(struct net *net, const struct sockaddr_storage *client)
 {
 	struct ban *ban;
 
 	if (ban_count == NFSRDMA_MAX_BANS)
-		return -E2BIG;
+		return ERR_PTR(-E2BIG);
 	ban = kzalloc(sizeof(*ban), GFP_KERNEL);
 	if (!ban)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 	ban->net = net;
 	ban->client = *client;
-	ban->until = until;
+	ban->until = jiffies;
 	ban->record.type = NFSRDMA_RECORD_BAN;
 	ban->record.show = show_ban;
 	if (nfsrdma_status_add(net, &ban->record)) {
 		kfree(ban);
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 	}
 	ban_count++;
 	spin_lock(&transports_lock);
 	list_add_tail(&ban->node, &bans);
 	spin_unlock(&transports_lock);
-	return 0;
+	return ban;
+}
+
+static void impose(struct ban *ban, u32 seconds)
+{
+	struct in6_addr ip = nfsrdma_ip_of(&ban->client);
+
+	spin_lock(&transports_lock);
+	WRITE_ONCE(ban->until, jiffies + seconds * (unsigned long)HZ);
+	if (seconds)
+		transport_close_client(ban->net, &ip, &ban->rails);
+	spin_unlock(&transports_lock);
 }
 
 /* Keeps @client out for @seconds from now, whatever held before. So zero lets it in. */
 int ban_set(struct net *net, const struct sockaddr_storage *client, u32 seconds)
 {
-	unsigned long until = jiffies + seconds * (unsigned long)HZ;
 	struct ban *ban;
-	int error = 0;
 
 	mutex_lock(&bans_lock);
 	ban = find(net, client);
-	if (ban)
-		WRITE_ONCE(ban->until, until);
-	else if (seconds)
-		error = add(net, client, until);
+	if (!ban && seconds)
+		ban = add(net, client);
+	if (!IS_ERR_OR_NULL(ban))
+		impose(ban, seconds);
 	sweep(NULL);
 	mutex_unlock(&bans_lock);
-	return error;
+	return PTR_ERR_OR_ZERO(ban);
 }
 
-/* With transports_lock. Whether to refuse a connection that would stand for @client. */
+/* With transports_lock. Whether to refuse a connection that comes from @client. */
 bool ban_refuses(const struct net *net, const struct sockaddr_storage *client)
 {
-	struct ban *ban = find(net, client);
+	struct in6_addr ip = nfsrdma_ip_of(client);
+	struct ban *ban;
 
 	lockdep_assert_held(&transports_lock);
-	/* A long timer may be minutes late. */
-	if (!ban || time_after_eq(jiffies, READ_ONCE(ban->until)))
-		return false;
-	WRITE_ONCE(ban->refusals, ban->refusals + 1);
-	return true;
+	list_for_each_entry(ban, &bans, node) {
+		/* A ban that is over may still be listed, as a long timer can be minutes late. */
+		if (ban->net == net && time_before(jiffies, ban->until) &&
+		    (nfsrdma_ip_is(&ip, &ban->client) || address_set_has(&ban->rails, &ip))) {
+			WRITE_ONCE(ban->refusals, ban->refusals + 1);
+			return true;
+		}
+	}
+	return false;
 }
 
 static void __net_exit bans_net_exit(struct net *net)

@@ -98,8 +98,8 @@ void client_enter(struct connection *connection)
 	struct client *client = connection->client;
 
 	mutex_lock(&listing_lock);
-	if (!client->listed_in && !nfsrdma_status_add(connection->net, &client->record))
-		client->listed_in = connection->net;
+	if (!client->listed_in && !nfsrdma_status_add(connection->conn.net, &client->record))
+		client->listed_in = connection->conn.net;
 	spin_lock(&client->lock);
 	list_add_tail(&connection->of_client, &client->connections);
 	spin_unlock(&client->lock);

@@ -45,6 +45,7 @@ static void connection_retry(struct nfsrdma_conn *conn)
 static void connection_trim(struct nfsrdma_conn *conn)
 {
 	page_store_trim(&to_connection(conn)->page_store);
+	kept_replies_trim(to_connection(conn));
 }
 
 static void connection_show(struct seq_file *file, struct nfsrdma_conn *conn)
@@ -137,7 +138,6 @@ static struct connection *connection_create(struct net *net, u8 traffic_class)
 	}
 	conn = &connection->conn;
 	connection->bulk_limit = READ_ONCE(server_bulk_kb) * SZ_1K;
-	connection->net = net;
 	INIT_LIST_HEAD(&connection->member);
 	INIT_LIST_HEAD(&connection->ready_calls);
 	INIT_LIST_HEAD(&connection->ready_node);
@@ -146,6 +146,8 @@ static struct connection *connection_create(struct net *net, u8 traffic_class)
 		INIT_LIST_HEAD(&connection->lists[list]);
 	INIT_LIST_HEAD(&connection->late_replies);
 	INIT_LIST_HEAD(&connection->written);
+	INIT_LIST_HEAD(&connection->kept_unposted);
+	INIT_LIST_HEAD(&connection->kept_posted);
 	INIT_WORK(&connection->resume_work, recv_resume_work);
 	for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
 		INIT_LIST_HEAD(&connection->queues[direction].calls);

@@ -57,16 +57,22 @@ int dispatch_call(struct svc_rqst *rqstp)
 		return 0;
 	}
 
-	trace_nfsrdma_server_dispatch(call, call_length(call));
 	rqstp->rq_xprt_ctxt = call;
 	budget_release_call(call);
+	pages_save(call, rqstp);
+	if (reply_repeat(rqstp))
+		return 0;
+
+	trace_nfsrdma_server_dispatch(call, call_length(call));
+	WRITE_ONCE(to_transport(xprt)->last_call, call->dispatched);
+	if (has_gss_credential(call_words(call)))
+		WRITE_ONCE(call->connection->has_had_gss, true);
 	svc_xprt_copy_addrs(rqstp, xprt);
 	if (deferral_prepare(call, rqstp)) {
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
 		return 0;
 	}
 	arguments_describe(call, &rqstp->rq_arg, rqstp->rq_pages);
-	pages_save(call, rqstp);
 	/* Only the DRC looks at this, and it needs a value that TCP does not use. */
 	rqstp->rq_prot = IPPROTO_MAX;
 	clear_bit(RQ_LOCAL, &rqstp->rq_flags);

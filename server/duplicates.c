@@ -4,7 +4,7 @@
  *
  * A client that reconnects or changes paths resends its Calls. nfsd would drop the copy of one
  * that it is still running, and send the original's Reply to the dead connection. Held until then,
- * the copy gets that Reply from the duplicate reply cache (DRC), and ties up no thread meanwhile.
+ * the copy ties up no thread, and gets that Reply from kept_replies.c or from nfsd's own cache.
  */
 #include "server.h"
 

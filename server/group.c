@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The table of groups. A group outlives its connections, so that a client which lost them all, or
- * has been idle, can come back on any rail and still be known by its first address. No message
- * says that a client has unmounted, so idle groups are limited in number.
+ * The table of groups. A group outlives its connections, and a restart of nfsd, so that a client
+ * which lost them all can come back on any rail and still be known by its first address. Whoever
+ * has the secret can use that address, so an idle group ends after svc_rdma.trunk_timeout.
  */
 #include <linux/random.h>
 #include <net/addrconf.h>
@@ -13,10 +13,16 @@
 #define MAX_IDLE		16384
 #define MAX_IDLE_OF_ADDRESS	128
 
+/* Between two sweeps, which only free memory: group_find() checks a group's age itself. */
+#define SWEEP_PERIOD		(30 * HZ)
+
 static DEFINE_HASHTABLE(groups, 10);
 static DEFINE_HASHTABLE(idle_by_address, 10);	/* newest first */
 static LIST_HEAD(idle_groups);			/* oldest first */
 static unsigned int idle_count;
+
+static void sweep(struct work_struct *work);
+static DECLARE_DEFERRABLE_WORK(sweep_work, sweep);
 
 static void end_idleness(struct group *group)
 {
@@ -35,6 +41,7 @@ void group_forget(struct group *group)
 		group->transport->group = NULL;
 	end_idleness(group);
 	hash_del(&group->hash);
+	kept_replies_forget(&group->orphans);
 	kfree_sensitive(group);
 }
 
@@ -45,6 +52,7 @@ static void begin_idleness(struct group *group)
 	struct hlist_node *next;
 	struct group *other;
 
+	group->idle_since = jiffies;
 	list_add_tail(&group->idle_node, &idle_groups);
 	hash_add(idle_by_address, &group->address_hash, key);
 	idle_count++;
@@ -56,28 +64,50 @@ static void begin_idleness(struct group *group)
 		group_forget(list_first_entry(&idle_groups, struct group, idle_node));
 }
 
+static bool has_expired(const struct group *group)
+{
+	return !group->transport &&
+	       jiffies - group->idle_since >= (unsigned long)READ_ONCE(server_trunk_timeout) * HZ;
+}
+
+static void sweep(struct work_struct *work)
+{
+	struct group *group, *next;
+
+	spin_lock(&transports_lock);
+	list_for_each_entry_safe(group, next, &idle_groups, idle_node) {
+		if (!has_expired(group))
+			break;
+		group_forget(group);
+	}
+	kept_replies_expire();
+	spin_unlock(&transports_lock);
+	queue_delayed_work(system_long_wq, &sweep_work, SWEEP_PERIOD);
+}
+
 /* Returns NULL without memory. Until group_attach(), the caller may free it. */
-struct group *group_alloc(struct listener *listener, const struct origin *origin)
+struct group *group_alloc(const struct net *net, const struct origin *origin)
 {
 	struct group *group = kzalloc(sizeof(*group), GFP_KERNEL);
 
 	if (!group)
 		return NULL;
 	INIT_LIST_HEAD(&group->idle_node);
-	group->listener = listener;
+	INIT_LIST_HEAD(&group->orphans);
+	group->net = net;
 	group->origin = *origin;
 	get_random_bytes(&group->key, sizeof(group->key));
 	return group;
 }
 
-/* The group that @id names, if @listener's nfsd has it. */
-struct group *group_find(const struct listener *listener, u64 id)
+/* The group that @id names in @net, or NULL. */
+struct group *group_find(const struct net *net, u64 id)
 {
 	struct group *group;
 
 	lockdep_assert_held(&transports_lock);
 	hash_for_each_possible(groups, group, hash, id)
-		if (group->key.id == id && listeners_are_siblings(group->listener, listener))
+		if (group->key.id == id && group->net == net && !has_expired(group))
 			return group;
 	return NULL;
 }
@@ -109,15 +139,69 @@ void group_detach(struct transport *transport)
 		group_forget(group);
 }
 
-/* The listener closes, as when nfsd stops. Nobody can join the groups that it founded. */
-void group_forget_all(const struct listener *listener)
+/*
+ * With transports_lock, for a connection that has failed. This must come before nfsd can see a
+ * copy of one of its Calls, and again after each Reply that nfsd finishes late.
+ */
+void group_take_replies(struct connection *connection)
 {
-	struct hlist_node *next;
-	struct group *group;
-	int bucket;
+	struct group *group = group_find(connection->conn.net, connection->answer.key.id);
+
+	kept_replies_orphan(connection, group ? &group->orphans : NULL);
+}
+
+/* Forgets the idle groups that have connected from @client, and adds their @addresses. */
+void group_forget_idle(const struct net *net, const struct in6_addr *client,
+		       struct address_set *addresses)
+{
+	struct group *group, *next;
 
 	lockdep_assert_held(&transports_lock);
-	hash_for_each_safe(groups, bucket, next, group, hash)
-		if (group->listener == listener)
+	list_for_each_entry_safe(group, next, &idle_groups, idle_node) {
+		struct in6_addr first = nfsrdma_ip_of(&group->origin.client);
+
+		if (group->net != net ||
+		    !(ipv6_addr_equal(client, &first) || address_set_has(&group->addresses, client)))
+			continue;
+		address_set_merge(addresses, &group->addresses);
+		address_set_add(addresses, &first);
+		group_forget(group);
+	}
+}
+
+/* Each transport holds its namespace, so all of the namespace's groups are idle. */
+static void __net_exit groups_net_exit(struct net *net)
+{
+	struct group *group, *next;
+
+	spin_lock(&transports_lock);
+	list_for_each_entry_safe(group, next, &idle_groups, idle_node)
+		if (group->net == net)
 			group_forget(group);
+	spin_unlock(&transports_lock);
+}
+
+static struct pernet_operations groups_net_ops = {
+	.exit = groups_net_exit,
+};
+
+int groups_init(void)
+{
+	int error = kept_replies_init();
+
+	if (error)
+		return error;
+	error = register_pernet_subsys(&groups_net_ops);
+	if (error)
+		kept_replies_exit();
+	else
+		queue_delayed_work(system_long_wq, &sweep_work, SWEEP_PERIOD);
+	return error;
+}
+
+void groups_exit(void)
+{
+	cancel_delayed_work_sync(&sweep_work);
+	unregister_pernet_subsys(&groups_net_ops);
+	kept_replies_exit();
 }

@@ -142,8 +142,7 @@ static void listener_detach(struct svc_xprt *xprt)
 	list_del(&listener->node);
 	list_splice_init(&listener->accepting, &listener->established);
 	list_for_each_entry_safe(transport, next, &listener->established, backlog_node)
-		transport_close(transport);
-	group_forget_all(listener);
+		transport_close(transport, NFSRDMA_CLOSED);
 	spin_unlock(&transports_lock);
 }
 

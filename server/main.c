@@ -13,16 +13,18 @@ static int __init server_init(void)
 {
 	int error;
 
-	server_workqueue = alloc_workqueue("nfsrdma-server", WQ_UNBOUND | WQ_MEM_RECLAIM,
-					   WQ_MAX_ACTIVE);
+	server_workqueue = nfsrdma_alloc_workqueue("nfsrdma-server", WQ_UNBOUND);
 	if (!server_workqueue)
 		return -ENOMEM;
 	error = page_stores_init();
 	if (error)
 		goto destroy_workqueue;
-	error = bans_init();
+	error = groups_init();
 	if (error)
 		goto exit_page_stores;
+	error = bans_init();
+	if (error)
+		goto exit_groups;
 	error = genl_register_family(&netlink_family);
 	if (error)
 		goto exit_bans;
@@ -43,6 +45,8 @@ exit_sysctl:
 	genl_unregister_family(&netlink_family);
 exit_bans:
 	bans_exit();
+exit_groups:
+	groups_exit();
 exit_page_stores:
 	page_stores_exit();
 destroy_workqueue:
@@ -57,6 +61,7 @@ static void __exit server_exit(void)
 	unregister_sysctl_table(sysctls);
 	genl_unregister_family(&netlink_family);
 	bans_exit();
+	groups_exit();
 	page_stores_exit();
 	destroy_workqueue(server_workqueue);
 }

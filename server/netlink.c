@@ -24,11 +24,16 @@ static int take_client(struct sockaddr_storage *client, struct genl_info *info)
 static int disconnect(struct sk_buff *skb, struct genl_info *info)
 {
 	struct sockaddr_storage client = {};
-	int error = take_client(&client, info);
+	struct address_set rails = {};
+	struct in6_addr ip;
 
-	if (!error)
-		transport_close_client(genl_info_net(info), &client);
-	return error;
+	if (take_client(&client, info))
+		return -EINVAL;
+	ip = nfsrdma_ip_of(&client);
+	spin_lock(&transports_lock);
+	transport_close_client(genl_info_net(info), &ip, &rails);
+	spin_unlock(&transports_lock);
+	return 0;
 }
 
 static int ban(struct sk_buff *skb, struct genl_info *info)

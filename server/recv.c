@@ -40,6 +40,7 @@ static bool take_message(struct call *call)
 	fault = nfsrdma_recv_decode(conn, call->recv, header, &call->body);
 	if (take_other(call, fault) || !nfsrdma_take_call(conn, header))
 		return false;
+	WRITE_ONCE(call->connection->calls_received, call->connection->calls_received + 1);
 
 	fault = fault ?: arguments_plan(call);
 	if (fault) {

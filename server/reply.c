@@ -195,6 +195,7 @@ static int send(struct reply *reply, struct svc_rqst *rqstp)
 	call->answered = true;
 	if (fault) {
 		nfsrdma_refuse_call(reply->conn, &call->header, fault);
+		kept_replies_note_posted(call->connection, call->header.xid);
 		return -EMSGSIZE;
 	}
 
@@ -218,24 +219,52 @@ static int send(struct reply *reply, struct svc_rqst *rqstp)
 	return 0;
 }
 
-/* Runs in many threads at once. nfsd ignores the result. */
+/* Keeps the Reply too, also if its connection has failed, as the client will then ask again. */
+static int keep_and_send(struct call *call, const struct xdr_buf *buf, struct svc_rqst *rqstp)
+{
+	struct reply reply = { .call = call, .conn = &call->connection->conn, .buf = buf };
+	int error = -ENOTCONN;
+
+	kept_replies_add(call, buf);
+	if (nfsrdma_conn_enter(reply.conn)) {
+		error = send(&reply, rqstp);
+		nfsrdma_conn_leave(reply.conn);
+		return error;
+	}
+	spin_lock(&transports_lock);
+	group_take_replies(call->connection);
+	spin_unlock(&transports_lock);
+	return error;
+}
+
+/* xpo_sendto, which runs in many threads at once. nfsd ignores the result. */
 int reply_send(struct svc_rqst *rqstp)
 {
-	struct reply reply = {
-		.call = rqstp->rq_xprt_ctxt,
-		.buf = &rqstp->rq_res,
-	};
-	int error;
+	struct call *call = rqstp->rq_xprt_ctxt;
 
 	/* sunrpc has deferred the call and taken its context. The replay sends the Reply. */
-	if (!reply.call)
+	if (!call)
 		return -ENOTCONN;
-	reply.conn = &reply.call->connection->conn;
-	deferral_cancel(reply.call, rqstp);
-	if (!nfsrdma_conn_enter(reply.conn))
-		return -ENOTCONN;
-	secure_explain(reply.call->connection, rqstp);
-	error = send(&reply, rqstp);
-	nfsrdma_conn_leave(reply.conn);
-	return error;
+	deferral_cancel(call, rqstp);
+	acceptance_note(call, rqstp);
+	secure_explain(call->connection, rqstp);
+	return keep_and_send(call, &rqstp->rq_res, rqstp);
+}
+
+/* In xpo_recvfrom. Answers a copy with its original's Reply, or returns false if that is not kept. */
+bool reply_repeat(struct svc_rqst *rqstp)
+{
+	struct page *page = rqstp->rq_respages[0];
+	struct call *call = rqstp->rq_xprt_ctxt;
+	u32 length = kept_replies_find(call, page);
+	struct xdr_buf buf;
+
+	if (!length)
+		return false;
+	buf = (struct xdr_buf){ .head = { { page_address(page), length } }, .len = length };
+	trace_nfsrdma_server_repeat(call, length);
+	rqstp->rq_next_page = rqstp->rq_respages + 1;
+	rqstp->rq_res.page_len = 0;
+	keep_and_send(call, &buf, rqstp);
+	return true;
 }

@@ -4,9 +4,8 @@
  * connection. The client sends one before it resends anything. The connections that it has left
  * fail here and then, and nfsd starts none of their calls: no old copy can follow a newer one.
  */
-#include <linux/inetdevice.h>
+#include <linux/inet.h>
 #include <linux/sunrpc/addr.h>
-#include <net/addrconf.h>
 
 #include "server.h"
 
@@ -19,7 +18,16 @@ struct scratch {
 };
 
 /*
- * Also ends those whose port is down here, which the client could only tell by their silence.
+ * The client could tell only by a connection's silence that its port is down here. But a GSS Reply
+ * is not kept, so such a connection must get the time to come back.
+ */
+static bool is_cut_off(const struct connection *connection)
+{
+	return nfsrdma_conn_port_down(&connection->conn) && !READ_ONCE(connection->has_had_gss);
+}
+
+/*
+ * Ends the connections that the client has left, and those that are cut off.
  * Returns false if @alive may lack a connection that is just being admitted.
  */
 static bool end_connections(struct connection *caller, const struct nfsrdma_roster *roster,
@@ -36,9 +44,9 @@ static bool end_connections(struct connection *caller, const struct nfsrdma_rost
 
 		count++;
 		if (!listed && serial <= roster->newest)
-			nfsrdma_conn_fail(&each->conn, NFSRDMA_PEER_LEFT_PATH);
-		else if (each != caller && nfsrdma_conn_port_down(&each->conn))
-			nfsrdma_conn_fail(&each->conn, NFSRDMA_PORT_DOWN);
+			transport_end_connection(each, NFSRDMA_PEER_LEFT_PATH);
+		else if (each != caller && is_cut_off(each))
+			transport_end_connection(each, NFSRDMA_PORT_DOWN);
 		else if (listed && !nfsrdma_conn_failed(&each->conn) &&
 			 alive->count < ARRAY_SIZE(alive->serials))
 			alive->serials[alive->count++] = serial;
@@ -60,17 +68,16 @@ static void note_lost(struct group *group, const struct nfsrdma_roster *roster,
 }
 
 /* The client uses one port for all its paths. */
-static bool is_served(const struct group *group, const struct nfsrdma_rail *rail)
+static bool is_served(const struct transport *transport, const struct nfsrdma_rail *rail)
 {
-	unsigned short port = rpc_get_port((void *)&group->origin.server);
+	const struct sockaddr_storage *server = &transport->origin.server;
 	struct listener *listener;
 
 	list_for_each_entry(listener, &listeners, node) {
 		struct sockaddr_storage *local = &listener->xprt.xpt_local;
 
-		if (listeners_are_siblings(listener, group->listener) &&
-		    local->ss_family == group->origin.server.ss_family &&
-		    rpc_get_port((void *)local) == port &&
+		if (listener->xprt.xpt_net == transport->net && local->ss_family == server->ss_family &&
+		    rpc_get_port((void *)local) == rpc_get_port((void *)server) &&
 		    (inet_addr_is_any((void *)local) || nfsrdma_ip_is(&rail->address, local)))
 			return true;
 	}
@@ -78,31 +85,23 @@ static bool is_served(const struct group *group, const struct nfsrdma_rail *rail
 }
 
 /* The rail of the address that the client mounted, even if that is an alias, is nothing new. */
-static void offer_rails(const struct group *group, const struct nfsrdma_rails *rails,
-			struct nfsrdma_roster_result *result)
+static bool is_further(const struct origin *origin, const struct nfsrdma_rail *rail)
 {
-	const struct origin *origin = &group->origin;
-
-	for (const struct nfsrdma_rail *rail = rails->all; rail < rails->all + rails->count; rail++)
-		if ((rail->ifindex != origin->ifindex ||
-		     !nfsrdma_rail_reaches(rail, &origin->mounted)) && is_served(group, rail))
-			memcpy(&result->addresses[result->address_count++], &rail->address,
-			       sizeof(rail->address));
+	return rail->ifindex != origin->ifindex || !nfsrdma_rail_reaches(rail, &origin->mounted);
 }
 
-static bool host_has(struct net *net, const struct origin *origin)
+static void offer_rails(const struct transport *transport, const struct nfsrdma_rails *rails,
+			struct nfsrdma_roster_result *result)
 {
-	const struct in6_addr *ip = &origin->mounted;
-	bool has;
-
-	if (ipv6_addr_v4mapped(ip))
-		return __ip_dev_find(net, ip->s6_addr32[3], false);
-	/* The interface only tells in which VRF to look. */
-	rcu_read_lock();
-	has = !IS_BUILTIN(CONFIG_IPV6) ||
-	      ipv6_chk_addr(net, ip, dev_get_by_index_rcu(net, origin->ifindex), 0);
-	rcu_read_unlock();
-	return has;
+	for (const struct nfsrdma_rail *rail = rails->all; rail < rails->all + rails->count; rail++) {
+		if (!is_further(&transport->origin, rail) || !is_served(transport, rail))
+			continue;
+		if (transport->accepted)
+			memcpy(&result->addresses[result->address_count++], &rail->address,
+			       sizeof(rail->address));
+		else
+			result->flags |= NFSRDMA_RAILS_WITHHELD;
+	}
 }
 
 /*
@@ -114,9 +113,9 @@ static bool has_floated_away(struct connection *connection, struct nfsrdma_rails
 	const struct origin *origin = &connection->transport->origin;
 	static const struct nfsrdma_interfaces all;
 
-	if (host_has(connection->net, origin))
+	if (nfsrdma_host_has_address(connection->conn.net, &origin->mounted, origin->ifindex))
 		return false;
-	nfsrdma_rails_find(rails, connection->net, origin->client.ss_family, &all);
+	nfsrdma_rails_find(rails, connection->conn.net, origin->client.ss_family, &all);
 	for (u32 i = 0; i < rails->count; i++)
 		if (rails->all[i].ifindex == origin->ifindex)
 			return true;
@@ -132,7 +131,7 @@ static void disband(struct connection *caller)
 	spin_lock(&transports_lock);
 	if (transport->group)
 		group_forget(transport->group);
-	transport_close(transport);
+	transport_close(transport, NFSRDMA_CLOSED);
 	spin_unlock(&transports_lock);
 }
 
@@ -141,16 +140,18 @@ static void take_roster(struct connection *connection, struct scratch *scratch)
 	struct transport *transport = connection->transport;
 	struct nfsrdma_members alive = {};
 
-	nfsrdma_rails_find(&scratch->rails, connection->net, transport->origin.client.ss_family,
+	nfsrdma_rails_find(&scratch->rails, connection->conn.net, transport->origin.client.ss_family,
 			   &server_interfaces);
 	spin_lock(&transports_lock);
 	if (end_connections(connection, &scratch->roster, &alive) && transport->group)
 		note_lost(transport->group, &scratch->roster, &alive, &scratch->result.lost);
-	if (transport->group) {
+	if (transport->group)
 		nfsrdma_serials_retire(&transport->group->serials, &scratch->roster);
-		offer_rails(transport->group, &scratch->rails, &scratch->result);
-	}
+	if (transport->group && READ_ONCE(server_multipath))
+		offer_rails(transport, &scratch->rails, &scratch->result);
 	spin_unlock(&transports_lock);
+	/* The roster Call is itself one of those that the connection holds. */
+	scratch->result.held_calls = nfsrdma_calls_held(&connection->conn) - 1;
 }
 
 static void send_result(struct call *call, struct scratch *scratch)

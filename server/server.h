@@ -128,18 +128,44 @@ struct origin {
 	int ifindex;
 };
 
+/* A client's addresses, the most recently added last. A full set drops its first. */
+struct address_set {
+	u32 count;
+	struct in6_addr all[NFSRDMA_MAX_PATHS];
+};
+
 /* Under transports_lock. */
 struct group {
 	struct hlist_node hash;
-	const struct listener *listener;
+	const struct net *net;		/* only compared */
 	struct origin origin;
+	struct address_set addresses;	/* from which connections have joined */
 	struct nfsrdma_group_key key;
 	struct nfsrdma_serials serials;
 	bool established;		/* one of its connections ever was */
+	bool accepted;			/* as in struct transport, by any of its transports */
+	struct list_head orphans;	/* Replies of its failed connections: see kept_replies.c */
 
 	struct transport *transport;	/* NULL while it has no connection */
+	unsigned long idle_since;
 	struct list_head idle_node;
 	struct hlist_node address_hash;
+};
+
+/*
+ * What one client address holds of the server, so that each gets a share: see sources.c. The
+ * address's reserved ports count apart, as only its root has those. Under transports_lock.
+ */
+struct source {
+	struct hlist_node hash;
+	const struct net *net;		/* only compared */
+	struct in6_addr address;
+	bool reserved_port;
+
+	unsigned int members;		/* connections; the source is freed with the last */
+	unsigned int further;		/* those of them beyond the first of each transport */
+	unsigned int waiting;		/* transports in a listener's backlog */
+	unsigned int unaccepted;	/* open transports of which nfsd has accepted no Call */
 };
 
 struct transport {
@@ -147,6 +173,7 @@ struct transport {
 	refcount_t ref;			/* the backlog's or else @xprt's, and each connection's */
 	struct origin origin;
 	u32 callback_size;		/* of its latest connection */
+	unsigned long opened, last_call;
 
 	/* Under transports_lock */
 	struct list_head open_node;	/* from its admission until it is closed */
@@ -154,7 +181,9 @@ struct transport {
 	struct listener *listener;	/* while it is in that one's backlog */
 	struct list_head backlog_node;
 	struct group *group;
+	struct source *source;		/* while it has members */
 	unsigned int members;		/* connections that have been admitted, and not failed */
+	bool accepted;			/* an export has admitted one of its Calls */
 
 	spinlock_t lock;		/* guards the two below; nests outside a connection's */
 	bool closed;
@@ -177,10 +206,10 @@ struct connection {
 	struct transport *transport;	/* a reference */
 	struct client *client;		/* a reference, to that of the transport's address */
 	struct list_head of_client;
-	struct net *net;		/* until teardown */
 	struct nfsrdma_join answer;
 	u32 bulk_limit;
 	unsigned long last_small_call;	/* or zero: see choose_connection() */
+	u32 calls_received;		/* only the completion handler writes it */
 
 	/* Under the transport's lock */
 	struct list_head member;
@@ -197,10 +226,13 @@ struct connection {
 	struct list_head lists[CALL_LIST_COUNT];
 	struct list_head late_replies;	/* see write_chunks.c */
 	struct list_head written;	/* transfers that wait for the end of a poll, to be freed */
+	struct list_head kept_unposted;	/* see kept_replies.c */
+	struct list_head kept_posted;	/* oldest first */
 	u32 reads_begun, reads_ended;
 	u32 callback_count;
 	u32 callback_xids[NFSRDMA_CALLBACK_CREDITS];	/* those that await a Reply */
 
+	bool has_had_gss;		/* nfsd has started an RPCSEC_GSS Call of it */
 	bool keeps_order;		/* it has had a Call that may be a GSS one */
 	unsigned long draining;		/* a bit for each list: see queue_drain() */
 	struct work_struct resume_work;	/* takes on the calls and Replies that had to wait */
@@ -293,9 +325,9 @@ static inline void transport_get(struct transport *transport)
 	refcount_inc(&transport->ref);
 }
 
-static inline bool listeners_are_siblings(const struct listener *a, const struct listener *b)
+static inline bool transport_is_open(const struct transport *transport)
 {
-	return a->xprt.xpt_server == b->xprt.xpt_server && a->xprt.xpt_net == b->xprt.xpt_net;
+	return !list_empty(&transport->open_node);
 }
 
 static inline struct connection *to_connection(struct nfsrdma_conn *conn)
@@ -353,6 +385,9 @@ extern struct genl_family netlink_family;
 enum nfsrdma_reason admit(struct listener *listener, const struct rdma_cm_id *id,
 			  const struct rdma_conn_param *param, struct admission *admission);
 
+/* displacement.c */
+struct transport *displacement_choose(struct listener *listener, const struct source *newcomer);
+
 /* connection.c */
 int connection_accept(struct net *net, const struct admission *admission, struct rdma_cm_id *id,
 		      const struct rdma_cm_event *request);
@@ -364,6 +399,10 @@ void dispatch_release(struct svc_xprt *xprt, void *call);
 /* reply.c */
 int reply_note_result(struct svc_rqst *rqstp, unsigned int offset, unsigned int length);
 int reply_send(struct svc_rqst *rqstp);
+bool reply_repeat(struct svc_rqst *rqstp);
+
+/* acceptance.c */
+void acceptance_note(struct call *call, const struct svc_rqst *rqstp);
 
 /* recv.c */
 void recv_message(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
@@ -488,12 +527,24 @@ bool backchannel_receive(struct connection *connection, const struct nfsrdma_hea
 			 const struct nfsrdma_body *body);
 void backchannel_fail_over(struct connection *connection);
 
+/* bans.c */
+int bans_init(void);
+void bans_exit(void);
+int ban_set(struct net *net, const struct sockaddr_storage *client, u32 seconds);
+bool ban_refuses(const struct net *net, const struct sockaddr_storage *client);
+
 /* transport.c */
+extern struct list_head open_transports;
 struct transport *transport_alloc(void);
 void transport_put(struct transport *transport);
-void transport_open(struct transport *transport, struct listener *listener);
-void transport_close(struct transport *transport);
-void transport_close_client(const struct net *net, const struct sockaddr_storage *client);
+void transport_open(struct transport *transport, struct listener *listener, struct source *source);
+void transport_add_member(struct transport *transport);
+void transport_note_accepted(struct transport *transport);
+void transport_close(struct transport *transport, enum nfsrdma_reason reason);
+void transport_end_group(struct group *group, enum nfsrdma_reason reason);
+void transport_close_client(const struct net *net, const struct in6_addr *client,
+			    struct address_set *addresses);
+void transport_end_connection(struct connection *connection, enum nfsrdma_reason reason);
 void transport_enter(struct connection *connection);
 void transport_leave(struct transport *transport, struct connection *connection);
 void transport_adopt(struct transport *transport, struct svc_xprt *listener);
@@ -501,27 +552,47 @@ void transport_lose_address(struct svc_xprt *xprt);
 void transport_detach(struct svc_xprt *xprt);
 
 /* group.c */
-struct group *group_alloc(struct listener *listener, const struct origin *origin);
-struct group *group_find(const struct listener *listener, u64 id);
+int groups_init(void);
+void groups_exit(void);
+struct group *group_alloc(const struct net *net, const struct origin *origin);
+struct group *group_find(const struct net *net, u64 id);
 void group_attach(struct group *group, struct transport *transport);
 void group_detach(struct transport *transport);
+void group_take_replies(struct connection *connection);
 void group_forget(struct group *group);
-void group_forget_all(const struct listener *listener);
+void group_forget_idle(const struct net *net, const struct in6_addr *client,
+		       struct address_set *addresses);
 
-/* bans.c */
-int bans_init(void);
-void bans_exit(void);
-int ban_set(struct net *net, const struct sockaddr_storage *client, u32 seconds);
-bool ban_refuses(const struct net *net, const struct sockaddr_storage *client);
+/* kept_replies.c */
+int kept_replies_init(void);
+void kept_replies_exit(void);
+void kept_replies_add(struct call *call, const struct xdr_buf *reply);
+void kept_replies_note_posted(struct connection *connection, u32 xid);
+void kept_replies_trim(struct connection *connection);
+void kept_replies_orphan(struct connection *connection, struct list_head *orphans);
+u32 kept_replies_find(const struct call *call, struct page *page);
+void kept_replies_forget(struct list_head *orphans);
+void kept_replies_expire(void);
 
 /* backlog.c */
 extern spinlock_t transports_lock;
 extern struct list_head listeners;
-extern unsigned int further_members;
 void backlog_add(struct listener *listener, struct transport *transport);
 bool backlog_remove(struct transport *transport);
 void backlog_offer(struct transport *transport);
 struct transport *backlog_take(struct listener *listener);
+
+/* sources.c */
+struct source *source_find(const struct net *net, const struct origin *origin);
+void source_add(struct source *source, const struct net *net, const struct origin *origin);
+void source_add_member(struct source *source, bool further);
+void source_remove_member(struct source *source, bool further);
+bool source_may_add_further(const struct source *source);
+
+/* address_set.c */
+bool address_set_has(const struct address_set *set, const struct in6_addr *address);
+void address_set_add(struct address_set *set, const struct in6_addr *address);
+void address_set_merge(struct address_set *set, const struct address_set *other);
 
 /* secure.c */
 void secure_mark(struct svc_rqst *rqstp);
@@ -538,7 +609,7 @@ enum server_stat {
 
 DECLARE_PER_CPU(unsigned long, server_stats[SERVER_STAT_COUNT]);
 extern u32 server_bulk_kb, server_host_bulk_kb, server_multipath;
-extern u32 server_traffic_class;
+extern u32 server_traffic_class, server_trunk_timeout;
 extern struct nfsrdma_interfaces server_interfaces;
 struct nfsrdma_tunables server_tunables(void);
 struct ctl_table_header *server_sysctl_register(void);

@@ -10,6 +10,7 @@ static struct nfsrdma_tunables tunables = NFSRDMA_DEFAULT_TUNABLES;
 u32 server_bulk_kb = NFSRDMA_BULK_KB_DEFAULT;
 u32 server_host_bulk_kb;
 u32 server_multipath = NFSRDMA_MULTIPATH_DEFAULT;
+u32 server_trunk_timeout = NFSRDMA_TRUNK_TIMEOUT_DEFAULT;
 u32 server_traffic_class;
 struct nfsrdma_interfaces server_interfaces;
 
@@ -67,6 +68,7 @@ static struct ctl_table table[] = {
 	NFSRDMA_SYSCTL("peer_timeout", tunables.peer_timeout, PEER_TIMEOUT),
 	NFSRDMA_SYSCTL("accept_timeout", tunables.connect_timeout, CONNECT_TIMEOUT),
 	NFSRDMA_SYSCTL("multipath", server_multipath, MULTIPATH),
+	NFSRDMA_SYSCTL("trunk_timeout", server_trunk_timeout, TRUNK_TIMEOUT),
 	NFSRDMA_SYSCTL_INTERFACES("interfaces", server_interfaces),
 	NFSRDMA_SYSCTL("traffic_class", server_traffic_class, TRAFFIC_CLASS),
 	STAT("read", SERVER_READS),

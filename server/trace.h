@@ -58,6 +58,12 @@ DEFINE_EVENT(nfsrdma_server_class, nfsrdma_server_restart,
 	TP_ARGS(call, length)
 );
 
+/* It is a copy, and gets the kept Reply of its original without nfsd. The length is that Reply's. */
+DEFINE_EVENT(nfsrdma_server_class, nfsrdma_server_repeat,
+	TP_PROTO(const struct call *call, u32 length),
+	TP_ARGS(call, length)
+);
+
 /* Its Reply is submitted. The length is that of the RDMA Writes. */
 DEFINE_EVENT(nfsrdma_server_class, nfsrdma_server_reply,
 	TP_PROTO(const struct call *call, u32 length),

@@ -8,7 +8,7 @@
 #include "server.h"
 
 /* Those that take connections, under transports_lock. */
-static LIST_HEAD(open_transports);
+LIST_HEAD(open_transports);
 
 /* Returns NULL without memory. Until transport_open(), the caller may simply free it. */
 struct transport *transport_alloc(void)
@@ -31,26 +31,63 @@ void transport_put(struct transport *transport)
 		kfree(transport);
 }
 
-/* With transports_lock. The backlog of @listener takes over the caller's reference. */
-void transport_open(struct transport *transport, struct listener *listener)
+/*
+ * With transports_lock. The backlog of @listener takes over the caller's reference. The caller goes
+ * on to transport_add_member().
+ */
+void transport_open(struct transport *transport, struct listener *listener, struct source *source)
 {
 	transport->net = listener->xprt.xpt_net;
+	transport->source = source;
+	transport->opened = jiffies;
+	transport->last_call = transport->opened;
+	transport->accepted = transport->group && transport->group->accepted;
+	source->unaccepted += !transport->accepted;
 	list_add(&transport->open_node, &open_transports);
 	backlog_add(listener, transport);
 }
 
-static void close_for(struct transport *transport, enum nfsrdma_reason reason)
+/* With transports_lock. Keeps a place, and a reference, for a connection that has been admitted. */
+void transport_add_member(struct transport *transport)
+{
+	source_add_member(transport->source, transport->members++);
+	transport_get(transport);
+}
+
+/* An export has admitted one of @transport's Calls. */
+void transport_note_accepted(struct transport *transport)
+{
+	spin_lock(&transports_lock);
+	if (!transport->accepted && transport_is_open(transport))
+		transport->source->unaccepted--;
+	WRITE_ONCE(transport->accepted, true);
+	if (transport->group)
+		transport->group->accepted = true;
+	spin_unlock(&transports_lock);
+}
+
+/* With transports_lock. nfsd starts no more of its Calls, and their copies find its Replies. */
+void transport_end_connection(struct connection *connection, enum nfsrdma_reason reason)
+{
+	nfsrdma_conn_fail(&connection->conn, reason);
+	group_take_replies(connection);
+}
+
+/* With transports_lock. Takes no more connections, and ends those that it has. */
+void transport_close(struct transport *transport, enum nfsrdma_reason reason)
 {
 	struct connection *connection;
 
 	lockdep_assert_held(&transports_lock);
+	if (!transport->accepted && transport_is_open(transport))
+		transport->source->unaccepted--;
 	list_del_init(&transport->open_node);
 	group_detach(transport);
 
 	spin_lock(&transport->lock);
 	transport->closed = true;
 	list_for_each_entry(connection, &transport->connections, member)
-		nfsrdma_conn_fail(&connection->conn, reason);
+		transport_end_connection(connection, reason);
 	if (transport->adopted)
 		svc_xprt_deferred_close(&transport->xprt);
 	spin_unlock(&transport->lock);
@@ -59,23 +96,55 @@ static void close_for(struct transport *transport, enum nfsrdma_reason reason)
 		transport_put(transport);
 }
 
-/* With transports_lock. Takes no more connections, and ends those that it has. */
-void transport_close(struct transport *transport)
+/* With transports_lock. Ends @group's connections, and makes its secret worthless. */
+void transport_end_group(struct group *group, enum nfsrdma_reason reason)
 {
-	close_for(transport, NFSRDMA_CLOSED);
+	struct transport *transport = group->transport;
+
+	group_forget(group);
+	if (transport)
+		transport_close(transport, reason);
 }
 
-/* Ends each connection that nfsd sees as from @client, on whichever rail. */
-void transport_close_client(const struct net *net, const struct sockaddr_storage *client)
+/* Lists the addresses that @transport's connections come from, and those that they came from. */
+static void list_addresses(struct transport *transport, struct address_set *addresses)
 {
-	struct in6_addr ip = nfsrdma_ip_of(client);
-	struct transport *transport, *next;
+	struct in6_addr address;
+	struct connection *connection;
 
-	spin_lock(&transports_lock);
-	list_for_each_entry_safe(transport, next, &open_transports, open_node)
-		if (transport->net == net && nfsrdma_ip_is(&ip, &transport->origin.client))
-			close_for(transport, NFSRDMA_DISCONNECTED);
-	spin_unlock(&transports_lock);
+	*addresses = transport->group ? transport->group->addresses : (struct address_set){};
+	spin_lock(&transport->lock);
+	list_for_each_entry(connection, &transport->connections, member) {
+		address = nfsrdma_ip_of(&connection->conn.peer);
+		address_set_add(addresses, &address);
+	}
+	spin_unlock(&transport->lock);
+	address = nfsrdma_ip_of(&transport->origin.client);
+	address_set_add(addresses, &address);
+}
+
+/*
+ * With transports_lock. Ends each transport and each group that has connected from @client, on
+ * all of its rails. Adds the addresses of those rails to @addresses.
+ */
+void transport_close_client(const struct net *net, const struct in6_addr *client,
+			    struct address_set *addresses)
+{
+	struct transport *transport, *next;
+	struct address_set rails;
+
+	list_for_each_entry_safe(transport, next, &open_transports, open_node) {
+		if (transport->net != net)
+			continue;
+		list_addresses(transport, &rails);
+		if (!address_set_has(&rails, client))
+			continue;
+		address_set_merge(addresses, &rails);
+		if (transport->group)
+			group_forget(transport->group);
+		transport_close(transport, NFSRDMA_DISCONNECTED);
+	}
+	group_forget_idle(net, client, addresses);
 }
 
 /* @connection, whose handshake has begun, takes the place that admit() has kept for it. */
@@ -94,17 +163,17 @@ void transport_enter(struct connection *connection)
 /* Gives a place up: that of @connection, which has failed, or with NULL one that was not taken. */
 void transport_leave(struct transport *transport, struct connection *connection)
 {
+	spin_lock(&transports_lock);
 	if (connection) {
+		group_take_replies(connection);
 		spin_lock(&transport->lock);
 		connection->left = true;
 		list_del_init(&connection->member);
 		spin_unlock(&transport->lock);
 	}
-	spin_lock(&transports_lock);
-	if (--transport->members)
-		further_members--;
-	else
-		transport_close(transport);
+	if (!--transport->members)
+		transport_close(transport, NFSRDMA_CLOSED);
+	source_remove_member(transport->source, transport->members);
 	spin_unlock(&transports_lock);
 }
 
@@ -159,6 +228,6 @@ void transport_detach(struct svc_xprt *xprt)
 	spin_unlock(&transport->lock);
 
 	spin_lock(&transports_lock);
-	transport_close(transport);
+	transport_close(transport, NFSRDMA_CLOSED);
 	spin_unlock(&transports_lock);
 }

@@ -104,10 +104,13 @@ static bool post(struct connection *connection, const struct nfsrdma_header *hea
 	}
 	if (error == -ENOBUFS)
 		return false;
-	if (error)
+	if (error) {
 		drop(connection, transfer, message);
-	else if (nfsrdma_send_reply(&connection->conn, message, &chains))
+		return true;
+	}
+	if (nfsrdma_send_reply(&connection->conn, message, &chains))
 		this_cpu_inc(server_stats[SERVER_SQ_STARVES]);
+	kept_replies_note_posted(connection, header->xid);
 	return true;
 }
 

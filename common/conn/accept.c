@@ -52,12 +52,15 @@ static void accept_work(struct work_struct *work)
 	struct nfsrdma_cm *cm = container_of(work, struct nfsrdma_cm, setup_work);
 	struct nfsrdma_conn *conn = cm->conn;
 	u8 private_data[NFSRDMA_HANDSHAKE_SIZE];
+	struct nfsrdma_reclaim_scope scope;
 	struct rdma_conn_param param;
 	struct nfsrdma_cause cause;
 	int error = 0;
 
 	if (nfsrdma_conn_state(conn) != NFSRDMA_STATE_ACCEPTING)
 		return;
+	/* A host may be a client too, whose handshakes share this workqueue. */
+	scope = nfsrdma_conn_reclaim_enter(conn);
 	cause = prepare_answer(conn);
 	nfsrdma_handshake_step_done(conn);
 
@@ -72,6 +75,7 @@ static void accept_work(struct work_struct *work)
 		error = rdma_accept(cm->id, &param);
 	}
 	rdma_unlock_handler(cm->id);
+	nfsrdma_reclaim_leave(scope);
 	if (error)
 		nfsrdma_conn_fail_errno(conn, error);
 }

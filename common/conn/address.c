@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds out whether a connection has lost its local address, of which no CM event tells. */
 #include <linux/delay.h>
-#include <linux/inetdevice.h>
-#include <net/addrconf.h>
 #include <rdma/ib_cache.h>
 
 #include "cm.h"
@@ -12,20 +10,9 @@
 
 static bool has_lost_address(const struct nfsrdma_conn *conn)
 {
-	const struct sockaddr_in6 *ipv6 = (const void *)&conn->local;
-	const struct sockaddr_in *ipv4 = (const void *)&conn->local;
-	struct net *net = conn->cm->attr.net;
-	struct net_device *netdev;
-	bool lost = false;
+	struct in6_addr ip = nfsrdma_ip_of(&conn->local);
 
-	rcu_read_lock();
-	netdev = dev_get_by_index_rcu(net, conn->cm->id->route.addr.dev_addr.bound_dev_if);
-	if (netdev && conn->local.ss_family == AF_INET)
-		lost = !__ip_dev_find(net, ipv4->sin_addr.s_addr, false);
-	else if (netdev && conn->local.ss_family == AF_INET6 && IS_BUILTIN(CONFIG_IPV6))
-		lost = !ipv6_chk_addr(net, &ipv6->sin6_addr, netdev, 0);
-	rcu_read_unlock();
-	return lost;
+	return conn->ifindex && !nfsrdma_host_has_address(conn->net, &ip, conn->ifindex);
 }
 
 static bool has_gid(const struct nfsrdma_conn *conn)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Teardown: the one path by which every connection ends, however far it got. */
-#include <linux/sched/mm.h>
-
 #include "cm.h"
 
 #define HELD_PERIOD	(HZ / 4)
@@ -18,7 +16,7 @@ static void report(struct nfsrdma_conn *conn)
 	if (ending.cause.reason == NFSRDMA_FLUSHED && conn->iwarp)
 		ending.cause.reason = NFSRDMA_PEER_CLOSED;
 	conn->ops->report(conn, &ending);
-	nfsrdma_status_closed(conn->cm->attr.net, conn, &ending);
+	nfsrdma_status_closed(conn->net, conn, &ending);
 }
 
 /* The end of the teardown. Nobody waits for it but the device's removal, which also hurries it. */
@@ -26,14 +24,14 @@ void nfsrdma_dispose_work(struct work_struct *work)
 {
 	struct nfsrdma_cm *cm = container_of(work, struct nfsrdma_cm, dispose_work.work);
 	struct nfsrdma_conn *conn = cm->conn;
-	unsigned int noio;
+	struct nfsrdma_reclaim_scope scope;
 
 	if (nfsrdma_queues_are_held(conn)) {
-		queue_delayed_work(nfsrdma_handshake_workqueue, &cm->dispose_work, HELD_PERIOD);
+		queue_delayed_work(nfsrdma_dispose_workqueue, &cm->dispose_work, HELD_PERIOD);
 		return;
 	}
 
-	noio = memalloc_noio_save();
+	scope = nfsrdma_conn_reclaim_enter(conn);
 	nfsrdma_queues_destroy(conn);
 	if (conn->io->shared)
 		nfsrdma_shared_leave(conn, conn->io->lost_receives);
@@ -43,8 +41,8 @@ void nfsrdma_dispose_work(struct work_struct *work)
 		rdma_destroy_id(cm->id);
 	nfsrdma_end_lingering(conn);
 	nfsrdma_device_detach(&cm->device);
-	put_net(cm->attr.net);
-	memalloc_noio_restore(noio);
+	put_net(conn->net);
+	nfsrdma_reclaim_leave(scope);
 	nfsrdma_conn_put(conn);
 }
 
@@ -52,8 +50,8 @@ void nfsrdma_dispose_work(struct work_struct *work)
 void nfsrdma_close_work(struct work_struct *work)
 {
 	struct nfsrdma_cm *cm = container_of(work, struct nfsrdma_cm, close_work);
-	unsigned int noio = memalloc_noio_save();
 	struct nfsrdma_conn *conn = cm->conn;
+	struct nfsrdma_reclaim_scope scope = nfsrdma_conn_reclaim_enter(conn);
 	bool attempt;
 
 	/* The move to CLOSING was the last to schedule the notify work, under this lock. */
@@ -77,10 +75,7 @@ void nfsrdma_close_work(struct work_struct *work)
 	nfsrdma_queues_fence(conn);
 	nfsrdma_io_release(conn);
 	nfsrdma_conn_move(conn, NFSRDMA_ON_RELEASED, NULL);
-	memalloc_noio_restore(noio);
-	/* A queue pair that is only reset may yet block, and writeback depends on this workqueue. */
-	if (conn->io->qp)
-		queue_delayed_work(nfsrdma_handshake_workqueue, &cm->dispose_work, 0);
-	else
-		nfsrdma_dispose_work(&cm->dispose_work.work);
+	nfsrdma_reclaim_leave(scope);
+	/* The rest may block in a driver, and writeback depends on this workqueue. */
+	queue_delayed_work(nfsrdma_dispose_workqueue, &cm->dispose_work, 0);
 }

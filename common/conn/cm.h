@@ -70,7 +70,7 @@ struct nfsrdma_cm {
 };
 
 /* state.c */
-extern struct workqueue_struct *nfsrdma_handshake_workqueue;
+extern struct workqueue_struct *nfsrdma_handshake_workqueue, *nfsrdma_dispose_workqueue;
 void nfsrdma_conn_move(struct nfsrdma_conn *conn, enum nfsrdma_event event,
 		       const struct nfsrdma_cause *cause);
 void nfsrdma_conn_tick_within(struct nfsrdma_conn *conn, unsigned long delay);

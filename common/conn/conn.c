@@ -23,6 +23,7 @@ int nfsrdma_conn_init(struct nfsrdma_conn *conn, const struct nfsrdma_conn_ops *
 		return -ENOMEM;
 	__module_get(ops->owner);
 	conn->ops = ops;
+	conn->for_swap = attr->for_swap;
 	conn->record.type = NFSRDMA_RECORD_CONN;
 	conn->record.show = nfsrdma_show_conn;
 	conn->transfer_seen = jiffies - MAX_JIFFY_OFFSET / 2;
@@ -33,7 +34,7 @@ int nfsrdma_conn_init(struct nfsrdma_conn *conn, const struct nfsrdma_conn_ops *
 
 	cm->conn = conn;
 	cm->attr = *attr;
-	get_net(attr->net);
+	conn->net = get_net(attr->net);
 	cm->born = jiffies;
 	spin_lock_init(&cm->lock);
 	refcount_set(&cm->users, 1);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The active side of the handshake. Every step that can block runs in the setup work. */
-#include <linux/sched/mm.h>
-
 #include "cm.h"
 
 /* An ACK timeout is the power of two of a count of these units. */
@@ -74,7 +72,7 @@ static int resolve_address(struct nfsrdma_conn *conn)
 
 	if (!nfsrdma_any_device())
 		return -ENODEV;
-	id = rdma_create_id(conn->cm->attr.net, active_event, conn, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(conn->net, active_event, conn, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	conn->cm->id = id;
@@ -150,14 +148,10 @@ static int take_step(struct nfsrdma_conn *conn)
 static void connect_work(struct work_struct *work)
 {
 	struct nfsrdma_cm *cm = container_of(work, struct nfsrdma_cm, setup_work);
-	/* Verbs allocate with GFP_KERNEL, and reclaim may be waiting for this connection. */
-	unsigned int noio = memalloc_noio_save();
-	unsigned int reserves = cm->attr.for_swap ? memalloc_noreclaim_save() : 0;
+	struct nfsrdma_reclaim_scope scope = nfsrdma_conn_reclaim_enter(cm->conn);
 	int error = take_step(cm->conn);
 
-	if (cm->attr.for_swap)
-		memalloc_noreclaim_restore(reserves);
-	memalloc_noio_restore(noio);
+	nfsrdma_reclaim_leave(scope);
 	if (error)
 		nfsrdma_conn_fail_errno(cm->conn, error);
 }

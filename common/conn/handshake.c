@@ -29,7 +29,7 @@ void nfsrdma_handshake_start(struct nfsrdma_conn *conn, enum nfsrdma_event event
 {
 	INIT_WORK(&conn->cm->setup_work, step);
 	conn->host = nfsrdma_host_get(conn, &conn->peer);
-	if (nfsrdma_status_add(conn->cm->attr.net, &conn->record) || !conn->host)
+	if (nfsrdma_status_add(conn->net, &conn->record) || !conn->host)
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
 	else
 		nfsrdma_conn_move(conn, event, NULL);

@@ -46,7 +46,7 @@ struct nfsrdma_host *nfsrdma_host_get(struct nfsrdma_conn *conn,
 		return NULL;
 	refcount_set(&fresh->ref, 1);
 	fresh->role = conn->ops;
-	fresh->net = conn->cm->attr.net;
+	fresh->net = conn->net;
 	fresh->address = *address;
 	if (conn->ops->init_host)
 		conn->ops->init_host(fresh);

@@ -6,8 +6,6 @@
  * a keepalive Write gives it one to wait for. But a completion can be late behind other data,
  * so the peer counts as dead only if nothing else shows that it lives, or explains the wait.
  */
-#include <linux/sched/mm.h>
-
 #include <nfsrdma/internals.h>
 
 #include "cm.h"
@@ -53,16 +51,13 @@ static u32 count_packets(struct nfsrdma_conn *conn, bool overdue)
 	bool counted = alive->counting;
 	struct ib_qp_init_attr init_attr;
 	struct ib_qp_attr attr = {};
-	unsigned int noio;
 	u32 packets;
 
 	alive->counting = overdue && !conn->iwarp;
 	if (!alive->counting)
 		return 0;
 
-	noio = memalloc_noio_save();
 	alive->counting = !ib_query_qp(conn->io->qp, &attr, IB_QP_RQ_PSN, &init_attr);
-	memalloc_noio_restore(noio);
 	packets = (attr.rq_psn - alive->psn) & PSN_MASK;
 	alive->psn = attr.rq_psn;
 	if (counted && alive->counting)
@@ -103,7 +98,7 @@ static bool is_queued_here(struct nfsrdma_conn *conn, unsigned long waited)
 	    jiffies - cm->keepalive.queue_emptied < waited)
 		return false;
 	rcu_read_lock();
-	netdev = dev_get_by_index_rcu(cm->attr.net, cm->id->route.addr.dev_addr.bound_dev_if);
+	netdev = dev_get_by_index_rcu(conn->net, cm->id->route.addr.dev_addr.bound_dev_if);
 	queued = netdev && nfsrdma_netdev_backlogged(netdev);
 	rcu_read_unlock();
 	if (!queued)

@@ -32,6 +32,7 @@ void nfsrdma_notify_work(struct work_struct *work)
 	struct nfsrdma_cm *cm = container_of(work, struct nfsrdma_cm, notify_work.work);
 	struct nfsrdma_conn *conn = cm->conn;
 	enum nfsrdma_state state = nfsrdma_conn_state(conn);
+	struct nfsrdma_reclaim_scope scope = nfsrdma_conn_reclaim_enter(conn);
 
 	if (state < NFSRDMA_STATE_ESTABLISHED) {
 		nfsrdma_handshake_timeout(conn, state);
@@ -47,7 +48,8 @@ void nfsrdma_notify_work(struct work_struct *work)
 	} else if (!cm->told_failed) {
 		cm->told_failed = true;
 		conn->ops->failed(conn);
-		queue_work(cm->was_established ? nfsrdma_workqueue : nfsrdma_handshake_workqueue,
+		queue_work(cm->was_established ? nfsrdma_workqueue : nfsrdma_dispose_workqueue,
 			   &cm->close_work);
 	}
+	nfsrdma_reclaim_leave(scope);
 }

@@ -127,17 +127,27 @@ void nfsrdma_queues_destroy(struct nfsrdma_conn *conn)
 	conn->io->qp = NULL;
 }
 
+/* A reset spins until the driver's own work has run, and hundreds at once would starve that work. */
+static int reset_qp(struct ib_qp *qp)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
+	static DEFINE_MUTEX(one_at_a_time);
+	int error;
+
+	mutex_lock(&one_at_a_time);
+	error = ib_modify_qp(qp, &attr, IB_QP_STATE);
+	mutex_unlock(&one_at_a_time);
+	return error;
+}
+
 /* Afterwards the device touches none of our memory, and no handler runs. */
 void nfsrdma_queues_fence(struct nfsrdma_conn *conn)
 {
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };
-
 	if (!conn->io->qp)
 		return;
 	nfsrdma_cq_stop(conn);
 	/* Once reset it takes no packets, but softirqs may still be running. */
-	if (conn->quirks & NFSRDMA_QUIRK_PACKETS_HOLD_QP &&
-	    !ib_modify_qp(conn->io->qp, &attr, IB_QP_STATE))
+	if (conn->quirks & NFSRDMA_QUIRK_PACKETS_HOLD_QP && !reset_qp(conn->io->qp))
 		synchronize_rcu();
 	else
 		nfsrdma_queues_destroy(conn);
@@ -152,7 +162,7 @@ bool nfsrdma_queues_are_held(struct nfsrdma_conn *conn)
 	if (!conn->io->qp || READ_ONCE(conn->cm->device_leaves))
 		return false;
 	rcu_read_lock();
-	netdev = dev_get_by_index_rcu(conn->cm->attr.net, conn->ifindex);
+	netdev = dev_get_by_index_rcu(conn->net, conn->ifindex);
 	held = netdev && !netif_running(netdev);
 	rcu_read_unlock();
 	return held;

@@ -30,9 +30,6 @@ bool nfsrdma_address_has_device(struct net_device *netdev, const struct in6_addr
 bool nfsrdma_device_attach(struct ib_device *ib, struct nfsrdma_device_user *user);
 void nfsrdma_device_detach(struct nfsrdma_device_user *user);
 
-/* interfaces.c */
-bool nfsrdma_interfaces_allow(const struct nfsrdma_interfaces *allowed, const char *name);
-
 /* limits.c */
 struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 port);
 struct nfsrdma_dma_limits nfsrdma_dma_limits(struct ib_device *ib);

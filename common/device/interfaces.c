@@ -65,6 +65,14 @@ int nfsrdma_interfaces_handler(NFSRDMA_SYSCTL_CONST struct ctl_table *table, int
 }
 EXPORT_SYMBOL_GPL(nfsrdma_interfaces_handler);
 
+/**
+ * nfsrdma_interfaces_allow - ask whether an interface may be a rail
+ * @allowed: a sysctl's list
+ * @name: the interface's
+ *
+ * Context: Process. Does not sleep.
+ * Return: true if the list is empty, or matches @name.
+ */
 bool nfsrdma_interfaces_allow(const struct nfsrdma_interfaces *allowed, const char *name)
 {
 	const char *list = allowed->names;
@@ -78,3 +86,4 @@ bool nfsrdma_interfaces_allow(const struct nfsrdma_interfaces *allowed, const ch
 	spin_unlock(&names_lock);
 	return found;
 }
+EXPORT_SYMBOL_GPL(nfsrdma_interfaces_allow);

@@ -75,3 +75,26 @@ void nfsrdma_rails_find(struct nfsrdma_rails *rails, struct net *net, sa_family_
 	rcu_read_unlock();
 }
 EXPORT_SYMBOL_GPL(nfsrdma_rails_find);
+
+/**
+ * nfsrdma_host_has_address - ask whether an address is still one of this host's
+ * @net: the network namespace
+ * @ip: the address, with IPv4 mapped
+ * @ifindex: the interface that had it, which only tells in which VRF to look
+ *
+ * Context: Process. Does not sleep.
+ * Return: true if some interface has it, even one that is down.
+ */
+bool nfsrdma_host_has_address(struct net *net, const struct in6_addr *ip, int ifindex)
+{
+	bool has;
+
+	if (ipv6_addr_v4mapped(ip))
+		return __ip_dev_find(net, ip->s6_addr32[3], false);
+	rcu_read_lock();
+	has = !IS_BUILTIN(CONFIG_IPV6) ||
+	      ipv6_chk_addr(net, ip, dev_get_by_index_rcu(net, ifindex), 0);
+	rcu_read_unlock();
+	return has;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_host_has_address);

@@ -127,7 +127,7 @@ void nfsrdma_status_closed(struct net *net, struct nfsrdma_conn *conn,
 
 	/* An attempt that we dropped ourselves says nothing about the peer. */
 	if (ending->established || ending->cause.reason != NFSRDMA_CLOSED)
-		closed = kmalloc(sizeof(*closed), GFP_NOIO | __GFP_NOWARN);
+		closed = kmalloc(sizeof(*closed), GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN);
 	if (!closed) {
 		nfsrdma_status_remove(net, &conn->record);
 		return;

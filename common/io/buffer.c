@@ -9,7 +9,7 @@ struct kmem_cache *nfsrdma_buffer_cache;
 static void *alloc_exact(struct nfsrdma_conn *conn, u32 size)
 {
 	unsigned int order = get_order(size);
-	struct page *page = alloc_pages_node(conn->numa_node, conn->ops->gfp, order);
+	struct page *page = alloc_pages_node(conn->numa_node, nfsrdma_pool_gfp(conn), order);
 
 	if (!page)
 		return NULL;
@@ -28,11 +28,13 @@ static bool has_own_pages(const struct nfsrdma_conn *conn, u32 size)
 
 void *nfsrdma_buffer_alloc(struct nfsrdma_conn *conn, u32 size)
 {
+	gfp_t gfp = nfsrdma_pool_gfp(conn);
+
 	if (has_own_pages(conn, size))
 		return alloc_exact(conn, size);
 	if (size == NFSRDMA_INLINE_DEFAULT)
-		return kmem_cache_alloc_node(nfsrdma_buffer_cache, conn->ops->gfp, conn->numa_node);
-	return kmalloc_node(size, conn->ops->gfp, conn->numa_node);
+		return kmem_cache_alloc_node(nfsrdma_buffer_cache, gfp, conn->numa_node);
+	return kmalloc_node(size, gfp, conn->numa_node);
 }
 
 /* Its data, if it has any, which @conn or another connection of that device allocated. */

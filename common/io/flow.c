@@ -38,17 +38,19 @@ EXPORT_SYMBOL_GPL(nfsrdma_cancel_call);
 /**
  * nfsrdma_begin_call - take a credit, and post the Receive for the Reply
  * @conn: the connection
+ * @spare_last: leave the last credit, where that is scarce, to a Call that the peer answers at once
  *
  * Context: Process. The caller has entered the connection. May sleep.
  * Return: 0, after which the caller sends the Call or cancels it; -EAGAIN if there is no
  *	credit; or -ENOMEM.
  */
-int nfsrdma_begin_call(struct nfsrdma_conn *conn)
+int nfsrdma_begin_call(struct nfsrdma_conn *conn, bool spare_last)
 {
 	bool ready;
 
 	spin_lock(&conn->io->lock);
-	ready = nfsrdma_credits_begin_call(&conn->io->credits);
+	ready = !(spare_last && nfsrdma_credits_last_is_scarce(&conn->io->credits)) &&
+		nfsrdma_credits_begin_call(&conn->io->credits);
 	spin_unlock(&conn->io->lock);
 	if (!ready)
 		return -EAGAIN;
@@ -133,6 +135,24 @@ bool nfsrdma_take_call(struct nfsrdma_conn *conn, const struct nfsrdma_header *h
 	return allowed;
 }
 EXPORT_SYMBOL_GPL(nfsrdma_take_call);
+
+/**
+ * nfsrdma_calls_held - count the peer's Calls whose Replies the role has yet to send
+ * @conn: the connection
+ *
+ * Context: Process.
+ * Return: that count.
+ */
+u32 nfsrdma_calls_held(struct nfsrdma_conn *conn)
+{
+	u32 count;
+
+	spin_lock(&conn->io->lock);
+	count = conn->io->credits.held - conn->io->credits.answering;
+	spin_unlock(&conn->io->lock);
+	return count;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_calls_held);
 
 /**
  * nfsrdma_drop_call - account for a Call that gets no Reply

@@ -4,7 +4,6 @@
  * keeps a few ahead of demand, and frees those that have lain unused for minutes.
  */
 #include <linux/random.h>
-#include <linux/sched/mm.h>
 
 #include "io.h"
 
@@ -24,11 +23,11 @@ static int create_mr(struct nfsrdma_conn *conn, void *object)
 {
 	enum ib_mr_type type = conn->params.sg_gaps ? IB_MR_TYPE_SG_GAPS : IB_MR_TYPE_MEM_REG;
 	u32 entries = conn->params.mr_room * (PAGE_SIZE / conn->io->dma.mr_page_size);
-	unsigned int noio = memalloc_noio_save();
+	struct nfsrdma_reclaim_scope scope = nfsrdma_conn_reclaim_enter(conn);
 	struct nfsrdma_mr *mr = object;
 
 	mr->ib = ib_alloc_mr(conn->io->pd, type, entries);
-	memalloc_noio_restore(noio);
+	nfsrdma_reclaim_leave(scope);
 	if (IS_ERR(mr->ib)) {
 		WRITE_ONCE(last_refusal, jiffies);
 		return PTR_ERR(mr->ib);
@@ -95,7 +94,10 @@ static void keep(struct work_struct *work)
 	struct nfsrdma_io *io = container_of(work, struct nfsrdma_io, mr_keeper.work);
 
 	if (is_trim_due(io)) {
+		struct nfsrdma_reclaim_scope scope = nfsrdma_conn_reclaim_enter(io->conn);
+
 		trim(io->conn);
+		nfsrdma_reclaim_leave(scope);
 		return;
 	}
 	/* Each MR that is taken meanwhile queues this work again. */

@@ -169,7 +169,7 @@ void nfsrdma_cq_stop(struct nfsrdma_conn *conn)
 {
 	set_bit(POLL_STOPPED, &conn->io->poller.flags);
 	tasklet_kill(&conn->io->poller.wake);
-	flush_work(&conn->io->poller.work);
+	cancel_work_sync(&conn->io->poller.work);
 }
 
 /* Each step may start those after it, but none before. */

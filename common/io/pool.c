@@ -22,13 +22,24 @@ void nfsrdma_pool_init(struct nfsrdma_pool *pool, struct nfsrdma_conn *conn,
 }
 EXPORT_SYMBOL_GPL(nfsrdma_pool_init);
 
+/*
+ * What a connection has once it is established lets it make progress. So its pools then grow only
+ * from free memory, and leave the host's reserves to the driver, and to the next connection.
+ */
+gfp_t nfsrdma_pool_gfp(const struct nfsrdma_conn *conn)
+{
+	bool optional = nfsrdma_conn_state(conn) >= NFSRDMA_STATE_ESTABLISHED;
+
+	return conn->ops->gfp | (optional ? __GFP_NOMEMALLOC : 0);
+}
+
 static void *create(struct nfsrdma_pool *pool)
 {
 	const struct nfsrdma_pool_type *type = pool->type;
 	struct nfsrdma_conn *conn = pool->conn;
 	void *object;
 
-	object = kzalloc_node(type->size, conn->ops->gfp, conn->numa_node);
+	object = kzalloc_node(type->size, nfsrdma_pool_gfp(conn), conn->numa_node);
 	if (!object)
 		return NULL;
 	if (type->create && type->create(conn, object)) {

@@ -52,6 +52,16 @@ u32 nfsrdma_credits_batch(const struct nfsrdma_credits *credits)
 
 /* As a requester */
 
+/*
+ * Whether one credit is left of a window that only a further Reply can widen. Of a very small
+ * window no credit can be spared, and one that is as wide as we asked for is all the caller's.
+ */
+bool nfsrdma_credits_last_is_scarce(const struct nfsrdma_credits *credits)
+{
+	return credits->awaited + 1 == credits->window && credits->window < credits->ask &&
+	       credits->window >= NFSRDMA_SPARING_WINDOW;
+}
+
 /* Takes a credit, if there is one. Send the Call only once nfsrdma_credits_covered(). */
 bool nfsrdma_credits_begin_call(struct nfsrdma_credits *credits)
 {

@@ -5,7 +5,8 @@
 
 enum { AT_VERSION = 4, AT_FLAGS, AT_SEND_SIZE, AT_RECV_SIZE };
 enum { AT_IRD = AT_VERSION + 1, AT_ORD };
-enum { AT_TYPE = AT_VERSION + 1, AT_SERIAL = 8, AT_GROUP = 12, AT_SECRET = 20, AT_PROOF = 20 };
+enum { AT_TYPE = AT_VERSION + 1, AT_FEATURES, AT_SERIAL = 8, AT_GROUP = 12 };
+enum { AT_SECRET = 20, AT_PROOF = 20 };
 enum { AT_REASON = 4 };
 
 static u32 load_word(const u8 *bytes)
@@ -97,10 +98,12 @@ void nfsrdma_join_encode(const struct nfsrdma_join *join, u8 data[NFSRDMA_JOIN_S
 	data[AT_TYPE] = join->type;
 	store_word(data + AT_SERIAL, join->serial);
 	store_hyper(data + AT_GROUP, join->key.id);
-	if (join->type == NFSRDMA_JOIN_FOUNDED)
+	if (join->type == NFSRDMA_JOIN_FOUNDED) {
+		data[AT_FEATURES] = join->keeps_replies ? NFSRDMA_JOIN_KEEPS_REPLIES : 0;
 		memcpy(data + AT_SECRET, join->key.secret, sizeof(join->key.secret));
-	else
+	} else {
 		store_hyper(data + AT_PROOF, join->proof);
+	}
 }
 
 /**
@@ -126,10 +129,12 @@ void nfsrdma_join_decode(struct nfsrdma_join *join, const void *data, u32 length
 	join->type = bytes[AT_TYPE];
 	join->serial = load_word(bytes + AT_SERIAL);
 	join->key.id = load_hyper(bytes + AT_GROUP);
-	if (join->type == NFSRDMA_JOIN_FOUNDED)
+	if (join->type == NFSRDMA_JOIN_FOUNDED) {
+		join->keeps_replies = bytes[AT_FEATURES] & NFSRDMA_JOIN_KEEPS_REPLIES;
 		memcpy(join->key.secret, bytes + AT_SECRET, sizeof(join->key.secret));
-	else
+	} else {
 		join->proof = load_hyper(bytes + AT_PROOF);
+	}
 }
 EXPORT_SYMBOL_GPL(nfsrdma_join_decode);
 

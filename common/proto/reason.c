@@ -118,7 +118,7 @@ static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 		"see its kernel log" },
 	[NFSRDMA_UNKNOWN_GROUP] = {
 		"unknown_group", "the connection asked to join a group that does not exist",
-		"expected after the server restarts" },
+		"expected after the server reboots, or disconnects this client" },
 	[NFSRDMA_WRONG_PROOF] = {
 		"wrong_proof", "the proof of a group's secret was wrong",
 		"find out which host has that address" },
@@ -134,6 +134,19 @@ static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 	[NFSRDMA_BANNED] = {
 		"banned", "an administrator keeps this client out for a while",
 		"see 'nfsrdma status' on the server" },
+
+	[NFSRDMA_JOIN_FORBIDDEN] = {
+		"join_forbidden", "the server lets no connection join a group on this interface",
+		"check svc_rdma.multipath and svc_rdma.interfaces on the server" },
+	[NFSRDMA_UNRESERVED_PORT] = {
+		"unreserved_port", "the group began on a reserved port, and this connection has none",
+		"see which program holds the client's ports under 1024" },
+	[NFSRDMA_FORGED_ADDRESS] = {
+		"forged_address", "the request names another address than the one that it came from",
+		"find out which host has the GID that the server's log names" },
+	[NFSRDMA_DISPLACED] = {
+		"displaced", "the server was full, and ended this connection to admit a new one",
+		"if this lasts, run more nfsd threads, or see who opens so many connections" },
 };
 
 const struct nfsrdma_explanation *nfsrdma_explain(enum nfsrdma_reason reason)

@@ -104,7 +104,8 @@ u32 nfsrdma_roster_result_encode(const struct nfsrdma_roster_result *result, u32
 
 	to = put_words(put_members(to, &result->lost), &result->address_count, 1);
 	memcpy(to, result->addresses, size);
-	return (to - words) * WORD + size;
+	to = put_words(put_words(to + size / WORD, &result->held_calls, 1), &result->flags, 1);
+	return (to - words) * WORD;
 }
 EXPORT_SYMBOL_GPL(nfsrdma_roster_result_encode);
 
@@ -120,6 +121,7 @@ bool nfsrdma_roster_result_decode(struct nfsrdma_roster_result *result,
 				  const struct nfsrdma_body *body)
 {
 	struct reader reader = { body->data, body->length / WORD };
+	u32 size, tail[2] = {};
 
 	if (!get_header(&reader, reply_header, ARRAY_SIZE(reply_header)) ||
 	    !get_members(&reader, &result->lost) ||
@@ -127,7 +129,15 @@ bool nfsrdma_roster_result_decode(struct nfsrdma_roster_result *result,
 	    result->address_count > NFSRDMA_MAX_PATHS ||
 	    result->address_count * sizeof(*result->addresses) > reader.left * WORD)
 		return false;
-	memcpy(result->addresses, reader.next, result->address_count * sizeof(*result->addresses));
+	size = result->address_count * sizeof(*result->addresses);
+	memcpy(result->addresses, reader.next, size);
+	reader.next += size / WORD;
+	reader.left -= size / WORD;
+
+	/* A server of release 0.2.0 ends its Reply here. */
+	get_words(&reader, tail, ARRAY_SIZE(tail));
+	result->held_calls = tail[0];
+	result->flags = tail[1];
 	return true;
 }
 EXPORT_SYMBOL_GPL(nfsrdma_roster_result_decode);

@@ -110,6 +110,16 @@ static inline u32 *nfsrdma_gss_sequence(struct rpc_rqst *rqst)
 #endif
 }
 
+/* Whether @task fails, and does not try again, when the server's network is unreachable. */
+static inline bool nfsrdma_net_errors_are_fatal(const struct rpc_task *task)
+{
+#ifdef RPC_TASK_NETUNREACH_FATAL
+	return task->tk_flags & RPC_TASK_NETUNREACH_FATAL;
+#else
+	return false;
+#endif
+}
+
 /* Hands a callback to the NFS client's callback service. */
 static inline void nfsrdma_queue_callback(struct svc_serv *serv, struct rpc_rqst *rqst)
 {

@@ -11,6 +11,7 @@
 #include <nfsrdma/group.h>
 #include <nfsrdma/host.h>
 #include <nfsrdma/quirks.h>
+#include <nfsrdma/reclaim.h>
 #include <nfsrdma/state.h>
 #include <nfsrdma/status.h>
 
@@ -76,7 +77,7 @@ struct nfsrdma_conn_attr {
 	struct nfsrdma_tunables tunables;
 	struct workqueue_struct *completions;	/* unbound; or NULL for the vector's own CPU */
 	unsigned int xprt_id;			/* a client's, for /proc */
-	bool for_swap;				/* may use the memory reserves to connect */
+	bool for_swap;				/* see nfsrdma_conn_set_swap() */
 	u8 traffic_class;			/* to ask for, or the listener's; may be zero */
 };
 
@@ -97,6 +98,7 @@ static inline void nfsrdma_set_traffic_class(struct rdma_cm_id *id, u8 traffic_c
 struct nfsrdma_conn {
 	const struct nfsrdma_conn_ops *ops;
 	struct nfsrdma_record record;		/* its id names the connection in traces */
+	struct net *net;			/* a reference, until teardown ends */
 	struct sockaddr_storage peer;
 	struct nfsrdma_host *host;		/* NULL if there was no memory to start */
 
@@ -114,6 +116,7 @@ struct nfsrdma_conn {
 	/* Read without a lock, through the helpers below */
 	enum nfsrdma_state state;
 	bool port_down;
+	bool for_swap;
 	unsigned long transfer_seen;
 	atomic64_t counters[NFSRDMA_COUNTER_COUNT];
 
@@ -160,6 +163,18 @@ static inline bool nfsrdma_conn_failed(const struct nfsrdma_conn *conn)
 static inline bool nfsrdma_conn_port_down(const struct nfsrdma_conn *conn)
 {
 	return READ_ONCE(conn->port_down);
+}
+
+/* While swap depends on @conn, its works may use the memory reserves. */
+static inline void nfsrdma_conn_set_swap(struct nfsrdma_conn *conn, bool for_swap)
+{
+	WRITE_ONCE(conn->for_swap, for_swap);
+}
+
+/* For a work of @conn's. nfsrdma_reclaim_leave() ends the scope. */
+static inline struct nfsrdma_reclaim_scope nfsrdma_conn_reclaim_enter(struct nfsrdma_conn *conn)
+{
+	return nfsrdma_reclaim_enter(READ_ONCE(conn->for_swap));
 }
 
 /* Whether, within the last @window jiffies, a slow RDMA Read or Write of the peer's has moved. */

@@ -32,6 +32,7 @@ void nfsrdma_credits_init(struct nfsrdma_credits *credits, enum nfsrdma_role rol
 u32 nfsrdma_credits_shortfall(const struct nfsrdma_credits *credits);
 u32 nfsrdma_credits_batch(const struct nfsrdma_credits *credits);
 
+bool nfsrdma_credits_last_is_scarce(const struct nfsrdma_credits *credits);
 bool nfsrdma_credits_begin_call(struct nfsrdma_credits *credits);
 bool nfsrdma_credits_covered(const struct nfsrdma_credits *credits);
 void nfsrdma_credits_cancel_call(struct nfsrdma_credits *credits);

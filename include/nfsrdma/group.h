@@ -36,6 +36,7 @@ struct nfsrdma_join {
 	u32 serial;			/* the client numbers its connections, from 1 */
 	struct nfsrdma_group_key key;	/* the secret travels only in NFSRDMA_JOIN_FOUNDED */
 	u64 proof;			/* in the other types */
+	bool keeps_replies;		/* in NFSRDMA_JOIN_FOUNDED: see server/kept_replies.c */
 };
 
 /* What a proof is computed over: a join's fields before the proof, and both addresses. */
@@ -64,7 +65,14 @@ struct nfsrdma_roster_result {
 	struct nfsrdma_members lost;	/* those of the roster that the server has ended */
 	u32 address_count;
 	struct nfsrdma_ip addresses[NFSRDMA_MAX_PATHS];	/* the server's other rails */
+
+	/* These two are zero from a server of release 0.2.0. */
+	u32 held_calls;			/* earlier Calls of the connection that still get a Reply */
+	u32 flags;
 };
+
+/* The server has other rails, and offers them once nfsd has accepted a Call of the group. */
+#define NFSRDMA_RAILS_WITHHELD	1U
 
 /* Room for the RPC message of either. Both fit the smallest inline threshold. */
 #define NFSRDMA_ROSTER_SIZE	(NFSRDMA_MIN_CALL + sizeof(struct nfsrdma_roster_result))

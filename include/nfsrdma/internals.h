@@ -11,6 +11,7 @@
 
 #include <linux/dim.h>
 #include <linux/sunrpc/sched.h>
+#include <linux/sunrpc/xprt.h>
 #include <linux/swiotlb.h>
 #include <net/neighbour.h>
 #include <net/sch_generic.h>
@@ -73,6 +74,15 @@ static inline void nfsrdma_cm_set_scope(struct rdma_cm_id *id, u32 scope_id)
  * would take its own backlog for a dead peer. Needs the RCU read lock.
  */
 #define nfsrdma_netdev_backlogged(netdev)	(!qdisc_all_tx_empty(netdev))
+
+/*
+ * Puts off the closing of an idle transport, which sunrpc offers no way to decline. Without this,
+ * an idle mount whose first rail is down would lose its group, and then have no way to the server.
+ */
+static inline void nfsrdma_restart_idle_timer(struct rpc_xprt *xprt)
+{
+	mod_timer_pending(&xprt->timer, jiffies + xprt->idle_timeout);
+}
 
 /*
  * Fails an RPC wherever its task now is; rpc_task_set_rpc_status() is not exported. Any

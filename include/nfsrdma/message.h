@@ -61,7 +61,7 @@ struct nfsrdma_message *nfsrdma_message_inline(struct nfsrdma_conn *conn,
 void nfsrdma_message_put(struct nfsrdma_conn *conn, struct nfsrdma_message *message);
 
 /* flow.c, as a requester */
-int nfsrdma_begin_call(struct nfsrdma_conn *conn);
+int nfsrdma_begin_call(struct nfsrdma_conn *conn, bool spare_last);
 void nfsrdma_cancel_call(struct nfsrdma_conn *conn);
 void nfsrdma_send_call(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
 		       struct list_head *chains, bool *posted);
@@ -69,6 +69,7 @@ void nfsrdma_take_reply(struct nfsrdma_conn *conn, const struct nfsrdma_header *
 
 /* flow.c, as a responder */
 bool nfsrdma_take_call(struct nfsrdma_conn *conn, const struct nfsrdma_header *header);
+u32 nfsrdma_calls_held(struct nfsrdma_conn *conn);
 void nfsrdma_drop_call(struct nfsrdma_conn *conn);
 bool nfsrdma_send_reply(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
 			struct list_head *chains);

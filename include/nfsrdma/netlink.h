@@ -44,13 +44,13 @@ enum {
 
 enum {
 	NFSRDMA_SERVER_CMD_UNSPEC,
-	NFSRDMA_SERVER_CMD_DISCONNECT,	/* ends the connections of a client */
-	NFSRDMA_SERVER_CMD_BAN,		/* refuses its new ones */
+	NFSRDMA_SERVER_CMD_DISCONNECT,	/* ends the connections and groups of a client */
+	NFSRDMA_SERVER_CMD_BAN,		/* does that too, and refuses its new ones */
 };
 
 enum {
 	NFSRDMA_SERVER_A_UNSPEC,
-	NFSRDMA_SERVER_A_CLIENT,	/* struct in6_addr, with IPv4 mapped: as nfsd sees it */
+	NFSRDMA_SERVER_A_CLIENT,	/* struct in6_addr, with IPv4 mapped: any of its rails */
 	NFSRDMA_SERVER_A_SECONDS,	/* u32: how long a ban lasts. Zero lifts one. */
 	NFSRDMA_SERVER_A_MAX = NFSRDMA_SERVER_A_SECONDS
 };

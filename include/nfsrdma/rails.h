@@ -36,8 +36,10 @@ struct nfsrdma_interfaces {
 /* device/rails.c */
 void nfsrdma_rails_find(struct nfsrdma_rails *rails, struct net *net, sa_family_t family,
 			const struct nfsrdma_interfaces *allowed);
+bool nfsrdma_host_has_address(struct net *net, const struct in6_addr *ip, int ifindex);
 
 /* device/interfaces.c */
+bool nfsrdma_interfaces_allow(const struct nfsrdma_interfaces *allowed, const char *name);
 int nfsrdma_interfaces_handler(NFSRDMA_SYSCTL_CONST struct ctl_table *table, int write,
 			       void *buffer, size_t *length, loff_t *position);
 

@@ -64,6 +64,11 @@
 #define NFSRDMA_MULTIPATH_DEFAULT	1U
 #define NFSRDMA_MULTIPATH_MAX		1U
 
+/* Seconds for which a server remembers a group that has no connection. */
+#define NFSRDMA_TRUNK_TIMEOUT_MIN	1U
+#define NFSRDMA_TRUNK_TIMEOUT_DEFAULT	600U
+#define NFSRDMA_TRUNK_TIMEOUT_MAX	86400U
+
 /* Bytes for the names of the interfaces that may be rails. */
 #define NFSRDMA_INTERFACES_SIZE		256U
 
@@ -128,6 +133,9 @@ struct nfsrdma_tunables {
 /* Chunks in a list, and segments in a whole header. */
 #define NFSRDMA_MAX_CHUNKS		8U
 #define NFSRDMA_MAX_SEGMENTS		320U
+
+/* From this many credits on, a client may keep the last one for a Call of its own. */
+#define NFSRDMA_SPARING_WINDOW		16U
 
 #define NFSRDMA_CALLBACK_CREDITS	8U
 /* Receives that no credit stands for. They absorb stray messages. */

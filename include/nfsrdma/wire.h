@@ -58,6 +58,7 @@ enum nfsrdma_direction {
 /* After those may come a join: see group.h. A request has room for 56 bytes on InfiniBand. */
 #define NFSRDMA_JOIN_MAGIC		0x6e667367
 #define NFSRDMA_JOIN_VERSION		1
+#define NFSRDMA_JOIN_KEEPS_REPLIES	0x01
 #define NFSRDMA_JOIN_SIZE		36U
 #define NFSRDMA_HANDSHAKE_SIZE		(NFSRDMA_OFFER_SIZE + NFSRDMA_JOIN_SIZE)
 

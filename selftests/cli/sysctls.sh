@@ -38,6 +38,7 @@ svc_rdma/max_host_bulk_kb $HOST_BULK_KB 4096 1073741824
 svc_rdma/peer_timeout 10 1 3600
 svc_rdma/accept_timeout 4 1 120
 svc_rdma/multipath 1 0 1
+svc_rdma/trunk_timeout 600 1 86400
 svc_rdma/traffic_class 0 0 255
 svc_rdma/rdma_stat_rq_starve 0 0 0
 svc_rdma/rdma_stat_rq_poll 0 0 0

@@ -74,6 +74,36 @@ resent_calls() {
 	assert_eq "the count of connects" "$(xprt_stat connects)" 2
 }
 
+# After a reconnect, the NFSv4.1 client would hold every new Call back until the thaw.
+outlasts_the_slow_call_timeout() {
+	local timeout
+
+	timeout=$(by_speed 10 4)
+	set_sysctl client rdma_slow_call_timeout "$timeout"
+	mount_both 4.2,timeo=10,wsize=4096
+	start_stuck_writes 4 4096
+	patiently in_flight_reaches 4
+	sleep $((timeout + 2))
+	other_export_works
+	finish_stuck_writes
+	assert_eq "the count of connects" "$(xprt_stat connects)" 1
+}
+
+# The WRITEs would take every credit of the first grant, and leave none to ask after them.
+outlasts_it_with_a_full_window() {
+	local timeout
+
+	timeout=$(by_speed 10 4)
+	set_sysctl client rdma_slow_call_timeout "$timeout"
+	set_sysctl server svc_rdma.spare_receives 16
+	mount_nfs vers=3,nolock,noacl,timeo=10,wsize=4096
+	start_stuck_writes 16 4096
+	patiently in_flight_reaches 15
+	sleep $((timeout + 2))
+	finish_stuck_writes
+	assert_eq "the count of connects" "$(xprt_stat connects)" 1
+}
+
 export_fs tmpfs "$OTHER"
 serve ext4 "$EXPORT" async
 for version in $(by_effort 3,nolock,noacl "3,nolock,noacl 4.2"); do
@@ -87,5 +117,9 @@ if client_is_ours; then
 		add_case "resent WRITEs of NFS ${version%%,*} stop no other Call, and end at the thaw" \
 			resent_calls "$version"
 	done
+fi
+if client_is_ours && server_is_ours; then
+	add_case "NFS 4.2 keeps its connection however long the freeze" outlasts_the_slow_call_timeout
+	add_case "so does a mount whose WRITEs fill its window" outlasts_it_with_a_full_window
 fi
 run_cases

@@ -189,3 +189,7 @@ thaw() {
 in_flight_reaches() {
 	on_server has_record conn && (($(on_server status_sum in_flight conn role=server) >= $1))
 }
+
+job_has_stopped() {
+	[[ $(ps -o stat= "$(<"$JOBS/$1.pid")") == T* ]]
+}

@@ -176,6 +176,26 @@ start_bulk() {
 	start_io "$1" "${2:-$MNT}" --depth 6 --min 32K --max "$(by_speed 48K 128K)"
 }
 
+# start_unanswered_mkdir NAME: as the job "mkdir".  It has run, and its Reply is lost on the first
+# rail, until mend_rail 0 server:drop.  Mount with actimeo=, lest another Call go first.
+start_unanswered_mkdir() {
+	mkdir "$MNT/$1.before"
+	quietly stat "$MNT"
+	break_rail 0 server:drop
+	start_job mkdir mkdir "$MNT/$1"
+	patiently on_server test -d "$EXPORT/$1"
+}
+
+# mkdir_outlasts_a_blip NAME OPERATION: where no Reply is kept, the Call must wait for its own connection.
+# The outage is many times the path timeout.
+mkdir_outlasts_a_blip() {
+	start_unanswered_mkdir "$1"
+	sleep 3
+	mend_rail 0 server:drop
+	job_succeeds mkdir
+	assert_eq "the transmissions of $2" "$(op_stat "$2" transmissions)" "$(op_stat "$2")"
+}
+
 # The last case's transport must be gone before its records can mislead the next.
 no_transport_is_left() {
 	[[ ! -e /proc/net/nfsrdma ]] || ! has_record path

@@ -151,31 +151,44 @@ restart_nfsd() {
 
 # Exports
 
-# host_export tmpfs|ext4 DIR [OPTIONS]: an ext4 that a power cut left is reused.
+# An image that a power cut left is reused.
+host_mount_ext4() {
+	local image=$SERVER_STATE/${1//\//_}.img device
+
+	[[ -e $image ]] || mke2fs -q -t ext4 -b 4096 -O ea_inode -E lazy_journal_init=1 "$image" 2G \
+		>/dev/null
+	# "mount -o loop" keeps the device open for writing, which some kernels refuse.
+	device=$(losetup --find --show "$image")
+	mount -o noinit_itable "$device" "$1"
+	losetup --detach "$device"
+}
+
+# Only the subfolder stays mounted, in the place of the whole file system.
+host_mount_subfolder() {
+	host_mount_ext4 "$1"
+	mkdir -p "$1/subfolder" "$1.new"
+	mount --bind "$1/subfolder" "$1.new"
+	umount "$1"
+	mount --bind "$1.new" "$1"
+	umount "$1.new"
+	rmdir "$1.new"
+}
+
+# host_export tmpfs|ext4|subfolder DIR [OPTIONS]: a subfolder of ext4 is exported without fsid=,
+# as most users do, and so has long file handles.
 host_export() {
-	local type=$1 dir=$2 options=${3:+,$3} image=$SERVER_STATE/${2//\//_}.img
-	local fsid device
+	local type=$1 dir=$2 options=${3:+,$3} fsid
 
 	mkdir -p "$dir" "$SERVER_STATE"
 	case $type in
-	tmpfs)
-		mount -t tmpfs -o size=75% nfsrdma "$dir"
-		;;
-	ext4)
-		[[ -e $image ]] || mke2fs -q -t ext4 -b 4096 -O ea_inode \
-			-E lazy_journal_init=1 "$image" 2G >/dev/null
-		# "mount -o loop" keeps the device open for writing, which some kernels refuse.
-		device=$(losetup --find --show "$image")
-		mount -o noinit_itable "$device" "$dir"
-		losetup --detach "$device"
-		;;
-	*)
-		fail "cannot export a file system of type '$type'"
-		;;
+	tmpfs) mount -t tmpfs -o size=75% nfsrdma "$dir" ;;
+	ext4) host_mount_ext4 "$dir" ;;
+	subfolder) host_mount_subfolder "$dir" ;;
+	*) fail "cannot export a file system of type '$type'" ;;
 	esac
 	read -r fsid _ < <(cksum <<<"$dir")
-	exportfs -o "rw,$EXPORTED_AS,no_root_squash,no_subtree_check,fsid=$((fsid >> 1))$options" \
-		"$EXPORTED_TO:$dir"
+	[[ $type == subfolder ]] || options=,fsid=$((fsid >> 1))$options
+	exportfs -o "rw,$EXPORTED_AS,no_root_squash,no_subtree_check$options" "$EXPORTED_TO:$dir"
 }
 
 host_try_umount() {
@@ -200,14 +213,14 @@ admit_only_the_client() {
 	EXPORTED_AS=secure
 }
 
-# export_fs tmpfs|ext4 [DIR [OPTIONS]]: export an empty file system at DIR, by
+# export_fs tmpfs|ext4|subfolder [DIR [OPTIONS]]: export an empty file system at DIR, by
 # default $EXPORT, until this scope ends.  OPTIONS are those of exports(5).
 export_fs() {
 	on_server host_export "$1" "${2:-$EXPORT}" "${3:-}"
 	defer on_server host_unexport "${2:-$EXPORT}"
 }
 
-# serve tmpfs|ext4 [DIR [OPTIONS]]: export_fs and start_nfsd.
+# serve tmpfs|ext4|subfolder [DIR [OPTIONS]]: export_fs and start_nfsd.
 serve() {
 	export_fs "$@"
 	start_nfsd

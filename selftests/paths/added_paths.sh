@@ -9,6 +9,7 @@ source "$(dirname "$0")/lib/rails.sh"
 
 FILE=/etc/nfsrdma/paths.conf
 QUARANTINE=3
+PEER_TIMEOUT=$(by_speed 10 3)
 
 pays_nothing_unasked() {
 	mount_afresh vers=3,nolock
@@ -38,10 +39,12 @@ adds_and_drains() {
 	assert_fails logged nfsrdma:
 }
 
-# Each rail in turn.  Without a session, a WRITE waits before it comes from another address.
+# Each rail in turn.  Without a session, a WRITE keeps its connection for the peer timeout, and
+# then waits before it comes from another address.
 fails_over() {
 	local rail since stall
 
+	set_sysctl client rdma_peer_timeout "$PEER_TIMEOUT"
 	add_path "$NFSRDMA_SERVER" "${SERVERS[1]}"
 	mount_afresh "vers=$1"
 	start_io load "$MNT" --depth 1 --max 4K --writes "$2"
@@ -51,7 +54,8 @@ fails_over() {
 		patiently rail_is_unused "$rail"
 		io_advances load
 		stall=$(longest_stall load "$since")
-		figure "NFS ${1%,*} with $2% writes pauses, ms" "$stall" $(($3 + $(by_speed 6000 2000)))
+		figure "NFS ${1%,*} with $2% writes pauses, ms" "$stall" \
+			$(($3 + ($3 > 0) * PEER_TIMEOUT * 1000 + $(by_speed 6000 2000)))
 		assert_number "the pause" "$stall" -ge "$3"
 		mend_rail "$rail" both:drop
 		# The mount would go back to its first path by itself.
@@ -60,8 +64,8 @@ fails_over() {
 	stop_io load
 }
 
-# The server's reply cache knows the source, so a WRITE need not wait for another path from it.
-same_source_needs_no_quarantine() {
+# The server's reply cache knows a copy that comes between the same two addresses.
+same_addresses_need_no_quarantine() {
 	local since
 
 	spare_addresses 1
@@ -74,6 +78,36 @@ same_source_needs_no_quarantine() {
 	io_advances load
 	figure "a WRITE pauses, ms" "$(longest_stall load "$since")" 10000
 	stop_io load
+}
+
+# The other address may be another node of a pool, with a reply cache of its own.
+other_destination_needs_quarantine() {
+	local since
+
+	spare_addresses 1
+	add_path "$NFSRDMA_SERVER" 192.0.2.101 from "$NFSRDMA_CLIENT"
+	mount_afresh vers=3,nolock,actimeo=600
+	exec 9>"$MNT/pool"
+	trace_events server sunrpc/svc_defer
+	defer kill_job writer
+	stall_exports
+	host_start_job writer bash -c 'exec dd if=/dev/zero bs=512 count=1 oflag=direct >&9'
+	exec 9>&-
+	patiently has_events server svc_defer:
+	nfsrdma path del --temporary "$NFSRDMA_SERVER" "$NFSRDMA_SERVER"
+	since=$(epoch_ms)
+	force_disconnect
+	resume_exports
+	job_succeeds writer
+	assert_eq "the connection" "$(status_field peer conn state=established)" "192.0.2.101:$PORT"
+	assert_number "the WRITE's wait, in ms," $(($(epoch_ms) - since)) -ge "${QUARANTINE}000"
+}
+
+waits_for_a_lost_reply() {
+	set_peer_timeouts 60
+	add_path "$NFSRDMA_SERVER" "${SERVERS[1]}"
+	mount_afresh vers=3,nolock,noacl,actimeo=600
+	mkdir_outlasts_a_blip unkept MKDIR
 }
 
 host_spare_addresses() {
@@ -185,7 +219,9 @@ done
 add_case "NFS 4.2 fails over at once" fails_over 4.2 100 0
 add_case "NFS 3 fails over at once, to read" fails_over 3,nolock 0 0
 add_case "NFS 3 fails over after a quarantine, to write" fails_over 3,nolock 100 "${QUARANTINE}000"
-add_case "a reconnect from the same source has no quarantine" same_source_needs_no_quarantine
+add_case "MKDIR of NFS 3 is not resent after a blip" waits_for_a_lost_reply
+add_case "a reconnect between the same addresses has no quarantine" same_addresses_need_no_quarantine
+add_case "a resend to another address of a pool waits" other_destination_needs_quarantine
 add_case "sixteen paths, over IPv4 and IPv6" sixteen_paths_of_both_families
 add_case "a network namespace has rules of its own" namespaces_have_their_own_rules
 add_case "edits of the file keep its other lines" edits_keep_other_lines

@@ -159,12 +159,13 @@ rail_comes_later() {
 }
 
 # A new group must not be founded from the second rail's address, which the export refuses.
-server_restarts() {
+server_reboots() {
 	mount_afresh vers=3,nolock
 	add_path "$NFSRDMA_SERVER" "${SERVERS[1]}"
 	start_bulk load
 	paths_carry_data "${SERVERS[@]}"
 	stop_nfsd
+	on_server host_unload_modules
 	break_rail 0 both:drop
 	resume_nfsd
 	patiently has_record path "peer=${SERVERS[1]}" reason=unknown_group
@@ -225,7 +226,7 @@ add_case "IPv6" over_ipv6
 if [[ $NFSRDMA_PROVIDER != rxe ]]; then
 	add_case "a server's address in a VRF keeps its group" address_in_a_vrf
 fi
-add_case "a restarted server is joined afresh, from the first address" server_restarts
+add_case "a rebooted server is joined afresh, from the first address" server_reboots
 for failure in $(by_effort server:address "server:address client:address server:device client:device"); do
 	add_case "a rail that comes later is found: $failure" rail_comes_later "$failure"
 done

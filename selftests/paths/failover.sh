@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # Between two of our ends a rail that fails costs a pause, and never an error, a wrong byte
-# or an operation that runs twice.  The export admits only the client's first address.
+# or an operation that runs twice.  The export admits only the client's first address, and its
+# file handles are too long for nfsd's reply cache.
 # NFSRDMA_RAIL_FAILURES is how many there are.
 
 # shellcheck source=selftests/lib/rails.sh
@@ -25,10 +26,6 @@ stop_names() {
 	assert_eq "what $1 left" "$(on_server ls -A "$EXPORT/$1")" ""
 }
 
-host_cache_hits() {
-	awk '$1 == "rc" { print $2 }' /proc/net/rpc/nfsd
-}
-
 # In a scope of its own.  The rail has connections, as the other one has just failed.
 fail_once() (
 	begin_scope
@@ -39,7 +36,7 @@ fail_once() (
 )
 
 outlasts_failures() {
-	local version round hits
+	local version round
 
 	JOB_NAMES=()
 	for version in "${VERSIONS[@]}"; do
@@ -50,7 +47,7 @@ outlasts_failures() {
 		while_paused "${JOB_NAMES[*]}" start_names "names-$version" "$MNT-$version"
 		JOB_NAMES+=("io-$version" "names-$version")
 	done
-	hits=$(on_server host_cache_hits)
+	trace_events server nfsrdma/nfsrdma_server_repeat
 	for ((round = 0; round < NFSRDMA_RAIL_FAILURES; round++)); do
 		fail_once $((round % 2)) "${RAIL_FAILURES[round % ${#RAIL_FAILURES[@]}]}"
 	done
@@ -60,7 +57,7 @@ outlasts_failures() {
 		note "NFS $version: $(job_output "names-$version") $(job_output "io-$version")"
 	done
 	figure "failures of paths" "$(status_sum failures path)"
-	assert_number "the copies that nfsd's cache answered" "$(on_server host_cache_hits)" -gt "$hits"
+	assert_number "the copies that got a kept Reply" "$(count_events server server_repeat:)" -gt 0
 }
 
 # pauses_briefly FAILURE LIMIT: one I/O at a time, so that no other hides the pause.
@@ -224,7 +221,7 @@ swaps_through_a_failure() {
 need_number NFSRDMA_RAIL_FAILURES
 need_rails 2
 admit_only_the_client
-serve tmpfs
+serve subfolder "$EXPORT" async
 add_case "NFS 3, 4.0 and 4.2 outlast $NFSRDMA_RAIL_FAILURES rail failures" outlasts_failures
 # The benchmark holds these to their targets.  Here the host may be busy with other guests.
 # Soft-RoCE waits for them as it destroys a queue pair.  That of Linux 6.1 gives up, and crashes.

@@ -7,7 +7,8 @@
 source "$(dirname "$0")/lib/rails.sh"
 
 # The numbers of include/nfsrdma/reason.h, which are part of the protocol.
-UNKNOWN_GROUP=40 WRONG_PROOF=41 REPLAYED_JOIN=42
+UNKNOWN_GROUP=40 WRONG_PROOF=41 REPLAYED_JOIN=42 BANNED=45 JOIN_FORBIDDEN=46 UNRESERVED_PORT=47
+FORGED_ADDRESS=48
 
 admits() {
 	assert_eq "the answer" "$(joincheck join "$@")" admitted
@@ -55,12 +56,95 @@ replayed_proofs() {
 	admits "${SERVERS[1]}" "$group" 37
 }
 
-proof_from_before_a_restart() {
+proof_from_before_a_reboot() {
 	local group
 
 	group=$(joincheck found "$NFSRDMA_SERVER")
 	restart_nfsd
-	refuses "$UNKNOWN_GROUP" "does not exist" "${SERVERS[1]}" "$group" 2
+	admits "${SERVERS[1]}" "$group" 2
+	stop_nfsd
+	on_server host_unload_modules
+	resume_nfsd
+	refuses "$UNKNOWN_GROUP" "does not exist" "${SERVERS[1]}" "$group" 3
+}
+
+group_is_idle() {
+	! on_server has_record conn
+}
+
+idle_group_expires() {
+	local group
+
+	group=$(joincheck found "$NFSRDMA_SERVER")
+	admits "${SERVERS[1]}" "$group" 2
+	patiently group_is_idle
+	set_sysctl server svc_rdma.trunk_timeout 1
+	sleep 1
+	refuses "$UNKNOWN_GROUP" "does not exist" "${SERVERS[1]}" "$group" 3
+}
+
+# The command finds no connection to end, and says so.
+disconnect_ends_an_idle_group() {
+	local group address
+
+	for address in "${CLIENTS[@]::2}"; do
+		group=$(joincheck found "$NFSRDMA_SERVER")
+		admits "${SERVERS[1]}" "$group" 2
+		patiently group_is_idle
+		assert_fails on_server nfsrdma disconnect "$address" 2>/dev/null
+		refuses "$UNKNOWN_GROUP" "does not exist" "${SERVERS[1]}" "$group" 3
+	done
+}
+
+ban_on_its_own_address() {
+	local group
+
+	group=$(joincheck found "$NFSRDMA_SERVER")
+	quietly on_server nfsrdma disconnect --for 600 "${CLIENTS[1]}"
+	defer quietly on_server nfsrdma disconnect --lift "${CLIENTS[1]}"
+	assert_eq "the answer" "$(joincheck join "${SERVERS[1]}" "$group" 2)" "refused $BANNED"
+	admits "$NFSRDMA_SERVER" "$group" 3
+}
+
+needs_its_founders_kind_of_port() {
+	local group
+
+	group=$(JOINCHECK_FROM=$NFSRDMA_CLIENT:600 joincheck found "$NFSRDMA_SERVER")
+	refuses "$UNRESERVED_PORT" "reserved port" "${SERVERS[1]}" "$group" 2
+	JOINCHECK_FROM=${CLIENTS[1]}:601 admits "${SERVERS[1]}" "$group" 3
+}
+
+obeys_the_servers_settings() {
+	local group
+
+	group=$(joincheck found "$NFSRDMA_SERVER")
+	(
+		begin_scope
+		set_sysctl server svc_rdma.multipath 0
+		refuses "$JOIN_FORBIDDEN" "svc_rdma.multipath" "${SERVERS[1]}" "$group" 2
+	)
+	set_sysctl server svc_rdma.interfaces ib0
+	refuses "$JOIN_FORBIDDEN" "svc_rdma.interfaces" "${SERVERS[1]}" "$group" 3
+	admits "$NFSRDMA_SERVER" "$group" 4
+}
+
+# It has sent only a NULL Call.  discovery.sh shows that a client with a mount is offered them.
+stranger_learns_no_rails() {
+	assert_eq "the offer" "$(joincheck rails "$NFSRDMA_SERVER")" "addresses=0"
+}
+
+# claim ADDRESS: prints the reason for which the server refuses a request that names it, or 0.
+claim() {
+	modprobe false_request "server=$NFSRDMA_SERVER" "claims=$1"
+	cat /sys/module/false_request/parameters/reason
+	rmmod false_request
+}
+
+false_address_is_refused() {
+	mark_logs
+	assert_eq "the reason to refuse its own address" "$(claim "$NFSRDMA_CLIENT")" 0
+	assert_eq "the reason to refuse another" "$(claim 192.0.2.77)" "$FORGED_ADDRESS"
+	on_server logged "GID ::ffff:$NFSRDMA_CLIENT claims to be from 192.0.2.77"
 }
 
 has_said() {
@@ -85,7 +169,16 @@ serve tmpfs
 add_case "the right proof joins, on any rail and in any order" right_proof
 add_case "a wrong proof is refused and logged" wrong_proofs
 add_case "a replayed or an old proof is refused and logged" replayed_proofs
-add_case "a proof from before a restart is refused and logged" proof_from_before_a_restart
+add_case "a proof outlives a restart of nfsd, but not a reboot" proof_from_before_a_reboot
+add_case "an idle group ends after its timeout" idle_group_expires
+add_case "a disconnect of either address ends an idle group" disconnect_ends_an_idle_group
+add_case "a join obeys a ban on its own address" ban_on_its_own_address
+add_case "a join needs a reserved port if its founder had one" needs_its_founders_kind_of_port
+add_case "a join obeys the server's multipath and interfaces" obeys_the_servers_settings
+add_case "a host that no export has admitted learns no rails" stranger_learns_no_rails
+if [[ $NFSRDMA_PROVIDER != siw ]]; then
+	add_case "a request that names another's address is refused" false_address_is_refused
+fi
 add_case "a host with no proof gets no Call" impostor_gets_nothing plain other_server
 add_case "a host with a wrong proof gets no Call" impostor_gets_nothing admit wrong_proof
 run_cases

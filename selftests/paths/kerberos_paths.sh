@@ -64,11 +64,20 @@ siblings_keep_to_one_path() {
 	assert_steady
 }
 
+# A resend would run the Call again, as a Reply that is signed for the first copy cannot be kept.
+waits_for_a_lost_reply() {
+	set_peer_timeouts 60
+	mount_afresh vers=4.0,sec=krb5,actimeo=600
+	patiently rail_is 1 idle
+	mkdir_outlasts_a_blip signed CREATE
+}
+
 need_rails 2
 start_realm
 serve tmpfs "$EXPORT" "$EXPORT_OPTIONS"
 add_case "NFS 3 with krb5 stays in the window" stays_in_the_window 3,nolock,noacl krb5
 if server_is_ours; then
+	add_case "MKDIR of NFS 4.0 is not resent after a blip" waits_for_a_lost_reply
 	add_case "with nconnect, each transport keeps to one path" siblings_keep_to_one_path
 	for setup in $(by_effort 4.2/krb5p "3,nolock/krb5i 4.0/krb5 4.2/krb5p"); do
 		add_case "NFS ${setup%%[,/]*} with ${setup#*/} stripes and fails over" \

@@ -51,10 +51,6 @@ write_twice() {
 		}' "$@"
 }
 
-has_stopped() {
-	[[ $(ps -o stat= "$(<"$JOBS/$1.pid")") == T* ]]
-}
-
 # keeps_the_newer_data VERSION BYTES PLACE
 keeps_the_newer_data() {
 	local seen
@@ -63,7 +59,7 @@ keeps_the_newer_data() {
 	mount_afresh "vers=$1,nolock"
 	patiently rail_is 1 idle
 	start_job writer write_twice "$MNT/file" "$2"
-	patiently has_stopped writer
+	patiently job_has_stopped writer
 	seen=$(on_server host_writes_seen)
 	defer on_server write_to "$HOLD/at" 0
 	on_server write_to "$HOLD/at" "$3"
@@ -87,9 +83,7 @@ keeps_the_newer_data() {
 	sleep 0.5
 
 	assert_eq "the file" "$(on_server cat "$EXPORT/file" | tr -s ON)" N
-	# NFSv3 counts the copy too, although its reply cache answers that.  Linux asks no session
-	# to keep a WRITE's Reply, so there it writes the old data again, before the newer.
-	if [[ $3 == "$AFTER_START" && $1 != 4.0 ]]; then seen=$((seen + 1)); fi
+	# The copy of a WRITE that has started gets the kept Reply, so nfsd never sees it.
 	assert_eq "the WRITEs that nfsd saw" "$(on_server host_writes_seen)" $((seen + 2))
 }
 

@@ -30,10 +30,11 @@ class Pass:
 
 def _setup(client: str, server: str, provider: str, options: list[str], whole: bool) -> Setup:
     if unknown := set(options) - {"full", "poison", "apart", "one-cpu", "icount", "swiotlb",
-                                  "itemize", "on-request", "two-rails"}:
+                                  "itemize", "on-request", "two-rails", "small"}:
         raise LabError(f"a pass has no option '{min(unknown)}'")
     return Setup(End.parse(client), None if server == "none" else End.parse(server), provider,
                  Hardware(cpus=1 if "one-cpu" in options else Hardware.cpus,
+                          memory_mib=256 if "small" in options else Hardware.memory_mib,
                           icount="icount" in options, rails=2 if "two-rails" in options else 1,
                           kernel_arguments=" ".join(
                               words for name, words in _BOOT_OPTIONS.items() if name in options)),

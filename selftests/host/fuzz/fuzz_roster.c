@@ -36,8 +36,13 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t length)
 		check_same(&body, nfsrdma_roster_encode(&roster, 0, again));
 		check_serials(&roster);
 	}
-	if (nfsrdma_roster_result_decode(&result, &body))
-		check_same(&body, nfsrdma_roster_result_encode(&result, 0, again));
+	if (nfsrdma_roster_result_decode(&result, &body)) {
+		u32 whole = nfsrdma_roster_result_encode(&result, 0, again);
+
+		/* The last two words may be missing, and are then zero. */
+		CHECK(whole <= length || (!result.held_calls && !result.flags));
+		check_same(&body, whole <= length ? whole : whole - 2 * sizeof(__be32));
+	}
 	free(body.data);
 	return 0;
 }

@@ -398,6 +398,27 @@ TEST(absurd_credit_values_count_as_the_nearest_bound)
 	CHECK(nfsrdma_credits_grant(&server->credits) == NFSRDMA_SPARE_DEFAULT);
 }
 
+static bool last_is_scarce(u32 grant)
+{
+	struct nfsrdma_credits *credits = &client->credits;
+
+	open_by_default();
+	CHECK(call(client));
+	nfsrdma_credits_take_reply(credits, grant);
+	while (credits->awaited + 1 < credits->window) {
+		CHECK(!nfsrdma_credits_last_is_scarce(credits));
+		CHECK(nfsrdma_credits_begin_call(credits));
+	}
+	return nfsrdma_credits_last_is_scarce(credits);
+}
+
+TEST(the_last_credit_is_scarce_only_in_a_window_that_can_grow)
+{
+	CHECK(!last_is_scarce(1) && !last_is_scarce(15));
+	CHECK(last_is_scarce(16) && last_is_scarce(127));
+	CHECK(!last_is_scarce(128));
+}
+
 TEST(a_peer_that_ignores_its_grant_is_stopped)
 {
 	for (u32 run = 0; run < RUNS; run++) {

@@ -12,7 +12,7 @@ TEST(a_join_has_the_bytes_of_the_manual)
 {
 	struct nfsrdma_join join = {
 		NFSRDMA_JOIN_REQUEST, 0x01020304, { 0x4142434445464748, "0123456789abcde" },
-		0x6162636465666768,
+		0x6162636465666768, false,
 	}, again;
 	u8 data[NFSRDMA_HANDSHAKE_SIZE] = OFFER;
 
@@ -26,6 +26,14 @@ TEST(a_join_has_the_bytes_of_the_manual)
 	join.type = NFSRDMA_JOIN_FOUNDED;
 	nfsrdma_join_encode(&join, data + NFSRDMA_OFFER_SIZE);
 	CHECK(!memcmp(data, BYTES(OFFER "nfsg\1\4\0\0\1\2\3\4ABCDEFGH0123456789abcde\0")));
+	nfsrdma_join_decode(&again, data, sizeof(data));
+	CHECK(!again.keeps_replies);
+
+	join.keeps_replies = true;
+	nfsrdma_join_encode(&join, data + NFSRDMA_OFFER_SIZE);
+	CHECK(!memcmp(data, BYTES(OFFER "nfsg\1\4\1\0")));
+	nfsrdma_join_decode(&again, data, sizeof(data));
+	CHECK(again.keeps_replies);
 }
 
 static bool says_nothing(u32 at, u8 byte, u32 length)
@@ -61,15 +69,28 @@ TEST(the_largest_roster_and_result_fit_the_least_inline_size)
 
 TEST(a_roster_has_the_bytes_of_the_manual)
 {
-	struct nfsrdma_roster_result result = { { 1, { 5 } }, 1, { { "0123456789abcde" } } };
+	struct nfsrdma_roster_result result = { { 1, { 5 } }, 1, { { "0123456789abcde" } }, 3, 1 };
 	struct nfsrdma_roster roster = { 9, { 2, { 5, 8 } } };
 	__be32 words[NFSRDMA_ROSTER_SIZE / 4];
 
 	CHECK(nfsrdma_roster_encode(&roster, 7, words) == 56);
 	CHECK(!memcmp(words, BYTES("\0\0\0\7\0\0\0\0\0\0\0\2\x20\2\0\x49\0\0\0\1\0\0\0\1")));
 	CHECK(!memcmp(words + 10, BYTES("\0\0\0\x09\0\0\0\2\0\0\0\5\0\0\0\x08")));
-	CHECK(nfsrdma_roster_result_encode(&result, 7, words) == 52);
+	CHECK(nfsrdma_roster_result_encode(&result, 7, words) == 60);
 	CHECK(!memcmp(words + 6, BYTES("\0\0\0\1\0\0\0\5\0\0\0\0010123456789abcde\0")));
+	CHECK(!memcmp(words + 13, BYTES("\0\0\0\3\0\0\0\1")));
+}
+
+TEST(a_result_without_its_last_two_words_vouches_for_no_call)
+{
+	struct nfsrdma_roster_result result = { .address_count = 1, .held_calls = 3, .flags = 1 };
+	__be32 words[NFSRDMA_ROSTER_SIZE / 4];
+	struct nfsrdma_body body = { words, nfsrdma_roster_result_encode(&result, 7, words) };
+
+	CHECK(nfsrdma_roster_result_decode(&result, &body) && result.held_calls == 3);
+	body.length -= 8;
+	CHECK(nfsrdma_roster_result_decode(&result, &body));
+	CHECK(result.address_count == 1 && !result.held_calls && !result.flags);
 }
 
 static void retire_at_random(struct nfsrdma_serials *serials, bool *spent, u32 newest)

@@ -14,7 +14,9 @@
 #include "check.h"
 
 #define PORT		"20049"
-#define MOST_SECONDS	60
+#define MOST_SECONDS	300
+#define MOST_MEMBERS	128
+#define MOST_IN_CROWD	900
 #define MOST_GUESTS	64
 
 static const char usage[] =
@@ -22,9 +24,15 @@ static const char usage[] =
 "           prints the new group's GROUP, which is its id and its secret\n"
 "       joincheck join SERVER GROUP SERIAL [PROVED_FOR_SERVER]\n"
 "           prints \"admitted\" if the server proves the secret too, or \"refused REASON\"\n"
+"       joincheck rails SERVER\n"
+"           founds a group, sends a roster, and prints \"addresses=N\" of its Reply\n"
+"       joincheck crowd SERVER half-open|idle|groups COUNT\n"
+"           makes that many connections, or groups with all the connections that they get,\n"
+"           prints \"connections=N\", and keeps them.  They have no queue pairs.\n"
 "       joincheck pose ADDRESS plain|admit\n"
 "           accepts connections, with no word of groups or with a made-up proof, and\n"
-"           prints \"calls=N\" as each ends\n";
+"           prints \"calls=N\" as each ends\n"
+"JOINCHECK_FROM=ADDRESS:PORT chooses the source.\n";
 
 enum { FOUND = 1, REQUEST, REQUEST_OR_FOUND, FOUNDED, ADMITTED };
 
@@ -98,16 +106,30 @@ static void prove(struct handshake *join, const uint8_t secret[16], struct in_ad
 	memcpy(join->secret_or_proof, &proof, sizeof(proof));
 }
 
-static struct rdma_cm_id *open_end(const char *address, int flags)
+static struct rdma_cm_id *open_with(const char *address, int flags, struct ibv_qp_init_attr *queues)
 {
 	struct rdma_addrinfo hints = { .ai_flags = flags, .ai_port_space = RDMA_PS_TCP }, *found;
-	struct ibv_qp_init_attr queues = { .cap = { 4, 4, 1, 1, 0 } };
+	struct sockaddr_in source = { .sin_family = AF_INET };
+	const char *from = getenv("JOINCHECK_FROM");
 	struct rdma_cm_id *id;
+	char host[INET_ADDRSTRLEN];
 
-	if (rdma_getaddrinfo(address, PORT, &hints, &found) ||
-	    rdma_create_ep(&id, found, NULL, &queues))
+	if (from) {
+		if (sscanf(from, "%15[^:]:%hu", host, &source.sin_port) != 2 ||
+		    !inet_aton(host, &source.sin_addr))
+			errx(EXIT_USAGE, "JOINCHECK_FROM is not ADDRESS:PORT");
+		source.sin_port = htons(source.sin_port);
+		hints.ai_src_addr = (struct sockaddr *)&source;
+		hints.ai_src_len = sizeof(source);
+	}
+	if (rdma_getaddrinfo(address, PORT, &hints, &found) || rdma_create_ep(&id, found, NULL, queues))
 		err(EXIT_IO_ERROR, "%s", address);
 	return id;
+}
+
+static struct rdma_cm_id *open_end(const char *address, int flags)
+{
+	return open_with(address, flags, &(struct ibv_qp_init_attr){ .cap = { 4, 4, 1, 1, 0 } });
 }
 
 static struct rdma_conn_param param_for(const struct handshake *ours, size_t length)
@@ -136,26 +158,29 @@ static struct handshake ask(struct rdma_cm_id *id, const struct handshake *reque
 	return answer;
 }
 
-/* A server forgets a group whose only connection ends before it has seen that established. */
-static void call_null(struct rdma_cm_id *id)
+/* Sends a Call with no credential and @count words of arguments. Returns its result's words. */
+static const uint32_t *call(struct rdma_cm_id *id, uint32_t program, uint32_t version,
+			    uint32_t procedure, int count)
 {
-	/* The RPC-over-RDMA header, then a Call to procedure 0 of NFSv3. */
-	static uint32_t words[2][256] = { { 1, 1, 1, 0, 0, 0, 0, 1, 0, 2, 100003, 3 } };
+	/* The RPC-over-RDMA header, the RPC header, and the roster of one connection. */
+	const uint32_t message[] = { 1, 1, 1, 0, 0, 0, 0, 1, 0, 2, program, version, procedure,
+				     0, 0, 0, 0, 1, 1, 1 };
+	static uint32_t words[2][256];
 	struct ibv_mr *mr = rdma_reg_msgs(id, words, sizeof(words));
+	const int length = 17 + count;
 	struct ibv_wc completion;
-	const int length = 17;
 
 	for (int i = 0; i < length; i++)
-		words[0][i] = htonl(words[0][i]);
+		words[0][i] = htonl(message[i]);
 	if (!mr || rdma_post_recv(id, NULL, words[1], sizeof(words[1]), mr) ||
 	    rdma_post_send(id, NULL, words[0], length * sizeof(**words), mr, 0) ||
 	    rdma_get_recv_comp(id, &completion) != 1 || completion.status)
-		errx(EXIT_IO_ERROR, "a NULL Call gets no Reply");
+		errx(EXIT_IO_ERROR, "a Call gets no Reply");
+	return words[1] + 13;
 }
 
-static void found(const char *server)
+static struct handshake ask_for_group(struct rdma_cm_id *id)
 {
-	struct rdma_cm_id *id = open_end(server, 0);
 	struct handshake request = blank, answer;
 
 	request.type = FOUND;
@@ -163,7 +188,85 @@ static void found(const char *server)
 	answer = ask(id, &request);
 	if (memcmp(answer.magic, "nfsg\1", 5) || answer.type != FOUNDED)
 		errx(EXIT_WRONG_DATA, "the server gave no group");
-	call_null(id);
+	return answer;
+}
+
+static void rails(const char *server)
+{
+	struct rdma_cm_id *id = open_end(server, 0);
+	const uint32_t *result;
+
+	ask_for_group(id);
+	result = call(id, 0x20020049, 1, 1, 3);
+	if (result[0])
+		errx(EXIT_WRONG_DATA, "the server has lost our connection");
+	printf("addresses=%u\n", ntohl(result[1]));
+	rdma_disconnect(id);
+}
+
+/* Returns whether the server has answered. With a @secret, the request gets its proof. */
+static bool add_to_crowd(const char *server, struct handshake *request, const uint8_t *secret,
+			 bool finishes)
+{
+	struct rdma_conn_param param = param_for(request, sizeof(*request));
+	struct rdma_cm_id *id = open_with(server, 0, NULL);
+	static uint32_t queue_pair = 0x10000;
+
+	if (secret)
+		prove(request, secret, id->route.addr.src_sin.sin_addr, id->route.addr.dst_sin.sin_addr);
+	param.qp_num = queue_pair++;
+	if (rdma_connect(id, &param)) {
+		rdma_destroy_ep(id);
+		return false;
+	}
+	memcpy(request, id->event->param.conn.private_data, sizeof(*request));
+	return !finishes || !rdma_establish(id);
+}
+
+static int add_group_to_crowd(const char *server)
+{
+	struct handshake group = blank;
+	int members = 1;
+
+	group.type = FOUND;
+	group.serial = htonl(members);
+	if (!add_to_crowd(server, &group, NULL, true))
+		return 0;
+	for (; members < MOST_MEMBERS; members++) {
+		struct handshake request = blank;
+
+		request.type = REQUEST;
+		request.serial = htonl(members + 1);
+		memcpy(request.id, group.id, sizeof(request.id));
+		if (!add_to_crowd(server, &request, group.secret_or_proof, true))
+			break;
+	}
+	return members;
+}
+
+static void crowd(const char *server, const char *kind, int count)
+{
+	int connections = 0;
+
+	while (count-- && connections < MOST_IN_CROWD) {
+		struct handshake plain = blank;
+
+		if (!strcmp(kind, "groups"))
+			connections += add_group_to_crowd(server);
+		else
+			connections += add_to_crowd(server, &plain, NULL, !strcmp(kind, "idle"));
+	}
+	printf("connections=%d\n", connections);
+	pause();
+}
+
+static void found(const char *server)
+{
+	struct rdma_cm_id *id = open_end(server, 0);
+	struct handshake answer = ask_for_group(id);
+
+	/* A server forgets a group whose only connection ends before it has seen that established. */
+	call(id, 100003, 3, 0, 0);
 	rdma_disconnect(id);
 	for (size_t i = 0; i < 24; i++)
 		printf("%02x", i < 8 ? answer.id[i] : answer.secret_or_proof[i - 8]);
@@ -233,6 +336,10 @@ int main(int argc, char **argv)
 		found(argv[2]);
 	else if ((argc == 5 || argc == 6) && !strcmp(argv[1], "join"))
 		join(argv[2], argv[3], argv[4], argv[5] ?: argv[2]);
+	else if (argc == 3 && !strcmp(argv[1], "rails"))
+		rails(argv[2]);
+	else if (argc == 5 && !strcmp(argv[1], "crowd"))
+		crowd(argv[2], argv[3], parse_number("COUNT", argv[4], 1, MOST_IN_CROWD));
 	else if (argc == 4 && !strcmp(argv[1], "pose"))
 		pose(argv[2], !strcmp(argv[3], "admit"));
 	else
