@@ -62,6 +62,9 @@ both_roles_get_stock() {
 as_a_pure_client() {
 	host_unload_modules
 	if [[ -e /proc/fs/nfsd/portlist ]]; then umount /proc/fs/nfsd; fi
+	# Debian enables nfs-server as it installs that.
+	mount -t tmpfs no-units /etc/systemd/system
+	defer umount /etc/systemd/system
 	mkdir -p /etc/nfs.conf.d
 	defer rm /etc/nfs.conf.d/nfsrdma-selftest.conf
 	printf '[nfsd]\nrdma=y\n' >/etc/nfs.conf.d/nfsrdma-selftest.conf
@@ -73,7 +76,6 @@ a_server_to_be_gets_no_stock() {
 
 	as_a_pure_client
 	mkdir -p "$wants"
-	defer rm -r "$wants"
 	ln -s /lib/systemd/system/nfs-server.service "$wants"
 	assert_fails modprobe xprtrdma 2>/dev/null
 	assert_fails stock_is_loaded
