@@ -6,11 +6,39 @@
 
 /* Belongs to the callback service from its arrival until backchannel_free(). */
 struct callback {
+	struct list_head node;
+	void *reply_page;		/* the encoder counts on a whole page */
 	struct rpc_rqst rqst;
-	struct link *link;	/* a reference: it may be answered only on this one */
+	struct link *link;		/* a reference: it may be answered only on this one */
+	struct nfsrdma_recv *recv;	/* holds the Call, until the answer is sent */
 	bool answered;
-	void *reply_page;	/* the encoder counts on a whole page */
-	u8 call[] __aligned(sizeof(__be32));
+};
+
+static int create_callback(struct nfsrdma_conn *conn, void *object)
+{
+	struct callback *callback = object;
+
+	callback->reply_page = (void *)get_zeroed_page(nfsrdma_pool_gfp(conn));
+	if (!callback->reply_page)
+		return -ENOMEM;
+	nfsrdma_count(conn, NFSRDMA_MEMORY, PAGE_SIZE);
+	return 0;
+}
+
+static void destroy_callback(struct nfsrdma_conn *conn, void *object)
+{
+	struct callback *callback = object;
+
+	free_page((unsigned long)callback->reply_page);
+	nfsrdma_count(conn, NFSRDMA_MEMORY, -(s64)PAGE_SIZE);
+}
+
+/* The reserve keeps a recall from costing the connection while the host has no free memory. */
+const struct nfsrdma_pool_type callback_type = {
+	.size = sizeof(struct callback),
+	.reserve = 1,
+	.create = create_callback,
+	.destroy = destroy_callback,
 };
 
 int backchannel_setup(struct rpc_xprt *xprt, unsigned int count)
@@ -40,36 +68,32 @@ unsigned int backchannel_slots(struct rpc_xprt *xprt)
 	return READ_ONCE(to_transport(xprt)->callback_credits);
 }
 
-static struct callback *create(struct link *link, u32 xid, const struct nfsrdma_body *body)
+static struct callback *callback_get(struct link *link, u32 xid, struct nfsrdma_recv *recv,
+				     const struct nfsrdma_body *body)
 {
-	struct callback *callback = kzalloc(struct_size(callback, call, body->length), CLIENT_GFP);
+	struct callback *callback = nfsrdma_pool_get(&link->callback_pool);
 	struct rpc_rqst *rqst;
 
 	if (!callback)
 		return NULL;
-	callback->reply_page = (void *)get_zeroed_page(CLIENT_GFP);
-	if (!callback->reply_page) {
-		kfree(callback);
-		return NULL;
-	}
-	callback->link = link;
-	memcpy(callback->call, body->data, body->length);
+	*callback = (struct callback){ .reply_page = callback->reply_page, .link = link, .recv = recv };
 
 	rqst = &callback->rqst;
 	rqst->rq_xprt = &link->transport->xprt;
 	rqst->rq_xid = cpu_to_be32(xid);
 	__set_bit(RPC_BC_PA_IN_USE, &rqst->rq_bc_pa_state);
 	xdr_buf_init(&rqst->rq_snd_buf, callback->reply_page, PAGE_SIZE);
-	xdr_buf_init(&rqst->rq_rcv_buf, callback->call, body->length);
+	xdr_buf_init(&rqst->rq_rcv_buf, body->data, body->length);
 	rqst->rq_rcv_buf.len = body->length;
 	rqst->rq_private_buf = rqst->rq_rcv_buf;
 	return callback;
 }
 
-static void destroy(struct callback *callback)
+static void put_recv(struct callback *callback)
 {
-	free_page((unsigned long)callback->reply_page);
-	kfree(callback);
+	if (callback->recv)
+		nfsrdma_recv_put(&callback->link->conn, callback->recv);
+	callback->recv = NULL;
 }
 
 /* xprt->bc_serv is never cleared, so it is only good while the backchannel has users. */
@@ -90,40 +114,40 @@ static bool hand_over(struct link *link, struct callback *callback)
 	return wanted;
 }
 
-/* From the completion handler. Copies the Call, so that its Receive is free at once. */
-void backchannel_receive(struct link *link, struct nfsrdma_header *header,
-			 const struct nfsrdma_body *body)
+/* From the completion handler. Returns true if the callback has taken @recv, which holds @body. */
+bool backchannel_receive(struct link *link, struct nfsrdma_header *header,
+			 struct nfsrdma_recv *recv, const struct nfsrdma_body *body)
 {
 	struct nfsrdma_conn *conn = &link->conn;
-	struct nfsrdma_reclaim_scope scope;
 	struct callback *callback;
 
 	if (!READ_ONCE(link->transport->backchannel_users)) {
 		nfsrdma_log_fault(conn, header->xid, NFSRDMA_FAULT_CALLBACK_UNWANTED);
-		return;
+		return false;
 	}
 	if (!nfsrdma_take_call(conn, header))
-		return;
+		return false;
 	if (nfsrdma_has_chunks(header)) {
 		nfsrdma_refuse_call(conn, header, NFSRDMA_FAULT_CALLBACK_CHUNKS);
-		return;
+		return false;
 	}
 	if (body->length < NFSRDMA_MIN_CALL) {
 		nfsrdma_refuse_call(conn, header, NFSRDMA_FAULT_CALL_SHORT);
-		return;
+		return false;
 	}
 
-	scope = nfsrdma_conn_reclaim_enter(conn);
-	callback = create(link, header->xid, body);
-	nfsrdma_reclaim_leave(scope);
+	callback = callback_get(link, header->xid, recv, body);
 	if (!callback) {
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
-	} else if (hand_over(link, callback)) {
-		nfsrdma_count(conn, NFSRDMA_CALLBACKS, 1);
-	} else {
-		destroy(callback);
-		nfsrdma_drop_call(conn);
+		return false;
 	}
+	if (hand_over(link, callback)) {
+		nfsrdma_count(conn, NFSRDMA_CALLBACKS, 1);
+		return true;
+	}
+	nfsrdma_pool_put(&link->callback_pool, callback);
+	nfsrdma_drop_call(conn);
+	return false;
 }
 
 static int send_answer(struct callback *callback)
@@ -134,6 +158,8 @@ static int send_answer(struct callback *callback)
 	struct nfsrdma_message *message;
 	LIST_HEAD(chains);
 
+	/* The Receive's buffer can back this answer's grant. */
+	put_recv(callback);
 	message = nfsrdma_message_inline(conn, link->outgoing, rqst->rq_xid, &rqst->rq_snd_buf);
 	/* sunrpc tries again in a moment. */
 	if (message == ERR_PTR(-ENOBUFS))
@@ -173,7 +199,8 @@ void backchannel_free(struct rpc_rqst *rqst)
 	if (!callback->answered)
 		nfsrdma_drop_call(conn);
 	atomic_dec(&callback->link->callbacks);
+	put_recv(callback);
+	nfsrdma_pool_put(&callback->link->callback_pool, callback);
 	nfsrdma_conn_put(conn);
-	destroy(callback);
 	xprt_put(xprt);
 }

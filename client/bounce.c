@@ -37,7 +37,7 @@ static int create_bounce(struct nfsrdma_conn *conn, void *object)
 	struct bounce *bounce = object;
 
 	for (size_t i = 0; i < ARRAY_SIZE(bounce->pages); i++) {
-		bounce->pages[i] = alloc_page(CLIENT_GFP | __GFP_ZERO);
+		bounce->pages[i] = alloc_page(nfsrdma_pool_gfp(conn) | __GFP_ZERO);
 		if (!bounce->pages[i]) {
 			destroy_bounce(conn, bounce);
 			return -ENOMEM;

@@ -347,6 +347,7 @@ struct link {
 
 	struct nfsrdma_pool request_pool;
 	struct nfsrdma_pool bounce_pool;
+	struct nfsrdma_pool callback_pool;
 	struct nfsrdma_header *outgoing;	/* scratch of whoever holds transport->lock */
 	struct nfsrdma_header *incoming;	/* scratch of the completion handler */
 };
@@ -720,8 +721,9 @@ int bounce_collect(struct client_request *request, const struct xdr_buf *buf,
 void bounce_copy(const struct client_request *request, struct xdr_buf *buf, u32 placed);
 
 /* backchannel.c */
-void backchannel_receive(struct link *link, struct nfsrdma_header *header,
-			 const struct nfsrdma_body *body);
+extern const struct nfsrdma_pool_type callback_type;
+bool backchannel_receive(struct link *link, struct nfsrdma_header *header,
+			 struct nfsrdma_recv *recv, const struct nfsrdma_body *body);
 int backchannel_send(struct rpc_rqst *rqst);
 int backchannel_setup(struct rpc_xprt *xprt, unsigned int count);
 void backchannel_destroy(struct rpc_xprt *xprt, unsigned int count);

@@ -62,6 +62,7 @@ struct link *link_create(struct transport *transport, const struct nfsrdma_conn_
 	timeout_init(link);
 	nfsrdma_pool_init(&link->request_pool, &link->conn, &request_type);
 	nfsrdma_pool_init(&link->bounce_pool, &link->conn, &bounce_type);
+	nfsrdma_pool_init(&link->callback_pool, &link->conn, &callback_type);
 	return link;
 }
 

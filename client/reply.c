@@ -165,7 +165,8 @@ void reply_receive(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
 		take_reply(link, request, &info);
 		return;
 	} else if (callback) {
-		backchannel_receive(link, header, &info.body);
+		if (backchannel_receive(link, header, recv, &info.body))
+			return;
 	} else {
 		bad_reply(link, header->xid, fault ?: NFSRDMA_FAULT_UNEXPECTED);
 	}

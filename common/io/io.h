@@ -211,7 +211,6 @@ void nfsrdma_bounce_leave(struct nfsrdma_io *io);
 /* pool.c */
 int nfsrdma_pools_fill(struct nfsrdma_conn *conn);
 void nfsrdma_pool_discard(struct nfsrdma_pool *pool, void *object);
-gfp_t nfsrdma_pool_gfp(const struct nfsrdma_conn *conn);
 bool nfsrdma_pool_grow(struct nfsrdma_pool *pool);
 void nfsrdma_pool_trim(struct nfsrdma_pool *pool);
 void nfsrdma_pools_shrink(struct nfsrdma_conn *conn, bool close);

@@ -22,9 +22,15 @@ void nfsrdma_pool_init(struct nfsrdma_pool *pool, struct nfsrdma_conn *conn,
 }
 EXPORT_SYMBOL_GPL(nfsrdma_pool_init);
 
-/*
+/**
+ * nfsrdma_pool_gfp - choose the flags with which a pool's ->create allocates
+ * @conn: the connection
+ *
  * What a connection has once it is established lets it make progress. So its pools then grow only
  * from free memory, and leave the host's reserves to the driver, and to the next connection.
+ *
+ * Context: Any.
+ * Return: the flags.
  */
 gfp_t nfsrdma_pool_gfp(const struct nfsrdma_conn *conn)
 {
@@ -32,6 +38,7 @@ gfp_t nfsrdma_pool_gfp(const struct nfsrdma_conn *conn)
 
 	return conn->ops->gfp | (optional ? __GFP_NOMEMALLOC : 0);
 }
+EXPORT_SYMBOL_GPL(nfsrdma_pool_gfp);
 
 static void *create(struct nfsrdma_pool *pool)
 {

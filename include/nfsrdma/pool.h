@@ -34,6 +34,7 @@ struct nfsrdma_pool {
 
 void nfsrdma_pool_init(struct nfsrdma_pool *pool, struct nfsrdma_conn *conn,
 		       const struct nfsrdma_pool_type *type);
+gfp_t nfsrdma_pool_gfp(const struct nfsrdma_conn *conn);
 void *nfsrdma_pool_get(struct nfsrdma_pool *pool);
 void nfsrdma_pool_put(struct nfsrdma_pool *pool, void *object);
 

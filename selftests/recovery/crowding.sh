@@ -31,9 +31,14 @@ newcomer_mounts() {
 	quietly stat --file-system "$MNT"
 }
 
+# The backlog holds 256.  The nfsd of Linux 6.1 is full sooner, at 220 connections.
 half_open_connections() {
+	local backlog
+
 	start_crowd half-open 270
-	assert_eq "the backlog" "$(on_server status_field backlog listener "local=0.0.0.0:$PORT")" 256
+	backlog=$(on_server status_field backlog listener "local=0.0.0.0:$PORT")
+	assert_number "the backlog" "$backlog" -ge 220
+	assert_number "the backlog" "$backlog" -le 256
 	newcomer_mounts 4.2
 	on_server has_record closed reason=displaced
 }
