@@ -5,13 +5,13 @@
 
 #include <nfsrdma/version.h>
 
-#include "client.h"
+#include "xprtrdma.h"
 
 static struct ctl_table_header *sysctls;
 
 static int add_device(struct ib_device *device)
 {
-	rules_broadcast(NULL, NULL, EVENT_DEVICE);
+	xprtrdma_rules_broadcast(NULL, NULL, EVENT_DEVICE);
 	return 0;
 }
 
@@ -25,49 +25,49 @@ static int __init client_init(void)
 {
 	int error = -ENOMEM;
 
-	client_workqueue = nfsrdma_alloc_workqueue("nfsrdma-client", WQ_UNBOUND);
-	if (!client_workqueue)
+	xprtrdma_workqueue = nfsrdma_alloc_workqueue("nfsrdma-client", WQ_UNBOUND);
+	if (!xprtrdma_workqueue)
 		return error;
-	client_completion_workqueue = nfsrdma_alloc_workqueue("nfsrdma-completions", WQ_UNBOUND);
-	if (!client_completion_workqueue)
+	xprtrdma_completion_workqueue = nfsrdma_alloc_workqueue("nfsrdma-completions", WQ_UNBOUND);
+	if (!xprtrdma_completion_workqueue)
 		goto destroy_workqueue;
-	error = register_pernet_subsys(&rules_net_ops);
+	error = register_pernet_subsys(&xprtrdma_rules_net_ops);
 	if (error)
 		goto destroy_completion_workqueue;
 	error = ib_register_client(&device_watch);
 	if (error)
 		goto exit_rules;
-	error = genl_register_family(&netlink_family);
+	error = genl_register_family(&xprtrdma_netlink_family);
 	if (error)
 		goto exit_watch;
-	sysctls = client_sysctl_register();
-	error = sysctls ? xprt_register_transport(&transport_class) : -EEXIST;
+	sysctls = xprtrdma_sysctl_register();
+	error = sysctls ? xprt_register_transport(&xprtrdma_transport_class) : -EEXIST;
 	if (!error)
 		return 0;
 
 	pr_err("cannot register the client (error %d); if rpcrdma is loaded, unload it\n", error);
 	unregister_sysctl_table(sysctls);
-	genl_unregister_family(&netlink_family);
+	genl_unregister_family(&xprtrdma_netlink_family);
 exit_watch:
 	ib_unregister_client(&device_watch);
 exit_rules:
-	unregister_pernet_subsys(&rules_net_ops);
+	unregister_pernet_subsys(&xprtrdma_rules_net_ops);
 destroy_completion_workqueue:
-	destroy_workqueue(client_completion_workqueue);
+	destroy_workqueue(xprtrdma_completion_workqueue);
 destroy_workqueue:
-	destroy_workqueue(client_workqueue);
+	destroy_workqueue(xprtrdma_workqueue);
 	return error;
 }
 
 static void __exit client_exit(void)
 {
-	xprt_unregister_transport(&transport_class);
+	xprt_unregister_transport(&xprtrdma_transport_class);
 	unregister_sysctl_table(sysctls);
-	genl_unregister_family(&netlink_family);
+	genl_unregister_family(&xprtrdma_netlink_family);
 	ib_unregister_client(&device_watch);
-	unregister_pernet_subsys(&rules_net_ops);
-	destroy_workqueue(client_completion_workqueue);
-	destroy_workqueue(client_workqueue);
+	unregister_pernet_subsys(&xprtrdma_rules_net_ops);
+	destroy_workqueue(xprtrdma_completion_workqueue);
+	destroy_workqueue(xprtrdma_workqueue);
 }
 
 module_init(client_init);

@@ -8,7 +8,7 @@
 
 #include <linux/tracepoint.h>
 
-#include "client.h"
+#include "xprtrdma.h"
 
 TRACE_DEFINE_ENUM(REQUEST_NEW);
 TRACE_DEFINE_ENUM(REQUEST_RESENT);
@@ -46,7 +46,7 @@ TRACE_DEFINE_ENUM(REQUEST_DISCARDED);
 	{ REQUEST_DISCARDED, "discarded" })
 
 TRACE_EVENT(nfsrdma_client_call,
-	TP_PROTO(const struct client_request *request),
+	TP_PROTO(const struct xprtrdma_request *request),
 	TP_ARGS(request),
 	TP_STRUCT__entry(
 		__field(unsigned long, id)
@@ -56,7 +56,7 @@ TRACE_EVENT(nfsrdma_client_call,
 		__field(u32, reply)
 	),
 	TP_fast_assign(
-		__entry->id = request->link->conn.record.id;
+		__entry->id = request->conn->core.record.id;
 		__entry->xid = be32_to_cpu(request->xid);
 		__entry->kind = request->kind;
 		__entry->call = request->plan.call;
@@ -70,7 +70,7 @@ TRACE_EVENT(nfsrdma_client_call,
 );
 
 TRACE_EVENT(nfsrdma_client_reply,
-	TP_PROTO(const struct client_request *request, u32 grant, const struct reply_info *info),
+	TP_PROTO(const struct xprtrdma_request *request, u32 grant, const struct reply_info *info),
 	TP_ARGS(request, grant, info),
 	TP_STRUCT__entry(
 		__field(unsigned long, id)
@@ -81,7 +81,7 @@ TRACE_EVENT(nfsrdma_client_reply,
 		__field(u32, failed)
 	),
 	TP_fast_assign(
-		__entry->id = request->link->conn.record.id;
+		__entry->id = request->conn->core.record.id;
 		__entry->xid = be32_to_cpu(request->xid);
 		__entry->grant = grant;
 		__entry->placed = info->placed;
@@ -97,7 +97,7 @@ TRACE_EVENT(nfsrdma_client_reply,
 );
 
 TRACE_EVENT_CONDITION(nfsrdma_client_state,
-	TP_PROTO(const struct client_request *request),
+	TP_PROTO(const struct xprtrdma_request *request),
 	TP_ARGS(request),
 	TP_CONDITION(!request_is_ours(request)),
 	TP_STRUCT__entry(
@@ -106,7 +106,7 @@ TRACE_EVENT_CONDITION(nfsrdma_client_state,
 		__field(u32, state)
 	),
 	TP_fast_assign(
-		__entry->id = request->link->conn.record.id;
+		__entry->id = request->conn->core.record.id;
 		__entry->xid = be32_to_cpu(request->xid);
 		__entry->state = request->state;
 	),
@@ -116,7 +116,7 @@ TRACE_EVENT_CONDITION(nfsrdma_client_state,
 );
 
 TRACE_EVENT(nfsrdma_client_done,
-	TP_PROTO(const struct client_request *request, u32 length),
+	TP_PROTO(const struct xprtrdma_request *request, u32 length),
 	TP_ARGS(request, length),
 	TP_STRUCT__entry(
 		__field(unsigned long, id)
@@ -124,7 +124,7 @@ TRACE_EVENT(nfsrdma_client_done,
 		__field(u32, length)
 	),
 	TP_fast_assign(
-		__entry->id = request->link->conn.record.id;
+		__entry->id = request->conn->core.record.id;
 		__entry->xid = be32_to_cpu(request->xid);
 		__entry->length = length;
 	),

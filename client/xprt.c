@@ -5,21 +5,21 @@
 #include <linux/sunrpc/bc_xprt.h>
 #include <linux/sunrpc/clnt.h>
 
-#include "client.h"
+#include "xprtrdma.h"
 
 #define IDLE_TIMEOUT	(5 * 60 * HZ)
 
 /* Under the send lock, often in the thread of another RPC, which gets the result. */
 static int send_request(struct rpc_rqst *rqst)
 {
-	struct transport *transport = to_transport(rqst->rq_xprt);
+	struct xprtrdma_xprt *transport = to_transport(rqst->rq_xprt);
 	int error = 0;
 
 	mutex_lock(&transport->lock);
 	if (bc_prealloc(rqst))
-		error = backchannel_send(rqst);
+		error = xprtrdma_backchannel_send(rqst);
 	else
-		error = queue_call(transport, to_rpc(rqst));
+		error = xprtrdma_queue_call(transport, to_rpc(rqst));
 	mutex_unlock(&transport->lock);
 	return error;
 }
@@ -37,19 +37,19 @@ static void release_send_lock(struct rpc_xprt *xprt, struct rpc_task *task)
 static void free_buffer(struct rpc_task *task)
 {
 	if (!READ_ONCE(task->tk_rqstp->rq_reply_bytes_recvd))
-		request_abandon(to_rpc(task->tk_rqstp));
+		xprtrdma_request_abandon(to_rpc(task->tk_rqstp));
 	nfsrdma_buf_free(task);
 }
 
-/* Sysfs asks without the send lock. The family is zero if there is no link. */
+/* Sysfs asks without the send lock. The family is zero if there is no connection. */
 static struct sockaddr_storage source(struct rpc_xprt *xprt)
 {
-	struct transport *transport = to_transport(xprt);
+	struct xprtrdma_xprt *transport = to_transport(xprt);
 	struct sockaddr_storage address = {};
 
 	spin_lock(&xprt->queue_lock);
-	if (!list_empty(&transport->links))
-		address = list_first_entry(&transport->links, struct link, node)->conn.local;
+	if (!list_empty(&transport->conns))
+		address = list_first_entry(&transport->conns, struct xprtrdma_conn, node)->core.local;
 	spin_unlock(&xprt->queue_lock);
 	return address;
 }
@@ -70,13 +70,13 @@ static unsigned short get_source_port(struct rpc_xprt *xprt)
 
 static void count_swap_files(struct rpc_xprt *xprt, int change)
 {
-	struct link *link;
+	struct xprtrdma_conn *conn;
 	bool for_swap;
 
 	spin_lock(&xprt->queue_lock);
 	for_swap = atomic_add_return(change, &xprt->swapper);
-	list_for_each_entry(link, &to_transport(xprt)->links, node)
-		nfsrdma_conn_set_swap(&link->conn, for_swap);
+	list_for_each_entry(conn, &to_transport(xprt)->conns, node)
+		nfsrdma_conn_set_swap(&conn->core, for_swap);
 	spin_unlock(&xprt->queue_lock);
 }
 
@@ -91,14 +91,14 @@ static void disable_swap(struct rpc_xprt *xprt)
 	count_swap_files(xprt, -1);
 }
 
-static void free_transport(struct transport *transport)
+static void free_transport(struct xprtrdma_xprt *transport)
 {
-	struct client_path *path, *next;
+	struct xprtrdma_path *path, *next;
 
-	health_exit(transport);
+	xprtrdma_health_exit(transport);
 	/* The mounted path goes last, as the others' records name it. */
 	list_for_each_entry_safe_reverse(path, next, &transport->paths, node)
-		path_destroy(path);
+		xprtrdma_path_destroy(path);
 	rpc_destroy_wait_queue(&transport->other_backlog);
 	memzero_explicit(&transport->key, sizeof(transport->key));
 	nfsrdma_xprt_free(&transport->xprt);
@@ -107,10 +107,10 @@ static void free_transport(struct transport *transport)
 /* With the send lock, which sunrpc has taken for good. */
 static void destroy(struct rpc_xprt *xprt)
 {
-	struct transport *transport = to_transport(xprt);
+	struct xprtrdma_xprt *transport = to_transport(xprt);
 
-	rules_unsubscribe(transport);
-	connect_close(xprt);
+	xprtrdma_rules_unsubscribe(transport);
+	xprtrdma_connect_close(xprt);
 	cancel_delayed_work_sync(&transport->upkeep);
 	cancel_delayed_work_sync(&transport->queue_work);
 	free_transport(transport);
@@ -121,51 +121,51 @@ static void destroy(struct rpc_xprt *xprt)
 static const struct rpc_xprt_ops transport_ops = {
 	.reserve_xprt = xprt_reserve_xprt,
 	.release_xprt = release_send_lock,
-	.alloc_slot = slots_alloc,
-	.free_slot = slots_free,
-	.buf_alloc = slots_alloc_buffer,
+	.alloc_slot = xprtrdma_slots_alloc,
+	.free_slot = xprtrdma_slots_free,
+	.buf_alloc = xprtrdma_slots_alloc_buffer,
 	.buf_free = free_buffer,
-	.prepare_request = call_prepare,
+	.prepare_request = xprtrdma_call_prepare,
 	.send_request = send_request,
 	.wait_for_reply_request = xprt_wait_for_reply_request_def,
-	.timer = timeout_rpc,
+	.timer = xprtrdma_deadline_rpc,
 	.rpcbind = rpcb_getport_async,
 	.set_port = nfsrdma_address_set_port,
 	.get_srcaddr = get_source,
 	.get_srcport = get_source_port,
-	.connect = connect_start,
-	.close = connect_close,
+	.connect = xprtrdma_connect_start,
+	.close = xprtrdma_connect_close,
 	.destroy = destroy,
-	.print_stats = stats_print,
+	.print_stats = xprtrdma_stats_print,
 	.enable_swap = enable_swap,
 	.disable_swap = disable_swap,
 	.inject_disconnect = xprt_force_disconnect,
-	.bc_setup = backchannel_setup,
-	.bc_maxpayload = backchannel_max_payload,
-	.bc_num_slots = backchannel_slots,
-	.bc_free_rqst = backchannel_free,
-	.bc_destroy = backchannel_destroy,
+	.bc_setup = xprtrdma_backchannel_setup,
+	.bc_maxpayload = xprtrdma_backchannel_max_payload,
+	.bc_num_slots = xprtrdma_backchannel_slots,
+	.bc_free_rqst = xprtrdma_backchannel_free,
+	.bc_destroy = xprtrdma_backchannel_destroy,
 };
 
-static int init_transport(struct transport *transport, const struct nfsrdma_tunables *tunables)
+static int init_transport(struct xprtrdma_xprt *transport, const struct nfsrdma_tunables *tunables)
 {
 	transport->tunables = *tunables;
-	transport->multipath = READ_ONCE(client_multipath);
+	transport->multipath = READ_ONCE(xprtrdma_multipath);
 	transport->callback_credits = 1;
 	transport->callback_size = NFSRDMA_INLINE_MIN - NFSRDMA_MIN_HEADER;
 	mutex_init(&transport->lock);
 	INIT_LIST_HEAD(&transport->node);
 	INIT_LIST_HEAD(&transport->paths);
-	INIT_LIST_HEAD(&transport->links);
-	queue_init(transport);
-	upkeep_init(transport);
-	return slots_init(transport) ?: health_init(transport);
+	INIT_LIST_HEAD(&transport->conns);
+	xprtrdma_queue_init(transport);
+	xprtrdma_pm_init(transport);
+	return xprtrdma_slots_init(transport) ?: xprtrdma_health_init(transport);
 }
 
 static struct rpc_xprt *transport_setup(struct xprt_create *args)
 {
-	struct nfsrdma_tunables tunables = client_tunables;
-	struct transport *transport;
+	struct nfsrdma_tunables tunables = xprtrdma_tunables;
+	struct xprtrdma_xprt *transport;
 	struct rpc_xprt *xprt;
 
 	xprt = nfsrdma_xprt_create(args, sizeof(*transport), 0, tunables.credits);
@@ -173,7 +173,7 @@ static struct rpc_xprt *transport_setup(struct xprt_create *args)
 		return xprt;
 
 	xprt->ops = &transport_ops;
-	xprt->xprt_class = &transport_class;
+	xprt->xprt_class = &xprtrdma_transport_class;
 	xprt->bind_timeout = xprt->timeout->to_initval;
 	xprt->connect_timeout = xprt->timeout->to_initval;
 	xprt->max_reconnect_timeout = xprt->timeout->to_initval;
@@ -181,7 +181,7 @@ static struct rpc_xprt *transport_setup(struct xprt_create *args)
 	xprt->max_payload = NFSRDMA_MAX_PAYLOAD;
 
 	transport = to_transport(xprt);
-	if (init_transport(transport, &tunables) || !path_create(transport, &xprt->addr, NULL)) {
+	if (init_transport(transport, &tunables) || !xprtrdma_path_create(transport, &xprt->addr, NULL)) {
 		free_transport(transport);
 		return ERR_PTR(-ENOMEM);
 	}
@@ -191,8 +191,8 @@ static struct rpc_xprt *transport_setup(struct xprt_create *args)
 	return xprt;
 }
 
-struct xprt_class transport_class = {
-	.list = LIST_HEAD_INIT(transport_class.list),
+struct xprt_class xprtrdma_transport_class = {
+	.list = LIST_HEAD_INIT(xprtrdma_transport_class.list),
 	.name = "rdma",
 	.owner = THIS_MODULE,
 	.ident = XPRT_TRANSPORT_RDMA,

@@ -1,0 +1,388 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Sends a Call: takes a credit, exposes its chunks and writes its header. */
+#include <linux/sunrpc/auth.h>
+#include <linux/sunrpc/clnt.h>
+
+#include "xprtrdma.h"
+#include "trace.h"
+
+/*
+ * Under krb5i and krb5p the payload is wrapped together with the rest. Under plain krb5,
+ * sunrpc leaves RPCAUTH_AUTH_DATATOUCH uninitialised.
+ */
+static bool wraps_payload(const struct rpc_auth *auth)
+{
+	return auth->au_flavor != RPC_AUTH_GSS_KRB5 &&
+	       test_bit(RPCAUTH_AUTH_DATATOUCH, &auth->au_flags);
+}
+
+static struct nfsrdma_shape shape_of(const struct rpc_rqst *rqst, const struct xdr_buf *buf)
+{
+	return (struct nfsrdma_shape){
+		.head = buf->head[0].iov_len,
+		.pages = buf->page_len,
+		.tail = buf->tail[0].iov_len,
+		.has_payload = buf->flags & (XDRBUF_READ | XDRBUF_WRITE) && buf->page_len &&
+			       !wraps_payload(rqst->rq_cred->cr_auth),
+	};
+}
+
+/* An ACL's pages are left for the transport to allocate. Their owner frees them. */
+static int fill_sparse_pages(struct xdr_buf *buf)
+{
+	for (u32 i = 0; i < PFN_UP(buf->page_base + buf->page_len); i++) {
+		if (!buf->pages[i])
+			buf->pages[i] = alloc_page(rpc_task_gfp_mask());
+		if (!buf->pages[i])
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* After each encode. Only here does an error reach the RPC that caused it. */
+int xprtrdma_call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf)
+{
+	struct nfsrdma_shape call;
+
+	if (buf != &rqst->rq_rcv_buf)
+		return 0;
+
+	call = shape_of(rqst, &rqst->rq_snd_buf);
+	if (!nfsrdma_shape_fits(&call)) {
+		transport_count(to_transport(rqst->rq_xprt), STAT_MARSHAL_FAILURES, 1);
+		pr_warn_ratelimited("an RPC to %pISpc exceeds the limit of %u bytes\n",
+				    &rqst->rq_xprt->addr, NFSRDMA_MAX_MESSAGE);
+		return -EMSGSIZE;
+	}
+	return buf->flags & XDRBUF_SPARSE_PAGES ? fill_sparse_pages(buf) : 0;
+}
+
+/* One Call on its way out. */
+struct marshal {
+	struct xprtrdma_conn *conn;
+	struct rpc_rqst *rqst;
+	struct xprtrdma_request *request;
+	struct nfsrdma_shape call, reply;
+	struct list_head chains;
+};
+
+/* Registers @map and lists its rkeys in @chunk, the header's newest. */
+static int expose(struct marshal *marshal, struct nfsrdma_map *map, struct nfsrdma_chunk *chunk,
+		  enum dma_data_direction direction)
+{
+	int access = direction == DMA_TO_DEVICE ? IB_ACCESS_REMOTE_READ :
+		     IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE;
+	struct xprtrdma_conn *conn = marshal->conn;
+	struct nfsrdma_mr *mr;
+	int error;
+
+	error = nfsrdma_dma_map(&conn->core, map, direction) ?:
+		nfsrdma_register(&conn->core, map, access, &marshal->chains);
+	if (error)
+		return error;
+
+	list_for_each_entry(mr, &map->mrs, node)
+		if (!nfsrdma_add_segment(conn->outgoing, chunk, &mr->segment))
+			return -EMSGSIZE;
+	return 0;
+}
+
+static int collect_whole_call(struct marshal *marshal, struct nfsrdma_map *map)
+{
+	const struct nfsrdma_shape *call = &marshal->call;
+	struct xdr_buf *buf = &marshal->rqst->rq_snd_buf;
+	int error = nfsrdma_map_add_xdr(map, buf, 0, call->head);
+	u32 after_head = map->count;
+
+	error = error ?: nfsrdma_map_add_xdr(map, buf, call->head, call->pages + call->tail);
+	/* When krb5p encodes again, it frees these pages without telling the transport. */
+	if (error || !marshal->rqst->rq_enc_pages_num)
+		return error;
+	xprtrdma_request_hold_pages(marshal->request, map->count - after_head);
+	return 0;
+}
+
+static int offer_call_chunk(struct marshal *marshal)
+{
+	struct nfsrdma_header *header = marshal->conn->outgoing;
+	struct xdr_buf *buf = &marshal->rqst->rq_snd_buf;
+	struct xprtrdma_request *request = marshal->request;
+	struct nfsrdma_map *map;
+	u32 position = 0;
+	int error;
+
+	if (request->plan.call == NFSRDMA_INLINE)
+		return 0;
+	map = nfsrdma_map_get(&marshal->conn->core);
+	if (!map)
+		return -ENOMEM;
+	request->call_map = map;
+
+	if (request->plan.call == NFSRDMA_PAYLOAD_CHUNK) {
+		position = marshal->call.head;
+		error = nfsrdma_map_add_pages(map, buf->pages, buf->page_base, buf->page_len);
+	} else {
+		header->type = NFSRDMA_NOMSG;
+		error = collect_whole_call(marshal, map);
+	}
+	return error ?:
+	       expose(marshal, map, nfsrdma_add_read_chunk(header, position), DMA_TO_DEVICE);
+}
+
+static int offer_reply_chunk(struct marshal *marshal)
+{
+	struct nfsrdma_header *header = marshal->conn->outgoing;
+	const struct nfsrdma_shape *reply = &marshal->reply;
+	struct xdr_buf *buf = &marshal->rqst->rq_rcv_buf;
+	struct xprtrdma_request *request = marshal->request;
+	struct nfsrdma_chunk *chunk;
+	struct nfsrdma_map *map;
+
+	if (request->plan.reply == NFSRDMA_INLINE)
+		return 0;
+	map = nfsrdma_map_get(&marshal->conn->core);
+	if (!map)
+		return -ENOMEM;
+	request->reply_map = map;
+	request->reply_head = reply->head;
+
+	chunk = request->plan.reply == NFSRDMA_PAYLOAD_CHUNK ? nfsrdma_add_write_chunk(header) :
+								nfsrdma_add_reply_chunk(header);
+	return xprtrdma_bounce_collect(request, buf, reply) ?: expose(marshal, map, chunk, DMA_FROM_DEVICE);
+}
+
+static int copy_inline_part(struct marshal *marshal, struct nfsrdma_message *message)
+{
+	const struct nfsrdma_shape *call = &marshal->call;
+	u32 end = call->head + call->pages + call->tail;
+	struct xdr_buf *buf = &marshal->rqst->rq_snd_buf;
+	struct nfsrdma_conn *core = &marshal->conn->core;
+	u32 resume;
+
+	switch (marshal->request->plan.call) {
+	case NFSRDMA_INLINE:
+		return nfsrdma_message_append(core, message, buf, 0, end);
+	case NFSRDMA_PAYLOAD_CHUNK:
+		/* The tail begins with the payload's pad, which leaves together with it. */
+		resume = call->head + xdr_align_size(call->pages);
+		return nfsrdma_message_append(core, message, buf, 0, call->head) ?:
+		       nfsrdma_message_append(core, message, buf, resume,
+					      nfsrdma_excess(end, resume));
+	default:
+		return 0;
+	}
+}
+
+static struct nfsrdma_message *compose(struct marshal *marshal)
+{
+	struct xprtrdma_conn *conn = marshal->conn;
+	struct nfsrdma_message *message;
+	int error;
+
+	marshal->request->plan = nfsrdma_plan_rpc(&conn->core.params, &marshal->call,
+						  &marshal->reply);
+	nfsrdma_header_init(conn->outgoing, be32_to_cpu(marshal->rqst->rq_xid), NFSRDMA_MSG);
+	error = offer_call_chunk(marshal) ?: offer_reply_chunk(marshal);
+	if (error)
+		return ERR_PTR(error);
+
+	message = nfsrdma_message_begin(&conn->core, conn->outgoing);
+	if (IS_ERR(message))
+		return message;
+	error = copy_inline_part(marshal, message) ?: nfsrdma_message_map(&conn->core, message);
+	if (error) {
+		nfsrdma_message_put(&conn->core, message);
+		return ERR_PTR(error);
+	}
+	return message;
+}
+
+static void count_call(struct marshal *marshal)
+{
+	struct xprtrdma_xprt *transport = marshal->conn->transport;
+	struct nfsrdma_header *header = marshal->conn->outgoing;
+	struct nfsrdma_conn *core = &marshal->conn->core;
+	struct xprtrdma_request *request = marshal->request;
+
+	if (header->read_count) {
+		transport_count(transport, STAT_READ_SEGMENTS, header->read[0].count);
+		nfsrdma_count(core, NFSRDMA_READ_CHUNKS, 1);
+		nfsrdma_count(core, NFSRDMA_SENT_BYTES, header->read[0].length);
+	} else if (marshal->call.pages) {
+		transport_count(transport, STAT_BYTES_COPIED_OUT, marshal->call.pages);
+	}
+	if (header->type == NFSRDMA_NOMSG)
+		nfsrdma_count(core, NFSRDMA_LONG_CALLS, 1);
+
+	if (header->write_count) {
+		transport_count(transport, STAT_WRITE_SEGMENTS, header->write[0].count);
+		nfsrdma_count(core, NFSRDMA_WRITE_CHUNKS, 1);
+	} else if (header->has_reply) {
+		transport_count(transport, STAT_REPLY_SEGMENTS, header->reply.count);
+		nfsrdma_count(core, NFSRDMA_REPLY_CHUNKS, 1);
+	}
+	if (request->reply_map)
+		transport_count(transport, STAT_BYTES_OFFERED, request->reply_map->length);
+}
+
+static struct xprtrdma_request *request_get(struct xprtrdma_conn *conn, __be32 xid, enum request_kind kind)
+{
+	struct xprtrdma_request *request = nfsrdma_pool_get(&conn->request_pool);
+
+	if (request)
+		*request = (struct xprtrdma_request){
+			.conn = conn,
+			.xid = xid,
+			.kind = kind,
+			.sent = jiffies,
+			.in_order = LIST_HEAD_INIT(request->in_order),
+		};
+	return request;
+}
+
+/* Enters @request in the table and sends its Call, after which it may end at any moment. */
+static void request_send(struct xprtrdma_request *request, struct xprtrdma_rpc *rpc,
+			 struct nfsrdma_message *message, struct list_head *chains)
+{
+	struct xprtrdma_conn *conn = request->conn;
+
+	trace_nfsrdma_client_call(request);
+	spin_lock(conn_table_lock(conn));
+	request->number = conn->calls++;
+	hash_add(conn->requests, &request->hash, (__force u32)request->xid);
+	if (rpc) {
+		xprtrdma_request_attach(request, rpc);
+		xprtrdma_sched_note_call(request);
+	}
+	conn->open_resends += request->kind == REQUEST_RESENT;
+	xprtrdma_deadline_start(request);
+	spin_unlock(conn_table_lock(conn));
+
+	nfsrdma_send_call(&conn->core, message, chains, &request->posted);
+	if (conn->transport->path_count > 1)
+		nfsrdma_conn_hurry(&conn->core);
+}
+
+/* The caller holds a credit. Nothing reaches the device unless this succeeds. */
+static int marshal_and_send(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
+{
+	struct rpc_rqst *rqst = &rpc->rqst;
+	/* sunrpc also repeats a Call on one connection, if its Reply came while it was encoding. */
+	bool resent = rpc->serial && rpc->serial != conn->serial;
+	struct xprtrdma_request *request = request_get(conn, rqst->rq_xid,
+						       resent ? REQUEST_RESENT : REQUEST_NEW);
+	struct marshal marshal = {
+		.conn = conn,
+		.rqst = rqst,
+		.request = request,
+		.call = shape_of(rqst, &rqst->rq_snd_buf),
+		.reply = shape_of(rqst, &rqst->rq_rcv_buf),
+		.chains = LIST_HEAD_INIT(marshal.chains),
+	};
+	struct nfsrdma_message *message;
+
+	if (!request)
+		return -ENOMEM;
+	nfsrdma_shape_trim(&marshal.reply);
+	message = compose(&marshal);
+	if (IS_ERR(message)) {
+		xprtrdma_request_put(request);
+		return PTR_ERR(message);
+	}
+	count_call(&marshal);
+
+	request->gss_sequence = *nfsrdma_gss_sequence(rqst);
+	request->timeout = xprtrdma_deadline_for_call(rqst, resent);
+	if (!resent)
+		request->timeout = min(request->timeout, xprtrdma_deadline_before_failure(rqst));
+	rqst->rq_xtime = ktime_get();
+	rqst->rq_xmit_bytes_sent += rqst->rq_snd_buf.len;
+	WRITE_ONCE(conn->transport->used, true);
+	request_send(request, rpc, message, &marshal.chains);
+	return 0;
+}
+
+/* RPCs leave a trunk's last credit, so that a roster can ask after them however slow they are. */
+static int take_credit(struct xprtrdma_conn *conn, bool for_rpc)
+{
+	int error = nfsrdma_begin_call(&conn->core, for_rpc && conn->transport->trunked);
+
+	if (error == -EAGAIN && !READ_ONCE(conn->starved)) {
+		WRITE_ONCE(conn->starved, true);
+		nfsrdma_count(&conn->core, NFSRDMA_CREDIT_STALLS, 1);
+	}
+	return error;
+}
+
+/*
+ * With transport->lock, @rpc pinned and the connection entered. No error fails the RPC: it has to
+ * wait for a credit (-EAGAIN), the device (-ENOBUFS), memory (-ENOMEM) or another connection
+ * (-ENOTCONN).
+ */
+int xprtrdma_call_send(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
+{
+	int error = take_credit(conn, true);
+
+	if (error)
+		return error;
+	error = marshal_and_send(conn, rpc);
+	if (!error)
+		return 0;
+
+	nfsrdma_cancel_call(&conn->core);
+	if (error == -ENOBUFS)
+		return error;
+	transport_count(conn->transport, STAT_MARSHAL_FAILURES, 1);
+	if (error == -ENOMEM)
+		return error;
+	/* The header overflowed, so the device put fewer pages in an MR than it advertises. */
+	nfsrdma_conn_fail(&conn->core, NFSRDMA_SHORT_REGISTRATION);
+	return -ENOTCONN;
+}
+
+static int compose_own(struct xprtrdma_conn *conn, enum request_kind kind, __be32 *words, u32 length)
+{
+	struct xdr_buf buf = { .head = { { words, length } }, .len = length };
+	struct xprtrdma_request *request;
+	struct nfsrdma_message *message;
+	LIST_HEAD(chains);
+
+	/* sunrpc counts its XIDs up, so this one is far from all that are in use. */
+	words[0] = (__force __be32)(READ_ONCE(conn->transport->xprt.xid) + (u32)BIT(31) +
+				    conn->own_calls++);
+	request = request_get(conn, words[0], kind);
+	if (!request)
+		return -ENOMEM;
+	request->state = REQUEST_FENCED;
+	request->timeout = xprtrdma_deadline_for_own_call(conn->transport);
+	message = nfsrdma_message_inline(&conn->core, conn->outgoing, request->xid, &buf);
+	if (IS_ERR(message))
+		xprtrdma_request_put(request);
+	else
+		request_send(request, NULL, message, &chains);
+	return PTR_ERR_OR_ZERO(message);
+}
+
+/* As xprtrdma_call_send(), for a small Call that has no RPC. This fills in its XID. */
+int xprtrdma_call_send_own(struct xprtrdma_conn *conn, enum request_kind kind, __be32 *words, u32 length)
+{
+	int error = take_credit(conn, false);
+
+	if (error)
+		return error;
+	error = compose_own(conn, kind, words, length);
+	if (error)
+		nfsrdma_cancel_call(&conn->core);
+	return error;
+}
+
+/* To the program of the transport's RPCs. Procedure, credential and verifier are zero. */
+int xprtrdma_call_send_null(struct xprtrdma_conn *conn)
+{
+	__be32 call[NFSRDMA_MIN_CALL / XDR_UNIT] = {
+		0, cpu_to_be32(NFSRDMA_RPC_CALL), cpu_to_be32(RPC_VERSION),
+		cpu_to_be32(conn->transport->program), cpu_to_be32(conn->transport->version),
+	};
+
+	return xprtrdma_call_send_own(conn, REQUEST_NULL_CALL, call, sizeof(call));
+}

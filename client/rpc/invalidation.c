@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Invalidates a request's rkeys, and only then lets its RPC have the memory back.
+ *
+ * The Reply usually invalidates the only rkey, as a Send With Invalidate. Any other gets a
+ * LOCAL_INV. An RPC that gives up detaches itself once its memory is fenced. Its request stays
+ * behind, so that a late Reply returns the credit and its rkeys are not reused before then.
+ *
+ * Only the completion handler and teardown end a request, and they never overlap. No RPC is
+ * pinned while anything is awaited, so no error path has a pin to drop.
+ */
+#include "xprtrdma.h"
+#include "trace.h"
+
+/* A Reply is usually just about to come, and a server's late access would cost the connection. */
+#define ABANDON_GRACE	(HZ / 4)
+/* A LOCAL_INV queues behind Sends, which a dead server never acknowledges. */
+#define FENCE_TIMEOUT	(2 * HZ)
+
+static void move(struct xprtrdma_request *request, enum request_state state)
+{
+	lockdep_assert_held(conn_table_lock(request->conn));
+	request->state = state;
+	trace_nfsrdma_client_state(request);
+}
+
+/* With the table's lock, which it drops meanwhile. */
+static void complete_rpc(struct xprtrdma_request *request)
+{
+	struct rpc_xprt *xprt = &request->conn->transport->xprt;
+	struct rpc_rqst *rqst = xprt_lookup_rqst(xprt, request->xid);
+	u32 length;
+
+	/* An RPC that is being encoded again is not found. It will send its Call anew. */
+	if (!rqst)
+		return;
+	xprt_pin_rqst(rqst);
+	spin_unlock(&xprt->queue_lock);
+	length = xprtrdma_reply_deliver(request, rqst);
+	trace_nfsrdma_client_done(request, length);
+	spin_lock(&xprt->queue_lock);
+	/* First, as its task may free the slot as soon as it sees the Reply. */
+	xprtrdma_request_detach(request);
+	xprt_complete_rqst(rqst->rq_task, length);
+	xprt_unpin_rqst(rqst);
+}
+
+/* With the table's lock. The connection has ended, and the server may or may not have the Call. */
+static void note_lost(struct xprtrdma_request *request)
+{
+	struct xprtrdma_xprt *transport = request->conn->transport;
+
+	xprtrdma_sched_note_end(request, false);
+	WRITE_ONCE(transport->losses, transport->losses + 1);
+	if (request->rpc)
+		list_add_tail(&request->rpc->node, &transport->lost);
+}
+
+/* The server can reach the memory no more. Ends the request, unless its Reply may yet come. */
+static void fenced(struct xprtrdma_request *request, bool closing)
+{
+	spinlock_t *lock = conn_table_lock(request->conn);
+	bool has_chunks = request->call_map || request->reply_map, ends;
+
+	xprtrdma_request_unmap(request);
+	spin_lock(lock);
+	ends = closing || request_is_answered(request);
+	if (closing && has_chunks && request->state != REQUEST_FENCED)
+		transport_count(request->conn->transport, STAT_MRS_RECOVERED, 1);
+	if (request->fenced)
+		complete(request->fenced);
+	request->fenced = NULL;
+	if (request->state == REQUEST_REPLIED)
+		complete_rpc(request);
+	else if (closing && !request_is_answered(request))
+		note_lost(request);
+	xprtrdma_request_detach(request);
+	if (ends)
+		hash_del(&request->hash);
+	else
+		move(request, REQUEST_FENCED);
+	spin_unlock(lock);
+	if (ends)
+		xprtrdma_request_put(request);
+}
+
+static void local_inv_done(struct nfsrdma_conn *core, struct nfsrdma_wr_chain *chain, bool ok)
+{
+	struct xprtrdma_request *request = chain->owner;
+
+	if (!ok)
+		return;
+	if (nfsrdma_invalidated(request->call_map) || nfsrdma_invalidated(request->reply_map))
+		nfsrdma_conn_fail(core, NFSRDMA_DEVICE_ERROR);
+	else
+		fenced(request, false);
+}
+
+/* Posts a LOCAL_INV for each rkey that is still valid. Returns false if there is none. */
+static bool invalidate_locally(struct xprtrdma_request *request, bool in_use)
+{
+	struct nfsrdma_conn *core = &request->conn->core;
+	struct nfsrdma_wr_chain *last;
+	LIST_HEAD(chains);
+
+	nfsrdma_invalidate(core, request->call_map, in_use, &chains);
+	nfsrdma_invalidate(core, request->reply_map, in_use, &chains);
+	if (list_empty(&chains))
+		return false;
+
+	last = list_last_entry(&chains, struct nfsrdma_wr_chain, node);
+	last->signaled = true;
+	last->done = local_inv_done;
+	last->owner = request;
+	nfsrdma_submit(core, &chains);
+	return true;
+}
+
+/* From the completion handler, once. Any rkey that the Reply invalidated is the request's. */
+void xprtrdma_request_replied(struct xprtrdma_request *request, const struct reply_info *info)
+{
+	struct xprtrdma_conn *conn = request->conn;
+	enum request_state before;
+
+	spin_lock(conn_table_lock(conn));
+	before = request->state;
+	request->info = *info;
+	move(request, before == REQUEST_SENT ? REQUEST_REPLIED : REQUEST_DISCARDED);
+	xprtrdma_sched_note_end(request, true);
+	conn->cautious &= request_is_ours(request);
+	if (request->kind == REQUEST_RESENT) {
+		conn->open_resends--;
+		conn->resend_answered = true;
+	}
+	spin_unlock(conn_table_lock(conn));
+
+	/* revoke() has posted the LOCAL_INVs, or is about to. Their completion ends the request. */
+	if (before == REQUEST_REVOKING)
+		return;
+	if (info->recv->invalidated)
+		xprtrdma_request_find_mr(request, info->recv->rkey)->valid = false;
+	if (!invalidate_locally(request, false))
+		fenced(request, false);
+}
+
+/*
+ * Invalidates an abandoned request's rkeys without its Reply. @request may be freed once @done
+ * is complete, so that is tested first, under @lock.
+ */
+static void revoke(struct xprtrdma_conn *conn, struct xprtrdma_request *request, struct completion *done,
+		   spinlock_t *lock)
+{
+	bool ours;
+
+	if (!nfsrdma_conn_enter(&conn->core))
+		return;
+	spin_lock(lock);
+	ours = !completion_done(done) && request->state == REQUEST_ABANDONED;
+	if (ours)
+		move(request, REQUEST_REVOKING);
+	spin_unlock(lock);
+	if (ours)
+		invalidate_locally(request, true);
+	nfsrdma_conn_leave(&conn->core);
+}
+
+/* With the table's lock. Returns whether the RPC has to wait for its memory. */
+static bool detach_rpc(struct xprtrdma_request *request)
+{
+	bool has_chunks = request->call_map || request->reply_map;
+
+	xprtrdma_request_detach(request);
+	if (request->state == REQUEST_REPLIED)
+		move(request, REQUEST_DISCARDED);
+	else
+		move(request, has_chunks ? REQUEST_ABANDONED : REQUEST_FENCED);
+	return has_chunks;
+}
+
+/* For an RPC that ends without a Reply. When this returns, the server cannot reach it. */
+void xprtrdma_request_abandon(struct xprtrdma_rpc *rpc)
+{
+	struct rpc_xprt *xprt = rpc->rqst.rq_xprt;
+	DECLARE_COMPLETION_ONSTACK(done);
+	struct xprtrdma_request *request;
+	struct xprtrdma_conn *conn;
+
+	spin_lock(&xprt->queue_lock);
+	list_del_init(&rpc->node);
+	request = rpc->request;
+	if (!request || !detach_rpc(request)) {
+		spin_unlock(&xprt->queue_lock);
+		/* It may have stood in the way of others. */
+		queue_run(to_transport(xprt));
+		return;
+	}
+	conn = request->conn;
+	request->fenced = &done;
+	nfsrdma_conn_get(&conn->core);
+	spin_unlock(&xprt->queue_lock);
+
+	if (!wait_for_completion_timeout(&done, ABANDON_GRACE)) {
+		revoke(conn, request, &done, &xprt->queue_lock);
+		if (!wait_for_completion_timeout(&done, FENCE_TIMEOUT)) {
+			/* Teardown fences everything, and waits only for the local device. */
+			nfsrdma_conn_fail(&conn->core, NFSRDMA_PEER_SILENT);
+			wait_for_completion(&done);
+		}
+	}
+	nfsrdma_conn_put(&conn->core);
+	queue_run(to_transport(xprt));
+}
+
+/* At teardown, when the queue pair is gone. A Reply that has come is still delivered. */
+void xprtrdma_request_end_all(struct xprtrdma_conn *conn)
+{
+	struct hlist_node *next;
+	struct xprtrdma_request *request;
+	int bucket;
+
+	hash_for_each_safe(conn->requests, bucket, next, request, hash)
+		fenced(request, true);
+}

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * All that the client knows of NFS: which procedures need which path. It goes by their names,
+ * which are the same in every version and show in mountstats, as a Call's bytes may be sealed.
+ */
+#include <linux/sunrpc/clnt.h>
+
+#include "xprtrdma.h"
+
+#define NFS_VERSION_4	4
+
+static bool is_one_of(const struct rpc_task *task, const char *const *names, size_t count)
+{
+	const char *name = task->tk_msg.rpc_proc->p_name;
+
+	return name && match_string(names, count, name) >= 0;
+}
+
+enum rpc_class xprtrdma_procedure_class(const struct rpc_task *task)
+{
+	const char *name = task->tk_msg.rpc_proc->p_name;
+
+	return name && (!strcmp(name, "READ") || !strcmp(name, "WRITE")) ? CLASS_DATA : CLASS_OTHER;
+}
+
+/* Whether it does no harm if it runs twice, or late. */
+static bool is_idempotent(const struct rpc_task *task)
+{
+	static const char *const names[] = {
+		"READ", "GETATTR", "LOOKUP", "ACCESS", "READLINK", "READDIR", "READDIRPLUS",
+		"COMMIT", "FSSTAT", "STATFS", "FSINFO", "PATHCONF", "GETACL", "SERVER_CAPS",
+		"RENEW",
+	};
+
+	return !task->tk_msg.rpc_proc->p_proc || is_one_of(task, names, ARRAY_SIZE(names));
+}
+
+/* Whether the server ties an NFSv4.1 session, and its callbacks, to the Call's connection. */
+bool xprtrdma_procedure_binds_session(const struct rpc_task *task)
+{
+	static const char *const names[] = { "CREATE_SESSION", "BIND_CONN_TO_SESSION" };
+
+	return task->tk_client->cl_vers == NFS_VERSION_4 &&
+	       is_one_of(task, names, ARRAY_SIZE(names));
+}
+
+/*
+ * With nconnect, the transport that manages the session. NULL if that is not one of ours. The
+ * caller holds the RCU read lock.
+ */
+struct xprtrdma_xprt *xprtrdma_procedure_main_transport(const struct rpc_task *task)
+{
+	struct rpc_xprt *main = rcu_dereference(task->tk_client->cl_xprt);
+
+	return main->ops == task->tk_xprt->ops ? to_transport(main) : NULL;
+}
+
+/* Whether it runs in an NFSv4.1 session, whose slots make a resend safe from any address. */
+static bool has_session(const struct rpc_task *task)
+{
+	struct xprtrdma_xprt *main;
+	bool found;
+
+	rcu_read_lock();
+	main = xprtrdma_procedure_main_transport(task);
+	found = main && READ_ONCE(main->backchannel_users);
+	rcu_read_unlock();
+	return found;
+}
+
+/* Whether a resend is safe even if the server has run the Call, and has no copy of its Reply. */
+bool xprtrdma_procedure_may_be_resent(const struct rpc_task *task)
+{
+	return is_idempotent(task) || has_session(task);
+}

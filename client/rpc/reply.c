@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Checks each message from the server, in the completion handler, and finds its request. */
+#include "xprtrdma.h"
+#include "trace.h"
+
+/* Whether @chunk is what we offered for @map, filled in order. */
+static bool was_offered(const struct nfsrdma_header *header, const struct nfsrdma_chunk *chunk,
+			struct nfsrdma_map *map)
+{
+	const struct nfsrdma_segment *segment = &header->segments[chunk->first];
+	const struct nfsrdma_segment *end = segment + chunk->count;
+	bool cut_short = false;
+	struct nfsrdma_mr *mr;
+
+	list_for_each_entry(mr, &map->mrs, node) {
+		if (segment == end)
+			break;
+		if (segment->length && (cut_short || segment->length > mr->segment.length))
+			return false;
+		cut_short |= segment->length < mr->segment.length;
+		segment++;
+	}
+	return segment == end;
+}
+
+/* Whether RPC or NFS, whose results all start with a status, reports an error (RFC 5531). */
+static bool reports_error(const struct nfsrdma_body *body)
+{
+	enum { REPLY_STATUS = 2, VERIFIER_LENGTH = 4, VERIFIER };
+	const __be32 *words = body->data;
+	u32 count = body->length / XDR_UNIT, status;
+
+	if (count <= VERIFIER_LENGTH || words[REPLY_STATUS])
+		return true;
+	status = VERIFIER + XDR_QUADLEN(min(be32_to_cpu(words[VERIFIER_LENGTH]), body->length));
+	return status + 1 >= count || words[status] || words[status + 1];
+}
+
+/*
+ * The inline part must end with the payload's length word, or the decoder would shift what
+ * follows into the data. Servers of RFC 5666's time leave the pad there, which is cut off.
+ */
+static bool ends_at_payload(struct nfsrdma_body *body, u32 placed)
+{
+	for (u32 pad = 0; pad <= XDR_UNIT && body->length >= pad + XDR_UNIT; pad += XDR_UNIT) {
+		u32 end = round_down(body->length, XDR_UNIT) - pad;
+		u32 length = be32_to_cpup(body->data + end - XDR_UNIT);
+
+		if (length && length <= placed && placed - length < XDR_UNIT) {
+			body->length = end;
+			return true;
+		}
+	}
+	return false;
+}
+
+static enum nfsrdma_fault check_chunks(const struct xprtrdma_request *request,
+				       const struct nfsrdma_header *header, struct reply_info *info)
+{
+	bool nomsg = header->type == NFSRDMA_NOMSG;
+	enum nfsrdma_chunk_type offer = request->plan.reply;
+	u32 in_reply_chunk = header->has_reply ? header->reply.length : 0;
+	const struct nfsrdma_chunk *chunk = nomsg ? &header->reply : header->write;
+
+	if (header->type == NFSRDMA_ERROR)
+		return header->error == NFSRDMA_ERR_VERS ? NFSRDMA_FAULT_ERR_VERS :
+							   NFSRDMA_FAULT_ERR_CHUNK;
+
+	if (header->read_count || header->write_count != (offer == NFSRDMA_PAYLOAD_CHUNK) ||
+	    nomsg != !!in_reply_chunk || (nomsg && offer != NFSRDMA_WHOLE_CHUNK))
+		return NFSRDMA_FAULT_NOT_OFFERED;
+	if (!nomsg && !header->write_count)
+		return NFSRDMA_FAULT_NONE;
+	if (!was_offered(header, chunk, request->reply_map))
+		return NFSRDMA_FAULT_NOT_OFFERED;
+
+	/* illumos returns a failed READ's Write chunk with the lengths that we offered. */
+	info->placed = nomsg || !reports_error(&info->body) ? chunk->length : 0;
+	if (!nomsg && info->placed && !ends_at_payload(&info->body, info->placed))
+		return NFSRDMA_FAULT_NOT_OFFERED;
+	return NFSRDMA_FAULT_NONE;
+}
+
+static void bad_reply(struct xprtrdma_conn *conn, u32 xid, enum nfsrdma_fault fault)
+{
+	transport_count(conn->transport, STAT_BAD_REPLIES, 1);
+	nfsrdma_log_fault(&conn->core, xid, fault);
+}
+
+/* Only the completion handler answers or ends a request, so the result needs no lock. */
+static struct xprtrdma_request *find_unanswered(struct xprtrdma_conn *conn, u32 xid)
+{
+	struct rpc_xprt *xprt = &conn->transport->xprt;
+	struct xprtrdma_request *request;
+
+	spin_lock(&xprt->queue_lock);
+	request = xprtrdma_request_find(conn, cpu_to_be32(xid));
+	if (!request || !READ_ONCE(request->posted) || request_is_answered(request)) {
+		xprt->stat.bad_xids++;
+		request = NULL;
+	}
+	spin_unlock(&xprt->queue_lock);
+	return request;
+}
+
+static void take_reply(struct xprtrdma_conn *conn, struct xprtrdma_request *request, struct reply_info *info)
+{
+	const struct nfsrdma_header *header = conn->incoming;
+	struct xprtrdma_xprt *transport = conn->transport;
+	struct nfsrdma_conn *core = &conn->core;
+	enum nfsrdma_fault fault;
+
+	fault = check_chunks(request, header, info);
+	if (!fault && request->kind == REQUEST_ROSTER && !xprtrdma_trunk_take_result(request, &info->body))
+		fault = NFSRDMA_FAULT_ROSTER;
+	if (request->kind != REQUEST_ROSTER)
+		xprtrdma_trunk_note_reply(transport);
+	if (fault)
+		bad_reply(conn, header->xid, fault);
+	info->failed = fault;
+	trace_nfsrdma_client_reply(request, header->credits, info);
+
+	WRITE_ONCE(conn->replies, conn->replies + 1);
+	WRITE_ONCE(conn->starved, false);
+	nfsrdma_delay_note(&core->host->replies, request->sent);
+	if (info->recv->invalidated)
+		nfsrdma_count(core, NFSRDMA_REMOTE_INVALIDATIONS, 1);
+
+	nfsrdma_take_reply(core, header);
+	xprtrdma_request_replied(request, info);
+	queue_run(transport);
+	/* With its first grant, the connection is of use. */
+	if (conn->replies == 1)
+		upkeep_now(transport);
+}
+
+/* A Long Call has no inline direction word, but no Reply has a Read list. */
+static bool is_callback(const struct nfsrdma_header *header, const struct nfsrdma_body *body)
+{
+	return nfsrdma_body_direction(body) == NFSRDMA_RPC_CALL ||
+	       (header->type == NFSRDMA_NOMSG && header->read_count);
+}
+
+void xprtrdma_reply_receive(struct nfsrdma_conn *core, struct nfsrdma_recv *recv)
+{
+	struct xprtrdma_conn *conn = to_conn(core);
+	struct nfsrdma_header *header = conn->incoming;
+	struct reply_info info = { .recv = recv };
+	struct xprtrdma_request *request = NULL;
+	enum nfsrdma_fault fault;
+	bool callback;
+
+	fault = nfsrdma_recv_decode(core, recv, header, &info.body);
+	callback = !fault && is_callback(header, &info.body);
+	if (!READ_ONCE(conn->transport)) {
+		nfsrdma_log_fault(core, header->xid, fault ?: NFSRDMA_FAULT_UNEXPECTED);
+		goto put;
+	}
+	if (!fault && !callback)
+		request = find_unanswered(conn, header->xid);
+
+	if (recv->invalidated && !(request && xprtrdma_request_find_mr(request, recv->rkey))) {
+		nfsrdma_conn_fail(core, NFSRDMA_WRONG_KEY);
+	} else if (request) {
+		take_reply(conn, request, &info);
+		return;
+	} else if (callback) {
+		if (xprtrdma_backchannel_receive(conn, header, recv, &info.body))
+			return;
+	} else {
+		bad_reply(conn, header->xid, fault ?: NFSRDMA_FAULT_UNEXPECTED);
+	}
+put:
+	nfsrdma_recv_put(core, recv);
+}

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A slot for each RPC under way. File data and other RPCs have limits and backlogs of their own,
+ * so that no amount of writeback keeps a small RPC from its connection. xprt.reserve_lock guards
+ * it all.
+ */
+#include "xprtrdma.h"
+
+/* Few enough that a small GSS Call can pass them all: see GSS_WINDOW in choose.c. */
+#define GSS_DATA_SLOTS	64U
+/* Those that let writeback go on without free memory, and that an idle mount keeps. */
+#define RESERVED_SLOTS	16U
+#define SLOT_SIZE	SZ_2K
+
+static struct rpc_wait_queue *backlog_of(struct xprtrdma_xprt *transport, enum rpc_class class)
+{
+	return class == CLASS_DATA ? &transport->xprt.backlog : &transport->other_backlog;
+}
+
+static u32 limit_of(struct xprtrdma_xprt *transport, enum rpc_class class)
+{
+	return class == CLASS_DATA ? transport->xprt.max_reqs : transport->tunables.credits;
+}
+
+/* xprt_free() frees them. */
+int xprtrdma_slots_init(struct xprtrdma_xprt *transport)
+{
+	struct rpc_xprt *xprt = &transport->xprt;
+
+	rpc_init_priority_wait_queue(&transport->other_backlog, "xprt_backlog");
+	INIT_LIST_HEAD(&transport->taken_slots);
+	transport->last_answer = jiffies;
+	transport->last_use = jiffies;
+	xprt->min_reqs = min(transport->tunables.credits, RESERVED_SLOTS);
+	for (; xprt->num_reqs < xprt->min_reqs; xprt->num_reqs++) {
+		struct xprtrdma_rpc *rpc = kzalloc(SLOT_SIZE, GFP_KERNEL);
+
+		if (!rpc)
+			return -ENOMEM;
+		list_add(&rpc->rqst.rq_list, &xprt->free);
+	}
+	return 0;
+}
+
+/* With transport->lock. Each connection for data has its own credits. */
+void xprtrdma_slots_resize(struct xprtrdma_xprt *transport)
+{
+	u32 limit = max(transport->data_conns, 1U) * transport->tunables.credits;
+	struct rpc_xprt *xprt = &transport->xprt;
+
+	if (transport->gss_data && (transport->control || transport->data_conns > 1))
+		limit = min(limit, GSS_DATA_SLOTS);
+	spin_lock(&xprt->reserve_lock);
+	if (limit > xprt->max_reqs)
+		rpc_wake_up(&xprt->backlog);
+	xprt->max_reqs = limit;
+	spin_unlock(&xprt->reserve_lock);
+}
+
+/* A task that is woken may be killed before it comes back, so the last one out wakes them all. */
+static void give_back(struct xprtrdma_xprt *transport, enum rpc_class class)
+{
+	struct rpc_wait_queue *backlog = backlog_of(transport, class);
+
+	lockdep_assert_held(&transport->xprt.reserve_lock);
+	transport->slots[class]--;
+	if (!backlog->qlen)
+		return;
+	if (!transport->slots[class])
+		rpc_wake_up(backlog);
+	else if (transport->slots[class] < limit_of(transport, class))
+		rpc_wake_up_next(backlog);
+}
+
+/* With the lock, which it may drop meanwhile. */
+static struct xprtrdma_rpc *take_slot(struct rpc_xprt *xprt)
+	__must_hold(&xprt->reserve_lock)
+{
+	struct xprtrdma_rpc *rpc = list_first_entry_or_null(&xprt->free, struct xprtrdma_rpc,
+							    rqst.rq_list);
+
+	if (rpc) {
+		list_del(&rpc->rqst.rq_list);
+		return rpc;
+	}
+	spin_unlock(&xprt->reserve_lock);
+	rpc = kzalloc(SLOT_SIZE, rpc_task_gfp_mask() | __GFP_NOMEMALLOC);
+	spin_lock(&xprt->reserve_lock);
+	xprt->num_reqs += !!rpc;
+	xprt->stat.max_slots = max_t(unsigned long, xprt->stat.max_slots, xprt->num_reqs);
+	return rpc;
+}
+
+static void begin_wait(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
+{
+	rpc->taken = jiffies;
+	if (list_empty(&transport->taken_slots))
+		transport->wait_began = rpc->taken;
+	list_add_tail(&rpc->taken_node, &transport->taken_slots);
+}
+
+static void end_wait(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc, bool answered)
+{
+	unsigned long now = jiffies;
+
+	list_del(&rpc->taken_node);
+	transport->waited = answered ? 0 : transport->waited + now - transport->wait_began;
+	transport->wait_began = now;
+	transport->last_use = now;
+	if (answered)
+		transport->last_answer = now;
+}
+
+void xprtrdma_slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task)
+{
+	struct xprtrdma_xprt *transport = to_transport(xprt);
+	enum rpc_class class = xprtrdma_procedure_class(task);
+	struct xprtrdma_rpc *rpc;
+
+	spin_lock(&xprt->reserve_lock);
+	if (transport->slots[class] >= limit_of(transport, class)) {
+		task->tk_status = -EAGAIN;
+		rpc_sleep_on(backlog_of(transport, class), task, NULL);
+		spin_unlock(&xprt->reserve_lock);
+		return;
+	}
+	transport->slots[class]++;
+	rpc = take_slot(xprt);
+	if (rpc)
+		begin_wait(transport, rpc);
+	else
+		give_back(transport, class);
+	spin_unlock(&xprt->reserve_lock);
+
+	task->tk_status = rpc ? 0 : -ENOMEM;
+	if (!rpc)
+		return;
+	rpc->class = class;
+	INIT_LIST_HEAD(&rpc->node);
+	task->tk_rqstp = &rpc->rqst;
+}
+
+int xprtrdma_slots_alloc_buffer(struct rpc_task *task)
+{
+	struct xprtrdma_rpc *rpc = to_rpc(task->tk_rqstp);
+
+	if (nfsrdma_buf_lend(&rpc->rqst, rpc->buffer, SLOT_SIZE - sizeof(*rpc)))
+		return 0;
+	return nfsrdma_buf_alloc(task);
+}
+
+void xprtrdma_slots_free(struct rpc_xprt *xprt, struct rpc_rqst *rqst)
+{
+	struct xprtrdma_xprt *transport = to_transport(xprt);
+	bool answered = rqst->rq_reply_bytes_recvd;
+	struct xprtrdma_rpc *rpc = to_rpc(rqst);
+	enum rpc_class class = rpc->class;
+
+	memset(rpc, 0, offsetof(struct xprtrdma_rpc, taken_node));
+	spin_lock(&xprt->reserve_lock);
+	end_wait(transport, rpc, answered);
+	give_back(transport, class);
+	list_add(&rqst->rq_list, &xprt->free);
+	spin_unlock(&xprt->reserve_lock);
+}
+
+/* An RPC keeps its slot through every resend, so the oldest slot is the oldest request. */
+struct waiters xprtrdma_slots_waiters(struct xprtrdma_xprt *transport)
+{
+	struct waiters waiters = {};
+	struct xprtrdma_rpc *oldest;
+
+	spin_lock(&transport->xprt.reserve_lock);
+	oldest = list_first_entry_or_null(&transport->taken_slots, struct xprtrdma_rpc, taken_node);
+	waiters.unanswered = transport->waited;
+	waiters.since_reply = jiffies - transport->last_answer;
+	if (oldest) {
+		waiters.count = transport->slots[CLASS_DATA] + transport->slots[CLASS_OTHER];
+		waiters.oldest = jiffies - oldest->taken;
+		waiters.unanswered += jiffies - transport->wait_began;
+	} else {
+		waiters.unused = jiffies - transport->last_use;
+	}
+	spin_unlock(&transport->xprt.reserve_lock);
+	return waiters;
+}
+
+/* Every few seconds. Frees half of the spare slots, so that a steady load allocates few anew. */
+void xprtrdma_slots_trim(struct xprtrdma_xprt *transport)
+{
+	struct rpc_xprt *xprt = &transport->xprt;
+	u32 spare;
+
+	spin_lock(&xprt->reserve_lock);
+	spare = nfsrdma_excess(xprt->num_reqs, xprt->min_reqs + transport->slots[CLASS_DATA] +
+			       transport->slots[CLASS_OTHER]);
+	for (u32 left = DIV_ROUND_UP(spare, 2); left; left--, xprt->num_reqs--) {
+		struct rpc_rqst *coldest = list_last_entry(&xprt->free, struct rpc_rqst, rq_list);
+
+		list_del(&coldest->rq_list);
+		kfree(coldest);
+	}
+	spin_unlock(&xprt->reserve_lock);
+}
