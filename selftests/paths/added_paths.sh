@@ -85,6 +85,7 @@ other_destination_needs_quarantine() {
 	local since
 
 	spare_addresses 1
+	filter_ingress server
 	add_path "$NFSRDMA_SERVER" 192.0.2.101 from "$NFSRDMA_CLIENT"
 	mount_afresh vers=3,nolock,actimeo=600
 	exec 9>"$MNT/pool"
@@ -94,7 +95,9 @@ other_destination_needs_quarantine() {
 	host_start_job writer bash -c 'exec dd if=/dev/zero bs=512 count=1 oflag=direct >&9'
 	exec 9>&-
 	patiently has_events server svc_defer:
-	nfsrdma path del --temporary "$NFSRDMA_SERVER" "$NFSRDMA_SERVER"
+	defer on_server tc filter delete dev "$NFSRDMA_NETDEV" ingress
+	on_server tc filter add dev "$NFSRDMA_NETDEV" ingress protocol ip u32 \
+		match ip dst "$NFSRDMA_SERVER/32" action drop
 	since=$(epoch_ms)
 	force_disconnect
 	resume_exports
