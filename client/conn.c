@@ -1,117 +1,161 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A connection is first an attempt, which its transport may drop without waiting for it. Once
- * adopted it carries RPCs, and stays the transport's until its teardown has fenced them all.
- * Either way it is disowned in the end, so it can never disturb its successor.
+ * A connection's place in its transport, and the core's events, which this passes on to the
+ * folders. No event takes transport->send_mutex or the path manager's mutex.
  */
-#include "xprtrdma.h"
+#include <linux/module.h>
 
-/* Parallel connect attempts on this host, which a crowded server would feel. A soft limit. */
-#define MAX_PARALLEL	32
-static atomic_t parallel_attempts;
+#include "admin/admin.h"
+#include "pm/pm.h"
+#include "rpc/request.h"
 
-void xprtrdma_conn_free(struct nfsrdma_conn *core)
+static void conn_established(struct nfsrdma_conn *core)
+{
+	xprtrdma_pm_note_established(to_conn(core));
+}
+
+static void conn_failed(struct nfsrdma_conn *core)
+{
+	xprtrdma_pm_note_conn(to_conn(core));
+}
+
+static void conn_receive(struct nfsrdma_conn *core, struct nfsrdma_recv *recv)
+{
+	struct xprtrdma_conn *conn = to_conn(core);
+	struct xprtrdma_request *request = xprtrdma_reply_match(conn, recv);
+	bool finish, news;
+
+	if (!request)
+		return;
+	spin_lock(conn_table_lock(conn));
+	xprtrdma_sched_note_reply(request);
+	finish = xprtrdma_request_note_reply(request);
+	/* The path manager waits for the first grant, and for the Replies to its own Calls. */
+	news = conn->rpc.replies == 1 || READ_ONCE(conn->rpc.wants_roster) ||
+	       request->kind == REQUEST_ROSTER ||
+	       (request->kind == REQUEST_NULL_CALL && !conn->rpc.open_nulls);
+	spin_unlock(conn_table_lock(conn));
+	if (finish)
+		xprtrdma_request_finish(request);
+	xprtrdma_sched_run(conn->transport);
+	if (unlikely(news))
+		xprtrdma_pm_note_conn(conn);
+}
+
+static void conn_tick(struct nfsrdma_conn *core)
 {
 	struct xprtrdma_conn *conn = to_conn(core);
 
-	kfree(conn->incoming);
-	kfree(conn->outgoing);
-	kfree_sensitive(conn);
+	if (!READ_ONCE(conn->transport))
+		return;
+	xprtrdma_deadline_tick(conn);
+	xprtrdma_pm_tick(conn);
+}
+
+/* Only a connection that has been adopted sends. */
+static void conn_retry(struct nfsrdma_conn *core)
+{
+	xprtrdma_sched_run(to_conn(core)->transport);
+}
+
+static void conn_trim(struct nfsrdma_conn *core)
+{
+	struct xprtrdma_conn *conn = to_conn(core);
+
+	if (READ_ONCE(conn->sched.role) == XPRTRDMA_MAIN)
+		xprtrdma_slots_trim(conn->transport);
+}
+
+static void conn_release(struct nfsrdma_conn *core)
+{
+	struct xprtrdma_conn *conn = to_conn(core);
+
+	if (READ_ONCE(conn->transport)) {
+		xprtrdma_sched_note_release(conn);
+		xprtrdma_request_end_all(conn);
+	}
+	xprtrdma_pm_note_released(conn);
+}
+
+static void conn_free(struct nfsrdma_conn *core)
+{
+	xprtrdma_rpc_free_conn(to_conn(core));
+	xprtrdma_pm_free_conn(to_conn(core));
+}
+
+static const struct nfsrdma_conn_ops conn_ops = {
+	.owner = THIS_MODULE,
+	.role = NFSRDMA_CLIENT,
+	.gfp = XPRTRDMA_GFP,
+	.host_size = sizeof(struct nfsrdma_host),
+	.resolve = xprtrdma_pm_resolve,
+	.introduce = xprtrdma_pm_introduce,
+	.established = conn_established,
+	.failed = conn_failed,
+	.receive = conn_receive,
+	.tick = conn_tick,
+	.retry = conn_retry,
+	.trim = conn_trim,
+	.show = xprtrdma_pm_show_conn,
+	.report = xprtrdma_pm_report,
+	.release = conn_release,
+	.free = conn_free,
+};
+
+static void lock_lists(struct xprtrdma_xprt *transport)
+	__acquires(&transport->xprt.queue_lock)
+{
+	mutex_lock(&transport->send_mutex);
+	spin_lock(&transport->xprt.queue_lock);
+}
+
+static void unlock_lists(struct xprtrdma_xprt *transport)
+	__releases(&transport->xprt.queue_lock)
+{
+	spin_unlock(&transport->xprt.queue_lock);
+	mutex_unlock(&transport->send_mutex);
 }
 
 /*
- * The caller must go on to nfsrdma_connect(). Returns NULL without memory, or if it is to run
- * @in_parallel with another connection and the host has too many of those.
+ * Makes the zeroed @conn an attempt of @transport. Unless this fails, the caller goes on to
+ * nfsrdma_connect(), and in the end to xprtrdma_conn_remove(). Only the path manager changes the
+ * transport's lists, so it can read them without a lock.
  */
-struct xprtrdma_conn *xprtrdma_conn_create(struct xprtrdma_xprt *transport, const struct nfsrdma_conn_ops *ops,
-					   u32 timeout, bool in_parallel)
+int xprtrdma_conn_init(struct xprtrdma_conn *conn, struct xprtrdma_xprt *transport,
+		       const struct nfsrdma_conn_attr *attr)
 {
-	struct nfsrdma_conn_attr attr = {
-		.net = transport->xprt.xprt_net,
-		.tunables = transport->tunables,
-		.completions = READ_ONCE(xprtrdma_pin_completions) ? NULL : xprtrdma_completion_workqueue,
-		.xprt_id = transport->xprt.id,
-		.for_swap = atomic_read(&transport->xprt.swapper),
-		.traffic_class = transport->has_class ? transport->traffic_class :
-							READ_ONCE(xprtrdma_traffic_class),
-	};
-	struct xprtrdma_conn *conn;
-
-	attr.tunables.connect_timeout = timeout;
-	if (in_parallel && atomic_read(&parallel_attempts) >= MAX_PARALLEL)
-		return NULL;
-	conn = kzalloc(sizeof(*conn), nfsrdma_setup_gfp(&attr));
-	if (!conn)
-		return NULL;
-	conn->outgoing = kmalloc(sizeof(*conn->outgoing), nfsrdma_setup_gfp(&attr));
-	conn->incoming = kmalloc(sizeof(*conn->incoming), nfsrdma_setup_gfp(&attr));
-	if (!conn->outgoing || !conn->incoming || nfsrdma_conn_init(&conn->core, ops, &attr)) {
-		xprtrdma_conn_free(&conn->core);
-		return NULL;
+	if (xprtrdma_rpc_alloc_conn(conn, nfsrdma_setup_gfp(attr)) ||
+	    nfsrdma_conn_init(&conn->core, &conn_ops, attr)) {
+		xprtrdma_rpc_free_conn(conn);
+		return -ENOMEM;
 	}
-
-	atomic_add(in_parallel, &parallel_attempts);
-	conn->in_parallel = in_parallel;
-	conn->born = jiffies;
-	conn->timeout = timeout;
-	conn->reconnecting = transport->xprt.stat.connect_count;
-	conn->quiet_reasons = U64_MAX;
-	spin_lock_init(&conn->lock);
 	init_completion(&conn->released);
-	INIT_LIST_HEAD(&conn->unverified);
-	xprtrdma_deadline_init(conn);
-	nfsrdma_pool_init(&conn->request_pool, &conn->core, &xprtrdma_request_type);
-	nfsrdma_pool_init(&conn->bounce_pool, &conn->core, &xprtrdma_bounce_type);
-	nfsrdma_pool_init(&conn->callback_pool, &conn->core, &xprtrdma_callback_type);
-	return conn;
+	xprtrdma_rpc_init_conn(conn);
+
+	lock_lists(transport);
+	conn->serial = ++transport->serial;
+	list_add_tail(&conn->node, &transport->attempts);
+	unlock_lists(transport);
+	return 0;
 }
 
-/* With transport->lock. */
 void xprtrdma_conn_adopt(struct xprtrdma_conn *conn, struct xprtrdma_xprt *transport)
 {
-	atomic_sub(conn->in_parallel, &parallel_attempts);
+	lock_lists(transport);
 	WRITE_ONCE(conn->transport, transport);
-	spin_lock(&transport->xprt.queue_lock);
-	list_add_tail(&conn->node, &transport->conns);
+	list_move_tail(&conn->node, &transport->conns);
 	nfsrdma_conn_set_swap(&conn->core, atomic_read(&transport->xprt.swapper));
-	spin_unlock(&transport->xprt.queue_lock);
+	unlock_lists(transport);
 }
 
-static void disown(struct xprtrdma_conn *conn)
+/* For an attempt that has failed, or an adopted connection that has been released. */
+void xprtrdma_conn_remove(struct xprtrdma_conn *conn, struct xprtrdma_xprt *transport)
 {
-	spin_lock(&conn->lock);
-	conn->owner = NULL;
-	conn->suspect = NULL;
-	spin_unlock(&conn->lock);
-}
-
-/* Gives up an attempt, which may be NULL, and the reference to it. */
-void xprtrdma_conn_drop(struct xprtrdma_conn *conn)
-{
-	if (conn) {
-		atomic_sub(conn->in_parallel, &parallel_attempts);
-		disown(conn);
-		nfsrdma_conn_fail(&conn->core, NFSRDMA_CLOSED);
-		nfsrdma_conn_put(&conn->core);
+	lock_lists(transport);
+	if (conn->transport) {
+		xprtrdma_sched_set_role(conn, XPRTRDMA_SPARE);
+		xprtrdma_stats_absorb(transport, conn);
 	}
-}
-
-/* With transport->lock: lets go of a connection that was adopted, once it is released. */
-void xprtrdma_conn_remove(struct xprtrdma_conn *conn)
-{
-	struct xprtrdma_xprt *transport = conn->transport;
-
-	disown(conn);
-	if (transport->main == conn)
-		transport->main = NULL;
-	if (transport->control == conn)
-		transport->control = NULL;
-
-	spin_lock(&transport->xprt.queue_lock);
-	xprtrdma_stats_absorb(transport, conn);
-	for (int i = 0; i < PATH_COUNTERS; i++)
-		conn->path->counts[i] += atomic64_read(&conn->core.counters[xprtrdma_path_counters[i]]);
 	list_del(&conn->node);
-	spin_unlock(&transport->xprt.queue_lock);
-	nfsrdma_conn_put(&conn->core);
+	unlock_lists(transport);
 }

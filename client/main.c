@@ -5,13 +5,25 @@
 
 #include <nfsrdma/version.h>
 
-#include "xprtrdma.h"
+#include "admin/admin.h"
+#include "pm/pm.h"
+
+struct xprtrdma_settings xprtrdma_settings = {
+	.tunables = NFSRDMA_DEFAULT_TUNABLES,
+	.slow_call_timeout = NFSRDMA_SLOW_CALL_DEFAULT,
+	.pin_completions = NFSRDMA_PIN_COMPLETIONS_DEFAULT,
+	.multipath = NFSRDMA_MULTIPATH_DEFAULT,
+	.path_timeout_ms = NFSRDMA_PATH_TIMEOUT_DEFAULT,
+	.quarantine = NFSRDMA_QUARANTINE_DEFAULT,
+};
+
+struct workqueue_struct *xprtrdma_workqueue, *xprtrdma_completion_workqueue;
 
 static struct ctl_table_header *sysctls;
 
 static int add_device(struct ib_device *device)
 {
-	xprtrdma_rules_broadcast(NULL, NULL, EVENT_DEVICE);
+	xprtrdma_pm_note_new_device();
 	return 0;
 }
 
@@ -41,7 +53,7 @@ static int __init client_init(void)
 	if (error)
 		goto exit_watch;
 	sysctls = xprtrdma_sysctl_register();
-	error = sysctls ? xprt_register_transport(&xprtrdma_transport_class) : -EEXIST;
+	error = sysctls ? xprt_register_transport(&xprtrdma_xprt_class) : -EEXIST;
 	if (!error)
 		return 0;
 
@@ -61,7 +73,7 @@ destroy_workqueue:
 
 static void __exit client_exit(void)
 {
-	xprt_unregister_transport(&xprtrdma_transport_class);
+	xprt_unregister_transport(&xprtrdma_xprt_class);
 	unregister_sysctl_table(sysctls);
 	genl_unregister_family(&xprtrdma_netlink_family);
 	ib_unregister_client(&device_watch);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Trace events that follow one RPC through the client, by its XID. */
+/* Trace events that follow one RPC through the client by its XID, and those of a path's state. */
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM nfsrdma
 
@@ -8,7 +8,8 @@
 
 #include <linux/tracepoint.h>
 
-#include "xprtrdma.h"
+#include "pm/path_state.h"
+#include "rpc/request.h"
 
 TRACE_DEFINE_ENUM(REQUEST_NEW);
 TRACE_DEFINE_ENUM(REQUEST_RESENT);
@@ -131,6 +132,52 @@ TRACE_EVENT(nfsrdma_client_done,
 	TP_printk("conn=%lu xid=0x%08x length=%u",
 		  __entry->id, __entry->xid,
 		  __entry->length)
+);
+
+TRACE_DEFINE_ENUM(PM_IDLE);
+TRACE_DEFINE_ENUM(PM_CONNECTING);
+TRACE_DEFINE_ENUM(PM_PROBATION);
+TRACE_DEFINE_ENUM(PM_ACTIVE);
+TRACE_DEFINE_ENUM(PM_SUSPECT);
+TRACE_DEFINE_ENUM(PM_BACKING_OFF);
+TRACE_DEFINE_ENUM(PM_DRAINING);
+TRACE_DEFINE_ENUM(PM_ON_ATTEMPT);
+TRACE_DEFINE_ENUM(PM_ON_UNPROVEN);
+TRACE_DEFINE_ENUM(PM_ON_PROVEN);
+TRACE_DEFINE_ENUM(PM_ON_SILENCE);
+TRACE_DEFINE_ENUM(PM_ON_FAILURE);
+TRACE_DEFINE_ENUM(PM_ON_UNUSED);
+TRACE_DEFINE_ENUM(PM_ON_DISABLED);
+TRACE_DEFINE_ENUM(PM_ON_ENABLED);
+
+#define show_path_state(state) __print_symbolic(state, \
+	{ PM_IDLE, "idle" }, { PM_CONNECTING, "connecting" }, { PM_PROBATION, "probation" }, \
+	{ PM_ACTIVE, "active" }, { PM_SUSPECT, "suspect" }, { PM_BACKING_OFF, "backing_off" }, \
+	{ PM_DRAINING, "draining" })
+
+#define show_path_event(event) __print_symbolic(event, \
+	{ PM_ON_ATTEMPT, "attempt" }, { PM_ON_UNPROVEN, "unproven" }, { PM_ON_PROVEN, "proven" }, \
+	{ PM_ON_SILENCE, "silence" }, { PM_ON_FAILURE, "failure" }, { PM_ON_UNUSED, "unused" }, \
+	{ PM_ON_DISABLED, "disabled" }, { PM_ON_ENABLED, "enabled" })
+
+TRACE_EVENT(nfsrdma_path_state,
+	TP_PROTO(unsigned long id, enum pm_state from, enum pm_state to, enum pm_event event),
+	TP_ARGS(id, from, to, event),
+	TP_STRUCT__entry(
+		__field(unsigned long, id)
+		__field(u32, from)
+		__field(u32, to)
+		__field(u32, event)
+	),
+	TP_fast_assign(
+		__entry->id = id;
+		__entry->from = from;
+		__entry->to = to;
+		__entry->event = event;
+	),
+	TP_printk("path=%lu from=%s to=%s event=%s",
+		  __entry->id, show_path_state(__entry->from), show_path_state(__entry->to),
+		  show_path_event(__entry->event))
 );
 
 #endif /* NFSRDMA_CLIENT_TRACE_H */

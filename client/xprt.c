@@ -5,7 +5,8 @@
 #include <linux/sunrpc/bc_xprt.h>
 #include <linux/sunrpc/clnt.h>
 
-#include "xprtrdma.h"
+#include "admin/admin.h"
+#include "pm/pm.h"
 
 #define IDLE_TIMEOUT	(5 * 60 * HZ)
 
@@ -13,14 +14,17 @@
 static int send_request(struct rpc_rqst *rqst)
 {
 	struct xprtrdma_xprt *transport = to_transport(rqst->rq_xprt);
-	int error = 0;
+	bool news = false;
+	int error;
 
-	mutex_lock(&transport->lock);
+	mutex_lock(&transport->send_mutex);
 	if (bc_prealloc(rqst))
 		error = xprtrdma_backchannel_send(rqst);
 	else
-		error = xprtrdma_queue_call(transport, to_rpc(rqst));
-	mutex_unlock(&transport->lock);
+		error = xprtrdma_sched_submit(transport, to_rpc(rqst), &news);
+	mutex_unlock(&transport->send_mutex);
+	if (unlikely(news))
+		xprtrdma_pm_note_transport(transport);
 	return error;
 }
 
@@ -36,9 +40,27 @@ static void release_send_lock(struct rpc_xprt *xprt, struct rpc_task *task)
 /* The last moment before the RPC's pages are freed or reused. */
 static void free_buffer(struct rpc_task *task)
 {
-	if (!READ_ONCE(task->tk_rqstp->rq_reply_bytes_recvd))
-		xprtrdma_request_abandon(to_rpc(task->tk_rqstp));
+	struct rpc_rqst *rqst = task->tk_rqstp;
+
+	if (!READ_ONCE(rqst->rq_reply_bytes_recvd)) {
+		xprtrdma_sched_withdraw(to_rpc(rqst));
+		xprtrdma_request_abandon(to_rpc(rqst));
+		/* It may have stood in the way of others. */
+		xprtrdma_sched_run(to_transport(rqst->rq_xprt));
+	}
 	nfsrdma_buf_free(task);
+}
+
+/* sunrpc's own timeout. */
+static void time_out(struct rpc_xprt *xprt, struct rpc_task *task)
+{
+	struct xprtrdma_rpc *rpc = to_rpc(task->tk_rqstp);
+
+	spin_lock(&xprt->queue_lock);
+	if (list_empty(&rpc->queued))
+		xprtrdma_deadline_check_discarded(rpc);
+	spin_unlock(&xprt->queue_lock);
+	xprtrdma_sched_run(to_transport(xprt));
 }
 
 /* Sysfs asks without the send lock. The family is zero if there is no connection. */
@@ -49,7 +71,8 @@ static struct sockaddr_storage source(struct rpc_xprt *xprt)
 
 	spin_lock(&xprt->queue_lock);
 	if (!list_empty(&transport->conns))
-		address = list_first_entry(&transport->conns, struct xprtrdma_conn, node)->core.local;
+		address = list_first_entry(&transport->conns, struct xprtrdma_conn,
+					   node)->core.local;
 	spin_unlock(&xprt->queue_lock);
 	return address;
 }
@@ -91,29 +114,26 @@ static void disable_swap(struct rpc_xprt *xprt)
 	count_swap_files(xprt, -1);
 }
 
+/* With the send lock. */
+static void close(struct rpc_xprt *xprt)
+{
+	xprtrdma_pm_disconnect(xprt);
+	xprtrdma_sched_clear(to_transport(xprt));
+	xprt_disconnect_done(xprt);
+}
+
 static void free_transport(struct xprtrdma_xprt *transport)
 {
-	struct xprtrdma_path *path, *next;
-
-	xprtrdma_health_exit(transport);
-	/* The mounted path goes last, as the others' records name it. */
-	list_for_each_entry_safe_reverse(path, next, &transport->paths, node)
-		xprtrdma_path_destroy(path);
-	rpc_destroy_wait_queue(&transport->other_backlog);
-	memzero_explicit(&transport->key, sizeof(transport->key));
+	xprtrdma_pm_exit(transport);
+	xprtrdma_sched_exit(transport);
+	xprtrdma_slots_exit(transport);
 	nfsrdma_xprt_free(&transport->xprt);
 }
 
 /* With the send lock, which sunrpc has taken for good. */
 static void destroy(struct rpc_xprt *xprt)
 {
-	struct xprtrdma_xprt *transport = to_transport(xprt);
-
-	xprtrdma_rules_unsubscribe(transport);
-	xprtrdma_connect_close(xprt);
-	cancel_delayed_work_sync(&transport->upkeep);
-	cancel_delayed_work_sync(&transport->queue_work);
-	free_transport(transport);
+	free_transport(to_transport(xprt));
 	module_put(THIS_MODULE);
 }
 
@@ -128,13 +148,13 @@ static const struct rpc_xprt_ops transport_ops = {
 	.prepare_request = xprtrdma_call_prepare,
 	.send_request = send_request,
 	.wait_for_reply_request = xprt_wait_for_reply_request_def,
-	.timer = xprtrdma_deadline_rpc,
+	.timer = time_out,
 	.rpcbind = rpcb_getport_async,
 	.set_port = nfsrdma_address_set_port,
 	.get_srcaddr = get_source,
 	.get_srcport = get_source_port,
-	.connect = xprtrdma_connect_start,
-	.close = xprtrdma_connect_close,
+	.connect = xprtrdma_pm_connect,
+	.close = close,
 	.destroy = destroy,
 	.print_stats = xprtrdma_stats_print,
 	.enable_swap = enable_swap,
@@ -150,21 +170,17 @@ static const struct rpc_xprt_ops transport_ops = {
 static int init_transport(struct xprtrdma_xprt *transport, const struct nfsrdma_tunables *tunables)
 {
 	transport->tunables = *tunables;
-	transport->multipath = READ_ONCE(xprtrdma_multipath);
-	transport->callback_credits = 1;
-	transport->callback_size = NFSRDMA_INLINE_MIN - NFSRDMA_MIN_HEADER;
-	mutex_init(&transport->lock);
-	INIT_LIST_HEAD(&transport->node);
-	INIT_LIST_HEAD(&transport->paths);
+	mutex_init(&transport->send_mutex);
 	INIT_LIST_HEAD(&transport->conns);
-	xprtrdma_queue_init(transport);
-	xprtrdma_pm_init(transport);
-	return xprtrdma_slots_init(transport) ?: xprtrdma_health_init(transport);
+	INIT_LIST_HEAD(&transport->attempts);
+	xprtrdma_rpc_init_xprt(transport);
+	xprtrdma_sched_init(transport);
+	return xprtrdma_slots_init(transport) ?: xprtrdma_pm_init(transport);
 }
 
 static struct rpc_xprt *transport_setup(struct xprt_create *args)
 {
-	struct nfsrdma_tunables tunables = xprtrdma_tunables;
+	struct nfsrdma_tunables tunables = xprtrdma_settings.tunables;
 	struct xprtrdma_xprt *transport;
 	struct rpc_xprt *xprt;
 
@@ -173,7 +189,7 @@ static struct rpc_xprt *transport_setup(struct xprt_create *args)
 		return xprt;
 
 	xprt->ops = &transport_ops;
-	xprt->xprt_class = &xprtrdma_transport_class;
+	xprt->xprt_class = &xprtrdma_xprt_class;
 	xprt->bind_timeout = xprt->timeout->to_initval;
 	xprt->connect_timeout = xprt->timeout->to_initval;
 	xprt->max_reconnect_timeout = xprt->timeout->to_initval;
@@ -181,18 +197,17 @@ static struct rpc_xprt *transport_setup(struct xprt_create *args)
 	xprt->max_payload = NFSRDMA_MAX_PAYLOAD;
 
 	transport = to_transport(xprt);
-	if (init_transport(transport, &tunables) || !xprtrdma_path_create(transport, &xprt->addr, NULL)) {
+	if (init_transport(transport, &tunables)) {
 		free_transport(transport);
 		return ERR_PTR(-ENOMEM);
 	}
-	transport->mounted->origins = ORIGIN_MOUNTED;
 
 	__module_get(THIS_MODULE);
 	return xprt;
 }
 
-struct xprt_class xprtrdma_transport_class = {
-	.list = LIST_HEAD_INIT(xprtrdma_transport_class.list),
+struct xprt_class xprtrdma_xprt_class = {
+	.list = LIST_HEAD_INIT(xprtrdma_xprt_class.list),
 	.name = "rdma",
 	.owner = THIS_MODULE,
 	.ident = XPRT_TRANSPORT_RDMA,

@@ -103,13 +103,14 @@ static bool is_to_mounted_address(const struct request *request, const struct gr
 	return ipv6_addr_equal(&request->origin.mounted, &group->origin.mounted);
 }
 
-static bool is_on_allowed_interface(const struct request *request)
+/* Whether svc_rdma.interfaces allows the interface of the address that @origin has reached. */
+bool origin_is_on_allowed_interface(struct net *net, const struct origin *origin)
 {
 	struct net_device *netdev;
 	bool allowed;
 
 	rcu_read_lock();
-	netdev = dev_get_by_index_rcu(request->net, request->origin.ifindex);
+	netdev = dev_get_by_index_rcu(net, origin->ifindex);
 	allowed = nfsrdma_interfaces_allow(&server_interfaces, netdev ? netdev->name : "");
 	rcu_read_unlock();
 	return allowed;
@@ -119,7 +120,8 @@ static bool is_on_allowed_interface(const struct request *request)
 static enum nfsrdma_reason check_join(const struct request *request, const struct group *group)
 {
 	if (!READ_ONCE(server_multipath) ||
-	    !(is_to_mounted_address(request, group) || is_on_allowed_interface(request)))
+	    !(is_to_mounted_address(request, group) ||
+	      origin_is_on_allowed_interface(request->net, &request->origin)))
 		return NFSRDMA_JOIN_FORBIDDEN;
 	if (group->origin.reserved_port && !request->origin.reserved_port)
 		return NFSRDMA_UNRESERVED_PORT;

@@ -14,6 +14,7 @@ struct scratch {
 	struct nfsrdma_roster roster;
 	struct nfsrdma_roster_result result;
 	struct nfsrdma_rails rails;
+	struct nfsrdma_rails withdrawn;
 	__be32 reply[NFSRDMA_ROSTER_SIZE / XDR_UNIT];
 };
 
@@ -76,7 +77,8 @@ static bool is_served(const struct transport *transport, const struct nfsrdma_ra
 	list_for_each_entry(listener, &listeners, node) {
 		struct sockaddr_storage *local = &listener->xprt.xpt_local;
 
-		if (listener->xprt.xpt_net == transport->net && local->ss_family == server->ss_family &&
+		if (listener->xprt.xpt_net == transport->net &&
+		    local->ss_family == server->ss_family &&
 		    rpc_get_port((void *)local) == rpc_get_port((void *)server) &&
 		    (inet_addr_is_any((void *)local) || nfsrdma_ip_is(&rail->address, local)))
 			return true;
@@ -90,17 +92,37 @@ static bool is_further(const struct origin *origin, const struct nfsrdma_rail *r
 	return rail->ifindex != origin->ifindex || !nfsrdma_rail_reaches(rail, &origin->mounted);
 }
 
+/* The client learns nothing of the rails until nfsd has accepted it. */
 static void offer_rails(const struct transport *transport, const struct nfsrdma_rails *rails,
 			struct nfsrdma_roster_result *result)
 {
-	for (const struct nfsrdma_rail *rail = rails->all; rail < rails->all + rails->count; rail++) {
-		if (!is_further(&transport->origin, rail) || !is_served(transport, rail))
-			continue;
-		if (transport->accepted)
+	for (const struct nfsrdma_rail *rail = rails->all; rail < rails->all + rails->count;
+	     rail++) {
+		if (!is_further(&transport->origin, rail)) {
+			result->mounted_speed = rail->speed;
+		} else if (is_served(transport, rail) && !transport->accepted) {
+			result->flags |= NFSRDMA_RAILS_WITHHELD;
+		} else if (is_served(transport, rail)) {
+			result->speeds[result->address_count] = rail->speed;
 			memcpy(&result->addresses[result->address_count++], &rail->address,
 			       sizeof(rail->address));
-		else
-			result->flags |= NFSRDMA_RAILS_WITHHELD;
+		}
+	}
+}
+
+/* A client would take a rail that is merely missing from the offer for one that has failed. */
+static void withdraw_rails(const struct transport *transport, const struct nfsrdma_rails *rails,
+			   struct nfsrdma_roster_result *result)
+{
+	for (const struct nfsrdma_rail *rail = rails->all; rail < rails->all + rails->count;
+	     rail++) {
+		u32 count = result->address_count + result->withdrawn_count;
+
+		if (is_further(&transport->origin, rail) && transport->accepted &&
+		    count < ARRAY_SIZE(result->addresses)) {
+			memcpy(&result->addresses[count], &rail->address, sizeof(rail->address));
+			result->withdrawn_count++;
+		}
 	}
 }
 
@@ -115,7 +137,7 @@ static bool has_floated_away(struct connection *connection, struct nfsrdma_rails
 
 	if (nfsrdma_host_has_address(connection->conn.net, &origin->mounted, origin->ifindex))
 		return false;
-	nfsrdma_rails_find(rails, connection->conn.net, origin->client.ss_family, &all);
+	nfsrdma_rails_find(rails, connection->conn.net, origin->client.ss_family, &all, true);
 	for (u32 i = 0; i < rails->count; i++)
 		if (rails->all[i].ifindex == origin->ifindex)
 			return true;
@@ -138,17 +160,24 @@ static void disband(struct connection *caller)
 static void take_roster(struct connection *connection, struct scratch *scratch)
 {
 	struct transport *transport = connection->transport;
+	sa_family_t family = transport->origin.client.ss_family;
+	struct net *net = connection->conn.net;
 	struct nfsrdma_members alive = {};
 
-	nfsrdma_rails_find(&scratch->rails, connection->conn.net, transport->origin.client.ss_family,
-			   &server_interfaces);
+	nfsrdma_rails_find(&scratch->rails, net, family, &server_interfaces, true);
+	nfsrdma_rails_find(&scratch->withdrawn, net, family, &server_interfaces, false);
 	spin_lock(&transports_lock);
 	if (end_connections(connection, &scratch->roster, &alive) && transport->group)
 		note_lost(transport->group, &scratch->roster, &alive, &scratch->result.lost);
 	if (transport->group)
 		nfsrdma_serials_retire(&transport->group->serials, &scratch->roster);
-	if (transport->group && READ_ONCE(server_multipath))
+	if (transport->group && READ_ONCE(server_multipath)) {
 		offer_rails(transport, &scratch->rails, &scratch->result);
+		withdraw_rails(transport, &scratch->withdrawn, &scratch->result);
+		/* The mounted rail is in neither list while its cable is out. */
+		if (!origin_is_on_allowed_interface(net, &transport->origin))
+			scratch->result.flags |= NFSRDMA_MOUNTED_RAIL_WITHDRAWN;
+	}
 	spin_unlock(&transports_lock);
 	/* The roster Call is itself one of those that the connection holds. */
 	scratch->result.held_calls = nfsrdma_calls_held(&connection->conn) - 1;

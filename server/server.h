@@ -382,6 +382,7 @@ extern struct svc_xprt_class transport_class;
 extern struct genl_family netlink_family;
 
 /* admission.c */
+bool origin_is_on_allowed_interface(struct net *net, const struct origin *origin);
 enum nfsrdma_reason admit(struct listener *listener, const struct rdma_cm_id *id,
 			  const struct rdma_conn_param *param, struct admission *admission);
 

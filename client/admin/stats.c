@@ -2,10 +2,10 @@
 /* The "xprt: rdma" line of mountstats. Monitoring counts on exactly these 27 fields. */
 #include <linux/seq_file.h>
 
-#include "xprtrdma.h"
+#include "admin.h"
 
 /* What the core counts for a connection, and a transport sums. The other statistics map to zero. */
-static u64 conn_stat(struct xprtrdma_conn *conn, enum transport_stat stat)
+static u64 conn_stat(struct xprtrdma_conn *conn, enum xprtrdma_stat stat)
 {
 	static const enum nfsrdma_counter counters[STAT_COUNT] = {
 		[STAT_LONG_CALLS]		= NFSRDMA_LONG_CALLS,
@@ -20,6 +20,7 @@ static u64 conn_stat(struct xprtrdma_conn *conn, enum transport_stat stat)
 /* Under xprt.queue_lock, as the transport lets go of @conn. */
 void xprtrdma_stats_absorb(struct xprtrdma_xprt *transport, struct xprtrdma_conn *conn)
 {
+	lockdep_assert_held(&transport->xprt.queue_lock);
 	for (int stat = 0; stat < STAT_COUNT; stat++)
 		transport_count(transport, stat, conn_stat(conn, stat));
 }

@@ -1,142 +1,105 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * How soon a path may be tried again. sunrpc would wait three seconds after most errors and not
- * at all after others, so ordinary RPCs are only ever told to try again, and the pace is set here.
- * The caller holds transport->lock.
+ * Each path has one exponential back-off, with jitter. sunrpc would wait three seconds after most
+ * errors and not at all after others, so it leaves the pace to us.
  */
-#include "xprtrdma.h"
+#include <linux/random.h>
 
-/* From the start of one attempt to the start of the next, while RPCs wait for it */
-#define FIRST_PAUSE		(HZ / 10)
-#define USUAL_PAUSE		(HZ / 2)
-#define PARALLEL_PAUSE		(2UL * HZ / 5)
-#define REJECTED_PAUSE		(3 * HZ / 2)
-#define LONGEST_PAUSE		(5 * HZ)
-/* A long outage stretches the pause to this fraction of its length. */
-#define OUTAGE_FRACTION		128
+#include "backoff.h"
 
-/* The same while another path carries them, with and without a load that needs this one too */
-#define LOADED_PAUSE		(4UL * HZ)
-#define IDLE_PAUSE		(30UL * HZ)
-#define SPARED_FRACTION		16
-/* Between any two of those on this host, which may have many mounts on a rail that is down. */
-#define HOST_PAUSE		(HZ / 10)
+/* Pauses run from the start of one attempt to the start of the next. */
+#define FIRST_PAUSE	(100 * NSEC_PER_MSEC)
+#define REFUSED_PAUSE	(1250 * NSEC_PER_MSEC)
+#define SLOW_PAUSE	(4000 * NSEC_PER_MSEC)
+#define IDLE_PAUSE	(30000 * NSEC_PER_MSEC)
+
+/* A host may have many mounts on a rail that is down. It tries such rails no more often. */
+#define HOST_PAUSE	(100 * NSEC_PER_MSEC)
 
 /*
- * After a path has lost a connection. It doubles with each further one that comes this soon after.
+ * A path that fails while it carries RPCs has cost them a pause. Unless RPCs need it, it is held
+ * down for 0.5, 4, 32 and then 256 s, until it has worked for the stable period.
  */
-#define FIRST_REST		(HZ / 4UL)
-#define FLAP_MEMORY		(30 * HZ)
-#define LONGEST_REST		(8UL * HZ)
-/* For a path that connects, but has lost all the data that it was given. */
-#define LONGEST_BARREN_REST	(300UL * HZ)
+#define FIRST_HOLD_DOWN	(500 * NSEC_PER_MSEC)
+#define MAX_STRIKES	4U
+#define STABLE_PERIOD	(60000 * NSEC_PER_MSEC)
 
-/* When the host last tried a path that was down. Only a hint, so it needs no lock. */
-static unsigned long last_retry = INITIAL_JIFFIES - HOST_PAUSE;
+/* When the host may next try a path that is down. It is only a hint, so it needs no lock. */
+static u64 next_turn;
 
-static unsigned long with_jitter(const struct history *history, unsigned long pause)
+static u64 longest_pause(const struct pm_backoff *backoff, enum pm_need need)
 {
-	return pause - pause * history->jitter / (4 * U8_MAX);
+	if (need == PM_NEED_IDLE)
+		return IDLE_PAUSE;
+	if (need == PM_NEED_LOAD || backoff->infiniband)
+		return SLOW_PAUSE;
+	return backoff->refused ? REFUSED_PAUSE : PM_URGENT_PAUSE;
 }
 
-/* The pause after the latest attempt on @path, or before a parallel one, for RPCs that wait. */
-unsigned long xprtrdma_backoff_urgent(const struct xprtrdma_path *path)
+/* Takes up to a quarter off @time, so that the clients of one server drift apart. */
+u64 xprtrdma_backoff_jittered(const struct pm_backoff *backoff, u64 time)
 {
-	const struct history *history = &path->history;
-	unsigned long pause = FIRST_PAUSE << min(history->failures, 8U);
-	unsigned long most = history->rejected ? REJECTED_PAUSE : USUAL_PAUSE;
-
-	/* A whole cluster may be waiting for one server, and all of it has one subnet manager. */
-	if (history->infiniband)
-		most = LONGEST_PAUSE;
-	else if (history->failures)
-		most = clamp((jiffies - history->outage_began) / OUTAGE_FRACTION, most,
-			     (unsigned long)LONGEST_PAUSE);
-	pause = with_jitter(history, min(pause, most));
-	return path->attempt ? max(pause, PARALLEL_PAUSE) : pause;
+	return time - time / 1024 * backoff->jitter;
 }
 
-static unsigned long time_left(unsigned long began, unsigned long length)
+/* Returns the earliest time for the next attempt. */
+u64 xprtrdma_backoff_due(const struct pm_backoff *backoff, enum pm_need need)
 {
-	unsigned long passed = jiffies - began;
+	u64 pause = min_t(u64, FIRST_PAUSE / 2 << min(backoff->failures, 16U),
+			  longest_pause(backoff, need));
+	u64 due = 0;
 
-	return passed < length ? length - passed : 0;
+	if (backoff->pending)
+		due = backoff->attempted + xprtrdma_backoff_jittered(backoff, pause);
+	return need < PM_NEED_URGENT ? max(due, backoff->released) : due;
 }
 
-/* How long @path has yet to wait, if no RPC depends on it. */
-unsigned long xprtrdma_backoff_at_leisure(const struct xprtrdma_path *path, bool loaded)
+/* Returns zero if the host may try a path that is down now, or else when to ask again. */
+u64 xprtrdma_backoff_take_turn(u64 now)
 {
-	const struct history *history = &path->history;
-	unsigned long rest = time_left(path->rest_began, path->rest), pause = 0, turn;
+	u64 turn = READ_ONCE(next_turn);
 
-	if (!path->down)
-		return rest;
-	if (history->failures)
-		pause = min((jiffies - history->outage_began) / SPARED_FRACTION,
-			    loaded ? LOADED_PAUSE : IDLE_PAUSE);
-	pause = max(with_jitter(history, pause), xprtrdma_backoff_urgent(path));
-	turn = time_left(READ_ONCE(last_retry), HOST_PAUSE);
-	if (turn)
-		turn += get_random_u32_below(HOST_PAUSE);
-	return max3(rest, time_left(history->last_attempt, pause), turn);
+	if (now < turn)
+		return turn + HOST_PAUSE / 256 * get_random_u8();
+	WRITE_ONCE(next_turn, now + HOST_PAUSE);
+	return 0;
 }
 
-void xprtrdma_backoff_note_attempt(struct xprtrdma_path *path, bool urgent)
+void xprtrdma_backoff_note_attempt(struct pm_backoff *backoff, u64 now)
 {
-	path->history.last_attempt = jiffies;
-	path->history.jitter = get_random_u8();
-	if (path->down && !urgent)
-		WRITE_ONCE(last_retry, jiffies);
+	backoff->attempted = now;
+	backoff->jitter = get_random_u8();
 }
 
-/* The rail is back, so the other mounts that wait for it need not take turns. */
-void xprtrdma_backoff_note_success(struct xprtrdma_path *path)
+void xprtrdma_backoff_note_success(struct pm_backoff *backoff)
 {
-	if (path->down)
-		WRITE_ONCE(last_retry, jiffies - HOST_PAUSE);
+	/* The rail is back, so the next mount that waits for it need not wait for its turn. */
+	if (backoff->pending && !backoff->refused)
+		WRITE_ONCE(next_turn, 0);
+	backoff->pending = false;
 }
 
-void xprtrdma_backoff_note_failure(struct xprtrdma_path *path, bool rejected)
+void xprtrdma_backoff_note_failure(struct pm_backoff *backoff, bool refused, u64 now)
 {
-	if (!path->history.failures++)
-		path->history.outage_began = jiffies;
-	path->history.rejected = rejected;
+	/* The transports of nconnect fail together, which counts once. */
+	backoff->failures += !backoff->pending || backoff->attempted >= backoff->failed;
+	backoff->failed = now;
+	backoff->pending = true;
+	backoff->refused = refused;
 }
 
-static void lengthen_rest(struct xprtrdma_path *path, bool barren)
+void xprtrdma_backoff_hold_down(struct pm_backoff *backoff, u64 now)
 {
-	unsigned long since = jiffies - path->rest_began;
-
-	/* A path's connections end together. */
-	if (since < path->rest)
-		return;
-	path->rest = since > path->rest + FLAP_MEMORY ? FIRST_REST :
-		     clamp(2 * path->rest, FIRST_REST, barren ? LONGEST_BARREN_REST : LONGEST_REST);
-	path->rest_began = jiffies;
+	if (now > backoff->released + STABLE_PERIOD)
+		backoff->strikes = 0;
+	backoff->strikes = min(backoff->strikes + 1, MAX_STRIKES);
+	backoff->released = now + (FIRST_HOLD_DOWN << 3 * (backoff->strikes - 1));
 }
 
-/*
- * A connection that did no useful work counts as a failed attempt, to prevent a storm. So
- * does one that failed within seconds, with no Reply to any resent Call.
- */
-void xprtrdma_backoff_note_ending(struct xprtrdma_conn *conn, enum nfsrdma_reason reason)
+/* The path may be tried at once, as something that it lacked has come. */
+void xprtrdma_backoff_reset(struct pm_backoff *backoff)
 {
-	struct history *history = &conn->path->history;
-	bool relapsed = conn->open_resends && !conn->resend_answered &&
-			time_before(jiffies, conn->born + LONGEST_PAUSE);
-
-	history->resends_failed = relapsed && reason != NFSRDMA_CALL_LOST;
-	if (conn->replies && !relapsed)
-		history->failures = 0;
-	else
-		xprtrdma_backoff_note_failure(conn->path, history->failures > 1);
-	if (reason != NFSRDMA_CLOSED)
-		lengthen_rest(conn->path, conn->meter.progress && !conn->meter.moved_kib);
-}
-
-/* A new device may be the one that @path has lacked. */
-void xprtrdma_backoff_restart(struct xprtrdma_path *path)
-{
-	path->history.failures = 0;
-	path->history.last_attempt = jiffies - LONGEST_PAUSE;
+	backoff->failures = 0;
+	backoff->pending = false;
+	backoff->released = 0;
 }

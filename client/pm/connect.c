@@ -1,112 +1,172 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * sunrpc's connect and close, which run with its send lock. It takes the transport to be
- * connected for as long as that has any connection, and learns nothing of the others.
+ * sunrpc's connect and close. It takes a transport to be connected for as long as that has a main
+ * connection, and learns nothing of the others.
+ *
+ * The send lock is never held while an attempt runs. Each task that wants a connection sleeps, and
+ * comes back here when it is woken. So sysfs can take that lock during an outage, and all the tasks
+ * that would rather fail do so together.
  */
-#include <linux/sunrpc/addr.h>
 #include <linux/sunrpc/clnt.h>
 
-#include "xprtrdma.h"
+#include "conns.h"
 
-/* rpcbind can change the port, and sysfs the address, which is then another server's. */
-static void follow_address(struct xprtrdma_xprt *transport)
+/* The errors on which mount.nfs tries again, as it does over TCP. */
+static int error_for(enum nfsrdma_reason reason)
 {
-	struct sockaddr *address = (struct sockaddr *)&transport->xprt.addr;
-	struct xprtrdma_path *path = transport->mounted;
-
-	transport->port = rpc_get_port(address);
-	if (rpc_cmp_addr(address, (struct sockaddr *)&path->peer))
-		return;
-	spin_lock(&transport->xprt.queue_lock);
-	path->peer = transport->xprt.addr;
-	spin_unlock(&transport->xprt.queue_lock);
-	list_for_each_entry(path, &transport->paths, node)
-		xprtrdma_attempt_cancel(path);
-	xprtrdma_trunk_forget(transport);
-	set_bit(EVENT_RULES, &transport->events);
-}
-
-static void number_sibling(struct xprtrdma_xprt *transport, const struct rpc_task *task)
-{
-	struct xprtrdma_xprt *main;
-
-	rcu_read_lock();
-	main = xprtrdma_procedure_main_transport(task);
-	if (main && main != transport && !transport->sibling)
-		transport->sibling = atomic_inc_return(&main->siblings);
-	rcu_read_unlock();
-}
-
-/*
- * The send lock stays with the transport until the upkeep has a connection, or has tried each path.
- */
-void xprtrdma_connect_start(struct rpc_xprt *xprt, struct rpc_task *task)
-{
-	struct xprtrdma_xprt *transport = to_transport(xprt);
-	struct xprtrdma_path *path;
-
-	if (!xprt_lock_connect(xprt, task, transport)) {
-		xprt_clear_connecting(xprt);
-		return;
-	}
-	/* Not in ->setup, as sunrpc names the server only afterwards. */
-	if (list_empty(&transport->node))
-		xprtrdma_rules_subscribe(transport);
-	mutex_lock(&transport->lock);
-	transport->soft_connect = RPC_IS_SOFTCONN(task);
-	transport->needs_route = nfsrdma_net_errors_are_fatal(task);
-	transport->pinging = !task->tk_msg.rpc_proc->p_proc;
-	transport->program = task->tk_client->cl_prog;
-	transport->version = task->tk_client->cl_vers;
-	number_sibling(transport, task);
-	follow_address(transport);
-	list_for_each_entry(path, &transport->paths, node)
-		path->tried = false;
-	transport->state = TRANSPORT_CONNECTING;
-	mutex_unlock(&transport->lock);
-	upkeep_now(transport);
-}
-
-/*
- * With transport->lock, once each connection has failed. It drops the lock to wait, or the works of
- * other transports could wait behind those of this one.
- */
-static void await_teardown(struct xprtrdma_xprt *transport)
-{
-	struct xprtrdma_conn *conn;
-
-	xprtrdma_pm_reap(transport);
-	while ((conn = list_first_entry_or_null(&transport->conns, struct xprtrdma_conn, node))) {
-		nfsrdma_conn_get(&conn->core);
-		mutex_unlock(&transport->lock);
-		wait_for_completion(&conn->released);
-		nfsrdma_conn_put(&conn->core);
-		mutex_lock(&transport->lock);
-		xprtrdma_pm_reap(transport);
+	switch (reason) {
+	case NFSRDMA_NO_ROUTE:
+	case NFSRDMA_NO_DEVICE:
+	case NFSRDMA_NO_HOST:
+	case NFSRDMA_NO_ANSWER:
+	case NFSRDMA_DEVICE_REMOVED:
+	case NFSRDMA_ADDRESS_CHANGED:
+		return -EHOSTUNREACH;
+	default:
+		return -ECONNREFUSED;
 	}
 }
 
-/* Afterwards no RPC's memory is exposed, and nothing of the transport's asks for its works. */
-void xprtrdma_connect_close(struct rpc_xprt *xprt)
+/*
+ * Only the routing table can tell that a container has lost its network for good. An attempt that
+ * fails for want of a route may only have met a slow subnet manager.
+ */
+static bool network_is_gone(struct xprtrdma_member *member)
 {
-	struct xprtrdma_xprt *transport = to_transport(xprt);
+	struct xprtrdma_pm *pm = member->pm;
 	struct xprtrdma_path *path;
-	struct xprtrdma_conn *conn;
 
-	mutex_lock(&transport->lock);
-	transport->state = TRANSPORT_DOWN;
-	list_for_each_entry(path, &transport->paths, node)
-		xprtrdma_attempt_cancel(path);
-	list_for_each_entry(conn, &transport->conns, node)
-		nfsrdma_conn_fail(&conn->core, NFSRDMA_CLOSED);
-	await_teardown(transport);
-	xprtrdma_queue_clear(transport);
+	for_each_path(path, pm)
+		if (pm_may_use(&member->policy, &path->policy) &&
+		    !xprtrdma_route_is_missing(pm->net, &path->peer))
+			return false;
+	if (member->health.cause.reason != NFSRDMA_NO_ROUTE)
+		pr_warn("there is no route to %pISc, so the RPCs of a mount with fatal_neterrors fail\n",
+			&pm->server);
+	xprtrdma_health_note_failure(member, nfsrdma_errno_cause(NFSRDMA_NO_ROUTE, 0), true);
+	return true;
+}
+
+static void set_connected(struct xprtrdma_member *member)
+{
+	struct rpc_xprt *xprt = &member->transport->xprt;
+
+	xprt->connect_cookie++;
+	xprt->stat.connect_count++;
+	xprt->stat.connect_time += member->waiting_since ? jiffies - member->waiting_since : 0;
+	xprt_set_connected(xprt);
+	member->state = MEMBER_UP;
+	member->waiting_since = 0;
+	member->round_failed = 0;
+}
+
+/* Returns the status with which @task wakes at once, or -EINPROGRESS. */
+static int serve_task(struct xprtrdma_member *member, const struct rpc_task *task)
+{
+	bool needs_route = nfsrdma_net_errors_are_fatal(task);
+	struct pm_conn *main = member->policy.main;
+
+	lockdep_assert_held(&member->pm->lock);
+	if (main && !nfsrdma_conn_failed(&to_managed(main)->conn.core)) {
+		/* Other tasks may sleep here that no review has woken yet. */
+		xprt_wake_pending_tasks(&member->transport->xprt, -EAGAIN);
+		set_connected(member);
+		return 0;
+	}
+	if (RPC_IS_SOFTCONN(task) && member->round_failed > ktime_to_ns(task->tk_start))
+		return error_for(mounted_path(member->pm)->policy.reason);
+	if (needs_route && network_is_gone(member))
+		return -ENETUNREACH;
+
+	member->impatient |= RPC_IS_SOFTCONN(task) || needs_route;
+	member->pinging = !task->tk_msg.rpc_proc->p_proc;
+	member->waiting_since = member->waiting_since ?: jiffies;
+	if (member->state != MEMBER_WAITING) {
+		member->state = MEMBER_WAITING;
+		member->round_began = ktime_get_ns();
+		review_now(member->pm);
+	}
+	return -EINPROGRESS;
+}
+
+/* With the send lock. @task sleeps on xprt->pending already. */
+void xprtrdma_pm_connect(struct rpc_xprt *xprt, struct rpc_task *task)
+{
+	struct xprtrdma_member *member = to_transport(xprt)->member;
+	struct xprtrdma_pm *pm = xprtrdma_member_join(member, task);
+	int status = -ENOBUFS;
+
+	if (pm) {
+		mutex_lock(&pm->lock);
+		status = serve_task(member, task);
+		mutex_unlock(&pm->lock);
+	}
+	xprt_clear_connecting(xprt);
+	if (status == -EINPROGRESS)
+		return;
+	task->tk_status = status;
+	rpc_wake_up_queued_task(&xprt->pending, task);
+}
+
+static bool round_has_failed(struct xprtrdma_member *member)
+{
+	struct xprtrdma_path *path;
+
+	for_each_path(path, member->pm)
+		if (pm_may_use(&member->policy, &path->policy) &&
+		    path->policy.backoff.failed < member->round_began)
+			return false;
+	return true;
+}
+
+static void wake_tasks(struct xprtrdma_member *member)
+{
+	member->impatient = false;
+	xprt_wake_pending_tasks(&member->transport->xprt, -EAGAIN);
+}
+
+/* At the end of each review: tells sunrpc what has become of the transport. */
+void xprtrdma_connect_review(struct xprtrdma_member *member)
+{
+	lockdep_assert_held(&member->pm->lock);
+	if (member->state == MEMBER_UP && !member->policy.main) {
+		member->state = MEMBER_CLOSING;
+		xprt_force_disconnect(&member->transport->xprt);
+	}
+	if (member->state != MEMBER_WAITING)
+		return;
+	if (member->policy.main) {
+		member->state = MEMBER_DOWN;
+		wake_tasks(member);
+	} else if (round_has_failed(member)) {
+		member->round_failed = ktime_get_ns();
+		member->round_began = member->round_failed;
+		if (!member->impatient && xprtrdma_slots_waiters(member->transport).count)
+			return;
+		member->state = MEMBER_DOWN;
+		wake_tasks(member);
+	}
+}
+
+/* With the send lock. Afterwards no RPC's memory is exposed, and sunrpc sends each Call again. */
+void xprtrdma_pm_disconnect(struct rpc_xprt *xprt)
+{
+	struct xprtrdma_member *member = to_transport(xprt)->member;
+	struct xprtrdma_pm *pm;
+
+	xprtrdma_member_follow_address(member);
+	/* Pairs with enter(). */
+	pm = smp_load_acquire(&member->pm);
+	if (!pm)
+		return;
+	mutex_lock(&pm->lock);
+	xprtrdma_member_shut(member);
 	/*
-	 * The next connection may get a reserved port, for a new trunk. But resent Calls need this
-	 * one.
+	 * The next connection may get a reserved port, for a new trunk. Resent Calls need this one.
 	 */
-	if (transport->founded_insecurely && RB_EMPTY_ROOT(&xprt->recv_queue))
-		xprtrdma_trunk_forget(transport);
-	mutex_unlock(&transport->lock);
-	xprt_disconnect_done(xprt);
+	if (member->trunk.founded_insecurely && RB_EMPTY_ROOT(&xprt->recv_queue))
+		xprtrdma_trunk_forget(member);
+	member->state = MEMBER_DOWN;
+	review_now(pm);
+	mutex_unlock(&pm->lock);
 }

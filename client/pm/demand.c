@@ -1,129 +1,185 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Which paths get an attempt, and when. The caller holds transport->lock. */
-#include "xprtrdma.h"
+/* Which paths get an attempt to connect, and when. */
+#include "policy.h"
 
-/* Between attempts on paths with nothing against them, so that one dead rail costs little. */
-#define STAGGER		(HZ / 10)
-/* The same before the first connection, which should come from where the operator expects. */
-#define FIRST_STAGGER	HZ
-/* More than a new connection takes, with the driver's queues. */
-#define LINK_MEMORY	SZ_2M
+/* Each further path is tried this long after the one before, so that a dead rail costs little. */
+#define STAGGER		(100 * NSEC_PER_MSEC)
+/* A mount's first connection should come from where the operator expects, so it waits longer. */
+#define FIRST_STAGGER	(1000 * NSEC_PER_MSEC)
 
-/* An avoided path that was mounted is still the last resort, and the way to a new trunk. */
-bool xprtrdma_demand_may_try(const struct xprtrdma_path *path)
+/* Returns whether @time has come. Otherwise the next review is no later. */
+static bool has_come(struct pm_view *view, u64 time)
 {
-	return path_is_usable(path) || path->origins & ORIGIN_MOUNTED;
+	if (view->now < time)
+		pm_review_by(view, time);
+	return view->now >= time;
 }
 
-static bool is_troubled(const struct xprtrdma_path *path)
+static void open(struct pm_view *view, struct pm_member *member, struct pm_path *path, bool brief)
 {
-	return path->attempt || path->down || path->history.failures || !path_is_usable(path);
-}
+	struct pm_conn *conn;
 
-/* Another server's reply cache knows us by the address that we used last. */
-static bool comes_before(const struct xprtrdma_path *path, const struct xprtrdma_path *other)
-{
-	if (is_troubled(path) != is_troubled(other))
-		return !is_troubled(path);
-	if (is_troubled(path))
-		return time_before(path->last_try, other->last_try);
-	return path->record.id == path->transport->last_path;
-}
+	pm_for_each_conn_on(conn, path)
+		if (conn->stage == PM_BRIEF_ATTEMPT)
+			xprtrdma_pm_close(conn);
+	xprtrdma_backoff_note_attempt(&path->backoff, view->now);
+	xprtrdma_path_move(path, PM_ON_ATTEMPT);
+	pm_review_by(view, view->now + PM_URGENT_PAUSE);
 
-static struct xprtrdma_path *next_to_try(struct xprtrdma_xprt *transport, bool last_resort)
-{
-	struct xprtrdma_path *path, *best = NULL;
-
-	list_for_each_entry(path, &transport->paths, node) {
-		if (!(last_resort ? xprtrdma_demand_may_try(path) : path_is_usable(path)) || xprtrdma_path_links(path) ||
-		    (path->attempt && !xprtrdma_attempt_may_double(path)))
-			continue;
-		if (!best || comes_before(path, best))
-			best = path;
-	}
-	return best;
-}
-
-/* However many paths are in trouble, they are tried no more often than one would be. */
-static unsigned long urgent_delay(struct xprtrdma_xprt *transport, const struct xprtrdma_path *next)
-{
-	unsigned long stagger = transport->xprt.stat.connect_count ? STAGGER : FIRST_STAGGER;
-	unsigned long began = next->attempt ? next->last_try : next->history.last_attempt;
-	unsigned long due = began + xprtrdma_backoff_urgent(next);
-	struct xprtrdma_path *path;
-
-	list_for_each_entry(path, &transport->paths, node) {
-		unsigned long gap = is_troubled(next) ? xprtrdma_backoff_urgent(next) : stagger;
-
-		if (path == next || !path->tried_urgently || !(is_troubled(next) || path->attempt))
-			continue;
-		if (time_after(path->last_try + gap, due))
-			due = path->last_try + gap;
-	}
-	return time_after(due, jiffies) ? due - jiffies : 0;
-}
-
-/*
- * Asks for one more connection, on whichever path can give it: as a @last_resort, even one to
- * avoid.
- */
-void xprtrdma_demand_one(struct xprtrdma_xprt *transport, bool last_resort)
-{
-	struct xprtrdma_path *path = transport->hurried_path;
-	unsigned long delay = 0;
-
-	transport->hurried_path = NULL;
-	if (!path || xprtrdma_path_links(path) || (path->attempt && !xprtrdma_attempt_may_double(path))) {
-		path = next_to_try(transport, last_resort);
-		if (!path)
-			return;
-		delay = urgent_delay(transport, path);
-	}
-	upkeep_within(transport, delay ?: STAGGER);
-	if (delay)
+	conn = xprtrdma_pm_open(member, path, brief);
+	if (!conn) {
+		xprtrdma_backoff_note_failure(&path->backoff, true, view->now);
 		return;
-	path->tried_urgently = true;
-	if (path->attempt)
-		xprtrdma_attempt_double(path);
-	else
-		xprtrdma_attempt_start(path, true);
-}
-
-static bool wants_conn(struct xprtrdma_path *path, const struct xprtrdma_path *home, bool striping)
-{
-	struct xprtrdma_xprt *transport = path->transport;
-	u32 conns = xprtrdma_path_links(path);
-
-	if (path->attempt || !path_is_usable(path))
-		return false;
-	if (!conns)
-		return striping || path->down || path->untried || path == home;
-	return striping && conns == 1 && !transport->control && transport->main->path == path;
-}
-
-/* While swap depends on a transport, each of its connections may be made of the memory reserves. */
-static bool would_take_reserves(struct xprtrdma_xprt *transport)
-{
-	return atomic_read(&transport->xprt.swapper) && si_mem_available() < PFN_UP(LINK_MEMORY);
+	}
+	conn->member = member;
+	conn->path = path;
+	conn->stage = brief ? PM_BRIEF_ATTEMPT : PM_ATTEMPT;
+	conn->stage_began = view->now;
+	list_add_tail(&conn->node, &member->conns);
+	list_add_tail(&conn->path_node, &path->conns);
 }
 
 /*
- * With a main connection: opens those that the load calls for, and looks after paths that are down.
+ * The connection manager repeats a lost request only after seconds, and a shorter timeout would
+ * shut out a slow server. So while a server that we have reached before is silent, brief attempts
+ * follow each other beside the one that waits, and find the server as soon as it is back.
  */
-void xprtrdma_demand_more(struct xprtrdma_xprt *transport, bool striping)
+static void overlap(struct pm_view *view, struct pm_member *member, struct pm_path *path,
+		    enum pm_need need)
 {
-	struct xprtrdma_path *path, *home = xprtrdma_uses_home(transport);
+	struct pm_conn *conn;
 
-	list_for_each_entry(path, &transport->paths, node) {
-		unsigned long delay;
-
-		path->tried_urgently = false;
-		if (!wants_conn(path, home, striping))
-			continue;
-		delay = would_take_reserves(transport) ? HZ : xprtrdma_backoff_at_leisure(path, striping);
-		if (delay)
-			upkeep_within(transport, delay);
-		else
-			xprtrdma_attempt_start(path, false);
+	if (!path->may_overlap || !member->has_connected ||
+	    !has_come(view, path->backoff.attempted + PM_URGENT_PAUSE))
+		return;
+	/* More attempts would only make a slow host slower. */
+	pm_for_each_conn_on(conn, path) {
+		if (conn->facts.held_up) {
+			pm_review_by(view, view->now + PM_URGENT_PAUSE);
+			return;
+		}
 	}
+	if (need == PM_NEED_FIRST || has_come(view, xprtrdma_backoff_take_turn(view->now)))
+		open(view, member, path, true);
+}
+
+/* One member tries a path that has failed, and the others wait for the outcome. */
+static bool is_being_tried(const struct pm_member *member, const struct pm_path *path)
+{
+	struct pm_conn *conn;
+
+	pm_for_each_conn_on(conn, path)
+		if (conn->stage == PM_ATTEMPT && (conn->member == member || path->backoff.pending))
+			return true;
+	return false;
+}
+
+/* Asks for one more connection of @member on @path. Each review asks again, until it has one. */
+void xprtrdma_demand_path(struct pm_view *view, struct pm_member *member, struct pm_path *path,
+			  enum pm_need need)
+{
+	if (is_being_tried(member, path)) {
+		if (need >= PM_NEED_URGENT)
+			overlap(view, member, path, need);
+		return;
+	}
+	if (need < PM_NEED_URGENT && member->short_of_memory) {
+		pm_review_by(view, view->now + PM_URGENT_PAUSE);
+		return;
+	}
+	if (!has_come(view, xprtrdma_backoff_due(&path->backoff, need)))
+		return;
+	if (need == PM_NEED_FIRST || !pm_is_down(path) || !path->backoff.pending ||
+	    has_come(view, xprtrdma_backoff_take_turn(view->now)))
+		open(view, member, path, false);
+}
+
+/* Returns an established connection of @member on @path that has not been given up, or NULL. */
+static struct pm_conn *connection_on(struct pm_member *member, const struct pm_path *path)
+{
+	struct pm_conn *conn;
+
+	pm_for_each_conn(conn, member)
+		if (conn->path == path && pm_is_established(conn) && !conn->given_up)
+			return conn;
+	return NULL;
+}
+
+/* Returns false if @member has a connection on @path already, which it then keeps. */
+static bool seek(struct pm_view *view, struct pm_member *member, struct pm_path *path,
+		 enum pm_need need, u64 start)
+{
+	struct pm_conn *conn = connection_on(member, path);
+
+	if (!conn) {
+		if (has_come(view, start))
+			xprtrdma_demand_path(view, member, path, need);
+		return true;
+	}
+	conn->wanted = true;
+	/* Where the last reconnect has not helped, another might only interrupt a slow transfer. */
+	if (conn->suspected && conn->facts.silence >= view->stale_after && !conn->facts.resending)
+		overlap(view, member, path, need);
+	return false;
+}
+
+/* Tries the member's home first, and then its other paths, the fittest first. */
+static void seek_any(struct pm_view *view, struct pm_member *member, enum pm_need need)
+{
+	u64 stagger = member->has_connected ? STAGGER : FIRST_STAGGER, start = member->needy_since;
+	struct pm_path *path, *home = member->home;
+	/* A mounted path that is switched off has its turn only when the others are in trouble. */
+	int least = pm_is_down(home) || member->main ? PM_OFF : PM_UNFIT;
+
+	if (seek(view, member, home, need + (need == PM_NEED_URGENT), start) && !pm_is_down(home))
+		start += stagger;
+	for (int fitness = PM_GOOD; fitness >= least; fitness--) {
+		pm_for_each_path(path, view) {
+			if (path == home || (int)pm_fitness(path) != fitness ||
+			    !pm_may_use(member, path))
+				continue;
+			if (seek(view, member, path, need, start) && !pm_is_down(path))
+				start += stagger;
+		}
+	}
+}
+
+/* Whether the member's RPCs have a connection that answers, or one to which they can fail over. */
+static bool is_served(struct pm_member *member)
+{
+	struct pm_conn *conn, *main = member->main;
+
+	if (!main || pm_answers(main))
+		return main;
+	/* A path that loses only large packets still carries small RPCs. */
+	if (!main->suspected && member->home->verdict == PM_UNFIT)
+		return true;
+	pm_for_each_conn(conn, member)
+		if (pm_answers(conn) && pm_is_trusted(conn->path) &&
+		    (main->given_up || conn->path != main->path))
+			return true;
+	return false;
+}
+
+/*
+ * Gets the member a main connection that answers, and brings that one home. With several paths
+ * even an idle member keeps one, or its trunk would end and only the mounted path could begin
+ * another.
+ */
+void xprtrdma_demand_main(struct pm_view *view, struct pm_member *member)
+{
+	struct pm_conn *conn, *main = member->main;
+	bool urgent = main || member->waiting;
+
+	if (!is_served(member) && member->open && (urgent || pm_is_multipath(view))) {
+		member->needy_since = member->needy_since ?: view->now;
+		seek_any(view, member, urgent ? PM_NEED_URGENT : PM_NEED_IDLE);
+		return;
+	}
+	member->needy_since = 0;
+	pm_for_each_conn(conn, member)
+		if (conn->stage == PM_BRIEF_ATTEMPT)
+			xprtrdma_pm_close(conn);
+	if (main && (main->path != member->home || main->given_up) && !pm_is_down(member->home))
+		seek(view, member, member->home, PM_NEED_LOAD, 0);
 }

@@ -1,38 +1,58 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Makes paths of the addresses that our server offers, where one of this host's rails has them on
- * its connection. In a subnet with several ports at each end, each port gets one partner, and not
- * all of them: more paths would add connections, but no bandwidth.
+ * its link. Each of those addresses gets one path. A further port of this host gets one only while
+ * a port of the server has speed to spare: more would add connections, but no bandwidth.
  */
-#include "xprtrdma.h"
+#include "member.h"
+#include "path.h"
 
-/* A rail that is gone stays a path, which is down, for this long. */
+/* A path whose address has gone stays, and is down, for this long. */
 #define MEMORY	(3600 * HZ)
 
-/* Too large for a stack. */
+/* It is too large for a stack. */
 struct survey {
-	struct xprtrdma_xprt *transport;
+	struct xprtrdma_pm *pm;
+	const struct nfsrdma_roster_result *offer;
 	struct nfsrdma_rails rails;
-	u32 count;
-	struct in6_addr offered[NFSRDMA_MAX_PATHS];
+	struct nfsrdma_rails excluded;		/* by rdma_interfaces */
+	u32 usual_speed;			/* of the mounted path's port here */
 };
 
-static bool is_offered(const struct survey *survey, const struct xprtrdma_path *path)
+static const struct in6_addr *address_at(const struct survey *survey, u32 index)
 {
-	for (u32 i = 0; i < survey->count; i++)
-		if (nfsrdma_ip_is(&survey->offered[i], &path->peer))
-			return true;
-	return path == survey->transport->mounted;
+	return (const struct in6_addr *)&survey->offer->addresses[index];
 }
 
-static u32 paths_to(const struct survey *survey, const struct in6_addr *address)
+/* Returns the place of the path's server address in the offer, or -1. */
+static int index_of(const struct survey *survey, const struct xprtrdma_path *path)
 {
-	struct xprtrdma_path *path;
-	u32 count = 0;
+	for (u32 i = 0; i < survey->offer->address_count + survey->offer->withdrawn_count; i++)
+		if (nfsrdma_ip_is(address_at(survey, i), &path->peer))
+			return i;
+	return -1;
+}
 
-	list_for_each_entry(path, &survey->transport->paths, node)
-		count += path->origins && nfsrdma_ip_is(address, &path->peer);
-	return count;
+static bool is_to_mounted_address(const struct xprtrdma_path *path)
+{
+	return same_address(&path->peer, &path->pm->server);
+}
+
+/* A server of release 0.2.0 states no speeds, and a driver may know none. */
+static u32 server_speed(const struct survey *survey, const struct xprtrdma_path *path)
+{
+	int index = index_of(survey, path);
+
+	if (is_to_mounted_address(path))
+		return survey->offer->mounted_speed ?: survey->usual_speed;
+	if (index < 0 || index >= survey->offer->address_count)
+		return 0;
+	return survey->offer->speeds[index] ?: survey->usual_speed;
+}
+
+static u32 rail_speed(const struct survey *survey, const struct nfsrdma_rail *rail)
+{
+	return rail->speed ?: survey->usual_speed;
 }
 
 static bool uses_rail(const struct xprtrdma_path *path, const struct nfsrdma_rail *rail)
@@ -41,18 +61,32 @@ static bool uses_rail(const struct xprtrdma_path *path, const struct nfsrdma_rai
 
 	if (path->source.ss_family)
 		return nfsrdma_ip_is(&rail->address, &path->source);
-	return nfsrdma_rail_reaches(rail, &peer) && (!path->ifindex || path->ifindex == rail->ifindex);
+	return nfsrdma_rail_reaches(rail, &peer) &&
+	       (!path->ifindex || path->ifindex == rail->ifindex);
 }
 
-/* The mounted path counts double, as a rail that shares its address would rather have another. */
+static const struct nfsrdma_rail *rail_of(const struct nfsrdma_rails *rails,
+					  const struct xprtrdma_path *path)
+{
+	for (u32 i = 0; i < rails->count; i++)
+		if (uses_rail(path, &rails->all[i]))
+			return &rails->all[i];
+	return NULL;
+}
+
+static bool is_possible(const struct survey *survey, const struct xprtrdma_path *path)
+{
+	return (is_to_mounted_address(path) || index_of(survey, path) >= 0) &&
+	       rail_of(&survey->rails, path);
+}
+
 static u32 paths_from(const struct survey *survey, const struct nfsrdma_rail *rail)
 {
 	struct xprtrdma_path *path;
 	u32 count = 0;
 
-	list_for_each_entry(path, &survey->transport->paths, node)
-		if (path->origins && uses_rail(path, rail))
-			count += 1 + (path == survey->transport->mounted);
+	for_each_path(path, survey->pm)
+		count += path->origins && uses_rail(path, rail);
 	return count;
 }
 
@@ -64,16 +98,42 @@ static void add_path(struct survey *survey, const struct in6_addr *address,
 
 	rdma_gid2ip((struct sockaddr *)&peer, (const union ib_gid *)address);
 	rdma_gid2ip((struct sockaddr *)&source, (const union ib_gid *)&rail->address);
-	path = xprtrdma_path_create(survey->transport, &peer, &source);
+	path = xprtrdma_path_create(survey->pm, &peer, &source, rail->ifindex);
 	if (!path)
 		return;
 	path->origins = ORIGIN_DISCOVERED;
-	path->offered = jiffies;
-	set_bit(EVENT_RULES, &survey->transport->events);
+	set_bit(EVENT_RULES, &survey->pm->events);
+}
+
+static bool has_path_to(const struct survey *survey, const struct in6_addr *address)
+{
+	struct xprtrdma_path *path;
+
+	for_each_path(path, survey->pm)
+		if (path->origins && nfsrdma_ip_is(address, &path->peer) &&
+		    (!path->source.ss_family || rail_of(&survey->rails, path)))
+			return true;
+	return false;
+}
+
+/*
+ * How reluctant we are to use @rail for a server port of @speed. The best is an unused port like
+ * the mounted one, then one with speed to spare, and only then a port of another kind, which may
+ * be meant for other traffic.
+ */
+static u32 reluctance(const struct survey *survey, const struct nfsrdma_rail *rail, u32 speed)
+{
+	u32 paths = paths_from(survey, rail);
+
+	if (!paths)
+		return rail_speed(survey, rail) == survey->usual_speed ? 0 : 2;
+	if (rail_speed(survey, rail) >= (u64)(paths + 1) * speed)
+		return 1;
+	return 2 * (paths + 1) + uses_rail(mounted_path(survey->pm), rail);
 }
 
 /* An address that both hosts have is on a network of each one's own, such as a container's. */
-static void pair_address(struct survey *survey, const struct in6_addr *address)
+static void pair_address(struct survey *survey, const struct in6_addr *address, u32 speed)
 {
 	const struct nfsrdma_rail *best = NULL;
 
@@ -83,89 +143,151 @@ static void pair_address(struct survey *survey, const struct in6_addr *address)
 		if (ipv6_addr_equal(&rail->address, address))
 			return;
 		if (nfsrdma_rail_reaches(rail, address) &&
-		    (!best || paths_from(survey, rail) < paths_from(survey, best)))
+		    (!best || reluctance(survey, rail, speed) < reluctance(survey, best, speed)))
 			best = rail;
 	}
 	if (best)
 		add_path(survey, address, best);
 }
 
-static void pair_rail(struct survey *survey, const struct nfsrdma_rail *rail)
+/*
+ * The speed of the path's server port that its partners leave unused. A shared partner gives less.
+ */
+static s64 spare_speed(const struct survey *survey, const struct xprtrdma_path *to)
 {
-	struct in6_addr best;
+	s64 spare = server_speed(survey, to);
+	const struct nfsrdma_rail *rail;
 	struct xprtrdma_path *path;
-	u32 least = U32_MAX;
 
-	list_for_each_entry(path, &survey->transport->paths, node) {
-		struct in6_addr address = nfsrdma_ip_of(&path->peer);
-
-		if (is_offered(survey, path) && nfsrdma_rail_reaches(rail, &address) &&
-		    !ipv6_addr_equal(&rail->address, &address) && paths_to(survey, &address) < least) {
-			least = paths_to(survey, &address);
-			best = address;
-		}
+	for_each_path(path, survey->pm) {
+		if (!path->origins || !same_address(&path->peer, &to->peer))
+			continue;
+		rail = rail_of(&survey->rails, path);
+		spare -= rail ? rail_speed(survey, rail) / paths_from(survey, rail) :
+				survey->usual_speed;
 	}
-	if (least != U32_MAX)
-		add_path(survey, &best, rail);
+	return spare;
 }
 
-static bool is_possible(const struct survey *survey, const struct xprtrdma_path *path)
+static void pair_rail(struct survey *survey, const struct nfsrdma_rail *rail)
 {
-	struct in6_addr peer = nfsrdma_ip_of(&path->peer);
-	bool offered = is_offered(survey, path) ||
-		       nfsrdma_ip_is(&peer, &survey->transport->mounted->peer);
+	s64 most = DIV_ROUND_UP(min(rail_speed(survey, rail), survey->usual_speed), 2);
+	struct xprtrdma_path *path, *best = NULL;
+	struct in6_addr address;
 
-	for (u32 i = 0; offered && i < survey->rails.count; i++)
-		if (uses_rail(path, &survey->rails.all[i]))
+	for_each_path(path, survey->pm) {
+		address = nfsrdma_ip_of(&path->peer);
+		if (!path->withdrawn && nfsrdma_rail_reaches(rail, &address) &&
+		    !ipv6_addr_equal(&rail->address, &address) &&
+		    spare_speed(survey, path) >= most) {
+			most = spare_speed(survey, path);
+			best = path;
+		}
+	}
+	if (!best)
+		return;
+	address = nfsrdma_ip_of(&best->peer);
+	add_path(survey, &address, rail);
+}
+
+static void pair_unused_rails(struct survey *survey, bool of_usual_speed)
+{
+	for (const struct nfsrdma_rail *rail = survey->rails.all;
+	     rail < survey->rails.all + survey->rails.count; rail++)
+		if (!paths_from(survey, rail) &&
+		    (rail_speed(survey, rail) == survey->usual_speed) == of_usual_speed)
+			pair_rail(survey, rail);
+}
+
+/* A path stays withdrawn while its address is missing, as it is during a change of the cable. */
+static void note_withdrawal(const struct survey *survey, struct xprtrdma_path *path)
+{
+	int index = index_of(survey, path);
+
+	if (is_to_mounted_address(path))
+		path->withdrawn = survey->offer->flags & NFSRDMA_MOUNTED_RAIL_WITHDRAWN;
+	else if (index >= 0)
+		path->withdrawn = index >= survey->offer->address_count;
+}
+
+/* Whether a newer path has taken over the port at either end, which has thus a new address. */
+static bool is_replaced(const struct survey *survey, const struct xprtrdma_path *old)
+{
+	struct xprtrdma_path *path;
+
+	for_each_path(path, survey->pm)
+		if (time_after(path->born, old->born) && is_possible(survey, path) &&
+		    (path->ifindex == old->ifindex || same_address(&path->peer, &old->peer)))
 			return true;
 	return false;
 }
 
-static void review_paths(struct survey *survey)
+static void review_path(struct survey *survey, struct xprtrdma_path *path)
 {
-	struct xprtrdma_path *path;
-
-	list_for_each_entry(path, &survey->transport->paths, node) {
-		if (path != survey->transport->mounted && is_possible(survey, path)) {
-			path->origins |= ORIGIN_DISCOVERED;
-			path->offered = jiffies;
-		} else if (jiffies - path->offered > MEMORY) {
-			path->origins &= ~ORIGIN_DISCOVERED;
-		}
+	if (is_possible(survey, path)) {
+		path->origins |= ORIGIN_DISCOVERED;
+		path->possible = jiffies;
+	} else if (rail_of(&survey->excluded, path) || is_replaced(survey, path) ||
+		   jiffies - path->possible > MEMORY) {
+		path->origins &= ~ORIGIN_DISCOVERED;
 	}
 }
 
-/* With transport->lock, after each roster Reply, or when the server has changed. */
-void xprtrdma_discover_paths(struct xprtrdma_xprt *transport)
+static void survey_rails(struct survey *survey)
 {
-	struct survey *survey;
-	struct xprtrdma_path *path;
+	struct xprtrdma_path *path, *mounted = mounted_path(survey->pm);
+	const struct nfsrdma_roster_result *offer = survey->offer;
+	const struct nfsrdma_rail *first_rail;
 
-	if (!transport->trunked) {
-		list_for_each_entry(path, &transport->paths, node)
+	first_rail = rail_of(&survey->rails, mounted) ?: rail_of(&survey->excluded, mounted);
+	survey->usual_speed = (first_rail ? first_rail->speed : 0) ?: offer->mounted_speed ?: 1;
+
+	for_each_path(path, survey->pm)
+		note_withdrawal(survey, path);
+	for (u32 i = 0; i < offer->address_count; i++)
+		if (!has_path_to(survey, address_at(survey, i)))
+			pair_address(survey, address_at(survey, i),
+				     offer->speeds[i] ?: survey->usual_speed);
+	for_each_path(path, survey->pm)
+		if (path != mounted)
+			review_path(survey, path);
+	pair_unused_rails(survey, true);
+	pair_unused_rails(survey, false);
+}
+
+static bool has_any_trunk(struct xprtrdma_pm *pm)
+{
+	struct xprtrdma_member *member;
+
+	for_each_sibling(member, pm)
+		if (transport_trunk(member->transport))
+			return true;
+	return false;
+}
+
+/* After each roster Reply, and when the server or this host's devices have changed. */
+void xprtrdma_discover_paths(struct xprtrdma_pm *pm)
+{
+	const struct nfsrdma_interfaces *allowed = &xprtrdma_settings.interfaces;
+	struct xprtrdma_path *path;
+	struct survey *survey;
+
+	lockdep_assert_held(&pm->lock);
+	if (!has_any_trunk(pm)) {
+		for_each_path(path, pm) {
 			path->origins &= ~ORIGIN_DISCOVERED;
+			path->withdrawn = false;
+		}
 		return;
 	}
-	if (!READ_ONCE(transport->has_result))
-		return;
 	/* Without memory, the next Reply will do. */
-	survey = kmalloc(sizeof(*survey), CLIENT_GFP);
+	survey = pm->has_offer ? kmalloc(sizeof(*survey), XPRTRDMA_GFP) : NULL;
 	if (!survey)
 		return;
-	survey->transport = transport;
-	nfsrdma_rails_find(&survey->rails, transport->xprt.xprt_net,
-			   transport->mounted->peer.ss_family, &xprtrdma_interfaces);
-	spin_lock(&transport->xprt.queue_lock);
-	survey->count = transport->result.address_count;
-	memcpy(survey->offered, transport->result.addresses, sizeof(survey->offered));
-	spin_unlock(&transport->xprt.queue_lock);
-
-	review_paths(survey);
-	for (u32 i = 0; i < survey->count; i++)
-		if (!paths_to(survey, &survey->offered[i]))
-			pair_address(survey, &survey->offered[i]);
-	for (u32 i = 0; i < survey->rails.count; i++)
-		if (!paths_from(survey, &survey->rails.all[i]))
-			pair_rail(survey, &survey->rails.all[i]);
+	survey->pm = pm;
+	survey->offer = &pm->offer;
+	nfsrdma_rails_find(&survey->rails, pm->net, pm->server.ss_family, allowed, true);
+	nfsrdma_rails_find(&survey->excluded, pm->net, pm->server.ss_family, allowed, false);
+	survey_rails(survey);
 	kfree(survey);
 }

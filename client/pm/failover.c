@@ -1,103 +1,183 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Gives a silent path up within rdma_path_timeout, long before its peer would count as dead, but
- * only on the word of another: a witness. A server or a host that merely stands still silences
- * every path alike, and the last path keeps all its patience. So does a connection whose Calls
- * could run twice if they were resent. The caller holds transport->lock.
+ * A path is failed when one of its connections has made no progress for the path timeout, while
+ * another connection has been answered. If the whole server pauses, or this host does, every path
+ * is kept, and the last path always has the whole peer timeout.
  */
-#include "xprtrdma.h"
+#include "policy.h"
 
-#define POLL	DIV_ROUND_UP(HZ, 50)
+/* A connection is suspect after these fractions of the path timeout. */
+#define SILENCE_FRACTION	12
+#define TRAIN_FRACTION		4
+/* A device does not announce an acknowledgement, so a suspect's alternates are polled. */
+#define POLL			(20 * NSEC_PER_MSEC)
 
-static bool is_witness(struct xprtrdma_conn *conn, const struct xprtrdma_conn *suspect)
+/* File data is overdue when it has taken this many times as long as its estimate. */
+#define OVERDUE_FACTOR		4
+/* RPCs leave a connection if the main one would finish them this many times sooner. */
+#define RESCUE_FACTOR		8
+
+/* Whether the connection's file data makes no progress. Its path or the storage may be at fault. */
+bool xprtrdma_failover_is_overdue(const struct pm_view *view, const struct pm_conn *conn)
 {
-	bool answers = false;
+	const struct xprtrdma_rate *rate = &conn->facts.rate;
+	u64 waited = view->now - rate->progress;
 
-	if (conn->path == suspect->path || nfsrdma_conn_port_down(&conn->core) ||
-	    !nfsrdma_conn_enter(&conn->core))
-		return false;
-	/* Our server says at once if its own port is down. */
-	if (conn->transport->trunked && time_before_eq(conn->transport->roster_sent,
-						       suspect->suspected) && !conn->suspected)
-		xprtrdma_trunk_send_roster(conn);
-	answers = nfsrdma_conn_acked_since(&conn->core, suspect->suspected);
-	nfsrdma_conn_leave(&conn->core);
-	return answers;
+	return rate->queued_kib && waited >= view->path_timeout / 2 &&
+	       waited >= OVERDUE_FACTOR * xprtrdma_rate_time_for(rate, rate->queued_kib);
 }
 
-static bool has_witness(struct xprtrdma_conn *suspect)
+/* For how long a probe's train has made no progress, unless it may be queued behind file data. */
+static u64 train_stall(struct pm_view *view, const struct pm_conn *prober)
 {
-	bool found = false;
-	struct xprtrdma_conn *conn;
+	u64 progress = max(prober->stage_began, prober->facts.last_reply);
+	struct pm_conn *conn;
 
-	for_each_live_conn(conn, suspect->transport)
-		found |= is_witness(conn, suspect);
-	return found;
+	if (prober->stage != PM_SENDING_TRAIN)
+		return 0;
+	pm_for_each_conn_on(conn, prober->path) {
+		if (conn->facts.rate.queued_kib && !xprtrdma_failover_is_overdue(view, conn))
+			return 0;
+		progress = max(progress, conn->facts.rate.answered);
+	}
+	return view->now - progress;
 }
 
-static void give_up(struct xprtrdma_path *path, enum nfsrdma_reason reason)
+static bool is_silent(const struct pm_view *view, const struct pm_conn *conn)
 {
-	struct xprtrdma_conn *conn;
-
-	for_each_live_conn(conn, path->transport)
-		if (conn->path == path && !xprtrdma_request_any_could_run_twice(conn))
-			nfsrdma_conn_fail(&conn->core, reason);
+	return conn->facts.port_down ||
+	       conn->facts.silence >= view->path_timeout / SILENCE_FRACTION;
 }
 
-/* It gets half the timeout to answer after the witness has, as both may have been held up. */
-static void judge(struct xprtrdma_conn *conn, unsigned long timeout)
+static void update_suspicion(struct pm_view *view, struct pm_conn *conn)
 {
-	if (!conn->witnessed && has_witness(conn))
-		conn->witnessed = jiffies ?: 1;
-	if (!conn->witnessed)
-		return;
-	if (nfsrdma_conn_port_down(&conn->core))
-		give_up(conn->path, NFSRDMA_PORT_DOWN);
-	else if (jiffies - conn->witnessed >= timeout / 2 &&
-		 nfsrdma_conn_silence(&conn->core) >= timeout)
-		give_up(conn->path, NFSRDMA_PATH_SILENT);
-}
-
-static void update_suspicion(struct xprtrdma_conn *conn, unsigned long timeout)
-{
-	if (nfsrdma_conn_port_down(&conn->core) || nfsrdma_conn_silence(&conn->core) >= timeout / 4) {
-		conn->suspected = conn->suspected ?: jiffies ?: 1;
+	if (is_silent(view, conn) ||
+	    train_stall(view, conn) >= view->path_timeout / TRAIN_FRACTION) {
+		conn->suspected = conn->suspected ?: view->now;
 	} else {
 		conn->suspected = 0;
-		conn->witnessed = 0;
+		conn->outdone = 0;
 	}
 }
 
-/* Whether a connection on another path than @suspect's could be a witness. */
-static bool has_alternative(struct xprtrdma_conn *suspect)
+/* RPCs fail over only to a path that has passed its probe. A probe needs no such path. */
+static bool is_alternate(const struct pm_conn *conn, const struct pm_conn *suspect)
 {
-	struct xprtrdma_conn *conn;
+	if (!pm_answers(conn))
+		return false;
+	return suspect->stage == PM_SENDING_TRAIN ||
+	       (conn->path != suspect->path && pm_is_trusted(conn->path));
+}
 
-	for_each_live_conn(conn, suspect->transport)
-		if (conn->path != suspect->path && !conn->suspected)
-			return true;
+/*
+ * The server's adapter acknowledges packets by itself. But a train that was acknowledged may only
+ * be waiting for nfsd, so then nfsd itself must answer the alternate.
+ */
+static bool has_answered(const struct pm_view *view, struct pm_conn *alternate,
+			 const struct pm_conn *suspect)
+{
+	if (is_silent(view, suspect))
+		return xprtrdma_pm_acked_since(alternate, suspect->suspected);
+	if (alternate->facts.null_answered > suspect->suspected)
+		return true;
+	if (!alternate->facts.open_nulls)
+		alternate->facts.open_nulls = xprtrdma_pm_send_null(alternate);
 	return false;
 }
 
-enum unrest xprtrdma_failover_check(struct xprtrdma_xprt *transport)
+static void ask_alternates(struct pm_view *view, struct pm_conn *suspect)
 {
-	unsigned long timeout = msecs_to_jiffies(READ_ONCE(xprtrdma_path_timeout_ms));
-	enum unrest unrest = UNREST_NONE;
-	struct xprtrdma_conn *conn;
+	struct pm_conn *conn;
 
-	if (transport->path_count == 1)
-		return unrest;
-	for_each_live_conn(conn, transport)
-		update_suspicion(conn, timeout);
-	for_each_live_conn(conn, transport) {
-		if (!conn->suspected)
+	pm_for_each_conn(conn, suspect->member) {
+		if (!is_alternate(conn, suspect))
 			continue;
-		judge(conn, timeout);
-		if (!has_alternative(conn))
-			unrest = UNREST_NO_WITNESS;
-		else if (!unrest)
-			unrest = UNREST_SUSPECT;
-		upkeep_within(transport, POLL);
+		if (!suspect->outdone && has_answered(view, conn, suspect))
+			suspect->outdone = view->now;
+		pm_review_by(view, view->now + POLL);
 	}
-	return unrest;
+}
+
+/* The suspect has half the timeout after its alternate's answer, as both may have been held up. */
+static enum nfsrdma_reason verdict(struct pm_view *view, const struct pm_conn *suspect)
+{
+	if (!suspect->outdone)
+		return NFSRDMA_OK;
+	if (suspect->facts.port_down)
+		return NFSRDMA_PORT_DOWN;
+	if (view->now - suspect->outdone < view->path_timeout / 2)
+		return NFSRDMA_OK;
+	if (suspect->stage != PM_SENDING_TRAIN)
+		return suspect->facts.silence >= view->path_timeout ? NFSRDMA_PATH_SILENT :
+								      NFSRDMA_OK;
+	if (train_stall(view, suspect) < view->path_timeout + OVERDUE_FACTOR * suspect->round_trip)
+		return NFSRDMA_OK;
+	return NFSRDMA_LARGE_TRANSFERS;
+}
+
+void xprtrdma_failover_judge(struct pm_view *view, struct pm_member *member)
+{
+	enum nfsrdma_reason reason;
+	struct pm_conn *conn;
+
+	pm_for_each_conn(conn, member)
+		if (pm_is_established(conn))
+			update_suspicion(view, conn);
+	pm_for_each_conn(conn, member) {
+		if (!conn->suspected || conn->given_up)
+			continue;
+		ask_alternates(view, conn);
+		reason = verdict(view, conn);
+		if (!reason)
+			continue;
+		xprtrdma_backoff_note_failure(&conn->path->backoff, false, view->now);
+		xprtrdma_path_fail(view, conn->path, reason, conn->path->verdict == PM_GOOD);
+	}
+}
+
+/* A slow path can hold much data if it was the only one for a moment, or has just slowed down. */
+static bool is_far_slower(const struct pm_view *view, const struct pm_conn *conn,
+			  const struct pm_conn *main)
+{
+	const struct xprtrdma_rate *rate = &conn->facts.rate;
+	u64 here = rate->queued_kib * conn->path->measure.ns_per_kib;
+	u64 there = (rate->queued_kib + main->facts.rate.queued_kib) *
+		    main->path->measure.ns_per_kib;
+
+	if (rate->answered > conn->path->probed)
+		here = min(here, xprtrdma_rate_time_for(rate, rate->queued_kib));
+	return there && pm_answers(main) && conn->path != main->path &&
+	       here >= view->now - rate->progress + max(view->path_timeout, RESCUE_FACTOR * there);
+}
+
+/* Once the main connection is chosen: resends the Calls that are stuck on other connections. */
+void xprtrdma_failover_rescue(struct pm_view *view, struct pm_member *member)
+{
+	struct pm_conn *conn;
+
+	pm_for_each_conn(conn, member) {
+		if (!pm_is_established(conn) || conn == member->main)
+			continue;
+		if (conn->given_up && (conn->suspected || xprtrdma_failover_is_overdue(view, conn)))
+			xprtrdma_pm_fail_over(conn, conn->given_up);
+		else if (member->main && is_far_slower(view, conn, member->main))
+			xprtrdma_pm_fail_over(conn, NFSRDMA_CLOSED);
+	}
+}
+
+/*
+ * The server has answered a brief @attempt. No slow link then explains that an older connection on
+ * the same path is still silent. The server has forgotten it, or its retries have become rare.
+ */
+void xprtrdma_failover_end_half_open(struct pm_view *view, const struct pm_conn *attempt)
+{
+	struct pm_conn *conn;
+
+	pm_for_each_conn(conn, attempt->member) {
+		if (conn->path != attempt->path || !conn->suspected || conn->facts.resending ||
+		    conn->facts.silence < view->stale_after)
+			continue;
+		conn->given_up = NFSRDMA_STALE;
+		xprtrdma_pm_fail_over(conn, NFSRDMA_STALE);
+	}
 }

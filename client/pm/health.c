@@ -3,17 +3,16 @@
  * A transport's record in /proc/net/nfsrdma. It outlives every connection, so it can say that a
  * mount has none, since when, and why.
  */
-#include "xprtrdma.h"
+#include "member.h"
 
-/* With xprt.queue_lock. An outage that no RPC waited for begins when the first one does. */
-static time64_t waiting_since(const struct health *health, const struct waiters *waiters)
+/* An outage that no RPC waited for begins when the first one does. */
+static time64_t waiting_since(const struct health *health, const struct xprtrdma_waiters *waiters)
 {
 	return max_t(time64_t, health->since, ktime_get_real_seconds() - waiters->oldest / HZ);
 }
 
-/* With xprt.queue_lock. */
 static void show_state(struct seq_file *file, const struct health *health,
-		       const struct waiters *waiters)
+		       const struct xprtrdma_waiters *waiters)
 {
 	time64_t since = health->since;
 	const char *word;
@@ -34,9 +33,11 @@ static void show_state(struct seq_file *file, const struct health *health,
 
 static void show_transport(struct seq_file *file, struct nfsrdma_record *record)
 {
-	struct xprtrdma_xprt *transport = container_of(record, struct xprtrdma_xprt, health.record);
-	const struct health *health = &transport->health;
-	struct waiters waiters = xprtrdma_slots_waiters(transport);
+	struct xprtrdma_member *member = container_of(record, struct xprtrdma_member,
+						      health.record);
+	struct xprtrdma_xprt *transport = member->transport;
+	struct xprtrdma_waiters waiters = xprtrdma_slots_waiters(transport);
+	const struct health *health = &member->health;
 	struct xprtrdma_conn *conn;
 	u32 conns = 0;
 
@@ -58,70 +59,62 @@ static void show_transport(struct seq_file *file, struct nfsrdma_record *record)
 	spin_unlock(&transport->xprt.queue_lock);
 }
 
-int xprtrdma_health_init(struct xprtrdma_xprt *transport)
+int xprtrdma_health_init(struct xprtrdma_member *member)
 {
-	struct health *health = &transport->health;
+	struct health *health = &member->health;
 
 	health->since = ktime_get_real_seconds();
 	health->record.type = NFSRDMA_RECORD_XPRT;
 	health->record.show = show_transport;
-	return nfsrdma_status_add(transport->xprt.xprt_net, &health->record);
+	return nfsrdma_status_add(member->transport->xprt.xprt_net, &health->record);
 }
 
-/* Also if xprtrdma_health_init() failed, or never ran. */
-void xprtrdma_health_exit(struct xprtrdma_xprt *transport)
+/* Also if xprtrdma_health_init() has failed. */
+void xprtrdma_health_exit(struct xprtrdma_member *member)
 {
-	nfsrdma_status_remove(transport->xprt.xprt_net, &transport->health.record);
+	nfsrdma_status_remove(member->transport->xprt.xprt_net, &member->health.record);
 }
 
-/* With transport->lock, as a connection is adopted. */
-void xprtrdma_health_note_link(struct xprtrdma_xprt *transport)
+/* Notes that the member has gained a main connection, or has lost its last one. */
+void xprtrdma_health_update(struct xprtrdma_member *member)
 {
-	struct health *health = &transport->health;
+	struct xprtrdma_xprt *transport = member->transport;
+	struct health *health = &member->health;
+	bool up = member->policy.main, interrupted;
 
-	if (health->state == HEALTH_UP)
+	lockdep_assert_held(&member->pm->lock);
+	if (up == (health->state == HEALTH_UP))
 		return;
+	/*
+	 * sunrpc closes a transport that has been idle for five minutes, which is no interruption.
+	 */
+	interrupted = !up && (member->last_ending.reason != NFSRDMA_CLOSED ||
+			      xprtrdma_slots_waiters(transport).count);
 	spin_lock(&transport->xprt.queue_lock);
-	health->state = HEALTH_UP;
+	health->state = up ? HEALTH_UP : HEALTH_UNCONNECTED;
 	health->since = ktime_get_real_seconds();
-	health->cause = (struct nfsrdma_cause){};
-	health->reconnects += health->interrupted;
-	health->interrupted = false;
-	spin_unlock(&transport->xprt.queue_lock);
-}
-
-/* With transport->lock, when a connection has ended. */
-void xprtrdma_health_note_ending(struct xprtrdma_xprt *transport, struct nfsrdma_cause cause)
-{
-	struct health *health = &transport->health;
-	bool interrupted;
-
-	if (health->state != HEALTH_UP || transport_has_conn(transport))
-		return;
-	/* sunrpc closes a transport that has been idle for five minutes. */
-	interrupted = cause.reason != NFSRDMA_CLOSED || xprtrdma_slots_waiters(transport).count;
-	spin_lock(&transport->xprt.queue_lock);
-	health->state = HEALTH_UNCONNECTED;
-	health->since = ktime_get_real_seconds();
-	health->cause = interrupted ? cause : (struct nfsrdma_cause){};
+	health->cause = interrupted ? member->last_ending : (struct nfsrdma_cause){};
+	health->reconnects += up && health->interrupted;
 	health->interrupted = interrupted;
 	spin_unlock(&transport->xprt.queue_lock);
 }
 
-/* With transport->lock, when an attempt on @path has failed and the transport has no connection. */
-void xprtrdma_health_note_failure(struct xprtrdma_path *path, struct nfsrdma_cause cause)
+/* For a member without a main connection, when an attempt has failed. */
+void xprtrdma_health_note_failure(struct xprtrdma_member *member, struct nfsrdma_cause cause,
+				  bool of_mounted_path)
 {
-	struct xprtrdma_xprt *transport = path->transport;
-	struct waiters waiters = xprtrdma_slots_waiters(transport);
-	struct health *health = &transport->health;
+	struct xprtrdma_xprt *transport = member->transport;
+	struct xprtrdma_waiters waiters = xprtrdma_slots_waiters(transport);
+	struct health *health = &member->health;
 
+	lockdep_assert_held(&member->pm->lock);
 	spin_lock(&transport->xprt.queue_lock);
 	/* The mounted path's cause stands for all, so that the record does not keep changing. */
-	if (health->state != HEALTH_DOWN || path == transport->mounted)
+	if (health->state != HEALTH_DOWN || of_mounted_path)
 		health->cause = cause;
 	if (health->state != HEALTH_DOWN)
 		health->since = waiting_since(health, &waiters);
-	health->interrupted = transport->xprt.stat.connect_count;
+	health->interrupted = member->policy.has_connected;
 	health->state = HEALTH_DOWN;
 	spin_unlock(&transport->xprt.queue_lock);
 }

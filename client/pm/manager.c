@@ -1,261 +1,307 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The one work that changes a transport's paths and connections. Whatever happens to one only asks
- * for it to run. It waits for no connection, so a path that is slow to connect delays no other.
+ * The review is the one work that changes a mount's paths and connections. Whatever happens to one
+ * of those only asks for it to run. It gathers the facts, lets the policy decide, and hands the
+ * result to the scheduler and to sunrpc. It waits for no connection, so a slow path delays no
+ * other.
  */
-#include "xprtrdma.h"
+#include <linux/swap.h>
 
-/* Between roster Calls under load, which bring news of the server's rails. */
-#define LOADED_REFRESH	(5 * HZ)
+#include "conns.h"
+#include "trace.h"
 
-/* Whether the trouble lies on the path, and not with one connection, one RPC or the server. */
-static bool blames_path(enum nfsrdma_reason reason)
+/* This is more than a new connection takes, with the driver's queues. */
+#define CONNECTION_MEMORY	SZ_2M
+/* A rule may name an interface, whose address can change. So the rules are applied this often. */
+#define RULES_PERIOD		(5 * HZ)
+
+void xprtrdma_pm_trace_move(struct pm_path *path, enum pm_state from, enum pm_event event)
 {
-	switch (reason) {
-	case NFSRDMA_PEER_SILENT:
-	case NFSRDMA_PATH_SILENT:
-	case NFSRDMA_PORT_DOWN:
-	case NFSRDMA_PEER_LEFT_PATH:
-	case NFSRDMA_LARGE_TRANSFERS:
-	case NFSRDMA_DEVICE_REMOVED:
-	case NFSRDMA_DEVICE_ERROR:
-	case NFSRDMA_ADDRESS_REMOVED:
-	case NFSRDMA_FLUSHED:
-		return true;
-	default:
-		return false;
-	}
+	lockdep_assert_held(&to_path(path)->pm->lock);
+	trace_nfsrdma_path_state(to_path(path)->record.id, from, path->state, event);
 }
 
-/* At once, so that the path is not taken for one that has merely no connection yet. */
-static void note_ending(struct xprtrdma_conn *conn)
+/* With the send lock of a transport that is connected. */
+void xprtrdma_pm_note_transport(struct xprtrdma_xprt *transport)
 {
-	struct nfsrdma_cause cause = nfsrdma_conn_cause(&conn->core);
+	if (transport->member->pm)
+		review_now(transport->member->pm);
+}
+
+static void tell_owner(struct managed_conn *managed)
+{
+	lockdep_assert_held(&managed->lock);
+	if (managed->owner)
+		review_now(managed->owner);
+}
+
+void xprtrdma_pm_note_conn(struct xprtrdma_conn *conn)
+{
+	struct managed_conn *managed = managed_of(&conn->core);
+
+	spin_lock(&managed->lock);
+	tell_owner(managed);
+	spin_unlock(&managed->lock);
+}
+
+void xprtrdma_pm_note_established(struct xprtrdma_conn *conn)
+{
+	struct managed_conn *managed = managed_of(&conn->core);
+
+	spin_lock(&managed->lock);
+	managed->established = true;
+	tell_owner(managed);
+	spin_unlock(&managed->lock);
+}
+
+/* The manager disowns a connection under its lock, and only then may it be destroyed. */
+void xprtrdma_pm_note_released(struct xprtrdma_conn *conn)
+{
+	struct managed_conn *managed = managed_of(&conn->core);
+
+	spin_lock(&managed->lock);
+	complete_all(&conn->released);
+	tell_owner(managed);
+	spin_unlock(&managed->lock);
+}
+
+static u64 path_timeout(void)
+{
+	return READ_ONCE(xprtrdma_settings.path_timeout_ms) * (u64)NSEC_PER_MSEC;
+}
+
+/* For an adopted connection. It reads without locks, as the review looks again. */
+void xprtrdma_pm_tick(struct xprtrdma_conn *conn)
+{
 	struct xprtrdma_xprt *transport = conn->transport;
+	const struct trunk *trunk = &transport->member->trunk;
+	const struct xprtrdma_rate *rate = &conn->sched.rate;
+	bool roster_due = transport_trunk(transport) &&
+			  READ_ONCE(trunk->sends) != READ_ONCE(transport->xprt.stat.sends) &&
+			  time_after_eq(jiffies, READ_ONCE(trunk->roster_due));
+	bool data_waits = READ_ONCE(transport->server.multipath) && READ_ONCE(rate->queued_kib) &&
+			  ktime_get_ns() >= READ_ONCE(rate->progress) + path_timeout() / 2;
 
-	if (conn->ending_noted)
-		return;
-	conn->ending_noted = true;
-	conn->path->tried = true;
-	xprtrdma_backoff_note_ending(conn, cause.reason);
-	xprtrdma_health_note_ending(transport, cause);
-	if (conn->use == USE_MAIN)
-		transport->last_path = conn->path->record.id;
-	if (cause.reason == NFSRDMA_CLOSED)
-		return;
-	xprtrdma_path_note_failure(conn->path, cause, blames_path(cause.reason));
-	/* The server may not know yet, and have a callback waiting there. */
-	transport_demand_roster(transport);
+	if (roster_due || data_waits || READ_ONCE(conn->rpc.wants_roster) ||
+	    nfsrdma_conn_port_down(&conn->core) || nfsrdma_conn_silence(&conn->core) ||
+	    READ_ONCE(managed_of(&conn->core)->policy.suspected))
+		xprtrdma_pm_note_conn(conn);
 }
 
-/* With transport->lock. Lets go of the failed connections whose teardown has ended. */
-void xprtrdma_pm_reap(struct xprtrdma_xprt *transport)
+static bool has_connections(const struct xprtrdma_path *path)
 {
-	struct xprtrdma_conn *conn, *next;
+	struct managed_conn *managed;
 
-	list_for_each_entry_safe(conn, next, &transport->conns, node) {
-		if (!nfsrdma_conn_failed(&conn->core))
-			continue;
-		note_ending(conn);
-		if (completion_done(&conn->released))
-			xprtrdma_conn_remove(conn);
-	}
-}
-
-static bool has_any_conn(const struct xprtrdma_path *path)
-{
-	struct xprtrdma_conn *conn;
-
-	list_for_each_entry(conn, &path->transport->conns, node)
-		if (conn->path == path)
+	list_for_each_entry(managed, &path->pm->conns, node)
+		if (managed->policy.path == &path->policy)
 			return true;
 	return false;
 }
 
-static void update_paths(struct xprtrdma_xprt *transport)
+static void forget_path(struct xprtrdma_path *path)
 {
-	bool new_device = test_and_clear_bit(EVENT_DEVICE, &transport->events);
-	struct xprtrdma_path *path, *next;
+	struct xprtrdma_member *member;
 
-	if (test_and_clear_bit(EVENT_ADDRESSES, &transport->events) || new_device)
-		xprtrdma_discover_paths(transport);
-	if (test_and_clear_bit(EVENT_RULES, &transport->events))
-		xprtrdma_rules_apply(transport);
-	if (test_and_clear_bit(EVENT_FLOATED, &transport->events))
-		transport->mounted->untried = true;
+	for_each_sibling(member, path->pm)
+		if (member->policy.home == &path->policy)
+			member->policy.home = NULL;
+	xprtrdma_path_destroy(path);
+}
 
-	list_for_each_entry_safe(path, next, &transport->paths, node) {
+static void update_paths(struct xprtrdma_pm *pm)
+{
+	bool new_device = test_and_clear_bit(EVENT_DEVICE, &pm->events), any_further = false;
+	struct xprtrdma_path *path, *next, *mounted = mounted_path(pm);
+	struct xprtrdma_member *member;
+
+	for_each_sibling(member, pm) {
+		if (xprtrdma_roster_take_result(member->transport, &pm->offer)) {
+			pm->has_offer = true;
+			set_bit(EVENT_ADDRESSES, &pm->events);
+		}
+	}
+	if (test_and_clear_bit(EVENT_ADDRESSES, &pm->events) || new_device)
+		xprtrdma_discover_paths(pm);
+	if (test_and_clear_bit(EVENT_RULES, &pm->events) || time_after_eq(jiffies, pm->rules_due)) {
+		xprtrdma_rules_apply(pm);
+		pm->rules_due = jiffies + RULES_PERIOD;
+	}
+
+	list_for_each_entry_safe(path, next, &pm->view.paths, policy.node) {
+		path->policy.vouched = path->origins & (ORIGIN_MOUNTED | ORIGIN_ADDED);
+		path->policy.enabled = path->origins && !path->avoided && !path->withdrawn;
+		any_further |= path != mounted && path->policy.enabled;
 		if (new_device)
-			xprtrdma_backoff_restart(path);
-		if (path->origins)
-			continue;
-		xprtrdma_attempt_cancel(path);
-		if (!has_any_conn(path))
-			xprtrdma_path_destroy(path);
+			xprtrdma_backoff_reset(&path->policy.backoff);
+		if (!path->origins && !has_connections(path))
+			forget_path(path);
 	}
+	/* The server can drain the mounted rail only of those clients that have another. */
+	mounted->policy.enabled |= !any_further && !mounted->avoided;
 }
 
-static bool may_stripe(struct xprtrdma_xprt *transport)
+static void describe_member(struct xprtrdma_member *member, bool has_siblings)
 {
-	/* They share their GSS sequence numbers, and none can keep another's inside the window. */
-	if (transport->gss_data && (transport->sibling || atomic_read(&transport->siblings)))
-		return false;
+	struct xprtrdma_xprt *transport = member->transport;
+	struct pm_member *policy = &member->policy;
+	struct xprtrdma_pm *pm = member->pm;
+	/*
+	 * Siblings share their GSS sequence numbers, and none can keep another's inside the window.
+	 */
+	bool shares_gss_window = has_siblings && READ_ONCE(transport->sched.has_gss_data);
+	bool may_have_more;
+
+	policy->open = member->state != MEMBER_CLOSING;
+	policy->waiting = member->state == MEMBER_WAITING;
+	policy->trunked = transport_trunk(transport);
+	/* Under SP4_MACH_CRED, which Linux asks for then, nfsd binds no connection unasked. */
+	policy->bound = READ_ONCE(transport->sched.has_gss_session) && !policy->trunked;
 	/* Another server pays for each connection, so it gets more only if the operator says so. */
-	return transport->trunked || (transport->has_added_paths && !transport->binds_explicitly);
+	may_have_more = policy->trunked || (pm->has_added_paths && !policy->bound);
+	policy->may_stripe = may_have_more && !shares_gss_window;
+	policy->may_spread = may_have_more && shares_gss_window;
+	/*
+	 * While swap depends on a transport, each of its connections may be made of the reserves.
+	 */
+	policy->short_of_memory = atomic_read(&transport->xprt.swapper) &&
+				  si_mem_available() < PFN_UP(CONNECTION_MEMORY);
+
+	WRITE_ONCE(transport->server.multipath, pm_is_multipath(&pm->view));
+	WRITE_ONCE(transport->server.has_added_paths, pm->has_added_paths);
 }
 
-static bool is_striping(struct xprtrdma_xprt *transport)
+/* Returns the jiffies for which the mount still counts as loaded. */
+static unsigned long describe_mount(struct xprtrdma_pm *pm)
 {
-	unsigned long calm = jiffies - transport->load_seen;
+	struct xprtrdma_member *member;
+	unsigned long load_left = 0;
 
-	if (transport->load_signs < LOAD_SIGNS || calm >= LOAD_MEMORY || !may_stripe(transport))
-		return false;
-	upkeep_within(transport, min_t(unsigned long, LOAD_MEMORY - calm, LOADED_REFRESH));
-	return true;
+	for_each_sibling(member, pm) {
+		describe_member(member, !list_is_singular(&pm->view.members));
+		load_left = max(load_left, xprtrdma_sched_load_left(member->transport));
+		pm->view.stale_after = member->transport->tunables.peer_timeout *
+				       (u64)NSEC_PER_SEC / 4;
+	}
+	pm->view.loaded = load_left;
+	return load_left;
 }
 
-/* A connection that has no credit for its roster Call is tried again at the next upkeep. */
-static void refresh_roster(struct xprtrdma_xprt *transport, bool striping)
+static bool needs_seed(const struct managed_conn *managed)
 {
-	struct xprtrdma_conn *conn;
+	return managed->policy.role == XPRTRDMA_DATA &&
+	       managed->seeded != managed->policy.path->probed;
+}
 
-	if (transport_wants_roster(transport, striping ? LOADED_REFRESH : IDLE_REFRESH))
-		WRITE_ONCE((transport->control ?: transport->main)->wants_roster, true);
-	for_each_live_conn(conn, transport) {
-		if (!transport->trunked || !READ_ONCE(conn->wants_roster) ||
-		    !nfsrdma_conn_enter(&conn->core))
+static bool roles_have_changed(struct xprtrdma_member *member)
+{
+	struct pm_conn *conn;
+
+	pm_for_each_conn(conn, &member->policy)
+		if (conn->role != to_managed(conn)->conn.sched.role || needs_seed(to_managed(conn)))
+			return true;
+	return false;
+}
+
+static void hand_over_roles(struct xprtrdma_member *member)
+{
+	struct xprtrdma_xprt *transport = member->transport;
+	struct pm_conn *conn;
+
+	mutex_lock(&transport->send_mutex);
+	spin_lock(&transport->xprt.queue_lock);
+	pm_for_each_conn(conn, &member->policy) {
+		struct managed_conn *managed = to_managed(conn);
+
+		if (!pm_is_established(conn))
 			continue;
-		xprtrdma_trunk_send_roster(conn);
-		nfsrdma_conn_leave(&conn->core);
+		xprtrdma_sched_set_role(&managed->conn, conn->role);
+		if (conn->role != XPRTRDMA_SPARE)
+			WRITE_ONCE(managed->has_served, true);
+		if (needs_seed(managed)) {
+			xprtrdma_sched_seed(&managed->conn, conn->path->measure);
+			managed->seeded = conn->path->probed;
+		}
 	}
+	spin_unlock(&transport->xprt.queue_lock);
+	xprtrdma_slots_resize(transport);
+	mutex_unlock(&transport->send_mutex);
 }
 
-/* The errors on which mount.nfs tries again, as it does over TCP. */
-static int error_for(enum nfsrdma_reason reason)
+static void carry_out(struct xprtrdma_member *member, u32 members)
 {
-	switch (reason) {
-	case NFSRDMA_NO_ROUTE:
-	case NFSRDMA_NO_DEVICE:
-	case NFSRDMA_NO_HOST:
-	case NFSRDMA_NO_ANSWER:
-	case NFSRDMA_DEVICE_REMOVED:
-	case NFSRDMA_ADDRESS_CHANGED:
-		return -EHOSTUNREACH;
-	default:
-		return -ECONNREFUSED;
-	}
+	struct xprtrdma_xprt *transport = member->transport;
+
+	if (roles_have_changed(member))
+		hand_over_roles(member);
+	spin_lock(&transport->xprt.queue_lock);
+	xprtrdma_sched_set_siblings(transport, members, member->policy.spare_main);
+	spin_unlock(&transport->xprt.queue_lock);
+	xprtrdma_trunk_review(member);
+	xprtrdma_health_update(member);
+	xprtrdma_connect_review(member);
+	xprtrdma_sched_run(transport);
 }
 
-/*
- * Gives sunrpc's send lock back, after which the transport may be destroyed. Without an @error, the
- * transport is connected.
- */
-static void end_connecting(struct xprtrdma_xprt *transport, int error)
+static void review(struct xprtrdma_pm *pm)
 {
-	struct rpc_xprt *xprt = &transport->xprt;
-
-	transport->state = error ? TRANSPORT_DOWN : TRANSPORT_UP;
-	if (!error) {
-		xprt->connect_cookie++;
-		xprt->stat.connect_count++;
-		xprt->stat.connect_time += jiffies - xprt->stat.connect_start;
-		xprt_set_connected(xprt);
-	}
-	/* Before the unlock, so that the error reaches no task but the one that asked. */
-	xprt_wake_pending_tasks(xprt, error ?: -EAGAIN);
-	xprt_clear_connecting(xprt);
-	xprt_unlock_connect(xprt, transport);
-}
-
-static bool all_are_tried(struct xprtrdma_xprt *transport)
-{
+	struct managed_conn *managed, *next;
+	struct xprtrdma_member *member;
 	struct xprtrdma_path *path;
+	unsigned long load_left;
+	u32 members = 0;
 
-	list_for_each_entry(path, &transport->paths, node)
-		if (xprtrdma_demand_may_try(path) && !path->tried)
-			return false;
-	return true;
+	pm->view.path_timeout = path_timeout();
+	list_for_each_entry(managed, &pm->conns, node)
+		xprtrdma_managed_sample(managed);
+	xprtrdma_pm_reap(pm);
+	list_for_each_entry_safe(managed, next, &pm->conns, node)
+		xprtrdma_attempt_settle(managed);
+	/* Again, for the attempts and the connections that those have ended. */
+	xprtrdma_pm_reap(pm);
+	update_paths(pm);
+	load_left = describe_mount(pm);
+
+	xprtrdma_policy_review(&pm->view);
+
+	for_each_sibling(member, pm)
+		members++;
+	for_each_sibling(member, pm)
+		carry_out(member, members);
+	for_each_path(path, pm)
+		xprtrdma_path_publish(path);
+	if (load_left)
+		review_within(pm, load_left);
+	if (pm->has_added_paths)
+		review_within(pm, RULES_PERIOD);
 }
 
-/*
- * Only the routing table can tell that a container has lost its network for good. An attempt that
- * fails for want of a route may only have met a slow subnet manager.
- */
-static bool network_is_gone(struct xprtrdma_xprt *transport)
+static bool serves_swap(struct xprtrdma_pm *pm)
 {
-	struct xprtrdma_path *path;
+	struct xprtrdma_member *member;
 
-	list_for_each_entry(path, &transport->paths, node)
-		if (xprtrdma_demand_may_try(path) && !xprtrdma_route_is_missing(transport->xprt.xprt_net, &path->peer))
-			return false;
-	return true;
+	for_each_sibling(member, pm)
+		if (atomic_read(&member->transport->xprt.swapper))
+			return true;
+	return false;
 }
 
-static void keep_connecting(struct xprtrdma_xprt *transport)
+void xprtrdma_pm_review(struct work_struct *work)
 {
-	xprtrdma_uses_assign(transport, false, UNREST_NONE);
-	if (transport->main) {
-		end_connecting(transport, 0);
-	} else if (transport->needs_route && network_is_gone(transport)) {
-		if (transport->health.cause.reason != NFSRDMA_NO_ROUTE)
-			pr_warn("there is no route to %pISc, so the RPCs of a mount with fatal_neterrors fail\n",
-				&transport->mounted->peer);
-		xprtrdma_health_note_failure(transport->mounted, nfsrdma_errno_cause(NFSRDMA_NO_ROUTE, 0));
-		end_connecting(transport, -ENETUNREACH);
-	} else if (all_are_tried(transport)) {
-		end_connecting(transport, transport->soft_connect ?
-					  error_for(transport->mounted->cause.reason) : -EAGAIN);
-	} else {
-		xprtrdma_demand_one(transport, true);
-	}
-}
+	struct xprtrdma_pm *pm = container_of(work, struct xprtrdma_pm, work.work);
+	struct nfsrdma_reclaim_scope scope;
+	u64 now;
 
-static void keep_up(struct xprtrdma_xprt *transport)
-{
-	enum unrest unrest = xprtrdma_failover_check(transport);
-	bool striping = is_striping(transport);
-
-	xprtrdma_pm_reap(transport);
-	xprtrdma_uses_assign(transport, striping, unrest);
-	if (!transport->main) {
-		transport->state = TRANSPORT_CLOSING;
-		xprt_force_disconnect(&transport->xprt);
-		return;
-	}
-	if (unrest == UNREST_NO_WITNESS || !path_is_usable(transport->main->path))
-		xprtrdma_demand_one(transport, unrest);
-	else
-		xprtrdma_demand_more(transport, striping);
-	refresh_roster(transport, striping);
-	xprtrdma_trunk_upkeep(transport);
-	queue_run(transport);
-}
-
-static void upkeep_work(struct work_struct *work)
-{
-	struct xprtrdma_xprt *transport = container_of(work, struct xprtrdma_xprt, upkeep.work);
-	struct nfsrdma_reclaim_scope scope = transport_reclaim_enter(transport);
-	struct xprtrdma_path *path;
-
-	mutex_lock(&transport->lock);
-	transport->upkeep_delay = MAX_JIFFY_OFFSET;
-	xprtrdma_pm_reap(transport);
-	list_for_each_entry(path, &transport->paths, node)
-		xprtrdma_attempt_settle(path);
-	update_paths(transport);
-
-	if (transport->state == TRANSPORT_CONNECTING)
-		keep_connecting(transport);
-	if (transport->state == TRANSPORT_UP)
-		keep_up(transport);
+	mutex_lock(&pm->lock);
+	scope = nfsrdma_reclaim_enter(serves_swap(pm));
+	pm->view.next_review = U64_MAX;
+	/* The last member has left, and is about to free the manager. */
+	if (!list_empty(&pm->view.members))
+		review(pm);
+	now = min(ktime_get_ns(), pm->view.next_review);
 	/* If an event has queued the work meanwhile, this does not postpone it. */
-	if (transport->upkeep_delay != MAX_JIFFY_OFFSET)
-		queue_delayed_work(xprtrdma_workqueue, &transport->upkeep, transport->upkeep_delay);
-	mutex_unlock(&transport->lock);
+	if (pm->view.next_review != U64_MAX)
+		queue_delayed_work(xprtrdma_workqueue, &pm->work,
+				   nsecs_to_jiffies(pm->view.next_review - now) + 1);
 	nfsrdma_reclaim_leave(scope);
-}
-
-void xprtrdma_pm_init(struct xprtrdma_xprt *transport)
-{
-	INIT_DELAYED_WORK(&transport->upkeep, upkeep_work);
+	mutex_unlock(&pm->lock);
 }

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A transport's paths, and their records in /proc/net/nfsrdma. */
-#include <linux/sunrpc/addr.h>
+/* A mount's paths, and their records in /proc/net/nfsrdma. */
+#include "conns.h"
 
-#include "xprtrdma.h"
-
-const enum nfsrdma_counter xprtrdma_path_counters[PATH_COUNTERS] = {
+static const enum nfsrdma_counter counters[PATH_COUNTERS] = {
 	NFSRDMA_CALLS, NFSRDMA_SENT_BYTES, NFSRDMA_RECEIVED_BYTES,
 };
 
 /* With a link-local address's interface, in a form that getaddrinfo() takes. */
-void xprtrdma_path_show_address(struct seq_file *file, enum nfsrdma_key key,
-				const struct sockaddr_storage *address)
+void xprtrdma_show_address(struct seq_file *file, enum nfsrdma_key key,
+			   const struct sockaddr_storage *address)
 {
 	u32 scope = address->ss_family == AF_INET6 ?
 		    ((const struct sockaddr_in6 *)address)->sin6_scope_id : 0;
@@ -18,15 +16,6 @@ void xprtrdma_path_show_address(struct seq_file *file, enum nfsrdma_key key,
 	nfsrdma_show(file, key, address->ss_family ? "%pISc" : "-", address);
 	if (scope)
 		seq_printf(file, "%%%u", scope);
-}
-
-static const char *state_word(const struct xprtrdma_path *path, u32 conns)
-{
-	if (!path->origins || path->avoided)
-		return conns ? "draining" : "off";
-	if (conns)
-		return "up";
-	return path->down ? "down" : "idle";
 }
 
 static void show_origins(struct seq_file *file, unsigned int origins)
@@ -43,126 +32,216 @@ static void show_origins(struct seq_file *file, unsigned int origins)
 	}
 }
 
-static void show_traffic(struct seq_file *file, const struct xprtrdma_path *path)
+static u64 count_of(const struct managed_conn *managed, int counter)
 {
-	const struct xprtrdma_conn *conn;
+	return atomic64_read(&managed->conn.core.counters[counters[counter]]);
+}
 
+static void show_traffic(struct seq_file *file, const struct path_status *status)
+{
+	const struct managed_conn *managed;
+	u32 live = 0;
+
+	list_for_each_entry(managed, &status->conns, status_node)
+		live += !nfsrdma_conn_failed(&managed->conn.core);
+	nfsrdma_show(file, NFSRDMA_KEY_CONNECTIONS, "%u", live);
 	for (int i = 0; i < PATH_COUNTERS; i++) {
-		u64 sum = path->counts[i];
+		u64 sum = status->counts[i];
 
-		list_for_each_entry(conn, &path->transport->conns, node)
-			if (conn->path == path)
-				sum += atomic64_read(&conn->core.counters[xprtrdma_path_counters[i]]);
-		nfsrdma_show(file, NFSRDMA_KEY_SENDS + xprtrdma_path_counters[i], "%llu", sum);
+		list_for_each_entry(managed, &status->conns, status_node)
+			sum += count_of(managed, i);
+		nfsrdma_show(file, NFSRDMA_KEY_SENDS + counters[i], "%llu", sum);
 	}
 }
 
 static void show_path(struct seq_file *file, struct nfsrdma_record *record)
 {
 	struct xprtrdma_path *path = container_of(record, struct xprtrdma_path, record);
-	struct xprtrdma_xprt *transport = path->transport;
-	u32 conns;
+	const struct path_status *status = &path->status;
+	struct xprtrdma_pm *pm = path->pm;
 
-	spin_lock(&transport->xprt.queue_lock);
-	conns = xprtrdma_path_links(path);
-	nfsrdma_show(file, NFSRDMA_KEY_XPRT, "%u", transport->xprt.id);
-	nfsrdma_show(file, NFSRDMA_KEY_NAME, "%s", *transport->name ? transport->name : "-");
-	xprtrdma_path_show_address(file, NFSRDMA_KEY_SERVER, &transport->mounted->peer);
-	xprtrdma_path_show_address(file, NFSRDMA_KEY_PEER, &path->peer);
-	xprtrdma_path_show_address(file, NFSRDMA_KEY_LOCAL, &path->local);
-	nfsrdma_show_device(file, path->device);
-	show_origins(file, READ_ONCE(path->origins));
-	nfsrdma_show(file, NFSRDMA_KEY_STATE, "%s", state_word(path, conns));
-	nfsrdma_show(file, NFSRDMA_KEY_CONNECTIONS, "%u", conns);
-	show_traffic(file, path);
-	nfsrdma_show(file, NFSRDMA_KEY_FAILURES, "%u", path->failures);
-	if (path->cause.reason) {
-		nfsrdma_show(file, NFSRDMA_KEY_TIME, "%lld", path->failed_at);
-		nfsrdma_show_cause(file, path->cause);
+	spin_lock(&pm->status_lock);
+	nfsrdma_show(file, NFSRDMA_KEY_XPRT, "%u", status->xprt_id);
+	nfsrdma_show(file, NFSRDMA_KEY_NAME, "%s", *pm->name ? pm->name : "-");
+	xprtrdma_show_address(file, NFSRDMA_KEY_SERVER, &pm->server);
+	xprtrdma_show_address(file, NFSRDMA_KEY_PEER, &path->peer);
+	xprtrdma_show_address(file, NFSRDMA_KEY_LOCAL, &status->local);
+	nfsrdma_show_device(file, status->device);
+	show_origins(file, status->origins);
+	nfsrdma_show(file, NFSRDMA_KEY_STATE, "%s", status->word);
+	show_traffic(file, status);
+	nfsrdma_show(file, NFSRDMA_KEY_FAILURES, "%u", status->failures);
+	if (status->cause.reason) {
+		nfsrdma_show(file, NFSRDMA_KEY_TIME, "%lld", status->failed_at);
+		nfsrdma_show_cause(file, status->cause);
 	}
-	spin_unlock(&transport->xprt.queue_lock);
+	spin_unlock(&pm->status_lock);
 }
 
 /*
- * With transport->lock. Without a @source, routing chooses one. Returns NULL without memory, or
- * if the transport has all the paths that it can.
+ * Without a @source, routing chooses one. The caller gives the path an origin. Returns NULL without
+ * memory, or if the mount has all the paths that it can.
  */
-struct xprtrdma_path *xprtrdma_path_create(struct xprtrdma_xprt *transport, const struct sockaddr_storage *peer,
-					   const struct sockaddr_storage *source)
+struct xprtrdma_path *xprtrdma_path_create(struct xprtrdma_pm *pm,
+					   const struct sockaddr_storage *peer,
+					   const struct sockaddr_storage *source, int ifindex)
 {
 	struct xprtrdma_path *path;
+	u32 count = 0;
 
-	if (transport->path_count == NFSRDMA_MAX_PATHS)
-		return NULL;
-	path = kzalloc(sizeof(*path), CLIENT_GFP);
+	lockdep_assert_held(&pm->lock);
+	for_each_path(path, pm)
+		count++;
+	path = count < NFSRDMA_MAX_PATHS ? kzalloc(sizeof(*path), XPRTRDMA_GFP) : NULL;
 	if (!path)
 		return NULL;
-	path->transport = transport;
+	path->pm = pm;
 	path->peer = *peer;
+	rpc_set_port((struct sockaddr *)&path->peer, rpc_get_port((struct sockaddr *)&pm->server));
 	if (source)
 		path->source = *source;
-	path->local = path->source;
-	path->history.last_attempt = jiffies - MAX_JIFFY_OFFSET / 2;
-	path->last_try = path->history.last_attempt;
-	path->rest_began = path->history.last_attempt;
+	path->ifindex = ifindex;
+	path->born = jiffies;
+	path->possible = jiffies;
+	INIT_LIST_HEAD(&path->policy.conns);
+	path->policy.state = PM_IDLE;
+	path->policy.verdict = PM_UNTESTED;
+	path->policy.mounted = !count;
+	path->status.local = path->source;
+	path->status.word = "idle";
+	INIT_LIST_HEAD(&path->status.conns);
 	path->record.type = NFSRDMA_RECORD_PATH;
 	path->record.show = show_path;
-	if (!transport->mounted)
-		transport->mounted = path;
 
-	if (nfsrdma_status_add(transport->xprt.xprt_net, &path->record)) {
+	if (nfsrdma_status_add(pm->net, &path->record)) {
 		kfree(path);
 		return NULL;
 	}
-	list_add_tail(&path->node, &transport->paths);
-	transport->path_count++;
+	list_add_tail(&path->policy.node, &pm->view.paths);
 	return path;
 }
 
-/* With transport->lock, once it has neither a connection nor an attempt. */
+/* Once it has neither a connection nor an attempt. */
 void xprtrdma_path_destroy(struct xprtrdma_path *path)
 {
-	nfsrdma_status_remove(path->transport->xprt.xprt_net, &path->record);
-	list_del(&path->node);
-	path->transport->path_count--;
+	lockdep_assert_held(&path->pm->lock);
+	nfsrdma_status_remove(path->pm->net, &path->record);
+	list_del(&path->policy.node);
 	kfree(path);
 }
 
-/* With either of the transport's locks: its connections that have not failed. */
-u32 xprtrdma_path_links(const struct xprtrdma_path *path)
-{
-	struct xprtrdma_conn *conn;
-	u32 count = 0;
-
-	for_each_live_conn(conn, path->transport)
-		count += conn->path == path;
-	return count;
-}
-
-/* With transport->lock: records where an attempt ran. */
-void xprtrdma_path_note_device(struct xprtrdma_path *path, const struct nfsrdma_conn *core)
+/*
+ * Records the port on which an attempt has run. Attempts overlap only on RoCE. iWARP's TCP repeats
+ * its own requests, and on InfiniBand each attempt asks the subnet manager.
+ */
+void xprtrdma_path_note_port(struct xprtrdma_path *path, const struct nfsrdma_conn *core)
 {
 	if (!core->local.ss_family)
 		return;
 	/* A rule may name that source. */
-	if (!rpc_cmp_addr((void *)&path->local, (void *)&core->local))
-		set_bit(EVENT_RULES, &path->transport->events);
-	spin_lock(&path->transport->xprt.queue_lock);
-	path->local = core->local;
+	if (!same_address(&path->status.local, &core->local))
+		set_bit(EVENT_RULES, &path->pm->events);
 	path->ifindex = core->ifindex;
-	strscpy(path->device, core->device, sizeof(path->device));
-	spin_unlock(&path->transport->xprt.queue_lock);
+	path->policy.may_overlap = !core->iwarp && !core->infiniband;
+	path->policy.backoff.infiniband = core->infiniband;
+	spin_lock(&path->pm->status_lock);
+	path->status.local = core->local;
+	strscpy(path->status.device, core->device, sizeof(path->status.device));
+	spin_unlock(&path->pm->status_lock);
 }
 
-/* With transport->lock. One outage is one failure, and keeps the time at which it began. */
-void xprtrdma_path_note_failure(struct xprtrdma_path *path, struct nfsrdma_cause cause, bool down)
+/* One outage is one failure, and keeps the time at which it began. */
+static void publish_failure(struct xprtrdma_path *path, struct nfsrdma_cause cause)
 {
-	spin_lock(&path->transport->xprt.queue_lock);
-	if (!path->down) {
-		path->failures++;
-		path->failed_at = ktime_get_real_seconds();
+	struct path_status *status = &path->status;
+
+	lockdep_assert_held(&path->pm->status_lock);
+	if (status->failures != path->policy.failures)
+		status->failed_at = ktime_get_real_seconds();
+	status->failures = path->policy.failures;
+	if (cause.reason == path->policy.reason)
+		status->cause = cause;
+	else if (status->cause.reason != path->policy.reason)
+		status->cause = (struct nfsrdma_cause){ path->policy.reason };
+}
+
+/* After the policy has heard that an attempt or a connection on @path has ended for @cause. */
+void xprtrdma_path_note_cause(struct xprtrdma_path *path, struct nfsrdma_cause cause)
+{
+	if (cause.reason == NFSRDMA_CLOSED)
+		return;
+	if (!path->logged_reasons)
+		path->logged_at = jiffies;
+	path->logged_reasons |= BIT_ULL(cause.reason);
+	spin_lock(&path->pm->status_lock);
+	publish_failure(path, cause);
+	spin_unlock(&path->pm->status_lock);
+}
+
+void xprtrdma_path_add_conn(struct managed_conn *managed)
+{
+	struct xprtrdma_path *path = to_path(managed->policy.path);
+
+	spin_lock(&path->pm->status_lock);
+	list_add_tail(&managed->status_node, &path->status.conns);
+	spin_unlock(&path->pm->status_lock);
+}
+
+void xprtrdma_path_remove_conn(struct managed_conn *managed)
+{
+	struct xprtrdma_path *path = to_path(managed->policy.path);
+
+	spin_lock(&path->pm->status_lock);
+	for (int i = 0; i < PATH_COUNTERS; i++)
+		path->status.counts[i] += count_of(managed, i);
+	list_del(&managed->status_node);
+	spin_unlock(&path->pm->status_lock);
+}
+
+/* The manual's words for a path. They say what an operator needs, and not each step of a probe. */
+static const char *word_for(struct xprtrdma_path *path)
+{
+	const struct pm_path *policy = &path->policy;
+	bool connected = false, carries = false;
+	struct pm_conn *conn;
+
+	pm_for_each_conn_on(conn, policy) {
+		connected |= pm_is_established(conn);
+		carries |= conn == conn->member->main && !conn->given_up;
 	}
-	path->cause = cause;
-	path->down |= down;
-	spin_unlock(&path->transport->xprt.queue_lock);
+	if (!policy->enabled)
+		return connected ? "draining" : "off";
+	if (pm_is_down(policy) && policy->reason == NFSRDMA_OTHER_CLASS)
+		return "off";
+	if (policy->verdict == PM_UNFIT || (pm_is_down(policy) && !carries))
+		return "down";
+	if (policy->standby && !carries)
+		return "standby";
+	return connected ? "up" : "idle";
+}
+
+/* At the end of each review: brings the record up to date, and logs the end of an outage. */
+void xprtrdma_path_publish(struct xprtrdma_path *path)
+{
+	struct xprtrdma_pm *pm = path->pm;
+	struct xprtrdma_member *first;
+	const char *word = word_for(path);
+	bool works = !pm_is_down(&path->policy) && path->policy.state == PM_ACTIVE &&
+		     !path->policy.backoff.pending;
+
+	first = list_first_entry(&pm->view.members, struct xprtrdma_member, policy.node);
+	if (works && path->had_outage && first->transport->xprt.stat.connect_count)
+		pr_info_ratelimited("connected to %pISpc again\n", &path->peer);
+	if (works)
+		path->logged_reasons = 0;
+	/* A lone path that is back at its first attempt has had no outage worth a line. */
+	path->had_outage |= pm_is_down(&path->policy) && pm_is_multipath(&pm->view);
+	path->had_outage &= !works;
+
+	spin_lock(&pm->status_lock);
+	path->status.xprt_id = first->transport->xprt.id;
+	path->status.word = word;
+	path->status.origins = path->origins;
+	publish_failure(path, path->status.cause);
+	spin_unlock(&pm->status_lock);
 }

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The first step of an attempt: binds its source, and resolves the server's address. */
+/* The way to the server: an attempt's first step, and what the routing table says. */
 #include <linux/sunrpc/addr.h>
 #include <linux/sunrpc/xprt.h>
 #include <linux/sunrpc/xprtsock.h>
+#include <net/ip6_route.h>
+#include <net/route.h>
 
 #include <nfsrdma/internals.h>
 
-#include "xprtrdma.h"
+#include "conns.h"
 
 #define RESERVED_PORTS	(RPC_DEF_MAX_RESVPORT - RPC_DEF_MIN_RESVPORT + 1)
 
@@ -29,7 +31,7 @@ static unsigned short next_port(void)
 static int bind_reserved_port(struct nfsrdma_conn *core, struct rdma_cm_id *id)
 {
 	const struct sockaddr_in6 *peer6 = (const void *)&core->peer;
-	struct sockaddr_storage source = to_conn(core)->source;
+	struct sockaddr_storage source = managed_of(core)->source;
 	unsigned short port = next_port();
 	int error = rdma_set_reuseaddr(id, 1);
 
@@ -48,16 +50,39 @@ static int bind_reserved_port(struct nfsrdma_conn *core, struct rdma_cm_id *id)
 	return error;
 }
 
-int xprtrdma_resolve_server(struct nfsrdma_conn *core, struct rdma_cm_id *id, unsigned long timeout_ms)
+int xprtrdma_pm_resolve(struct nfsrdma_conn *core, struct rdma_cm_id *id, unsigned long timeout_ms)
 {
-	struct xprtrdma_conn *conn = to_conn(core);
-	struct sockaddr *source = conn->source.ss_family ? (struct sockaddr *)&conn->source : NULL;
-	int error = conn->reserved_port ? bind_reserved_port(core, id) : 0;
-	const struct rdma_dev_addr *bound = &id->route.addr.dev_addr;
+	struct managed_conn *managed = managed_of(core);
+	struct sockaddr *source = managed->source.ss_family ? (void *)&managed->source : NULL;
+	int error = managed->reserved_port ? bind_reserved_port(core, id) : 0;
 
-	error = error ?: rdma_resolve_addr(id, source, (struct sockaddr *)&core->peer, timeout_ms);
-	/* Only now, as the RDMA core would miss an answer that came before its lookup. */
-	if (!error && conn->reconnecting)
-		xprtrdma_route_solicit_neighbour(bound->net, &core->peer, READ_ONCE(bound->bound_dev_if));
+	return error ?: rdma_resolve_addr(id, source, (struct sockaddr *)&core->peer, timeout_ms);
+}
+
+static int route_error4(struct net *net, const struct sockaddr_in *peer)
+{
+	struct flowi4 flow = { .daddr = peer->sin_addr.s_addr };
+	struct rtable *route = ip_route_output_key(net, &flow);
+
+	if (!IS_ERR(route))
+		ip_rt_put(route);
+	return PTR_ERR_OR_ZERO(route);
+}
+
+static int route_error6(struct net *net, const struct sockaddr_in6 *peer)
+{
+	struct flowi6 flow = { .daddr = peer->sin6_addr, .flowi6_oif = peer->sin6_scope_id };
+	struct dst_entry *route = ip6_route_output(net, NULL, &flow);
+	int error = route->error;
+
+	dst_release(route);
 	return error;
+}
+
+/* Whether the routing table has no entry for @peer, so that TCP would get -ENETUNREACH. */
+bool xprtrdma_route_is_missing(struct net *net, const struct sockaddr_storage *peer)
+{
+	if (peer->ss_family == AF_INET)
+		return route_error4(net, (const void *)peer) == -ENETUNREACH;
+	return IS_BUILTIN(CONFIG_IPV6) && route_error6(net, (const void *)peer) == -ENETUNREACH;
 }

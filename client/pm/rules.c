@@ -2,183 +2,220 @@
 /* The operator's rules: which paths to add for a server, which to avoid, and its traffic class. */
 #include <net/netns/generic.h>
 
-#include "xprtrdma.h"
+#include "path.h"
 
-/* Guards both lists. It nests inside a transport's lock, so nothing under it waits for reclaim. */
+struct listed_rule {
+	struct list_head node;
+	struct nfsrdma_record record;
+	struct xprtrdma_rule rule;
+};
+
+/*
+ * Guards each namespace's list. It nests inside a manager's mutex, so it never waits for reclaim.
+ */
 static DEFINE_MUTEX(rules_lock);
-static LIST_HEAD(transports);
 static unsigned int rules_id;
 
 static struct list_head *rules_of(struct net *net)
 {
+	lockdep_assert_held(&rules_lock);
 	return net_generic(net, rules_id);
-}
-
-/* From then on, @transport hears of new rules and new devices. */
-void xprtrdma_rules_subscribe(struct xprtrdma_xprt *transport)
-{
-	const char *name = transport->xprt.servername;
-
-	spin_lock(&transport->xprt.queue_lock);
-	if (!name[strspn(name, NFSRDMA_NAME_CHARACTERS)])
-		strscpy(transport->name, name, sizeof(transport->name));
-	spin_unlock(&transport->xprt.queue_lock);
-
-	mutex_lock(&rules_lock);
-	list_add(&transport->node, &transports);
-	set_bit(EVENT_RULES, &transport->events);
-	mutex_unlock(&rules_lock);
-}
-
-void xprtrdma_rules_unsubscribe(struct xprtrdma_xprt *transport)
-{
-	mutex_lock(&rules_lock);
-	list_del(&transport->node);
-	mutex_unlock(&rules_lock);
-}
-
-/* To the transports of @net that have mounted @server. NULL for either stands for any. */
-void xprtrdma_rules_broadcast(const struct net *net, const struct sockaddr_storage *server,
-			      enum transport_event event)
-{
-	struct xprtrdma_xprt *transport;
-
-	mutex_lock(&rules_lock);
-	list_for_each_entry(transport, &transports, node) {
-		if ((!net || net_eq(net, transport->xprt.xprt_net)) &&
-		    (!server || same_address(server, &transport->mounted->peer))) {
-			set_bit(event, &transport->events);
-			upkeep_now(transport);
-		}
-	}
-	mutex_unlock(&rules_lock);
 }
 
 static void show_rule(struct seq_file *file, struct nfsrdma_record *record)
 {
-	static const char *const uses[] = {
-		[RULE_ADD] = "add", [RULE_AVOID] = "avoid", [RULE_CLASS] = "class",
-	};
-	struct rule *rule = container_of(record, struct rule, record);
+	static const char *const uses[] = NFSRDMA_RULE_USE_WORDS;
+	const struct xprtrdma_rule *rule = &container_of(record, struct listed_rule, record)->rule;
 
 	nfsrdma_show(file, NFSRDMA_KEY_USE, "%s", uses[rule->use]);
 	nfsrdma_show(file, NFSRDMA_KEY_ORIGIN, "%s", rule->of_mount ? "mount" : "operator");
 	nfsrdma_show(file, NFSRDMA_KEY_NAME, "%s", *rule->name ? rule->name : "-");
-	xprtrdma_path_show_address(file, NFSRDMA_KEY_SERVER, &rule->server);
-	xprtrdma_path_show_address(file, NFSRDMA_KEY_PEER, &rule->peer);
-	xprtrdma_path_show_address(file, NFSRDMA_KEY_LOCAL, &rule->source);
-	if (rule->use == RULE_CLASS)
+	xprtrdma_show_address(file, NFSRDMA_KEY_SERVER, &rule->server);
+	xprtrdma_show_address(file, NFSRDMA_KEY_PEER, &rule->peer);
+	xprtrdma_show_address(file, NFSRDMA_KEY_LOCAL, &rule->source);
+	if (*rule->interface)
+		nfsrdma_show(file, NFSRDMA_KEY_INTERFACE, "%s", rule->interface);
+	if (rule->use == NFSRDMA_RULE_CLASS)
 		nfsrdma_show(file, NFSRDMA_KEY_TRAFFIC_CLASS, "%u", rule->traffic_class);
 }
 
-void xprtrdma_rules_free(struct net *net, struct list_head *rules)
+static void free_rule(struct net *net, struct listed_rule *listed)
 {
-	struct rule *rule, *next;
-
-	list_for_each_entry_safe(rule, next, rules, node) {
-		nfsrdma_status_remove(net, &rule->record);
-		kfree(rule);
-	}
+	nfsrdma_status_remove(net, &listed->record);
+	kfree(listed);
 }
 
-/* Leaves in @rules those for the caller to free: the old ones or, after an error, the new. */
-int xprtrdma_rules_replace(struct net *net, struct list_head *rules)
+/* Returns -E2BIG if the namespace has all the rules that it can. */
+int xprtrdma_rule_add(struct net *net, const struct xprtrdma_rule *rule)
 {
-	struct rule *rule;
-	LIST_HEAD(old);
+	struct listed_rule *listed = kzalloc(sizeof(*listed), GFP_KERNEL), *each;
+	unsigned int count = 0;
 
-	list_for_each_entry(rule, rules, node) {
-		rule->record.type = NFSRDMA_RECORD_RULE;
-		rule->record.show = show_rule;
-		if (nfsrdma_status_add(net, &rule->record))
-			return -ENOMEM;
+	if (!listed)
+		return -ENOMEM;
+	listed->rule = *rule;
+	listed->record.type = NFSRDMA_RECORD_RULE;
+	listed->record.show = show_rule;
+	if (nfsrdma_status_add(net, &listed->record)) {
+		kfree(listed);
+		return -ENOMEM;
 	}
+
 	mutex_lock(&rules_lock);
-	list_splice_init(rules_of(net), &old);
-	list_splice_init(rules, rules_of(net));
+	list_for_each_entry(each, rules_of(net), node)
+		count++;
+	if (count < NFSRDMA_MAX_RULES)
+		list_add_tail(&listed->node, rules_of(net));
 	mutex_unlock(&rules_lock);
-	list_splice(&old, rules);
-	xprtrdma_rules_broadcast(net, NULL, EVENT_RULES);
+	if (count == NFSRDMA_MAX_RULES) {
+		free_rule(net, listed);
+		return -E2BIG;
+	}
+	xprtrdma_pm_broadcast(net, EVENT_RULES);
 	return 0;
 }
 
-static bool is_for(const struct rule *rule, const struct xprtrdma_xprt *transport)
+/* @id is that of the rule's record. */
+int xprtrdma_rule_delete(struct net *net, unsigned long id)
 {
-	return same_address(&rule->server, &transport->mounted->peer) ||
-	       (*rule->name && !strcasecmp(rule->name, transport->name));
-}
-
-static bool names_path(const struct rule *rule, const struct xprtrdma_path *path)
-{
-	return same_address(&rule->peer, &path->peer) &&
-	       (!rule->source.ss_family || same_address(&rule->source, &path->local));
-}
-
-static void add_path(struct xprtrdma_xprt *transport, const struct rule *rule)
-{
-	struct xprtrdma_path *path;
-
-	transport->has_added_paths = true;
-	list_for_each_entry(path, &transport->paths, node) {
-		if (names_path(rule, path)) {
-			path->origins |= ORIGIN_ADDED;
-			return;
-		}
-	}
-	path = xprtrdma_path_create(transport, &rule->peer, &rule->source);
-	if (!path) {
-		pr_warn_ratelimited("cannot add a path to %pISc: out of memory, or the mount has %u\n",
-				    &rule->peer, NFSRDMA_MAX_PATHS);
-		return;
-	}
-	path->origins = ORIGIN_ADDED;
-	/* Whoever adds a path to a mount wants to see whether it works. */
-	path->untried = transport->state == TRANSPORT_UP;
-}
-
-/* With transport->lock. A path that is left with no origin drains, and then goes. */
-void xprtrdma_rules_apply(struct xprtrdma_xprt *transport)
-{
-	struct list_head *rules = rules_of(transport->xprt.xprt_net);
-	struct xprtrdma_path *path;
-	struct rule *rule;
-
-	transport->has_added_paths = false;
-	transport->has_class = false;
-	list_for_each_entry(path, &transport->paths, node)
-		path->origins &= ~ORIGIN_ADDED;
+	struct listed_rule *each, *found = NULL;
 
 	mutex_lock(&rules_lock);
-	list_for_each_entry(rule, rules, node) {
-		if (!is_for(rule, transport))
-			continue;
-		if (rule->use == RULE_ADD) {
-			add_path(transport, rule);
-		} else if (rule->use == RULE_CLASS) {
-			transport->has_class = true;
-			transport->traffic_class = rule->traffic_class;
-		}
-	}
-	list_for_each_entry(path, &transport->paths, node) {
-		bool avoided = false;
+	list_for_each_entry(each, rules_of(net), node)
+		if (each->record.id == id)
+			found = each;
+	if (found)
+		list_del(&found->node);
+	mutex_unlock(&rules_lock);
+	if (!found)
+		return -ENOENT;
+	free_rule(net, found);
+	xprtrdma_pm_broadcast(net, EVENT_RULES);
+	return 0;
+}
 
-		list_for_each_entry(rule, rules, node)
-			avoided |= rule->use == RULE_AVOID && is_for(rule, transport) &&
-				   names_path(rule, path);
-		path->avoided = avoided;
+static bool is_for(const struct xprtrdma_rule *rule, const struct xprtrdma_pm *pm)
+{
+	return same_address(&rule->server, &pm->server) ||
+	       (*rule->name && !strcasecmp(rule->name, pm->name));
+}
+
+/* This host's end of the paths that a rule names. With neither part, it stands for any. */
+struct source {
+	struct sockaddr_storage address;
+	int ifindex;			/* -1 if the rule's interface does not exist */
+};
+
+/* An interface's address is the one in the server's subnet, or else its first. */
+static struct source source_of(const struct xprtrdma_rule *rule, struct net *net)
+{
+	struct in6_addr peer = nfsrdma_ip_of(&rule->peer);
+	struct source source = { rule->source };
+	struct nfsrdma_rail rail;
+
+	if (!*rule->interface)
+		return source;
+	if (nfsrdma_rail_of_interface(&rail, net, rule->interface, &peer))
+		rdma_gid2ip((struct sockaddr *)&source.address, (union ib_gid *)&rail.address);
+	source.ifindex = rail.ifindex ?: -1;
+	return source;
+}
+
+static bool names_path(const struct xprtrdma_rule *rule, const struct source *source,
+		       const struct xprtrdma_path *path)
+{
+	if (!same_address(&rule->peer, &path->peer))
+		return false;
+	if (source->address.ss_family)
+		return same_address(&source->address, &path->status.local);
+	return !source->ifindex || source->ifindex == path->ifindex;
+}
+
+/* A standby rule vouches for a path only if there is no other reason to have it. */
+static void add_path(struct xprtrdma_pm *pm, const struct xprtrdma_rule *rule)
+{
+	struct source source = source_of(rule, pm->net);
+	struct xprtrdma_path *path;
+
+	pm->has_added_paths = true;
+	for_each_path(path, pm) {
+		if (!names_path(rule, &source, path))
+			continue;
+		if (rule->use == NFSRDMA_RULE_ADD || !path->origins)
+			path->origins |= ORIGIN_ADDED;
+		return;
 	}
+	/* The interface has no address yet, which 'nfsrdma doctor' reports. */
+	if (source.ifindex && !source.address.ss_family)
+		return;
+	path = xprtrdma_path_create(pm, &rule->peer, &source.address, source.ifindex);
+	if (path)
+		path->origins = ORIGIN_ADDED;
+	else if (!pm->warned_of_limit)
+		pr_warn("cannot add a path to %pISc: out of memory, or the mount has %u\n",
+			&rule->peer, NFSRDMA_MAX_PATHS);
+	pm->warned_of_limit |= !path;
+}
+
+static void mark_paths(struct xprtrdma_pm *pm, const struct xprtrdma_rule *rule)
+{
+	struct source source = source_of(rule, pm->net);
+	struct xprtrdma_path *path;
+
+	for_each_path(path, pm) {
+		if (!names_path(rule, &source, path))
+			continue;
+		path->avoided |= rule->use == NFSRDMA_RULE_AVOID;
+		path->policy.standby |= rule->use == NFSRDMA_RULE_STANDBY;
+	}
+}
+
+/* A path that is left with no origin drains, and then goes. */
+void xprtrdma_rules_apply(struct xprtrdma_pm *pm)
+{
+	struct xprtrdma_path *path;
+	struct listed_rule *each;
+
+	lockdep_assert_held(&pm->lock);
+	pm->has_added_paths = false;
+	pm->has_class = false;
+	for_each_path(path, pm) {
+		path->origins &= ~ORIGIN_ADDED;
+		path->avoided = false;
+		path->policy.standby = false;
+	}
+
+	mutex_lock(&rules_lock);
+	list_for_each_entry(each, rules_of(pm->net), node) {
+		if (!is_for(&each->rule, pm) || each->rule.use == NFSRDMA_RULE_AVOID)
+			continue;
+		if (each->rule.use != NFSRDMA_RULE_CLASS) {
+			add_path(pm, &each->rule);
+			continue;
+		}
+		pm->has_class = true;
+		pm->traffic_class = each->rule.traffic_class;
+	}
+	list_for_each_entry(each, rules_of(pm->net), node)
+		if (is_for(&each->rule, pm) && (each->rule.use == NFSRDMA_RULE_AVOID ||
+						each->rule.use == NFSRDMA_RULE_STANDBY))
+			mark_paths(pm, &each->rule);
 	mutex_unlock(&rules_lock);
 }
 
 static int __net_init rules_net_init(struct net *net)
 {
-	INIT_LIST_HEAD(rules_of(net));
+	INIT_LIST_HEAD(net_generic(net, rules_id));
 	return 0;
 }
 
 static void __net_exit rules_net_exit(struct net *net)
 {
-	xprtrdma_rules_free(net, rules_of(net));
+	struct list_head *rules = net_generic(net, rules_id);
+	struct listed_rule *each, *next;
+
+	list_for_each_entry_safe(each, next, rules, node)
+		free_rule(net, each);
 }
 
 struct pernet_operations xprtrdma_rules_net_ops = {

@@ -1,70 +1,94 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The client's half of a trunk: what a connection says in its handshake, whether the answer will
- * do, and the roster Calls. The caller holds transport->lock, except where a comment says
- * otherwise.
+ * do, and when the transport sends a roster. Each transport has a trunk of its own.
  */
-#include <nfsrdma/internals.h>
+#include "conns.h"
 
-#include "xprtrdma.h"
+/* A mount that has several paths, or a load, asks this often for news of the server's rails. */
+#define NEWS_PERIOD	(7 * HZ / 2)
+/* Any other transport sends a roster this often, while it is in use. */
+#define ROSTER_PERIOD	(30 * HZ)
+/* nfsd closes a connection that has brought it no Call for six minutes. */
+#define NULL_PERIOD	(60 * HZ)
+/* The time until a roster that found no credit, or a trunk that has to end, is looked at again. */
+#define RETRY_DELAY	(HZ / 10)
 
-#define DRAIN_POLL	(HZ / 10)
-#define IDLE_PING	(60 * HZ)
+static void set_state(struct xprtrdma_member *member, enum xprtrdma_trunk_state state)
+{
+	lockdep_assert_held(&member->pm->lock);
+	WRITE_ONCE(member->transport->server.trunk, state);
+}
+
+static bool has_trunk(const struct xprtrdma_member *member)
+{
+	return transport_trunk(member->transport);
+}
+
+static bool has_connection(const struct xprtrdma_member *member)
+{
+	return next_live_conn(member->transport, NULL);
+}
 
 /*
  * Whether a connection on @path may stand for the mount by itself. The server judges a new trunk
- * by its first address, so if ours has forgotten the old one, the mounted path gets a head start.
+ * by its first address, so if it has forgotten the old one, the mounted path gets a head start.
  */
-static bool may_found(const struct xprtrdma_path *path)
+static bool may_begin_trunk(const struct xprtrdma_member *member, const struct xprtrdma_path *path)
 {
-	const struct xprtrdma_xprt *transport = path->transport;
+	unsigned long head_start = 2 * member->transport->tunables.connect_timeout * HZ;
+	unsigned long doubted = member->trunk.doubted;
 
 	if (path->origins & ORIGIN_MOUNTED)
 		return true;
 	return path->origins & ORIGIN_ADDED && !path->left_behind &&
-	       (!transport->trunked ||
-		(transport->doubted && time_after(jiffies, transport->doubted +
-						  2 * transport->tunables.connect_timeout * HZ)));
+	       (!has_trunk(member) || (doubted && time_after(jiffies, doubted + head_start)));
 }
 
 /* For an attempt that has yet to start. */
-void xprtrdma_trunk_prepare(struct xprtrdma_conn *conn)
+void xprtrdma_trunk_prepare(struct managed_conn *managed, struct xprtrdma_member *member,
+			    const struct xprtrdma_path *path)
 {
-	struct xprtrdma_xprt *transport = conn->path->transport;
-	bool founds = !transport_has_conn(transport) && may_found(conn->path);
+	bool may_begin = !has_connection(member) && may_begin_trunk(member, path);
 
-	conn->serial = ++transport->serial;
-	conn->key = transport->key;
-	conn->first = transport->first;
-	conn->may_detour = !transport->doubted;
-	if (transport->trunked)
-		conn->join = founds ? NFSRDMA_JOIN_REQUEST_OR_FOUND : NFSRDMA_JOIN_REQUEST;
-	else if (founds && transport->multipath)
-		conn->join = NFSRDMA_JOIN_FOUND;
+	managed->key = member->trunk.key;
+	managed->first = member->trunk.first;
+	managed->may_detour = !member->trunk.doubted;
+	if (has_trunk(member))
+		managed->join = may_begin ? NFSRDMA_JOIN_REQUEST_OR_FOUND : NFSRDMA_JOIN_REQUEST;
+	else if (may_begin && member->trunk.allowed)
+		managed->join = NFSRDMA_JOIN_FOUND;
 }
 
-static bool asked_to_join(const struct xprtrdma_conn *conn)
+static bool asked_to_join(const struct managed_conn *managed)
 {
-	return conn->join == NFSRDMA_JOIN_REQUEST || conn->join == NFSRDMA_JOIN_REQUEST_OR_FOUND;
+	return managed->join == NFSRDMA_JOIN_REQUEST ||
+	       managed->join == NFSRDMA_JOIN_REQUEST_OR_FOUND;
 }
 
-static u64 proof_of(const struct xprtrdma_conn *conn, enum nfsrdma_join_type type)
+static u64 proof_of(const struct managed_conn *managed, enum nfsrdma_join_type type)
 {
-	struct nfsrdma_join join = { .type = type, .serial = conn->serial, .key.id = conn->key.id };
+	const struct xprtrdma_conn *conn = &managed->conn;
+	struct nfsrdma_join join = {
+		.type = type, .serial = conn->serial, .key.id = managed->key.id,
+	};
 
-	return nfsrdma_join_proof(&join, &conn->key, &conn->core.local, &conn->core.peer);
+	return nfsrdma_join_proof(&join, &managed->key, &conn->core.local, &conn->core.peer);
 }
 
-/* Whether @conn is on the trunk's first path, for which routing has now chosen another source. */
-static bool has_other_source(const struct xprtrdma_conn *conn)
+/* Whether it is on the trunk's first path, for which routing has now chosen another source. */
+static bool has_other_source(const struct managed_conn *managed)
 {
-	return !conn->source.ss_family && nfsrdma_ip_is(&conn->first.peer, &conn->core.peer) &&
-	       !nfsrdma_ip_is(&conn->first.source, &conn->core.local);
+	const struct nfsrdma_conn *core = &managed->conn.core;
+
+	return !managed->source.ss_family && nfsrdma_ip_is(&managed->first.peer, &core->peer) &&
+	       !nfsrdma_ip_is(&managed->first.source, &core->local);
 }
 
-static bool host_has_first_address(const struct xprtrdma_conn *conn)
+static bool host_has_first_address(const struct managed_conn *managed)
 {
-	return nfsrdma_host_has_address(conn->core.net, &conn->first.source, conn->first.ifindex);
+	return nfsrdma_host_has_address(managed->conn.core.net, &managed->first.source,
+					managed->first.ifindex);
 }
 
 /*
@@ -72,206 +96,270 @@ static bool host_has_first_address(const struct xprtrdma_conn *conn)
  * nfsd sees the host's new address. But routing may only have chosen another port while the first
  * one is down, and a dead first rail must cost nothing.
  */
-static bool is_detour(const struct xprtrdma_conn *conn)
+static bool is_detour(const struct managed_conn *managed)
 {
-	return conn->may_detour && has_other_source(conn) &&
-	       conn->core.ifindex != conn->first.ifindex && host_has_first_address(conn);
+	return managed->may_detour && has_other_source(managed) &&
+	       managed->conn.core.ifindex != managed->first.ifindex &&
+	       host_has_first_address(managed);
 }
 
 /* Whether the trunk's first port has a new address in place of the one that nfsd sees. */
-static bool shows_renumbering(const struct xprtrdma_conn *conn)
+static bool shows_renumbering(const struct managed_conn *managed)
 {
-	return has_other_source(conn) && conn->core.ifindex == conn->first.ifindex &&
-	       !host_has_first_address(conn);
+	return has_other_source(managed) && managed->conn.core.ifindex == managed->first.ifindex &&
+	       !host_has_first_address(managed);
 }
 
-/* In the connection's setup work, without the lock. */
-void xprtrdma_trunk_introduce(struct nfsrdma_conn *core, struct nfsrdma_join *join)
+/* In the connection's setup work, without the manager's mutex. */
+void xprtrdma_pm_introduce(struct nfsrdma_conn *core, struct nfsrdma_join *join)
 {
-	struct xprtrdma_conn *conn = to_conn(core);
+	struct managed_conn *managed = managed_of(core);
 
-	if (conn->join == NFSRDMA_JOIN_REQUEST_OR_FOUND && is_detour(conn))
-		conn->join = NFSRDMA_JOIN_REQUEST;
-	join->type = conn->join;
-	join->serial = conn->serial;
-	if (!asked_to_join(conn))
+	if (managed->join == NFSRDMA_JOIN_REQUEST_OR_FOUND && is_detour(managed))
+		managed->join = NFSRDMA_JOIN_REQUEST;
+	join->type = managed->join;
+	join->serial = managed->conn.serial;
+	if (!asked_to_join(managed))
 		return;
-	join->key.id = conn->key.id;
-	join->proof = proof_of(conn, conn->join);
+	join->key.id = managed->key.id;
+	join->proof = proof_of(managed, managed->join);
 }
 
-void xprtrdma_trunk_forget(struct xprtrdma_xprt *transport)
+void xprtrdma_trunk_forget(struct xprtrdma_member *member)
 {
-	transport->trunked = false;
-	WRITE_ONCE(transport->group_state, GROUP_PLAIN);
-	transport->founded_insecurely = false;
-	set_bit(EVENT_ADDRESSES, &transport->events);
+	set_state(member, TRUNK_NONE);
+	member->trunk.founded_insecurely = false;
+	set_bit(EVENT_ADDRESSES, &member->pm->events);
 }
 
 /* The first connection of a transport decides whether it has a trunk. */
-static void start_afresh(struct xprtrdma_xprt *transport, const struct xprtrdma_conn *conn)
+static void start_afresh(struct xprtrdma_member *member, const struct managed_conn *managed)
 {
-	transport->trunked = conn->join && conn->core.answer.type == NFSRDMA_JOIN_FOUNDED;
-	WRITE_ONCE(transport->group_state, transport->trunked && conn->core.answer.keeps_replies ?
-					   GROUP_KEEPS_REPLIES : GROUP_PLAIN);
-	transport->key = conn->core.answer.key;
-	transport->first = (struct first_path){
-		nfsrdma_ip_of(&conn->core.local), nfsrdma_ip_of(&conn->core.peer), conn->core.ifindex
+	const struct nfsrdma_conn *core = &managed->conn.core;
+
+	if (!managed->join || core->answer.type != NFSRDMA_JOIN_FOUNDED)
+		set_state(member, TRUNK_NONE);
+	else
+		set_state(member, core->answer.keeps_replies ? TRUNK_KEEPS_REPLIES : TRUNK_PLAIN);
+	member->trunk.key = core->answer.key;
+	member->trunk.first = (struct first_path){
+		nfsrdma_ip_of(&core->local), nfsrdma_ip_of(&core->peer), core->ifindex
 	};
-	WRITE_ONCE(transport->has_result, false);
-	set_bit(EVENT_ADDRESSES, &transport->events);
+	WRITE_ONCE(member->trunk.roster_due, jiffies + ROSTER_PERIOD);
+	member->pm->has_offer = false;
+	set_bit(EVENT_ADDRESSES, &member->pm->events);
+}
+
+/* The new address is the host's, so no sibling's trunk may keep the old one either. */
+static void note_renumbering(struct xprtrdma_pm *pm, const struct first_path *old)
+{
+	struct xprtrdma_member *member;
+
+	for_each_sibling(member, pm)
+		if (has_trunk(member) && ipv6_addr_equal(&member->trunk.first.source, &old->source))
+			set_state(member, TRUNK_LEAVING);
 }
 
 /*
  * For an attempt that is established. Returns why no RPC may go to that host, or NFSRDMA_CLOSED
  * if only another attempt has come first, with another trunk.
  */
-enum nfsrdma_reason xprtrdma_trunk_accept(struct xprtrdma_conn *conn)
+enum nfsrdma_reason xprtrdma_trunk_accept(struct managed_conn *managed)
 {
-	const struct nfsrdma_join *answer = &conn->core.answer;
-	struct xprtrdma_xprt *transport = conn->path->transport;
+	const struct nfsrdma_join *answer = &managed->conn.core.answer;
+	struct xprtrdma_member *member = to_member(managed->policy.member);
+	struct xprtrdma_path *path = to_path(managed->policy.path);
 
-	if (asked_to_join(conn) && answer->type == NFSRDMA_JOIN_ADMITTED) {
-		if (answer->proof != proof_of(conn, NFSRDMA_JOIN_ADMITTED))
+	if (member->state == MEMBER_CLOSING)
+		return NFSRDMA_CLOSED;
+	if (asked_to_join(managed) && answer->type == NFSRDMA_JOIN_ADMITTED) {
+		if (answer->proof != proof_of(managed, NFSRDMA_JOIN_ADMITTED))
 			return NFSRDMA_WRONG_PROOF;
-		if (!transport->trunked || transport->key.id != conn->key.id)
+		if (!has_trunk(member) || member->trunk.key.id != managed->key.id)
 			return NFSRDMA_CLOSED;
-		if (shows_renumbering(conn))
-			WRITE_ONCE(transport->group_state, GROUP_LEAVING);
+		if (shows_renumbering(managed))
+			note_renumbering(member->pm, &managed->first);
 		return NFSRDMA_OK;
 	}
-	if (conn->join == NFSRDMA_JOIN_REQUEST || conn->path->left_behind)
+	if (managed->join == NFSRDMA_JOIN_REQUEST || path->left_behind)
 		return NFSRDMA_OTHER_SERVER;
-	if (transport_has_conn(transport))
-		return transport->trunked || answer->type ? NFSRDMA_CLOSED : NFSRDMA_OK;
-	if (!may_found(conn->path))
+	if (has_connection(member))
+		return has_trunk(member) || answer->type ? NFSRDMA_CLOSED : NFSRDMA_OK;
+	if (!may_begin_trunk(member, path))
 		return NFSRDMA_CLOSED;
-	start_afresh(transport, conn);
+	start_afresh(member, managed);
 	return NFSRDMA_OK;
 }
 
-/* Returns the time until the next look. */
-static unsigned long leave_once_drained(struct xprtrdma_xprt *transport)
+static void end_trunk(struct xprtrdma_member *member, enum nfsrdma_reason reason)
 {
 	struct xprtrdma_conn *conn;
 
-	for_each_live_conn(conn, transport)
-		if (xprtrdma_request_any_could_run_twice(conn))
-			return DRAIN_POLL;
-	xprtrdma_trunk_forget(transport);
-	for_each_live_conn(conn, transport)
-		nfsrdma_conn_fail(&conn->core, NFSRDMA_ADDRESS_REMOVED);
-	return MAX_JIFFY_OFFSET;
+	xprtrdma_trunk_forget(member);
+	for_each_live_conn(conn, member->transport)
+		nfsrdma_conn_fail(&conn->core, reason);
 }
 
 /*
- * The server forgets a trunk that has no connection, and only the first path can found another.
- * sunrpc closes a connection after five minutes without an RPC, and nfsd after six without a Call.
+ * The mounted address was silent, and now a server that is not the trunk's answers there. So a
+ * cluster has moved it, and with it the exports, which the other paths do not follow.
  */
-static unsigned long keep_alive(struct xprtrdma_xprt *transport)
+static bool address_has_floated(const struct managed_conn *managed, enum nfsrdma_reason reason)
 {
-	struct xprtrdma_conn *conn = transport->main;
+	const struct xprtrdma_member *member = to_member(managed->policy.member);
+	const struct pm_path *path = managed->policy.path;
 
-	nfsrdma_restart_idle_timer(&transport->xprt);
-	if (jiffies - READ_ONCE(conn->last_reply) >= IDLE_PING && nfsrdma_conn_enter(&conn->core)) {
-		xprtrdma_call_send_null(conn);
-		nfsrdma_conn_leave(&conn->core);
-	}
-	return IDLE_PING;
+	return (reason == NFSRDMA_UNKNOWN_GROUP || reason == NFSRDMA_OTHER_SERVER) &&
+	       path->mounted && pm_is_down(path) && has_trunk(member) &&
+	       managed->key.id == member->trunk.key.id &&
+	       !(member->policy.main && member->policy.main->path == path);
 }
 
-/* In the upkeep of a transport that has a main connection. */
-void xprtrdma_trunk_upkeep(struct xprtrdma_xprt *transport)
+/* Such a member has begun a trunk with the new server already. */
+static bool has_followed_address(struct xprtrdma_member *member)
 {
-	if (transport->group_state == GROUP_LEAVING)
-		upkeep_within(transport, leave_once_drained(transport));
-	else if (transport->trunked && transport->mounted->down)
-		upkeep_within(transport, keep_alive(transport));
+	struct pm_conn *conn;
+
+	pm_for_each_conn(conn, &member->policy)
+		if (conn->path->mounted && pm_is_established(conn) && !conn->given_up)
+			return true;
+	return false;
 }
 
-static void list_member(struct nfsrdma_members *members, struct xprtrdma_conn *conn)
+static void leave_server(struct xprtrdma_pm *pm)
 {
-	if (conn && !nfsrdma_conn_failed(&conn->core) &&
-	    !WARN_ON_ONCE(members->count == ARRAY_SIZE(members->serials)))
-		members->serials[members->count++] = conn->serial;
-}
-
-/* With @conn entered. Returns as xprtrdma_call_send(). */
-int xprtrdma_trunk_send_roster(struct xprtrdma_conn *conn)
-{
-	struct xprtrdma_xprt *transport = conn->transport;
-	struct nfsrdma_roster roster = { .newest = transport->serial };
-	/* Read first, as a connection that fails meanwhile calls for another. */
-	unsigned int losses = READ_ONCE(transport->losses);
-	__be32 call[(NFSRDMA_MIN_CALL + sizeof(roster)) / XDR_UNIT];
-	struct xprtrdma_conn *each;
+	struct xprtrdma_member *member;
 	struct xprtrdma_path *path;
-	int error;
 
-	/* Pairs with the lock under which a failed connection's Calls are counted as lost. */
-	smp_rmb();
-	list_for_each_entry(each, &transport->conns, node)
-		list_member(&roster.members, each);
-	list_for_each_entry(path, &transport->paths, node) {
-		list_member(&roster.members, path->attempt);
-		list_member(&roster.members, path->parallel);
-	}
-
-	error = xprtrdma_call_send_own(conn, REQUEST_ROSTER, call, nfsrdma_roster_encode(&roster, 0, call));
-	if (error)
-		return error;
-	conn->losses_told = losses;
-	WRITE_ONCE(conn->wants_roster, false);
-	WRITE_ONCE(transport->roster_sent, jiffies);
-	WRITE_ONCE(transport->used, false);
-	return 0;
+	for_each_sibling(member, pm)
+		if (!has_followed_address(member))
+			end_trunk(member, NFSRDMA_OTHER_SERVER);
+	for_each_path(path, pm)
+		path->left_behind = !same_address(&path->peer, &pm->server);
 }
 
-/*
- * Before each Call, with @conn entered. If another connection has ended with Calls unanswered, the
- * server must end it too, before it can see a copy of one, or anything newer.
- */
-int xprtrdma_trunk_fence(struct xprtrdma_conn *conn)
+/* For an attempt that has failed, before the policy hears of that. */
+void xprtrdma_trunk_note_refusal(struct managed_conn *managed, struct nfsrdma_cause cause)
 {
-	struct xprtrdma_xprt *transport = conn->transport;
+	struct xprtrdma_member *member = to_member(managed->policy.member);
+	enum nfsrdma_reason reason = cause.reason;
 
-	if (likely(conn->losses_told == READ_ONCE(transport->losses)) || !transport->trunked)
-		return 0;
-	return xprtrdma_trunk_send_roster(conn);
-}
-
-/* From the completion handler, without the lock. Returns false if @body is malformed. */
-bool xprtrdma_trunk_take_result(const struct xprtrdma_request *roster, const struct nfsrdma_body *body)
-{
-	struct xprtrdma_xprt *transport = roster->conn->transport;
-	struct nfsrdma_roster_result *result = &transport->result;
-	struct xprtrdma_conn *conn;
-	bool sound;
-
-	spin_lock(&transport->xprt.queue_lock);
-	sound = nfsrdma_roster_result_decode(result, body);
-	if (!sound)
-		memset(result, 0, sizeof(*result));
-	WRITE_ONCE(transport->has_result, true);
-	xprtrdma_deadline_vouch(roster, result->held_calls);
-	list_for_each_entry(conn, &transport->conns, node)
-		if (nfsrdma_is_member(&result->lost, conn->serial))
-			nfsrdma_conn_fail(&conn->core, NFSRDMA_PEER_LEFT_PATH);
-	spin_unlock(&transport->xprt.queue_lock);
-
-	set_bit(EVENT_ADDRESSES, &transport->events);
-	upkeep_now(transport);
-	return sound;
-}
-
-/*
- * From the completion handler, without the lock, for the Reply to an RPC. If the server has been
- * withholding its rails, nfsd may now have accepted us.
- */
-void xprtrdma_trunk_note_reply(struct xprtrdma_xprt *transport)
-{
-	if (likely(!(READ_ONCE(transport->result.flags) & NFSRDMA_RAILS_WITHHELD)))
+	if (address_has_floated(managed, reason))
+		leave_server(member->pm);
+	if (has_connection(member))
 		return;
-	transport_demand_roster(transport);
-	upkeep_now(transport);
+	/* NAT changes the addresses that the proof covers, so every join fails. Connect alone. */
+	if ((reason == NFSRDMA_WRONG_PROOF || reason == NFSRDMA_REPLAYED_JOIN) &&
+	    cause.from_server && managed->policy.path->mounted)
+		xprtrdma_trunk_forget(member);
+	/* The server would take the connection, but not as one of this trunk. */
+	if (reason == NFSRDMA_UNKNOWN_GROUP || reason == NFSRDMA_OTHER_SERVER ||
+	    reason == NFSRDMA_JOIN_FORBIDDEN || reason == NFSRDMA_UNRESERVED_PORT)
+		member->trunk.doubted = member->trunk.doubted ?: jiffies ?: 1;
+}
+
+/* The next trunk will not know a resent Call, so this one ends only when none could run twice. */
+static void leave_once_drained(struct xprtrdma_member *member)
+{
+	struct xprtrdma_conn *conn;
+
+	for_each_live_conn(conn, member->transport) {
+		if (xprtrdma_resend_is_risky(conn)) {
+			review_within(member->pm, RETRY_DELAY);
+			return;
+		}
+	}
+	end_trunk(member, NFSRDMA_ADDRESS_REMOVED);
+}
+
+/* One member asks for the news, and its siblings share it. */
+static bool asks_for_news(struct xprtrdma_member *member)
+{
+	struct pm_view *view = &member->pm->view;
+	struct pm_member *first;
+
+	pm_for_each_member(first, view)
+		if (first->main && first->trunked)
+			return first == &member->policy && (view->loaded || pm_is_multipath(view));
+	return false;
+}
+
+static bool roster_is_due(struct xprtrdma_member *member, bool for_news)
+{
+	const struct trunk *trunk = &member->trunk;
+	unsigned long due = trunk->roster_due - (for_news ? ROSTER_PERIOD - NEWS_PERIOD : 0);
+
+	if (trunk->roster_wanted)
+		return true;
+	if (time_after_eq(jiffies, due))
+		return for_news || trunk->sends != READ_ONCE(member->transport->xprt.stat.sends);
+	if (for_news)
+		review_within(member->pm, due - jiffies);
+	return false;
+}
+
+static void send_rosters(struct xprtrdma_member *member, bool due)
+{
+	struct xprtrdma_xprt *transport = member->transport;
+	struct xprtrdma_conn *usual = transport->sched.control ?: transport->sched.main, *conn;
+
+	for_each_live_conn(conn, transport) {
+		if (!READ_ONCE(conn->rpc.wants_roster) && !(due && conn == usual))
+			continue;
+		if (xprtrdma_roster_send(conn)) {
+			review_within(member->pm, RETRY_DELAY);
+		} else if (conn == usual) {
+			member->trunk.roster_wanted = false;
+			WRITE_ONCE(member->trunk.roster_due, jiffies + ROSTER_PERIOD);
+			WRITE_ONCE(member->trunk.sends, READ_ONCE(transport->xprt.stat.sends));
+		}
+	}
+}
+
+static bool any_wants_roster(struct xprtrdma_xprt *transport)
+{
+	struct xprtrdma_conn *conn;
+
+	for_each_live_conn(conn, transport)
+		if (READ_ONCE(conn->rpc.wants_roster))
+			return true;
+	return false;
+}
+
+/* Rosters never reach nfsd, so an idle transport that keeps its connection sends a NULL too. */
+static bool null_is_due(struct xprtrdma_member *member)
+{
+	struct trunk *trunk = &member->trunk;
+
+	if (!pm_is_multipath(&member->pm->view))
+		return false;
+	review_within(member->pm, NULL_PERIOD);
+	if (jiffies - trunk->null_checked < NULL_PERIOD)
+		return false;
+	trunk->null_checked = jiffies;
+	return xprtrdma_slots_waiters(member->transport).unused >= NULL_PERIOD;
+}
+
+/* In each review, after the scheduler has been given the roles. */
+void xprtrdma_trunk_review(struct xprtrdma_member *member)
+{
+	struct xprtrdma_xprt *transport = member->transport;
+	bool leaving = transport_trunk(transport) == TRUNK_LEAVING, roster_due, null_due;
+
+	if (!member->policy.main)
+		return;
+	null_due = null_is_due(member);
+	roster_due = has_trunk(member) && roster_is_due(member, asks_for_news(member));
+	if (!null_due && !roster_due && !leaving &&
+	    !(has_trunk(member) && any_wants_roster(transport)))
+		return;
+
+	mutex_lock(&transport->send_mutex);
+	if (null_due)
+		xprtrdma_null_send(transport->sched.main);
+	if (has_trunk(member))
+		send_rosters(member, roster_due);
+	if (leaving)
+		leave_once_drained(member);
+	mutex_unlock(&transport->send_mutex);
 }

@@ -2,14 +2,15 @@
 /* NFSv4.1 callbacks, which arrive on a connection that carries our Calls (RFC 8167). */
 #include <linux/sunrpc/bc_xprt.h>
 
-#include "xprtrdma.h"
+#include "request.h"
 
 /* Belongs to the callback service from its arrival until xprtrdma_backchannel_free(). */
 struct callback {
 	struct list_head node;
 	void *reply_page;		/* the encoder counts on a whole page */
 	struct rpc_rqst rqst;
-	struct xprtrdma_conn *conn;		/* a reference: it may be answered only on this one */
+	/* The callback holds a reference to the only connection that may carry its Reply. */
+	struct xprtrdma_conn *conn;
 	struct nfsrdma_recv *recv;	/* holds the Call, until the answer is sent */
 	bool answered;
 };
@@ -44,7 +45,7 @@ const struct nfsrdma_pool_type xprtrdma_callback_type = {
 int xprtrdma_backchannel_setup(struct rpc_xprt *xprt, unsigned int count)
 {
 	spin_lock(&xprt->bc_pa_lock);
-	to_transport(xprt)->backchannel_users += count;
+	to_transport(xprt)->rpc.backchannel_users += count;
 	spin_unlock(&xprt->bc_pa_lock);
 	return 0;
 }
@@ -54,29 +55,38 @@ void xprtrdma_backchannel_destroy(struct rpc_xprt *xprt, unsigned int count)
 	struct xprtrdma_xprt *transport = to_transport(xprt);
 
 	spin_lock(&xprt->bc_pa_lock);
-	transport->backchannel_users = nfsrdma_excess(transport->backchannel_users, count);
+	transport->rpc.backchannel_users = nfsrdma_excess(transport->rpc.backchannel_users, count);
 	spin_unlock(&xprt->bc_pa_lock);
+}
+
+/* For the first connection of a transport that had none. */
+void xprtrdma_backchannel_note_limits(struct xprtrdma_conn *conn)
+{
+	WRITE_ONCE(conn->transport->rpc.callback_credits, conn->core.params.callback_credits);
+	WRITE_ONCE(conn->transport->rpc.callback_size, conn->core.params.callback_size);
 }
 
 size_t xprtrdma_backchannel_max_payload(struct rpc_xprt *xprt)
 {
-	return READ_ONCE(to_transport(xprt)->callback_size);
+	return READ_ONCE(to_transport(xprt)->rpc.callback_size);
 }
 
 unsigned int xprtrdma_backchannel_slots(struct rpc_xprt *xprt)
 {
-	return READ_ONCE(to_transport(xprt)->callback_credits);
+	return READ_ONCE(to_transport(xprt)->rpc.callback_credits);
 }
 
 static struct callback *callback_get(struct xprtrdma_conn *conn, u32 xid, struct nfsrdma_recv *recv,
 				     const struct nfsrdma_body *body)
 {
-	struct callback *callback = nfsrdma_pool_get(&conn->callback_pool);
+	struct callback *callback = nfsrdma_pool_get(&conn->rpc.callback_pool);
 	struct rpc_rqst *rqst;
 
 	if (!callback)
 		return NULL;
-	*callback = (struct callback){ .reply_page = callback->reply_page, .conn = conn, .recv = recv };
+	*callback = (struct callback){
+		.reply_page = callback->reply_page, .conn = conn, .recv = recv,
+	};
 
 	rqst = &callback->rqst;
 	rqst->rq_xprt = &conn->transport->xprt;
@@ -103,10 +113,10 @@ static bool hand_over(struct xprtrdma_conn *conn, struct callback *callback)
 	bool wanted;
 
 	spin_lock(&xprt->bc_pa_lock);
-	wanted = conn->transport->backchannel_users && xprt->bc_serv && xprt_get(xprt);
+	wanted = conn->transport->rpc.backchannel_users && xprt->bc_serv && xprt_get(xprt);
 	if (wanted) {
 		nfsrdma_conn_get(&conn->core);
-		atomic_inc(&conn->callbacks);
+		atomic_inc(&conn->rpc.callbacks);
 		atomic_inc(&xprt->bc_slot_count);
 		nfsrdma_queue_callback(xprt->bc_serv, &callback->rqst);
 	}
@@ -121,7 +131,7 @@ bool xprtrdma_backchannel_receive(struct xprtrdma_conn *conn, struct nfsrdma_hea
 	struct nfsrdma_conn *core = &conn->core;
 	struct callback *callback;
 
-	if (!READ_ONCE(conn->transport->backchannel_users)) {
+	if (!READ_ONCE(conn->transport->rpc.backchannel_users)) {
 		nfsrdma_log_fault(core, header->xid, NFSRDMA_FAULT_CALLBACK_UNWANTED);
 		return false;
 	}
@@ -145,7 +155,7 @@ bool xprtrdma_backchannel_receive(struct xprtrdma_conn *conn, struct nfsrdma_hea
 		nfsrdma_count(core, NFSRDMA_CALLBACKS, 1);
 		return true;
 	}
-	nfsrdma_pool_put(&conn->callback_pool, callback);
+	nfsrdma_pool_put(&conn->rpc.callback_pool, callback);
 	nfsrdma_drop_call(core);
 	return false;
 }
@@ -160,7 +170,7 @@ static int send_answer(struct callback *callback)
 
 	/* The Receive's buffer can back this answer's grant. */
 	put_recv(callback);
-	message = nfsrdma_message_inline(core, conn->outgoing, rqst->rq_xid, &rqst->rq_snd_buf);
+	message = nfsrdma_message_inline(core, conn->rpc.outgoing, rqst->rq_xid, &rqst->rq_snd_buf);
 	/* sunrpc tries again in a moment. */
 	if (message == ERR_PTR(-ENOBUFS))
 		return -ENOBUFS;
@@ -171,20 +181,22 @@ static int send_answer(struct callback *callback)
 
 	callback->answered = true;
 	if (IS_ERR(message))
-		nfsrdma_refuse_call(core, conn->outgoing, NFSRDMA_FAULT_REPLY_ROOM);
+		nfsrdma_refuse_call(core, conn->rpc.outgoing, NFSRDMA_FAULT_REPLY_ROOM);
 	else
 		nfsrdma_send_reply(core, message, &chains);
 	return 0;
 }
 
 /*
- * With transport->lock. If its connection has failed, the server repeats the callback on another.
+ * With transport->send_mutex. If its connection has failed, the server repeats the callback on
+ * another.
  */
 int xprtrdma_backchannel_send(struct rpc_rqst *rqst)
 {
 	struct callback *callback = container_of(rqst, struct callback, rqst);
 	int error;
 
+	lockdep_assert_held(&to_transport(rqst->rq_xprt)->send_mutex);
 	if (callback->answered || !nfsrdma_conn_enter(&callback->conn->core))
 		return 0;
 	error = send_answer(callback);
@@ -200,9 +212,9 @@ void xprtrdma_backchannel_free(struct rpc_rqst *rqst)
 
 	if (!callback->answered)
 		nfsrdma_drop_call(core);
-	atomic_dec(&callback->conn->callbacks);
+	atomic_dec(&callback->conn->rpc.callbacks);
 	put_recv(callback);
-	nfsrdma_pool_put(&callback->conn->callback_pool, callback);
+	nfsrdma_pool_put(&callback->conn->rpc.callback_pool, callback);
 	nfsrdma_conn_put(core);
 	xprt_put(xprt);
 }

@@ -9,7 +9,7 @@
  */
 #include <linux/highmem.h>
 
-#include "xprtrdma.h"
+#include "request.h"
 
 /* For each edge: part of a page, and a head or a tail. */
 #define EDGE_PAGES	2
@@ -77,7 +77,7 @@ int xprtrdma_bounce_collect(struct xprtrdma_request *request, const struct xdr_b
 	if (!room->pages || !(front + back) || max(front, back) > EDGE_ROOM)
 		return nfsrdma_map_add_xdr(map, buf, start, length);
 
-	edges->bounce = nfsrdma_pool_get(&request->conn->bounce_pool);
+	edges->bounce = nfsrdma_pool_get(&request->conn->rpc.bounce_pool);
 	if (!edges->bounce)
 		return -ENOMEM;
 	edges->front = front;

@@ -3,7 +3,7 @@
 #include <linux/sunrpc/auth.h>
 #include <linux/sunrpc/clnt.h>
 
-#include "xprtrdma.h"
+#include "request.h"
 #include "trace.h"
 
 /*
@@ -63,7 +63,7 @@ struct marshal {
 	struct rpc_rqst *rqst;
 	struct xprtrdma_request *request;
 	struct nfsrdma_shape call, reply;
-	struct list_head chains;
+	struct list_head *chains;
 };
 
 /* Registers @map and lists its rkeys in @chunk, the header's newest. */
@@ -77,12 +77,12 @@ static int expose(struct marshal *marshal, struct nfsrdma_map *map, struct nfsrd
 	int error;
 
 	error = nfsrdma_dma_map(&conn->core, map, direction) ?:
-		nfsrdma_register(&conn->core, map, access, &marshal->chains);
+		nfsrdma_register(&conn->core, map, access, marshal->chains);
 	if (error)
 		return error;
 
 	list_for_each_entry(mr, &map->mrs, node)
-		if (!nfsrdma_add_segment(conn->outgoing, chunk, &mr->segment))
+		if (!nfsrdma_add_segment(conn->rpc.outgoing, chunk, &mr->segment))
 			return -EMSGSIZE;
 	return 0;
 }
@@ -104,7 +104,7 @@ static int collect_whole_call(struct marshal *marshal, struct nfsrdma_map *map)
 
 static int offer_call_chunk(struct marshal *marshal)
 {
-	struct nfsrdma_header *header = marshal->conn->outgoing;
+	struct nfsrdma_header *header = marshal->conn->rpc.outgoing;
 	struct xdr_buf *buf = &marshal->rqst->rq_snd_buf;
 	struct xprtrdma_request *request = marshal->request;
 	struct nfsrdma_map *map;
@@ -131,7 +131,7 @@ static int offer_call_chunk(struct marshal *marshal)
 
 static int offer_reply_chunk(struct marshal *marshal)
 {
-	struct nfsrdma_header *header = marshal->conn->outgoing;
+	struct nfsrdma_header *header = marshal->conn->rpc.outgoing;
 	const struct nfsrdma_shape *reply = &marshal->reply;
 	struct xdr_buf *buf = &marshal->rqst->rq_rcv_buf;
 	struct xprtrdma_request *request = marshal->request;
@@ -148,7 +148,8 @@ static int offer_reply_chunk(struct marshal *marshal)
 
 	chunk = request->plan.reply == NFSRDMA_PAYLOAD_CHUNK ? nfsrdma_add_write_chunk(header) :
 								nfsrdma_add_reply_chunk(header);
-	return xprtrdma_bounce_collect(request, buf, reply) ?: expose(marshal, map, chunk, DMA_FROM_DEVICE);
+	return xprtrdma_bounce_collect(request, buf, reply) ?:
+	       expose(marshal, map, chunk, DMA_FROM_DEVICE);
 }
 
 static int copy_inline_part(struct marshal *marshal, struct nfsrdma_message *message)
@@ -181,12 +182,12 @@ static struct nfsrdma_message *compose(struct marshal *marshal)
 
 	marshal->request->plan = nfsrdma_plan_rpc(&conn->core.params, &marshal->call,
 						  &marshal->reply);
-	nfsrdma_header_init(conn->outgoing, be32_to_cpu(marshal->rqst->rq_xid), NFSRDMA_MSG);
+	nfsrdma_header_init(conn->rpc.outgoing, be32_to_cpu(marshal->rqst->rq_xid), NFSRDMA_MSG);
 	error = offer_call_chunk(marshal) ?: offer_reply_chunk(marshal);
 	if (error)
 		return ERR_PTR(error);
 
-	message = nfsrdma_message_begin(&conn->core, conn->outgoing);
+	message = nfsrdma_message_begin(&conn->core, conn->rpc.outgoing);
 	if (IS_ERR(message))
 		return message;
 	error = copy_inline_part(marshal, message) ?: nfsrdma_message_map(&conn->core, message);
@@ -200,7 +201,7 @@ static struct nfsrdma_message *compose(struct marshal *marshal)
 static void count_call(struct marshal *marshal)
 {
 	struct xprtrdma_xprt *transport = marshal->conn->transport;
-	struct nfsrdma_header *header = marshal->conn->outgoing;
+	struct nfsrdma_header *header = marshal->conn->rpc.outgoing;
 	struct nfsrdma_conn *core = &marshal->conn->core;
 	struct xprtrdma_request *request = marshal->request;
 
@@ -225,164 +226,93 @@ static void count_call(struct marshal *marshal)
 		transport_count(transport, STAT_BYTES_OFFERED, request->reply_map->length);
 }
 
-static struct xprtrdma_request *request_get(struct xprtrdma_conn *conn, __be32 xid, enum request_kind kind)
-{
-	struct xprtrdma_request *request = nfsrdma_pool_get(&conn->request_pool);
-
-	if (request)
-		*request = (struct xprtrdma_request){
-			.conn = conn,
-			.xid = xid,
-			.kind = kind,
-			.sent = jiffies,
-			.in_order = LIST_HEAD_INIT(request->in_order),
-		};
-	return request;
-}
-
-/* Enters @request in the table and sends its Call, after which it may end at any moment. */
-static void request_send(struct xprtrdma_request *request, struct xprtrdma_rpc *rpc,
-			 struct nfsrdma_message *message, struct list_head *chains)
-{
-	struct xprtrdma_conn *conn = request->conn;
-
-	trace_nfsrdma_client_call(request);
-	spin_lock(conn_table_lock(conn));
-	request->number = conn->calls++;
-	hash_add(conn->requests, &request->hash, (__force u32)request->xid);
-	if (rpc) {
-		xprtrdma_request_attach(request, rpc);
-		xprtrdma_sched_note_call(request);
-	}
-	conn->open_resends += request->kind == REQUEST_RESENT;
-	xprtrdma_deadline_start(request);
-	spin_unlock(conn_table_lock(conn));
-
-	nfsrdma_send_call(&conn->core, message, chains, &request->posted);
-	if (conn->transport->path_count > 1)
-		nfsrdma_conn_hurry(&conn->core);
-}
-
-/* The caller holds a credit. Nothing reaches the device unless this succeeds. */
-static int marshal_and_send(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
-{
-	struct rpc_rqst *rqst = &rpc->rqst;
-	/* sunrpc also repeats a Call on one connection, if its Reply came while it was encoding. */
-	bool resent = rpc->serial && rpc->serial != conn->serial;
-	struct xprtrdma_request *request = request_get(conn, rqst->rq_xid,
-						       resent ? REQUEST_RESENT : REQUEST_NEW);
-	struct marshal marshal = {
-		.conn = conn,
-		.rqst = rqst,
-		.request = request,
-		.call = shape_of(rqst, &rqst->rq_snd_buf),
-		.reply = shape_of(rqst, &rqst->rq_rcv_buf),
-		.chains = LIST_HEAD_INIT(marshal.chains),
-	};
-	struct nfsrdma_message *message;
-
-	if (!request)
-		return -ENOMEM;
-	nfsrdma_shape_trim(&marshal.reply);
-	message = compose(&marshal);
-	if (IS_ERR(message)) {
-		xprtrdma_request_put(request);
-		return PTR_ERR(message);
-	}
-	count_call(&marshal);
-
-	request->gss_sequence = *nfsrdma_gss_sequence(rqst);
-	request->timeout = xprtrdma_deadline_for_call(rqst, resent);
-	if (!resent)
-		request->timeout = min(request->timeout, xprtrdma_deadline_before_failure(rqst));
-	rqst->rq_xtime = ktime_get();
-	rqst->rq_xmit_bytes_sent += rqst->rq_snd_buf.len;
-	WRITE_ONCE(conn->transport->used, true);
-	request_send(request, rpc, message, &marshal.chains);
-	return 0;
-}
-
 /* RPCs leave a trunk's last credit, so that a roster can ask after them however slow they are. */
-static int take_credit(struct xprtrdma_conn *conn, bool for_rpc)
+int xprtrdma_call_take_credit(struct xprtrdma_conn *conn, bool for_rpc)
 {
-	int error = nfsrdma_begin_call(&conn->core, for_rpc && conn->transport->trunked);
+	int error = nfsrdma_begin_call(&conn->core, for_rpc && transport_trunk(conn->transport));
 
-	if (error == -EAGAIN && !READ_ONCE(conn->starved)) {
-		WRITE_ONCE(conn->starved, true);
+	lockdep_assert_held(&conn->transport->send_mutex);
+	if (error == -EAGAIN && !READ_ONCE(conn->rpc.starved)) {
+		WRITE_ONCE(conn->rpc.starved, true);
 		nfsrdma_count(&conn->core, NFSRDMA_CREDIT_STALLS, 1);
 	}
 	return error;
 }
 
-/*
- * With transport->lock, @rpc pinned and the connection entered. No error fails the RPC: it has to
- * wait for a credit (-EAGAIN), the device (-ENOBUFS), memory (-ENOMEM) or another connection
- * (-ENOTCONN).
- */
-int xprtrdma_call_send(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
+/* The caller holds a credit. */
+static struct xprtrdma_request *marshal_rpc(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc,
+					    struct list_head *chains)
 {
-	int error = take_credit(conn, true);
+	struct rpc_rqst *rqst = &rpc->rqst;
+	/* sunrpc also repeats a Call on one connection, if its Reply came while it was encoding. */
+	bool resent = rpc->call.serial && rpc->call.serial != conn->serial;
+	struct marshal marshal = {
+		.conn = conn,
+		.rqst = rqst,
+		.request = xprtrdma_request_get(conn, rqst->rq_xid,
+						resent ? REQUEST_RESENT : REQUEST_NEW),
+		.call = shape_of(rqst, &rqst->rq_snd_buf),
+		.reply = shape_of(rqst, &rqst->rq_rcv_buf),
+		.chains = chains,
+	};
+	struct xprtrdma_request *request = marshal.request;
+	struct nfsrdma_message *message;
 
-	if (error)
-		return error;
-	error = marshal_and_send(conn, rpc);
-	if (!error)
-		return 0;
+	if (!request)
+		return ERR_PTR(-ENOMEM);
+	nfsrdma_shape_trim(&marshal.reply);
+	message = compose(&marshal);
+	if (IS_ERR(message)) {
+		xprtrdma_request_put(request);
+		return ERR_CAST(message);
+	}
+	count_call(&marshal);
+
+	request->message = message;
+	request->gss_sequence = *nfsrdma_gss_sequence(rqst);
+	request->timeout = xprtrdma_deadline_for_call(rqst, resent);
+	rqst->rq_xtime = ktime_get();
+	rqst->rq_xmit_bytes_sent += rqst->rq_snd_buf.len;
+	return request;
+}
+
+/*
+ * With transport->send_mutex, @rpc pinned and the connection entered. Nothing reaches the device
+ * until the caller goes on to xprtrdma_request_enter() and xprtrdma_call_post(), with the same
+ * @chains. No error fails the RPC: it has to wait for a credit (-EAGAIN), the device (-ENOBUFS),
+ * memory (-ENOMEM) or another connection (-ENOTCONN).
+ */
+struct xprtrdma_request *xprtrdma_call_marshal(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc,
+					       struct list_head *chains)
+{
+	int error = xprtrdma_call_take_credit(conn, true);
+	struct xprtrdma_request *request = error ? ERR_PTR(error) : marshal_rpc(conn, rpc, chains);
+
+	if (error || !IS_ERR(request))
+		return request;
 
 	nfsrdma_cancel_call(&conn->core);
-	if (error == -ENOBUFS)
-		return error;
+	if (request == ERR_PTR(-ENOBUFS))
+		return request;
 	transport_count(conn->transport, STAT_MARSHAL_FAILURES, 1);
-	if (error == -ENOMEM)
-		return error;
+	if (request == ERR_PTR(-ENOMEM))
+		return request;
 	/* The header overflowed, so the device put fewer pages in an MR than it advertises. */
 	nfsrdma_conn_fail(&conn->core, NFSRDMA_SHORT_REGISTRATION);
-	return -ENOTCONN;
+	return ERR_PTR(-ENOTCONN);
 }
 
-static int compose_own(struct xprtrdma_conn *conn, enum request_kind kind, __be32 *words, u32 length)
+/* Sends the Call of a request that is in the table, after which that may end at any moment. */
+void xprtrdma_call_post(struct xprtrdma_request *request, struct list_head *chains)
 {
-	struct xdr_buf buf = { .head = { { words, length } }, .len = length };
-	struct xprtrdma_request *request;
-	struct nfsrdma_message *message;
-	LIST_HEAD(chains);
+	struct xprtrdma_conn *conn = request->conn;
+	struct xprtrdma_xprt *transport = conn->transport;
+	/* The usual ticks are too far apart for a failover, or for a short deadline. */
+	bool hurry = READ_ONCE(transport->server.multipath) ||
+		     request->timeout < transport->tunables.peer_timeout * HZ;
 
-	/* sunrpc counts its XIDs up, so this one is far from all that are in use. */
-	words[0] = (__force __be32)(READ_ONCE(conn->transport->xprt.xid) + (u32)BIT(31) +
-				    conn->own_calls++);
-	request = request_get(conn, words[0], kind);
-	if (!request)
-		return -ENOMEM;
-	request->state = REQUEST_FENCED;
-	request->timeout = xprtrdma_deadline_for_own_call(conn->transport);
-	message = nfsrdma_message_inline(&conn->core, conn->outgoing, request->xid, &buf);
-	if (IS_ERR(message))
-		xprtrdma_request_put(request);
-	else
-		request_send(request, NULL, message, &chains);
-	return PTR_ERR_OR_ZERO(message);
-}
-
-/* As xprtrdma_call_send(), for a small Call that has no RPC. This fills in its XID. */
-int xprtrdma_call_send_own(struct xprtrdma_conn *conn, enum request_kind kind, __be32 *words, u32 length)
-{
-	int error = take_credit(conn, false);
-
-	if (error)
-		return error;
-	error = compose_own(conn, kind, words, length);
-	if (error)
-		nfsrdma_cancel_call(&conn->core);
-	return error;
-}
-
-/* To the program of the transport's RPCs. Procedure, credential and verifier are zero. */
-int xprtrdma_call_send_null(struct xprtrdma_conn *conn)
-{
-	__be32 call[NFSRDMA_MIN_CALL / XDR_UNIT] = {
-		0, cpu_to_be32(NFSRDMA_RPC_CALL), cpu_to_be32(RPC_VERSION),
-		cpu_to_be32(conn->transport->program), cpu_to_be32(conn->transport->version),
-	};
-
-	return xprtrdma_call_send_own(conn, REQUEST_NULL_CALL, call, sizeof(call));
+	trace_nfsrdma_client_call(request);
+	nfsrdma_send_call(&conn->core, request->message, chains, &request->posted);
+	if (hurry)
+		nfsrdma_conn_hurry(&conn->core);
 }

@@ -2,7 +2,7 @@
 /* Puts a Reply where its RPC will decode it. */
 #include <nfsrdma/internals.h>
 
-#include "xprtrdma.h"
+#include "request.h"
 
 static u32 copy_whole(struct xprtrdma_xprt *transport, struct xdr_buf *buf,
 		      const struct nfsrdma_body *body)

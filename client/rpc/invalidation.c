@@ -9,7 +9,7 @@
  * Only the completion handler and teardown end a request, and they never overlap. No RPC is
  * pinned while anything is awaited, so no error path has a pin to drop.
  */
-#include "xprtrdma.h"
+#include "request.h"
 #include "trace.h"
 
 /* A Reply is usually just about to come, and a server's late access would cost the connection. */
@@ -50,10 +50,10 @@ static void note_lost(struct xprtrdma_request *request)
 {
 	struct xprtrdma_xprt *transport = request->conn->transport;
 
-	xprtrdma_sched_note_end(request, false);
-	WRITE_ONCE(transport->losses, transport->losses + 1);
+	lockdep_assert_held(conn_table_lock(request->conn));
+	WRITE_ONCE(transport->rpc.losses, transport->rpc.losses + 1);
 	if (request->rpc)
-		list_add_tail(&request->rpc->node, &transport->lost);
+		xprtrdma_resend_later(request->rpc);
 }
 
 /* The server can reach the memory no more. Ends the request, unless its Reply may yet come. */
@@ -116,29 +116,34 @@ static bool invalidate_locally(struct xprtrdma_request *request, bool in_use)
 	return true;
 }
 
-/* From the completion handler, once. Any rkey that the Reply invalidated is the request's. */
-void xprtrdma_request_replied(struct xprtrdma_request *request, const struct reply_info *info)
+/*
+ * From the completion handler, once, with the table's lock. Returns whether the caller has to go on
+ * to xprtrdma_request_finish(). Otherwise revoke() has posted the LOCAL_INVs, or is about to, and
+ * their completion ends the request.
+ */
+bool xprtrdma_request_note_reply(struct xprtrdma_request *request)
 {
-	struct xprtrdma_conn *conn = request->conn;
-	enum request_state before;
+	struct xprtrdma_conn_rpc *table = &request->conn->rpc;
+	enum request_state before = request->state;
 
-	spin_lock(conn_table_lock(conn));
-	before = request->state;
-	request->info = *info;
 	move(request, before == REQUEST_SENT ? REQUEST_REPLIED : REQUEST_DISCARDED);
-	xprtrdma_sched_note_end(request, true);
-	conn->cautious &= request_is_ours(request);
 	if (request->kind == REQUEST_RESENT) {
-		conn->open_resends--;
-		conn->resend_answered = true;
+		table->open_resends--;
+		table->resend_answered = true;
+	} else if (request->kind == REQUEST_NULL_CALL) {
+		table->open_nulls--;
+		table->null_answered = ktime_get();
 	}
-	spin_unlock(conn_table_lock(conn));
+	return before != REQUEST_REVOKING;
+}
 
-	/* revoke() has posted the LOCAL_INVs, or is about to. Their completion ends the request. */
-	if (before == REQUEST_REVOKING)
-		return;
-	if (info->recv->invalidated)
-		xprtrdma_request_find_mr(request, info->recv->rkey)->valid = false;
+/* Without the lock. Any rkey that the Reply invalidated is the request's. */
+void xprtrdma_request_finish(struct xprtrdma_request *request)
+{
+	const struct nfsrdma_recv *recv = request->info.recv;
+
+	if (recv->invalidated)
+		xprtrdma_request_find_mr(request, recv->rkey)->valid = false;
 	if (!invalidate_locally(request, false))
 		fenced(request, false);
 }
@@ -147,8 +152,8 @@ void xprtrdma_request_replied(struct xprtrdma_request *request, const struct rep
  * Invalidates an abandoned request's rkeys without its Reply. @request may be freed once @done
  * is complete, so that is tested first, under @lock.
  */
-static void revoke(struct xprtrdma_conn *conn, struct xprtrdma_request *request, struct completion *done,
-		   spinlock_t *lock)
+static void revoke(struct xprtrdma_conn *conn, struct xprtrdma_request *request,
+		   struct completion *done, spinlock_t *lock)
 {
 	bool ours;
 
@@ -186,12 +191,10 @@ void xprtrdma_request_abandon(struct xprtrdma_rpc *rpc)
 	struct xprtrdma_conn *conn;
 
 	spin_lock(&xprt->queue_lock);
-	list_del_init(&rpc->node);
-	request = rpc->request;
+	list_del_init(&rpc->call.lost_node);
+	request = rpc->call.request;
 	if (!request || !detach_rpc(request)) {
 		spin_unlock(&xprt->queue_lock);
-		/* It may have stood in the way of others. */
-		queue_run(to_transport(xprt));
 		return;
 	}
 	conn = request->conn;
@@ -208,7 +211,6 @@ void xprtrdma_request_abandon(struct xprtrdma_rpc *rpc)
 		}
 	}
 	nfsrdma_conn_put(&conn->core);
-	queue_run(to_transport(xprt));
 }
 
 /* At teardown, when the queue pair is gone. A Reply that has come is still delivered. */
@@ -218,6 +220,6 @@ void xprtrdma_request_end_all(struct xprtrdma_conn *conn)
 	struct xprtrdma_request *request;
 	int bucket;
 
-	hash_for_each_safe(conn->requests, bucket, next, request, hash)
+	hash_for_each_safe(conn->rpc.requests, bucket, next, request, hash)
 		fenced(request, true);
 }

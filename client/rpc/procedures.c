@@ -5,7 +5,7 @@
  */
 #include <linux/sunrpc/clnt.h>
 
-#include "xprtrdma.h"
+#include "request.h"
 
 #define NFS_VERSION_4	4
 
@@ -45,25 +45,18 @@ bool xprtrdma_procedure_binds_session(const struct rpc_task *task)
 }
 
 /*
- * With nconnect, the transport that manages the session. NULL if that is not one of ours. The
- * caller holds the RCU read lock.
+ * Whether it runs in an NFSv4.1 session, whose slots make a resend safe from any address. With
+ * nconnect, only the first transport has the session's backchannel.
  */
-struct xprtrdma_xprt *xprtrdma_procedure_main_transport(const struct rpc_task *task)
-{
-	struct rpc_xprt *main = rcu_dereference(task->tk_client->cl_xprt);
-
-	return main->ops == task->tk_xprt->ops ? to_transport(main) : NULL;
-}
-
-/* Whether it runs in an NFSv4.1 session, whose slots make a resend safe from any address. */
 static bool has_session(const struct rpc_task *task)
 {
-	struct xprtrdma_xprt *main;
+	struct rpc_xprt *first;
 	bool found;
 
 	rcu_read_lock();
-	main = xprtrdma_procedure_main_transport(task);
-	found = main && READ_ONCE(main->backchannel_users);
+	first = rcu_dereference(task->tk_client->cl_xprt);
+	found = first->ops == task->tk_xprt->ops &&
+		READ_ONCE(to_transport(first)->rpc.backchannel_users);
 	rcu_read_unlock();
 	return found;
 }

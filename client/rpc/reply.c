@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checks each message from the server, in the completion handler, and finds its request. */
-#include "xprtrdma.h"
+#include "request.h"
 #include "trace.h"
 
 /* Whether @chunk is what we offered for @map, filled in order. */
@@ -103,35 +103,44 @@ static struct xprtrdma_request *find_unanswered(struct xprtrdma_conn *conn, u32 
 	return request;
 }
 
-static void take_reply(struct xprtrdma_conn *conn, struct xprtrdma_request *request, struct reply_info *info)
+static enum nfsrdma_fault check_reply(struct xprtrdma_request *request)
 {
-	const struct nfsrdma_header *header = conn->incoming;
-	struct xprtrdma_xprt *transport = conn->transport;
-	struct nfsrdma_conn *core = &conn->core;
+	struct xprtrdma_conn *conn = request->conn;
 	enum nfsrdma_fault fault;
 
-	fault = check_chunks(request, header, info);
-	if (!fault && request->kind == REQUEST_ROSTER && !xprtrdma_trunk_take_result(request, &info->body))
-		fault = NFSRDMA_FAULT_ROSTER;
-	if (request->kind != REQUEST_ROSTER)
-		xprtrdma_trunk_note_reply(transport);
+	/* A NULL of our own only has to be answered, whatever the server makes of it. */
+	if (request->kind == REQUEST_NULL_CALL)
+		return NFSRDMA_FAULT_NONE;
+	fault = check_chunks(request, conn->rpc.incoming, &request->info);
+	if (request->kind == REQUEST_ROSTER)
+		return fault ?: xprtrdma_roster_note_reply(request) ? NFSRDMA_FAULT_NONE :
+								      NFSRDMA_FAULT_ROSTER;
+	/* If the server has been withholding its rails, nfsd may now have accepted us. */
+	if (READ_ONCE(conn->transport->rpc.roster_result.flags) & NFSRDMA_RAILS_WITHHELD &&
+	    transport_trunk(conn->transport))
+		WRITE_ONCE(conn->rpc.wants_roster, true);
+	return fault;
+}
+
+static void take_reply(struct xprtrdma_request *request)
+{
+	struct xprtrdma_conn *conn = request->conn;
+	const struct nfsrdma_header *header = conn->rpc.incoming;
+	enum nfsrdma_fault fault = check_reply(request);
+	struct nfsrdma_conn *core = &conn->core;
+
 	if (fault)
 		bad_reply(conn, header->xid, fault);
-	info->failed = fault;
-	trace_nfsrdma_client_reply(request, header->credits, info);
+	request->info.failed = fault;
+	trace_nfsrdma_client_reply(request, header->credits, &request->info);
 
-	WRITE_ONCE(conn->replies, conn->replies + 1);
-	WRITE_ONCE(conn->starved, false);
+	WRITE_ONCE(conn->rpc.replies, conn->rpc.replies + 1);
+	WRITE_ONCE(conn->rpc.last_reply, jiffies);
+	WRITE_ONCE(conn->rpc.starved, false);
 	nfsrdma_delay_note(&core->host->replies, request->sent);
-	if (info->recv->invalidated)
+	if (request->info.recv->invalidated)
 		nfsrdma_count(core, NFSRDMA_REMOTE_INVALIDATIONS, 1);
-
 	nfsrdma_take_reply(core, header);
-	xprtrdma_request_replied(request, info);
-	queue_run(transport);
-	/* With its first grant, the connection is of use. */
-	if (conn->replies == 1)
-		upkeep_now(transport);
 }
 
 /* A Long Call has no inline direction word, but no Reply has a Read list. */
@@ -141,10 +150,14 @@ static bool is_callback(const struct nfsrdma_header *header, const struct nfsrdm
 	       (header->type == NFSRDMA_NOMSG && header->read_count);
 }
 
-void xprtrdma_reply_receive(struct nfsrdma_conn *core, struct nfsrdma_recv *recv)
+/*
+ * Takes @recv. If that holds a Reply, returns its request, for xprtrdma_request_note_reply().
+ * Otherwise this has dealt with the message.
+ */
+struct xprtrdma_request *xprtrdma_reply_match(struct xprtrdma_conn *conn, struct nfsrdma_recv *recv)
 {
-	struct xprtrdma_conn *conn = to_conn(core);
-	struct nfsrdma_header *header = conn->incoming;
+	struct nfsrdma_conn *core = &conn->core;
+	struct nfsrdma_header *header = conn->rpc.incoming;
 	struct reply_info info = { .recv = recv };
 	struct xprtrdma_request *request = NULL;
 	enum nfsrdma_fault fault;
@@ -162,14 +175,16 @@ void xprtrdma_reply_receive(struct nfsrdma_conn *core, struct nfsrdma_recv *recv
 	if (recv->invalidated && !(request && xprtrdma_request_find_mr(request, recv->rkey))) {
 		nfsrdma_conn_fail(core, NFSRDMA_WRONG_KEY);
 	} else if (request) {
-		take_reply(conn, request, &info);
-		return;
+		request->info = info;
+		take_reply(request);
+		return request;
 	} else if (callback) {
 		if (xprtrdma_backchannel_receive(conn, header, recv, &info.body))
-			return;
+			return NULL;
 	} else {
 		bad_reply(conn, header->xid, fault ?: NFSRDMA_FAULT_UNEXPECTED);
 	}
 put:
 	nfsrdma_recv_put(core, recv);
+	return NULL;
 }

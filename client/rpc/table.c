@@ -1,23 +1,84 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The request table: a connection's Calls in flight, by XID, and what each of them holds. */
-#include "xprtrdma.h"
+#include "request.h"
 
-const struct nfsrdma_pool_type xprtrdma_request_type = {
+static const struct nfsrdma_pool_type request_type = {
 	.size = sizeof(struct xprtrdma_request),
 	.reserve = 2,
 };
 
-/* With the table's lock: from now on @rpc waits for @request, and in no queue. */
-void xprtrdma_request_attach(struct xprtrdma_request *request, struct xprtrdma_rpc *rpc)
+void xprtrdma_rpc_init_xprt(struct xprtrdma_xprt *transport)
+{
+	INIT_LIST_HEAD(&transport->rpc.lost);
+	transport->rpc.callback_credits = 1;
+	transport->rpc.callback_size = NFSRDMA_INLINE_MIN - NFSRDMA_MIN_HEADER;
+}
+
+/* For a slot that an RPC has just taken. */
+void xprtrdma_rpc_init_slot(struct xprtrdma_rpc *rpc)
+{
+	INIT_LIST_HEAD(&rpc->call.lost_node);
+}
+
+/* xprtrdma_rpc_free_conn() undoes this, also after an error. */
+int xprtrdma_rpc_alloc_conn(struct xprtrdma_conn *conn, gfp_t gfp)
+{
+	conn->rpc.outgoing = kmalloc(sizeof(*conn->rpc.outgoing), gfp);
+	conn->rpc.incoming = kmalloc(sizeof(*conn->rpc.incoming), gfp);
+	return conn->rpc.outgoing && conn->rpc.incoming ? 0 : -ENOMEM;
+}
+
+/* After nfsrdma_conn_init(). */
+void xprtrdma_rpc_init_conn(struct xprtrdma_conn *conn)
+{
+	conn->rpc.check_due = jiffies;
+	conn->rpc.last_reply = jiffies;
+	nfsrdma_pool_init(&conn->rpc.request_pool, &conn->core, &request_type);
+	nfsrdma_pool_init(&conn->rpc.bounce_pool, &conn->core, &xprtrdma_bounce_type);
+	nfsrdma_pool_init(&conn->rpc.callback_pool, &conn->core, &xprtrdma_callback_type);
+}
+
+void xprtrdma_rpc_free_conn(struct xprtrdma_conn *conn)
+{
+	kfree(conn->rpc.incoming);
+	kfree(conn->rpc.outgoing);
+}
+
+/* Returns NULL without memory. */
+struct xprtrdma_request *xprtrdma_request_get(struct xprtrdma_conn *conn, __be32 xid,
+					      enum request_kind kind)
+{
+	struct xprtrdma_request *request = nfsrdma_pool_get(&conn->rpc.request_pool);
+
+	if (request)
+		*request = (struct xprtrdma_request){
+			.conn = conn,
+			.xid = xid,
+			.kind = kind,
+			.sent = jiffies,
+		};
+	return request;
+}
+
+/*
+ * With the table's lock. From now on @rpc, which is NULL for a Call of our own, waits for @request.
+ */
+void xprtrdma_request_enter(struct xprtrdma_request *request, struct xprtrdma_rpc *rpc)
 {
 	struct xprtrdma_conn *conn = request->conn;
 
 	lockdep_assert_held(conn_table_lock(conn));
-	list_del_init(&rpc->node);
-	rpc->request = request;
-	rpc->serial = conn->serial;
+	request->number = conn->rpc.calls++;
+	hash_add(conn->rpc.requests, &request->hash, (__force u32)request->xid);
+	conn->rpc.open_resends += request->kind == REQUEST_RESENT;
+	conn->rpc.open_nulls += request->kind == REQUEST_NULL_CALL;
+	xprtrdma_deadline_start(request);
+	if (!rpc)
+		return;
+	rpc->call.request = request;
+	rpc->call.serial = conn->serial;
 	request->rpc = rpc;
-	conn->rpcs++;
+	conn->rpc.rpcs++;
 }
 
 /* With the table's lock: the RPC, if there is one, waits for @request no more. */
@@ -28,12 +89,12 @@ void xprtrdma_request_detach(struct xprtrdma_request *request)
 	lockdep_assert_held(conn_table_lock(request->conn));
 	if (!rpc)
 		return;
-	rpc->request = NULL;
-	rpc->source = nfsrdma_ip_of(&request->conn->core.local);
-	rpc->destination = nfsrdma_ip_of(&request->conn->core.peer);
-	rpc->detached = jiffies;
+	rpc->call.request = NULL;
+	rpc->call.source = nfsrdma_ip_of(&request->conn->core.local);
+	rpc->call.destination = nfsrdma_ip_of(&request->conn->core.peer);
+	rpc->call.detached = jiffies;
 	request->rpc = NULL;
-	request->conn->rpcs--;
+	request->conn->rpc.rpcs--;
 }
 
 static void for_held_pages(struct xprtrdma_request *request, void (*action)(struct page *))
@@ -74,36 +135,10 @@ void xprtrdma_request_put(struct xprtrdma_request *request)
 	nfsrdma_map_put(&conn->core, request->call_map);
 	nfsrdma_map_put(&conn->core, request->reply_map);
 	if (request->edges.bounce)
-		nfsrdma_pool_put(&conn->bounce_pool, request->edges.bounce);
+		nfsrdma_pool_put(&conn->rpc.bounce_pool, request->edges.bounce);
 	if (request->info.recv)
 		nfsrdma_recv_put(&conn->core, request->info.recv);
-	nfsrdma_pool_put(&conn->request_pool, request);
-}
-
-/* Our server keeps the Replies of a trunk, except those that RPCSEC_GSS has signed. */
-static bool could_run_twice(const struct xprtrdma_request *request)
-{
-	const struct xprtrdma_rpc *rpc = request->rpc;
-
-	return rpc && !request_is_answered(request) && !xprtrdma_procedure_may_be_resent(rpc->rqst.rq_task) &&
-	       (rpc->ticket || READ_ONCE(request->conn->transport->group_state) != GROUP_KEEPS_REPLIES);
-}
-
-/*
- * Whether ending @conn could make the server run one of its Calls twice. Such a connection is not
- * given up early, as its Replies may yet come.
- */
-bool xprtrdma_request_any_could_run_twice(struct xprtrdma_conn *conn)
-{
-	struct xprtrdma_request *request;
-	bool found = false;
-	int bucket;
-
-	spin_lock(conn_table_lock(conn));
-	hash_for_each(conn->requests, bucket, request, hash)
-		found = found || could_run_twice(request);
-	spin_unlock(conn_table_lock(conn));
-	return found;
+	nfsrdma_pool_put(&conn->rpc.request_pool, request);
 }
 
 struct xprtrdma_request *xprtrdma_request_find(struct xprtrdma_conn *conn, __be32 xid)
@@ -111,7 +146,7 @@ struct xprtrdma_request *xprtrdma_request_find(struct xprtrdma_conn *conn, __be3
 	struct xprtrdma_request *request;
 
 	lockdep_assert_held(conn_table_lock(conn));
-	hash_for_each_possible(conn->requests, request, hash, (__force u32)xid)
+	hash_for_each_possible(conn->rpc.requests, request, hash, (__force u32)xid)
 		if (request->xid == xid)
 			return request;
 	return NULL;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Calls that wait for a connection, and those that have lost theirs.
+ * Calls that wait for a connection.
  *
  * sunrpc has one transmit queue, where a Call without a credit would hold up all others. So each
  * counts as sent at once, and waits here. Its task may end or encode it anew at any moment, and
@@ -12,14 +12,14 @@
 #include <linux/sunrpc/auth.h>
 #include <linux/sunrpc/clnt.h>
 
-#include "xprtrdma.h"
+#include "rpc/request.h"
 
 /* For memory, or for the end of a wait that no Reply announces. */
 #define RETRY_DELAY	(HZ / 16)
 
-static bool awaits_reply(const struct xprtrdma_rpc *rpc)
+static void run_within(struct xprtrdma_xprt *transport, unsigned long delay)
 {
-	return test_bit(RPC_TASK_NEED_RECV, &rpc->rqst.rq_task->tk_runstate);
+	queue_delayed_work(xprtrdma_workqueue, &transport->sched.work, delay);
 }
 
 /*
@@ -29,21 +29,43 @@ static bool awaits_reply(const struct xprtrdma_rpc *rpc)
  */
 static bool is_quarantined(struct xprtrdma_xprt *transport, const struct xprtrdma_rpc *rpc)
 {
-	return rpc->serial && !transport->trunked && transport->has_added_paths &&
-	       jiffies - rpc->detached < READ_ONCE(xprtrdma_quarantine) * HZ &&
+	return rpc->call.serial && !transport_trunk(transport) &&
+	       READ_ONCE(transport->server.has_added_paths) &&
+	       jiffies - rpc->call.detached < READ_ONCE(xprtrdma_settings.quarantine) * HZ &&
 	       !xprtrdma_procedure_may_be_resent(rpc->rqst.rq_task);
 }
 
-/* Returns a connection between the two addresses that last carried @rpc, or NULL. */
-static struct xprtrdma_conn *conn_like_last(struct xprtrdma_xprt *transport, const struct xprtrdma_rpc *rpc)
+/* Returns a connection in use between the two addresses that last carried @rpc, or NULL. */
+static struct xprtrdma_conn *conn_like_last(struct xprtrdma_xprt *transport,
+					    const struct xprtrdma_rpc *rpc)
 {
 	struct xprtrdma_conn *conn;
 
 	for_each_live_conn(conn, transport)
-		if (nfsrdma_ip_is(&rpc->source, &conn->core.local) &&
-		    nfsrdma_ip_is(&rpc->destination, &conn->core.peer))
+		if (conn->sched.role != XPRTRDMA_SPARE &&
+		    nfsrdma_ip_is(&rpc->call.source, &conn->core.local) &&
+		    nfsrdma_ip_is(&rpc->call.destination, &conn->core.peer))
 			return conn;
 	return NULL;
+}
+
+/* With transport->send_mutex, @rpc pinned and the connection entered. */
+static int send_call(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
+{
+	int error = xprtrdma_roster_fence(conn);
+	struct xprtrdma_request *request;
+	LIST_HEAD(chains);
+
+	request = error ? ERR_PTR(error) : xprtrdma_call_marshal(conn, rpc, &chains);
+	if (IS_ERR(request))
+		return PTR_ERR(request);
+	spin_lock(conn_table_lock(conn));
+	list_del_init(&rpc->queued);
+	xprtrdma_request_enter(request, rpc);
+	xprtrdma_sched_note_call(request);
+	spin_unlock(conn_table_lock(conn));
+	xprtrdma_call_post(request, &chains);
+	return 0;
 }
 
 /* With both locks, the second of which it drops meanwhile. Returns false if @rpc has to wait. */
@@ -53,17 +75,17 @@ static bool send_on(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 	struct xprtrdma_xprt *transport = conn->transport;
 	int error = -ENOTCONN;
 
-	if (conn->cautious && conn->rpcs)
+	if (conn->sched.cautious && conn->rpc.rpcs)
 		return false;
 	xprt_pin_rqst(&rpc->rqst);
 	spin_unlock(&transport->xprt.queue_lock);
 	if (nfsrdma_conn_enter(&conn->core)) {
-		error = xprtrdma_trunk_fence(conn) ?: xprtrdma_call_send(conn, rpc);
-		/* A Reply brings a credit, and the upkeep follows a connection's failure. */
+		error = send_call(conn, rpc);
+		/* A Reply brings a credit, and the path manager follows a connection's failure. */
 		if (error == -ENOBUFS)
 			nfsrdma_retry_later(&conn->core);
 		else if (error == -ENOMEM)
-			queue_run_within(transport, RETRY_DELAY);
+			run_within(transport, RETRY_DELAY);
 		nfsrdma_conn_leave(&conn->core);
 	}
 	spin_lock(&transport->xprt.queue_lock);
@@ -76,29 +98,31 @@ static bool send_first(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc
 {
 	struct xprtrdma_conn *conn;
 
+	lockdep_assert_held(&transport->send_mutex);
+	lockdep_assert_held(&transport->xprt.queue_lock);
 	/* If it is being encoded again, it comes back. */
-	if (!awaits_reply(rpc)) {
-		list_del_init(&rpc->node);
+	if (!test_bit(RPC_TASK_NEED_RECV, &rpc->rqst.rq_task->tk_runstate)) {
+		list_del_init(&rpc->queued);
 		return true;
 	}
 	/*
 	 * The trunk ends as soon as it has no such Call in flight. sunrpc then sends this one
 	 * again.
 	 */
-	if (unlikely(transport->group_state == GROUP_LEAVING) && !rpc->serial &&
+	if (unlikely(transport_trunk(transport) == TRUNK_LEAVING) && !rpc->call.serial &&
 	    !xprtrdma_procedure_may_be_resent(rpc->rqst.rq_task))
 		return false;
 	if (unlikely(is_quarantined(transport, rpc))) {
 		conn = conn_like_last(transport, rpc);
 		if (conn)
 			return send_on(conn, rpc);
-		list_move_tail(&rpc->node, &transport->quarantined);
-		queue_run_within(transport, RETRY_DELAY);
+		list_move_tail(&rpc->queued, &transport->sched.quarantined);
+		run_within(transport, RETRY_DELAY);
 		return true;
 	}
 	conn = xprtrdma_sched_choose(transport, rpc);
-	if (!conn && transport->main)
-		queue_run_within(transport, RETRY_DELAY);
+	if (!conn && transport->sched.main)
+		run_within(transport, RETRY_DELAY);
 	return conn && send_on(conn, rpc);
 }
 
@@ -108,124 +132,121 @@ static bool send_first(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc
  */
 static void send_waiting(struct xprtrdma_xprt *transport)
 {
-	enum rpc_class class = transport->turn;
+	struct xprtrdma_xprt_sched *sched = &transport->sched;
+	enum rpc_class class = sched->turn;
 	bool stuck[CLASS_COUNT] = {};
 	struct xprtrdma_rpc *rpc;
 
 	for (; !stuck[CLASS_OTHER] || !stuck[CLASS_DATA]; class = !class) {
-		rpc = list_first_entry_or_null(&transport->queues[class], struct xprtrdma_rpc, node);
+		rpc = list_first_entry_or_null(&sched->queues[class], struct xprtrdma_rpc, queued);
 		stuck[class] = stuck[class] || !rpc || !send_first(transport, rpc);
 		if (!stuck[class])
-			transport->turn = !class;
+			sched->turn = !class;
 	}
 }
 
-/*
- * Has sunrpc encode the Call again, as after a reconnect, since RPCSEC_GSS accepts no sequence
- * number twice. Returns false if the sender is still to record which connection it went on.
- */
-static bool resend(struct xprtrdma_rpc *rpc)
-{
-	struct rpc_rqst *rqst = &rpc->rqst;
-
-	if (test_bit(RPC_TASK_NEED_XMIT, &rqst->rq_task->tk_runstate))
-		return false;
-	rqst->rq_connect_cookie = rqst->rq_xprt->connect_cookie - 1;
-	rpc_wake_up_queued_task(&rqst->rq_xprt->pending, rqst->rq_task);
-	return true;
-}
-
-static void resend_lost(struct xprtrdma_xprt *transport)
-{
-	struct xprtrdma_rpc *rpc, *next;
-
-	list_for_each_entry_safe(rpc, next, &transport->lost, node) {
-		if (!awaits_reply(rpc) || resend(rpc))
-			list_del_init(&rpc->node);
-		else
-			queue_run_within(transport, 1);
-	}
-}
-
-/* They are encoded again too, as other GSS Calls have overtaken them meanwhile. */
+/* A Call that leaves is encoded again, as other GSS Calls may have overtaken it meanwhile. */
 static void review_quarantine(struct xprtrdma_xprt *transport)
 {
 	struct xprtrdma_rpc *rpc, *next;
 
-	list_for_each_entry_safe(rpc, next, &transport->quarantined, node) {
-		if (!is_quarantined(transport, rpc) || conn_like_last(transport, rpc))
-			list_move_tail(&rpc->node, &transport->lost);
-		else
-			queue_run_within(transport, RETRY_DELAY);
+	list_for_each_entry_safe(rpc, next, &transport->sched.quarantined, queued) {
+		if (is_quarantined(transport, rpc) && !conn_like_last(transport, rpc)) {
+			run_within(transport, RETRY_DELAY);
+			continue;
+		}
+		list_del_init(&rpc->queued);
+		xprtrdma_resend_later(rpc);
 	}
 }
 
-static void queue_work_fn(struct work_struct *work)
+static void run_queues(struct work_struct *work)
 {
-	struct xprtrdma_xprt *transport = container_of(work, struct xprtrdma_xprt, queue_work.work);
-	struct nfsrdma_reclaim_scope scope = transport_reclaim_enter(transport);
+	struct xprtrdma_xprt *transport = container_of(work, struct xprtrdma_xprt, sched.work.work);
+	struct nfsrdma_reclaim_scope scope;
+	struct xprtrdma_conn *main;
 
-	mutex_lock(&transport->lock);
+	scope = nfsrdma_reclaim_enter(atomic_read(&transport->xprt.swapper));
+	mutex_lock(&transport->send_mutex);
 	spin_lock(&transport->xprt.queue_lock);
 	review_quarantine(transport);
 	/* Without a connection the transport disconnects, and sunrpc resends everything. */
-	if (transport->main && !nfsrdma_conn_failed(&transport->main->core))
-		resend_lost(transport);
+	main = transport->sched.main;
+	if (main && !nfsrdma_conn_failed(&main->core) && !xprtrdma_resend_lost(transport))
+		run_within(transport, 1);
 	send_waiting(transport);
 	spin_unlock(&transport->xprt.queue_lock);
-	mutex_unlock(&transport->lock);
+	mutex_unlock(&transport->send_mutex);
 	xprt_write_space(&transport->xprt);
 	nfsrdma_reclaim_leave(scope);
 }
 
-void xprtrdma_queue_init(struct xprtrdma_xprt *transport)
+void xprtrdma_sched_init(struct xprtrdma_xprt *transport)
 {
 	for (int class = 0; class < CLASS_COUNT; class++)
-		INIT_LIST_HEAD(&transport->queues[class]);
-	INIT_LIST_HEAD(&transport->quarantined);
-	INIT_LIST_HEAD(&transport->lost);
-	INIT_DELAYED_WORK(&transport->queue_work, queue_work_fn);
+		INIT_LIST_HEAD(&transport->sched.queues[class]);
+	INIT_LIST_HEAD(&transport->sched.quarantined);
+	INIT_DELAYED_WORK(&transport->sched.work, run_queues);
 }
 
-static void note_gss_call(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
+void xprtrdma_sched_exit(struct xprtrdma_xprt *transport)
 {
-	rpc->ticket = transport->tickets + 1 ?: 1;
-	if (rpc->class == CLASS_DATA && !transport->gss_data) {
-		transport->gss_data = true;
-		upkeep_now(transport);
-	}
-	/* Under SP4_MACH_CRED, which Linux asks for then, nfsd binds no connection unasked. */
-	if (!transport->trunked && !transport->binds_explicitly &&
-	    xprtrdma_procedure_binds_session(rpc->rqst.rq_task)) {
-		transport->binds_explicitly = true;
-		upkeep_now(transport);
-	}
+	cancel_delayed_work_sync(&transport->sched.work);
 }
 
 static bool has_waiting(const struct xprtrdma_xprt *transport)
 {
-	return !list_empty(&transport->queues[CLASS_OTHER]) ||
-	       !list_empty(&transport->queues[CLASS_DATA]);
+	return !list_empty(&transport->sched.queues[CLASS_OTHER]) ||
+	       !list_empty(&transport->sched.queues[CLASS_DATA]);
 }
 
-static bool take_call(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
+/* After a change that may let a Call go on. Whoever queues one meanwhile sees the change. */
+void xprtrdma_sched_run(struct xprtrdma_xprt *transport)
+{
+	if (has_waiting(transport) || !list_empty(&transport->rpc.lost))
+		mod_delayed_work(xprtrdma_workqueue, &transport->sched.work, 0);
+	xprt_write_space(&transport->xprt);
+}
+
+/* Returns true if the Call shows something that limits the transport's use of several paths. */
+static bool note_gss_call(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
+{
+	struct xprtrdma_xprt_sched *sched = &transport->sched;
+	bool first_data = !sched->has_gss_data && rpc->class == CLASS_DATA;
+	bool first_session = !sched->has_gss_session &&
+			     xprtrdma_procedure_binds_session(rpc->rqst.rq_task);
+
+	rpc->gss_order = sched->gss_calls + 1 ?: 1;
+	if (first_data)
+		WRITE_ONCE(sched->has_gss_data, true);
+	if (first_session)
+		WRITE_ONCE(sched->has_gss_session, true);
+	return first_data || first_session;
+}
+
+static bool take_call(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc, bool *news)
 {
 	bool taken = true;
 
 	spin_lock(&transport->xprt.queue_lock);
-	if (unlikely(!list_empty(&rpc->node)))
-		list_del_init(&rpc->node);
+	if (unlikely(!list_empty(&rpc->queued)))
+		list_del_init(&rpc->queued);
+	if (unlikely(!list_empty(&rpc->call.lost_node)))
+		xprtrdma_resend_forget(rpc);
+	if (rpc->rqst.rq_cred->cr_auth->au_ops->au_flavor == RPC_AUTH_GSS)
+		*news |= note_gss_call(transport, rpc);
 	/*
 	 * NFSv3 sends again after each timeout. But a connection loses nothing, so the server has
 	 * the Call. A second copy would take a credit that may never come back, and use rkeys that
 	 * the first Reply ends. So we go on waiting, and deadline.c decides when the Call is lost.
 	 */
-	if (rpc->request || rpc->rqst.rq_reply_bytes_recvd)
+	if (rpc->call.request || rpc->rqst.rq_reply_bytes_recvd)
 		goto unlock;
-	if (rpc->ticket) {
+	*news |= xprtrdma_sched_note_load(transport, rpc);
+	if (rpc->gss_order) {
 		taken = send_first(transport, rpc);
 	} else if (has_waiting(transport) || !send_first(transport, rpc)) {
-		list_add_tail(&rpc->node, &transport->queues[rpc->class]);
+		list_add_tail(&rpc->queued, &transport->sched.queues[rpc->class]);
 		send_waiting(transport);
 	}
 unlock:
@@ -233,20 +254,33 @@ unlock:
 	return taken;
 }
 
-/* With the send lock and transport->lock, for an RPC that sunrpc has pinned. As ->send_request. */
-int xprtrdma_queue_call(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
+/*
+ * As ->send_request, with transport->send_mutex too. Sets *@news if the path manager should look
+ * at the transport.
+ */
+int xprtrdma_sched_submit(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc, bool *news)
 {
-	if (rpc->rqst.rq_cred->cr_auth->au_ops->au_flavor == RPC_AUTH_GSS)
-		note_gss_call(transport, rpc);
-	if (take_call(transport, rpc))
+	lockdep_assert_held(&transport->send_mutex);
+	if (take_call(transport, rpc, news))
 		return 0;
+	/* A callback's Reply drains sunrpc's queue even now. The mark would keep ->connect out. */
+	if (!xprt_connected(&transport->xprt))
+		return -ENOTCONN;
 
-	/* queue_run() wakes senders only if it finds this mark, so try again after setting it. */
+	/* xprtrdma_sched_run() wakes senders only if it finds this mark, so try again after it. */
 	xprt_wait_for_buffer_space(&transport->xprt);
-	if (!take_call(transport, rpc))
+	if (!take_call(transport, rpc, news))
 		return -EAGAIN;
 	xprt_write_space(&transport->xprt);
 	return 0;
+}
+
+/* For an RPC that ends without a Reply. */
+void xprtrdma_sched_withdraw(struct xprtrdma_rpc *rpc)
+{
+	spin_lock(&rpc->rqst.rq_xprt->queue_lock);
+	list_del_init(&rpc->queued);
+	spin_unlock(&rpc->rqst.rq_xprt->queue_lock);
 }
 
 static void forget_all(struct list_head *queue)
@@ -256,12 +290,12 @@ static void forget_all(struct list_head *queue)
 }
 
 /* As the transport disconnects, after which sunrpc sends each Call again. */
-void xprtrdma_queue_clear(struct xprtrdma_xprt *transport)
+void xprtrdma_sched_clear(struct xprtrdma_xprt *transport)
 {
 	spin_lock(&transport->xprt.queue_lock);
 	for (int class = 0; class < CLASS_COUNT; class++)
-		forget_all(&transport->queues[class]);
-	forget_all(&transport->quarantined);
-	forget_all(&transport->lost);
+		forget_all(&transport->sched.queues[class]);
+	forget_all(&transport->sched.quarantined);
+	xprtrdma_resend_forget_all(transport);
 	spin_unlock(&transport->xprt.queue_lock);
 }

@@ -6,7 +6,7 @@
  */
 #include "xprtrdma.h"
 
-/* Few enough that a small GSS Call can pass them all: see GSS_WINDOW in choose.c. */
+/* Few enough that a small GSS Call can pass them all: see gss_window.c. */
 #define GSS_DATA_SLOTS	64U
 /* Those that let writeback go on without free memory, and that an idle mount keeps. */
 #define RESERVED_SLOTS	16U
@@ -14,7 +14,7 @@
 
 static struct rpc_wait_queue *backlog_of(struct xprtrdma_xprt *transport, enum rpc_class class)
 {
-	return class == CLASS_DATA ? &transport->xprt.backlog : &transport->other_backlog;
+	return class == CLASS_DATA ? &transport->xprt.backlog : &transport->slots.other_backlog;
 }
 
 static u32 limit_of(struct xprtrdma_xprt *transport, enum rpc_class class)
@@ -27,10 +27,10 @@ int xprtrdma_slots_init(struct xprtrdma_xprt *transport)
 {
 	struct rpc_xprt *xprt = &transport->xprt;
 
-	rpc_init_priority_wait_queue(&transport->other_backlog, "xprt_backlog");
-	INIT_LIST_HEAD(&transport->taken_slots);
-	transport->last_answer = jiffies;
-	transport->last_use = jiffies;
+	rpc_init_priority_wait_queue(&transport->slots.other_backlog, "xprt_backlog");
+	INIT_LIST_HEAD(&transport->slots.taken_list);
+	transport->slots.last_answer = jiffies;
+	transport->slots.last_use = jiffies;
 	xprt->min_reqs = min(transport->tunables.credits, RESERVED_SLOTS);
 	for (; xprt->num_reqs < xprt->min_reqs; xprt->num_reqs++) {
 		struct xprtrdma_rpc *rpc = kzalloc(SLOT_SIZE, GFP_KERNEL);
@@ -42,13 +42,20 @@ int xprtrdma_slots_init(struct xprtrdma_xprt *transport)
 	return 0;
 }
 
-/* With transport->lock. Each connection for data has its own credits. */
+void xprtrdma_slots_exit(struct xprtrdma_xprt *transport)
+{
+	rpc_destroy_wait_queue(&transport->slots.other_backlog);
+}
+
+/* With transport->send_mutex. Each connection for data has its own credits. */
 void xprtrdma_slots_resize(struct xprtrdma_xprt *transport)
 {
-	u32 limit = max(transport->data_conns, 1U) * transport->tunables.credits;
+	const struct xprtrdma_xprt_sched *sched = &transport->sched;
+	u32 limit = (1 + sched->data_conns) * transport->tunables.credits;
 	struct rpc_xprt *xprt = &transport->xprt;
 
-	if (transport->gss_data && (transport->control || transport->data_conns > 1))
+	lockdep_assert_held(&transport->send_mutex);
+	if (sched->has_gss_data && (sched->control || sched->data_conns))
 		limit = min(limit, GSS_DATA_SLOTS);
 	spin_lock(&xprt->reserve_lock);
 	if (limit > xprt->max_reqs)
@@ -63,12 +70,12 @@ static void give_back(struct xprtrdma_xprt *transport, enum rpc_class class)
 	struct rpc_wait_queue *backlog = backlog_of(transport, class);
 
 	lockdep_assert_held(&transport->xprt.reserve_lock);
-	transport->slots[class]--;
+	transport->slots.taken[class]--;
 	if (!backlog->qlen)
 		return;
-	if (!transport->slots[class])
+	if (!transport->slots.taken[class])
 		rpc_wake_up(backlog);
-	else if (transport->slots[class] < limit_of(transport, class))
+	else if (transport->slots.taken[class] < limit_of(transport, class))
 		rpc_wake_up_next(backlog);
 }
 
@@ -94,9 +101,9 @@ static struct xprtrdma_rpc *take_slot(struct rpc_xprt *xprt)
 static void begin_wait(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
 {
 	rpc->taken = jiffies;
-	if (list_empty(&transport->taken_slots))
-		transport->wait_began = rpc->taken;
-	list_add_tail(&rpc->taken_node, &transport->taken_slots);
+	if (list_empty(&transport->slots.taken_list))
+		transport->slots.wait_began = rpc->taken;
+	list_add_tail(&rpc->taken_node, &transport->slots.taken_list);
 }
 
 static void end_wait(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc, bool answered)
@@ -104,11 +111,12 @@ static void end_wait(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc, 
 	unsigned long now = jiffies;
 
 	list_del(&rpc->taken_node);
-	transport->waited = answered ? 0 : transport->waited + now - transport->wait_began;
-	transport->wait_began = now;
-	transport->last_use = now;
+	transport->slots.waited = answered ? 0 :
+				  transport->slots.waited + now - transport->slots.wait_began;
+	transport->slots.wait_began = now;
+	transport->slots.last_use = now;
 	if (answered)
-		transport->last_answer = now;
+		transport->slots.last_answer = now;
 }
 
 void xprtrdma_slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task)
@@ -118,13 +126,13 @@ void xprtrdma_slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task)
 	struct xprtrdma_rpc *rpc;
 
 	spin_lock(&xprt->reserve_lock);
-	if (transport->slots[class] >= limit_of(transport, class)) {
+	if (transport->slots.taken[class] >= limit_of(transport, class)) {
 		task->tk_status = -EAGAIN;
 		rpc_sleep_on(backlog_of(transport, class), task, NULL);
 		spin_unlock(&xprt->reserve_lock);
 		return;
 	}
-	transport->slots[class]++;
+	transport->slots.taken[class]++;
 	rpc = take_slot(xprt);
 	if (rpc)
 		begin_wait(transport, rpc);
@@ -136,7 +144,8 @@ void xprtrdma_slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task)
 	if (!rpc)
 		return;
 	rpc->class = class;
-	INIT_LIST_HEAD(&rpc->node);
+	INIT_LIST_HEAD(&rpc->queued);
+	xprtrdma_rpc_init_slot(rpc);
 	task->tk_rqstp = &rpc->rqst;
 }
 
@@ -165,21 +174,23 @@ void xprtrdma_slots_free(struct rpc_xprt *xprt, struct rpc_rqst *rqst)
 }
 
 /* An RPC keeps its slot through every resend, so the oldest slot is the oldest request. */
-struct waiters xprtrdma_slots_waiters(struct xprtrdma_xprt *transport)
+struct xprtrdma_waiters xprtrdma_slots_waiters(struct xprtrdma_xprt *transport)
 {
-	struct waiters waiters = {};
+	struct xprtrdma_waiters waiters = {};
 	struct xprtrdma_rpc *oldest;
 
 	spin_lock(&transport->xprt.reserve_lock);
-	oldest = list_first_entry_or_null(&transport->taken_slots, struct xprtrdma_rpc, taken_node);
-	waiters.unanswered = transport->waited;
-	waiters.since_reply = jiffies - transport->last_answer;
+	oldest = list_first_entry_or_null(&transport->slots.taken_list, struct xprtrdma_rpc,
+					  taken_node);
+	waiters.unanswered = transport->slots.waited;
+	waiters.since_reply = jiffies - transport->slots.last_answer;
 	if (oldest) {
-		waiters.count = transport->slots[CLASS_DATA] + transport->slots[CLASS_OTHER];
+		waiters.count = transport->slots.taken[CLASS_DATA] +
+				transport->slots.taken[CLASS_OTHER];
 		waiters.oldest = jiffies - oldest->taken;
-		waiters.unanswered += jiffies - transport->wait_began;
+		waiters.unanswered += jiffies - transport->slots.wait_began;
 	} else {
-		waiters.unused = jiffies - transport->last_use;
+		waiters.unused = jiffies - transport->slots.last_use;
 	}
 	spin_unlock(&transport->xprt.reserve_lock);
 	return waiters;
@@ -192,8 +203,8 @@ void xprtrdma_slots_trim(struct xprtrdma_xprt *transport)
 	u32 spare;
 
 	spin_lock(&xprt->reserve_lock);
-	spare = nfsrdma_excess(xprt->num_reqs, xprt->min_reqs + transport->slots[CLASS_DATA] +
-			       transport->slots[CLASS_OTHER]);
+	spare = nfsrdma_excess(xprt->num_reqs, xprt->min_reqs + transport->slots.taken[CLASS_DATA] +
+			       transport->slots.taken[CLASS_OTHER]);
 	for (u32 left = DIV_ROUND_UP(spare, 2); left; left--, xprt->num_reqs--) {
 		struct rpc_rqst *coldest = list_last_entry(&xprt->free, struct rpc_rqst, rq_list);
 

@@ -22,6 +22,10 @@ struct nfsrdma_keepalive {
 	unsigned long write_due;
 	unsigned long sign_of_life;	/* the latest, other than a completion */
 	unsigned long silence;		/* how long a completion is overdue, unexplained */
+};
+
+/* What software.c has seen besides. */
+struct nfsrdma_software {
 	unsigned long queue_emptied;	/* when the interface last had nothing to send */
 	unsigned int small_arrivals;	/* ticks in which only the peer's keepalives got through */
 
@@ -42,7 +46,6 @@ struct nfsrdma_cm {
 	struct nfsrdma_device_user device;
 	struct nfsrdma_device_limits limits;
 	struct nfsrdma_offer peer_offer;
-	u16 traffic_class;		/* the one in use */
 	bool connected;			/* the CM has said so, even if we then refused the offer */
 	bool device_leaves;
 	bool lingers;			/* it counts in host->lingering */
@@ -65,6 +68,7 @@ struct nfsrdma_cm {
 	bool told_established, told_failed;
 	unsigned long trim_due;
 	struct nfsrdma_keepalive keepalive;
+	struct nfsrdma_software software;
 
 	struct nfsrdma_io io;
 };
@@ -92,6 +96,7 @@ static inline void nfsrdma_end_lingering(struct nfsrdma_conn *conn)
 /* handshake.c */
 void nfsrdma_handshake_start(struct nfsrdma_conn *conn, enum nfsrdma_event event, work_func_t step);
 bool nfsrdma_handshake_attach(struct nfsrdma_conn *conn);
+u16 nfsrdma_handshake_class(const struct nfsrdma_cm *cm);
 struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *private_data);
 void nfsrdma_handshake_step_done(struct nfsrdma_conn *conn);
 void nfsrdma_handshake_timeout(struct nfsrdma_conn *conn, enum nfsrdma_state state);
@@ -111,6 +116,24 @@ void nfsrdma_queues_destroy(struct nfsrdma_conn *conn);
 /* keepalive.c */
 void nfsrdma_keepalive_start(struct nfsrdma_conn *conn);
 unsigned long nfsrdma_keepalive_tick(struct nfsrdma_conn *conn);
+
+/* One tick's facts, and what follows from them. */
+struct nfsrdma_sample {
+	unsigned long waited;		/* for the send queue's next completion */
+	bool transferring;		/* our own Reads or Writes are in that queue */
+	bool calling;			/* we await Replies */
+	bool heard;			/* a message has come since the last tick */
+
+	bool peer_lives;
+	bool progress_hidden;		/* the device may be moving chunk data without our seeing it */
+	bool loses_large_packets;
+};
+
+/* software.c */
+void nfsrdma_software_weigh(struct nfsrdma_conn *conn, struct nfsrdma_sample *sample);
+
+/* A period is a fifth of the peer timeout. One may pass before the keepalive Write is sent. */
+#define NFSRDMA_SILENT_PERIODS	4
 
 /* The most time between two ticks. */
 static inline unsigned long nfsrdma_keepalive_period(const struct nfsrdma_conn *conn)

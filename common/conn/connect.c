@@ -33,6 +33,7 @@ static void take_answer(struct nfsrdma_conn *conn, const struct rdma_conn_param 
 	nfsrdma_note_server_reads(&cm->peer_offer, conn->iwarp, param->initiator_depth,
 				  param->responder_resources);
 	nfsrdma_private_decode(&cm->peer_offer, param->private_data, param->private_data_len);
+	conn->peer_is_ours = cm->peer_offer.is_ours;
 	nfsrdma_join_decode(&conn->answer, param->private_data, param->private_data_len);
 	reason = nfsrdma_negotiate(conn->ops->role, &cm->attr.tunables, &cm->limits,
 				   &cm->peer_offer, &params);
@@ -97,13 +98,21 @@ static void lengthen_ack_timeout(struct nfsrdma_cm *cm)
 					   ACK_TIMEOUT_LONGEST));
 }
 
+/* Once the route is resolved, and before any packet has left in that class. */
+static bool has_wrong_class(const struct nfsrdma_cm *cm)
+{
+	return cm->attr.insists_on_class && nfsrdma_handshake_class(cm) != cm->attr.required_class;
+}
+
 static int send_request(struct nfsrdma_conn *conn)
 {
-	struct nfsrdma_cause cause = nfsrdma_queues_create(conn, NULL);
+	struct nfsrdma_cause cause = { NFSRDMA_OTHER_CLASS };
 	u8 private_data[NFSRDMA_HANDSHAKE_SIZE];
 	struct rdma_conn_param param;
 	int error;
 
+	if (!has_wrong_class(conn->cm))
+		cause = nfsrdma_queues_create(conn, NULL);
 	if (cause.reason) {
 		nfsrdma_conn_fail_with(conn, cause);
 		return 0;

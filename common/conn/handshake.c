@@ -59,19 +59,6 @@ static unsigned long grace(struct nfsrdma_cm *cm)
 }
 
 /**
- * nfsrdma_conn_setting_up - ask whom a handshake is waiting for
- * @conn: the connection, to which the caller has a reference
- *
- * Context: Any.
- * Return: true if it is this host and not the peer. That is only a hint.
- */
-bool nfsrdma_conn_setting_up(struct nfsrdma_conn *conn)
-{
-	return work_busy(&conn->cm->setup_work);
-}
-EXPORT_SYMBOL_GPL(nfsrdma_conn_setting_up);
-
-/**
  * nfsrdma_conn_held_up - ask whether this host is slow with a handshake
  * @conn: the connection, to which the caller has a reference
  *
@@ -80,7 +67,7 @@ EXPORT_SYMBOL_GPL(nfsrdma_conn_setting_up);
  */
 bool nfsrdma_conn_held_up(struct nfsrdma_conn *conn)
 {
-	return nfsrdma_conn_setting_up(conn) ||
+	return work_busy(&conn->cm->setup_work) ||
 	       (nfsrdma_conn_state(conn) < NFSRDMA_STATE_ESTABLISHED && grace(conn->cm));
 }
 EXPORT_SYMBOL_GPL(nfsrdma_conn_held_up);
@@ -136,7 +123,7 @@ bool nfsrdma_handshake_attach(struct nfsrdma_conn *conn)
  * names a QoS class to the subnet manager, and the server learns only the resulting service level.
  * iWARP has no path record: each end's driver is handed that end's own value.
  */
-static u16 class_in_use(const struct nfsrdma_cm *cm)
+u16 nfsrdma_handshake_class(const struct nfsrdma_cm *cm)
 {
 	const struct sa_path_rec *path = cm->id->route.path_rec;
 
@@ -153,7 +140,7 @@ struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *pr
 	const struct nfsrdma_offer *offer = &conn->params.offer;
 	struct nfsrdma_join join = {};
 
-	WRITE_ONCE(conn->cm->traffic_class, class_in_use(conn->cm));
+	WRITE_ONCE(conn->traffic_class, nfsrdma_handshake_class(conn->cm));
 	if (!conn->iwarp)
 		rdma_set_min_rnr_timer(conn->cm->id, conn->io->shared ? SHARED_RNR_DELAY : RNR_DELAY);
 	conn->ops->introduce(conn, &join);

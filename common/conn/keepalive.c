@@ -6,12 +6,8 @@
  * a keepalive Write gives it one to wait for. But a completion can be late behind other data,
  * so the peer counts as dead only if nothing else shows that it lives, or explains the wait.
  */
-#include <nfsrdma/internals.h>
-
 #include "cm.h"
 
-/* A period is a fifth of the peer timeout. One may pass before the keepalive Write is sent. */
-#define SILENT_PERIODS		4
 /* A peer that shows signs of life may take this many times as long for one completion. */
 #define LIVE_PEER_FACTOR	6
 /* Ticks in a period, while RPCs are under way. */
@@ -20,15 +16,10 @@
 /* Between two ticks while the role is in a hurry. */
 #define HURRIED_TICK		(HZ / 20)
 
-#define PSN_MASK		GENMASK(23, 0)
-/* This many packets in such a span are more than keepalives, and so show a transfer. */
-#define TRANSFER_PACKETS	6
-#define TRANSFER_SPAN		(2 * HZ)
-
 void nfsrdma_keepalive_start(struct nfsrdma_conn *conn)
 {
 	conn->cm->keepalive.sign_of_life = jiffies;
-	conn->cm->keepalive.queue_emptied = jiffies;
+	conn->cm->software.queue_emptied = jiffies;
 	WRITE_ONCE(conn->io->sq.acked, jiffies);
 	/* The handshake counts as a message, so the first tick sends no keepalive Write. */
 	WRITE_ONCE(conn->io->heard, true);
@@ -40,90 +31,15 @@ static bool may_send(const struct nfsrdma_conn *conn)
 	return !conn->iwarp || !READ_ONCE(conn->io->passive_id);
 }
 
-/*
- * The peer's RDMA Reads and Writes complete nothing here, but they advance the packet
- * sequence number that our queue pair expects. Returns by how much since the last tick.
- * Asking may take a firmware command, so it is done only while something is overdue.
- */
-static u32 count_packets(struct nfsrdma_conn *conn, bool overdue)
-{
-	struct nfsrdma_keepalive *alive = &conn->cm->keepalive;
-	bool counted = alive->counting;
-	struct ib_qp_init_attr init_attr;
-	struct ib_qp_attr attr = {};
-	u32 packets;
-
-	alive->counting = overdue && !conn->iwarp;
-	if (!alive->counting)
-		return 0;
-
-	alive->counting = !ib_query_qp(conn->io->qp, &attr, IB_QP_RQ_PSN, &init_attr);
-	packets = (attr.rq_psn - alive->psn) & PSN_MASK;
-	alive->psn = attr.rq_psn;
-	if (counted && alive->counting)
-		return packets;
-
-	alive->packets = 0;
-	alive->counted_since = jiffies;
-	return 0;
-}
-
-/* Notes that the peer is reading or writing our memory, if that many packets came. */
-static void detect_transfer(struct nfsrdma_conn *conn, u32 packets)
-{
-	struct nfsrdma_keepalive *alive = &conn->cm->keepalive;
-	unsigned long span = jiffies - alive->counted_since;
-
-	alive->packets += packets;
-	if (span < TRANSFER_SPAN)
-		return;
-	if (alive->packets >= TRANSFER_PACKETS * span / TRANSFER_SPAN)
-		WRITE_ONCE(conn->transfer_seen, jiffies);
-	alive->packets = 0;
-	alive->counted_since = jiffies;
-}
-
-/*
- * A software device puts whole responses to the peer's Reads into the interface's queue,
- * where our keepalive may wait for seconds before the peer can even see it. Returns whether
- * that queue has not been seen empty while we have @waited.
- */
-static bool is_queued_here(struct nfsrdma_conn *conn, unsigned long waited)
-{
-	struct nfsrdma_cm *cm = conn->cm;
-	struct net_device *netdev;
-	bool queued;
-
-	if (!(conn->quirks & NFSRDMA_QUIRK_SOFTWARE) ||
-	    jiffies - cm->keepalive.queue_emptied < waited)
-		return false;
-	rcu_read_lock();
-	netdev = dev_get_by_index_rcu(conn->net, cm->id->route.addr.dev_addr.bound_dev_if);
-	queued = netdev && nfsrdma_netdev_backlogged(netdev);
-	rcu_read_unlock();
-	if (!queued)
-		conn->cm->keepalive.queue_emptied = jiffies;
-	return queued;
-}
-
-/* One tick's facts. */
-struct sample {
-	unsigned long waited;	/* for the send queue's next completion */
-	bool transferring;	/* our own Reads or Writes are in that queue */
-	bool calling;		/* we await Replies */
-	bool heard;		/* a message has come since the last tick */
-	u32 packets;		/* or else, that many of the peer's packets */
-};
-
 static unsigned long time_waited(const struct nfsrdma_send_queue *queue)
 {
 	return queue->signaled ? jiffies - queue->waiting_since : 0;
 }
 
-static struct sample take_sample(struct nfsrdma_conn *conn)
+static struct nfsrdma_sample take_sample(struct nfsrdma_conn *conn)
 {
+	struct nfsrdma_sample sample = { .heard = READ_ONCE(conn->io->heard) };
 	struct nfsrdma_send_queue *queue = &conn->io->sq;
-	struct sample sample = { .heard = READ_ONCE(conn->io->heard) };
 
 	if (sample.heard)
 		WRITE_ONCE(conn->io->heard, false);
@@ -133,67 +49,30 @@ static struct sample take_sample(struct nfsrdma_conn *conn)
 	sample.calling = conn->io->credits.awaited;
 	spin_unlock(&conn->io->lock);
 
-	sample.packets = count_packets(conn, !sample.heard && (sample.waited || sample.calling));
+	sample.peer_lives = sample.heard;
+	/* An adapter sees each packet of our transfer acknowledged, and gives up by itself. */
+	sample.progress_hidden = sample.transferring;
+	if (conn->quirks & NFSRDMA_QUIRK_SOFTWARE)
+		nfsrdma_software_weigh(conn, &sample);
 	return sample;
 }
 
-static void weigh_evidence(struct nfsrdma_conn *conn, const struct sample *sample)
+static void judge(struct nfsrdma_conn *conn, const struct nfsrdma_sample *sample)
 {
-	struct nfsrdma_keepalive *alive = &conn->cm->keepalive;
-	unsigned long period = nfsrdma_keepalive_period(conn);
-	/* Our own transfers would fill the interface's queue again with each retry. */
-	bool queued = sample->waited && !sample->transferring &&
-		      is_queued_here(conn, sample->waited);
-
-	detect_transfer(conn, sample->packets);
-	if (sample->heard || sample->packets || queued)
-		alive->sign_of_life = jiffies;
-	if (sample->waited < period || sample->heard || queued)
-		alive->small_arrivals = 0;
-	else if (sample->packets)
-		alive->small_arrivals++;
-}
-
-/*
- * The only place that infers a wrong MTU. Each of the peer's keepalives shows that the one
- * before it was acknowledged. So small packets pass both ways, while ours never complete.
- */
-static bool loses_large_packets(const struct nfsrdma_conn *conn)
-{
-	const struct nfsrdma_keepalive *alive = &conn->cm->keepalive;
-
-	return alive->small_arrivals >= SILENT_PERIODS &&
-	       jiffies - alive->sign_of_life < 2 * nfsrdma_keepalive_period(conn) &&
-	       rdma_protocol_roce(conn->io->ib, conn->cm->id->port_num);
-}
-
-/* Whether the device may be getting on with chunk data in a way that we cannot see. */
-static bool hides_progress(const struct nfsrdma_conn *conn, const struct sample *sample)
-{
-	/* An adapter sees each packet of our transfer acknowledged, and gives up by itself. */
-	if (!(conn->quirks & NFSRDMA_QUIRK_SOFTWARE))
-		return sample->transferring;
-	/* A TCP socket takes our next request only once the data before it has drained. */
-	return conn->quirks & NFSRDMA_QUIRK_COMPLETES_WHEN_QUEUED &&
-	       (sample->transferring || sample->calling);
-}
-
-static void judge(struct nfsrdma_conn *conn, const struct sample *sample)
-{
-	unsigned long limit = SILENT_PERIODS * nfsrdma_keepalive_period(conn);
+	unsigned long limit = NFSRDMA_SILENT_PERIODS * nfsrdma_keepalive_period(conn);
 	unsigned long silence = min(sample->waited, jiffies - conn->cm->keepalive.sign_of_life);
 	/* Other connections to the host wait about as long, and are answered in the end. */
 	bool congested = nfsrdma_delay_explains(&conn->host->acks, sample->waited, limit);
 	bool overdue = sample->waited >= LIVE_PEER_FACTOR * limit && !congested &&
 		       !nfsrdma_conn_saw_transfer(conn, limit);
 
-	if (congested || hides_progress(conn, sample))
+	if (congested || sample->progress_hidden)
 		silence = 0;
 	WRITE_ONCE(conn->cm->keepalive.silence, silence);
 
 	if (silence >= limit || overdue)
-		nfsrdma_conn_fail(conn, loses_large_packets(conn) ? NFSRDMA_LARGE_TRANSFERS :
-								    NFSRDMA_PEER_SILENT);
+		nfsrdma_conn_fail(conn, sample->loses_large_packets ? NFSRDMA_LARGE_TRANSFERS :
+								      NFSRDMA_PEER_SILENT);
 }
 
 /**
@@ -256,12 +135,13 @@ unsigned long nfsrdma_keepalive_tick(struct nfsrdma_conn *conn)
 	unsigned long period = nfsrdma_keepalive_period(conn);
 	struct nfsrdma_keepalive *alive = &conn->cm->keepalive;
 	bool hurried = READ_ONCE(alive->hurried);
-	struct sample sample;
+	struct nfsrdma_sample sample;
 
 	/* Cleared first, so that a Call which the sample misses asks to hurry again. */
 	WRITE_ONCE(alive->hurried, false);
 	sample = take_sample(conn);
-	weigh_evidence(conn, &sample);
+	if (sample.peer_lives)
+		alive->sign_of_life = jiffies;
 	judge(conn, &sample);
 
 	if (sample.heard) {

@@ -47,7 +47,7 @@ void nfsrdma_show_conn(struct seq_file *file, struct nfsrdma_record *record)
 	nfsrdma_show(file, NFSRDMA_KEY_AGE, "%lu", (jiffies - conn->cm->born) / HZ);
 	conn->ops->show(file, conn);
 	show_params(file, &params);
-	nfsrdma_show(file, NFSRDMA_KEY_TRAFFIC_CLASS, "%u", READ_ONCE(conn->cm->traffic_class));
+	nfsrdma_show(file, NFSRDMA_KEY_TRAFFIC_CLASS, "%u", READ_ONCE(conn->traffic_class));
 
 	/* The credits of the forward direction. */
 	nfsrdma_show(file, NFSRDMA_KEY_ASKED, "%u", client ? credits.ask : credits.asked);

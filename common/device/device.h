@@ -26,13 +26,14 @@ struct nfsrdma_dma_limits {
 extern struct workqueue_struct *nfsrdma_workqueue;
 extern struct ib_client nfsrdma_ib_client;
 bool nfsrdma_any_device(void);
-bool nfsrdma_address_has_device(struct net_device *netdev, const struct in6_addr *address);
+bool nfsrdma_address_has_port(struct net_device *netdev, const struct in6_addr *address, u32 *speed);
 bool nfsrdma_device_attach(struct ib_device *ib, struct nfsrdma_device_user *user);
 void nfsrdma_device_detach(struct nfsrdma_device_user *user);
 
 /* limits.c */
 struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 port);
 struct nfsrdma_dma_limits nfsrdma_dma_limits(struct ib_device *ib);
+u32 nfsrdma_port_speed(struct ib_device *ib, u32 port);
 
 /* quirks.c */
 u32 nfsrdma_device_quirks(const struct ib_device *ib);

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A sysctl's list of interfaces: names, or beginnings of names that end in '*'. */
+/*
+ * A sysctl's list of interfaces: names, or beginnings of names that end in '*'. One that begins with
+ * '!' excludes the interfaces that it matches.
+ */
 #include <linux/ctype.h>
 
 #include "device.h"
-
-#define SEPARATORS	", \t\r\n"
 
 /* Guards every list. */
 static DEFINE_SPINLOCK(names_lock);
@@ -12,14 +13,14 @@ static DEFINE_SPINLOCK(names_lock);
 /* Steps *@list to its next name, and returns that name's length. */
 static size_t next_name(const char **list)
 {
-	*list += strspn(*list, SEPARATORS);
-	return strcspn(*list, SEPARATORS);
+	*list += strspn(*list, NFSRDMA_INTERFACES_SEPARATORS);
+	return strcspn(*list, NFSRDMA_INTERFACES_SEPARATORS);
 }
 
 static bool is_valid(const char *list)
 {
 	for (size_t length; (length = next_name(&list)); list += length) {
-		if (length >= IFNAMSIZ)
+		if (length - (*list == '!') >= IFNAMSIZ || (*list == '!' && length == 1))
 			return false;
 		for (size_t i = 0; i < length; i++)
 			if (!isgraph(list[i]) || strchr("/:\"", list[i]) ||
@@ -65,25 +66,36 @@ int nfsrdma_interfaces_handler(NFSRDMA_SYSCTL_CONST struct ctl_table *table, int
 }
 EXPORT_SYMBOL_GPL(nfsrdma_interfaces_handler);
 
+static bool matches(const char *pattern, size_t length, const char *name)
+{
+	if (pattern[length - 1] == '*')
+		return !strncmp(name, pattern, length - 1);
+	return !strncmp(name, pattern, length) && !name[length];
+}
+
 /**
  * nfsrdma_interfaces_allow - ask whether an interface may be a rail
  * @allowed: a sysctl's list
  * @name: the interface's
  *
  * Context: Process. Does not sleep.
- * Return: true if the list is empty, or matches @name.
+ * Return: true if the list does not exclude @name, and either includes it or includes nothing.
  */
 bool nfsrdma_interfaces_allow(const struct nfsrdma_interfaces *allowed, const char *name)
 {
 	const char *list = allowed->names;
-	bool found;
+	bool includes_any = false, included = false, excluded = false;
 
 	spin_lock(&names_lock);
-	found = !next_name(&list);
-	for (size_t length; !found && (length = next_name(&list)); list += length)
-		found = list[length - 1] == '*' ? !strncmp(name, list, length - 1) :
-						  !strncmp(name, list, length) && !name[length];
+	for (size_t length; (length = next_name(&list)); list += length) {
+		if (*list == '!') {
+			excluded |= matches(list + 1, length - 1, name);
+		} else {
+			includes_any = true;
+			included |= matches(list, length, name);
+		}
+	}
 	spin_unlock(&names_lock);
-	return found;
+	return !excluded && (included || !includes_any);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_interfaces_allow);

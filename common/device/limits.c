@@ -77,3 +77,16 @@ struct nfsrdma_dma_limits nfsrdma_dma_limits(struct ib_device *ib)
 	limits.entry_size = rounddown_pow_of_two(max(most, PAGE_SIZE));
 	return limits;
 }
+
+/* Returns Mbit/s, or zero if the driver cannot say. Asking may take a firmware command. */
+u32 nfsrdma_port_speed(struct ib_device *ib, u32 port)
+{
+	/* One lane's, for each bit of enum ib_port_speed from SDR to XDR. */
+	static const u32 lanes[] = { 2500, 5000, 10000, 10000, 14000, 25000, 50000, 100000, 200000 };
+	struct ib_port_attr attr;
+
+	if (ib_query_port(ib, port, &attr) || !attr.active_speed ||
+	    ilog2(attr.active_speed) >= ARRAY_SIZE(lanes))
+		return 0;
+	return lanes[ilog2(attr.active_speed)] * max(ib_width_enum_to_int(attr.active_width), 0);
+}

@@ -6,21 +6,30 @@
 #include "device.h"
 
 #define MAPPED_PREFIX	96
+/* Of one interface's subnets, only this many are searched for a peer. */
+#define INTERFACE_RAILS	8
 #define UNFIT_IPV6	(IFA_F_TEMPORARY | IFA_F_DEPRECATED | IFA_F_TENTATIVE | IFA_F_DADFAILED)
 
-static void add_rail(struct nfsrdma_rails *rails, struct net_device *netdev,
+/* Where rails are collected. */
+struct rail_list {
+	struct nfsrdma_rail *all;
+	u32 count, room;
+};
+
+static void add_rail(struct rail_list *rails, struct net_device *netdev,
 		     const struct in6_addr *address, u32 prefix)
 {
+	struct nfsrdma_rail rail = { *address, prefix, netdev->ifindex };
+
 	for (u32 i = 0; i < rails->count; i++)
 		if (rails->all[i].ifindex == netdev->ifindex &&
 		    nfsrdma_rail_reaches(&rails->all[i], address))
 			return;
-	if (rails->count < ARRAY_SIZE(rails->all) && nfsrdma_address_has_device(netdev, address))
-		rails->all[rails->count++] = (struct nfsrdma_rail){ *address, prefix,
-								     netdev->ifindex };
+	if (rails->count < rails->room && nfsrdma_address_has_port(netdev, address, &rail.speed))
+		rails->all[rails->count++] = rail;
 }
 
-static void add_ipv4(struct nfsrdma_rails *rails, struct net_device *netdev)
+static void add_ipv4(struct rail_list *rails, struct net_device *netdev)
 {
 	struct in_device *inet = __in_dev_get_rcu(netdev);
 	const struct in_ifaddr *each;
@@ -36,7 +45,7 @@ static void add_ipv4(struct nfsrdma_rails *rails, struct net_device *netdev)
 }
 
 /* A link-local address says nothing of which link it is on. */
-static void add_ipv6(struct nfsrdma_rails *rails, struct net_device *netdev)
+static void add_ipv6(struct rail_list *rails, struct net_device *netdev)
 {
 	struct inet6_dev *inet = __in6_dev_get(netdev);
 	const struct inet6_ifaddr *each;
@@ -48,33 +57,71 @@ static void add_ipv6(struct nfsrdma_rails *rails, struct net_device *netdev)
 			add_rail(rails, netdev, &each->addr, each->prefix_len);
 }
 
+static void add_interface(struct rail_list *rails, struct net_device *netdev, sa_family_t family)
+{
+	if (!netif_running(netdev))
+		return;
+	if (family == AF_INET)
+		add_ipv4(rails, netdev);
+	else if (IS_ENABLED(CONFIG_IPV6))
+		add_ipv6(rails, netdev);
+}
+
 /**
  * nfsrdma_rails_find - list a network namespace's rails, in the order of its interfaces
  * @rails: the result, which leaves out those that do not fit
  * @net: the namespace
  * @family: of the addresses
- * @allowed: which interfaces count
+ * @list: a sysctl's list of interfaces
+ * @allowed: whether to find the rails that @list allows, or those that it does not
  *
  * Context: Process. Does not sleep.
  */
 void nfsrdma_rails_find(struct nfsrdma_rails *rails, struct net *net, sa_family_t family,
-			const struct nfsrdma_interfaces *allowed)
+			const struct nfsrdma_interfaces *list, bool allowed)
 {
+	struct rail_list found = { .all = rails->all, .room = ARRAY_SIZE(rails->all) };
 	struct net_device *netdev;
 
-	rails->count = 0;
 	rcu_read_lock();
-	for_each_netdev_rcu(net, netdev) {
-		if (!netif_running(netdev) || !nfsrdma_interfaces_allow(allowed, netdev->name))
-			continue;
-		if (family == AF_INET)
-			add_ipv4(rails, netdev);
-		else if (IS_ENABLED(CONFIG_IPV6))
-			add_ipv6(rails, netdev);
-	}
+	for_each_netdev_rcu(net, netdev)
+		if (nfsrdma_interfaces_allow(list, netdev->name) == allowed)
+			add_interface(&found, netdev, family);
 	rcu_read_unlock();
+	rails->count = found.count;
 }
 EXPORT_SYMBOL_GPL(nfsrdma_rails_find);
+
+/**
+ * nfsrdma_rail_of_interface - find the rail from which an interface would reach a peer
+ * @rail: the one in @peer's subnet, or else the first. If there is none, only its ifindex is set,
+ *	which is zero if there is no such interface either.
+ * @net: the network namespace
+ * @name: the interface's
+ * @peer: its family is the rail's
+ *
+ * Context: Process. Does not sleep.
+ * Return: whether the interface has a rail.
+ */
+bool nfsrdma_rail_of_interface(struct nfsrdma_rail *rail, struct net *net, const char *name,
+			       const struct in6_addr *peer)
+{
+	struct nfsrdma_rail all[INTERFACE_RAILS];
+	struct rail_list found = { .all = all, .room = ARRAY_SIZE(all) };
+	struct net_device *netdev;
+
+	rcu_read_lock();
+	netdev = dev_get_by_name_rcu(net, name);
+	*rail = (struct nfsrdma_rail){ .ifindex = netdev ? netdev->ifindex : 0 };
+	if (netdev)
+		add_interface(&found, netdev, ipv6_addr_v4mapped(peer) ? AF_INET : AF_INET6);
+	rcu_read_unlock();
+	for (u32 i = 0; i < found.count; i++)
+		if (!i || nfsrdma_rail_reaches(&all[i], peer))
+			*rail = all[i];
+	return found.count;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_rail_of_interface);
 
 /**
  * nfsrdma_host_has_address - ask whether an address is still one of this host's

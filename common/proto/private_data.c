@@ -68,6 +68,7 @@ static void decode_extension(struct nfsrdma_offer *offer, const u8 *bytes, u32 l
 	if (length < NFSRDMA_EXTENSION_SIZE || load_word(bytes) != NFSRDMA_EXTENSION_MAGIC ||
 	    bytes[AT_VERSION] != NFSRDMA_EXTENSION_VERSION)
 		return;
+	offer->is_ours = true;
 	offer->ird = bytes[AT_IRD];
 	offer->ord = bytes[AT_ORD];
 }
@@ -79,6 +80,7 @@ void nfsrdma_private_decode(struct nfsrdma_offer *offer, const void *data, u32 l
 	const u8 *message = find_message(data, length);
 
 	offer->has_private_data = message;
+	offer->is_ours = false;
 	if (message)
 		decode_extension(offer, message + NFSRDMA_PRIVATE_SIZE,
 				 (const u8 *)data + length - message - NFSRDMA_PRIVATE_SIZE);

@@ -28,6 +28,13 @@ static __be32 *put_members(__be32 *to, const struct nfsrdma_members *members)
 	return put_words(put_words(to, &members->count, 1), members->serials, members->count);
 }
 
+static __be32 *put_addresses(__be32 *to, const struct nfsrdma_ip *addresses, u32 count)
+{
+	to = put_words(to, &count, 1);
+	memcpy(to, addresses, count * sizeof(*addresses));
+	return to + count * sizeof(*addresses) / WORD;
+}
+
 static bool get_words(struct reader *reader, u32 *words, u32 count)
 {
 	if (count > reader->left)
@@ -50,6 +57,21 @@ static bool get_members(struct reader *reader, struct nfsrdma_members *members)
 {
 	return get_words(reader, &members->count, 1) && members->count <= NFSRDMA_MAX_MEMBERS &&
 	       get_words(reader, members->serials, members->count);
+}
+
+static bool get_addresses(struct reader *reader, struct nfsrdma_ip *addresses, u32 *count, u32 room)
+{
+	u32 words;
+
+	if (!get_words(reader, count, 1) || *count > room)
+		return false;
+	words = *count * sizeof(*addresses) / WORD;
+	if (words > reader->left)
+		return false;
+	memcpy(addresses, reader->next, words * WORD);
+	reader->next += words;
+	reader->left -= words;
+	return true;
 }
 
 /**
@@ -100,11 +122,13 @@ u32 nfsrdma_roster_result_encode(const struct nfsrdma_roster_result *result, u32
 				 __be32 *words)
 {
 	__be32 *to = put_words(put_words(words, &xid, 1), reply_header, ARRAY_SIZE(reply_header));
-	u32 size = result->address_count * sizeof(*result->addresses);
 
-	to = put_words(put_members(to, &result->lost), &result->address_count, 1);
-	memcpy(to, result->addresses, size);
-	to = put_words(put_words(to + size / WORD, &result->held_calls, 1), &result->flags, 1);
+	to = put_addresses(put_members(to, &result->lost), result->addresses,
+			   result->address_count);
+	to = put_words(put_words(to, &result->held_calls, 1), &result->flags, 1);
+	to = put_words(put_words(to, &result->mounted_speed, 1), result->speeds,
+		       result->address_count);
+	to = put_addresses(to, result->addresses + result->address_count, result->withdrawn_count);
 	return (to - words) * WORD;
 }
 EXPORT_SYMBOL_GPL(nfsrdma_roster_result_encode);
@@ -121,23 +145,20 @@ bool nfsrdma_roster_result_decode(struct nfsrdma_roster_result *result,
 				  const struct nfsrdma_body *body)
 {
 	struct reader reader = { body->data, body->length / WORD };
-	u32 size, tail[2] = {};
 
+	memset(result, 0, sizeof(*result));
 	if (!get_header(&reader, reply_header, ARRAY_SIZE(reply_header)) ||
 	    !get_members(&reader, &result->lost) ||
-	    !get_words(&reader, &result->address_count, 1) ||
-	    result->address_count > NFSRDMA_MAX_PATHS ||
-	    result->address_count * sizeof(*result->addresses) > reader.left * WORD)
+	    !get_addresses(&reader, result->addresses, &result->address_count, NFSRDMA_MAX_PATHS))
 		return false;
-	size = result->address_count * sizeof(*result->addresses);
-	memcpy(result->addresses, reader.next, size);
-	reader.next += size / WORD;
-	reader.left -= size / WORD;
-
 	/* A server of release 0.2.0 ends its Reply here. */
-	get_words(&reader, tail, ARRAY_SIZE(tail));
-	result->held_calls = tail[0];
-	result->flags = tail[1];
-	return true;
+	if (!reader.left)
+		return true;
+	return get_words(&reader, &result->held_calls, 1) &&
+	       get_words(&reader, &result->flags, 1) &&
+	       get_words(&reader, &result->mounted_speed, 1) &&
+	       get_words(&reader, result->speeds, result->address_count) &&
+	       get_addresses(&reader, result->addresses + result->address_count,
+			     &result->withdrawn_count, NFSRDMA_MAX_PATHS - result->address_count);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_roster_result_decode);

@@ -79,6 +79,8 @@ struct nfsrdma_conn_attr {
 	unsigned int xprt_id;			/* a client's, for /proc */
 	bool for_swap;				/* see nfsrdma_conn_set_swap() */
 	u8 traffic_class;			/* to ask for, or the listener's; may be zero */
+	bool insists_on_class;			/* an attempt in another than the next one fails */
+	u16 required_class;
 };
 
 /* For what a connection needs before it has a device. Reclaim may be waiting for it. */
@@ -108,6 +110,8 @@ struct nfsrdma_conn {
 	int ifindex;
 	struct nfsrdma_params params;
 	struct nfsrdma_join answer;		/* the server's, on the active side */
+	bool peer_is_ours;			/* on the active side */
+	u16 traffic_class;			/* the one in use */
 	u32 quirks;
 	bool iwarp;
 	bool infiniband;
@@ -138,7 +142,6 @@ bool nfsrdma_conn_enter(struct nfsrdma_conn *conn);
 void nfsrdma_conn_leave(struct nfsrdma_conn *conn);
 
 struct nfsrdma_cause nfsrdma_conn_cause(struct nfsrdma_conn *conn);
-bool nfsrdma_conn_setting_up(struct nfsrdma_conn *conn);
 bool nfsrdma_conn_held_up(struct nfsrdma_conn *conn);
 unsigned long nfsrdma_conn_silence(struct nfsrdma_conn *conn);
 void nfsrdma_conn_hurry(struct nfsrdma_conn *conn);

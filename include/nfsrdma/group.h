@@ -64,15 +64,21 @@ struct nfsrdma_roster {
 struct nfsrdma_roster_result {
 	struct nfsrdma_members lost;	/* those of the roster that the server has ended */
 	u32 address_count;
-	struct nfsrdma_ip addresses[NFSRDMA_MAX_PATHS];	/* the server's other rails */
+	/* The server's other rails: first those that it offers, and then those that it withdraws */
+	struct nfsrdma_ip addresses[NFSRDMA_MAX_PATHS];
 
-	/* These two are zero from a server of release 0.2.0. */
+	/* The rest is zero from a server of release 0.2.0. */
 	u32 held_calls;			/* earlier Calls of the connection that still get a Reply */
 	u32 flags;
+	u32 mounted_speed;		/* of the mounted address's port in Mbit/s, or zero */
+	u32 speeds[NFSRDMA_MAX_PATHS];	/* the same for each offered address */
+	u32 withdrawn_count;
 };
 
 /* The server has other rails, and offers them once nfsd has accepted a Call of the group. */
-#define NFSRDMA_RAILS_WITHHELD	1U
+#define NFSRDMA_RAILS_WITHHELD		1U
+/* The server's operator wants the rail of the mounted address drained. */
+#define NFSRDMA_MOUNTED_RAIL_WITHDRAWN	2U
 
 /* Room for the RPC message of either. Both fit the smallest inline threshold. */
 #define NFSRDMA_ROSTER_SIZE	(NFSRDMA_MIN_CALL + sizeof(struct nfsrdma_roster_result))

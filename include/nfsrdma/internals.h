@@ -13,7 +13,6 @@
 #include <linux/sunrpc/sched.h>
 #include <linux/sunrpc/xprt.h>
 #include <linux/swiotlb.h>
-#include <net/neighbour.h>
 #include <net/sch_generic.h>
 #include <rdma/rdma_cm.h>
 
@@ -49,18 +48,6 @@ static inline unsigned long nfsrdma_swiotlb_size(struct device *dev)
 }
 
 /*
- * ARP and NDISC ask once a second, and offer no call to ask sooner. Without this, I/O takes
- * up to a second longer to resume after an outage.
- */
-static inline void nfsrdma_neigh_solicit(struct neighbour *neighbour)
-{
-	local_bh_disable();
-	if (neighbour->ops->solicit)
-		neighbour->ops->solicit(neighbour, NULL);
-	local_bh_enable();
-}
-
-/*
  * The connection manager notes a link-local peer's interface only for an id that it binds
  * itself. Without this, no mount of such an address could come from a reserved port.
  */
@@ -74,15 +61,6 @@ static inline void nfsrdma_cm_set_scope(struct rdma_cm_id *id, u32 scope_id)
  * would take its own backlog for a dead peer. Needs the RCU read lock.
  */
 #define nfsrdma_netdev_backlogged(netdev)	(!qdisc_all_tx_empty(netdev))
-
-/*
- * Puts off the closing of an idle transport, which sunrpc offers no way to decline. Without this,
- * an idle mount whose first rail is down would lose its group, and then have no way to the server.
- */
-static inline void nfsrdma_restart_idle_timer(struct rpc_xprt *xprt)
-{
-	mod_timer_pending(&xprt->timer, jiffies + xprt->idle_timeout);
-}
 
 /*
  * Fails an RPC wherever its task now is; rpc_task_set_rpc_status() is not exported. Any

@@ -56,7 +56,7 @@
 	X(SEND_SGES, "send_sges", NUMBER)	X(SEND_DEPTH, "send_depth", NUMBER)	\
 	X(RECV_DEPTH, "recv_depth", NUMBER)	X(POSTED, "posted", NUMBER)		\
 	X(SHARED_RECEIVES, "shared_receives", FLAG)					\
-	X(TRAFFIC_CLASS, "traffic_class", NUMBER)					\
+	X(TRAFFIC_CLASS, "traffic_class", NUMBER)	X(INTERFACE, "interface", WORDS) \
 	NFSRDMA_COUNTERS(X)								\
 	X(TIME, "time", NUMBER)			X(REPEATS, "repeats", NUMBER)		\
 	X(ESTABLISHED, "established", FLAG)	X(REASON, "reason", WORDS)		\

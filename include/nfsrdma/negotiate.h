@@ -36,6 +36,7 @@ struct nfsrdma_offer {
 	u32 ord;
 	/* The rest travels as private data. */
 	bool has_private_data;
+	bool is_ours;		/* only a decoded offer says so */
 	bool remote_invalidation;
 	u32 send_size;
 	u32 recv_size;

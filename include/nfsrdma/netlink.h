@@ -13,25 +13,33 @@
 #define NFSRDMA_NAME_LENGTH	253
 #define NFSRDMA_NAME_CHARACTERS	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
 
+/* Release 0.2.0 had command 1, which replaced all rules at once. */
 enum {
-	NFSRDMA_CMD_UNSPEC,
-	NFSRDMA_CMD_SET_RULES,	/* replaces all those of the network namespace, or none */
+	NFSRDMA_CMD_ADD_RULE = 2,	/* for the network namespace of the socket */
+	NFSRDMA_CMD_DELETE_RULE,	/* needs only NFSRDMA_RULE_A_ID */
 };
 
-enum {
-	NFSRDMA_A_UNSPEC,
-	NFSRDMA_A_RULE,		/* nested; one for each rule */
-	NFSRDMA_A_MAX = NFSRDMA_A_RULE
+enum nfsrdma_rule_use {
+	NFSRDMA_RULE_ADD,
+	NFSRDMA_RULE_AVOID,	/* do not use the path, although it was found or mounted */
+	NFSRDMA_RULE_CLASS,
+	NFSRDMA_RULE_STANDBY,	/* use the path only if no other works */
+	NFSRDMA_RULE_USE_COUNT
 };
+
+/* As /proc shows them. */
+#define NFSRDMA_RULE_USE_WORDS	{ "add", "avoid", "class", "standby" }
 
 /* An address is a struct sockaddr_in or sockaddr_in6, whose port is ignored. */
 enum {
 	NFSRDMA_RULE_A_UNSPEC,
-	NFSRDMA_RULE_A_AVOID,	/* flag: do not use the path, although it was found or mounted */
+	NFSRDMA_RULE_A_ID,	/* u64: that of the rule's record in /proc */
+	NFSRDMA_RULE_A_USE,	/* u8: enum nfsrdma_rule_use */
 	NFSRDMA_RULE_A_NAME,	/* string: the rule is for mounts of this host name */
 	NFSRDMA_RULE_A_SERVER,	/* address: and for those of this one. One of the two is needed. */
 	NFSRDMA_RULE_A_ADDRESS,	/* address: the server's end of the path */
 	NFSRDMA_RULE_A_SOURCE,	/* address: this host's. Optional. */
+	NFSRDMA_RULE_A_INTERFACE, /* string: or the interface that has that address */
 	NFSRDMA_RULE_A_CLASS,	/* u8: the server's traffic class, in place of a path */
 	NFSRDMA_RULE_A_OF_MOUNT, /* flag: a mount option made the rule. It is only shown. */
 	NFSRDMA_RULE_A_MAX = NFSRDMA_RULE_A_OF_MOUNT

@@ -15,6 +15,7 @@
 #include <linux/kernel.h>
 #include <linux/minmax.h>
 #include <linux/string.h>
+#include <linux/time64.h>
 #include <asm/byteorder.h>
 #include <asm/page.h>
 
@@ -37,13 +38,18 @@
 #endif
 
 #define U32_MAX			UINT32_MAX
+#define U64_MAX			UINT64_MAX
+#define NSEC_PER_MSEC		1000000UL
 #define DECLARE_AGAIN(name)	extern typeof(name) name
 #define EXPORT_SYMBOL_GPL	DECLARE_AGAIN
 #define ARRAY_SIZE(array)	(sizeof(array) / sizeof(*(array)))
 #define DIV_ROUND_UP(n, unit)	(((n) + (unit) - 1) / (unit))
 #define min(a, b)		((a) < (b) ? (a) : (b))
 #define max(a, b)		((a) > (b) ? (a) : (b))
+#define min_t(type, a, b)	min((type)(a), (type)(b))
 #define clamp(n, low, high)	min(max(n, low), high)
+#define READ_ONCE(place)	(place)
+#define WRITE_ONCE(place, n)	((place) = (n))
 #define cpu_to_be32(word)	htobe32(word)
 #define be32_to_cpu(word)	be32toh(word)
 

@@ -13,6 +13,7 @@ struct nfsrdma_rail {
 	struct in6_addr address;	/* IPv4 is mapped, and its prefix is 96 bits longer */
 	u32 prefix;
 	int ifindex;
+	u32 speed;			/* of its port in Mbit/s, or zero if that is not known */
 };
 
 struct nfsrdma_rails {
@@ -35,7 +36,9 @@ struct nfsrdma_interfaces {
 
 /* device/rails.c */
 void nfsrdma_rails_find(struct nfsrdma_rails *rails, struct net *net, sa_family_t family,
-			const struct nfsrdma_interfaces *allowed);
+			const struct nfsrdma_interfaces *list, bool allowed);
+bool nfsrdma_rail_of_interface(struct nfsrdma_rail *rail, struct net *net, const char *name,
+			       const struct in6_addr *peer);
 bool nfsrdma_host_has_address(struct net *net, const struct in6_addr *ip, int ifindex);
 
 /* device/interfaces.c */

@@ -6,7 +6,7 @@
  * wait for another of its own queue, nor for a lock whose holder does. Each queue in this list waits
  * only for those after it:
  *
- *	nfsrdma-client		a transport's upkeep and its queue of Calls, under transport->lock
+ *	nfsrdma-client		the path managers and the queues of Calls, under their mutexes
  *	nfsrdma-dispose		the end of a teardown, which a driver can block for minutes
  *	nfsrdma-handshake	each step towards a connection
  *	nfsrdma			a connection's timer, and its teardown until the memory is fenced

@@ -71,10 +71,14 @@
 
 /* Bytes for the names of the interfaces that may be rails. */
 #define NFSRDMA_INTERFACES_SIZE		256U
+#define NFSRDMA_INTERFACES_SEPARATORS	", \t\r\n"
 
-/* Milliseconds until a silent path is given up, while another one answers. */
+/*
+ * Milliseconds until a silent path is given up, while another one answers. The default lets a RoCE
+ * adapter repeat a lost packet first, which it does after 0.54 to 1.07 s.
+ */
 #define NFSRDMA_PATH_TIMEOUT_MIN	200U
-#define NFSRDMA_PATH_TIMEOUT_DEFAULT	400U
+#define NFSRDMA_PATH_TIMEOUT_DEFAULT	1200U
 #define NFSRDMA_PATH_TIMEOUT_MAX	3600000U
 
 /* Seconds until a Call that a server could run twice is resent from another address. */

@@ -9,6 +9,9 @@
 #include "clock.h"
 #include "command.h"
 
+/* It stands in a cure's command where the name is not known. */
+#define NO_INTERFACE	"INTERFACE"
+
 const struct nfsrdma_explanation unknown_host = {
 	"unknown_host", "the host has no address",
 	"check the spelling, /etc/hosts and DNS, or give the address itself"
@@ -108,7 +111,7 @@ bool same_host(const union address *a, const union address *b)
 
 static struct label interface_of(const union address *source)
 {
-	struct label name = label("INTERFACE");
+	struct label name = label(NO_INTERFACE);
 	struct ifaddrs *list;
 
 	if (getifaddrs(&list))
@@ -152,4 +155,12 @@ bool tcp_answers(const union address *address, double timeout)
 		   poll_until(&ready, 1, now() + timeout) > 0 && ready.revents == POLLOUT;
 	close(fd);
 	return answered;
+}
+
+/* With no @interface, any will do. */
+bool host_has_address(const union address *address, const char *interface)
+{
+	struct label owner = interface_of(address);
+
+	return interface ? streq(owner.text, interface) : !streq(owner.text, NO_INTERFACE);
 }

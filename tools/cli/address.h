@@ -29,6 +29,7 @@ bool same_host(const union address *a, const union address *b);
 struct label label_host(const union address *address);
 struct label label_address(const union address *address);
 
+bool host_has_address(const union address *address, const char *interface);
 bool route_find(struct route *route, const union address *address);
 bool tcp_answers(const union address *address, double timeout);
 

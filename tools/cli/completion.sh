@@ -20,7 +20,7 @@ _nfsrdma() {
 	elif [[ $previous == @(-p|--port|-c|--count|-i|--interval|-W|--timeout|-I|--source|-s|--size) ]]; then
 		return 0
 	elif [[ $word != -* && $previous == path ]]; then
-		choices="add del class load"
+		choices="add del standby class load"
 	elif [[ $word == /* && $command == doctor ]]; then
 		# From the table, as a look at the folder of a dead mount would hang.
 		mapfile -t COMPREPLY < <(findmnt --list --noheadings --types nfs,nfs4 --output TARGET |

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "doctor.h"
-#include "view.h"
 
 /* Some checks start a shell, which would look at that folder, and it may be on a dead mount. */
 static void leave_working_folder(void)
@@ -64,7 +63,8 @@ enum exit_code run_doctor(const struct options *options)
 		if (subject.kind != SUBJECT_THIS_HOST && has_port)
 			server_works = check_server(&subject, options->timeout);
 		check_mounts(&subject, &view.healths, server_works);
-		check_mount_paths(&subject, &view.snapshot);
+		check_rules(&view.snapshot);
+		check_mount_paths(&subject, &view, options->timeout);
 		check_tcp_mounts(&subject, &view.mounts);
 		if (!server_works)
 			check_history(&subject, &view.snapshot);

@@ -7,6 +7,7 @@
 #include "link.h"
 #include "report.h"
 #include "subject.h"
+#include "view.h"
 
 /* Both take the port. Debian's /etc/services lacks the name that rdma-port defaults to. */
 #define LISTEN_NOW	"run 'echo rdma %d >/proc/fs/nfsd/portlist'"
@@ -21,7 +22,8 @@ u32 nfsd_threads(void);
 void check_listener(bool is_the_subject);
 void check_threads(const struct snapshot *snapshot, double timeout, bool is_the_subject);
 void check_exports(void);
-void check_mount_paths(const struct subject *subject, const struct snapshot *snapshot);
+void check_rules(const struct snapshot *snapshot);
+void check_mount_paths(const struct subject *subject, const struct view *view, double timeout);
 bool check_server(const struct subject *subject, double timeout);
 void check_versions(const struct subject *subject, struct link *link);
 void check_mounts(const struct subject *subject, const struct healths *healths, bool server_works);

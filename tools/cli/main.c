@@ -57,8 +57,9 @@ static const struct command {
 } commands[] = {
 	{ "status", " [HOST|SUBNET|FOLDER]", "jfvh", run_status,
 	  "Show the health of each mount, a line for each client, and the latest failures" },
-	{ "path", " [add|del SERVER ADDRESS [from SOURCE] | class SERVER CLASS | load]", "jfCTnh", run_path,
-	  "List each server's paths, add or remove one, set its traffic class, or apply the file" },
+	{ "path", " [add|del|standby SERVER ADDRESS [from SOURCE] | class SERVER CLASS | load]",
+	  "jfCTnh", run_path,
+	  "List each server's paths, change one, set its traffic class, or apply the file" },
 	{ "doctor", " [HOST | HOST:/EXPORT | /MOUNT]", "jpWh", run_doctor,
 	  "Check this machine and a server, an export or a mount, and name each cure" },
 	{ "ping", " HOST", "jpciISWh", run_ping,

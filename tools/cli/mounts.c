@@ -57,6 +57,8 @@ static void add_mount(struct mounts *mounts, struct libmnt_fs *fs)
 		.server = option_value(fs, "addr"),
 		.proto = option_value(fs, "proto"),
 		.version = option_value(fs, "vers"),
+		.uses_lockd = streq(option_value(fs, "vers").text, "3") &&
+			      !streq(option_value(fs, "local_lock").text, "all"),
 		.port = atoi(option_value(fs, "port").text),
 	};
 

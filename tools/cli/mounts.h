@@ -13,6 +13,7 @@ struct nfs_mount {
 	struct label proto;	/* rdma, rdma6, tcp... */
 	struct label version;
 	int port;
+	bool uses_lockd;	/* it is NFSv3, and takes its locks on the server */
 };
 
 /* A mount over RDMA, once for each transport that it uses. */

@@ -28,7 +28,8 @@ static void list_as_json(const struct paths *paths, const struct snapshot *snaps
 		for_each_path(path, server) {
 			json_open(NULL, '{');
 			for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-				json_text(key_formats[keys[i]].name, record_text(path->record, keys[i]));
+				json_text(key_formats[keys[i]].name,
+					  record_text(path->record, keys[i]));
 			json_number("connections", path->connections);
 			json_number("calls", path->calls);
 			json_number("sent_bytes", path->sent_bytes);
@@ -66,16 +67,11 @@ static void list_as_text(const struct paths *paths, const struct snapshot *snaps
 	}
 	if (snapshot->of[RULE_RECORD].count)
 		puts("\nRules");
-	for_each_record(rule, snapshot, RULE_RECORD) {
-		bool named = !streq(record_text(rule, NAME), "-");
-		const char *use = record_text(rule, USE);
-
-		printf("  %s %s %s", streq(use, "avoid") ? "del" : use,
-		       record_text(rule, named ? NAME : SERVER),
-		       record_text(rule, streq(use, "class") ? TRAFFIC_CLASS : PEER));
-		if (!streq(record_text(rule, LOCAL), "-"))
-			printf(" from %s", record_text(rule, LOCAL));
-		puts(streq(record_text(rule, ORIGIN), "mount") ? "  # from a mount option" : "");
+	rules_of_kernel(&rules, snapshot);
+	for (const struct rule *rule = rules.all; rule < rules.all + rules.count; rule++) {
+		fputs("  ", stdout);
+		rule_print_words(stdout, rule);
+		puts(rule->of_mount ? "  # from a mount option" : "");
 	}
 }
 
@@ -113,23 +109,21 @@ static void take_rules(void)
 }
 
 /* A mount keeps the paths that its options named, as far as the file leaves room for them. */
-static void keep_rules_of_mounts(void)
+static void keep_rules_of_mounts(const struct snapshot *snapshot)
 {
 	static struct rules old;
 	struct objection no_room;
-	struct snapshot snapshot;
 
-	snapshot_take(&snapshot, NULL);
-	rules_of_kernel(&old, &snapshot);
+	rules_of_kernel(&old, snapshot);
 	for (const struct rule *rule = old.all; rule < old.all + old.count; rule++)
-		if (rule->of_mount && rule_is_in_use(rule, &snapshot))
+		if (rule->of_mount && rule_is_in_use(rule, snapshot))
 			rules_add(&rules, rule, &no_room);
-	snapshot_free(&snapshot);
 }
 
 static enum exit_code load(const struct options *options, const char *file)
 {
 	struct objection objection;
+	struct snapshot snapshot;
 
 	if (options->word_count > 1)
 		die(EXIT_USAGE, "unexpected argument '%s'; give another file with --config",
@@ -145,14 +139,16 @@ static enum exit_code load(const struct options *options, const char *file)
 	take_rules();
 	for (size_t i = 0; i < rules.count; i++)
 		rule_resolve(&rules.all[i]);
-	keep_rules_of_mounts();
-	if (!rules_send(&rules, &objection))
+	snapshot_take(&snapshot, NULL);
+	keep_rules_of_mounts(&snapshot);
+	if (!rules_send(&rules, &snapshot, &objection))
 		die(EXIT_UNKNOWN, "%s", objection.text);
+	snapshot_free(&snapshot);
 	return EXIT_GOOD;
 }
 
 /* On the command line a name may stand for an address. The file gets the address. */
-static char *numeric(char *word)
+static char *numeric(char *word, const char *complaint)
 {
 	union address address;
 	const char *why;
@@ -161,8 +157,21 @@ static char *numeric(char *word)
 		return word;
 	why = address_resolve(&address, word, 0);
 	if (why)
-		die(EXIT_USAGE, "%s has no address: %s", word, why);
+		die(EXIT_USAGE, "%s %s: %s", word, complaint, why);
 	return need(strdup(label_host(&address).text));
+}
+
+/* So that a rule can be taken back after its interface has gone. */
+static bool is_in_a_rule(const char *interface)
+{
+	struct snapshot snapshot;
+	bool found = false;
+
+	snapshot_try(&snapshot, NULL);
+	for_each_record(rule, &snapshot, RULE_RECORD)
+		found |= streq(record_text(rule, INTERFACE), interface);
+	snapshot_free(&snapshot);
+	return found;
 }
 
 static struct rule parse_change(const struct options *options)
@@ -171,34 +180,50 @@ static struct rule parse_change(const struct options *options)
 	struct objection objection;
 	struct rule rule;
 
-	if (options->word_count == 5 && streq(words[3], "from"))
-		words[4] = numeric(words[4]);
-	if (options->word_count >= 3 && (streq(*words, "add") || streq(*words, "del")))
-		words[2] = numeric(words[2]);
+	if (options->word_count == 5 && streq(words[3], "from") && !if_nametoindex(words[4]) &&
+	    !is_in_a_rule(words[4]))
+		words[4] = numeric(words[4], "is no interface of this host, and has no address");
+	if (options->word_count >= 3 &&
+	    (streq(*words, "add") || streq(*words, "del") || streq(*words, "standby")))
+		words[2] = numeric(words[2], "has no address");
 	if (!rule_parse(&rule, words, options->word_count, &objection))
 		die(EXIT_USAGE, "%s", objection.text);
 	rule_resolve(&rule);
-	if (!rule.avoid && rule.traffic_class != CLASS_OF_HOST && !rule.server.any.sa_family)
+	if (rule.use != NFSRDMA_RULE_AVOID && rule.traffic_class != CLASS_OF_HOST &&
+	    !rule.server.any.sa_family)
 		die(EXIT_USAGE, "the server %s has no address; give the one that you mount",
 		    rule.name);
 	return rule;
-}
-
-static bool is_host(const struct record *record, enum key key, const union address *address)
-{
-	union address other;
-
-	return !streq(record_text(record, key), "-") &&
-	       !address_resolve(&other, record_text(record, key), 0) && same_host(&other, address);
 }
 
 /* Whether a mount has a path that @rule names, and that has this @origin. */
 static bool has_path(const struct snapshot *snapshot, const struct rule *rule, const char *origin)
 {
 	for_each_record(path, snapshot, PATH_RECORD)
-		if (strstr(record_text(path, ORIGIN), origin) && rule_is_for_path(rule, path) &&
-		    is_host(path, PEER, &rule->peer) &&
-		    (!rule->source.any.sa_family || is_host(path, LOCAL, &rule->source)))
+		if (strstr(record_text(path, ORIGIN), origin) && rule_names_path(rule, path))
+			return true;
+	return false;
+}
+
+/* Whether @rule names all the paths that some mount has not switched off yet. */
+static bool names_last_path(const struct snapshot *snapshot, const struct rule *rule)
+{
+	for_each_record(path, snapshot, PATH_RECORD) {
+		bool is_last = !record_is_switched_off(path) && rule_names_path(rule, path);
+
+		for_each_record(other, snapshot, PATH_RECORD)
+			is_last &= !streq(record_text(other, XPRT), record_text(path, XPRT)) ||
+				   record_is_switched_off(other) || rule_names_path(rule, other);
+		if (is_last)
+			return true;
+	}
+	return false;
+}
+
+static bool has_standby_rule(const struct rule *change)
+{
+	for (const struct rule *rule = rules.all; rule < rules.all + rules.count; rule++)
+		if (rule->use == NFSRDMA_RULE_STANDBY && rule_covers(change, rule))
 			return true;
 	return false;
 }
@@ -211,17 +236,23 @@ static bool merge(const struct rule *change, const struct snapshot *snapshot, bo
 {
 	bool discovered = has_path(snapshot, change, "discovered");
 	bool mounted = has_path(snapshot, change, "mounted");
+	bool was_standby = has_standby_rule(change);
 	bool undoes = rules_undo(&rules, change) || filed;
 	struct objection objection;
 	bool keep;
 
-	if (change->avoid && !undoes && !discovered && !mounted &&
+	if (change->use == NFSRDMA_RULE_AVOID && !undoes && !discovered && !mounted &&
 	    !has_path(snapshot, change, "added"))
 		die(EXIT_USAGE, "there is no such path; 'nfsrdma path' lists them");
-	if (change->is_class)
+	if (change->use == NFSRDMA_RULE_CLASS)
 		keep = change->traffic_class != CLASS_OF_HOST;
+	else if (change->use == NFSRDMA_RULE_AVOID)
+		keep = discovered || !undoes || (mounted && was_standby);
 	else
-		keep = change->avoid ? discovered || !undoes : !undoes || !(discovered || mounted);
+		keep = change->use == NFSRDMA_RULE_STANDBY || !undoes || !(discovered || mounted);
+	if (change->use == NFSRDMA_RULE_AVOID && (keep || !mounted) &&
+	    names_last_path(snapshot, change))
+		die(EXIT_USAGE, "that is a mount's last path; add another first, or unmount");
 	if (keep && !rules_add(&rules, change, &objection))
 		die(EXIT_USAGE, "%s", objection.text);
 	return keep;
@@ -271,13 +302,14 @@ static enum exit_code change_rules(const struct options *options, const char *fi
 
 	if (persist)
 		draft = rules_draft(target, &rule, keep);
-	if (!rules_send(&rules, &objection)) {
+	if (!rules_send(&rules, &snapshot, &objection)) {
 		if (draft)
 			unlink(draft);
 		die(EXIT_UNKNOWN, "%s", objection.text);
 	}
 	if (draft && rename(draft, target))
-		die(EXIT_UNKNOWN, "the change holds until a reboot, but cannot replace %s: %m", file);
+		die(EXIT_UNKNOWN, "the change holds until a reboot, but cannot replace %s: %m",
+		    file);
 	if (!persist && !options->temporary)
 		complain("this holds for the life of this network namespace, and is in no file");
 	snapshot_free(&snapshot);
@@ -293,7 +325,8 @@ enum exit_code run_path(const struct options *options)
 	bool lists = streq(verb, "list"), loads = streq(verb, "load");
 
 	if (!lists && (options->json || options->file))
-		die(EXIT_USAGE, "--json and --file are for the list of paths; a file of rules is --config");
+		die(EXIT_USAGE,
+		    "--json and --file are for the list of paths; a file of rules is --config");
 	if ((options->dry_run && !loads) || (options->temporary && (lists || loads)) ||
 	    (options->config && lists))
 		die(EXIT_USAGE, "that option is not for '%s'; see 'nfsrdma path --help'", verb);

@@ -5,16 +5,18 @@
 #include "columns.h"
 #include "paths.h"
 
-enum column { AT_PEER, AT_LOCAL, AT_DEVICE, AT_STATE, AT_ORIGIN, AT_LINKS, AT_SENT, AT_RECEIVED, COLUMNS };
+enum column {
+	AT_PEER, AT_LOCAL, AT_DEVICE, AT_STATE, AT_ORIGIN, AT_LINKS, AT_SENT, AT_RECEIVED, COLUMNS
+};
 
 static const char *const titles[COLUMNS] = {
 	"ADDRESS", "FROM", "DEVICE", "STATE", "ORIGIN", "CONNS", "SENT", "RECEIVED",
 };
 
-/* What one transport knows of a path counts for more than what another has not tried. */
+/* What one mount knows of a path counts for more than what another has not tried. */
 static size_t weight(const struct record *path)
 {
-	static const char *const states[] = { "off", "idle", "down", "draining", "up" };
+	static const char *const states[] = { "off", "idle", "standby", "down", "draining", "up" };
 	size_t rank = ARRAY_SIZE(states) - 1;
 
 	while (rank && !streq(record_text(path, STATE), states[rank]))
@@ -22,7 +24,7 @@ static size_t weight(const struct record *path)
 	return rank;
 }
 
-/* Until a transport has tried a path, it may not know the source. */
+/* Until a mount has tried a path, it may not know the source. */
 static bool is_same_path(const struct record *a, const struct record *b)
 {
 	const char *from = record_text(a, LOCAL), *other = record_text(b, LOCAL);
@@ -68,7 +70,8 @@ static void add_record(struct path_sum *sum, const struct record *path)
 void paths_sum(struct paths *paths, const struct snapshot *snapshot)
 {
 	*paths = (struct paths){
-		.servers = need(calloc(snapshot->of[PATH_RECORD].count + 1, sizeof(*paths->servers))),
+		.servers =
+			need(calloc(snapshot->of[PATH_RECORD].count + 1, sizeof(*paths->servers))),
 	};
 	for_each_record(path, snapshot, PATH_RECORD)
 		add_record(sum_of(server_of(paths, path), path), path);
@@ -77,7 +80,8 @@ void paths_sum(struct paths *paths, const struct snapshot *snapshot)
 
 		for_each_path(path, server) {
 			server->down += path_is(path, "down");
-			server->working += path_is(path, "up") || path_is(path, "idle");
+			server->working += !path_is(path, "down") &&
+					   !record_is_switched_off(path->record);
 		}
 	}
 }
@@ -115,10 +119,11 @@ static void print_failure(const struct path_sum *path)
 {
 	const struct record *failed = path->failed;
 
-	printf("      %s %s: %s (%s)\n", path_is(path, "down") ? "down since" : "last failed",
+	printf("      %s %s: %s (%s)\n", path_is(path, "down") ? "down since" :
+	       path_has_other_class(path) ? "unused since" : "last failed",
 	       label_time(record_number(failed, TIME)).text, record_text(failed, TEXT),
 	       record_text(failed, REASON));
-	if (path_is(path, "down") && record_cure(failed))
+	if ((path_is(path, "down") || path_has_other_class(path)) && record_cure(failed))
 		printf("      %s\n", record_cure(failed));
 }
 

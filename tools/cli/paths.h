@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Each server's paths. The kernel has a record for each transport, and here they are summed. */
+/* Each server's paths. The kernel has a record for each mount, and here they are summed. */
 #ifndef PATHS_H
 #define PATHS_H
+
+#include <nfsrdma/reason.h>
 
 #include "records.h"
 #include "text.h"
@@ -16,7 +18,7 @@ struct server_paths {
 	const char *server;
 	size_t count;
 	size_t down;
-	size_t working;		/* up, or idle */
+	size_t working;		/* up, idle or standby */
 	struct path_sum *all;
 };
 
@@ -34,9 +36,26 @@ struct paths {
 	for (const struct path_sum *each = (server)->all; each < (server)->all + (server)->count; \
 	     each++)
 
+static inline bool record_is_switched_off(const struct record *path)
+{
+	return streq(record_text(path, STATE), "off") ||
+	       streq(record_text(path, STATE), "draining");
+}
+
 static inline bool path_is(const struct path_sum *path, const char *state)
 {
 	return streq(record_text(path->record, STATE), state);
+}
+
+static inline bool path_failed_for(const struct path_sum *path, enum nfsrdma_reason reason)
+{
+	return path->failed &&
+	       streq(record_text(path->failed, REASON), nfsrdma_explain(reason)->word);
+}
+
+static inline bool path_has_other_class(const struct path_sum *path)
+{
+	return path_is(path, "off") && path_failed_for(path, NFSRDMA_OTHER_CLASS);
 }
 
 void paths_sum(struct paths *paths, const struct snapshot *snapshot);

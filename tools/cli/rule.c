@@ -2,15 +2,19 @@
 /* The syntax of a rule, which is the same on the command line and in the file, and its meaning. */
 #include <arpa/inet.h>
 #include <ctype.h>
-#include <net/if.h>
 #include <strings.h>
 
 #include "rule.h"
 
-#define SYNTAX		"add|del SERVER ADDRESS [from SOURCE]"
+#define SYNTAX		"add|del|standby SERVER ADDRESS [from SOURCE]"
 #define CLASS_SYNTAX	"class SERVER CLASS|default"
 #define BLANKS		" \t\r\n"
 #define MAX_WORDS	8
+
+static const char *const verbs[NFSRDMA_RULE_USE_COUNT] = {
+	[NFSRDMA_RULE_ADD] = "add", [NFSRDMA_RULE_AVOID] = "del", [NFSRDMA_RULE_CLASS] = "class",
+	[NFSRDMA_RULE_STANDBY] = "standby",
+};
 
 bool object(struct objection *objection, const char *format, ...)
 {
@@ -80,7 +84,8 @@ bool rule_parse_address(union address *address, const char *word, struct objecti
 		return object(objection, "'%s' is not the address of one host", word);
 	if (address->any.sa_family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&address->v6.sin6_addr) &&
 	    !address->v6.sin6_scope_id)
-		return object(objection, "'%s' is link-local, so it needs %%INTERFACE, which must exist",
+		return object(objection,
+			      "'%s' is link-local, so it needs %%INTERFACE, which must exist",
 			      word);
 	return true;
 }
@@ -103,34 +108,52 @@ static bool parse_class(struct rule *rule, char *const *words, size_t count,
 {
 	u64 number;
 
-	rule->is_class = true;
 	rule->traffic_class = CLASS_OF_HOST;
 	if (count < 3)
 		return object(objection, "%s is missing; write " CLASS_SYNTAX,
 			      count == 1 ? "SERVER" : "CLASS");
 	if (count > 3)
-		return object(objection, "'%s' is one word too many; write " CLASS_SYNTAX, words[3]);
+		return object(objection, "'%s' is one word too many; write " CLASS_SYNTAX,
+			      words[3]);
 	if (parse_number(words[2], &number) && number <= NFSRDMA_TRAFFIC_CLASS_MAX)
 		rule->traffic_class = number;
 	else if (!is_word(words[2], "default"))
-		return object(objection, "'%s' is no class; give the ToS byte in decimal, from 0 to %u",
+		return object(objection,
+			      "'%s' is no class; give the ToS byte in decimal, from 0 to %u",
 			      words[2], NFSRDMA_TRAFFIC_CLASS_MAX);
 	return rule_parse_server(rule, words[1], objection);
 }
 
+/* A word that begins with a letter is an interface's name, unless it is an IPv6 address. */
+static bool parse_source(struct rule *rule, const char *word, struct objection *objection)
+{
+	if (!isalpha((u8)*word) || strchr(word, ':'))
+		return rule_parse_address(&rule->source, word, objection);
+	if (word[strspn(word, NFSRDMA_NAME_CHARACTERS)] || strlen(word) >= sizeof(rule->interface))
+		return object(objection, "'%s' is neither an address nor an interface's name",
+			      word);
+	strcpy(rule->interface, word);
+	return true;
+}
+
 bool rule_parse(struct rule *rule, char *const *words, size_t count, struct objection *objection)
 {
-	*rule = (struct rule){ .avoid = count && is_word(*words, "del") };
-	if (count && is_word(*words, "class"))
+	*rule = (struct rule){};
+	while (rule->use < ARRAY_SIZE(verbs) && !(count && is_word(*words, verbs[rule->use])))
+		rule->use++;
+	if (rule->use == NFSRDMA_RULE_CLASS)
 		return parse_class(rule, words, count, objection);
-	if (!count || !(rule->avoid || is_word(*words, "add")))
-		return object(objection, "'%s' is neither add nor del nor class; write " SYNTAX
-			      ", or " CLASS_SYNTAX, count ? *words : "");
+	if (rule->use == ARRAY_SIZE(verbs))
+		return object(objection,
+			      "'%s' is neither add nor del, standby or class; write " SYNTAX
+			      ", or " CLASS_SYNTAX,
+			      count ? *words : "");
 	if (count < 3)
 		return object(objection, "%s is missing; write " SYNTAX,
 			      count == 1 ? "SERVER" : "ADDRESS");
 	if (count > 3 && !is_word(words[3], "from"))
-		return object(objection, "'%s' stands where 'from' should; write " SYNTAX, words[3]);
+		return object(objection, "'%s' stands where 'from' should; write " SYNTAX,
+			      words[3]);
 	if (count == 4)
 		return object(objection, "SOURCE is missing; write " SYNTAX);
 	if (count > 5)
@@ -138,9 +161,9 @@ bool rule_parse(struct rule *rule, char *const *words, size_t count, struct obje
 
 	if (!rule_parse_server(rule, words[1], objection) ||
 	    !rule_parse_address(&rule->peer, words[2], objection) ||
-	    (count == 5 && !rule_parse_address(&rule->source, words[4], objection)))
+	    (count == 5 && !parse_source(rule, words[4], objection)))
 		return false;
-	if (count == 5 && rule->source.any.sa_family != rule->peer.any.sa_family)
+	if (rule->source.any.sa_family && rule->source.any.sa_family != rule->peer.any.sa_family)
 		return object(objection, "of %s and %s, one is IPv4 and one is IPv6", words[2],
 			      words[4]);
 	return true;
@@ -188,11 +211,11 @@ bool rule_parse_line(struct rule *rule, char *line, bool *is_rule, struct object
 	return rule_parse(rule, words, all + count - words, objection);
 }
 
-void rule_print(FILE *out, const struct rule *rule)
+void rule_print_words(FILE *out, const struct rule *rule)
 {
-	fprintf(out, "%s %s ", rule->is_class ? "class" : rule->avoid ? "del" : "add",
+	fprintf(out, "%s %s ", verbs[rule->use],
 		*rule->name ? rule->name : label_host(&rule->server).text);
-	if (!rule->is_class)
+	if (rule->use != NFSRDMA_RULE_CLASS)
 		fputs(label_host(&rule->peer).text, out);
 	else if (rule->traffic_class == CLASS_OF_HOST)
 		fputs("default", out);
@@ -200,6 +223,13 @@ void rule_print(FILE *out, const struct rule *rule)
 		fprintf(out, "%d", rule->traffic_class);
 	if (rule->source.any.sa_family)
 		fprintf(out, " from %s", label_host(&rule->source).text);
+	if (*rule->interface)
+		fprintf(out, " from %s", rule->interface);
+}
+
+void rule_print(FILE *out, const struct rule *rule)
+{
+	rule_print_words(out, rule);
 	fputc('\n', out);
 }
 
@@ -213,22 +243,25 @@ bool rule_same_server(const struct rule *a, const struct rule *b)
 bool rule_covers(const struct rule *rule, const struct rule *other)
 {
 	return rule_same_server(rule, other) && same_host(&rule->peer, &other->peer) &&
-	       (!rule->source.any.sa_family || same_host(&rule->source, &other->source));
+	       (!rule->source.any.sa_family || same_host(&rule->source, &other->source)) &&
+	       (!*rule->interface || streq(rule->interface, other->interface));
 }
 
 bool rule_repeats(const struct rule *rule, const struct rule *other)
 {
-	return rule->avoid == other->avoid && rule->traffic_class == other->traffic_class &&
+	return rule->use == other->use && rule->traffic_class == other->traffic_class &&
 	       rule_covers(rule, other) && rule_covers(other, rule);
 }
 
-/* An add also lifts a wider del, which would otherwise win. A server has one class. */
+/* A rule also lifts a wider del or standby, which would otherwise win. A server has one class. */
 bool rule_undoes(const struct rule *rule, const struct rule *earlier)
 {
-	if (rule->is_class || earlier->is_class)
+	if (rule->use == NFSRDMA_RULE_CLASS || earlier->use == NFSRDMA_RULE_CLASS)
 		return rule_covers(rule, earlier) && rule->traffic_class != earlier->traffic_class;
-	return rule->avoid != earlier->avoid &&
-	       (rule_covers(rule, earlier) || (earlier->avoid && rule_covers(earlier, rule)));
+	return rule->use != earlier->use &&
+	       (rule_covers(rule, earlier) || (rule->use != NFSRDMA_RULE_AVOID &&
+					       earlier->use != NFSRDMA_RULE_ADD &&
+					       rule_covers(earlier, rule)));
 }
 
 /* Removes the rules that @rule undoes, and returns how many. */
@@ -255,10 +288,10 @@ bool rules_add(struct rules *rules, const struct rule *rule, struct objection *o
 			each->of_mount &= rule->of_mount;
 			return true;
 		}
-		added += !each->avoid && !each->is_class && rule_same_server(each, rule);
+		added += rule_gives_path(each) && rule_same_server(each, rule);
 	}
 	/* The mounted address is a path too. */
-	if (!rule->avoid && !rule->is_class && added == NFSRDMA_MAX_PATHS - 1)
+	if (rule_gives_path(rule) && added == NFSRDMA_MAX_PATHS - 1)
 		return object(objection, "a server can have at most %u paths", NFSRDMA_MAX_PATHS);
 	if (rules->count == NFSRDMA_MAX_RULES)
 		return object(objection, "there can be at most %u rules", NFSRDMA_MAX_RULES);

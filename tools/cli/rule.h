@@ -3,6 +3,8 @@
 #ifndef RULE_H
 #define RULE_H
 
+#include <net/if.h>
+
 #include <nfsrdma/netlink.h>
 #include <nfsrdma/tunables.h>
 
@@ -16,17 +18,23 @@
 #define CLASS_OF_HOST	(-1)
 
 /*
- * "add|del SERVER ADDRESS [from SOURCE]", or "class SERVER CLASS|default". An address that it
- * lacks has no family.
+ * "add|del|standby SERVER ADDRESS [from SOURCE]", or "class SERVER CLASS|default". An address that
+ * it lacks has no family.
  */
 struct rule {
-	bool avoid;				/* the verb is del */
-	bool is_class;				/* the verb is class */
+	enum nfsrdma_rule_use use;
 	bool of_mount;				/* a mount option made it, and no file has it */
 	int traffic_class;			/* "default" is CLASS_OF_HOST */
 	char name[NFSRDMA_NAME_LENGTH + 1];	/* empty if SERVER is an address */
 	union address server, peer, source;
+	char interface[IF_NAMESIZE];		/* empty, unless SOURCE is its name */
+	u64 id;					/* of a rule that the kernel has */
 };
+
+static inline bool rule_gives_path(const struct rule *rule)
+{
+	return rule->use == NFSRDMA_RULE_ADD || rule->use == NFSRDMA_RULE_STANDBY;
+}
 
 struct rules {
 	size_t count;
@@ -44,6 +52,7 @@ bool rule_parse_address(union address *address, const char *word, struct objecti
 bool rule_parse_server(struct rule *rule, const char *word, struct objection *objection);
 bool rule_parse(struct rule *rule, char *const *words, size_t count, struct objection *objection);
 bool rule_parse_line(struct rule *rule, char *line, bool *is_rule, struct objection *objection);
+void rule_print_words(FILE *out, const struct rule *rule);
 void rule_print(FILE *out, const struct rule *rule);
 bool rule_same_server(const struct rule *a, const struct rule *b);
 bool rule_covers(const struct rule *rule, const struct rule *other);
@@ -60,9 +69,11 @@ char *rules_draft(const char *file, const struct rule *change, bool keep);
 void rule_resolve(struct rule *rule);
 void rules_of_kernel(struct rules *rules, const struct snapshot *snapshot);
 bool rule_is_for_path(const struct rule *rule, const struct record *path);
+bool rule_names_path(const struct rule *rule, const struct record *path);
 bool rule_is_in_use(const struct rule *rule, const struct snapshot *snapshot);
 bool rules_connect(struct objection *objection);
 int rules_lock(struct objection *objection);
-bool rules_send(const struct rules *rules, struct objection *objection);
+bool rules_send(const struct rules *rules, const struct snapshot *snapshot,
+		struct objection *objection);
 
 #endif /* RULE_H */

@@ -13,7 +13,7 @@
 
 #define HEADING \
 	"# Paths for NFS over RDMA. After editing, run 'nfsrdma path load'.\n" \
-	"#   add|del SERVER ADDRESS [from SOURCE], or class SERVER CLASS\n" \
+	"#   add|del|standby SERVER ADDRESS [from SOURCE], or class SERVER CLASS\n" \
 	"format %d\n"
 
 struct line {

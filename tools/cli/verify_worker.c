@@ -79,6 +79,8 @@ void work(const struct target *target)
 	data_create(scratch_fd());
 	note(GOOD, "ok", NULL, "%s in '%s' takes at most %u MiB", target->scratch.text,
 	     target->folder, DATA_LIMIT / MIB + 1);
+	/* This comes first, as the loss of a connection on a bad path ends the run. */
+	check_paths();
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
 		begin_check(steps[i].name);

@@ -107,6 +107,9 @@ u32 random_in(u32 low, u32 high);
 u32 random_size(u32 low, u32 high);
 void random_fill(u8 *bytes, size_t length);
 
+/* verify_paths.c */
+void check_paths(void);
+
 /* verify_progress.c */
 void catch_stop(unsigned int grace);
 void progress(void);

@@ -39,9 +39,10 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t length)
 	if (nfsrdma_roster_result_decode(&result, &body)) {
 		u32 whole = nfsrdma_roster_result_encode(&result, 0, again);
 
-		/* The last two words may be missing, and are then zero. */
+		/* All that follows the offered addresses may be missing, and is then zero. */
 		CHECK(whole <= length || (!result.held_calls && !result.flags));
-		check_same(&body, whole <= length ? whole : whole - 2 * sizeof(__be32));
+		check_same(&body, whole <= length ? whole :
+			   whole - (4 + result.address_count) * sizeof(__be32));
 	}
 	free(body.data);
 	return 0;

@@ -50,6 +50,7 @@ plant_seeds() {
 	done
 	seed roster call 7 0 2 0x20020049 1 1 0 0 0 0 90 4 70 3 200 89
 	seed roster result 7 1 0 0 0 0 1 5 1 0 0 0xffff 0xc0000201
+	seed roster rails 7 1 0 0 0 0 0 1 0 0 0xffff 0xc0000201 3 2 25000 100000 1 0 0 0xffff 0xc0000301
 	mkdir -p "$WORK/rule"
 	split --lines 1 "$COMMON/../../tools/cli/tests/paths-format-1.conf" "$WORK/rule/"
 	echo "nfsrdma path add [::1] fe80::1%lo from fe80::2%1" >"$WORK/rule/scoped"

@@ -69,26 +69,31 @@ TEST(the_largest_roster_and_result_fit_the_least_inline_size)
 
 TEST(a_roster_has_the_bytes_of_the_manual)
 {
-	struct nfsrdma_roster_result result = { { 1, { 5 } }, 1, { { "0123456789abcde" } }, 3, 1 };
+	struct nfsrdma_roster_result result = {
+		{ 1, { 5 } }, 1, { { "0123456789abcde" }, { "withdrawn here." } }, 3, 1, 6, { 4 }, 1
+	};
 	struct nfsrdma_roster roster = { 9, { 2, { 5, 8 } } };
 	__be32 words[NFSRDMA_ROSTER_SIZE / 4];
 
 	CHECK(nfsrdma_roster_encode(&roster, 7, words) == 56);
 	CHECK(!memcmp(words, BYTES("\0\0\0\7\0\0\0\0\0\0\0\2\x20\2\0\x49\0\0\0\1\0\0\0\1")));
 	CHECK(!memcmp(words + 10, BYTES("\0\0\0\x09\0\0\0\2\0\0\0\5\0\0\0\x08")));
-	CHECK(nfsrdma_roster_result_encode(&result, 7, words) == 60);
+	CHECK(nfsrdma_roster_result_encode(&result, 7, words) == 88);
 	CHECK(!memcmp(words + 6, BYTES("\0\0\0\1\0\0\0\5\0\0\0\0010123456789abcde\0")));
-	CHECK(!memcmp(words + 13, BYTES("\0\0\0\3\0\0\0\1")));
+	CHECK(!memcmp(words + 13, BYTES("\0\0\0\3\0\0\0\1\0\0\0\6\0\0\0\4")));
+	CHECK(!memcmp(words + 17, BYTES("\0\0\0\1withdrawn here.\0")));
 }
 
-TEST(a_result_without_its_last_two_words_vouches_for_no_call)
+TEST(a_result_of_the_first_release_vouches_for_no_call)
 {
 	struct nfsrdma_roster_result result = { .address_count = 1, .held_calls = 3, .flags = 1 };
 	__be32 words[NFSRDMA_ROSTER_SIZE / 4];
 	struct nfsrdma_body body = { words, nfsrdma_roster_result_encode(&result, 7, words) };
 
 	CHECK(nfsrdma_roster_result_decode(&result, &body) && result.held_calls == 3);
-	body.length -= 8;
+	body.length -= 4;
+	CHECK(!nfsrdma_roster_result_decode(&result, &body));
+	body.length -= 16;
 	CHECK(nfsrdma_roster_result_decode(&result, &body));
 	CHECK(result.address_count == 1 && !result.held_calls && !result.flags);
 }

@@ -14,7 +14,7 @@
 
 /* Allocators of Linux 6.1. */
 IMPORT(__alloc_pages, 0);
-IMPORT(__kmalloc, 0);
+IMPORT_KMALLOC(__kmalloc);
 IMPORT(__kmalloc_node, 0);
 IMPORT(alloc_pages, 0);
 IMPORT(alloc_pages_exact, 0);
@@ -36,7 +36,7 @@ IMPORT_KMALLOC(__kmalloc_cache_node_noprof);
 IMPORT_KMALLOC(__kmalloc_cache_noprof);
 IMPORT(__kmalloc_large_noprof, 0);
 IMPORT(__kmalloc_node_noprof, 0);
-IMPORT(__kmalloc_noprof, 0);
+IMPORT_KMALLOC(__kmalloc_noprof);
 IMPORT(__kmem_cache_create_args, 0);
 IMPORT(__kvmalloc_node_noprof, 0);
 IMPORT(alloc_pages_exact_noprof, 0);

@@ -25,7 +25,7 @@
 
 #define IMPORT(name, failure) IMPORT_UNLESS(name, failure, false)
 
-/* For a kmalloc() of constant size, whose second argument may forbid it to fail. */
+/* For a kmalloc() whose second argument may forbid it to fail. */
 #define IMPORT_KMALLOC(name) IMPORT_UNLESS(name, 0, b & (__force long)__GFP_NOFAIL)
 
 #endif

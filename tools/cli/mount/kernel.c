@@ -19,7 +19,7 @@ static bool stock_is_loaded(void)
 static bool names_other_path(const struct request *request)
 {
 	for (const struct rule *rule = rules.all; rule < rules.all + rules.count; rule++)
-		if (!rule->avoid && !rule->is_class && rule_same_server(rule, &request->server))
+		if (rule_gives_path(rule) && rule_same_server(rule, &request->server))
 			return true;
 	return false;
 }
@@ -29,6 +29,7 @@ bool kernel_has_other_paths(const struct request *request)
 {
 	struct objection objection;
 	struct snapshot snapshot;
+	bool found = false;
 
 	if (stock_is_loaded())
 		return false;
@@ -37,8 +38,12 @@ bool kernel_has_other_paths(const struct request *request)
 		return rules_read(&rules, RULES_FILE, &objection) && names_other_path(request);
 	snapshot_try(&snapshot, NULL);
 	rules_of_kernel(&rules, &snapshot);
+	/* The new mount may share the transport of one that runs over such a path. */
+	for_each_record(path, &snapshot, PATH_RECORD)
+		found |= rule_is_for_path(&request->server, path) &&
+			 record_number(path, CONNECTIONS);
 	snapshot_free(&snapshot);
-	return names_other_path(request);
+	return found || names_other_path(request);
 }
 
 /* Those of @server, or with NULL of all. Returns how many. */
@@ -64,7 +69,8 @@ static bool update(const struct request *request, const struct rules *plan,
 	int lock;
 
 	if (stock_is_loaded())
-		return object(objection, "the kernel's own rpcrdma module is loaded, which has no paths");
+		return object(objection,
+			      "the kernel's own rpcrdma module is loaded, which has no paths");
 	lock = rules_connect(objection) ? rules_lock(objection) : -1;
 	if (lock < 0)
 		return false;
@@ -76,7 +82,7 @@ static bool update(const struct request *request, const struct rules *plan,
 		drop_unused(NULL, &snapshot);
 	while (added < count && rules_add(&rules, &plan->all[added], objection))
 		added++;
-	sent = rules_send(&rules, objection);
+	sent = rules_send(&rules, &snapshot, objection);
 	snapshot_free(&snapshot);
 	close(lock);
 	return sent && added == count;

@@ -17,7 +17,8 @@ static void gather_from_dns(struct request *request)
 	double deadline = now() + DNS_SECONDS;
 	struct ports *remote = &request->remote;
 
-	for (int i = 0, idle = 0; i < DNS_QUERIES && idle < DNS_IDLE_QUERIES && now() < deadline; i++) {
+	for (int i = 0, idle = 0; i < DNS_QUERIES && idle < DNS_IDLE_QUERIES && now() < deadline;
+	     i++) {
 		size_t before = remote->count;
 
 		ports_look_up(remote, request);
@@ -28,7 +29,8 @@ static void gather_from_dns(struct request *request)
 static bool is_ip(const struct ifaddrs *interface)
 {
 	return interface->ifa_addr && interface->ifa_netmask &&
-	       (interface->ifa_addr->sa_family == AF_INET || interface->ifa_addr->sa_family == AF_INET6);
+	       (interface->ifa_addr->sa_family == AF_INET ||
+		interface->ifa_addr->sa_family == AF_INET6);
 }
 
 static union address address_of(const struct sockaddr *raw)
@@ -60,15 +62,16 @@ static void add_interfaces(struct ports *local, int family, const struct request
 		if (each)
 			ports_add(local, &address);
 		else if (!quietly)
-			tell(request, LOG_WARNING, "leaving out %s of localports=, which has no address here",
-			     name);
+			tell(request, LOG_WARNING,
+			     "leaving out %s of localports=, which has no address here", name);
 	}
 }
 
 static bool in_one_subnet(const union address *a, const union address *b, const union address *mask)
 {
 	if (a->any.sa_family == AF_INET)
-		return !((a->v4.sin_addr.s_addr ^ b->v4.sin_addr.s_addr) & mask->v4.sin_addr.s_addr);
+		return !((a->v4.sin_addr.s_addr ^ b->v4.sin_addr.s_addr) &
+			 mask->v4.sin_addr.s_addr);
 	for (size_t i = 0; i < sizeof(struct in6_addr); i++)
 		if ((a->v6.sin6_addr.s6_addr[i] ^ b->v6.sin6_addr.s6_addr[i]) &
 		    mask->v6.sin6_addr.s6_addr[i])
@@ -96,8 +99,8 @@ static bool is_on_link(const union address *local, const union address *remote,
  * The least used of those in the subnet of @remote. Where rails are routed, or a port has yet to
  * get its address, it is the least used of all. It has no family if none is of that of @remote.
  */
-static union address choose_source(const struct ports *local, u32 *uses, const union address *remote,
-				   const struct ifaddrs *host)
+static union address choose_source(const struct ports *local, u32 *uses,
+				   const union address *remote, const struct ifaddrs *host)
 {
 	size_t best = local->count;
 	bool best_on_link = false;
@@ -141,6 +144,28 @@ static bool is_mounted_path(const struct rule *path)
 		(route_find(&route, &path->peer) && same_host(&route.source, &path->source)));
 }
 
+/*
+ * An address that this host lacks may come later, so it gets a rule like @path even if no remote
+ * port has chosen it. Until then, 'nfsrdma doctor' names that rule. A @request gets a warning.
+ */
+static void plan_foreign_sources(struct rules *plan, struct rule *path, const struct ports *local,
+				 const u32 *uses, const struct request *request)
+{
+	struct objection no_room;
+
+	for (size_t i = 0; i < local->count; i++) {
+		if (host_has_address(&local->all[i], NULL))
+			continue;
+		path->source = local->all[i];
+		if (request)
+			tell(request, LOG_WARNING,
+			     "%s of localports= is not an address of this host",
+			     label_host(&path->source).text);
+		if (!uses[i] && path->source.any.sa_family == path->peer.any.sa_family)
+			rules_add(plan, path, &no_room);
+	}
+}
+
 /* For a request whose server has its address. Plans afresh, as interfaces may get theirs late. */
 void pairs_plan(struct rules *plan, struct request *request, bool quietly)
 {
@@ -178,6 +203,7 @@ void pairs_plan(struct rules *plan, struct request *request, bool quietly)
 			     objection.text);
 		break;
 	}
+	plan_foreign_sources(plan, &path, &local, uses, quietly ? NULL : request);
 	if (host)
 		freeifaddrs(host);
 }

@@ -207,7 +207,7 @@ test_completion() {
 	same "$(completions doctor /m)" '/mnt/a\ b'
 	same "$(completions ping --s)" "--source --size"
 	same "$(completions "do")" doctor
-	same "$(completions path "")" "add del class load"
+	same "$(completions path "")" "add del standby class load"
 	same "$(completions status --)" "--json --file --verbose --help"
 	same "$(completions ping --port "")" ""
 	same "$(completions verify --se)" "--seconds --seed"
@@ -453,6 +453,12 @@ test_a_later_line_undoes_an_earlier_one() {
 	same "$(rules_of file)" $'del 192.0.2.1 198.18.1.1\nadd 192.0.2.1 198.18.2.1'
 }
 
+test_a_rule_may_name_a_standby_and_an_interface() {
+	printf '%s\r\n' 'Standby a 198.18.1.1  FROM ens1f0np0.7' 'standby a 198.18.2.1' \
+		'add a 198.18.2.1' >file
+	same "$(rules_of file)" $'standby a 198.18.1.1 from ens1f0np0.7\nadd a 198.18.2.1'
+}
+
 test_a_bad_rule_is_refused_by_line() {
 	local line message
 
@@ -475,6 +481,8 @@ test_a_bad_rule_is_refused_by_line() {
 		add a ff02::1|'ff02::1' is not the address of one host
 		add a fe80::1|'fe80::1' is link-local
 		add a ::1 from 192.0.2.3|of ::1 and 192.0.2.3, one is IPv4
+		add a 192.0.2.2 from ib0,ib1|'ib0,ib1' is neither an address nor an interface's name
+		add a 192.0.2.2 from abcdefghijklmnop|'abcdefghijklmnop' is neither an address nor
 		add a:/export 192.0.2.2|give the server alone
 		add \e[2J 192.0.2.2|'\x1b[2J' is neither a host name
 		add a 192.0.2.2\radd a 192.0.2.3|a line ends in CR alone

@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The path manager's decisions. They use no verbs and read no clock, so the unit tests run them
+ * against simulated rails. Times are in nanoseconds. docs/design/paths.md draws the objects.
+ */
+#ifndef XPRTRDMA_POLICY_H
+#define XPRTRDMA_POLICY_H
+
+#include <linux/list.h>
+
+#include <nfsrdma/reason.h>
+
+#include "backoff.h"
+#include "path_state.h"
+#include "sched/rate.h"
+#include "sched/role.h"
+
+/* What is known of a path, from the worst to the best. */
+enum pm_fitness {
+	PM_OFF,				/* the operator or the server has switched it off */
+	PM_UNFIT,			/* it loses large packets, or has another traffic class */
+	PM_FAILED,			/* it has failed, and has passed no probe since */
+	PM_UNTESTED,
+	PM_STANDBY,			/* it is good, but the operator wants it only in need */
+	PM_GOOD,
+};
+
+struct pm_path {
+	struct list_head node;
+	struct list_head conns;		/* the connections and attempts of all members */
+
+	/* The owner sets these. */
+	bool mounted;
+	bool vouched;			/* it needs no trunk's proof that it leads to the server */
+	bool enabled;
+	bool standby;
+	bool may_overlap;		/* a brief attempt may run beside one that gets no answer */
+
+	enum pm_state state;
+	enum pm_fitness verdict;	/* PM_UNFIT, PM_FAILED, PM_UNTESTED or PM_GOOD */
+	enum nfsrdma_reason reason;	/* of its latest failure */
+	u32 failures;			/* an outage counts once */
+	struct pm_backoff backoff;
+	struct xprtrdma_measure measure;
+	u64 probed;			/* when it last passed a probe */
+	u64 proven;			/* that, or when it last moved file data */
+	u64 idle_period;		/* how long that holds while it has no connection */
+	u32 share;			/* its further connections, while roles.c counts them */
+};
+
+/* One transport. The transports of nconnect are the members of one view. */
+struct pm_member {
+	struct list_head node;
+	struct list_head conns;		/* with its attempts, oldest first */
+
+	/* The owner sets these. */
+	bool open;			/* it may have connections */
+	bool waiting;			/* RPCs wait for its first connection */
+	bool has_connected;
+	bool trunked;
+	bool may_stripe;
+	bool may_spread;		/* it cannot stripe, but its siblings may use other paths */
+	bool bound;			/* its session is bound to its main connection */
+	bool short_of_memory;
+
+	struct pm_conn *main;
+	struct pm_path *home;		/* where the main connection should be */
+	u64 needy_since;		/* since when no connection answers, or zero */
+	u32 share;			/* its further connections, while roles.c counts them */
+	bool spare_main;		/* see struct xprtrdma_choice */
+};
+
+/* What the owner has found of a connection, just before each review. */
+struct pm_facts {
+	/* The attempt waits for this host, and not for the server. */
+	bool held_up;
+	bool granted;			/* it has had a Reply, and so has credits */
+	bool busy;			/* it has RPCs or callbacks under way */
+	bool resending;			/* it has resent Calls that have no Reply yet */
+	bool port_down;
+	u64 silence;			/* for which an acknowledgement is overdue */
+	u64 last_reply;
+	u32 open_nulls;			/* NULL Calls of our own that have no Reply yet */
+	u64 null_answered;		/* when one of those last had its Reply */
+	struct xprtrdma_rate rate;
+};
+
+enum pm_stage {
+	PM_ATTEMPT,
+	PM_BRIEF_ATTEMPT,
+	PM_ESTABLISHED,
+	PM_PINGING,			/* its probe measures the round trip with a small Call */
+	PM_SENDING_TRAIN,		/* and then the rate, with a train of full-size packets */
+};
+
+struct pm_conn {
+	struct list_head node, path_node;
+	struct pm_member *member;
+	struct pm_path *path;
+	struct pm_facts facts;
+
+	enum pm_stage stage;
+	u64 stage_began;
+	u64 round_trip;			/* of its probe's small Call */
+	u32 train_kib;
+
+	enum xprtrdma_role role;
+	bool wanted;			/* this review has found a use for it */
+	u64 unwanted;			/* since when no review has, or zero */
+	u64 suspected;			/* since when it answers too slowly, or zero */
+	u64 outdone;			/* since when another connection has answered meanwhile */
+	enum nfsrdma_reason given_up;	/* why it takes no RPC if any other connection can */
+};
+
+/* A mount's paths and transports. */
+struct pm_view {
+	struct list_head paths;		/* the mounted one is the first */
+	struct list_head members;
+
+	/* The owner sets these. */
+	u64 now;
+	u64 path_timeout;
+	/* After this silence, a brief attempt tests whether a connection is half-open. */
+	u64 stale_after;
+	bool loaded;
+
+	u64 next_review;
+};
+
+#define pm_for_each_path(path, view)	 list_for_each_entry(path, &(view)->paths, node)
+#define pm_for_each_member(member, view) list_for_each_entry(member, &(view)->members, node)
+#define pm_for_each_conn(conn, member)	 list_for_each_entry(conn, &(member)->conns, node)
+#define pm_for_each_conn_on(conn, path)	 list_for_each_entry(conn, &(path)->conns, path_node)
+
+static inline bool pm_is_multipath(const struct pm_view *view)
+{
+	return !list_is_singular(&view->paths);
+}
+
+static inline bool pm_is_established(const struct pm_conn *conn)
+{
+	return conn->stage >= PM_ESTABLISHED;
+}
+
+static inline bool pm_answers(const struct pm_conn *conn)
+{
+	return pm_is_established(conn) && !conn->given_up && !conn->suspected;
+}
+
+static inline bool pm_is_down(const struct pm_path *path)
+{
+	return path->verdict <= PM_FAILED;
+}
+
+/* The mounted path needs no probe to be used, as a mount with one path would use it too. */
+static inline bool pm_is_trusted(const struct pm_path *path)
+{
+	return path->verdict == PM_GOOD || (path->verdict == PM_UNTESTED && path->mounted);
+}
+
+static inline enum pm_fitness pm_fitness(const struct pm_path *path)
+{
+	if (!path->enabled)
+		return PM_OFF;
+	if (pm_is_trusted(path))
+		return path->standby ? PM_STANDBY : PM_GOOD;
+	return path->verdict;
+}
+
+/* A mounted path that is switched off is still the last resort, and the way to a new trunk. */
+static inline bool pm_may_use(const struct pm_member *member, const struct pm_path *path)
+{
+	return path->mounted || (path->enabled && (path->vouched || member->trunked));
+}
+
+static inline void pm_review_by(struct pm_view *view, u64 time)
+{
+	view->next_review = min(view->next_review, time);
+}
+
+/* review.c: what the owner tells the policy. */
+void xprtrdma_policy_review(struct pm_view *view);
+void xprtrdma_policy_established(struct pm_view *view, struct pm_conn *conn);
+void xprtrdma_policy_ended(struct pm_view *view, struct pm_conn *conn, enum nfsrdma_reason reason,
+			   bool refused, bool useful);
+
+/*
+ * What the policy asks of its owner, which is the rest of this folder or a simulation. A connection
+ * that the policy closes stays in its list, until the owner reports that it has ended.
+ */
+struct pm_conn *xprtrdma_pm_open(struct pm_member *member, struct pm_path *path, bool brief);
+void xprtrdma_pm_close(struct pm_conn *conn);
+void xprtrdma_pm_fail_over(struct pm_conn *conn, enum nfsrdma_reason reason);
+bool xprtrdma_pm_acked_since(struct pm_conn *conn, u64 since);
+bool xprtrdma_pm_send_null(struct pm_conn *conn);
+u32 xprtrdma_pm_send_train(struct pm_conn *conn);
+void xprtrdma_pm_trace_move(struct pm_path *path, enum pm_state from, enum pm_event event);
+
+/* Inside the policy: path_state.c, failover.c, probation.c, roles.c and demand.c */
+void xprtrdma_path_move(struct pm_path *path, enum pm_event event);
+void xprtrdma_path_fail(struct pm_view *view, struct pm_path *path, enum nfsrdma_reason reason,
+			bool in_service);
+bool xprtrdma_failover_is_overdue(const struct pm_view *view, const struct pm_conn *conn);
+void xprtrdma_failover_judge(struct pm_view *view, struct pm_member *member);
+void xprtrdma_failover_rescue(struct pm_view *view, struct pm_member *member);
+void xprtrdma_failover_end_half_open(struct pm_view *view, const struct pm_conn *attempt);
+void xprtrdma_probation_advance(struct pm_view *view, struct pm_conn *conn);
+bool xprtrdma_probation_is_due(struct pm_view *view, struct pm_path *path);
+void xprtrdma_probation_begin(struct pm_view *view, struct pm_path *path);
+void xprtrdma_roles_choose_main(struct pm_view *view, struct pm_member *member, u32 index);
+void xprtrdma_roles_divide_paths(struct pm_view *view);
+void xprtrdma_roles_close_spares(struct pm_view *view, struct pm_member *member);
+void xprtrdma_demand_path(struct pm_view *view, struct pm_member *member, struct pm_path *path,
+			  enum pm_need need);
+void xprtrdma_demand_main(struct pm_view *view, struct pm_member *member);
+
+#endif /* XPRTRDMA_POLICY_H */

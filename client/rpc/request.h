@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A request: one Call on one connection. The functions here are for this folder alone. */
+#ifndef XPRTRDMA_REQUEST_H
+#define XPRTRDMA_REQUEST_H
+
+#include <nfsrdma/map.h>
+#include <nfsrdma/plan.h>
+
+#include "xprtrdma.h"
+
+/* What a Reply's header said, once checked against the offer. */
+struct reply_info {
+	struct nfsrdma_recv *recv;
+	struct nfsrdma_body body;
+	u32 placed;			/* bytes that the server wrote to our chunk */
+	bool failed;
+};
+
+/* Bytes at the two ends of a Write or Reply chunk that arrive in pages of ours. */
+struct edges {
+	struct bounce *bounce;		/* NULL if there are none */
+	u32 front;
+	u32 middle;			/* the bytes between, which arrive in place */
+};
+
+/*
+ * A request only moves down this list. invalidation.c makes the moves.
+ *
+ *	State		The RPC		The rkeys		The Reply
+ */
+enum request_state {
+	REQUEST_SENT,		/* waits	valid			awaited */
+	REQUEST_ABANDONED,	/* gave up	valid			awaited */
+	REQUEST_REVOKING,	/* gave up	being invalidated	awaited */
+	REQUEST_FENCED,		/* is gone	invalid			awaited, for its credit */
+	REQUEST_REPLIED,	/* waits	being invalidated	here */
+	REQUEST_DISCARDED,	/* gave up	invalid, or soon	here */
+};
+
+enum request_kind {
+	REQUEST_NEW,
+	REQUEST_RESENT,		/* An earlier connection carried the Call too. */
+	REQUEST_NULL_CALL,	/* It is our own and has no RPC: see own_calls.c. */
+	REQUEST_ROSTER,		/* It is our own too. */
+};
+
+/* Lives from the Call's Send until its Reply, even if its RPC gives up before that. */
+struct xprtrdma_request {
+	struct list_head node;
+	struct hlist_node hash;
+	struct xprtrdma_conn *conn;
+	struct xprtrdma_rpc *rpc;	/* while that waits for it */
+	__be32 xid;
+	enum request_kind kind;
+	u32 number;			/* its place among the connection's Calls */
+	unsigned long sent;
+	/* This is when the Call was sent, or when the server last said that it still has it. */
+	unsigned long vouched;
+	unsigned long timeout;		/* how long after that it counts as lost */
+	u32 gss_sequence;		/* what the Reply will be signed over */
+	struct xprtrdma_request_sched sched;
+
+	struct nfsrdma_message *message;	/* until it is posted */
+	struct nfsrdma_plan plan;
+	struct nfsrdma_map *call_map;
+	struct nfsrdma_map *reply_map;
+	/* The request holds references to the pages of this many last entries of @call_map. */
+	u32 held_entries;
+	u32 reply_head;			/* the head's length when a Reply chunk was offered */
+	struct edges edges;
+
+	bool posted;			/* the send queue's flag: see nfsrdma_send_call() */
+	enum request_state state;
+	struct completion *fenced;	/* an RPC that gave up, waiting for its memory */
+	struct reply_info info;		/* once the Reply is here */
+};
+
+static inline bool request_is_answered(const struct xprtrdma_request *request)
+{
+	return request->state >= REQUEST_REPLIED;
+}
+
+static inline bool request_is_ours(const struct xprtrdma_request *request)
+{
+	return request->kind >= REQUEST_NULL_CALL;
+}
+
+/* call.c */
+int xprtrdma_call_take_credit(struct xprtrdma_conn *conn, bool for_rpc);
+
+/* own_calls.c */
+bool xprtrdma_roster_note_reply(const struct xprtrdma_request *roster);
+
+/* deliver.c */
+u32 xprtrdma_reply_deliver(struct xprtrdma_request *request, struct rpc_rqst *rqst);
+
+/* deadline.c */
+unsigned long xprtrdma_deadline_for_call(const struct rpc_rqst *rqst, bool resent);
+unsigned long xprtrdma_deadline_for_own_call(const struct xprtrdma_xprt *transport);
+void xprtrdma_deadline_start(struct xprtrdma_request *request);
+void xprtrdma_deadline_vouch(const struct xprtrdma_request *roster, u32 held_calls);
+
+/* table.c */
+struct xprtrdma_request *xprtrdma_request_get(struct xprtrdma_conn *conn, __be32 xid,
+					      enum request_kind kind);
+void xprtrdma_request_detach(struct xprtrdma_request *request);
+void xprtrdma_request_hold_pages(struct xprtrdma_request *request, u32 entries);
+void xprtrdma_request_unmap(struct xprtrdma_request *request);
+void xprtrdma_request_put(struct xprtrdma_request *request);
+struct xprtrdma_request *xprtrdma_request_find(struct xprtrdma_conn *conn, __be32 xid);
+struct nfsrdma_mr *xprtrdma_request_find_mr(const struct xprtrdma_request *request, u32 rkey);
+
+/* bounce.c */
+extern const struct nfsrdma_pool_type xprtrdma_bounce_type;
+int xprtrdma_bounce_collect(struct xprtrdma_request *request, const struct xdr_buf *buf,
+			    const struct nfsrdma_shape *room);
+void xprtrdma_bounce_copy(const struct xprtrdma_request *request, struct xdr_buf *buf, u32 placed);
+
+/* backchannel.c */
+extern const struct nfsrdma_pool_type xprtrdma_callback_type;
+bool xprtrdma_backchannel_receive(struct xprtrdma_conn *conn, struct nfsrdma_header *header,
+				  struct nfsrdma_recv *recv, const struct nfsrdma_body *body);
+
+#endif /* XPRTRDMA_REQUEST_H */

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * RPCs whose Calls have to be sent again, while the transport stays connected. sunrpc encodes each
+ * anew, as after a reconnect, since RPCSEC_GSS accepts no sequence number twice.
+ */
+#include "request.h"
+
+/* With xprt.queue_lock. */
+void xprtrdma_resend_later(struct xprtrdma_rpc *rpc)
+{
+	struct xprtrdma_xprt *transport = to_transport(rpc->rqst.rq_xprt);
+
+	lockdep_assert_held(&transport->xprt.queue_lock);
+	list_move_tail(&rpc->call.lost_node, &transport->rpc.lost);
+}
+
+/* With xprt.queue_lock, for an RPC that sunrpc has encoded again by itself. */
+void xprtrdma_resend_forget(struct xprtrdma_rpc *rpc)
+{
+	lockdep_assert_held(&rpc->rqst.rq_xprt->queue_lock);
+	list_del_init(&rpc->call.lost_node);
+}
+
+/* Returns false if the sender is still to record which connection the Call went on. */
+static bool resend(struct rpc_rqst *rqst)
+{
+	struct rpc_task *task = rqst->rq_task;
+
+	/* It is being encoded again already. */
+	if (!test_bit(RPC_TASK_NEED_RECV, &task->tk_runstate))
+		return true;
+	if (test_bit(RPC_TASK_NEED_XMIT, &task->tk_runstate))
+		return false;
+	rqst->rq_connect_cookie = rqst->rq_xprt->connect_cookie - 1;
+	rpc_wake_up_queued_task(&rqst->rq_xprt->pending, task);
+	return true;
+}
+
+/* With xprt.queue_lock. Returns false if some RPCs need another call in a moment. */
+bool xprtrdma_resend_lost(struct xprtrdma_xprt *transport)
+{
+	struct xprtrdma_rpc *rpc, *next;
+
+	lockdep_assert_held(&transport->xprt.queue_lock);
+	list_for_each_entry_safe(rpc, next, &transport->rpc.lost, call.lost_node)
+		if (resend(&rpc->rqst))
+			list_del_init(&rpc->call.lost_node);
+	return list_empty(&transport->rpc.lost);
+}
+
+/* With xprt.queue_lock, as the transport disconnects. sunrpc then sends each Call again itself. */
+void xprtrdma_resend_forget_all(struct xprtrdma_xprt *transport)
+{
+	lockdep_assert_held(&transport->xprt.queue_lock);
+	while (!list_empty(&transport->rpc.lost))
+		list_del_init(transport->rpc.lost.next);
+}
+
+/* Our server keeps the Replies of a trunk, except those that RPCSEC_GSS has signed. */
+static bool could_run_twice(const struct xprtrdma_request *request)
+{
+	const struct xprtrdma_rpc *rpc = request->rpc;
+
+	return rpc && !request_is_answered(request) &&
+	       !xprtrdma_procedure_may_be_resent(rpc->rqst.rq_task) &&
+	       (rpc->gss_order || transport_trunk(request->conn->transport) != TRUNK_KEEPS_REPLIES);
+}
+
+/*
+ * Whether ending @conn could make the server run one of its Calls twice. Such a connection is not
+ * ended early, as its Replies may yet come. transport->send_mutex keeps new Calls out.
+ */
+bool xprtrdma_resend_is_risky(struct xprtrdma_conn *conn)
+{
+	struct xprtrdma_request *request;
+	bool found = false;
+	int bucket;
+
+	lockdep_assert_held(&conn->transport->send_mutex);
+	spin_lock(conn_table_lock(conn));
+	hash_for_each(conn->rpc.requests, bucket, request, hash)
+		found = found || could_run_twice(request);
+	spin_unlock(conn_table_lock(conn));
+	return found;
+}

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the other folders see of a request's way from its Call to its Reply. */
+#ifndef XPRTRDMA_RPC_H
+#define XPRTRDMA_RPC_H
+
+#include <linux/hashtable.h>
+
+#include <nfsrdma/conn.h>
+#include <nfsrdma/xprt.h>
+
+struct xprtrdma_conn;
+struct xprtrdma_request;
+struct xprtrdma_rpc;
+struct xprtrdma_xprt;
+
+enum rpc_class {
+	CLASS_OTHER,
+	CLASS_DATA,			/* a READ or a WRITE of a file */
+	CLASS_COUNT
+};
+
+/* Where an RPC's Call is. xprt.queue_lock guards it. */
+struct xprtrdma_rpc_call {
+	struct xprtrdma_request *request;	/* while the Call is in flight */
+	struct list_head lost_node;		/* empty, unless it has to be sent again */
+
+	/* These describe the connection that last carried the Call, if @serial is not zero. */
+	u32 serial;
+	struct in6_addr source, destination;
+	unsigned long detached;
+};
+
+struct xprtrdma_xprt_rpc {
+	/* xprt.queue_lock guards this block. */
+	struct list_head lost;		/* RPCs that sunrpc has to encode again */
+	unsigned int losses;		/* Calls that a connection's end has left unanswered */
+	struct nfsrdma_roster_result roster_result;
+	bool has_roster_result;		/* that the path manager has yet to take */
+
+	/* These come from the latest first connection, for those who cannot wait for one. */
+	u32 callback_credits;
+	u32 callback_size;
+	unsigned int backchannel_users;	/* under xprt.bc_pa_lock */
+};
+
+struct xprtrdma_conn_rpc {
+	/* xprt.queue_lock guards this block, and the state of each request in the table. */
+	DECLARE_HASHTABLE(requests, 7);
+	unsigned int rpcs;		/* that wait for one of those requests */
+	unsigned int open_resends;	/* resent Calls that have no Reply yet */
+	bool resend_answered;
+	u32 calls;			/* that it has ever sent */
+	u32 open_nulls;			/* NULL Calls of our own that have no Reply yet */
+	ktime_t null_answered;
+	unsigned long check_due;	/* no request's deadline needs a look before then */
+
+	/* The completion handler writes these, and others read them as hints. */
+	unsigned long replies;
+	unsigned long last_reply;
+	bool starved;			/* a Call has found no credit since the last Reply */
+	/* A Call is late, and only a roster can tell whether the server still has it. */
+	bool wants_roster;
+	atomic_t callbacks;		/* that it has yet to answer */
+
+	/* transport->send_mutex guards this block. */
+	u32 own_calls;
+	unsigned int losses_told;	/* to the server: see xprtrdma_roster_fence() */
+	ktime_t roster_sent;
+	struct nfsrdma_header *outgoing;
+
+	struct nfsrdma_header *incoming;	/* the completion handler's */
+	struct nfsrdma_pool request_pool;
+	struct nfsrdma_pool bounce_pool;
+	struct nfsrdma_pool callback_pool;
+};
+
+/* call.c */
+int xprtrdma_call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
+struct xprtrdma_request *xprtrdma_call_marshal(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc,
+					       struct list_head *chains);
+void xprtrdma_call_post(struct xprtrdma_request *request, struct list_head *chains);
+
+/* own_calls.c */
+int xprtrdma_null_send(struct xprtrdma_conn *conn);
+u32 xprtrdma_null_send_train(struct xprtrdma_conn *conn);
+int xprtrdma_roster_send(struct xprtrdma_conn *conn);
+int xprtrdma_roster_fence(struct xprtrdma_conn *conn);
+bool xprtrdma_roster_take_result(struct xprtrdma_xprt *transport,
+				 struct nfsrdma_roster_result *result);
+
+/* reply.c */
+struct xprtrdma_request *xprtrdma_reply_match(struct xprtrdma_conn *conn,
+					      struct nfsrdma_recv *recv);
+
+/* invalidation.c */
+bool xprtrdma_request_note_reply(struct xprtrdma_request *request);
+void xprtrdma_request_finish(struct xprtrdma_request *request);
+void xprtrdma_request_abandon(struct xprtrdma_rpc *rpc);
+void xprtrdma_request_end_all(struct xprtrdma_conn *conn);
+
+/* deadline.c */
+void xprtrdma_deadline_tick(struct xprtrdma_conn *conn);
+void xprtrdma_deadline_check_discarded(struct xprtrdma_rpc *rpc);
+
+/* resend.c */
+void xprtrdma_resend_later(struct xprtrdma_rpc *rpc);
+void xprtrdma_resend_forget(struct xprtrdma_rpc *rpc);
+bool xprtrdma_resend_lost(struct xprtrdma_xprt *transport);
+void xprtrdma_resend_forget_all(struct xprtrdma_xprt *transport);
+bool xprtrdma_resend_is_risky(struct xprtrdma_conn *conn);
+
+/* table.c */
+void xprtrdma_rpc_init_xprt(struct xprtrdma_xprt *transport);
+void xprtrdma_rpc_init_slot(struct xprtrdma_rpc *rpc);
+int xprtrdma_rpc_alloc_conn(struct xprtrdma_conn *conn, gfp_t gfp);
+void xprtrdma_rpc_init_conn(struct xprtrdma_conn *conn);
+void xprtrdma_rpc_free_conn(struct xprtrdma_conn *conn);
+void xprtrdma_request_enter(struct xprtrdma_request *request, struct xprtrdma_rpc *rpc);
+
+/* backchannel.c */
+void xprtrdma_backchannel_note_limits(struct xprtrdma_conn *conn);
+int xprtrdma_backchannel_send(struct rpc_rqst *rqst);
+int xprtrdma_backchannel_setup(struct rpc_xprt *xprt, unsigned int count);
+void xprtrdma_backchannel_destroy(struct rpc_xprt *xprt, unsigned int count);
+void xprtrdma_backchannel_free(struct rpc_rqst *rqst);
+size_t xprtrdma_backchannel_max_payload(struct rpc_xprt *xprt);
+unsigned int xprtrdma_backchannel_slots(struct rpc_xprt *xprt);
+
+/* procedures.c */
+enum rpc_class xprtrdma_procedure_class(const struct rpc_task *task);
+bool xprtrdma_procedure_binds_session(const struct rpc_task *task);
+bool xprtrdma_procedure_may_be_resent(const struct rpc_task *task);
+
+#endif /* XPRTRDMA_RPC_H */

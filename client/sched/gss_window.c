@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * nfsd drops a GSS Call that 128 newer ones have overtaken. So no Call may get that far ahead of
+ * one on another connection that the server may not have started. xprt.queue_lock guards it all.
+ */
+#include "rpc/request.h"
+
+/* nfsd's threads reorder a few Calls themselves. */
+#define WINDOW		96
+/* A connection that has answered nothing for this long has delivered its Calls, or never will. */
+#define PATIENCE	(2 * HZ)
+
+static bool is_behind(const struct xprtrdma_request *request, const struct xprtrdma_rpc *rpc,
+		      s32 distance)
+{
+	return (s32)(rpc->gss_order - request->sched.gss_order) >= distance;
+}
+
+static void leave_window(struct xprtrdma_request *request)
+{
+	list_del(&request->sched.gss_node);
+	request->sched.gss_order = 0;
+}
+
+/*
+ * Returns the connection's oldest GSS Call, if that may not have started and @rpc is too far ahead.
+ */
+static const struct xprtrdma_request *left_behind(struct xprtrdma_conn *conn,
+						  const struct xprtrdma_rpc *rpc)
+{
+	struct xprtrdma_request *oldest, *next;
+
+	list_for_each_entry_safe(oldest, next, &conn->sched.gss_window, sched.gss_node) {
+		/* Small Replies say nothing of how its chunk gets on. */
+		unsigned long progress = oldest->sched.may_be_overtaken ?
+					 conn->sched.last_data : READ_ONCE(conn->rpc.last_reply);
+
+		if (!is_behind(oldest, rpc, WINDOW))
+			break;
+		if (min(jiffies - oldest->sent, jiffies - progress) < PATIENCE)
+			return oldest;
+		if (!oldest->sched.may_be_overtaken)
+			break;
+		leave_window(oldest);
+	}
+	return NULL;
+}
+
+/*
+ * Returns @chosen, or NULL if @rpc has to wait for a Reply on another connection. But if all the
+ * Calls there are old, they may be stuck in the server's storage. Then this returns that
+ * connection, as the Reply to @rpc will show that the server has seen them.
+ */
+struct xprtrdma_conn *xprtrdma_gss_window_admit(struct xprtrdma_xprt *transport,
+						const struct xprtrdma_rpc *rpc,
+						struct xprtrdma_conn *chosen)
+{
+	const struct xprtrdma_request *oldest, *newest;
+	struct xprtrdma_conn *conn, *result = chosen;
+
+	lockdep_assert_held(&transport->xprt.queue_lock);
+	for_each_live_conn(conn, transport) {
+		oldest = left_behind(conn, rpc);
+		if (oldest && oldest->sched.may_be_overtaken)
+			return NULL;
+		if (!oldest || conn == chosen || (result && result != chosen))
+			continue;
+		newest = list_last_entry(&conn->sched.gss_window, struct xprtrdma_request,
+					 sched.gss_node);
+		result = is_behind(newest, rpc, WINDOW / 2) ? conn : NULL;
+	}
+	return result;
+}
+
+/* A server starts a connection's Calls in order, but only ours waits for their Read chunks. */
+void xprtrdma_gss_window_note_call(struct xprtrdma_request *request)
+{
+	struct xprtrdma_xprt *transport = request->conn->transport;
+
+	transport->sched.gss_calls = request->rpc->gss_order;
+	request->sched.gss_order = request->rpc->gss_order;
+	request->sched.may_be_overtaken = request->call_map && !transport_trunk(transport) &&
+					  READ_ONCE(transport->server.has_added_paths);
+	list_add_tail(&request->sched.gss_node, &request->conn->sched.gss_window);
+}
+
+/* The server has started the request's Call, and so the earlier ones that it cannot overtake. */
+void xprtrdma_gss_window_note_reply(struct xprtrdma_request *request)
+{
+	struct xprtrdma_request *earlier, *next;
+
+	list_for_each_entry_safe(earlier, next, &request->conn->sched.gss_window, sched.gss_node) {
+		if (!request->sched.gss_order)
+			break;
+		if (earlier == request || !earlier->sched.may_be_overtaken)
+			leave_window(earlier);
+	}
+}

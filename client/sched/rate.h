@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * How fast a connection moves file data, and which connection would finish an RPC soonest.
+ * This uses no verbs and reads no clock, so the unit tests run it too. Times are in nanoseconds.
+ */
+#ifndef XPRTRDMA_RATE_H
+#define XPRTRDMA_RATE_H
+
+#include <nfsrdma/portable.h>
+
+/* What a probe has measured of a path. It understates a fast path, whose limit is not the wire. */
+struct xprtrdma_measure {
+	u64 round_trip;
+	u64 ns_per_kib;			/* zero if there has been no probe */
+};
+
+struct xprtrdma_rate {
+	u64 queued_kib;			/* the data of the RPCs in flight */
+	u64 progress;			/* the latest Reply, or the Call that ended an idle time */
+	u64 answered;			/* the latest Reply */
+	u64 busy_ns;			/* the time in which it has lately moved @moved_kib */
+	u32 moved_kib;
+	struct xprtrdma_measure probe;	/* stands in until an RPC has been measured */
+};
+
+/* The connections of one transport that may carry file data. */
+struct xprtrdma_choice {
+	const struct xprtrdma_rate *main;
+	bool spare_main;		/* small RPCs have no other connection than the main one */
+	u32 count;
+	const struct xprtrdma_rate *const *further;
+};
+
+void xprtrdma_rate_seed(struct xprtrdma_rate *rate, struct xprtrdma_measure probe, u64 now);
+void xprtrdma_rate_note_call(struct xprtrdma_rate *rate, u32 kib, u64 now);
+void xprtrdma_rate_note_reply(struct xprtrdma_rate *rate, u32 kib, u64 sent, u64 now);
+u64 xprtrdma_rate_time_for(const struct xprtrdma_rate *rate, u64 kib);
+const struct xprtrdma_rate *xprtrdma_rate_choose(const struct xprtrdma_choice *choice, u32 kib,
+						 u64 now);
+
+#endif /* XPRTRDMA_RATE_H */

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the other folders see of the scheduler: its queues, its choice and its slots. */
+#ifndef XPRTRDMA_SCHED_H
+#define XPRTRDMA_SCHED_H
+
+#include "rate.h"
+#include "role.h"
+#include "rpc/rpc.h"
+
+/* xprt.queue_lock guards the three structs that follow. */
+
+struct xprtrdma_xprt_sched {
+	/* Changing this block takes transport->send_mutex too. */
+	struct xprtrdma_conn *main, *control;
+	u32 data_conns;			/* beside the main one */
+	bool spare_main;		/* see struct xprtrdma_choice */
+
+	struct list_head queues[CLASS_COUNT];
+	struct list_head quarantined;
+	enum rpc_class turn;		/* whose queue goes first */
+	struct delayed_work work;
+
+	u64 queued_kib;			/* the file data in flight */
+	u32 load_threshold;		/* in KiB */
+	u32 load_signs;
+	unsigned long load_seen;
+
+	u32 gss_calls;
+	bool has_gss_data;		/* it has carried a READ or WRITE under RPCSEC_GSS */
+	/* The transport has made a session under RPCSEC_GSS, which means SP4_MACH_CRED. */
+	bool has_gss_session;
+};
+
+struct xprtrdma_conn_sched {
+	enum xprtrdma_role role;
+	bool cautious;			/* it takes one RPC at a time, until one is answered */
+	struct xprtrdma_rate rate;
+	unsigned long last_data;	/* its latest Reply to a READ or WRITE */
+	/* These are the GSS Calls that the server may not have started, in order. */
+	struct list_head gss_window;
+};
+
+struct xprtrdma_request_sched {
+	u32 kib;			/* of file data, if it has any */
+	ktime_t sent;
+	u32 gss_order;			/* zero, unless it is in the connection's GSS window */
+	/* A later Call of the connection may start while the server reads this one's chunk. */
+	bool may_be_overtaken;
+	struct list_head gss_node;
+};
+
+/* xprt.reserve_lock guards it. The times are in jiffies. */
+struct xprtrdma_slots {
+	u32 taken[CLASS_COUNT];
+	struct list_head taken_list;	/* oldest first */
+	struct rpc_wait_queue other_backlog;
+	unsigned long last_answer, last_use;
+	unsigned long wait_began;	/* when an RPC last ended, or began alone */
+	unsigned long waited;		/* from the last Reply until then */
+};
+
+/* A transport's RPCs that have a slot. The times are in jiffies. */
+struct xprtrdma_waiters {
+	u32 count;
+	unsigned long oldest;
+	/* RPCs have waited this long since the last Reply, those that gave up included. */
+	unsigned long unanswered;
+	unsigned long since_reply;
+	unsigned long unused;		/* since any RPC waited */
+};
+
+/* queue.c */
+void xprtrdma_sched_init(struct xprtrdma_xprt *transport);
+void xprtrdma_sched_exit(struct xprtrdma_xprt *transport);
+int xprtrdma_sched_submit(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc, bool *news);
+void xprtrdma_sched_withdraw(struct xprtrdma_rpc *rpc);
+void xprtrdma_sched_run(struct xprtrdma_xprt *transport);
+void xprtrdma_sched_clear(struct xprtrdma_xprt *transport);
+
+/* choose.c */
+void xprtrdma_sched_add_conn(struct xprtrdma_conn *conn, bool cautious);
+void xprtrdma_sched_set_role(struct xprtrdma_conn *conn, enum xprtrdma_role role);
+void xprtrdma_sched_set_siblings(struct xprtrdma_xprt *transport, u32 count, bool spare_main);
+void xprtrdma_sched_seed(struct xprtrdma_conn *conn, struct xprtrdma_measure probe);
+void xprtrdma_sched_note_reply(struct xprtrdma_request *request);
+void xprtrdma_sched_note_release(struct xprtrdma_conn *conn);
+unsigned long xprtrdma_sched_load_left(const struct xprtrdma_xprt *transport);
+
+/* slots.c */
+int xprtrdma_slots_init(struct xprtrdma_xprt *transport);
+void xprtrdma_slots_exit(struct xprtrdma_xprt *transport);
+void xprtrdma_slots_resize(struct xprtrdma_xprt *transport);
+struct xprtrdma_waiters xprtrdma_slots_waiters(struct xprtrdma_xprt *transport);
+void xprtrdma_slots_trim(struct xprtrdma_xprt *transport);
+int xprtrdma_slots_alloc_buffer(struct rpc_task *task);
+void xprtrdma_slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task);
+void xprtrdma_slots_free(struct rpc_xprt *xprt, struct rpc_rqst *rqst);
+
+/* For this folder alone: choose.c and gss_window.c */
+struct xprtrdma_conn *xprtrdma_sched_choose(struct xprtrdma_xprt *transport,
+					    const struct xprtrdma_rpc *rpc);
+void xprtrdma_sched_note_call(struct xprtrdma_request *request);
+bool xprtrdma_sched_note_load(struct xprtrdma_xprt *transport, const struct xprtrdma_rpc *rpc);
+struct xprtrdma_conn *xprtrdma_gss_window_admit(struct xprtrdma_xprt *transport,
+						const struct xprtrdma_rpc *rpc,
+						struct xprtrdma_conn *chosen);
+void xprtrdma_gss_window_note_call(struct xprtrdma_request *request);
+void xprtrdma_gss_window_note_reply(struct xprtrdma_request *request);
+
+#endif /* XPRTRDMA_SCHED_H */
