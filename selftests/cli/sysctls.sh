@@ -22,7 +22,7 @@ rdma_connect_timeout 4 1 120
 rdma_pin_completions 0 0 1
 rdma_slow_call_timeout 60 0 3600
 rdma_multipath 1 0 1
-rdma_path_timeout_ms 400 200 3600000
+rdma_path_timeout_ms 1200 200 3600000
 rdma_path_quarantine 5 0 3600
 rdma_traffic_class 0 0 255
 rdma_memreg_strategy 5 0 6

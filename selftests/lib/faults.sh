@@ -68,6 +68,21 @@ filter_ingress() {
 	defer "on_$1" tc qdisc delete dev "$NFSRDMA_NETDEV" ingress
 }
 
+# Like a switch with a small MTU: IPv4 packets of 2048 to 8191 bytes never arrive.
+# It needs filter_ingress.
+host_drop_large_frames() {
+	local bit
+
+	for bit in 0x0800 0x1000; do
+		tc filter add dev "$NFSRDMA_NETDEV" ingress protocol ip \
+			u32 match u16 "$bit" "$bit" at 2 action drop
+	done
+}
+
+host_pass_large_frames() {
+	tc filter delete dev "$NFSRDMA_NETDEV" ingress
+}
+
 # ignore_acks: until heed_acks, the server's device gets no acknowledgement from the client's, and
 # so repeats its oldest packets for ever.  Everything else passes.  If the server were silenced
 # instead, the client's Soft-RoCE would soon repeat a registration, and so end the connection.

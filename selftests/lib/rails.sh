@@ -23,6 +23,15 @@ host_rail_netem() {
 	NFSRDMA_NETDEV=${NETDEVS[$1]} host_netem "${@:2}"
 }
 
+# host_throttle RAIL KBIT: like an adapter's port, it takes turns between queue pairs.
+host_throttle() {
+	local dev=(dev "${NETDEVS[$1]}")
+
+	tc qdisc replace "${dev[@]}" parent 1:1 handle 2: tbf rate "${2}kbit" burst 10k limit 64m
+	[[ $(tc qdisc show "${dev[@]}") == *"sfq 3:"* ]] ||
+		tc qdisc add "${dev[@]}" parent 2:1 handle 3: sfq limit 60000 depth 127 quantum 4200
+}
+
 host_further_rails() {
 	local netdev
 
@@ -36,7 +45,7 @@ defer on_both host_further_rails host_mend_link
 
 # A failure is END:KIND.  The client's or the server's end of the rail drops all that it
 # sends, or loses its port, its device or its address.  With both:drop, both drop.
-# With client:stuck, its packets stay in its queue.
+# With client:stuck, its packets stay in its queue.  With client:mtu, it gets no large frames.
 RAIL_FAILURES=(both:drop client:port server:drop client:device client:drop server:port
 	server:device client:address server:address)
 
@@ -45,11 +54,28 @@ host_address_of() {
 	if [[ $2 == client ]]; then echo "${CLIENTS[$1]}/24"; else echo "${SERVERS[$1]}/24"; fi
 }
 
+# host_filter_rails add|delete: lets each rail drop what it receives.  Call it while they are quiet.
+host_filter_rails() {
+	local netdev
+
+	modprobe -a sch_ingress cls_u32 act_gact
+	for netdev in "${NETDEVS[@]}"; do
+		tc qdisc "$1" dev "$netdev" ingress
+	done
+}
+
+# filter_rails: the failure END:mtu needs it.
+filter_rails() {
+	on_both host_filter_rails add
+	defer on_both host_filter_rails delete
+}
+
 # host_break RAIL END KIND
 host_break() {
 	case $3 in
 	drop) host_rail_netem "$1" loss 100% ;;
 	stuck) tc qdisc add dev "${NETDEVS[$1]}" parent 1:1 tbf rate 8bit burst 10k limit 1m ;;
+	mtu) NFSRDMA_NETDEV=${NETDEVS[$1]} host_drop_large_frames ;;
 	port) ip link set "${NETDEVS[$1]}" down ;;
 	device) rdma link delete "$NFSRDMA_PROVIDER$1" ;;
 	address) ip address delete "$(host_address_of "$1" "$2")" dev "${NETDEVS[$1]}" ;;
@@ -78,6 +104,7 @@ host_mend() {
 	case $3 in
 	drop) host_rail_netem "$1" ;;
 	stuck) tc qdisc delete dev "${NETDEVS[$1]}" root && host_rail_netem "$1" ;;
+	mtu) NFSRDMA_NETDEV=${NETDEVS[$1]} host_pass_large_frames ;;
 	port) ip link set "${NETDEVS[$1]}" up ;;
 	address) ip address replace "$(host_address_of "$1" "$2")" dev "${NETDEVS[$1]}" ;;
 	esac
@@ -114,6 +141,33 @@ host_keep_ipv6_addresses() {
 
 on_both host_keep_ipv6_addresses
 
+host_spare_addresses() {
+	seq -f "address $1 192.0.2.%g/24 dev ${NETDEVS[0]}" 101 $((100 + $2)) | ip -batch -
+}
+
+# spare_addresses COUNT: the server has 192.0.2.101 and so on, until this scope ends.
+spare_addresses() {
+	[[ $NFSRDMA_LAB ]] || skip "needs the lab's spare addresses"
+	defer on_server host_spare_addresses delete "$1"
+	on_server host_spare_addresses add "$1"
+}
+
+# host_renumber RAIL OLD NEW
+host_renumber() {
+	ip address delete "$2/24" dev "${NETDEVS[$1]}"
+	ip address add "$3/24" dev "${NETDEVS[$1]}"
+	host_revive_rail "$1"
+}
+
+# renumber_rail client|server RAIL ADDRESS: until this scope ends.
+renumber_rail() {
+	local old
+
+	old=$(host_address_of "$2" "$1")
+	defer "on_$1" host_renumber "$2" "$3" "${old%/*}"
+	"on_$1" host_renumber "$2" "${old%/*}" "$3"
+}
+
 # Paths
 
 # path_is ADDRESS STATE: that of every transport that has it; suits wait_until.
@@ -143,7 +197,13 @@ path_has_moved() {
 	has_record path "peer=$1" && (($(path_bytes "$1") >= $2))
 }
 
-# paths_carry_data ADDRESS...: waits until each has moved more than handshakes could.
+# A probe's Calls are no RPCs, but their bytes count.
+second_rail_is_tested() {
+	patiently path_has_moved "${SERVERS[1]}" 16384
+	patiently rail_is 1 idle
+}
+
+# paths_carry_data ADDRESS...: waits until each has moved more than handshakes and a probe could.
 paths_carry_data() {
 	local address before=()
 
@@ -208,4 +268,4 @@ mount_afresh() {
 }
 
 # Where an emulated guest stands still for longer, every path would seem silent in turn.
-if client_is_ours; then set_sysctl client rdma_path_timeout_ms "$(by_speed 2000 400)"; fi
+if client_is_ours; then set_sysctl client rdma_path_timeout_ms "$(by_speed 2000 1200)"; fi

@@ -102,7 +102,7 @@ other_destination_needs_quarantine() {
 	force_disconnect
 	resume_exports
 	job_succeeds writer
-	assert_eq "the connection" "$(status_field peer conn state=established)" "192.0.2.101:$PORT"
+	assert_eq "the connection" "$(status_field peer conn use=main)" "192.0.2.101:$PORT"
 	assert_number "the WRITE's wait, in ms," $(($(epoch_ms) - since)) -ge "${QUARANTINE}000"
 }
 
@@ -111,16 +111,6 @@ waits_for_a_lost_reply() {
 	add_path "$NFSRDMA_SERVER" "${SERVERS[1]}"
 	mount_afresh vers=3,nolock,noacl,actimeo=600
 	mkdir_outlasts_a_blip unkept MKDIR
-}
-
-host_spare_addresses() {
-	seq -f "address $1 192.0.2.%g/24 dev ${NETDEVS[0]}" 101 $((100 + $2)) | ip -batch -
-}
-
-spare_addresses() {
-	[[ $NFSRDMA_LAB ]] || skip "needs the lab's spare addresses"
-	defer on_server host_spare_addresses delete "$1"
-	on_server host_spare_addresses add "$1"
 }
 
 sixteen_paths_of_both_families() {
@@ -150,7 +140,7 @@ file_applies_before_the_first_mount() {
 	host_unload_modules
 	break_rail 0 client:device
 	mount_nfs vers=4.2,retry=0 "$MNT" "server:$EXPORT"
-	assert_eq "the connection" "$(status_field peer conn state=established)" "${SERVERS[1]}:$PORT"
+	assert_eq "the connection" "$(status_field peer conn use=main)" "${SERVERS[1]}:$PORT"
 }
 
 edits_keep_other_lines() {

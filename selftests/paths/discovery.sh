@@ -9,8 +9,8 @@ source "$(dirname "$0")/lib/rails.sh"
 
 uses_every_rail() {
 	mount_afresh "vers=$1"
-	patiently rail_is 1 idle
-	assert_eq "the connections of a new mount" "$(count_records conn role=client)" 1
+	second_rail_is_tested
+	wait_until 5 holds_connections client 1
 	mark_logs
 	start_bulk load
 	paths_carry_data "${SERVERS[@]}"
@@ -116,14 +116,14 @@ bad_lists_are_refused() {
 	assert_match "the list" "$(<"$file")" '^ib0, ib1.ens\*'
 }
 
-siblings_start_apart() {
+# Each keeps its main connection on the mounted rail, and one of them takes the other rail.
+siblings_divide_the_rails() {
 	mount_afresh vers=4.2,nconnect=2
-	touch "$MNT"/{a,b,c,d}
-	patiently has_record conn use=main "peer=${SERVERS[1]}:$PORT"
-	patiently holds_connections client 2
-	assert_eq "the connections on the first rail" "$(count_records conn "peer=${SERVERS[0]}:$PORT")" 1
 	start_bulk load
 	paths_carry_data "${SERVERS[@]}"
+	patiently holds_connections client 4
+	assert_eq "the main connections" "$(count_records conn use=main "peer=${SERVERS[0]}:$PORT")" 2
+	assert_eq "the paths" "$(count_records path)" 2
 	stop_io load
 }
 
@@ -219,7 +219,7 @@ add_case "NFS 4.2 uses every rail" uses_every_rail 4.2
 add_case "NFS 3 uses every rail, and then keeps one connection" idle_again 3,nolock
 add_case "a small RPC waits for no data, on one rail" small_rpcs_overtake
 add_case "the tools and the log show a lost rail" tools_show_a_lost_rail
-add_case "the transports of nconnect start on different rails" siblings_start_apart
+add_case "the transports of nconnect divide the rails" siblings_divide_the_rails
 add_case "ports in one subnet pair up" ports_of_one_subnet_pair_up
 add_case "IPv6" over_ipv6
 # Soft-RoCE drops all that comes through a VRF.

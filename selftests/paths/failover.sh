@@ -65,7 +65,7 @@ pauses_briefly() {
 	local since
 
 	mount_afresh vers=3,nolock
-	patiently rail_is 1 idle
+	second_rail_is_tested
 	start_io load "$MNT" --depth 1 --max 4K
 	since=$(epoch_ms)
 	break_rail 0 "$1"
@@ -88,7 +88,7 @@ packets_are_stuck() {
 	local since
 
 	mount_afresh vers=3,nolock
-	patiently rail_is 1 idle
+	second_rail_is_tested
 	start_io load "$MNT" --depth 1 --max 4K
 	break_rail 0 client:stuck
 	patiently has_backlog "${NETDEVS[0]}"

@@ -23,7 +23,7 @@ server_answers() {
 
 mount_on_the_second_rail() {
 	mount_afresh vers=3,nolock
-	patiently rail_is 1 idle
+	second_rail_is_tested
 	break_rail 0 both:drop
 	server_answers
 }
@@ -48,17 +48,9 @@ outlives_nfsd() {
 	nfsd_sees "$NFSRDMA_CLIENT"
 }
 
-# change_address OLD NEW
-change_address() {
-	ip address delete "$1/24" dev "${NETDEVS[0]}"
-	ip address add "$2/24" dev "${NETDEVS[0]}"
-	host_revive_rail 0
-}
-
 renumber() {
 	[[ $NFSRDMA_LAB ]] || skip "needs the lab's spare addresses"
-	defer change_address "$NEW_ADDRESS" "$NFSRDMA_CLIENT"
-	change_address "$NFSRDMA_CLIENT" "$NEW_ADDRESS"
+	renumber_rail client 0 "$NEW_ADDRESS"
 }
 
 is_refused() {
@@ -113,20 +105,18 @@ another_port_stands_in() {
 	break_rail 0 client:port
 	force_disconnect
 	server_answers
-	assert_match "the connection's source" "$(status_field local conn state=established)" ^192.0.2.12:
+	assert_match "the connection's source" "$(status_field local conn use=main)" ^192.0.2.12:
 	nfsd_sees "$NFSRDMA_CLIENT"
 }
 
 # sunrpc closes a transport after five idle minutes, and the server would then forget the group.
-idle_mount_keeps_its_connection() {
-	local connection
-
+idle_mount_keeps_a_connection() {
 	mount_on_the_second_rail
-	connection=$(status_field id conn use=main)
 	trace_events server nfsrdma/nfsrdma_server_dispatch
-	sleep 320
+	sleep 340
 	assert_number "the Calls that keep nfsd from ageing it" "$(count_events server dispatch:)" -ge 2
-	assert_eq "the connection" "$(status_field id conn use=main)" "$connection"
+	has_record conn use=main state=established
+	assert_eq "the reconnects" "$(status_field reconnects xprt)" 0
 	server_answers
 }
 
@@ -143,6 +133,6 @@ add_case "a new address makes no Call run twice" renumbering_runs_no_call_twice
 add_case "another port of the subnet stands in for the first" another_port_stands_in
 if full_effort; then
 	add_case "an idle mount without its first rail keeps a connection" \
-		idle_mount_keeps_its_connection
+		idle_mount_keeps_a_connection
 fi
 run_cases

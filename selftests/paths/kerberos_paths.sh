@@ -68,7 +68,7 @@ siblings_keep_to_one_path() {
 waits_for_a_lost_reply() {
 	set_peer_timeouts 60
 	mount_afresh vers=4.0,sec=krb5,actimeo=600
-	patiently rail_is 1 idle
+	second_rail_is_tested
 	mkdir_outlasts_a_blip signed CREATE
 }
 

@@ -57,7 +57,7 @@ keeps_the_newer_data() {
 
 	on_server truncate --size 0 "$EXPORT/file"
 	mount_afresh "vers=$1,nolock"
-	patiently rail_is 1 idle
+	second_rail_is_tested
 	start_job writer write_twice "$MNT/file" "$2"
 	patiently job_has_stopped writer
 	seen=$(on_server host_writes_seen)

@@ -61,7 +61,7 @@ first_rail_may_be_dead() {
 	break_rail 0 client:device
 	mount_with_ports "vers=4.2,remoteports=$BOTH"
 	runs_over rdma
-	assert_eq "the connection" "$(status_field peer conn state=established)" "${SERVERS[1]}:$PORT"
+	assert_eq "the connection" "$(status_field peer conn use=main)" "${SERVERS[1]}:$PORT"
 }
 
 late_interface_is_used() {

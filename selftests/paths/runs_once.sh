@@ -13,7 +13,7 @@ SHARED_VARIABLES+=(FOLDERS)
 
 mount_with_two_paths() {
 	mount_afresh "vers=$1,actimeo=600"
-	patiently rail_is 1 idle
+	second_rail_is_tested
 }
 
 # was_resent OPERATION COUNT

@@ -18,7 +18,8 @@ source "$(dirname "$0")/lib/rails.sh"
 
 ALL_FAULTS=(loss delay reordering outage disconnect nfsd_restart power_cut client_device
 	server_device client_address server_address kill_9 soft_timeout umount_f memory_pressure
-	failed_allocations rail_failure rail_delay rail_flapping rail_drained all_rails)
+	failed_allocations rail_failure rail_delay rail_flapping rail_drained rail_withdrawn rail_mtu
+	rail_slow rail_lossy all_rails)
 : "${NFSRDMA_CHAOS_ROUNDS:=$(by_effort 1 2)}" "${NFSRDMA_CHAOS_SECONDS:=1}"
 : "${NFSRDMA_FAULTS:=${ALL_FAULTS[*]}}"
 CHECKED=(v3 v40 v42)
@@ -147,6 +148,31 @@ fault_rail_drained() {
 	nfsrdma path load --config <(echo del "$NFSRDMA_SERVER" "${SERVERS[RAIL]}")
 	linger 3000
 }
+
+fault_rail_withdrawn() {
+	pick_rail_failure
+	set_sysctl server svc_rdma.interfaces "!${NETDEVS[RAIL]}"
+	linger 8000
+}
+
+# A power cut would take the filters away, so they last only as long as the fault.
+fault_rail_mtu() {
+	pick_rail_failure
+	pick_end
+	filter_rails
+	break_rail "$RAIL" "$END:mtu"
+	linger "$(by_speed 15000 5000)"
+}
+
+impair_rail() {
+	pick_rail_failure
+	defer on_both host_rail_netem "$RAIL"
+	on_both host_rail_netem "$RAIL" "$@"
+	linger "$(by_speed 15000 5000)"
+}
+
+fault_rail_slow() { impair_rail rate "$((100 + RANDOM % 2000))kbit"; }
+fault_rail_lossy() { impair_rail loss "$((1 + RANDOM % 10))%"; }
 
 fault_all_rails() {
 	local rail

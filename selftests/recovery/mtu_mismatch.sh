@@ -18,20 +18,6 @@ shrink_server_mtu() {
 	on_server host_set_mtu 1500
 }
 
-# Like a switch with a small MTU: IPv4 packets of 2048 to 8191 bytes never arrive.
-host_drop_large_frames() {
-	local bit
-
-	for bit in 0x0800 0x1000; do
-		tc filter add dev "$NFSRDMA_NETDEV" ingress protocol ip \
-			u32 match u16 "$bit" "$bit" at 2 action drop
-	done
-}
-
-host_pass_large_frames() {
-	tc filter delete dev "$NFSRDMA_NETDEV" ingress
-}
-
 drop_large_frames() {
 	filter_ingress client
 	filter_ingress server

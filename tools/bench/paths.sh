@@ -26,15 +26,6 @@ report() {
 	echo "$1: $2$verdict" | tee -a /out/paths.txt
 }
 
-# host_throttle RAIL KBIT: like an adapter's port, it takes turns between queue pairs.
-host_throttle() {
-	local dev=(dev "${NETDEVS[$1]}")
-
-	tc qdisc replace "${dev[@]}" parent 1:1 handle 2: tbf rate "${2}kbit" burst 10k limit 64m
-	[[ $(tc qdisc show "${dev[@]}") == *"sfq 3:"* ]] ||
-		tc qdisc add "${dev[@]}" parent 2:1 handle 3: sfq limit 60000 depth 127 quantum 4200
-}
-
 # use_rails KBIT...: one rate for each rail that the next mount is to use.
 use_rails() {
 	local rail=0 rate
