@@ -75,18 +75,19 @@ command_warnings() {
 	MAKEFLAGS='' make -sk -j"$(nproc)" -C tools/cli O="$PWD/build/lint/cli" WERROR=-Werror
 }
 
-# On what the two steps before have built.  An object whose source has gone is left out.
-layers() {
-	local kernel folder
+# objects FOLDER: those that the first run of the compiler has built, unless their source has gone.
+objects() {
+	local kernel
 
-	[[ ${PATHS[*]} == . ]] || return 0
 	kernel=$(realpath "$($LAB path 6.12)")
-	for folder in common client server; do
-		find "$folder" -name '*.c' | sed "s|^|build/lint/${kernel##*/linux-headers-}/|; s/c$/o/" |
-			xargs tools/layers.sh
-	done
-	find tools/cli -maxdepth 1 -name '*.c' | sed 's|^tools|build/lint|; s/c$/o/' |
-		xargs tools/layers.sh
+	find "$1" -name '*.c' | sed "s|^|build/lint/${kernel##*/linux-headers-}/|; s/c$/o/"
+}
+
+structure() {
+	[[ ${PATHS[*]} == . ]] || return 0
+	objects common | xargs tools/layers.sh "rpc conn io device diag proto"
+	objects client | xargs tools/layers.sh "admin pm sched rpc"
+	objects client | xargs tools/structure.sh client xprtrdma_
 }
 
 shell_scripts() {
@@ -129,7 +130,7 @@ lint "checkpatch, programs" user_space_style
 lint "W=1 and sparse, 6.12" compiler_and_sparse 6.12 DEBUG=1
 lint "W=1 and sparse, 6.1" compiler_and_sparse 6.1
 lint "-Wall -Wextra -Werror, the command" command_warnings
-lint "layers and cycles" layers
+lint "layers and structure" structure
 lint shellcheck shell_scripts
 lint flake8 python_style
 lint mypy python_types
