@@ -119,7 +119,7 @@ void xprtrdma_deadline_vouch(const struct xprtrdma_request *roster, u32 held_cal
  */
 static bool has_lost_a_call(struct xprtrdma_conn *conn, bool stuck)
 {
-	bool any = false, any_wanted = false;
+	bool any = false, any_wanted = false, doubtful = false, asking = false;
 	struct xprtrdma_request *request;
 	int bucket;
 
@@ -132,13 +132,17 @@ static bool has_lost_a_call(struct xprtrdma_conn *conn, bool stuck)
 			continue;
 		if (is_lost(request))
 			return true;
+		asking |= request->kind == REQUEST_ROSTER;
 		if (time_before(jiffies, halfway(request))) {
 			check_by(conn, halfway(request));
 		} else {
-			WRITE_ONCE(conn->rpc.wants_roster, !!transport_trunk(conn->transport));
+			doubtful = true;
 			check_by(conn, jiffies + RECHECK);
 		}
 	}
+	/* Each roster takes a credit, so a second one waits for the Reply to the first. */
+	if (doubtful && !asking && transport_trunk(conn->transport))
+		WRITE_ONCE(conn->rpc.wants_roster, true);
 	return stuck && any && !any_wanted;
 }
 

@@ -102,7 +102,7 @@ void nfsrdma_software_weigh(struct nfsrdma_conn *conn, struct nfsrdma_sample *sa
 		      is_queued_here(conn, sample->waited);
 
 	detect_transfer(conn, packets);
-	if (sample->waited < nfsrdma_keepalive_period(conn) || sample->heard || queued)
+	if (sample->waited < nfsrdma_keepalive_period(conn) || queued)
 		seen->small_arrivals = 0;
 	else if (packets)
 		seen->small_arrivals++;

@@ -85,6 +85,8 @@ mistakes_change_nothing() {
 	local before
 
 	mount_afresh vers=3
+	second_rail_is_tested
+	patiently holds_connections server 1
 	before=$(on_server status_field id conn)
 	on_server host_exits 3 "only root" setpriv --reuid 65534 nfsrdma disconnect "$NFSRDMA_CLIENT"
 	on_server host_exits 1 "has no connection" nfsrdma disconnect 203.0.113.9
@@ -92,7 +94,7 @@ mistakes_change_nothing() {
 	# A ban holds in its own network namespace, and ends with that.
 	quietly on_server unshare --net nfsrdma disconnect --for 600 "$NFSRDMA_CLIENT"
 	ban_is_over
-	assert_eq "the connection" "$(on_server status_field id conn)" "$before"
+	on_server has_record conn "id=$before" state=established
 }
 
 need_rails 2

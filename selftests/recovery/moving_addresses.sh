@@ -137,8 +137,7 @@ is_answered_by() {
 	for _ in 1 2 3 4; do (answers "$1") 2>/dev/null || return; done
 }
 
-# Until the other server has it, this looks like the loss of a rail.  The second transport
-# is at home on the other rail, and loses nothing.
+# Until the other server has the address, this looks like the loss of a rail.
 follows_the_only_address() {
 	set_peer_timeouts "$(by_speed 10 2)"
 	break_rail 0 server:address
@@ -147,8 +146,7 @@ follows_the_only_address() {
 	forget_neighbours
 	mount_afresh vers=3,nolock,nconnect=2 "$MNT" "$ONLY:$SHARED"
 	answers server
-	wait_until 30 has_record path "peer=${SERVERS[1]}" state=up
-	wait_until 30 has_record path "peer=$ONLY" state=idle
+	second_rail_is_tested
 	on_server host_float delete "$ONLY/24"
 	answers server
 	host_float add "$ONLY/24"
