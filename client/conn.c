@@ -31,8 +31,8 @@ static void conn_receive(struct nfsrdma_conn *core, struct nfsrdma_recv *recv)
 	xprtrdma_sched_note_reply(request);
 	finish = xprtrdma_request_note_reply(request);
 	/* The path manager waits for the first grant, and for the Replies to its own Calls. */
-	news = conn->rpc.replies == 1 || READ_ONCE(conn->rpc.wants_roster) ||
-	       request->kind == REQUEST_ROSTER ||
+	news = conn->rpc.replies == 1 || READ_ONCE(conn->rpc.wants_membership) ||
+	       request->kind == REQUEST_MEMBERSHIP ||
 	       (request->kind == REQUEST_NULL_CALL && !conn->rpc.open_nulls);
 	spin_unlock(conn_table_lock(conn));
 	if (finish)

@@ -8,19 +8,19 @@
 
 #include <linux/tracepoint.h>
 
-#include "pm/path_state.h"
+#include "pm/policy/path_state.h"
 #include "rpc/request.h"
 
 TRACE_DEFINE_ENUM(REQUEST_NEW);
 TRACE_DEFINE_ENUM(REQUEST_RESENT);
 TRACE_DEFINE_ENUM(REQUEST_NULL_CALL);
-TRACE_DEFINE_ENUM(REQUEST_ROSTER);
+TRACE_DEFINE_ENUM(REQUEST_MEMBERSHIP);
 
 #define show_kind(value) __print_symbolic(value, \
 	{ REQUEST_NEW, "new" }, \
 	{ REQUEST_RESENT, "resent" }, \
 	{ REQUEST_NULL_CALL, "null" }, \
-	{ REQUEST_ROSTER, "roster" })
+	{ REQUEST_MEMBERSHIP, "roster" })
 
 TRACE_DEFINE_ENUM(NFSRDMA_INLINE);
 TRACE_DEFINE_ENUM(NFSRDMA_PAYLOAD_CHUNK);

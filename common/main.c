@@ -8,6 +8,9 @@
 #include "conn/cm.h"
 #include "rpc/rpc.h"
 
+struct workqueue_struct *nfsrdma_dispose_workqueue, *nfsrdma_handshake_workqueue;
+struct workqueue_struct *nfsrdma_workqueue, *nfsrdma_poll_workqueue;
+
 /* In the order of <nfsrdma/reclaim.h>. */
 static const struct {
 	struct workqueue_struct **queue;
@@ -52,7 +55,8 @@ static int __init nfsrdma_core_init(void)
 	int error = -ENOMEM;
 
 	for (size_t i = 0; i < ARRAY_SIZE(workqueues); i++) {
-		*workqueues[i].queue = nfsrdma_alloc_workqueue(workqueues[i].name, workqueues[i].flags);
+		*workqueues[i].queue = nfsrdma_alloc_workqueue(workqueues[i].name,
+							       workqueues[i].flags);
 		if (!*workqueues[i].queue)
 			goto destroy_workqueues;
 	}

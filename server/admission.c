@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Decides which transport a connection request belongs to: its group's, if it proves the
+ * Decides which transport a connection request belongs to: its trunk's, if it proves the
  * secret, and otherwise a new one.
  */
 #include <linux/sunrpc/addr.h>
@@ -11,7 +11,7 @@
 /* A client's connections, and as many that it has given up without our knowing yet. */
 #define MAX_CONNECTIONS	(2 * NFSRDMA_MAX_MEMBERS)
 
-/* A group that no export has admitted needs further connections only to replace its first. */
+/* A trunk that no export has admitted needs further connections only to replace its first. */
 #define MAX_UNACCEPTED_CONNECTIONS	8
 
 struct request {
@@ -29,13 +29,14 @@ struct request {
 static bool asks_to_join(const struct request *request)
 {
 	return request->join.type == NFSRDMA_JOIN_REQUEST ||
-	       request->join.type == NFSRDMA_JOIN_REQUEST_OR_FOUND;
+	       request->join.type == NFSRDMA_JOIN_REQUEST_OR_CREATE;
 }
 
-static bool may_found(const struct request *request)
+static bool may_create(const struct request *request)
 {
-	return READ_ONCE(server_multipath) && (request->join.type == NFSRDMA_JOIN_FOUND ||
-					       request->join.type == NFSRDMA_JOIN_REQUEST_OR_FOUND);
+	return READ_ONCE(server_multipath) &&
+	       (request->join.type == NFSRDMA_JOIN_CREATE ||
+		request->join.type == NFSRDMA_JOIN_REQUEST_OR_CREATE);
 }
 
 static u64 proof_of(const struct nfsrdma_join *join, const struct request *request,
@@ -67,7 +68,7 @@ static enum nfsrdma_reason open_transport(struct request *request, struct group 
 		group_attach(group, transport);
 	transport_open(transport, request->listener, source);
 	admission->transport = transport;
-	/* Only now, as one more idle group could have pushed @group out while that was idle too. */
+	/* Only now, as one more idle trunk could have pushed @trunk out while that was idle too. */
 	if (displaced)
 		transport_close(displaced, NFSRDMA_DISPLACED);
 	return NFSRDMA_OK;
@@ -116,7 +117,7 @@ bool origin_is_on_allowed_interface(struct net *net, const struct origin *origin
 	return allowed;
 }
 
-/* Returns why a request that has proved the secret may still not stand for @group's address. */
+/* Returns why a request that has proved the secret may still not stand for @trunk's address. */
 static enum nfsrdma_reason check_join(const struct request *request, const struct group *group)
 {
 	if (!READ_ONCE(server_multipath) ||
@@ -126,14 +127,14 @@ static enum nfsrdma_reason check_join(const struct request *request, const struc
 	if (group->origin.reserved_port && !request->origin.reserved_port)
 		return NFSRDMA_UNRESERVED_PORT;
 	/* The client's first path now leaves from another address, by which nfsd must judge it. */
-	if (request->join.type == NFSRDMA_JOIN_REQUEST_OR_FOUND &&
+	if (request->join.type == NFSRDMA_JOIN_REQUEST_OR_CREATE &&
 	    is_to_mounted_address(request, group) &&
 	    !rpc_cmp_addr((void *)&request->origin.client, (void *)&group->origin.client))
-		return NFSRDMA_UNKNOWN_GROUP;
+		return NFSRDMA_UNKNOWN_TRUNK;
 	return NFSRDMA_OK;
 }
 
-/* For a connection that stands for its own address. It founds a group if it has asked to. */
+/* For a connection that stands for its own address. It creates a trunk if it has asked to. */
 static enum nfsrdma_reason start_afresh(struct request *request, struct admission *admission)
 {
 	struct group *group = request->group;
@@ -142,8 +143,8 @@ static enum nfsrdma_reason start_afresh(struct request *request, struct admissio
 	if (reason || !group)
 		return reason;
 	request->group = NULL;
-	nfsrdma_serial_spend(&group->serials, request->join.serial);
-	admission->answer.type = NFSRDMA_JOIN_FOUNDED;
+	nfsrdma_replay_window_accept(&group->serials, request->join.serial);
+	admission->answer.type = NFSRDMA_JOIN_CREATED;
 	admission->answer.key = group->key;
 	admission->answer.keeps_replies = true;
 	return NFSRDMA_OK;
@@ -151,7 +152,7 @@ static enum nfsrdma_reason start_afresh(struct request *request, struct admissio
 
 static enum nfsrdma_reason decide(struct request *request, struct admission *admission)
 {
-	enum nfsrdma_reason reason = NFSRDMA_UNKNOWN_GROUP;
+	enum nfsrdma_reason reason = NFSRDMA_UNKNOWN_TRUNK;
 	struct group *group;
 
 	if (ban_refuses(request->net, &request->origin.client))
@@ -160,7 +161,7 @@ static enum nfsrdma_reason decide(struct request *request, struct admission *adm
 	if (group) {
 		if (request->join.proof != proof_of(&request->join, request, group))
 			return NFSRDMA_WRONG_PROOF;
-		if (!nfsrdma_serial_spend(&group->serials, request->join.serial))
+		if (!nfsrdma_replay_window_accept(&group->serials, request->join.serial))
 			return NFSRDMA_REPLAYED_JOIN;
 		reason = check_join(request, group);
 		if (!reason)
@@ -168,7 +169,7 @@ static enum nfsrdma_reason decide(struct request *request, struct admission *adm
 	}
 	if (request->join.type == NFSRDMA_JOIN_REQUEST)
 		return reason;
-	/* No Call on one of the old group's connections may follow the new group's. */
+	/* No Call on one of the old trunk's connections may follow the new trunk's. */
 	if (group)
 		transport_end_group(group, NFSRDMA_PEER_LEFT_PATH);
 	return start_afresh(request, admission);
@@ -214,8 +215,8 @@ enum nfsrdma_reason admit(struct listener *listener, const struct rdma_cm_id *id
 
 	nfsrdma_join_decode(&request.join, param->private_data, param->private_data_len);
 	*admission = (struct admission){ .answer.serial = request.join.serial };
-	/* Without memory for a group, the connection still works alone. */
-	if (may_found(&request))
+	/* Without memory for a trunk, the connection still works alone. */
+	if (may_create(&request))
 		request.group = group_alloc(request.net, &request.origin);
 
 	spin_lock(&transports_lock);

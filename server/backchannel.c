@@ -95,15 +95,15 @@ static int send_inline(struct connection *connection, struct rpc_rqst *rqst)
 {
 	struct nfsrdma_header *header = kmalloc(sizeof(*header), rpc_task_gfp_mask());
 	struct nfsrdma_conn *conn = &connection->conn;
-	struct nfsrdma_message *message;
+	struct nfsrdma_sendbuf *sendbuf;
 	LIST_HEAD(chains);
 
 	if (!header)
 		return -ENOMEM;
-	message = nfsrdma_message_inline(conn, header, rqst->rq_xid, &rqst->rq_snd_buf);
+	sendbuf = nfsrdma_sendbuf_inline(conn, header, rqst->rq_xid, &rqst->rq_snd_buf);
 	kfree(header);
-	if (IS_ERR(message))
-		return PTR_ERR(message);
+	if (IS_ERR(sendbuf))
+		return PTR_ERR(sendbuf);
 
 	spin_lock(&connection->lock);
 	connection->callback_xids[connection->callback_count++] = be32_to_cpu(rqst->rq_xid);
@@ -112,7 +112,7 @@ static int send_inline(struct connection *connection, struct rpc_rqst *rqst)
 	rqst->rq_xtime = ktime_get();
 	rqst->rq_xmit_bytes_sent += rqst->rq_snd_buf.len;
 	nfsrdma_count(conn, NFSRDMA_CALLBACKS, 1);
-	nfsrdma_send_call(conn, message, &chains, NULL);
+	nfsrdma_send_call(conn, sendbuf, &chains, NULL);
 	return 0;
 }
 

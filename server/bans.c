@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The clients that 'nfsrdma disconnect' keeps out for a while. A ban ends the client's groups, and
+ * The clients that 'nfsrdma disconnect' keeps out for a while. A ban ends the client's trunks, and
  * then holds for each address that those have connected from.
  */
 #include "server.h"

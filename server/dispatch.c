@@ -25,7 +25,7 @@ static struct call *take_call(struct svc_xprt *xprt)
 	struct call *call = NULL;
 
 	connection = queue_take_turn(to_transport(xprt), &call);
-	/* Before the poll, so that other threads can serve the group's other connections. */
+	/* Before the poll, so that other threads can serve the trunk's other connections. */
 	svc_xprt_received(xprt);
 	if (call || !connection)
 		return call;

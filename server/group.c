@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The table of groups. A group outlives its connections, and a restart of nfsd, so that a client
+ * The table of groups. A trunk outlives its connections, and a restart of nfsd, so that a client
  * which lost them all can come back on any rail and still be known by its first address. Whoever
- * has the secret can use that address, so an idle group ends after svc_rdma.trunk_timeout.
+ * has the secret can use that address, so an idle trunk ends after svc_rdma.trunk_timeout.
  */
 #include <linux/random.h>
 #include <net/addrconf.h>
@@ -13,7 +13,7 @@
 #define MAX_IDLE		16384
 #define MAX_IDLE_OF_ADDRESS	128
 
-/* Between two sweeps, which only free memory: group_find() checks a group's age itself. */
+/* Between two sweeps, which only free memory: group_find() checks a trunk's age itself. */
 #define SWEEP_PERIOD		(30 * HZ)
 
 static DEFINE_HASHTABLE(groups, 10);
@@ -100,7 +100,7 @@ struct group *group_alloc(const struct net *net, const struct origin *origin)
 	return group;
 }
 
-/* The group that @id names in @net, or NULL. */
+/* The trunk that @id names in @net, or NULL. */
 struct group *group_find(const struct net *net, u64 id)
 {
 	struct group *group;
@@ -112,7 +112,7 @@ struct group *group_find(const struct net *net, u64 id)
 	return NULL;
 }
 
-/* @group is new, or has no transport. */
+/* @trunk is new, or has no transport. */
 void group_attach(struct group *group, struct transport *transport)
 {
 	lockdep_assert_held(&transports_lock);
@@ -123,7 +123,7 @@ void group_attach(struct group *group, struct transport *transport)
 	transport->group = group;
 }
 
-/* @transport takes no more connections. Its group, if it has one, waits for another. */
+/* @transport takes no more connections. Its trunk, if it has one, waits for another. */
 void group_detach(struct transport *transport)
 {
 	struct group *group = transport->group;
@@ -150,7 +150,7 @@ void group_take_replies(struct connection *connection)
 	kept_replies_orphan(connection, group ? &group->orphans : NULL);
 }
 
-/* Forgets the idle groups that have connected from @client, and adds their @addresses. */
+/* Forgets the idle trunks that have connected from @client, and adds their @addresses. */
 void group_forget_idle(const struct net *net, const struct in6_addr *client,
 		       struct address_set *addresses)
 {
@@ -160,8 +160,8 @@ void group_forget_idle(const struct net *net, const struct in6_addr *client,
 	list_for_each_entry_safe(group, next, &idle_groups, idle_node) {
 		struct in6_addr first = nfsrdma_ip_of(&group->origin.client);
 
-		if (group->net != net ||
-		    !(ipv6_addr_equal(client, &first) || address_set_has(&group->addresses, client)))
+		if (group->net != net || !(ipv6_addr_equal(client, &first) ||
+					   address_set_has(&group->addresses, client)))
 			continue;
 		address_set_merge(addresses, &group->addresses);
 		address_set_add(addresses, &first);
@@ -169,7 +169,7 @@ void group_forget_idle(const struct net *net, const struct in6_addr *client,
 	}
 }
 
-/* Each transport holds its namespace, so all of the namespace's groups are idle. */
+/* Each transport holds its namespace, so all of the namespace's trunks are idle. */
 static void __net_exit groups_net_exit(struct net *net)
 {
 	struct group *group, *next;

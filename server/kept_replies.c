@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Keeps the Replies that a group's connection may not have delivered, so that a Call which the
+ * Keeps the Replies that a trunk's connection may not have delivered, so that a Call which the
  * client resends after a failover runs only once. nfsd's duplicate reply cache would not do: it
  * takes no Reply over 256 bytes, and a busy server replaces all of it in seconds.
  *
@@ -9,13 +9,13 @@
  * Reply is kept from before it is posted until that many more Calls have come after its posting.
  *
  * When a connection fails, its kept Replies become orphans, and belong to the group. Each Call of
- * the group is looked up among the orphans, which takes no lock.
+ * the trunk is looked up among the orphans, which takes no lock.
  */
 #include <linux/rhashtable.h>
 
 #include "server.h"
 
-/* The orphans of all groups may take this part of the host's memory. The oldest go first. */
+/* The orphans of all trunks may take this part of the host's memory. The oldest go first. */
 #define MEMORY_FRACTION	256
 #define LEAST_MEMORY	((unsigned long)SZ_8M)
 /*
@@ -31,7 +31,7 @@ struct reply_key {
 };
 
 struct kept_reply {
-	struct list_head node;		/* in a list of its connection, and then of its group */
+	struct list_head node;		/* in a list of its connection, and then of its trunk */
 	struct reply_key key;
 	u32 calls_at_posting;
 	unsigned long since;		/* its posting, and then its orphaning */
@@ -171,7 +171,7 @@ static bool add_orphan(struct kept_reply *kept, struct list_head *orphans)
 
 /*
  * With transports_lock, for a connection that has failed. Moves its Replies to @orphans, the list
- * of its group, or frees them if that is NULL.
+ * of its trunk, or frees them if that is NULL.
  */
 void kept_replies_orphan(struct connection *connection, struct list_head *orphans)
 {
@@ -208,7 +208,7 @@ u32 kept_replies_find(const struct call *call, struct page *page)
 	return length;
 }
 
-/* With transports_lock, as the group that has these @orphans ends. */
+/* With transports_lock, as the trunk that has these @orphans ends. */
 void kept_replies_forget(struct list_head *orphans)
 {
 	struct kept_reply *kept, *next;
@@ -234,7 +234,7 @@ int kept_replies_init(void)
 	return rhashtable_init(&orphan_table, &orphan_params);
 }
 
-/* After the last group has ended. */
+/* After the last trunk has ended. */
 void kept_replies_exit(void)
 {
 	rhashtable_destroy(&orphan_table);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Takes the operator's 'nfsrdma disconnect'. See <nfsrdma/netlink.h>. */
+/* Takes the operator's 'nfsrdma disconnect'. See <uapi/nfsrdma/netlink.h>. */
 #include <linux/module.h>
 #include <net/genetlink.h>
 

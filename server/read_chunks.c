@@ -57,7 +57,7 @@ static int build_reads(struct call *call, struct list_head *chains)
 	};
 	int error;
 
-	error = nfsrdma_map_add_pages(sink->map, sink->pages, 0, reassembly->sink_length) ?:
+	error = nfsrdma_sgl_add_pages(sink->sgl, sink->pages, 0, reassembly->sink_length) ?:
 		rw_start(&rw);
 	for (u32 i = 0; i < reassembly->piece_count && !error; i++) {
 		const struct nfsrdma_piece *piece = &reassembly->pieces[i];

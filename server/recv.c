@@ -50,8 +50,8 @@ static bool take_message(struct call *call)
 
 	if (!nfsrdma_has_chunks(header) && call->connection->answer.type) {
 		WRITE_ONCE(call->connection->last_small_call, jiffies ?: 1);
-		if (nfsrdma_is_roster(call->body.data)) {
-			roster_answer(call);
+		if (nfsrdma_is_membership(call->body.data)) {
+			membership_answer(call);
 			return false;
 		}
 	}

@@ -112,7 +112,7 @@ static int collect(struct reply *reply, const struct extent *ranges, u32 count)
 
 	for (u32 i = 0; i < count && !error; i++)
 		if (ranges[i].length)
-			error = nfsrdma_map_add_xdr(reply->transfer->map, reply->buf,
+			error = nfsrdma_sgl_add_xdr(reply->transfer->sgl, reply->buf,
 						    ranges[i].offset, ranges[i].length);
 	return error;
 }
@@ -130,26 +130,26 @@ static int collect_written(struct reply *reply)
 	       collect(reply, reply->rest, whole ? reply->rest_count : 0);
 }
 
-static struct nfsrdma_message *compose(struct reply *reply)
+static struct nfsrdma_sendbuf *compose(struct reply *reply)
 {
 	const struct nfsrdma_header *header = &reply->call->header;
-	struct nfsrdma_message *message;
+	struct nfsrdma_sendbuf *sendbuf;
 	int error = reply->written ? collect_written(reply) : 0;
 
 	if (error)
 		return ERR_PTR(error);
-	message = nfsrdma_message_begin(reply->conn, header);
-	if (IS_ERR(message) || header->type == NFSRDMA_NOMSG)
-		return message;
+	sendbuf = nfsrdma_sendbuf_begin(reply->conn, header);
+	if (IS_ERR(sendbuf) || header->type == NFSRDMA_NOMSG)
+		return sendbuf;
 
 	for (u32 i = 0; i < reply->rest_count && !error; i++)
-		error = nfsrdma_message_append(reply->conn, message, reply->buf,
+		error = nfsrdma_sendbuf_append(reply->conn, sendbuf, reply->buf,
 					       reply->rest[i].offset, reply->rest[i].length);
 	if (error) {
-		nfsrdma_message_put(reply->conn, message);
+		nfsrdma_sendbuf_put(reply->conn, sendbuf);
 		return ERR_PTR(error);
 	}
-	return message;
+	return sendbuf;
 }
 
 /* Remote invalidation takes the first rkey. Linux's own client shares some chunks' last one. */
@@ -184,7 +184,7 @@ static int send(struct reply *reply, struct svc_rqst *rqstp)
 	const struct nfsrdma_segment *invalidated = segment_to_invalidate(reply);
 	enum nfsrdma_fault fault = place_results(reply) ?: place_rest(reply);
 	struct call *call = reply->call;
-	struct nfsrdma_message *message;
+	struct nfsrdma_sendbuf *sendbuf;
 
 	if (!fault && !pages_fit_transfer(rqstp))
 		fault = NFSRDMA_FAULT_REPLY_ROOM;
@@ -199,23 +199,23 @@ static int send(struct reply *reply, struct svc_rqst *rqstp)
 		return -EMSGSIZE;
 	}
 
-	message = compose(reply);
-	if (IS_ERR(message)) {
+	sendbuf = compose(reply);
+	if (IS_ERR(sendbuf)) {
 		if (reply->transfer)
 			transfer_put(call->connection, reply->transfer);
 		nfsrdma_conn_fail(reply->conn, NFSRDMA_NO_MEMORY);
-		return PTR_ERR(message);
+		return PTR_ERR(sendbuf);
 	}
 
 	if (invalidated) {
-		message->wr.opcode = IB_WR_SEND_WITH_INV;
-		message->wr.ex.invalidate_rkey = invalidated->handle;
+		sendbuf->wr.opcode = IB_WR_SEND_WITH_INV;
+		sendbuf->wr.ex.invalidate_rkey = invalidated->handle;
 		nfsrdma_count(reply->conn, NFSRDMA_REMOTE_INVALIDATIONS, 1);
 	}
 	pages_settle(rqstp, reply->transfer);
 	count_reply(reply);
 	trace_nfsrdma_server_reply(call, reply->written);
-	write_chunks_send(call->connection, &call->header, reply->transfer, message);
+	write_chunks_send(call->connection, &call->header, reply->transfer, sendbuf);
 	return 0;
 }
 
@@ -251,7 +251,9 @@ int reply_send(struct svc_rqst *rqstp)
 	return keep_and_send(call, &rqstp->rq_res, rqstp);
 }
 
-/* In xpo_recvfrom. Answers a copy with its original's Reply, or returns false if that is not kept. */
+/*
+ * In xpo_recvfrom. Answers a copy with its original's Reply, or returns false if that is not kept.
+ */
 bool reply_repeat(struct svc_rqst *rqstp)
 {
 	struct page *page = rqstp->rq_respages[0];

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Answers a roster Call, in the completion handler, and so ahead of every later Call on its
+ * Answers a membership Call, in the completion handler, and so ahead of every later Call on its
  * connection. The client sends one before it resends anything. The connections that it has left
  * fail here and then, and nfsd starts none of their calls: no old copy can follow a newer one.
  */
@@ -11,11 +11,11 @@
 
 /* Too large for a stack. */
 struct scratch {
-	struct nfsrdma_roster roster;
-	struct nfsrdma_roster_result result;
+	struct nfsrdma_membership membership;
+	struct nfsrdma_membership_result result;
 	struct nfsrdma_rails rails;
 	struct nfsrdma_rails withdrawn;
-	__be32 reply[NFSRDMA_ROSTER_SIZE / XDR_UNIT];
+	__be32 reply[NFSRDMA_MEMBERSHIP_SIZE / XDR_UNIT];
 };
 
 /*
@@ -31,7 +31,7 @@ static bool is_cut_off(const struct connection *connection)
  * Ends the connections that the client has left, and those that are cut off.
  * Returns false if @alive may lack a connection that is just being admitted.
  */
-static bool end_connections(struct connection *caller, const struct nfsrdma_roster *roster,
+static bool end_connections(struct connection *caller, const struct nfsrdma_membership *membership,
 			    struct nfsrdma_members *alive)
 {
 	struct transport *transport = caller->transport;
@@ -41,10 +41,10 @@ static bool end_connections(struct connection *caller, const struct nfsrdma_rost
 	spin_lock(&transport->lock);
 	list_for_each_entry(each, &transport->connections, member) {
 		u32 serial = each->answer.serial;
-		bool listed = nfsrdma_is_member(&roster->members, serial);
+		bool listed = nfsrdma_is_member(&membership->members, serial);
 
 		count++;
-		if (!listed && serial <= roster->newest)
+		if (!listed && serial <= membership->newest)
 			transport_end_connection(each, NFSRDMA_PEER_LEFT_PATH);
 		else if (each != caller && is_cut_off(each))
 			transport_end_connection(each, NFSRDMA_PORT_DOWN);
@@ -56,13 +56,13 @@ static bool end_connections(struct connection *caller, const struct nfsrdma_rost
 	return count == transport->members;
 }
 
-static void note_lost(struct group *group, const struct nfsrdma_roster *roster,
+static void note_lost(struct group *group, const struct nfsrdma_membership *membership,
 		      const struct nfsrdma_members *alive, struct nfsrdma_members *lost)
 {
-	for (u32 i = 0; i < roster->members.count; i++) {
-		u32 serial = roster->members.serials[i];
+	for (u32 i = 0; i < membership->members.count; i++) {
+		u32 serial = membership->members.serials[i];
 
-		if (nfsrdma_serial_is_spent(&group->serials, serial) &&
+		if (nfsrdma_replay_window_has_seen(&group->serials, serial) &&
 		    !nfsrdma_is_member(alive, serial))
 			lost->serials[lost->count++] = serial;
 	}
@@ -94,7 +94,7 @@ static bool is_further(const struct origin *origin, const struct nfsrdma_rail *r
 
 /* The client learns nothing of the rails until nfsd has accepted it. */
 static void offer_rails(const struct transport *transport, const struct nfsrdma_rails *rails,
-			struct nfsrdma_roster_result *result)
+			struct nfsrdma_membership_result *result)
 {
 	for (const struct nfsrdma_rail *rail = rails->all; rail < rails->all + rails->count;
 	     rail++) {
@@ -112,7 +112,7 @@ static void offer_rails(const struct transport *transport, const struct nfsrdma_
 
 /* A client would take a rail that is merely missing from the offer for one that has failed. */
 static void withdraw_rails(const struct transport *transport, const struct nfsrdma_rails *rails,
-			   struct nfsrdma_roster_result *result)
+			   struct nfsrdma_membership_result *result)
 {
 	for (const struct nfsrdma_rail *rail = rails->all; rail < rails->all + rails->count;
 	     rail++) {
@@ -157,7 +157,7 @@ static void disband(struct connection *caller)
 	spin_unlock(&transports_lock);
 }
 
-static void take_roster(struct connection *connection, struct scratch *scratch)
+static void take_membership(struct connection *connection, struct scratch *scratch)
 {
 	struct transport *transport = connection->transport;
 	sa_family_t family = transport->origin.client.ss_family;
@@ -167,10 +167,10 @@ static void take_roster(struct connection *connection, struct scratch *scratch)
 	nfsrdma_rails_find(&scratch->rails, net, family, &server_interfaces, true);
 	nfsrdma_rails_find(&scratch->withdrawn, net, family, &server_interfaces, false);
 	spin_lock(&transports_lock);
-	if (end_connections(connection, &scratch->roster, &alive) && transport->group)
-		note_lost(transport->group, &scratch->roster, &alive, &scratch->result.lost);
+	if (end_connections(connection, &scratch->membership, &alive) && transport->group)
+		note_lost(transport->group, &scratch->membership, &alive, &scratch->result.lost);
 	if (transport->group)
-		nfsrdma_serials_retire(&transport->group->serials, &scratch->roster);
+		nfsrdma_replay_window_retire(&transport->group->serials, &scratch->membership);
 	if (transport->group && READ_ONCE(server_multipath)) {
 		offer_rails(transport, &scratch->rails, &scratch->result);
 		withdraw_rails(transport, &scratch->withdrawn, &scratch->result);
@@ -179,7 +179,7 @@ static void take_roster(struct connection *connection, struct scratch *scratch)
 			scratch->result.flags |= NFSRDMA_MOUNTED_RAIL_WITHDRAWN;
 	}
 	spin_unlock(&transports_lock);
-	/* The roster Call is itself one of those that the connection holds. */
+	/* The membership Call is itself one of those that the connection holds. */
 	scratch->result.held_calls = nfsrdma_calls_held(&connection->conn) - 1;
 }
 
@@ -187,39 +187,39 @@ static void send_result(struct call *call, struct scratch *scratch)
 {
 	struct nfsrdma_conn *conn = &call->connection->conn;
 	u32 xid = call->header.xid;
-	u32 length = nfsrdma_roster_result_encode(&scratch->result, xid, scratch->reply);
+	u32 length = nfsrdma_membership_result_encode(&scratch->result, xid, scratch->reply);
 	struct xdr_buf buf = { .head = { { scratch->reply, length } }, .len = length };
-	struct nfsrdma_message *message;
+	struct nfsrdma_sendbuf *sendbuf;
 
 	/* Its buffer can back this Reply's grant. */
 	nfsrdma_recv_put(conn, call->recv);
 	call->recv = NULL;
 
 	nfsrdma_header_init(&call->header, xid, NFSRDMA_MSG);
-	message = nfsrdma_message_begin(conn, &call->header);
-	if (IS_ERR(message)) {
+	sendbuf = nfsrdma_sendbuf_begin(conn, &call->header);
+	if (IS_ERR(sendbuf)) {
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
 		return;
 	}
 	/* It fits any inline threshold. */
-	WARN_ON_ONCE(nfsrdma_message_append(conn, message, &buf, 0, length));
-	write_chunks_send(call->connection, &call->header, NULL, message);
+	WARN_ON_ONCE(nfsrdma_sendbuf_append(conn, sendbuf, &buf, 0, length));
+	write_chunks_send(call->connection, &call->header, NULL, sendbuf);
 }
 
 /* The caller keeps @call, which then owes no Reply. */
-void roster_answer(struct call *call)
+void membership_answer(struct call *call)
 {
 	struct scratch *scratch = kzalloc(sizeof(*scratch), SERVER_GFP);
 	struct nfsrdma_conn *conn = &call->connection->conn;
 
 	if (!scratch) {
 		nfsrdma_conn_fail(conn, NFSRDMA_NO_MEMORY);
-	} else if (!nfsrdma_roster_decode(&scratch->roster, &call->body)) {
-		nfsrdma_refuse_call(conn, &call->header, NFSRDMA_FAULT_ROSTER);
+	} else if (!nfsrdma_membership_decode(&scratch->membership, &call->body)) {
+		nfsrdma_refuse_call(conn, &call->header, NFSRDMA_FAULT_MEMBERSHIP);
 	} else if (has_floated_away(call->connection, &scratch->rails)) {
 		disband(call->connection);
 	} else {
-		take_roster(call->connection, scratch);
+		take_membership(call->connection, scratch);
 		send_result(call, scratch);
 	}
 	kfree(scratch);

@@ -37,8 +37,8 @@ struct transfer *transfer_get(struct connection *connection, u32 bytes)
 
 	if (!transfer)
 		return NULL;
-	transfer->map = nfsrdma_map_get(&connection->conn);
-	if (!transfer->map) {
+	transfer->sgl = nfsrdma_sgl_get(&connection->conn);
+	if (!transfer->sgl) {
 		nfsrdma_pool_put(&connection->transfers, transfer);
 		return NULL;
 	}
@@ -59,8 +59,8 @@ void transfer_unmap(struct connection *connection, struct transfer *transfer)
 	list_for_each_entry_safe(batch, next, &transfer->batches, node)
 		nfsrdma_pool_put(&connection->batches, batch);
 	INIT_LIST_HEAD(&transfer->batches);
-	nfsrdma_map_put(&connection->conn, transfer->map);
-	transfer->map = NULL;
+	nfsrdma_sgl_put(&connection->conn, transfer->sgl);
+	transfer->sgl = NULL;
 }
 
 /* The pages of a large folio share one atomic operation. */
@@ -92,7 +92,7 @@ void transfer_put(struct connection *connection, struct transfer *transfer)
 int rw_start(struct rw_builder *rw)
 {
 	struct nfsrdma_conn *conn = &rw->connection->conn;
-	struct nfsrdma_map *map = rw->transfer->map;
+	struct nfsrdma_sgl *sgl = rw->transfer->sgl;
 	bool read = rw->opcode == IB_WR_RDMA_READ;
 	int error;
 
@@ -100,16 +100,16 @@ int rw_start(struct rw_builder *rw)
 	rw->max_bytes = conn->params.progress_bytes;
 	if (!read && budget_path_may_be_slow(rw->connection, rw->transfer->bytes))
 		rw->max_bytes = SLOW_WRITE_BYTES;
-	rw->entry = map->entries;
-	error = nfsrdma_dma_map(conn, map, read ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
-	if (error || !read || map->dma_count <= conn->params.read_entries)
+	rw->entry = sgl->entries;
+	error = nfsrdma_dma_map(conn, sgl, read ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
+	if (error || !read || sgl->dma_count <= conn->params.read_entries)
 		return error;
 
 	/* Only iWARP cannot do without, and only there does the peer write through the MR. */
-	if (nfsrdma_register(conn, map, IB_ACCESS_LOCAL_WRITE |
+	if (nfsrdma_register(conn, sgl, IB_ACCESS_LOCAL_WRITE |
 			     (conn->iwarp ? IB_ACCESS_REMOTE_WRITE : 0), rw->chains))
 		return conn->iwarp ? -ENOBUFS : 0;
-	rw->mr = list_first_entry(&map->mrs, struct nfsrdma_mr, node);
+	rw->mr = list_first_entry(&sgl->mrs, struct nfsrdma_mr, node);
 	return 0;
 }
 
@@ -144,7 +144,7 @@ static struct ib_sge peek(struct rw_builder *rw, u32 most)
 			rw->offset = 0;
 		}
 		sge = (struct ib_sge){ sg_dma_address(rw->entry), sg_dma_len(rw->entry),
-				       rw->transfer->map->lkey };
+				       rw->transfer->sgl->lkey };
 	}
 	sge.addr += rw->offset;
 	sge.length = min(sge.length - rw->offset, most);
@@ -291,6 +291,6 @@ int rw_end_reads(struct rw_builder *rw)
 	/* An MR may hold only inline bytes, and its LOCAL_INV may complete ahead of the Reads. */
 	if (rw->batch && rw->mr)
 		rw->batch->chain.signaled = true;
-	nfsrdma_invalidate(&rw->connection->conn, rw->transfer->map, false, rw->chains);
+	nfsrdma_invalidate(&rw->connection->conn, rw->transfer->sgl, false, rw->chains);
 	return confirm_reads(rw);
 }

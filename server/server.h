@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The server. A transport is the svc_xprt that nfsd knows. It has one connection or, for a client
- * of ours, a group of them. Connections receive calls, and a call with chunks has a transfer for
+ * of ours, a trunk of them. Connections receive calls, and a call with chunks has a transfer for
  * each direction. An nfsd thread sees a call only once all of it is here, and is done with it
  * once its Reply is queued, so no thread ever waits for a client.
  */
@@ -11,11 +11,11 @@
 #include <linux/hashtable.h>
 
 #include <nfsrdma/compat.h>
-#include <nfsrdma/map.h>
+#include <nfsrdma/sgl.h>
 #include <nfsrdma/message.h>
-#include <nfsrdma/netlink.h>
+#include <uapi/nfsrdma/netlink.h>
 #include <nfsrdma/rails.h>
-#include <nfsrdma/reassembly.h>
+#include <nfsrdma/proto/reassembly.h>
 
 /* A failed allocation costs the connection, and the server can wait for reclaim. */
 #define SERVER_GFP		(GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
@@ -140,8 +140,8 @@ struct group {
 	const struct net *net;		/* only compared */
 	struct origin origin;
 	struct address_set addresses;	/* from which connections have joined */
-	struct nfsrdma_group_key key;
-	struct nfsrdma_serials serials;
+	struct nfsrdma_trunk_key key;
+	struct nfsrdma_replay_window serials;
 	bool established;		/* one of its connections ever was */
 	bool accepted;			/* as in struct transport, by any of its transports */
 	struct list_head orphans;	/* Replies of its failed connections: see kept_replies.c */
@@ -190,7 +190,7 @@ struct transport {
 	struct list_head connections;
 
 	spinlock_t ready_lock;		/* also from softirqs; guards the rest */
-	bool adopted;			/* from xpo_accept to xpo_detach; changes under both locks */
+	bool adopted;	/* from xpo_accept to xpo_detach; changes under both locks */
 	struct list_head ready;		/* connections that need an nfsd thread, in turn */
 };
 
@@ -247,7 +247,7 @@ struct connection {
 /* Chunk data in one direction. It owns a reference to each of its folios. */
 struct transfer {
 	struct list_head node;
-	struct nfsrdma_map *map;	/* until the device is done */
+	struct nfsrdma_sgl *sgl;	/* until the device is done */
 	struct list_head batches;	/* likewise */
 	unsigned long began;
 	u32 bytes;
@@ -264,11 +264,11 @@ struct extent {
 
 struct call {
 	struct list_head node;
-	struct svc_deferred_req *stub;	/* see deferral.c; kept for the pool's next call */
+	struct svc_deferred_req *stub;		/* see deferral.c; kept for the pool's next call */
 
 	/* Zeroed for each message */
 	struct_group(fresh,
-		struct connection *connection;
+		     struct connection *connection;
 		struct nfsrdma_recv *recv;
 		struct nfsrdma_body body;
 		struct transfer *sink;		/* the pages that its Read chunks came into */
@@ -294,7 +294,7 @@ struct call {
 	struct page *saved[MAX_REPLY_PAGES];
 
 	struct nfsrdma_reassembly reassembly;
-	struct nfsrdma_header header;	/* the Call's, and then the Reply's */
+	struct nfsrdma_header header;		/* the Call's, and then the Reply's */
 };
 
 /* The work request builder: RDMA Reads or Writes between chunks and a transfer's next bytes. */
@@ -308,7 +308,7 @@ struct rw_builder {
 	u32 max_bytes;			/* of one request */
 
 	struct batch *batch;
-	u32 unsignaled;		/* bytes since a batch last asked for a completion */
+	u32 unsignaled;			/* bytes since a batch last asked for a completion */
 	struct scatterlist *entry;
 	struct nfsrdma_mr *mr;		/* instead of @entry, where a Read's sink needs an MR */
 	struct ib_send_wr *last_read;	/* into that MR */
@@ -410,8 +410,8 @@ void recv_message(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
 void recv_polled(struct nfsrdma_conn *conn);
 void recv_resume_work(struct work_struct *work);
 
-/* roster.c */
-void roster_answer(struct call *call);
+/* membership.c */
+void membership_answer(struct call *call);
 
 /* read_chunks.c */
 void read_chunks_fetch(struct call *call);
@@ -420,7 +420,7 @@ void read_chunks_finish_fetched(struct connection *connection);
 
 /* write_chunks.c */
 void write_chunks_send(struct connection *connection, const struct nfsrdma_header *header,
-		       struct transfer *transfer, struct nfsrdma_message *message);
+		       struct transfer *transfer, struct nfsrdma_sendbuf *sendbuf);
 void write_chunks_send_late(struct connection *connection);
 void write_chunks_free_written(struct connection *connection);
 void write_chunks_drop_late(struct connection *connection);

@@ -2,13 +2,13 @@
 /*
  * The table of sources, which counts what each client address holds. Any host can connect, also
  * one that no export admits, so each limit of the server is shared out by address. All the
- * connections of a group count for its first address. The caller holds transports_lock.
+ * connections of a trunk count for its first address. The caller holds transports_lock.
  */
 #include <net/addrconf.h>
 
 #include "server.h"
 
-/* nfsd does not count a group's further connections, so they get a part of the host's memory. */
+/* nfsd does not count a trunk's further connections, so they get a part of the host's memory. */
 #define CONNECTION_PAGES	(SZ_1M / PAGE_SIZE)
 #define MEMORY_FRACTION		16
 #define LEAST_FURTHER		256UL

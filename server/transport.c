@@ -96,7 +96,7 @@ void transport_close(struct transport *transport, enum nfsrdma_reason reason)
 		transport_put(transport);
 }
 
-/* With transports_lock. Ends @group's connections, and makes its secret worthless. */
+/* With transports_lock. Ends @trunk's connections, and makes its secret worthless. */
 void transport_end_group(struct group *group, enum nfsrdma_reason reason)
 {
 	struct transport *transport = group->transport;
@@ -124,7 +124,7 @@ static void list_addresses(struct transport *transport, struct address_set *addr
 }
 
 /*
- * With transports_lock. Ends each transport and each group that has connected from @client, on
+ * With transports_lock. Ends each transport and each trunk that has connected from @client, on
  * all of its rails. Adds the addresses of those rails to @addresses.
  */
 void transport_close_client(const struct net *net, const struct in6_addr *client,

@@ -9,7 +9,7 @@
 struct late_reply {
 	struct list_head node;
 	struct transfer *transfer;
-	struct nfsrdma_message *message;
+	struct nfsrdma_sendbuf *sendbuf;
 	struct nfsrdma_header header;
 };
 
@@ -82,33 +82,33 @@ static int build_writes(struct connection *connection, const struct nfsrdma_head
 }
 
 static void drop(struct connection *connection, struct transfer *transfer,
-		 struct nfsrdma_message *message)
+		 struct nfsrdma_sendbuf *sendbuf)
 {
 	nfsrdma_conn_fail(&connection->conn, NFSRDMA_NO_MEMORY);
-	nfsrdma_message_put(&connection->conn, message);
+	nfsrdma_sendbuf_put(&connection->conn, sendbuf);
 	if (transfer)
 		end_transfer(connection, transfer);
 }
 
 /* Takes the transfer and the message, unless it returns false as the device has no room. */
 static bool post(struct connection *connection, const struct nfsrdma_header *header,
-		 struct transfer *transfer, struct nfsrdma_message *message)
+		 struct transfer *transfer, struct nfsrdma_sendbuf *sendbuf)
 {
-	int error = nfsrdma_message_map(&connection->conn, message);
+	int error = nfsrdma_sendbuf_map(&connection->conn, sendbuf);
 	LIST_HEAD(chains);
 
 	if (transfer && !error) {
 		error = build_writes(connection, header, transfer, &chains);
 		/* The Send's completion lets the pages go. */
-		message->chain.signaled = true;
+		sendbuf->chain.signaled = true;
 	}
 	if (error == -ENOBUFS)
 		return false;
 	if (error) {
-		drop(connection, transfer, message);
+		drop(connection, transfer, sendbuf);
 		return true;
 	}
-	if (nfsrdma_send_reply(&connection->conn, message, &chains))
+	if (nfsrdma_send_reply(&connection->conn, sendbuf, &chains))
 		this_cpu_inc(server_stats[SERVER_SQ_STARVES]);
 	kept_replies_note_posted(connection, header->xid);
 	return true;
@@ -136,25 +136,25 @@ static struct late_reply *take_oldest(struct connection *connection)
 	return reply;
 }
 
-/* With the connection entered. Takes @message and @transfer, which may be NULL. May sleep. */
+/* With the connection entered. Takes @sendbuf and @transfer, which may be NULL. May sleep. */
 void write_chunks_send(struct connection *connection, const struct nfsrdma_header *header,
-		       struct transfer *transfer, struct nfsrdma_message *message)
+		       struct transfer *transfer, struct nfsrdma_sendbuf *sendbuf)
 {
 	struct late_reply *reply;
 
 	if (transfer)
 		budget_charge_reply(connection, transfer->bytes);
 	if ((!transfer || list_empty(&connection->late_replies)) &&
-	    post(connection, header, transfer, message))
+	    post(connection, header, transfer, sendbuf))
 		return;
 
 	reply = kmalloc(sizeof(*reply), SERVER_GFP);
 	if (!reply) {
-		drop(connection, transfer, message);
+		drop(connection, transfer, sendbuf);
 		return;
 	}
 	reply->transfer = transfer;
-	reply->message = message;
+	reply->sendbuf = sendbuf;
 	reply->header = *header;
 	postpone(connection, reply, !transfer);
 }
@@ -166,7 +166,7 @@ void write_chunks_send_late(struct connection *connection)
 
 	for (u32 left = connection->conn.params.recv_depth;
 	     left && (reply = take_oldest(connection)); left--) {
-		if (!post(connection, &reply->header, reply->transfer, reply->message)) {
+		if (!post(connection, &reply->header, reply->transfer, reply->sendbuf)) {
 			postpone(connection, reply, true);
 			return;
 		}
@@ -180,7 +180,7 @@ void write_chunks_drop_late(struct connection *connection)
 	struct late_reply *reply;
 
 	while ((reply = take_oldest(connection))) {
-		drop(connection, reply->transfer, reply->message);
+		drop(connection, reply->transfer, reply->sendbuf);
 		kfree(reply);
 	}
 }

@@ -6,7 +6,11 @@
 set -euo pipefail
 
 nm --print-file-name --extern-only --portability "${@:2}" | awk -v layers="$1" '
-	function depth(file,  folders) { return depths[folders[split(file, folders, "/") - 1]] }
+	function depth(file,  folders, i) {
+		for (i = split(file, folders, "/") - 1; i && folders[i] !~ /^(common|client|server)$/; i--)
+			if (folders[i] in depths)
+				return depths[folders[i]]
+	}
 	BEGIN { for (i = split(layers, names); i; i--) depths[names[i]] = i }
 	{ file = $1; sub(/:$/, "", file) }
 	$3 == "U" { used[file, $2] = 1; next }

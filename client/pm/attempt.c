@@ -126,7 +126,7 @@ static void greet(struct xprtrdma_member *member, struct xprtrdma_conn *conn, bo
 
 	mutex_lock(&transport->send_mutex);
 	if (transport_trunk(transport))
-		error = xprtrdma_roster_send(conn);
+		error = xprtrdma_membership_send(conn);
 	else if (!rpc_goes_first)
 		error = xprtrdma_null_send(conn);
 	mutex_unlock(&transport->send_mutex);
@@ -147,7 +147,7 @@ static void adopt(struct managed_conn *managed)
 	    rpc_get_port((struct sockaddr *)&conn->core.local) >= PROT_SOCK) {
 		pr_warn_ratelimited("no reserved port is free for the connection to %pISpc; only exports with the option 'insecure' admit it\n",
 				    &conn->core.peer);
-		member->trunk.founded_insecurely |= conn->core.answer.type == NFSRDMA_JOIN_FOUNDED;
+		member->trunk.created_insecurely |= conn->core.answer.type == NFSRDMA_JOIN_CREATED;
 	}
 	if (path->policy.mounted)
 		path->pm->mounted_class = conn->core.traffic_class;

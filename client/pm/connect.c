@@ -164,7 +164,7 @@ void xprtrdma_pm_disconnect(struct rpc_xprt *xprt)
 	/*
 	 * The next connection may get a reserved port, for a new trunk. Resent Calls need this one.
 	 */
-	if (member->trunk.founded_insecurely && RB_EMPTY_ROOT(&xprt->recv_queue))
+	if (member->trunk.created_insecurely && RB_EMPTY_ROOT(&xprt->recv_queue))
 		xprtrdma_trunk_forget(member);
 	member->state = MEMBER_DOWN;
 	review_now(pm);

@@ -66,8 +66,8 @@ bool xprtrdma_pm_acked_since(struct pm_conn *policy, u64 since)
 	/* Our server says in its Reply whether its own port is down on the other path. */
 	if (transport_trunk(conn->transport)) {
 		mutex_lock(&conn->transport->send_mutex);
-		if (ktime_to_ns(conn->rpc.roster_sent) < since)
-			xprtrdma_roster_send(conn);
+		if (ktime_to_ns(conn->rpc.membership_sent) < since)
+			xprtrdma_membership_send(conn);
 		mutex_unlock(&conn->transport->send_mutex);
 	}
 	if (!nfsrdma_conn_enter(&conn->core))
@@ -115,7 +115,7 @@ static bool note_ending(struct managed_conn *managed, struct nfsrdma_cause cause
 	}
 	/* The server may not know yet, and have a callback waiting there. */
 	if (cause.reason != NFSRDMA_CLOSED)
-		member->trunk.roster_wanted = true;
+		member->trunk.membership_wanted = true;
 	return managed->policy.role != XPRTRDMA_SPARE && READ_ONCE(conn->rpc.replies) && !relapsed;
 }
 

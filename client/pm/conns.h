@@ -25,7 +25,7 @@ struct managed_conn {
 	bool reserved_port;			/* it binds a source port under 1024 */
 	u64 quiet_reasons;			/* a bit for each that its failure does not log */
 	enum nfsrdma_join_type join;
-	struct nfsrdma_group_key key;
+	struct nfsrdma_trunk_key key;
 	struct first_path first;
 	bool may_detour;			/* see is_detour() */
 };

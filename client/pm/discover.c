@@ -13,7 +13,7 @@
 /* It is too large for a stack. */
 struct survey {
 	struct xprtrdma_pm *pm;
-	const struct nfsrdma_roster_result *offer;
+	const struct nfsrdma_membership_result *offer;
 	struct nfsrdma_rails rails;
 	struct nfsrdma_rails excluded;		/* by rdma_interfaces */
 	u32 usual_speed;			/* of the mounted path's port here */
@@ -236,7 +236,7 @@ static void review_path(struct survey *survey, struct xprtrdma_path *path)
 static void survey_rails(struct survey *survey)
 {
 	struct xprtrdma_path *path, *mounted = mounted_path(survey->pm);
-	const struct nfsrdma_roster_result *offer = survey->offer;
+	const struct nfsrdma_membership_result *offer = survey->offer;
 	const struct nfsrdma_rail *first_rail;
 
 	first_rail = rail_of(&survey->rails, mounted) ?: rail_of(&survey->excluded, mounted);
@@ -265,7 +265,7 @@ static bool has_any_trunk(struct xprtrdma_pm *pm)
 	return false;
 }
 
-/* After each roster Reply, and when the server or this host's devices have changed. */
+/* After each membership Reply, and when the server or this host's devices have changed. */
 void xprtrdma_discover_paths(struct xprtrdma_pm *pm)
 {
 	const struct nfsrdma_interfaces *allowed = &xprtrdma_settings.interfaces;

@@ -76,13 +76,13 @@ void xprtrdma_pm_tick(struct xprtrdma_conn *conn)
 	struct xprtrdma_xprt *transport = conn->transport;
 	const struct trunk *trunk = &transport->member->trunk;
 	const struct xprtrdma_rate *rate = &conn->sched.rate;
-	bool roster_due = transport_trunk(transport) &&
+	bool membership_due = transport_trunk(transport) &&
 			  READ_ONCE(trunk->sends) != READ_ONCE(transport->xprt.stat.sends) &&
-			  time_after_eq(jiffies, READ_ONCE(trunk->roster_due));
+			  time_after_eq(jiffies, READ_ONCE(trunk->membership_due));
 	bool data_waits = READ_ONCE(transport->server.multipath) && READ_ONCE(rate->queued_kib) &&
 			  ktime_get_ns() >= READ_ONCE(rate->progress) + path_timeout() / 2;
 
-	if (roster_due || data_waits || READ_ONCE(conn->rpc.wants_roster) ||
+	if (membership_due || data_waits || READ_ONCE(conn->rpc.wants_membership) ||
 	    nfsrdma_conn_port_down(&conn->core) || nfsrdma_conn_silence(&conn->core) ||
 	    READ_ONCE(managed_of(&conn->core)->policy.suspected))
 		xprtrdma_pm_note_conn(conn);
@@ -115,7 +115,7 @@ static void update_paths(struct xprtrdma_pm *pm)
 	struct xprtrdma_member *member;
 
 	for_each_sibling(member, pm) {
-		if (xprtrdma_roster_take_result(member->transport, &pm->offer)) {
+		if (xprtrdma_membership_take_result(member->transport, &pm->offer)) {
 			pm->has_offer = true;
 			set_bit(EVENT_ADDRESSES, &pm->events);
 		}
@@ -179,7 +179,7 @@ static unsigned long describe_mount(struct xprtrdma_pm *pm)
 	for_each_sibling(member, pm) {
 		describe_member(member, !list_is_singular(&pm->view.members));
 		load_left = max(load_left, xprtrdma_sched_load_left(member->transport));
-		pm->view.stale_after = member->transport->tunables.peer_timeout *
+		pm->view.half_open_after = member->transport->tunables.peer_timeout *
 				       (u64)NSEC_PER_SEC / 4;
 	}
 	pm->view.loaded = load_left;

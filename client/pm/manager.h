@@ -8,7 +8,7 @@
 #define XPRTRDMA_MANAGER_H
 
 #include "pm.h"
-#include "policy.h"
+#include "policy/policy.h"
 
 /* What the next review has to act on. */
 enum manager_event {
@@ -42,7 +42,7 @@ struct xprtrdma_pm {
 
 	int mounted_class;			/* that the mounted path has had, or -1 */
 	bool has_offer;
-	struct nfsrdma_roster_result offer;	/* the server's latest list of its rails */
+	struct nfsrdma_membership_result offer;	/* the server's latest list of its rails */
 
 	spinlock_t status_lock;			/* guards each struct path_status */
 };

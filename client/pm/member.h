@@ -16,13 +16,13 @@ struct first_path {
 
 struct trunk {
 	bool allowed;				/* by rdma_multipath, as the transport was made */
-	bool founded_insecurely;
-	struct nfsrdma_group_key key;
+	bool created_insecurely;
+	struct nfsrdma_trunk_key key;
 	struct first_path first;
 	unsigned long doubted;			/* since when the server may not know it, or zero */
-	bool roster_wanted;			/* at once */
-	unsigned long roster_due;		/* if an RPC has been sent by then */
-	unsigned long sends;			/* sunrpc's count at the last roster */
+	bool membership_wanted;			/* at once */
+	unsigned long membership_due;		/* if an RPC has been sent by then */
+	unsigned long sends;			/* sunrpc's count at the last membership Call */
 	unsigned long null_checked;
 };
 

@@ -3,7 +3,7 @@
 #ifndef XPRTRDMA_PM_H
 #define XPRTRDMA_PM_H
 
-#include <nfsrdma/netlink.h>
+#include <uapi/nfsrdma/netlink.h>
 
 #include "xprtrdma.h"
 

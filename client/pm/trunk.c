@@ -1,17 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The client's half of a trunk: what a connection says in its handshake, whether the answer will
- * do, and when the transport sends a roster. Each transport has a trunk of its own.
+ * do, and when the transport sends a membership Call. Each transport has a trunk of its own.
  */
 #include "conns.h"
 
 /* A mount that has several paths, or a load, asks this often for news of the server's rails. */
 #define NEWS_PERIOD	(7 * HZ / 2)
-/* Any other transport sends a roster this often, while it is in use. */
-#define ROSTER_PERIOD	(30 * HZ)
+/* Any other transport sends a membership Call this often, while it is in use. */
+#define MEMBERSHIP_PERIOD	(30 * HZ)
 /* nfsd closes a connection that has brought it no Call for six minutes. */
 #define NULL_PERIOD	(60 * HZ)
-/* The time until a roster that found no credit, or a trunk that has to end, is looked at again. */
+/*
+ * The time until a membership Call that found no credit, or a trunk that has to end, is looked at
+ * again.
+ */
 #define RETRY_DELAY	(HZ / 10)
 
 static void set_state(struct xprtrdma_member *member, enum xprtrdma_trunk_state state)
@@ -55,15 +58,15 @@ void xprtrdma_trunk_prepare(struct managed_conn *managed, struct xprtrdma_member
 	managed->first = member->trunk.first;
 	managed->may_detour = !member->trunk.doubted;
 	if (has_trunk(member))
-		managed->join = may_begin ? NFSRDMA_JOIN_REQUEST_OR_FOUND : NFSRDMA_JOIN_REQUEST;
+		managed->join = may_begin ? NFSRDMA_JOIN_REQUEST_OR_CREATE : NFSRDMA_JOIN_REQUEST;
 	else if (may_begin && member->trunk.allowed)
-		managed->join = NFSRDMA_JOIN_FOUND;
+		managed->join = NFSRDMA_JOIN_CREATE;
 }
 
 static bool asked_to_join(const struct managed_conn *managed)
 {
 	return managed->join == NFSRDMA_JOIN_REQUEST ||
-	       managed->join == NFSRDMA_JOIN_REQUEST_OR_FOUND;
+	       managed->join == NFSRDMA_JOIN_REQUEST_OR_CREATE;
 }
 
 static u64 proof_of(const struct managed_conn *managed, enum nfsrdma_join_type type)
@@ -92,7 +95,7 @@ static bool host_has_first_address(const struct managed_conn *managed)
 }
 
 /*
- * The server answers NFSRDMA_JOIN_REQUEST_OR_FOUND from another source with a new trunk, so that
+ * The server answers NFSRDMA_JOIN_REQUEST_OR_CREATE from another source with a new trunk, so that
  * nfsd sees the host's new address. But routing may only have chosen another port while the first
  * one is down, and a dead first rail must cost nothing.
  */
@@ -115,7 +118,7 @@ void xprtrdma_pm_introduce(struct nfsrdma_conn *core, struct nfsrdma_join *join)
 {
 	struct managed_conn *managed = managed_of(core);
 
-	if (managed->join == NFSRDMA_JOIN_REQUEST_OR_FOUND && is_detour(managed))
+	if (managed->join == NFSRDMA_JOIN_REQUEST_OR_CREATE && is_detour(managed))
 		managed->join = NFSRDMA_JOIN_REQUEST;
 	join->type = managed->join;
 	join->serial = managed->conn.serial;
@@ -128,7 +131,7 @@ void xprtrdma_pm_introduce(struct nfsrdma_conn *core, struct nfsrdma_join *join)
 void xprtrdma_trunk_forget(struct xprtrdma_member *member)
 {
 	set_state(member, TRUNK_NONE);
-	member->trunk.founded_insecurely = false;
+	member->trunk.created_insecurely = false;
 	set_bit(EVENT_ADDRESSES, &member->pm->events);
 }
 
@@ -137,7 +140,7 @@ static void start_afresh(struct xprtrdma_member *member, const struct managed_co
 {
 	const struct nfsrdma_conn *core = &managed->conn.core;
 
-	if (!managed->join || core->answer.type != NFSRDMA_JOIN_FOUNDED)
+	if (!managed->join || core->answer.type != NFSRDMA_JOIN_CREATED)
 		set_state(member, TRUNK_NONE);
 	else
 		set_state(member, core->answer.keeps_replies ? TRUNK_KEEPS_REPLIES : TRUNK_PLAIN);
@@ -145,7 +148,7 @@ static void start_afresh(struct xprtrdma_member *member, const struct managed_co
 	member->trunk.first = (struct first_path){
 		nfsrdma_ip_of(&core->local), nfsrdma_ip_of(&core->peer), core->ifindex
 	};
-	WRITE_ONCE(member->trunk.roster_due, jiffies + ROSTER_PERIOD);
+	WRITE_ONCE(member->trunk.membership_due, jiffies + MEMBERSHIP_PERIOD);
 	member->pm->has_offer = false;
 	set_bit(EVENT_ADDRESSES, &member->pm->events);
 }
@@ -209,7 +212,7 @@ static bool address_has_floated(const struct managed_conn *managed, enum nfsrdma
 	const struct xprtrdma_member *member = to_member(managed->policy.member);
 	const struct pm_path *path = managed->policy.path;
 
-	return (reason == NFSRDMA_UNKNOWN_GROUP || reason == NFSRDMA_OTHER_SERVER) &&
+	return (reason == NFSRDMA_UNKNOWN_TRUNK || reason == NFSRDMA_OTHER_SERVER) &&
 	       path->mounted && pm_is_down(path) && has_trunk(member) &&
 	       managed->key.id == member->trunk.key.id &&
 	       !(member->policy.main && member->policy.main->path == path);
@@ -253,7 +256,7 @@ void xprtrdma_trunk_note_refusal(struct managed_conn *managed, struct nfsrdma_ca
 	    cause.from_server && managed->policy.path->mounted)
 		xprtrdma_trunk_forget(member);
 	/* The server would take the connection, but not as one of this trunk. */
-	if (reason == NFSRDMA_UNKNOWN_GROUP || reason == NFSRDMA_OTHER_SERVER ||
+	if (reason == NFSRDMA_UNKNOWN_TRUNK || reason == NFSRDMA_OTHER_SERVER ||
 	    reason == NFSRDMA_JOIN_FORBIDDEN || reason == NFSRDMA_UNRESERVED_PORT)
 		member->trunk.doubted = member->trunk.doubted ?: jiffies ?: 1;
 }
@@ -284,12 +287,13 @@ static bool asks_for_news(struct xprtrdma_member *member)
 	return false;
 }
 
-static bool roster_is_due(struct xprtrdma_member *member, bool for_news)
+static bool membership_is_due(struct xprtrdma_member *member, bool for_news)
 {
 	const struct trunk *trunk = &member->trunk;
-	unsigned long due = trunk->roster_due - (for_news ? ROSTER_PERIOD - NEWS_PERIOD : 0);
+	unsigned long due = trunk->membership_due -
+			    (for_news ? MEMBERSHIP_PERIOD - NEWS_PERIOD : 0);
 
-	if (trunk->roster_wanted)
+	if (trunk->membership_wanted)
 		return true;
 	if (time_after_eq(jiffies, due))
 		return for_news || trunk->sends != READ_ONCE(member->transport->xprt.stat.sends);
@@ -298,35 +302,38 @@ static bool roster_is_due(struct xprtrdma_member *member, bool for_news)
 	return false;
 }
 
-static void send_rosters(struct xprtrdma_member *member, bool due)
+static void send_memberships(struct xprtrdma_member *member, bool due)
 {
 	struct xprtrdma_xprt *transport = member->transport;
 	struct xprtrdma_conn *usual = transport->sched.control ?: transport->sched.main, *conn;
 
 	for_each_live_conn(conn, transport) {
-		if (!READ_ONCE(conn->rpc.wants_roster) && !(due && conn == usual))
+		if (!READ_ONCE(conn->rpc.wants_membership) && !(due && conn == usual))
 			continue;
-		if (xprtrdma_roster_send(conn)) {
+		if (xprtrdma_membership_send(conn)) {
 			review_within(member->pm, RETRY_DELAY);
 		} else if (conn == usual) {
-			member->trunk.roster_wanted = false;
-			WRITE_ONCE(member->trunk.roster_due, jiffies + ROSTER_PERIOD);
+			member->trunk.membership_wanted = false;
+			WRITE_ONCE(member->trunk.membership_due, jiffies + MEMBERSHIP_PERIOD);
 			WRITE_ONCE(member->trunk.sends, READ_ONCE(transport->xprt.stat.sends));
 		}
 	}
 }
 
-static bool any_wants_roster(struct xprtrdma_xprt *transport)
+static bool any_wants_membership(struct xprtrdma_xprt *transport)
 {
 	struct xprtrdma_conn *conn;
 
 	for_each_live_conn(conn, transport)
-		if (READ_ONCE(conn->rpc.wants_roster))
+		if (READ_ONCE(conn->rpc.wants_membership))
 			return true;
 	return false;
 }
 
-/* Rosters never reach nfsd, so an idle transport that keeps its connection sends a NULL too. */
+/*
+ * Membership Calls never reach nfsd, so an idle transport that keeps its connection sends a NULL
+ * too.
+ */
 static bool null_is_due(struct xprtrdma_member *member)
 {
 	struct trunk *trunk = &member->trunk;
@@ -344,21 +351,21 @@ static bool null_is_due(struct xprtrdma_member *member)
 void xprtrdma_trunk_review(struct xprtrdma_member *member)
 {
 	struct xprtrdma_xprt *transport = member->transport;
-	bool leaving = transport_trunk(transport) == TRUNK_LEAVING, roster_due, null_due;
+	bool leaving = transport_trunk(transport) == TRUNK_LEAVING, membership_due, null_due;
 
 	if (!member->policy.main)
 		return;
 	null_due = null_is_due(member);
-	roster_due = has_trunk(member) && roster_is_due(member, asks_for_news(member));
-	if (!null_due && !roster_due && !leaving &&
-	    !(has_trunk(member) && any_wants_roster(transport)))
+	membership_due = has_trunk(member) && membership_is_due(member, asks_for_news(member));
+	if (!null_due && !membership_due && !leaving &&
+	    !(has_trunk(member) && any_wants_membership(transport)))
 		return;
 
 	mutex_lock(&transport->send_mutex);
 	if (null_due)
 		xprtrdma_null_send(transport->sched.main);
 	if (has_trunk(member))
-		send_rosters(member, roster_due);
+		send_memberships(member, membership_due);
 	if (leaving)
 		leave_once_drained(member);
 	mutex_unlock(&transport->send_mutex);

@@ -165,25 +165,25 @@ static int send_answer(struct callback *callback)
 	struct rpc_rqst *rqst = &callback->rqst;
 	struct xprtrdma_conn *conn = callback->conn;
 	struct nfsrdma_conn *core = &conn->core;
-	struct nfsrdma_message *message;
+	struct nfsrdma_sendbuf *sendbuf;
 	LIST_HEAD(chains);
 
 	/* The Receive's buffer can back this answer's grant. */
 	put_recv(callback);
-	message = nfsrdma_message_inline(core, conn->rpc.outgoing, rqst->rq_xid, &rqst->rq_snd_buf);
+	sendbuf = nfsrdma_sendbuf_inline(core, conn->rpc.outgoing, rqst->rq_xid, &rqst->rq_snd_buf);
 	/* sunrpc tries again in a moment. */
-	if (message == ERR_PTR(-ENOBUFS))
+	if (sendbuf == ERR_PTR(-ENOBUFS))
 		return -ENOBUFS;
-	if (message == ERR_PTR(-ENOMEM)) {
+	if (sendbuf == ERR_PTR(-ENOMEM)) {
 		nfsrdma_conn_fail(core, NFSRDMA_NO_MEMORY);
 		return 0;
 	}
 
 	callback->answered = true;
-	if (IS_ERR(message))
+	if (IS_ERR(sendbuf))
 		nfsrdma_refuse_call(core, conn->rpc.outgoing, NFSRDMA_FAULT_REPLY_ROOM);
 	else
-		nfsrdma_send_reply(core, message, &chains);
+		nfsrdma_send_reply(core, sendbuf, &chains);
 	return 0;
 }
 

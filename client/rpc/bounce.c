@@ -71,20 +71,20 @@ int xprtrdma_bounce_collect(struct xprtrdma_request *request, const struct xdr_b
 	u32 last_part = tail ? min_t(u32, offset_in_page(buf->page_base + room->pages),
 				     room->pages - first_part) : 0;
 	u32 front = head + first_part, back = last_part + tail;
-	struct nfsrdma_map *map = request->reply_map;
+	struct nfsrdma_sgl *sgl = request->reply_map;
 	struct edges *edges = &request->edges;
 
 	if (!room->pages || !(front + back) || max(front, back) > EDGE_ROOM)
-		return nfsrdma_map_add_xdr(map, buf, start, length);
+		return nfsrdma_sgl_add_xdr(sgl, buf, start, length);
 
 	edges->bounce = nfsrdma_pool_get(&request->conn->rpc.bounce_pool);
 	if (!edges->bounce)
 		return -ENOMEM;
 	edges->front = front;
 	edges->middle = length - front - back;
-	return nfsrdma_map_add_pages(map, edges->bounce->pages, EDGE_ROOM - front, front) ?:
-	       nfsrdma_map_add_pages(map, buf->pages, buf->page_base + first_part, edges->middle) ?:
-	       nfsrdma_map_add_pages(map, edges->bounce->pages, EDGE_ROOM, back);
+	return nfsrdma_sgl_add_pages(sgl, edges->bounce->pages, EDGE_ROOM - front, front) ?:
+	       nfsrdma_sgl_add_pages(sgl, buf->pages, buf->page_base + first_part, edges->middle) ?:
+	       nfsrdma_sgl_add_pages(sgl, edges->bounce->pages, EDGE_ROOM, back);
 }
 
 static void copy_edge(struct xdr_buf *buf, u32 to, const struct bounce *bounce, u32 from,

@@ -66,8 +66,8 @@ struct marshal {
 	struct list_head *chains;
 };
 
-/* Registers @map and lists its rkeys in @chunk, the header's newest. */
-static int expose(struct marshal *marshal, struct nfsrdma_map *map, struct nfsrdma_chunk *chunk,
+/* Registers @sgl and lists its rkeys in @chunk, the header's newest. */
+static int expose(struct marshal *marshal, struct nfsrdma_sgl *sgl, struct nfsrdma_chunk *chunk,
 		  enum dma_data_direction direction)
 {
 	int access = direction == DMA_TO_DEVICE ? IB_ACCESS_REMOTE_READ :
@@ -76,29 +76,29 @@ static int expose(struct marshal *marshal, struct nfsrdma_map *map, struct nfsrd
 	struct nfsrdma_mr *mr;
 	int error;
 
-	error = nfsrdma_dma_map(&conn->core, map, direction) ?:
-		nfsrdma_register(&conn->core, map, access, marshal->chains);
+	error = nfsrdma_dma_map(&conn->core, sgl, direction) ?:
+		nfsrdma_register(&conn->core, sgl, access, marshal->chains);
 	if (error)
 		return error;
 
-	list_for_each_entry(mr, &map->mrs, node)
+	list_for_each_entry(mr, &sgl->mrs, node)
 		if (!nfsrdma_add_segment(conn->rpc.outgoing, chunk, &mr->segment))
 			return -EMSGSIZE;
 	return 0;
 }
 
-static int collect_whole_call(struct marshal *marshal, struct nfsrdma_map *map)
+static int collect_whole_call(struct marshal *marshal, struct nfsrdma_sgl *sgl)
 {
 	const struct nfsrdma_shape *call = &marshal->call;
 	struct xdr_buf *buf = &marshal->rqst->rq_snd_buf;
-	int error = nfsrdma_map_add_xdr(map, buf, 0, call->head);
-	u32 after_head = map->count;
+	int error = nfsrdma_sgl_add_xdr(sgl, buf, 0, call->head);
+	u32 after_head = sgl->count;
 
-	error = error ?: nfsrdma_map_add_xdr(map, buf, call->head, call->pages + call->tail);
+	error = error ?: nfsrdma_sgl_add_xdr(sgl, buf, call->head, call->pages + call->tail);
 	/* When krb5p encodes again, it frees these pages without telling the transport. */
 	if (error || !marshal->rqst->rq_enc_pages_num)
 		return error;
-	xprtrdma_request_hold_pages(marshal->request, map->count - after_head);
+	xprtrdma_request_hold_pages(marshal->request, sgl->count - after_head);
 	return 0;
 }
 
@@ -107,26 +107,26 @@ static int offer_call_chunk(struct marshal *marshal)
 	struct nfsrdma_header *header = marshal->conn->rpc.outgoing;
 	struct xdr_buf *buf = &marshal->rqst->rq_snd_buf;
 	struct xprtrdma_request *request = marshal->request;
-	struct nfsrdma_map *map;
+	struct nfsrdma_sgl *sgl;
 	u32 position = 0;
 	int error;
 
 	if (request->plan.call == NFSRDMA_INLINE)
 		return 0;
-	map = nfsrdma_map_get(&marshal->conn->core);
-	if (!map)
+	sgl = nfsrdma_sgl_get(&marshal->conn->core);
+	if (!sgl)
 		return -ENOMEM;
-	request->call_map = map;
+	request->call_map = sgl;
 
 	if (request->plan.call == NFSRDMA_PAYLOAD_CHUNK) {
 		position = marshal->call.head;
-		error = nfsrdma_map_add_pages(map, buf->pages, buf->page_base, buf->page_len);
+		error = nfsrdma_sgl_add_pages(sgl, buf->pages, buf->page_base, buf->page_len);
 	} else {
 		header->type = NFSRDMA_NOMSG;
-		error = collect_whole_call(marshal, map);
+		error = collect_whole_call(marshal, sgl);
 	}
 	return error ?:
-	       expose(marshal, map, nfsrdma_add_read_chunk(header, position), DMA_TO_DEVICE);
+	       expose(marshal, sgl, nfsrdma_add_read_chunk(header, position), DMA_TO_DEVICE);
 }
 
 static int offer_reply_chunk(struct marshal *marshal)
@@ -136,23 +136,23 @@ static int offer_reply_chunk(struct marshal *marshal)
 	struct xdr_buf *buf = &marshal->rqst->rq_rcv_buf;
 	struct xprtrdma_request *request = marshal->request;
 	struct nfsrdma_chunk *chunk;
-	struct nfsrdma_map *map;
+	struct nfsrdma_sgl *sgl;
 
 	if (request->plan.reply == NFSRDMA_INLINE)
 		return 0;
-	map = nfsrdma_map_get(&marshal->conn->core);
-	if (!map)
+	sgl = nfsrdma_sgl_get(&marshal->conn->core);
+	if (!sgl)
 		return -ENOMEM;
-	request->reply_map = map;
+	request->reply_map = sgl;
 	request->reply_head = reply->head;
 
 	chunk = request->plan.reply == NFSRDMA_PAYLOAD_CHUNK ? nfsrdma_add_write_chunk(header) :
 								nfsrdma_add_reply_chunk(header);
 	return xprtrdma_bounce_collect(request, buf, reply) ?:
-	       expose(marshal, map, chunk, DMA_FROM_DEVICE);
+	       expose(marshal, sgl, chunk, DMA_FROM_DEVICE);
 }
 
-static int copy_inline_part(struct marshal *marshal, struct nfsrdma_message *message)
+static int copy_inline_part(struct marshal *marshal, struct nfsrdma_sendbuf *sendbuf)
 {
 	const struct nfsrdma_shape *call = &marshal->call;
 	u32 end = call->head + call->pages + call->tail;
@@ -162,22 +162,22 @@ static int copy_inline_part(struct marshal *marshal, struct nfsrdma_message *mes
 
 	switch (marshal->request->plan.call) {
 	case NFSRDMA_INLINE:
-		return nfsrdma_message_append(core, message, buf, 0, end);
+		return nfsrdma_sendbuf_append(core, sendbuf, buf, 0, end);
 	case NFSRDMA_PAYLOAD_CHUNK:
 		/* The tail begins with the payload's pad, which leaves together with it. */
 		resume = call->head + xdr_align_size(call->pages);
-		return nfsrdma_message_append(core, message, buf, 0, call->head) ?:
-		       nfsrdma_message_append(core, message, buf, resume,
+		return nfsrdma_sendbuf_append(core, sendbuf, buf, 0, call->head) ?:
+		       nfsrdma_sendbuf_append(core, sendbuf, buf, resume,
 					      nfsrdma_excess(end, resume));
 	default:
 		return 0;
 	}
 }
 
-static struct nfsrdma_message *compose(struct marshal *marshal)
+static struct nfsrdma_sendbuf *compose(struct marshal *marshal)
 {
 	struct xprtrdma_conn *conn = marshal->conn;
-	struct nfsrdma_message *message;
+	struct nfsrdma_sendbuf *sendbuf;
 	int error;
 
 	marshal->request->plan = nfsrdma_plan_rpc(&conn->core.params, &marshal->call,
@@ -187,15 +187,15 @@ static struct nfsrdma_message *compose(struct marshal *marshal)
 	if (error)
 		return ERR_PTR(error);
 
-	message = nfsrdma_message_begin(&conn->core, conn->rpc.outgoing);
-	if (IS_ERR(message))
-		return message;
-	error = copy_inline_part(marshal, message) ?: nfsrdma_message_map(&conn->core, message);
+	sendbuf = nfsrdma_sendbuf_begin(&conn->core, conn->rpc.outgoing);
+	if (IS_ERR(sendbuf))
+		return sendbuf;
+	error = copy_inline_part(marshal, sendbuf) ?: nfsrdma_sendbuf_map(&conn->core, sendbuf);
 	if (error) {
-		nfsrdma_message_put(&conn->core, message);
+		nfsrdma_sendbuf_put(&conn->core, sendbuf);
 		return ERR_PTR(error);
 	}
-	return message;
+	return sendbuf;
 }
 
 static void count_call(struct marshal *marshal)
@@ -226,7 +226,10 @@ static void count_call(struct marshal *marshal)
 		transport_count(transport, STAT_BYTES_OFFERED, request->reply_map->length);
 }
 
-/* RPCs leave a trunk's last credit, so that a roster can ask after them however slow they are. */
+/*
+ * RPCs leave a trunk's last credit, so that a membership Call can ask after them however slow they
+ * are.
+ */
 int xprtrdma_call_take_credit(struct xprtrdma_conn *conn, bool for_rpc)
 {
 	int error = nfsrdma_begin_call(&conn->core, for_rpc && transport_trunk(conn->transport));
@@ -256,19 +259,19 @@ static struct xprtrdma_request *marshal_rpc(struct xprtrdma_conn *conn, struct x
 		.chains = chains,
 	};
 	struct xprtrdma_request *request = marshal.request;
-	struct nfsrdma_message *message;
+	struct nfsrdma_sendbuf *sendbuf;
 
 	if (!request)
 		return ERR_PTR(-ENOMEM);
 	nfsrdma_shape_trim(&marshal.reply);
-	message = compose(&marshal);
-	if (IS_ERR(message)) {
+	sendbuf = compose(&marshal);
+	if (IS_ERR(sendbuf)) {
 		xprtrdma_request_put(request);
-		return ERR_CAST(message);
+		return ERR_CAST(sendbuf);
 	}
 	count_call(&marshal);
 
-	request->message = message;
+	request->sendbuf = sendbuf;
 	request->gss_sequence = *nfsrdma_gss_sequence(rqst);
 	request->timeout = xprtrdma_deadline_for_call(rqst, resent);
 	rqst->rq_xtime = ktime_get();
@@ -312,7 +315,7 @@ void xprtrdma_call_post(struct xprtrdma_request *request, struct list_head *chai
 		     request->timeout < transport->tunables.peer_timeout * HZ;
 
 	trace_nfsrdma_client_call(request);
-	nfsrdma_send_call(&conn->core, request->message, chains, &request->posted);
+	nfsrdma_send_call(&conn->core, request->sendbuf, chains, &request->posted);
 	if (hurry)
 		nfsrdma_conn_hurry(&conn->core);
 }

@@ -7,8 +7,8 @@
  * other. sunrpc's own timeouts would ask for that too often on a short timeo, and never on
  * NFSv4. So each request has a deadline, which the connection's tick checks.
  *
- * A server of ours says in each roster Reply how many of that connection's Calls it still has. So
- * halfway to a deadline the connection asks, and a Call that is only slow never counts as lost.
+ * A server of ours says in each membership Reply how many of that connection's Calls it still has.
+ * So halfway to a deadline the connection asks, and a Call that is only slow never counts as lost.
  */
 #include <linux/sunrpc/clnt.h>
 
@@ -88,28 +88,28 @@ void xprtrdma_deadline_start(struct xprtrdma_request *request)
 }
 
 static bool is_earlier_and_open(const struct xprtrdma_request *request,
-				const struct xprtrdma_request *roster)
+				const struct xprtrdma_request *membership)
 {
-	return (s32)(request->number - roster->number) < 0 && !request_is_answered(request);
+	return (s32)(request->number - membership->number) < 0 && !request_is_answered(request);
 }
 
 /*
- * With the table's lock, for the Reply to @roster. Each Reply that the server had sent by then has
- * come before it. So if the server counts as many open Calls as we do, it has dropped none.
+ * With the table's lock, for the Reply to @membership. Each Reply that the server had sent by then
+ * has come before it. So if the server counts as many open Calls as we do, it has dropped none.
  */
-void xprtrdma_deadline_vouch(const struct xprtrdma_request *roster, u32 held_calls)
+void xprtrdma_deadline_vouch(const struct xprtrdma_request *membership, u32 held_calls)
 {
 	struct xprtrdma_request *request;
 	u32 open = 0;
 	int bucket;
 
-	lockdep_assert_held(conn_table_lock(roster->conn));
-	hash_for_each(roster->conn->rpc.requests, bucket, request, hash)
-		open += is_earlier_and_open(request, roster);
+	lockdep_assert_held(conn_table_lock(membership->conn));
+	hash_for_each(membership->conn->rpc.requests, bucket, request, hash)
+		open += is_earlier_and_open(request, membership);
 	if (open > held_calls)
 		return;
-	hash_for_each(roster->conn->rpc.requests, bucket, request, hash)
-		if (is_earlier_and_open(request, roster))
+	hash_for_each(membership->conn->rpc.requests, bucket, request, hash)
+		if (is_earlier_and_open(request, membership))
 			request->vouched = jiffies;
 }
 
@@ -132,7 +132,7 @@ static bool has_lost_a_call(struct xprtrdma_conn *conn, bool stuck)
 			continue;
 		if (is_lost(request))
 			return true;
-		asking |= request->kind == REQUEST_ROSTER;
+		asking |= request->kind == REQUEST_MEMBERSHIP;
 		if (time_before(jiffies, halfway(request))) {
 			check_by(conn, halfway(request));
 		} else {
@@ -140,9 +140,9 @@ static bool has_lost_a_call(struct xprtrdma_conn *conn, bool stuck)
 			check_by(conn, jiffies + RECHECK);
 		}
 	}
-	/* Each roster takes a credit, so a second one waits for the Reply to the first. */
+	/* Each membership Call takes a credit, so a second one waits for the Reply to the first. */
 	if (doubtful && !asking && transport_trunk(conn->transport))
-		WRITE_ONCE(conn->rpc.wants_roster, true);
+		WRITE_ONCE(conn->rpc.wants_membership, true);
 	return stuck && any && !any_wanted;
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Calls that the transport makes for itself: NULLs to the RPCs' program, and a trunk's rosters.
- * The senders need transport->send_mutex, and return errors as xprtrdma_call_marshal() does.
+ * Calls that the transport makes for itself: NULLs to the RPCs' program, and a trunk's membership
+ * Calls. The senders need transport->send_mutex, and return errors as xprtrdma_call_marshal() does.
  */
 #include "request.h"
 
@@ -11,25 +11,25 @@
 #define TRAIN_CALL_SIZE	(5U * SZ_1K)
 
 /* The header in conn->rpc.outgoing is ready. The Call is @words, and then @padding zeroes. */
-static struct nfsrdma_message *compose(struct xprtrdma_conn *conn, __be32 *words, u32 length,
+static struct nfsrdma_sendbuf *compose(struct xprtrdma_conn *conn, __be32 *words, u32 length,
 				       u32 padding)
 {
 	struct xdr_buf call = { .head = { { words, length } }, .len = length };
 	struct page *zeroes[] = { ZERO_PAGE(0), ZERO_PAGE(0) };
-	struct nfsrdma_message *message;
+	struct nfsrdma_sendbuf *sendbuf;
 	int error;
 
 	call.pages = zeroes;
 	call.page_len = padding;
 	call.len += padding;
-	message = nfsrdma_message_begin(&conn->core, conn->rpc.outgoing);
-	if (IS_ERR(message))
-		return message;
-	error = nfsrdma_message_append(&conn->core, message, &call, 0, call.len) ?:
-		nfsrdma_message_map(&conn->core, message);
+	sendbuf = nfsrdma_sendbuf_begin(&conn->core, conn->rpc.outgoing);
+	if (IS_ERR(sendbuf))
+		return sendbuf;
+	error = nfsrdma_sendbuf_append(&conn->core, sendbuf, &call, 0, call.len) ?:
+		nfsrdma_sendbuf_map(&conn->core, sendbuf);
 	if (!error)
-		return message;
-	nfsrdma_message_put(&conn->core, message);
+		return sendbuf;
+	nfsrdma_sendbuf_put(&conn->core, sendbuf);
 	return ERR_PTR(error);
 }
 
@@ -61,7 +61,7 @@ static int marshal_and_post(struct xprtrdma_conn *conn, enum request_kind kind, 
 			    u32 length, u32 size)
 {
 	struct xprtrdma_request *request;
-	struct nfsrdma_message *message;
+	struct nfsrdma_sendbuf *sendbuf;
 	LIST_HEAD(chains);
 
 	/* sunrpc counts its XIDs up, so this one is far from all that are in use. */
@@ -71,12 +71,12 @@ static int marshal_and_post(struct xprtrdma_conn *conn, enum request_kind kind, 
 	if (!request)
 		return -ENOMEM;
 	nfsrdma_header_init(conn->rpc.outgoing, be32_to_cpu(request->xid), NFSRDMA_MSG);
-	message = compose(conn, words, length, enlarge(conn, length, size));
-	if (IS_ERR(message)) {
+	sendbuf = compose(conn, words, length, enlarge(conn, length, size));
+	if (IS_ERR(sendbuf)) {
 		xprtrdma_request_put(request);
-		return PTR_ERR(message);
+		return PTR_ERR(sendbuf);
 	}
-	request->message = message;
+	request->sendbuf = sendbuf;
 	request->state = REQUEST_FENCED;
 	request->timeout = xprtrdma_deadline_for_own_call(conn->transport);
 	spin_lock(conn_table_lock(conn));
@@ -142,27 +142,28 @@ static void list_members(struct nfsrdma_members *members, struct list_head *conn
 }
 
 /* Tells the server which connections still belong to the trunk. */
-int xprtrdma_roster_send(struct xprtrdma_conn *conn)
+int xprtrdma_membership_send(struct xprtrdma_conn *conn)
 {
 	struct xprtrdma_xprt *transport = conn->transport;
-	struct nfsrdma_roster roster = { .newest = transport->serial };
-	/* Read first, as a connection that fails meanwhile calls for another roster. */
+	struct nfsrdma_membership membership = { .newest = transport->serial };
+	/* Read first, as a connection that fails meanwhile calls for another membership Call. */
 	unsigned int losses = READ_ONCE(transport->rpc.losses);
-	__be32 call[(NFSRDMA_MIN_CALL + sizeof(roster)) / XDR_UNIT];
+	__be32 call[(NFSRDMA_MIN_CALL + sizeof(membership)) / XDR_UNIT];
 	int error;
 
 	lockdep_assert_held(&transport->send_mutex);
 	/* Pairs with the lock under which a failed connection's Calls are counted as lost. */
 	smp_rmb();
-	list_members(&roster.members, &transport->conns);
-	list_members(&roster.members, &transport->attempts);
+	list_members(&membership.members, &transport->conns);
+	list_members(&membership.members, &transport->attempts);
 
-	error = send_own(conn, REQUEST_ROSTER, call, nfsrdma_roster_encode(&roster, 0, call), 0);
+	error = send_own(conn, REQUEST_MEMBERSHIP, call,
+			 nfsrdma_membership_encode(&membership, 0, call), 0);
 	if (error)
 		return error;
 	conn->rpc.losses_told = losses;
-	conn->rpc.roster_sent = ktime_get();
-	WRITE_ONCE(conn->rpc.wants_roster, false);
+	conn->rpc.membership_sent = ktime_get();
+	WRITE_ONCE(conn->rpc.wants_membership, false);
 	return 0;
 }
 
@@ -170,31 +171,31 @@ int xprtrdma_roster_send(struct xprtrdma_conn *conn)
  * Before each RPC's Call. If another connection has ended with Calls unanswered, the server must
  * end it too, before it can see a copy of one of those, or anything newer.
  */
-int xprtrdma_roster_fence(struct xprtrdma_conn *conn)
+int xprtrdma_membership_fence(struct xprtrdma_conn *conn)
 {
 	struct xprtrdma_xprt *transport = conn->transport;
 
 	if (!transport_trunk(transport) ||
-	    likely(conn->rpc.roster_sent &&
+	    likely(conn->rpc.membership_sent &&
 		   conn->rpc.losses_told == READ_ONCE(transport->rpc.losses)))
 		return 0;
-	return xprtrdma_roster_send(conn);
+	return xprtrdma_membership_send(conn);
 }
 
 /* From the completion handler. Returns false if the Reply is malformed. */
-bool xprtrdma_roster_note_reply(const struct xprtrdma_request *roster)
+bool xprtrdma_membership_note_reply(const struct xprtrdma_request *membership)
 {
-	struct xprtrdma_xprt *transport = roster->conn->transport;
-	struct nfsrdma_roster_result *result = &transport->rpc.roster_result;
+	struct xprtrdma_xprt *transport = membership->conn->transport;
+	struct nfsrdma_membership_result *result = &transport->rpc.membership_result;
 	struct xprtrdma_conn *conn;
 	bool sound;
 
 	spin_lock(&transport->xprt.queue_lock);
-	sound = nfsrdma_roster_result_decode(result, &roster->info.body);
+	sound = nfsrdma_membership_result_decode(result, &membership->info.body);
 	if (!sound)
 		memset(result, 0, sizeof(*result));
-	transport->rpc.has_roster_result = true;
-	xprtrdma_deadline_vouch(roster, result->held_calls);
+	transport->rpc.has_membership_result = true;
+	xprtrdma_deadline_vouch(membership, result->held_calls);
 	list_for_each_entry(conn, &transport->conns, node)
 		if (nfsrdma_is_member(&result->lost, conn->serial))
 			nfsrdma_conn_fail(&conn->core, NFSRDMA_PEER_LEFT_PATH);
@@ -202,21 +203,23 @@ bool xprtrdma_roster_note_reply(const struct xprtrdma_request *roster)
 	return sound;
 }
 
-/* Copies the latest roster's result, and returns true, unless that has been taken already. */
-bool xprtrdma_roster_take_result(struct xprtrdma_xprt *transport,
-				 struct nfsrdma_roster_result *result)
+/*
+ * Copies the latest membership Call's result, and returns true, unless that has been taken already.
+ */
+bool xprtrdma_membership_take_result(struct xprtrdma_xprt *transport,
+				     struct nfsrdma_membership_result *result)
 {
 	bool fresh;
 
 	spin_lock(&transport->xprt.queue_lock);
-	fresh = transport->rpc.has_roster_result;
+	fresh = transport->rpc.has_membership_result;
 	/*
 	 * A trunk that nfsd has yet to accept knows less of the server's rails than its siblings.
 	 */
-	fresh &= !(transport->rpc.roster_result.flags & NFSRDMA_RAILS_WITHHELD);
+	fresh &= !(transport->rpc.membership_result.flags & NFSRDMA_RAILS_WITHHELD);
 	if (fresh)
-		*result = transport->rpc.roster_result;
-	transport->rpc.has_roster_result = false;
+		*result = transport->rpc.membership_result;
+	transport->rpc.has_membership_result = false;
 	spin_unlock(&transport->xprt.queue_lock);
 	return fresh;
 }

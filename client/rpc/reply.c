@@ -3,16 +3,16 @@
 #include "request.h"
 #include "trace.h"
 
-/* Whether @chunk is what we offered for @map, filled in order. */
+/* Whether @chunk is what we offered for @sgl, filled in order. */
 static bool was_offered(const struct nfsrdma_header *header, const struct nfsrdma_chunk *chunk,
-			struct nfsrdma_map *map)
+			struct nfsrdma_sgl *sgl)
 {
 	const struct nfsrdma_segment *segment = &header->segments[chunk->first];
 	const struct nfsrdma_segment *end = segment + chunk->count;
 	bool cut_short = false;
 	struct nfsrdma_mr *mr;
 
-	list_for_each_entry(mr, &map->mrs, node) {
+	list_for_each_entry(mr, &sgl->mrs, node) {
 		if (segment == end)
 			break;
 		if (segment->length && (cut_short || segment->length > mr->segment.length))
@@ -112,13 +112,13 @@ static enum nfsrdma_fault check_reply(struct xprtrdma_request *request)
 	if (request->kind == REQUEST_NULL_CALL)
 		return NFSRDMA_FAULT_NONE;
 	fault = check_chunks(request, conn->rpc.incoming, &request->info);
-	if (request->kind == REQUEST_ROSTER)
-		return fault ?: xprtrdma_roster_note_reply(request) ? NFSRDMA_FAULT_NONE :
-								      NFSRDMA_FAULT_ROSTER;
+	if (request->kind == REQUEST_MEMBERSHIP)
+		return fault ?: xprtrdma_membership_note_reply(request) ? NFSRDMA_FAULT_NONE :
+								      NFSRDMA_FAULT_MEMBERSHIP;
 	/* If the server has been withholding its rails, nfsd may now have accepted us. */
-	if (READ_ONCE(conn->transport->rpc.roster_result.flags) & NFSRDMA_RAILS_WITHHELD &&
+	if (READ_ONCE(conn->transport->rpc.membership_result.flags) & NFSRDMA_RAILS_WITHHELD &&
 	    transport_trunk(conn->transport))
-		WRITE_ONCE(conn->rpc.wants_roster, true);
+		WRITE_ONCE(conn->rpc.wants_membership, true);
 	return fault;
 }
 

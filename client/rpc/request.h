@@ -3,8 +3,8 @@
 #ifndef XPRTRDMA_REQUEST_H
 #define XPRTRDMA_REQUEST_H
 
-#include <nfsrdma/map.h>
-#include <nfsrdma/plan.h>
+#include <nfsrdma/sgl.h>
+#include <nfsrdma/proto/plan.h>
 
 #include "xprtrdma.h"
 
@@ -41,7 +41,7 @@ enum request_kind {
 	REQUEST_NEW,
 	REQUEST_RESENT,		/* An earlier connection carried the Call too. */
 	REQUEST_NULL_CALL,	/* It is our own and has no RPC: see own_calls.c. */
-	REQUEST_ROSTER,		/* It is our own too. */
+	REQUEST_MEMBERSHIP,	/* It is our own too. */
 };
 
 /* Lives from the Call's Send until its Reply, even if its RPC gives up before that. */
@@ -60,10 +60,10 @@ struct xprtrdma_request {
 	u32 gss_sequence;		/* what the Reply will be signed over */
 	struct xprtrdma_request_sched sched;
 
-	struct nfsrdma_message *message;	/* until it is posted */
+	struct nfsrdma_sendbuf *sendbuf;	/* until it is posted */
 	struct nfsrdma_plan plan;
-	struct nfsrdma_map *call_map;
-	struct nfsrdma_map *reply_map;
+	struct nfsrdma_sgl *call_map;
+	struct nfsrdma_sgl *reply_map;
 	/* The request holds references to the pages of this many last entries of @call_map. */
 	u32 held_entries;
 	u32 reply_head;			/* the head's length when a Reply chunk was offered */
@@ -89,7 +89,7 @@ static inline bool request_is_ours(const struct xprtrdma_request *request)
 int xprtrdma_call_take_credit(struct xprtrdma_conn *conn, bool for_rpc);
 
 /* own_calls.c */
-bool xprtrdma_roster_note_reply(const struct xprtrdma_request *roster);
+bool xprtrdma_membership_note_reply(const struct xprtrdma_request *membership);
 
 /* deliver.c */
 u32 xprtrdma_reply_deliver(struct xprtrdma_request *request, struct rpc_rqst *rqst);
@@ -98,7 +98,7 @@ u32 xprtrdma_reply_deliver(struct xprtrdma_request *request, struct rpc_rqst *rq
 unsigned long xprtrdma_deadline_for_call(const struct rpc_rqst *rqst, bool resent);
 unsigned long xprtrdma_deadline_for_own_call(const struct xprtrdma_xprt *transport);
 void xprtrdma_deadline_start(struct xprtrdma_request *request);
-void xprtrdma_deadline_vouch(const struct xprtrdma_request *roster, u32 held_calls);
+void xprtrdma_deadline_vouch(const struct xprtrdma_request *membership, u32 held_calls);
 
 /* table.c */
 struct xprtrdma_request *xprtrdma_request_get(struct xprtrdma_conn *conn, __be32 xid,

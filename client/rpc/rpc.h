@@ -34,8 +34,8 @@ struct xprtrdma_xprt_rpc {
 	/* xprt.queue_lock guards this block. */
 	struct list_head lost;		/* RPCs that sunrpc has to encode again */
 	unsigned int losses;		/* Calls that a connection's end has left unanswered */
-	struct nfsrdma_roster_result roster_result;
-	bool has_roster_result;		/* that the path manager has yet to take */
+	struct nfsrdma_membership_result membership_result;
+	bool has_membership_result;	/* that the path manager has yet to take */
 
 	/* These come from the latest first connection, for those who cannot wait for one. */
 	u32 callback_credits;
@@ -58,14 +58,14 @@ struct xprtrdma_conn_rpc {
 	unsigned long replies;
 	unsigned long last_reply;
 	bool starved;			/* a Call has found no credit since the last Reply */
-	/* A Call is late, and only a roster can tell whether the server still has it. */
-	bool wants_roster;
+	/* A Call is late, and only a membership Call can tell whether the server still has it. */
+	bool wants_membership;
 	atomic_t callbacks;		/* that it has yet to answer */
 
 	/* transport->send_mutex guards this block. */
 	u32 own_calls;
-	unsigned int losses_told;	/* to the server: see xprtrdma_roster_fence() */
-	ktime_t roster_sent;
+	unsigned int losses_told;	/* to the server: see xprtrdma_membership_fence() */
+	ktime_t membership_sent;
 	struct nfsrdma_header *outgoing;
 
 	struct nfsrdma_header *incoming;	/* the completion handler's */
@@ -83,10 +83,10 @@ void xprtrdma_call_post(struct xprtrdma_request *request, struct list_head *chai
 /* own_calls.c */
 int xprtrdma_null_send(struct xprtrdma_conn *conn);
 u32 xprtrdma_null_send_train(struct xprtrdma_conn *conn);
-int xprtrdma_roster_send(struct xprtrdma_conn *conn);
-int xprtrdma_roster_fence(struct xprtrdma_conn *conn);
-bool xprtrdma_roster_take_result(struct xprtrdma_xprt *transport,
-				 struct nfsrdma_roster_result *result);
+int xprtrdma_membership_send(struct xprtrdma_conn *conn);
+int xprtrdma_membership_fence(struct xprtrdma_conn *conn);
+bool xprtrdma_membership_take_result(struct xprtrdma_xprt *transport,
+				     struct nfsrdma_membership_result *result);
 
 /* reply.c */
 struct xprtrdma_request *xprtrdma_reply_match(struct xprtrdma_conn *conn,

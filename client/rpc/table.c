@@ -99,10 +99,10 @@ void xprtrdma_request_detach(struct xprtrdma_request *request)
 
 static void for_held_pages(struct xprtrdma_request *request, void (*action)(struct page *))
 {
-	struct nfsrdma_map *map = request->call_map;
+	struct nfsrdma_sgl *sgl = request->call_map;
 
 	for (u32 i = request->held_entries; i; i--) {
-		struct scatterlist *entry = &map->entries[map->count - i];
+		struct scatterlist *entry = &sgl->entries[sgl->count - i];
 
 		for (u32 page = 0; page < PFN_UP(entry->offset + entry->length); page++)
 			action(sg_page(entry) + page);
@@ -132,8 +132,8 @@ void xprtrdma_request_put(struct xprtrdma_request *request)
 
 	if (request->held_entries)
 		xprtrdma_request_unmap(request);
-	nfsrdma_map_put(&conn->core, request->call_map);
-	nfsrdma_map_put(&conn->core, request->reply_map);
+	nfsrdma_sgl_put(&conn->core, request->call_map);
+	nfsrdma_sgl_put(&conn->core, request->reply_map);
 	if (request->edges.bounce)
 		nfsrdma_pool_put(&conn->rpc.bounce_pool, request->edges.bounce);
 	if (request->info.recv)
@@ -152,12 +152,12 @@ struct xprtrdma_request *xprtrdma_request_find(struct xprtrdma_conn *conn, __be3
 	return NULL;
 }
 
-static struct nfsrdma_mr *find_mr(struct nfsrdma_map *map, u32 rkey)
+static struct nfsrdma_mr *find_mr(struct nfsrdma_sgl *sgl, u32 rkey)
 {
 	struct nfsrdma_mr *mr;
 
-	if (map)
-		list_for_each_entry(mr, &map->mrs, node)
+	if (sgl)
+		list_for_each_entry(mr, &sgl->mrs, node)
 			if (mr->segment.handle == rkey)
 				return mr;
 	return NULL;

@@ -52,7 +52,7 @@ static struct xprtrdma_conn *conn_like_last(struct xprtrdma_xprt *transport,
 /* With transport->send_mutex, @rpc pinned and the connection entered. */
 static int send_call(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 {
-	int error = xprtrdma_roster_fence(conn);
+	int error = xprtrdma_membership_fence(conn);
 	struct xprtrdma_request *request;
 	LIST_HEAD(chains);
 

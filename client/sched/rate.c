@@ -12,7 +12,7 @@
 /* One RPC that is stuck in the server's storage counts for no more than this. */
 #define LONGEST_SAMPLE	(4000 * NSEC_PER_MSEC)
 /* A probe replaces the rate of a connection that has moved no data for this long. */
-#define STALE_AFTER	(5000 * NSEC_PER_MSEC)
+#define HALF_OPEN_AFTER	(5000 * NSEC_PER_MSEC)
 
 /*
  * An unused connection's estimate shrinks by this fraction of its idle time, until an RPC measures
@@ -29,7 +29,7 @@
 void xprtrdma_rate_seed(struct xprtrdma_rate *rate, struct xprtrdma_measure probe, u64 now)
 {
 	rate->probe = probe;
-	if (rate->queued_kib || now - rate->answered < STALE_AFTER)
+	if (rate->queued_kib || now - rate->answered < HALF_OPEN_AFTER)
 		return;
 	rate->busy_ns = 0;
 	rate->moved_kib = 0;

@@ -6,7 +6,7 @@
 #ifndef XPRTRDMA_RATE_H
 #define XPRTRDMA_RATE_H
 
-#include <nfsrdma/portable.h>
+#include <nfsrdma/proto/portable.h>
 
 /* What a probe has measured of a path. It understates a fast path, whose limit is not the wire. */
 struct xprtrdma_measure {

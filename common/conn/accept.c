@@ -70,8 +70,10 @@ static void accept_work(struct work_struct *work)
 		nfsrdma_reject(cm->id, cause.reason);
 	} else if (!nfsrdma_conn_failed(conn)) {
 		param = nfsrdma_handshake_offer(conn, private_data);
-		/* From here on it can take shared Receives, until a drain shows that it has none. */
-		conn->io->lost_receives = conn->io->shared ? U32_MAX : 0;
+		/*
+		 * From here on it can take shared Receives, until a drain shows that it has none.
+		 */
+		conn->io->lost_receives = conn->io->srq ? U32_MAX : 0;
 		error = rdma_accept(cm->id, &param);
 	}
 	rdma_unlock_handler(cm->id);

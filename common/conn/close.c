@@ -33,8 +33,8 @@ void nfsrdma_dispose_work(struct work_struct *work)
 
 	scope = nfsrdma_conn_reclaim_enter(conn);
 	nfsrdma_queues_destroy(conn);
-	if (conn->io->shared)
-		nfsrdma_shared_leave(conn, conn->io->lost_receives);
+	if (conn->io->srq)
+		nfsrdma_srq_leave(conn, conn->io->lost_receives);
 	if (cm->pd)
 		ib_dealloc_pd(cm->pd);
 	if (cm->id)

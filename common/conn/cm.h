@@ -74,7 +74,6 @@ struct nfsrdma_cm {
 };
 
 /* state.c */
-extern struct workqueue_struct *nfsrdma_handshake_workqueue, *nfsrdma_dispose_workqueue;
 void nfsrdma_conn_move(struct nfsrdma_conn *conn, enum nfsrdma_event event,
 		       const struct nfsrdma_cause *cause);
 void nfsrdma_conn_tick_within(struct nfsrdma_conn *conn, unsigned long delay);
@@ -119,13 +118,13 @@ unsigned long nfsrdma_keepalive_tick(struct nfsrdma_conn *conn);
 
 /* One tick's facts, and what follows from them. */
 struct nfsrdma_sample {
-	unsigned long waited;		/* for the send queue's next completion */
-	bool transferring;		/* our own Reads or Writes are in that queue */
-	bool calling;			/* we await Replies */
-	bool heard;			/* a message has come since the last tick */
+	unsigned long waited;	/* for the send queue's next completion */
+	bool transferring;	/* our own Reads or Writes are in that queue */
+	bool calling;		/* we await Replies */
+	bool heard;		/* a message has come since the last tick */
 
 	bool peer_lives;
-	bool progress_hidden;		/* the device may be moving chunk data without our seeing it */
+	bool progress_hidden;	/* the device may be moving chunk data without our seeing it */
 	bool loses_large_packets;
 };
 
@@ -141,8 +140,7 @@ static inline unsigned long nfsrdma_keepalive_period(const struct nfsrdma_conn *
 	return conn->cm->attr.tunables.peer_timeout * HZ / 5;
 }
 
-/* One file each: address.c, notify.c, close.c, show.c */
-void nfsrdma_check_local_address(struct nfsrdma_conn *conn);
+/* One file each: notify.c, close.c, show.c */
 void nfsrdma_notify_work(struct work_struct *work);
 void nfsrdma_close_work(struct work_struct *work);
 void nfsrdma_dispose_work(struct work_struct *work);

@@ -10,8 +10,8 @@
 #define RNR_RETRIES		6
 #define RNR_DELAY		IB_RNR_TIMER_020_48
 /* A shared receive queue may run empty by no fault of the peer's, and is soon refilled. */
-#define SHARED_RNR_RETRIES	7
-#define SHARED_RNR_DELAY	IB_RNR_TIMER_000_32
+#define SRQ_RNR_RETRIES	7
+#define SRQ_RNR_DELAY	IB_RNR_TIMER_000_32
 /*
  * On InfiniBand each new attempt asks the subnet manager for a path. So one lasts until the
  * connection manager has repeated a lost message, which it does after about 6 s.
@@ -55,7 +55,8 @@ static unsigned long grace(struct nfsrdma_cm *cm)
 	spin_lock_irqsave(&cm->lock, flags);
 	own = cm->own_time + (cm->step_began ? jiffies - cm->step_began : 0);
 	spin_unlock_irqrestore(&cm->lock, flags);
-	return own < timeout / SLOW_FRACTION ? 0 : min(own * SLOW_FRACTION, LONGEST_GRACE * timeout);
+	return own < timeout / SLOW_FRACTION ? 0 :
+					       min(own * SLOW_FRACTION, LONGEST_GRACE * timeout);
 }
 
 /**
@@ -142,7 +143,7 @@ struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *pr
 
 	WRITE_ONCE(conn->traffic_class, nfsrdma_handshake_class(conn->cm));
 	if (!conn->iwarp)
-		rdma_set_min_rnr_timer(conn->cm->id, conn->io->shared ? SHARED_RNR_DELAY : RNR_DELAY);
+		rdma_set_min_rnr_timer(conn->cm->id, conn->io->srq ? SRQ_RNR_DELAY : RNR_DELAY);
 	conn->ops->introduce(conn, &join);
 	nfsrdma_private_encode(offer, private_data);
 	nfsrdma_join_encode(&join, private_data + NFSRDMA_OFFER_SIZE);
@@ -152,7 +153,7 @@ struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *pr
 		.responder_resources = offer->ird,
 		.initiator_depth = offer->ord,
 		.retry_count = TRANSPORT_RETRIES,
-		.rnr_retry_count = conn->io->shared ? SHARED_RNR_RETRIES : RNR_RETRIES,
+		.rnr_retry_count = conn->io->srq ? SRQ_RNR_RETRIES : RNR_RETRIES,
 	};
 }
 

@@ -20,8 +20,8 @@ static unsigned long tick(struct nfsrdma_conn *conn)
 	nfsrdma_pools_shrink(conn, false);
 	nfsrdma_mrs_tick(conn);
 	atomic_set(&conn->io->recent_faults, 0);
-	if (conn->io->shared)
-		nfsrdma_shared_tick(conn, nfsrdma_keepalive_period(conn));
+	if (conn->io->srq)
+		nfsrdma_srq_tick(conn, nfsrdma_keepalive_period(conn));
 	if (conn->ops->trim)
 		conn->ops->trim(conn);
 	return delay;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* How each end of a joining connection shows that it has the group's secret. */
+/* How each end of a joining connection shows that it has the trunk's secret. */
 #include <linux/siphash.h>
 
 #include <nfsrdma/rails.h>
@@ -7,14 +7,14 @@
 /**
  * nfsrdma_join_proof - compute the proof for a join
  * @join: all of it but the proof. Its type keeps one end's proof from serving the other.
- * @key: the group's
+ * @key: the trunk's
  * @client: the connection's address at that end
  * @server: and at the other
  *
  * Context: Any.
  * Return: SipHash-2-4 of the transcript. A guess costs a handshake, so 64 bits are plenty.
  */
-u64 nfsrdma_join_proof(const struct nfsrdma_join *join, const struct nfsrdma_group_key *key,
+u64 nfsrdma_join_proof(const struct nfsrdma_join *join, const struct nfsrdma_trunk_key *key,
 		       const struct sockaddr_storage *client, const struct sockaddr_storage *server)
 {
 	struct in6_addr from = nfsrdma_ip_of(client), to = nfsrdma_ip_of(server);

@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes, stops and destroys a connection's queue pair, CQ and protection domain. */
+#include <linux/delay.h>
+#include <rdma/ib_cache.h>
+
 #include "cm.h"
+
+/* The RDMA core deletes a removed address's GID a little later, from a work item. */
+#define GID_TIMEOUT	HZ
 
 static int create_queue_pair(struct nfsrdma_conn *conn, struct ib_srq *srq)
 {
@@ -38,14 +44,14 @@ static int try_queues(struct nfsrdma_conn *conn)
 	struct ib_srq *srq;
 	int error;
 
-	if (!conn->params.shared_depth) {
+	if (!conn->params.srq_depth) {
 		error = create_queue_pair(conn, NULL);
 	} else {
-		srq = nfsrdma_shared_join(conn);
+		srq = nfsrdma_srq_join(conn);
 		error = srq ? create_queue_pair(conn, srq) : -ENOMEM;
 		if (srq && error) {
-			nfsrdma_shared_leave(conn, 0);
-			nfsrdma_shared_forget(conn);
+			nfsrdma_srq_leave(conn, 0);
+			nfsrdma_srq_forget(conn);
 		}
 	}
 	if (error)
@@ -94,6 +100,39 @@ static bool would_close_in_vain(struct nfsrdma_conn *conn)
 	return conn->iwarp && (reason == NFSRDMA_PEER_SILENT || reason == NFSRDMA_ADDRESS_REMOVED);
 }
 
+static bool has_lost_address(const struct nfsrdma_conn *conn)
+{
+	struct in6_addr ip = nfsrdma_ip_of(&conn->local);
+
+	return conn->ifindex && !nfsrdma_host_has_address(conn->net, &ip, conn->ifindex);
+}
+
+static bool has_gid(const struct nfsrdma_conn *conn)
+{
+	bool bound;
+
+	rcu_read_lock();
+	bound = !IS_ERR(rdma_read_gid_attr_ndev_rcu(conn->cm->id->route.addr.dev_addr.sgid_attr));
+	rcu_read_unlock();
+	return bound;
+}
+
+/*
+ * At teardown, before the DREQ. One from a removed address cannot be sent, which fails QP1 on
+ * some devices. Once the address's GID is gone too, the connection manager attempts none.
+ */
+static void check_local_address(struct nfsrdma_conn *conn)
+{
+	unsigned long deadline = jiffies + GID_TIMEOUT;
+
+	if (nfsrdma_conn_cause(conn).reason != NFSRDMA_ADDRESS_REMOVED && !has_lost_address(conn))
+		return;
+	nfsrdma_conn_fail(conn, NFSRDMA_ADDRESS_REMOVED);
+	while (conn->quirks & NFSRDMA_QUIRK_SEND_ERROR_FAILS_QP1 && has_gid(conn) &&
+	       time_before(jiffies, deadline))
+		msleep(20);
+}
+
 /* For a connection that has failed: disconnects, and flushes both queues. */
 void nfsrdma_queues_stop(struct nfsrdma_conn *conn)
 {
@@ -107,7 +146,7 @@ void nfsrdma_queues_stop(struct nfsrdma_conn *conn)
 	spin_lock(&conn->io->lock);
 	spin_unlock(&conn->io->lock);
 
-	nfsrdma_check_local_address(conn);
+	check_local_address(conn);
 	/* During a handshake, rdma_disconnect() blocks on iWARP, and qedr flushes nothing. */
 	connected = READ_ONCE(conn->cm->connected);
 	if (connected && !would_close_in_vain(conn))
@@ -127,7 +166,9 @@ void nfsrdma_queues_destroy(struct nfsrdma_conn *conn)
 	conn->io->qp = NULL;
 }
 
-/* A reset spins until the driver's own work has run, and hundreds at once would starve that work. */
+/*
+ * A reset spins until the driver's own work has run, and hundreds at once would starve that work.
+ */
 static int reset_qp(struct ib_qp *qp)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_RESET };

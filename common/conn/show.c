@@ -29,13 +29,13 @@ void nfsrdma_show_conn(struct seq_file *file, struct nfsrdma_record *record)
 	bool client = conn->ops->role == NFSRDMA_CLIENT;
 	struct nfsrdma_credits credits;
 	struct nfsrdma_params params;
-	bool shared;
+	bool srq;
 
 	spin_lock(&conn->io->lock);
 	credits = conn->io->credits;
 	params = conn->params;
 	spin_unlock(&conn->io->lock);
-	shared = params.shared_depth;
+	srq = params.srq_depth;
 
 	nfsrdma_show(file, NFSRDMA_KEY_ROLE, "%s", nfsrdma_role_word(conn->ops->role));
 	nfsrdma_show(file, NFSRDMA_KEY_STATE, "%s", nfsrdma_state_word(nfsrdma_conn_state(conn)));
@@ -53,8 +53,8 @@ void nfsrdma_show_conn(struct seq_file *file, struct nfsrdma_record *record)
 	nfsrdma_show(file, NFSRDMA_KEY_ASKED, "%u", client ? credits.ask : credits.asked);
 	nfsrdma_show(file, NFSRDMA_KEY_GRANTED, "%u", client ? credits.window : credits.granted);
 	nfsrdma_show(file, NFSRDMA_KEY_IN_FLIGHT, "%u", client ? credits.awaited : credits.held);
-	nfsrdma_show(file, NFSRDMA_KEY_POSTED, "%u", shared ? 0 : credits.posted);
-	nfsrdma_show(file, NFSRDMA_KEY_SHARED_RECEIVES, "%u", shared);
+	nfsrdma_show(file, NFSRDMA_KEY_POSTED, "%u", srq ? 0 : credits.posted);
+	nfsrdma_show(file, NFSRDMA_KEY_SHARED_RECEIVES, "%u", srq);
 	for (int i = 0; i < NFSRDMA_COUNTER_COUNT; i++)
 		nfsrdma_show(file, NFSRDMA_KEY_SENDS + i, "%lld",
 			     atomic64_read(&conn->counters[i]));

@@ -2,9 +2,6 @@
 /* The one gate for a connection's state: it records a move and schedules the work for it. */
 #include "cm.h"
 
-/* An iWARP driver can block a failed handshake's teardown for minutes, which must not delay others. */
-struct workqueue_struct *nfsrdma_handshake_workqueue, *nfsrdma_dispose_workqueue;
-
 /*
  * The first cause stays, unless it is only a symptom of a later one:
  *  - a flush follows from any failure;

@@ -14,9 +14,6 @@ struct nfsrdma_device {
 	u32 speeds[];		/* in Mbit/s, by port number, as of when each came up */
 };
 
-/* For a connection's works and its teardown. Writeback may wait for it, so it awaits no peer. */
-struct workqueue_struct *nfsrdma_workqueue;
-
 /* Guards the list, and each device's users. */
 static DEFINE_SPINLOCK(devices_lock);
 static LIST_HEAD(devices);
@@ -127,7 +124,9 @@ static u32 iwarp_port(struct ib_device *ib, struct net_device *netdev)
 static u32 port_of_address(struct ib_device *ib, struct net_device *netdev,
 			   const struct in6_addr *address)
 {
-	/* An IPoIB interface's hardware address is a queue pair's number, and then the port's GID. */
+	/*
+	 * An IPoIB interface's hardware address is a queue pair's number, and then the port's GID.
+	 */
 	if (netdev->type == ARPHRD_INFINIBAND)
 		return port_of_gid(ib, netdev->dev_addr + sizeof(__be32), IB_GID_TYPE_IB, NULL);
 	if (rdma_protocol_iwarp(ib, rdma_start_port(ib)))

@@ -22,11 +22,10 @@ struct nfsrdma_dma_limits {
 	unsigned long bounce_pool;	/* its bytes, if the device reaches memory through one */
 };
 
-/* device.c */
-extern struct workqueue_struct *nfsrdma_workqueue;
 extern struct ib_client nfsrdma_ib_client;
 bool nfsrdma_any_device(void);
-bool nfsrdma_address_has_port(struct net_device *netdev, const struct in6_addr *address, u32 *speed);
+bool nfsrdma_address_has_port(struct net_device *netdev, const struct in6_addr *address,
+			      u32 *speed);
 bool nfsrdma_device_attach(struct ib_device *ib, struct nfsrdma_device_user *user);
 void nfsrdma_device_detach(struct nfsrdma_device_user *user);
 

@@ -12,8 +12,8 @@
 #include <trace/misc/rdma.h>
 
 #include <nfsrdma/conn.h>
-#include <nfsrdma/credits.h>
-#include <nfsrdma/header.h>
+#include <nfsrdma/proto/credits.h>
+#include <nfsrdma/proto/header.h>
 
 #define NFSRDMA_TRACE_WORD	24
 

@@ -40,7 +40,7 @@ int nfsrdma_dma_map_buffer(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer)
 {
 	if (nfsrdma_dma_map_one(io->ib, buffer))
 		return -ENOBUFS;
-	nfsrdma_bounce_count_buffer(io, buffer->size);
+	nfsrdma_swiotlb_count_buffer(io, buffer->size);
 	count_mapping(io, 1);
 	return 0;
 }
@@ -49,7 +49,7 @@ void nfsrdma_dma_unmap_buffer(struct nfsrdma_io *io, struct nfsrdma_buffer *buff
 {
 	check(!buffer->at_device);
 	nfsrdma_dma_unmap_one(io->ib, buffer);
-	nfsrdma_bounce_count_buffer(io, -(long)buffer->size);
+	nfsrdma_swiotlb_count_buffer(io, -(long)buffer->size);
 	count_mapping(io, -1);
 }
 
@@ -75,29 +75,29 @@ void nfsrdma_dma_to_cpu(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer, u3
 /**
  * nfsrdma_dma_map - hand the bytes of a map to the device
  * @conn: the connection
- * @map: not empty. The CPU must leave its bytes alone until it is unmapped.
+ * @sgl: not empty. The CPU must leave its bytes alone until it is unmapped.
  * @direction: DMA_TO_DEVICE or DMA_FROM_DEVICE
  *
  * Context: Process. The caller has entered the connection.
  * Return: 0, or -ENOBUFS if there is no room now: see nfsrdma_retry_later().
  */
-int nfsrdma_dma_map(struct nfsrdma_conn *conn, struct nfsrdma_map *map,
+int nfsrdma_dma_map(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl,
 		    enum dma_data_direction direction)
 {
 	struct nfsrdma_io *io = conn->io;
 
-	check(!map->dma_count && map->count && direction != DMA_BIDIRECTIONAL);
-	sg_mark_end(&map->entries[map->count - 1]);
-	map->direction = direction;
-	map->lkey = io->pd->local_dma_lkey;
-	if (nfsrdma_bounce_admits(io, map->length))
-		map->dma_count = ib_dma_map_sg_attrs(io->ib, map->entries, map->count, direction,
+	check(!sgl->dma_count && sgl->count && direction != DMA_BIDIRECTIONAL);
+	sg_mark_end(&sgl->entries[sgl->count - 1]);
+	sgl->direction = direction;
+	sgl->lkey = io->pd->local_dma_lkey;
+	if (nfsrdma_swiotlb_admits(io, sgl->length))
+		sgl->dma_count = ib_dma_map_sg_attrs(io->ib, sgl->entries, sgl->count, direction,
 						     DMA_ATTR_NO_WARN);
 	if (io->dma.bounce_pool)
-		WRITE_ONCE(io->bounce.refused, !map->dma_count);
-	if (!map->dma_count)
+		WRITE_ONCE(io->swiotlb.refused, !sgl->dma_count);
+	if (!sgl->dma_count)
 		return -ENOBUFS;
-	nfsrdma_bounce_count_map(io, map->length);
+	nfsrdma_swiotlb_count_sgl(io, sgl->length);
 	count_mapping(io, 1);
 	return 0;
 }
@@ -106,19 +106,19 @@ EXPORT_SYMBOL_GPL(nfsrdma_dma_map);
 /**
  * nfsrdma_dma_unmap - hand the bytes of a map back to their owner
  * @conn: the connection
- * @map: may be NULL, or not mapped
+ * @sgl: may be NULL, or not mapped
  *
  * Every rkey to it must be invalid and every transfer done, or the queue pair gone.
  *
  * Context: Process, before the role's ->release has returned.
  */
-void nfsrdma_dma_unmap(struct nfsrdma_conn *conn, struct nfsrdma_map *map)
+void nfsrdma_dma_unmap(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl)
 {
-	if (!map || !map->dma_count)
+	if (!sgl || !sgl->dma_count)
 		return;
-	ib_dma_unmap_sg(conn->io->ib, map->entries, map->count, map->direction);
-	map->dma_count = 0;
-	nfsrdma_bounce_count_map(conn->io, -(long)map->length);
+	ib_dma_unmap_sg(conn->io->ib, sgl->entries, sgl->count, sgl->direction);
+	sgl->dma_count = 0;
+	nfsrdma_swiotlb_count_sgl(conn->io, -(long)sgl->length);
 	count_mapping(conn->io, -1);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_dma_unmap);

@@ -4,18 +4,18 @@
 
 static void stamp(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain, u32 credits)
 {
-	struct nfsrdma_message *message = container_of(chain, struct nfsrdma_message, chain);
+	struct nfsrdma_sendbuf *sendbuf = container_of(chain, struct nfsrdma_sendbuf, chain);
 
-	nfsrdma_header_set_credits(message->buffer.data, credits);
-	nfsrdma_dma_to_device(conn->io, &message->buffer, message->sge.length);
+	nfsrdma_header_set_credits(sendbuf->buffer.data, credits);
+	nfsrdma_dma_to_device(conn->io, &sendbuf->buffer, sendbuf->sge.length);
 	nfsrdma_count(conn, NFSRDMA_SENDS, 1);
-	nfsrdma_count(conn, NFSRDMA_SENT_BYTES, message->sge.length);
+	nfsrdma_count(conn, NFSRDMA_SENT_BYTES, sendbuf->sge.length);
 }
 
-static bool submit(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
+static bool submit(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf,
 		   struct list_head *chains)
 {
-	list_add_tail(&message->chain.node, chains);
+	list_add_tail(&sendbuf->chain.node, chains);
 	return nfsrdma_submit(conn, chains);
 }
 
@@ -79,18 +79,18 @@ static void posting_call(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *cha
 /**
  * nfsrdma_send_call - send a Call, for which the caller holds a credit
  * @conn: the connection
- * @message: the connection owns it from here on
+ * @sendbuf: the connection owns it from here on
  * @chains: its REG_MRs, which go first
  * @posted: optional. Set as the Send enters the queue. No true Reply can come before that.
  *
  * Context: Process. The caller has entered the connection.
  */
-void nfsrdma_send_call(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
+void nfsrdma_send_call(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf,
 		       struct list_head *chains, bool *posted)
 {
-	message->chain.owner = posted;
-	message->chain.posting = posting_call;
-	submit(conn, message, chains);
+	sendbuf->chain.owner = posted;
+	sendbuf->chain.posting = posting_call;
+	submit(conn, sendbuf, chains);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_send_call);
 
@@ -188,13 +188,13 @@ static void posting_reply(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *ch
 /**
  * nfsrdma_send_reply - send a Reply, which gets its grant as it enters the send queue
  * @conn: the connection
- * @message: the connection owns it from here on
+ * @sendbuf: the connection owns it from here on
  * @chains: its RDMA Writes, which go first
  *
  * Context: Process. The caller has entered the connection. May sleep.
  * Return: whether it has to wait for room in the send queue.
  */
-bool nfsrdma_send_reply(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
+bool nfsrdma_send_reply(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf,
 			struct list_head *chains)
 {
 	spin_lock(&conn->io->lock);
@@ -202,8 +202,8 @@ bool nfsrdma_send_reply(struct nfsrdma_conn *conn, struct nfsrdma_message *messa
 	spin_unlock(&conn->io->lock);
 	nfsrdma_recv_refill(conn);
 
-	message->chain.posting = posting_reply;
-	return submit(conn, message, chains);
+	sendbuf->chain.posting = posting_reply;
+	return submit(conn, sendbuf, chains);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_send_reply);
 
@@ -244,22 +244,22 @@ void nfsrdma_refuse_call(struct nfsrdma_conn *conn, struct nfsrdma_header *heade
 			 enum nfsrdma_fault fault)
 {
 	enum nfsrdma_reason reason = begin_refusal(conn);
-	struct nfsrdma_message *message;
+	struct nfsrdma_sendbuf *sendbuf;
 	LIST_HEAD(chains);
 
 	nfsrdma_log_fault(conn, header->xid, fault);
 	nfsrdma_header_refuse(header, fault);
-	message = reason ? NULL : nfsrdma_message_begin(conn, header);
-	if (IS_ERR_OR_NULL(message)) {
+	sendbuf = reason ? NULL : nfsrdma_sendbuf_begin(conn, header);
+	if (IS_ERR_OR_NULL(sendbuf)) {
 		nfsrdma_io_fail(conn, reason ?: NFSRDMA_NO_MEMORY);
 		return;
 	}
-	if (nfsrdma_message_map(conn, message)) {
-		nfsrdma_message_put(conn, message);
+	if (nfsrdma_sendbuf_map(conn, sendbuf)) {
+		nfsrdma_sendbuf_put(conn, sendbuf);
 		nfsrdma_io_fail(conn, NFSRDMA_NO_DEVICE_RESOURCES);
 		return;
 	}
-	message->chain.posting = posting_refusal;
-	submit(conn, message, &chains);
+	sendbuf->chain.posting = posting_refusal;
+	submit(conn, sendbuf, &chains);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_refuse_call);

@@ -11,15 +11,14 @@ void nfsrdma_io_init(struct nfsrdma_conn *conn)
 	struct nfsrdma_io *io = conn->io;
 
 	io->conn = conn;
-	io->received = nfsrdma_recv_completed;
 	spin_lock_init(&io->lock);
 	INIT_LIST_HEAD(&io->sq.parked);
 	INIT_LIST_HEAD(&io->buffers);
 	INIT_LIST_HEAD(&io->pools);
-	INIT_LIST_HEAD(&io->bounce.place);
+	INIT_LIST_HEAD(&io->swiotlb.place);
 	nfsrdma_pool_init(&io->recvs, conn, &nfsrdma_recv_type);
-	nfsrdma_pool_init(&io->messages, conn, &nfsrdma_message_type);
-	nfsrdma_pool_init(&io->maps, conn, &nfsrdma_map_type);
+	nfsrdma_pool_init(&io->sendbufs, conn, &nfsrdma_sendbuf_type);
+	nfsrdma_pool_init(&io->sgls, conn, &nfsrdma_sgl_type);
 	nfsrdma_mrs_init(conn);
 	nfsrdma_shortage_init(conn);
 	init_waitqueue_head(&io->flushed);
@@ -34,7 +33,7 @@ int nfsrdma_io_start(struct nfsrdma_conn *conn)
 	if (nfsrdma_sq_create(conn))
 		return -ENOMEM;
 	nfsrdma_recv_refill(conn);
-	if (conn->io->shared && !nfsrdma_shared_posted(conn->io->shared))
+	if (conn->io->srq && !nfsrdma_srq_posted(conn->io->srq))
 		return -ENOMEM;
 	return nfsrdma_credits_covered(&conn->io->credits) ? nfsrdma_pools_fill(conn) : -ENOMEM;
 }
@@ -50,11 +49,11 @@ void nfsrdma_io_drain(struct nfsrdma_conn *conn)
 	bool told, flushed;
 
 	/* The drain then follows the completion of the last shared Receive (IBTA, 10.3.1). */
-	told = io->shared && !(conn->quirks & NFSRDMA_QUIRK_SRQ_LOSES_RECEIVES) &&
+	told = io->srq && !(conn->quirks & NFSRDMA_QUIRK_SRQ_LOSES_RECEIVES) &&
 	       wait_event_timeout(io->flushed, READ_ONCE(io->last_wqe), FLUSH_TIMEOUT);
 	flushed = nfsrdma_sq_drain(conn);
 	flushed &= !!wait_event_timeout(io->flushed, !READ_ONCE(io->sq.draining) &&
-					(io->shared || !READ_ONCE(io->credits.posted)),
+					(io->srq || !READ_ONCE(io->credits.posted)),
 					FLUSH_TIMEOUT);
 	/* A queue pair works on one Receive at a time. */
 	if (flushed && !READ_ONCE(io->overflowed))
@@ -64,9 +63,9 @@ void nfsrdma_io_drain(struct nfsrdma_conn *conn)
 /* With the queue pair fenced and nobody entered: gives all memory back, the role's included. */
 void nfsrdma_io_release(struct nfsrdma_conn *conn)
 {
-	nfsrdma_bounce_leave(conn->io);
+	nfsrdma_swiotlb_leave(conn->io);
 	cancel_delayed_work_sync(&conn->io->shortage.work);
-	cancel_work_sync(&conn->io->mr_keeper.work);
+	cancel_work_sync(&conn->io->mr_refill.work);
 	nfsrdma_sq_destroy(conn);
 	conn->ops->release(conn);
 	nfsrdma_buffers_release(conn);

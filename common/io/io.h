@@ -5,12 +5,13 @@
 
 #include <linux/interrupt.h>
 
-#include <nfsrdma/credits.h>
-#include <nfsrdma/map.h>
+#include <nfsrdma/proto/credits.h>
+#include <nfsrdma/sgl.h>
 #include <nfsrdma/message.h>
 
 #include "device/device.h"
 #include "diag/diag.h"
+#include "workqueues.h"
 
 struct nfsrdma_send_queue {
 	struct nfsrdma_slot *slots;	/* a ring that mirrors the device's queue */
@@ -39,14 +40,14 @@ struct nfsrdma_poller {
 	struct ib_cq *cq;
 	unsigned long flags;
 	struct tasklet_struct wake;
-	struct timer_list stand_in;
+	struct timer_list fallback_timer;
 	struct workqueue_struct *workqueue;
 	struct work_struct work;
 	struct ib_wc wcs[NFSRDMA_POLL_BATCH];
 };
 
 /* See mr_pool.c. */
-struct nfsrdma_mr_keeper {
+struct nfsrdma_mr_refill {
 	struct work_struct work;
 	unsigned long trimmed;
 	u64 posted_by_then;		/* requests, up to that trim */
@@ -59,9 +60,9 @@ struct nfsrdma_shortage {
 	s64 sends;			/* the connection's count when it began */
 };
 
-/* See bounce_pool.c. */
-struct nfsrdma_bounce {
-	atomic_t maps;
+/* See swiotlb.c. */
+struct nfsrdma_swiotlb {
+	atomic_t sgls;
 	bool refused;			/* the latest map */
 	struct list_head place;
 	unsigned long asked;
@@ -75,12 +76,10 @@ struct nfsrdma_io {
 	struct nfsrdma_dma_limits dma;
 	struct ib_pd *pd;		/* its own, so that no other peer can use its rkeys */
 	struct ib_qp *qp;
-	struct nfsrdma_shared *shared;	/* a reference, unless it has Receives of its own */
+	struct nfsrdma_srq *srq;	/* a reference, unless it has Receives of its own */
 	struct rdma_cm_id *passive_id;	/* on the accepting side, until the peer has sent */
 	/* Fails the connection, from any context. It is the only call up to conn/. */
 	void (*error)(struct nfsrdma_conn *conn, struct nfsrdma_cause cause);
-	/* The handler of its Receives, for the files below recv.c. */
-	void (*received)(struct ib_cq *cq, struct ib_wc *wc);
 	struct nfsrdma_poller poller;
 
 	spinlock_t lock;		/* process context; guards posting and the five below */
@@ -91,10 +90,10 @@ struct nfsrdma_io {
 	u32 recv_buffers;		/* how many of those are for Receives */
 
 	struct list_head pools;
-	struct nfsrdma_pool recvs, messages, maps, mrs;
-	struct nfsrdma_mr_keeper mr_keeper;
+	struct nfsrdma_pool recvs, sendbufs, sgls, mrs;
+	struct nfsrdma_mr_refill mr_refill;
 	struct nfsrdma_shortage shortage;
-	struct nfsrdma_bounce bounce;
+	struct nfsrdma_swiotlb swiotlb;
 
 	wait_queue_head_t flushed;
 	bool last_wqe;			/* its failed queue pair takes no more shared Receives */
@@ -134,32 +133,28 @@ void nfsrdma_io_drain(struct nfsrdma_conn *conn);
 void nfsrdma_io_release(struct nfsrdma_conn *conn);
 
 /* poll.c */
-extern struct workqueue_struct *nfsrdma_poll_workqueue;
 int nfsrdma_cq_create(struct nfsrdma_conn *conn, void (*event_handler)(struct ib_event *, void *),
 		      struct workqueue_struct *workqueue);
 void nfsrdma_cq_stop(struct nfsrdma_conn *conn);
 void nfsrdma_cq_destroy(struct nfsrdma_conn *conn);
 
 /* recv.c */
-void nfsrdma_recv_completed(struct ib_cq *cq, struct ib_wc *wc);
-bool nfsrdma_recv_refill(struct nfsrdma_conn *conn);
-
-/* shared.c */
-struct ib_srq *nfsrdma_shared_join(struct nfsrdma_conn *conn);
-void nfsrdma_shared_refill(struct nfsrdma_conn *conn);
-void nfsrdma_shared_consumed(struct nfsrdma_shared *shared);
-u32 nfsrdma_shared_posted(const struct nfsrdma_shared *shared);
-void nfsrdma_shared_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
-void nfsrdma_shared_tick(struct nfsrdma_conn *conn, unsigned long period);
-void nfsrdma_shared_leave(struct nfsrdma_conn *conn, u32 lost);
-void nfsrdma_shared_forget(struct nfsrdma_conn *conn);
-
-/* receives.c */
 void nfsrdma_recv_prepare(struct nfsrdma_recv *recv, const struct ib_pd *pd);
 const struct ib_recv_wr *nfsrdma_recv_chain(struct nfsrdma_conn *conn, struct list_head *recvs,
 					    u32 count);
 u32 nfsrdma_recv_unchain(struct nfsrdma_conn *conn, struct list_head *recvs, u32 count,
 			 const struct ib_recv_wr *refused);
+bool nfsrdma_recv_refill(struct nfsrdma_conn *conn);
+
+/* srq.c */
+struct ib_srq *nfsrdma_srq_join(struct nfsrdma_conn *conn);
+void nfsrdma_srq_refill(struct nfsrdma_conn *conn);
+void nfsrdma_srq_consumed(struct nfsrdma_srq *srq);
+u32 nfsrdma_srq_posted(const struct nfsrdma_srq *srq);
+void nfsrdma_srq_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
+void nfsrdma_srq_tick(struct nfsrdma_conn *conn, unsigned long period);
+void nfsrdma_srq_leave(struct nfsrdma_conn *conn, u32 lost);
+void nfsrdma_srq_forget(struct nfsrdma_conn *conn);
 
 /* send.c */
 int nfsrdma_sq_create(struct nfsrdma_conn *conn);
@@ -200,13 +195,13 @@ void nfsrdma_dma_unmap_buffer(struct nfsrdma_io *io, struct nfsrdma_buffer *buff
 void nfsrdma_dma_to_device(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer, u32 length);
 void nfsrdma_dma_to_cpu(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer, u32 length);
 
-/* bounce_pool.c */
-void nfsrdma_bounce_count_buffer(struct nfsrdma_io *io, long bytes);
-bool nfsrdma_bounce_buffers_scarce(const struct nfsrdma_io *io);
-void nfsrdma_bounce_count_map(struct nfsrdma_io *io, long bytes);
-bool nfsrdma_bounce_admits(struct nfsrdma_io *io, u32 bytes);
-bool nfsrdma_bounce_wait(struct nfsrdma_io *io);
-void nfsrdma_bounce_leave(struct nfsrdma_io *io);
+/* swiotlb.c */
+void nfsrdma_swiotlb_count_buffer(struct nfsrdma_io *io, long bytes);
+bool nfsrdma_swiotlb_buffers_scarce(const struct nfsrdma_io *io);
+void nfsrdma_swiotlb_count_sgl(struct nfsrdma_io *io, long bytes);
+bool nfsrdma_swiotlb_admits(struct nfsrdma_io *io, u32 bytes);
+bool nfsrdma_swiotlb_wait(struct nfsrdma_io *io);
+void nfsrdma_swiotlb_leave(struct nfsrdma_io *io);
 
 /* pool.c */
 int nfsrdma_pools_fill(struct nfsrdma_conn *conn);
@@ -215,6 +210,6 @@ bool nfsrdma_pool_grow(struct nfsrdma_pool *pool);
 void nfsrdma_pool_trim(struct nfsrdma_pool *pool);
 void nfsrdma_pools_shrink(struct nfsrdma_conn *conn, bool close);
 
-extern const struct nfsrdma_pool_type nfsrdma_recv_type, nfsrdma_message_type, nfsrdma_map_type;
+extern const struct nfsrdma_pool_type nfsrdma_recv_type, nfsrdma_sendbuf_type, nfsrdma_sgl_type;
 
 #endif /* NFSRDMA_IO_H */

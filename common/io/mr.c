@@ -93,9 +93,9 @@ static int cover(struct nfsrdma_conn *conn, struct ib_mr *ib, struct remainder *
 	return 0;
 }
 
-static int cover_all(struct nfsrdma_conn *conn, struct nfsrdma_map *map)
+static int cover_all(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl)
 {
-	struct remainder rest = { map->entries, map->dma_count, 0, map->length };
+	struct remainder rest = { sgl->entries, sgl->dma_count, 0, sgl->length };
 	/* hns allocates for each mapping. */
 	unsigned int noio = memalloc_noio_save();
 	int error = 0;
@@ -104,7 +104,7 @@ static int cover_all(struct nfsrdma_conn *conn, struct nfsrdma_map *map)
 		struct nfsrdma_mr *mr = nfsrdma_mr_get(conn);
 
 		if (mr)
-			list_add_tail(&mr->node, &map->mrs);
+			list_add_tail(&mr->node, &sgl->mrs);
 		error = mr ? cover(conn, mr->ib, &rest) : -ENOBUFS;
 	}
 	memalloc_noio_restore(noio);
@@ -167,7 +167,7 @@ static void add_registration(struct nfsrdma_conn *conn, struct nfsrdma_mr *mr, i
 /**
  * nfsrdma_register - give keys to the bytes of a map
  * @conn: the connection
- * @map: DMA-mapped. It owns the MRs, which this lists in it.
+ * @sgl: DMA-mapped. It owns the MRs, which this lists in it.
  * @access: what the keys allow. Those that allow the peer nothing need no invalidation.
  * @chains: gets the REG_MRs, which must be submitted before anything names a key
  *
@@ -177,15 +177,15 @@ static void add_registration(struct nfsrdma_conn *conn, struct nfsrdma_mr *mr, i
  * Context: Process. The caller has entered the connection. May sleep.
  * Return: 0, or -ENOBUFS with nothing changed.
  */
-int nfsrdma_register(struct nfsrdma_conn *conn, struct nfsrdma_map *map, int access,
+int nfsrdma_register(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl, int access,
 		     struct list_head *chains)
 {
-	int error = cover_all(conn, map);
+	int error = cover_all(conn, sgl);
 	struct nfsrdma_mr *mr;
 
 	if (error)
-		nfsrdma_mrs_put(conn, &map->mrs);
-	list_for_each_entry(mr, &map->mrs, node)
+		nfsrdma_mrs_put(conn, &sgl->mrs);
+	list_for_each_entry(mr, &sgl->mrs, node)
 		add_registration(conn, mr, access, chains);
 	return error;
 }
@@ -194,21 +194,21 @@ EXPORT_SYMBOL_GPL(nfsrdma_register);
 /**
  * nfsrdma_invalidate - prepare the invalidation of each rkey of a map that is still valid
  * @conn: the connection
- * @map: may be NULL. The caller keeps it until the last of @chains is done.
+ * @sgl: may be NULL. The caller keeps it until the last of @chains is done.
  * @in_use: the peer may be in the middle of reading or writing it
  * @chains: gets the requests. The caller gives the last a ->done, and submits them.
  *
  * Context: Process. The caller has entered the connection.
  */
-void nfsrdma_invalidate(struct nfsrdma_conn *conn, struct nfsrdma_map *map, bool in_use,
+void nfsrdma_invalidate(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl, bool in_use,
 			struct list_head *chains)
 {
 	struct nfsrdma_mr *mr;
 
-	if (!map)
+	if (!sgl)
 		return;
 
-	list_for_each_entry(mr, &map->mrs, node) {
+	list_for_each_entry(mr, &sgl->mrs, node) {
 		if (!mr->valid)
 			continue;
 		mr->valid = false;
@@ -221,21 +221,21 @@ EXPORT_SYMBOL_GPL(nfsrdma_invalidate);
 
 /**
  * nfsrdma_invalidated - finish what nfsrdma_invalidate() began
- * @map: may be NULL
+ * @sgl: may be NULL
  *
  * Context: The ->done of the last of those chains, if it succeeded. May sleep.
  * Return: 0 if the peer can reach the map no more. Otherwise only teardown can see to that.
  */
-int nfsrdma_invalidated(struct nfsrdma_map *map)
+int nfsrdma_invalidated(struct nfsrdma_sgl *sgl)
 {
 	struct nfsrdma_mr *mr;
 	unsigned int noio;
 	int error;
 
-	if (!map)
+	if (!sgl)
 		return 0;
 
-	list_for_each_entry(mr, &map->mrs, node) {
+	list_for_each_entry(mr, &sgl->mrs, node) {
 		if (!mr->doomed || !mr->ib)
 			continue;
 		noio = memalloc_noio_save();

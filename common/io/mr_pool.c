@@ -61,7 +61,7 @@ static bool runs_low(const struct nfsrdma_io *io)
 
 static bool is_trim_due(const struct nfsrdma_io *io)
 {
-	return jiffies - READ_ONCE(io->mr_keeper.trimmed) >= (are_scarce() ? HZ : TRIM_PERIOD);
+	return jiffies - READ_ONCE(io->mr_refill.trimmed) >= (are_scarce() ? HZ : TRIM_PERIOD);
 }
 
 /*
@@ -70,12 +70,12 @@ static bool is_trim_due(const struct nfsrdma_io *io)
  */
 static void trim(struct nfsrdma_conn *conn)
 {
-	struct nfsrdma_mr_keeper *keeper = &conn->io->mr_keeper;
+	struct nfsrdma_mr_refill *refill = &conn->io->mr_refill;
 	struct nfsrdma_send_queue *queue = &conn->io->sq;
 	bool retired;
 
 	spin_lock(&conn->io->lock);
-	retired = queue->retired >= keeper->posted_by_then;
+	retired = queue->retired >= refill->posted_by_then;
 	spin_unlock(&conn->io->lock);
 	if (!retired) {
 		nfsrdma_sq_keepalive(conn);
@@ -83,15 +83,15 @@ static void trim(struct nfsrdma_conn *conn)
 	}
 
 	nfsrdma_pool_trim(&conn->io->mrs);
-	WRITE_ONCE(keeper->trimmed, jiffies);
+	WRITE_ONCE(refill->trimmed, jiffies);
 	spin_lock(&conn->io->lock);
-	keeper->posted_by_then = queue->retired + queue->used;
+	refill->posted_by_then = queue->retired + queue->used;
 	spin_unlock(&conn->io->lock);
 }
 
 static void keep(struct work_struct *work)
 {
-	struct nfsrdma_io *io = container_of(work, struct nfsrdma_io, mr_keeper.work);
+	struct nfsrdma_io *io = container_of(work, struct nfsrdma_io, mr_refill.work);
 
 	if (is_trim_due(io)) {
 		struct nfsrdma_reclaim_scope scope = nfsrdma_conn_reclaim_enter(io->conn);
@@ -108,8 +108,8 @@ static void keep(struct work_struct *work)
 void nfsrdma_mrs_init(struct nfsrdma_conn *conn)
 {
 	nfsrdma_pool_init(&conn->io->mrs, conn, &mr_type);
-	INIT_WORK(&conn->io->mr_keeper.work, keep);
-	conn->io->mr_keeper.trimmed = jiffies;
+	INIT_WORK(&conn->io->mr_refill.work, keep);
+	conn->io->mr_refill.trimmed = jiffies;
 }
 
 /* With the connection entered. The caller makes the MR only if a burst has outrun the work. */
@@ -118,7 +118,7 @@ struct nfsrdma_mr *nfsrdma_mr_get(struct nfsrdma_conn *conn)
 	struct nfsrdma_mr *mr = nfsrdma_pool_get(&conn->io->mrs);
 
 	if (runs_low(conn->io))
-		queue_work(nfsrdma_workqueue, &conn->io->mr_keeper.work);
+		queue_work(nfsrdma_workqueue, &conn->io->mr_refill.work);
 	return mr;
 }
 
@@ -140,5 +140,5 @@ void nfsrdma_mrs_put(struct nfsrdma_conn *conn, struct list_head *mrs)
 void nfsrdma_mrs_tick(struct nfsrdma_conn *conn)
 {
 	if (READ_ONCE(conn->io->mrs.count) && is_trim_due(conn->io))
-		queue_work(nfsrdma_workqueue, &conn->io->mr_keeper.work);
+		queue_work(nfsrdma_workqueue, &conn->io->mr_refill.work);
 }

@@ -13,16 +13,13 @@
 /* Then other connections get a turn, and the role's thread gets on with a Call. */
 #define POLL_BUDGET	(4 * NFSRDMA_POLL_BATCH)
 /* The shortest timer that is sure to last a whole tick. */
-#define STAND_IN_DELAY	2
+#define FALLBACK_DELAY	2
 
 enum {
 	POLL_PENDING,
 	POLL_RUNNING,
 	POLL_STOPPED,
 };
-
-/* Of high priority, and bound to the CPU of the interrupt. */
-struct workqueue_struct *nfsrdma_poll_workqueue;
 
 static void ask_for_poll(struct nfsrdma_io *io)
 {
@@ -49,13 +46,13 @@ static void wake_role(struct tasklet_struct *tasklet)
 
 	if (nfsrdma_conn_failed(io->conn) || !io->conn->ops->wake(io->conn))
 		queue_work(poller->workqueue, &poller->work);
-	else if (!timer_pending(&poller->stand_in))
-		mod_timer(&poller->stand_in, jiffies + STAND_IN_DELAY);
+	else if (!timer_pending(&poller->fallback_timer))
+		mod_timer(&poller->fallback_timer, jiffies + FALLBACK_DELAY);
 }
 
-static void stand_in(struct timer_list *timer)
+static void fallback_timer(struct timer_list *timer)
 {
-	struct nfsrdma_poller *poller = container_of(timer, struct nfsrdma_poller, stand_in);
+	struct nfsrdma_poller *poller = container_of(timer, struct nfsrdma_poller, fallback_timer);
 
 	if (test_bit(POLL_PENDING, &poller->flags))
 		queue_work(poller->workqueue, &poller->work);
@@ -156,7 +153,7 @@ int nfsrdma_cq_create(struct nfsrdma_conn *conn, void (*event_handler)(struct ib
 	poller->workqueue = workqueue ?: nfsrdma_poll_workqueue;
 	INIT_WORK(&poller->work, poll_work);
 	tasklet_setup(&poller->wake, wake_role);
-	timer_setup(&poller->stand_in, stand_in, 0);
+	timer_setup(&poller->fallback_timer, fallback_timer, 0);
 	nfsrdma_cq_setup(cq, cq_interrupt, event_handler);
 	return 0;
 }
@@ -179,6 +176,6 @@ void nfsrdma_cq_destroy(struct nfsrdma_conn *conn)
 
 	ib_free_cq(poller->cq);
 	tasklet_kill(&poller->wake);
-	timer_delete_sync(&poller->stand_in);
+	timer_delete_sync(&poller->fallback_timer);
 	cancel_work_sync(&poller->work);
 }

@@ -12,9 +12,11 @@ static DEFINE_RATELIMIT_STATE(fault_limit, DEFAULT_RATELIMIT_INTERVAL, NFSRDMA_L
 /* What a connection keeps while a bounce pool is short. A client starts with that many. */
 #define FEW_RECEIVES	(NFSRDMA_RECV_BATCH + NFSRDMA_RECV_SLACK + RECV_RESERVE)
 
+static void recv_completed(struct ib_cq *cq, struct ib_wc *wc);
+
 static bool are_too_many(const struct nfsrdma_io *io, u32 more)
 {
-	return nfsrdma_bounce_buffers_scarce(io) &&
+	return nfsrdma_swiotlb_buffers_scarce(io) &&
 	       READ_ONCE(io->recv_buffers) + more > FEW_RECEIVES;
 }
 
@@ -31,8 +33,8 @@ static int create_recv(struct nfsrdma_conn *conn, void *object)
 	/* Whoever changes the credits meanwhile refills too, so this test needs no lock. */
 	if (are_too_many(conn->io, 1) && data_race(is_covered_with_slack(&conn->io->credits)))
 		return -ENOBUFS;
-	error = nfsrdma_buffer_create(conn, object, conn->params.offer.recv_size, DMA_FROM_DEVICE) ?:
-		nfsrdma_buffer_map(conn, object);
+	error = nfsrdma_buffer_create(conn, object, conn->params.offer.recv_size, DMA_FROM_DEVICE);
+	error = error ?: nfsrdma_buffer_map(conn, object);
 	if (error)
 		nfsrdma_buffer_destroy(conn, object);
 	else
@@ -46,6 +48,56 @@ const struct nfsrdma_pool_type nfsrdma_recv_type = {
 	.create = create_recv,
 	.destroy = nfsrdma_buffer_destroy,
 };
+
+/* For a buffer that is mapped, and will be posted under @pd. */
+void nfsrdma_recv_prepare(struct nfsrdma_recv *recv, const struct ib_pd *pd)
+{
+	recv->sge = (struct ib_sge){ recv->buffer.dma, recv->buffer.size, pd->local_dma_lkey };
+	recv->wr = (struct ib_recv_wr){ .wr_cqe = &recv->cqe, .sg_list = &recv->sge, .num_sge = 1 };
+}
+
+/* Hands the first @count of @recvs to the device. Returns their requests, or NULL for none. */
+const struct ib_recv_wr *nfsrdma_recv_chain(struct nfsrdma_conn *conn, struct list_head *recvs,
+					    u32 count)
+{
+	struct ib_recv_wr *first, **tail = &first;
+	struct nfsrdma_recv *recv;
+
+	list_for_each_entry(recv, recvs, buffer.pool_node) {
+		if (!count--)
+			break;
+		recv->cqe.done = recv_completed;
+		nfsrdma_dma_to_device(conn->io, &recv->buffer, recv->buffer.size);
+		*tail = &recv->wr;
+		tail = &recv->wr.next;
+	}
+	*tail = NULL;
+	return first;
+}
+
+/*
+ * After their post, which failed from @refused on unless that is NULL. Takes those that are posted
+ * off @recvs, and returns how many. The caller's lock holds their completions back.
+ */
+u32 nfsrdma_recv_unchain(struct nfsrdma_conn *conn, struct list_head *recvs, u32 count,
+			 const struct ib_recv_wr *refused)
+{
+	struct nfsrdma_recv *recv, *next;
+	bool taken = true;
+	u32 posted = 0;
+
+	list_for_each_entry_safe(recv, next, recvs, buffer.pool_node) {
+		if (!count--)
+			break;
+		taken &= &recv->wr != refused;
+		if (taken)
+			__list_del_entry(&recv->buffer.pool_node);
+		else
+			nfsrdma_dma_to_cpu(conn->io, &recv->buffer, 0);
+		posted += taken;
+	}
+	return posted;
+}
 
 static u32 wanted_now(struct nfsrdma_conn *conn)
 {
@@ -78,7 +130,7 @@ static u32 gather(struct nfsrdma_conn *conn, struct list_head *recvs, u32 wanted
 	struct nfsrdma_recv *recv;
 	u32 count = 0;
 
-	while (count < wanted && !(count && nfsrdma_bounce_buffers_scarce(conn->io)) &&
+	while (count < wanted && !(count && nfsrdma_swiotlb_buffers_scarce(conn->io)) &&
 	       (recv = nfsrdma_pool_get(&conn->io->recvs))) {
 		list_add_tail(&recv->buffer.pool_node, recvs);
 		count++;
@@ -95,8 +147,8 @@ bool nfsrdma_recv_refill(struct nfsrdma_conn *conn)
 	struct nfsrdma_recv *recv, *next;
 	u32 wanted, count;
 
-	if (conn->io->shared) {
-		nfsrdma_shared_refill(conn);
+	if (conn->io->srq) {
+		nfsrdma_srq_refill(conn);
 		return true;
 	}
 
@@ -134,15 +186,15 @@ static void deliver(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv, const 
 }
 
 /* The poller refills afterwards. */
-void nfsrdma_recv_completed(struct ib_cq *cq, struct ib_wc *wc)
+static void recv_completed(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct nfsrdma_recv *recv = container_of(wc->wr_cqe, struct nfsrdma_recv, cqe);
 	struct nfsrdma_conn *conn = cq->cq_context;
 	bool ok = wc->status == IB_WC_SUCCESS;
 
 	trace_nfsrdma_recv_completion(conn, wc);
-	if (conn->io->shared) {
-		nfsrdma_shared_consumed(conn->io->shared);
+	if (conn->io->srq) {
+		nfsrdma_srq_consumed(conn->io->srq);
 	} else {
 		spin_lock(&conn->io->lock);
 		conn->io->credits.posted--;
@@ -195,8 +247,8 @@ EXPORT_SYMBOL_GPL(nfsrdma_recv_decode);
  */
 void nfsrdma_recv_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
 {
-	if (conn->io->shared)
-		nfsrdma_shared_put(conn, recv);
+	if (conn->io->srq)
+		nfsrdma_srq_put(conn, recv);
 	/* With only the slack posted, the next grant depends on it, and no other may be had. */
 	else if (unlikely(are_too_many(conn->io, 0)) &&
 		 READ_ONCE(conn->io->credits.posted) > NFSRDMA_RECV_SLACK)
@@ -221,7 +273,7 @@ void nfsrdma_log_fault(struct nfsrdma_conn *conn, u32 xid, enum nfsrdma_fault fa
 		pr_warn("bad message from %pISpc (XID 0x%08x): %s\n", &conn->peer, xid,
 			nfsrdma_fault_text(fault));
 	/* No credit limits these, and they use up the Receives of other clients. */
-	if (conn->io->shared && atomic_inc_return(&conn->io->recent_faults) > FLOOD)
+	if (conn->io->srq && atomic_inc_return(&conn->io->recent_faults) > FLOOD)
 		nfsrdma_io_fail(conn, NFSRDMA_OVERRUN);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_log_fault);

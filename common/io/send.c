@@ -131,8 +131,8 @@ bool nfsrdma_submit(struct nfsrdma_conn *conn, struct list_head *chains)
 	bool parked;
 
 	/* Only now is it sure that the RPC has all its maps. */
-	if (unlikely(!list_empty(&io->bounce.place)) && !READ_ONCE(io->bounce.refused))
-		nfsrdma_bounce_leave(io);
+	if (unlikely(!list_empty(&io->swiotlb.place)) && !READ_ONCE(io->swiotlb.refused))
+		nfsrdma_swiotlb_leave(io);
 	spin_lock(&io->lock);
 	list_splice_tail_init(chains, &io->sq.parked);
 	post_parked(conn);

@@ -46,7 +46,7 @@ static bool is_hopeless(struct nfsrdma_conn *conn, bool room_will_come)
  */
 void nfsrdma_retry_later(struct nfsrdma_conn *conn)
 {
-	bool room_will_come = nfsrdma_bounce_wait(conn->io), hopeless;
+	bool room_will_come = nfsrdma_swiotlb_wait(conn->io), hopeless;
 
 	spin_lock(&conn->io->lock);
 	hopeless = is_hopeless(conn, room_will_come);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Building and changing a header's chunk lists. */
-#include <nfsrdma/header.h>
+#include <nfsrdma/proto/header.h>
 
 /**
  * nfsrdma_header_init - start a header with three empty lists

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the connection manager's answers mean, for the kernel and for the nfsrdma command. */
-#include <nfsrdma/negotiate.h>
+#include <nfsrdma/proto/negotiate.h>
 
 /* Reasons for which InfiniBand's connection manager rejects a request. */
 #define REJECTED_SERVICE_ID	8

@@ -9,7 +9,7 @@
  * A requester has a Receive posted for each Reply that it awaits. With a shared receive queue
  * all of them count as posted for good, as a Send that finds none there only waits.
  */
-#include <nfsrdma/credits.h>
+#include <nfsrdma/proto/credits.h>
 
 void nfsrdma_credits_init(struct nfsrdma_credits *credits, enum nfsrdma_role role,
 			  const struct nfsrdma_params *params)
@@ -18,7 +18,7 @@ void nfsrdma_credits_init(struct nfsrdma_credits *credits, enum nfsrdma_role rol
 
 	/* Each direction starts with one credit (RFC 8166, section 3.3.3). */
 	*credits = (struct nfsrdma_credits){
-		.posted = params->shared_depth ? params->recv_depth : 0,
+		.posted = params->srq_depth ? params->recv_depth : 0,
 		.ask = client ? params->credits : params->callback_credits,
 		.window = 1,
 		.limit = client ? params->callback_credits : params->credits,

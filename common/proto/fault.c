@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The words for what was wrong with a message. docs/troubleshooting.md lists them. */
-#include <nfsrdma/fault.h>
+#include <nfsrdma/proto/fault.h>
 
 static const char *const texts[NFSRDMA_FAULT_COUNT] = {
 	[NFSRDMA_FAULT_NONE]		= "nothing is wrong",
@@ -19,7 +19,7 @@ static const char *const texts[NFSRDMA_FAULT_COUNT] = {
 	[NFSRDMA_FAULT_REPLY_ROOM]	= "the Reply fits neither inline nor in a Reply chunk",
 	[NFSRDMA_FAULT_CALLBACK_UNWANTED] = "it is a callback, but there is no backchannel",
 	[NFSRDMA_FAULT_CALLBACK_CHUNKS]	= "it is a callback with chunks",
-	[NFSRDMA_FAULT_ROSTER]		= "its list of a group's connections is malformed",
+	[NFSRDMA_FAULT_MEMBERSHIP]		= "its list of a group's connections is malformed",
 	[NFSRDMA_FAULT_UNEXPECTED]	= "it answers no Call of ours",
 	[NFSRDMA_FAULT_NOT_OFFERED]	= "its chunks do not match those that the Call offered",
 	[NFSRDMA_FAULT_ERR_VERS]	= "the peer does not speak version 1 (ERR_VERS)",

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The header codec (RFC 8166, section 4). Buffers are aligned to four bytes. */
-#include <nfsrdma/header.h>
+#include <nfsrdma/proto/header.h>
 
 #define WORD		4U
 #define CREDITS_WORD	2

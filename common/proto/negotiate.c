@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every limit of a connection, for both roles, from one pure function. */
-#include <nfsrdma/negotiate.h>
-#include <nfsrdma/plan.h>
+#include <nfsrdma/proto/negotiate.h>
+#include <nfsrdma/proto/plan.h>
 
 /* Lowers *@value to @limit, and remembers whose limit it was. */
 static void lower(u32 *value, enum nfsrdma_bound *by, u32 limit, enum nfsrdma_bound whose)
@@ -155,14 +155,14 @@ static void agree_sharing(enum nfsrdma_role role, const struct nfsrdma_tunables 
 
 	if (role != NFSRDMA_SERVER || device->iwarp || tunables->sharing < needed)
 		return;
-	params->shared_depth = min(device->srq_depth, NFSRDMA_SHARED_DEPTH);
-	if (!params->shared_depth)
+	params->srq_depth = min(device->srq_depth, NFSRDMA_SRQ_DEPTH);
+	if (!params->srq_depth)
 		return;
 	/* Not this connection's own size, so that clients with smaller ones share too. */
-	params->shared_size = inline_size(tunables->recv_inline);
+	params->srq_buffer_size = inline_size(tunables->recv_inline);
 	params->spare = params->credits;
 	/* A peer that ignores its credits can take all that is posted there. */
-	params->cq_depth = min(params->cq_depth + NFSRDMA_SHARED_BATCH + NFSRDMA_SHARED_MEMBERS,
+	params->cq_depth = min(params->cq_depth + NFSRDMA_SRQ_BATCH + NFSRDMA_SRQ_MEMBERS,
 			       device->cq_depth);
 }
 
@@ -265,7 +265,7 @@ void nfsrdma_shrink_limits(struct nfsrdma_device_limits *dev, const struct nfsrd
 {
 	u32 depth = max(failed->send_depth, failed->recv_depth);
 
-	if (failed->shared_depth) {
+	if (failed->srq_depth) {
 		dev->srq_depth = 0;
 		return;
 	}

@@ -3,7 +3,7 @@
  * Chunk planning. A message goes inline if its worst case fits. Otherwise its payload goes in
  * a Read or Write chunk if the rest then fits, and else it is a Long Call or a Long Reply.
  */
-#include <nfsrdma/plan.h>
+#include <nfsrdma/proto/plan.h>
 
 static u32 total(const struct nfsrdma_shape *shape)
 {

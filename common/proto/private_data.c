@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The private data of the connection manager's messages (RFC 8797). It may be unaligned. */
-#include <nfsrdma/group.h>
-#include <nfsrdma/negotiate.h>
+#include <nfsrdma/proto/trunk.h>
+#include <nfsrdma/proto/negotiate.h>
 
 enum { AT_VERSION = 4, AT_FLAGS, AT_SEND_SIZE, AT_RECV_SIZE };
 enum { AT_IRD = AT_VERSION + 1, AT_ORD };
@@ -100,7 +100,7 @@ void nfsrdma_join_encode(const struct nfsrdma_join *join, u8 data[NFSRDMA_JOIN_S
 	data[AT_TYPE] = join->type;
 	store_word(data + AT_SERIAL, join->serial);
 	store_hyper(data + AT_GROUP, join->key.id);
-	if (join->type == NFSRDMA_JOIN_FOUNDED) {
+	if (join->type == NFSRDMA_JOIN_CREATED) {
 		data[AT_FEATURES] = join->keeps_replies ? NFSRDMA_JOIN_KEEPS_REPLIES : 0;
 		memcpy(data + AT_SECRET, join->key.secret, sizeof(join->key.secret));
 	} else {
@@ -109,7 +109,7 @@ void nfsrdma_join_encode(const struct nfsrdma_join *join, u8 data[NFSRDMA_JOIN_S
 }
 
 /**
- * nfsrdma_join_decode - find what a peer says of groups
+ * nfsrdma_join_decode - find what a peer says of trunks
  * @join: the result. A version or a type that we do not know counts as none.
  * @data: all the private data of a request or an answer. May be NULL.
  * @length: in bytes
@@ -131,7 +131,7 @@ void nfsrdma_join_decode(struct nfsrdma_join *join, const void *data, u32 length
 	join->type = bytes[AT_TYPE];
 	join->serial = load_word(bytes + AT_SERIAL);
 	join->key.id = load_hyper(bytes + AT_GROUP);
-	if (join->type == NFSRDMA_JOIN_FOUNDED) {
+	if (join->type == NFSRDMA_JOIN_CREATED) {
 		join->keeps_replies = bytes[AT_FEATURES] & NFSRDMA_JOIN_KEEPS_REPLIES;
 		memcpy(join->key.secret, bytes + AT_SECRET, sizeof(join->key.secret));
 	} else {

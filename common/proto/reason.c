@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The words for why a connection ended. docs/troubleshooting.md lists them. */
-#include <nfsrdma/reason.h>
+#include <nfsrdma/proto/reason.h>
 
 static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 	[NFSRDMA_OK] = {
@@ -61,7 +61,7 @@ static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 	[NFSRDMA_PEER_SILENT] = {
 		"peer_silent", "the peer did not answer in time",
 		"check the link and that the peer is up; 'nfsrdma doctor SERVER' tests the path" },
-	[NFSRDMA_STALE] = {
+	[NFSRDMA_HALF_OPEN] = {
 		"stale", "the peer did not answer on this connection, but takes new ones",
 		"expected after an outage; otherwise see its kernel log" },
 	[NFSRDMA_LARGE_TRANSFERS] = {
@@ -116,7 +116,7 @@ static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 	[NFSRDMA_PEER_LEFT_PATH] = {
 		"peer_left_path", "the peer gave this connection up, and said so on another",
 		"see its kernel log" },
-	[NFSRDMA_UNKNOWN_GROUP] = {
+	[NFSRDMA_UNKNOWN_TRUNK] = {
 		"unknown_group", "the connection asked to join a group that does not exist",
 		"expected after the server reboots, or disconnects this client" },
 	[NFSRDMA_WRONG_PROOF] = {

@@ -4,7 +4,7 @@
  * The base is the inline body of an RDMA_MSG, or the position-zero chunk of an
  * RDMA_NOMSG. Every length here is the peer's, and is checked before it is added.
  */
-#include <nfsrdma/reassembly.h>
+#include <nfsrdma/proto/reassembly.h>
 
 struct base {
 	const struct nfsrdma_chunk *chunk;

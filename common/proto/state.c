@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of legal moves. */
-#include <nfsrdma/state.h>
+#include <nfsrdma/proto/state.h>
 
 /* Nothing moves back to NFSRDMA_STATE_NEW, so an empty cell means "no move". */
 static const u8 moves[NFSRDMA_STATE_COUNT][NFSRDMA_EVENT_COUNT] = {

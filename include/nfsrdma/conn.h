@@ -8,11 +8,11 @@
 
 #include <rdma/rdma_cm.h>
 
-#include <nfsrdma/group.h>
+#include <nfsrdma/proto/trunk.h>
 #include <nfsrdma/host.h>
 #include <nfsrdma/quirks.h>
 #include <nfsrdma/reclaim.h>
-#include <nfsrdma/state.h>
+#include <nfsrdma/proto/state.h>
 #include <nfsrdma/status.h>
 
 struct nfsrdma_conn;
@@ -26,7 +26,7 @@ struct nfsrdma_recv;
  * @host_size: of the role's zeroed object for a peer host, which starts with a nfsrdma_host
  * @init_host: optional. The object may be freed unused, and has no destructor.
  * @resolve: for the active side only. Binds the id if it wants to, and calls rdma_resolve_addr().
- * @introduce: what to say of groups, just before the request or the answer is sent. @join is
+ * @introduce: what to say of trunks, just before the request or the answer is sent. @join is
  *	zeroed, and conn->local is set.
  * @established: at most once, and before @failed. The parameters are final.
  * @failed: exactly once, however the connection ends. Teardown begins when it returns.

@@ -10,11 +10,11 @@
 
 #include <linux/sunrpc/xdr.h>
 
-#include <nfsrdma/header.h>
+#include <nfsrdma/proto/header.h>
 #include <nfsrdma/pool.h>
 #include <nfsrdma/send.h>
 
-/* First in a nfsrdma_recv and a nfsrdma_message, whose pools take the one for the other. */
+/* First in a nfsrdma_recv and a nfsrdma_sendbuf, whose pools take the one for the other. */
 struct nfsrdma_buffer {
 	struct list_head pool_node;
 	struct list_head node;	/* in its owner's list while it is mapped */
@@ -35,7 +35,7 @@ struct nfsrdma_recv {
 	u32 rkey;
 };
 
-struct nfsrdma_message {
+struct nfsrdma_sendbuf {
 	struct nfsrdma_buffer buffer;
 	struct nfsrdma_wr_chain chain;
 	struct ib_send_wr wr;
@@ -49,21 +49,21 @@ enum nfsrdma_fault nfsrdma_recv_decode(struct nfsrdma_conn *conn, struct nfsrdma
 void nfsrdma_recv_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
 void nfsrdma_log_fault(struct nfsrdma_conn *conn, u32 xid, enum nfsrdma_fault fault);
 
-/* message.c */
-struct nfsrdma_message *nfsrdma_message_begin(struct nfsrdma_conn *conn,
+/* sendbuf.c */
+struct nfsrdma_sendbuf *nfsrdma_sendbuf_begin(struct nfsrdma_conn *conn,
 					      const struct nfsrdma_header *header);
-int nfsrdma_message_append(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
+int nfsrdma_sendbuf_append(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf,
 			   const struct xdr_buf *source, u32 offset, u32 length);
-int nfsrdma_message_map(struct nfsrdma_conn *conn, struct nfsrdma_message *message);
-struct nfsrdma_message *nfsrdma_message_inline(struct nfsrdma_conn *conn,
+int nfsrdma_sendbuf_map(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf);
+struct nfsrdma_sendbuf *nfsrdma_sendbuf_inline(struct nfsrdma_conn *conn,
 					       struct nfsrdma_header *scratch, __be32 xid,
 					       const struct xdr_buf *source);
-void nfsrdma_message_put(struct nfsrdma_conn *conn, struct nfsrdma_message *message);
+void nfsrdma_sendbuf_put(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf);
 
 /* flow.c, as a requester */
 int nfsrdma_begin_call(struct nfsrdma_conn *conn, bool spare_last);
 void nfsrdma_cancel_call(struct nfsrdma_conn *conn);
-void nfsrdma_send_call(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
+void nfsrdma_send_call(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf,
 		       struct list_head *chains, bool *posted);
 void nfsrdma_take_reply(struct nfsrdma_conn *conn, const struct nfsrdma_header *header);
 
@@ -71,7 +71,7 @@ void nfsrdma_take_reply(struct nfsrdma_conn *conn, const struct nfsrdma_header *
 bool nfsrdma_take_call(struct nfsrdma_conn *conn, const struct nfsrdma_header *header);
 u32 nfsrdma_calls_held(struct nfsrdma_conn *conn);
 void nfsrdma_drop_call(struct nfsrdma_conn *conn);
-bool nfsrdma_send_reply(struct nfsrdma_conn *conn, struct nfsrdma_message *message,
+bool nfsrdma_send_reply(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf,
 			struct list_head *chains);
 void nfsrdma_refuse_call(struct nfsrdma_conn *conn, struct nfsrdma_header *header,
 			 enum nfsrdma_fault fault);

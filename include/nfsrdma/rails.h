@@ -7,7 +7,7 @@
 #include <rdma/ib_addr.h>
 
 #include <nfsrdma/compat.h>
-#include <nfsrdma/group.h>
+#include <nfsrdma/proto/trunk.h>
 
 struct nfsrdma_rail {
 	struct in6_addr address;	/* IPv4 is mapped, and its prefix is 96 bits longer */
@@ -47,7 +47,7 @@ int nfsrdma_interfaces_handler(NFSRDMA_SYSCTL_CONST struct ctl_table *table, int
 			       void *buffer, size_t *length, loff_t *position);
 
 /* conn/proof.c */
-u64 nfsrdma_join_proof(const struct nfsrdma_join *join, const struct nfsrdma_group_key *key,
+u64 nfsrdma_join_proof(const struct nfsrdma_join *join, const struct nfsrdma_trunk_key *key,
 		       const struct sockaddr_storage *client,
 		       const struct sockaddr_storage *server);
 

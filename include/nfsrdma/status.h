@@ -6,8 +6,8 @@
 #include <linux/seq_file.h>
 #include <rdma/ib_verbs.h>
 
-#include <nfsrdma/keys.h>
-#include <nfsrdma/negotiate.h>
+#include <uapi/nfsrdma/keys.h>
+#include <nfsrdma/proto/negotiate.h>
 
 #define NFSRDMA_AS_KEY(name, ...)	NFSRDMA_KEY_##name,
 #define NFSRDMA_AS_COUNTER(name, ...)	NFSRDMA_##name,

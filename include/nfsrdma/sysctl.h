@@ -4,7 +4,7 @@
 #define NFSRDMA_SYSCTL_H
 
 #include <nfsrdma/compat.h>
-#include <nfsrdma/tunables.h>
+#include <nfsrdma/proto/tunables.h>
 
 #define NFSRDMA_SYSCTL_RANGE(name, variable, least, most) {	\
 	.procname = (name),					\

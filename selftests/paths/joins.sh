@@ -6,7 +6,7 @@
 # shellcheck source=selftests/lib/rails.sh
 source "$(dirname "$0")/lib/rails.sh"
 
-# The numbers of include/nfsrdma/reason.h, which are part of the protocol.
+# The numbers of include/uapi/nfsrdma/reasons.h, which are part of the protocol.
 UNKNOWN_GROUP=40 WRONG_PROOF=41 REPLAYED_JOIN=42 BANNED=45 JOIN_FORBIDDEN=46 UNRESERVED_PORT=47
 FORGED_ADDRESS=48
 

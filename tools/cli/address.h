@@ -5,7 +5,7 @@
 
 #include <netinet/in.h>
 
-#include <nfsrdma/reason.h>
+#include <nfsrdma/proto/reason.h>
 
 #include "text.h"
 

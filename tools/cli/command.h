@@ -3,7 +3,7 @@
 #ifndef COMMAND_H
 #define COMMAND_H
 
-#include <nfsrdma/portable.h>
+#include <nfsrdma/proto/portable.h>
 
 enum exit_code {
 	EXIT_GOOD,

@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 
-#include <nfsrdma/netlink.h>
+#include <uapi/nfsrdma/netlink.h>
 
 #include "command.h"
 #include "genl.h"
@@ -45,11 +45,14 @@ static size_t count_records(const struct snapshot *snapshot, enum record_type ty
 
 	for_each_record(record, snapshot, type)
 		count += hosts_have(client, record_text(record, CLIENT)) &&
-			 (type == CONN ? is_established(record) : record_number(record, SECONDS_LEFT));
+			 (type == CONN ? is_established(record) :
+					 record_number(record, SECONDS_LEFT));
 	return count;
 }
 
-/* Whether connections come from @address that nfsd sees as from another, and none that it does not. */
+/*
+ * Whether connections come from @address that nfsd sees as from another, and none that it does not.
+ */
 static bool is_further_rail(const struct snapshot *snapshot, const struct hosts *address)
 {
 	if (count_records(snapshot, CONN, address))
@@ -83,7 +86,8 @@ static bool act(const struct genl *genl, const struct options *options,
 	else if (count)
 		printf("Ended %s of %s\n", label_count(count, "connection").text, client.text);
 	if (options->ban_seconds)
-		printf("%s is kept out for %s\n", client.text, label_duration(options->ban_seconds).text);
+		printf("%s is kept out for %s\n", client.text,
+		       label_duration(options->ban_seconds).text);
 	return count || options->ban_seconds;
 }
 
@@ -109,7 +113,8 @@ enum exit_code run_disconnect(const struct options *options)
 	for (size_t i = 0; i < hosts.count; i++)
 		acted |= act(&genl, options, &snapshot, &hosts.all[i]);
 	if (!acted)
-		complain(options->lift ? "%s is not kept out" : "%s has no connection to this server",
+		complain(options->lift ? "%s is not kept out" :
+					 "%s has no connection to this server",
 			 options->host);
 	mnl_socket_close(genl.socket);
 	snapshot_free(&snapshot);

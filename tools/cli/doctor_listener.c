@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include <nfsrdma/tunables.h>
-#include <nfsrdma/wire.h>
+#include <nfsrdma/proto/tunables.h>
+#include <nfsrdma/proto/wire.h>
 
 #include "doctor.h"
 #include "records.h"

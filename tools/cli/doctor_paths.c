@@ -30,7 +30,7 @@ static struct label label_from(const struct record *path)
 /* The server answers on such a path, so removing it would only take the last good rail away. */
 static bool reaches_server(const struct path_sum *path)
 {
-	return path_failed_for(path, NFSRDMA_UNKNOWN_GROUP) ||
+	return path_failed_for(path, NFSRDMA_UNKNOWN_TRUNK) ||
 	       path_failed_for(path, NFSRDMA_NO_LISTENER);
 }
 
@@ -43,7 +43,7 @@ static void report_down(const struct server_paths *server, const struct path_sum
 		"%s has %s: %s from %s, since %s: %s", server->server,
 		label_redundancy(server).text, peer, source,
 		label_time(record_number(failed, TIME)).text, record_text(failed, TEXT));
-	if (!is_mounted(path) && path_failed_for(path, NFSRDMA_UNKNOWN_GROUP) &&
+	if (!is_mounted(path) && path_failed_for(path, NFSRDMA_UNKNOWN_TRUNK) &&
 	    mounted_path_is_down(server))
 		cure("this rail works, but the server has forgotten the mount, and knows this host only "
 		     "by its first rail; bring that back, or export to %s too and run "

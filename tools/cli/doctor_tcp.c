@@ -5,7 +5,7 @@
  */
 #include <libmount/libmount.h>
 
-#include <nfsrdma/wire.h>
+#include <nfsrdma/proto/wire.h>
 
 #include "doctor.h"
 

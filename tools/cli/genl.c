@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/genetlink.h>
 
-#include <nfsrdma/netlink.h>
+#include <uapi/nfsrdma/netlink.h>
 
 #include "genl.h"
 
@@ -11,7 +11,8 @@ bool genl_open(struct genl *genl)
 	int yes = 1;
 
 	*genl = (struct genl){ mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC), GENL_ID_CTRL };
-	return genl->socket && !mnl_socket_setsockopt(genl->socket, NETLINK_CAP_ACK, &yes, sizeof(yes));
+	return genl->socket &&
+	       !mnl_socket_setsockopt(genl->socket, NETLINK_CAP_ACK, &yes, sizeof(yes));
 }
 
 /* @buffer is zeroed, and has room for the attributes that follow. */
@@ -27,7 +28,8 @@ struct nlmsghdr *genl_begin(const struct genl *genl, void *buffer, u8 command)
 	return message;
 }
 
-static bool exchange(const struct genl *genl, const struct nlmsghdr *message, mnl_cb_t take, void *data)
+static bool exchange(const struct genl *genl, const struct nlmsghdr *message, mnl_cb_t take,
+		     void *data)
 {
 	int result = mnl_socket_sendto(genl->socket, message, message->nlmsg_len);
 	char answer[8192];

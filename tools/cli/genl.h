@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Commands to one of the modules, over generic netlink. See <nfsrdma/netlink.h>. */
+/* Commands to one of the modules, over generic netlink. See <uapi/nfsrdma/netlink.h>. */
 #ifndef GENL_H
 #define GENL_H
 
 #include <libmnl/libmnl.h>
 
-#include <nfsrdma/portable.h>
+#include <nfsrdma/proto/portable.h>
 
 struct genl {
 	struct mnl_socket *socket;

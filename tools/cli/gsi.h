@@ -3,7 +3,7 @@
 #ifndef GSI_H
 #define GSI_H
 
-#include <nfsrdma/portable.h>
+#include <nfsrdma/proto/portable.h>
 
 bool gsi_has_failed(const char *device, u32 port);
 

@@ -3,7 +3,7 @@
 #ifndef JSON_H
 #define JSON_H
 
-#include <nfsrdma/portable.h>
+#include <nfsrdma/proto/portable.h>
 
 void json_open(const char *key, char bracket);
 void json_close(char bracket);

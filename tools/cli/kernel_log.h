@@ -3,7 +3,7 @@
 #ifndef KERNEL_LOG_H
 #define KERNEL_LOG_H
 
-#include <nfsrdma/portable.h>
+#include <nfsrdma/proto/portable.h>
 
 int kernel_log_open(void);
 void kernel_log_print(int log, const char *device, bool json);

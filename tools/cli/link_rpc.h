@@ -3,7 +3,7 @@
 #ifndef LINK_RPC_H
 #define LINK_RPC_H
 
-#include <nfsrdma/header.h>
+#include <nfsrdma/proto/header.h>
 
 #include "link.h"
 #include "rpc_message.h"

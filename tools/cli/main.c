@@ -4,9 +4,9 @@
 #include <getopt.h>
 #include <stdlib.h>
 
-#include <nfsrdma/tunables.h>
+#include <nfsrdma/proto/tunables.h>
 #include <nfsrdma/version.h>
-#include <nfsrdma/wire.h>
+#include <nfsrdma/proto/wire.h>
 
 #include "command.h"
 #include "rule.h"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/sysmacros.h>
 
-#include <nfsrdma/wire.h>
+#include <nfsrdma/proto/wire.h>
 
 #include "mounts.h"
 
@@ -140,7 +140,8 @@ const struct mount *next_mount(const struct mounts *mounts, const struct record 
 		return NULL;
 	if (!previous)
 		return first_on_route(mounts, record_text(carrier, XPRT)) ?:
-		       first_on_route(mounts, carrier->values[SERVER] ?: record_text(carrier, PEER));
+			       first_on_route(mounts, carrier->values[SERVER] ?:
+							      record_text(carrier, PEER));
 	if (previous + 1 < mounts->all + mounts->count &&
 	    streq(previous[1].route.text, previous->route.text))
 		return previous + 1;

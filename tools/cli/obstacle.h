@@ -3,7 +3,7 @@
 #ifndef OBSTACLE_H
 #define OBSTACLE_H
 
-#include <nfsrdma/reason.h>
+#include <nfsrdma/proto/reason.h>
 
 extern const struct nfsrdma_explanation gsi_failed, soft_roce_elsewhere, port_elsewhere;
 

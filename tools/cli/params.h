@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the client module would negotiate, from what user space can learn, and which sysctl decides. */
+/*
+ * What the client module would negotiate, from what user space can learn, and which sysctl decides.
+ */
 #ifndef PARAMS_H
 #define PARAMS_H
 
 #include <infiniband/verbs.h>
 
-#include <nfsrdma/negotiate.h>
+#include <nfsrdma/proto/negotiate.h>
 
 #include "records.h"
 

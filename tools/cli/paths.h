@@ -3,7 +3,7 @@
 #ifndef PATHS_H
 #define PATHS_H
 
-#include <nfsrdma/reason.h>
+#include <nfsrdma/proto/reason.h>
 
 #include "records.h"
 #include "text.h"

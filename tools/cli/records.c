@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include <nfsrdma/reason.h>
+#include <nfsrdma/proto/reason.h>
 
 #include "command.h"
 #include "records.h"

@@ -3,8 +3,8 @@
 #ifndef RECORDS_H
 #define RECORDS_H
 
-#include <nfsrdma/keys.h>
-#include <nfsrdma/portable.h>
+#include <uapi/nfsrdma/keys.h>
+#include <nfsrdma/proto/portable.h>
 
 #define STATUS_FILE "/proc/net/nfsrdma"
 
@@ -33,7 +33,10 @@ struct record_list {
 	size_t count;
 };
 
-/* Connections are in the order of their ids, closed ones of their times, clients of their addresses. */
+/*
+ * Connections are in the order of their ids, closed ones of their times, clients of their
+ * addresses.
+ */
 struct snapshot {
 	struct record_list of[RECORD_TYPES];
 };

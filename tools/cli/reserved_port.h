@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-#include <nfsrdma/portable.h>
+#include <nfsrdma/proto/portable.h>
 
 /*
  * Below sunrpc.min_resvport, as a mount that reconnects wants its own port back, and between

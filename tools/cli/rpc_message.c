@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <unistd.h>
 
-#include <nfsrdma/header.h>
+#include <nfsrdma/proto/header.h>
 
 #include "rpc_message.h"
 

@@ -3,7 +3,7 @@
 #ifndef RPC_MESSAGE_H
 #define RPC_MESSAGE_H
 
-#include <nfsrdma/portable.h>
+#include <nfsrdma/proto/portable.h>
 
 #define NFS_PROGRAM	100003
 #define NFS_TCP_PORT	2049

@@ -5,8 +5,8 @@
 
 #include <net/if.h>
 
-#include <nfsrdma/netlink.h>
-#include <nfsrdma/tunables.h>
+#include <uapi/nfsrdma/netlink.h>
+#include <nfsrdma/proto/tunables.h>
 
 #include "address.h"
 #include "records.h"

@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include <nfsrdma/portable.h>
+#include <nfsrdma/proto/portable.h>
 
 #define PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <sys/vfs.h>
 
-#include <nfsrdma/reason.h>
+#include <nfsrdma/proto/reason.h>
 
 #include "mounts.h"
 #include "verify_worker.h"

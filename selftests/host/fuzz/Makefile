@@ -13,7 +13,7 @@ FLAGS := $(STRICT) $(SANITIZE) -O1 -I$(TOP)/tools/cli
 COVERAGE := -fprofile-instr-generate -fcoverage-mapping
 FUZZERS := $(patsubst %.c,$(O)/%,$(wildcard fuzz_*.c))
 OBJECTS := $(patsubst %,$(O)/%.o,chunks header private_data reassembly reassembly_reference \
-	     roster serials)
+	     membership replay_window)
 COMMAND := $(patsubst %,$(O)/%.o,address rule text)
 
 vpath %.c $(TOP)/common/proto ../unit $(TOP)/tools/cli

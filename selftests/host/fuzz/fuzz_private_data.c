@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The input is the private data of a request, an answer or a rejection. */
 #define _GNU_SOURCE
-#include <nfsrdma/group.h>
-#include <nfsrdma/negotiate.h>
+#include <nfsrdma/proto/trunk.h>
+#include <nfsrdma/proto/negotiate.h>
 
 #include "check.h"
 
 static void check_offer(const u8 *data, u32 length)
 {
-	const u8 *found = data && length >= 8 ? memmem(data, length - 3, "\xf6\xab\x0e\x18\1", 5) : NULL;
+	const u8 *found = data && length >= 8 ? memmem(data, length - 3, "\xf6\xab\x0e\x18\1", 5) :
+						NULL;
 	struct nfsrdma_offer offer = {};
 	u8 again[NFSRDMA_OFFER_SIZE];
 
@@ -40,7 +41,7 @@ static void check_join(const u8 *data, u32 length)
 	found = (u8 *)memmem(data, length, "\xf6\xab\x0e\x18\1", 5) + NFSRDMA_OFFER_SIZE;
 	nfsrdma_join_encode(&join, again);
 	CHECK(!memcmp(again, found, 6));
-	CHECK(!memcmp(again + 8, found + 8, join.type == NFSRDMA_JOIN_FOUNDED ? 28 : 20));
+	CHECK(!memcmp(again + 8, found + 8, join.type == NFSRDMA_JOIN_CREATED ? 28 : 20));
 	nfsrdma_join_transcript(&join, &client, &server, text);
 	CHECK(!memcmp(text, again, 20) && !memcmp(text + 20, &client, 16) &&
 	      !memcmp(text + 36, &server, 16));

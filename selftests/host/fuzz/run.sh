@@ -48,9 +48,9 @@ plant_seeds() {
 		seed private_data "join$i" 0xf6ab0e18 0x01010303 0x6e667378 0x01100100 0x6e667367 \
 			"0x010${i}0000" 1 2 3 4 5 6 7
 	done
-	seed roster call 7 0 2 0x20020049 1 1 0 0 0 0 90 4 70 3 200 89
-	seed roster result 7 1 0 0 0 0 1 5 1 0 0 0xffff 0xc0000201
-	seed roster rails 7 1 0 0 0 0 0 1 0 0 0xffff 0xc0000201 3 2 25000 100000 1 0 0 0xffff 0xc0000301
+	seed membership call 7 0 2 0x20020049 1 1 0 0 0 0 90 4 70 3 200 89
+	seed membership result 7 1 0 0 0 0 1 5 1 0 0 0xffff 0xc0000201
+	seed membership rails 7 1 0 0 0 0 0 1 0 0 0xffff 0xc0000201 3 2 25000 100000 1 0 0 0xffff 0xc0000301
 	mkdir -p "$WORK/rule"
 	split --lines 1 "$COMMON/../../tools/cli/tests/paths-format-1.conf" "$WORK/rule/"
 	echo "nfsrdma path add [::1] fe80::1%lo from fe80::2%1" >"$WORK/rule/scoped"
@@ -97,7 +97,7 @@ fuzzer() {
 plant_seeds
 fuzzer header 9216 header.c chunks.c
 fuzzer private_data 255 private_data.c
-fuzzer roster 1024 roster.c serials.c
+fuzzer membership 1024 membership.c replay_window.c
 fuzzer rule 400
 fuzzer reassembly 76 reassembly.c
 tap_finish

@@ -4,7 +4,7 @@
 #define CREDIT_ENDS_H
 
 #undef max	/* spin has its own, which does the same */
-#include <nfsrdma/credits.h>
+#include <nfsrdma/proto/credits.h>
 
 /* By role. They are part of the model's state. */
 static struct nfsrdma_credits ends[2];

@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 
-#include <nfsrdma/credits.h>
+#include <nfsrdma/proto/credits.h>
 
 #define WRAP(name)	typeof(name) __real_##name, __wrap_##name
 

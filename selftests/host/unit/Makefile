@@ -5,8 +5,7 @@
 include portable.mk
 
 SEED ?= 1
-POLICY := $(patsubst %,$(TOP)/client/%.c,sched/rate pm/backoff pm/demand pm/failover pm/path_state \
-	    pm/probation pm/review pm/roles)
+POLICY := $(TOP)/client/sched/rate.c $(wildcard $(TOP)/client/pm/policy/*.c)
 SOURCES := $(wildcard *.c) $(PORTABLE) $(POLICY)
 PROGRAMS := $(O)/unit-4k $(O)/unit-64k
 
@@ -14,6 +13,6 @@ PROGRAMS := $(O)/unit-4k $(O)/unit-64k
 check: $(PROGRAMS)
 	@./run.sh $(SEED) $^
 
-$(O)/unit-%k: $(SOURCES) $(HEADERS) $(wildcard linux/*.h $(TOP)/client/*/*.h)
+$(O)/unit-%k: $(SOURCES) $(HEADERS) $(wildcard linux/*.h $(TOP)/client/sched/*.h $(TOP)/client/pm/policy/*.h)
 	@mkdir -p $(O)
 	$(CC) $(STRICT) $(SANITIZE) -I$(TOP)/client -Og '-DPAGE_SIZE=($*UL * 1024)' -o $@ $(SOURCES)

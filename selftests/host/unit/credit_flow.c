@@ -3,7 +3,7 @@
  * Two ends trade Calls and callbacks in a random order. selftests/host/model tries every
  * order, but only for a few credits; this has the real numbers.
  */
-#include <nfsrdma/credits.h>
+#include <nfsrdma/proto/credits.h>
 
 #include "unit.h"
 

@@ -3,7 +3,7 @@
  * The owner of the policy, in place of the kernel's. Time advances by a millisecond in each step.
  */
 #include "fabric.h"
-#include "pm/policy.h"
+#include "pm/policy/policy.h"
 
 #define MAX_TRANSPORTS	16
 #define MAX_CONNS	256
@@ -360,7 +360,7 @@ static void review(void)
 	for (u32 i = 0; i < sim.scenario->transports; i++) {
 		sim.members[i].waiting = !sim.members[i].main &&
 					 (sim.scenario->depth || !sim.members[i].has_connected);
-		/* The further paths are known only from the first connection's roster. */
+		/* The further paths are known only from the first connection's membership Call. */
 		sim.members[i].trunked = sim.members[i].has_connected;
 	}
 
@@ -401,7 +401,7 @@ static void set_up(const struct scenario *scenario)
 	INIT_LIST_HEAD(&sim.view.paths);
 	INIT_LIST_HEAD(&sim.view.members);
 	sim.view.path_timeout = PATH_TIMEOUT * NSEC_PER_MSEC;
-	sim.view.stale_after = PEER_TIMEOUT / 4 * NSEC_PER_MSEC;
+	sim.view.half_open_after = PEER_TIMEOUT / 4 * NSEC_PER_MSEC;
 	sim.view.loaded = scenario->depth > 1 || (scenario->depth && scenario->transports > 1);
 	for (u32 i = 0; i < scenario->rail_count; i++) {
 		sim.paths[i] = (struct pm_path){

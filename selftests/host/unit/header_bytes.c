@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Headers spelled out from RFC 8166, sections 4.1.2 and 4.7, with none of our constants. */
-#include <nfsrdma/header.h>
+#include <nfsrdma/proto/header.h>
 
 #include "unit.h"
 

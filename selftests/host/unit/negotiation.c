@@ -11,8 +11,10 @@ static void check_queues(const struct end *end)
 	CHECK(params->credits >= 1 && params->callback_credits >= 1);
 	CHECK(params->credits <= max(end->tunables.credits, NFSRDMA_CREDITS_MIN));
 	CHECK(params->credits <= NFSRDMA_CREDITS_MAX);
-	CHECK(params->recv_depth >= params->credits + params->callback_credits + NFSRDMA_RECV_SLACK);
-	CHECK(params->spare >= 1 && params->spare <= max(params->credits, params->callback_credits));
+	CHECK(params->recv_depth >=
+	      params->credits + params->callback_credits + NFSRDMA_RECV_SLACK);
+	CHECK(params->spare >= 1 &&
+	      params->spare <= max(params->credits, params->callback_credits));
 
 	/* A burst and the drain marker fit behind requests that will never signal. */
 	CHECK(params->burst >= 1 && params->burst <= NFSRDMA_MAX_BURST);
@@ -26,7 +28,8 @@ static void check_device(const struct end *end)
 	const struct nfsrdma_device_limits *device = &end->device;
 	const struct nfsrdma_params *params = &end->params;
 
-	CHECK(params->send_depth <= device->queue_depth && params->recv_depth <= device->queue_depth);
+	CHECK(params->send_depth <= device->queue_depth &&
+	      params->recv_depth <= device->queue_depth);
 	CHECK(params->cq_depth <= device->cq_depth);
 	CHECK(params->send_sges >= 1 && params->send_sges <= device->send_sges);
 	CHECK(params->send_sges <= NFSRDMA_MAX_SGES && device->recv_sges >= 1);
@@ -40,7 +43,8 @@ static void check_device(const struct end *end)
 	if (device->iwarp)
 		CHECK(!params->read_entries && params->read_sges == 1);
 	else
-		CHECK(params->read_entries && (params->mr_pages || params->read_entries == U32_MAX));
+		CHECK(params->read_entries &&
+		      (params->mr_pages || params->read_entries == U32_MAX));
 	CHECK(params->mr_room >= params->mr_pages && params->mr_room <= device->mr_pages);
 	CHECK(device->sg_gaps || !params->sg_gaps);
 	if (device->iwarp || end->role == NFSRDMA_CLIENT)
@@ -60,7 +64,9 @@ static void check_blame(u32 value, enum nfsrdma_bound by, u32 tunable, u32 devic
 {
 	CHECK(value == min(tunable, min(device, peer)));
 	CHECK(by != NFSRDMA_BY_DESIGN);
-	CHECK(value == (by == NFSRDMA_BY_TUNABLE ? tunable : by == NFSRDMA_BY_PEER ? peer : device));
+	CHECK(value == (by == NFSRDMA_BY_TUNABLE ? tunable :
+			by == NFSRDMA_BY_PEER	 ? peer :
+						   device));
 }
 
 static u32 inline_wish(u32 tunable)
@@ -159,7 +165,8 @@ TEST(two_of_our_ends_agree)
 		check_end(&server, &client.params.offer);
 		CHECK(client.params.send_inline == server.params.recv_inline);
 		CHECK(server.params.send_inline == client.params.recv_inline);
-		CHECK(server.params.ord <= client.params.ird && client.params.ord <= server.params.ird);
+		CHECK(server.params.ord <= client.params.ird &&
+		      client.params.ord <= server.params.ird);
 		CHECK(client.params.remote_invalidation == server.params.remote_invalidation);
 	}
 	CHECK(connected > ROUNDS / 4 && connected < ROUNDS);
@@ -210,7 +217,8 @@ TEST(the_answer_changes_neither_queues_nor_offer)
 	}
 }
 
-static struct nfsrdma_params default_params(enum nfsrdma_role role, const struct nfsrdma_offer *peer)
+static struct nfsrdma_params default_params(enum nfsrdma_role role,
+					    const struct nfsrdma_offer *peer)
 {
 	struct end end = default_end(role);
 
@@ -286,7 +294,7 @@ TEST(expecting_less_ends_at_the_smallest_queues)
 	}
 }
 
-static u32 shared_depth(enum nfsrdma_role role, u32 sharing, bool iwarp, bool unsafe)
+static u32 srq_depth(enum nfsrdma_role role, u32 sharing, bool iwarp, bool unsafe)
 {
 	struct nfsrdma_offer peer = { .ird = 1, .send_size = 4096, .recv_size = 4096 };
 	struct end end = default_end(role);
@@ -297,21 +305,22 @@ static u32 shared_depth(enum nfsrdma_role role, u32 sharing, bool iwarp, bool un
 	end.device.srq_unsafe = unsafe;
 	end.device.iwarp = iwarp;
 	CHECK(!negotiate(&end, &peer));
-	if (!end.params.shared_depth)
+	if (!end.params.srq_depth)
 		return 0;
 
-	CHECK(end.params.shared_size == 9216 && end.params.offer.recv_size == 4096);
+	CHECK(end.params.srq_buffer_size == 9216 && end.params.offer.recv_size == 4096);
 	nfsrdma_shrink_limits(&end.device, &end.params);
-	CHECK(!end.device.srq_depth && end.device.queue_depth == default_end(role).device.queue_depth);
-	return end.params.shared_depth;
+	CHECK(!end.device.srq_depth &&
+	      end.device.queue_depth == default_end(role).device.queue_depth);
+	return end.params.srq_depth;
 }
 
 TEST(only_a_server_with_rnr_retries_shares_receives)
 {
-	CHECK(shared_depth(NFSRDMA_SERVER, NFSRDMA_SHARING_DEFAULT, false, false) == 100);
-	CHECK(shared_depth(NFSRDMA_SERVER, NFSRDMA_SHARING_ALWAYS, false, true) == 100);
-	CHECK(!shared_depth(NFSRDMA_SERVER, NFSRDMA_SHARING_DEFAULT, false, true));
-	CHECK(!shared_depth(NFSRDMA_SERVER, NFSRDMA_SHARING_ALWAYS, true, false));
-	CHECK(!shared_depth(NFSRDMA_SERVER, 0, false, false));
-	CHECK(!shared_depth(NFSRDMA_CLIENT, NFSRDMA_SHARING_ALWAYS, false, false));
+	CHECK(srq_depth(NFSRDMA_SERVER, NFSRDMA_SHARING_DEFAULT, false, false) == 100);
+	CHECK(srq_depth(NFSRDMA_SERVER, NFSRDMA_SHARING_ALWAYS, false, true) == 100);
+	CHECK(!srq_depth(NFSRDMA_SERVER, NFSRDMA_SHARING_DEFAULT, false, true));
+	CHECK(!srq_depth(NFSRDMA_SERVER, NFSRDMA_SHARING_ALWAYS, true, false));
+	CHECK(!srq_depth(NFSRDMA_SERVER, 0, false, false));
+	CHECK(!srq_depth(NFSRDMA_CLIENT, NFSRDMA_SHARING_ALWAYS, false, false));
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The client's path states, its back-off and its scheduler, with simulated time. */
 #include "fabric.h"
-#include "pm/policy.h"
+#include "pm/policy/policy.h"
 
 #define MS	NSEC_PER_MSEC
 #define MINUTE	60000

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Builds the header that a plan leads to, page by page, and sees that it fits. */
-#include <nfsrdma/header.h>
-#include <nfsrdma/plan.h>
+#include <nfsrdma/proto/header.h>
+#include <nfsrdma/proto/plan.h>
 
 #include "unit.h"
 

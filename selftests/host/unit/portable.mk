@@ -7,8 +7,8 @@ TOP := $(abspath $(CURDIR)/../../..)
 O ?= $(TOP)/build/selftests/host/$(notdir $(CURDIR))
 
 PORTABLE := $(patsubst %,$(TOP)/common/proto/%.c,chunks cm_status credits fault header \
-	      negotiate plan private_data reason reassembly roster serials state)
-HEADERS := $(wildcard $(TOP)/include/nfsrdma/*.h $(TOP)/selftests/host/unit/*.h *.h) $(MAKEFILE_LIST)
+	      negotiate plan private_data reason reassembly membership replay_window state)
+HEADERS := $(wildcard $(TOP)/include/*/*/*.h $(TOP)/selftests/host/unit/*.h *.h) $(MAKEFILE_LIST)
 
 STRICT := -std=gnu11 -g -Wall -Wextra -Werror -I$(TOP)/include -I$(TOP)/selftests/host/unit
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all

@@ -3,10 +3,10 @@
 #ifndef REASSEMBLY_REFERENCE_H
 #define REASSEMBLY_REFERENCE_H
 
-#include <nfsrdma/reassembly.h>
+#include <nfsrdma/proto/reassembly.h>
 
 enum nfsrdma_fault plan_and_check(struct nfsrdma_reassembly *plan,
 				  const struct nfsrdma_header *header, u32 body_length,
-				     bool in_place);
+				  bool in_place);
 
 #endif /* REASSEMBLY_REFERENCE_H */

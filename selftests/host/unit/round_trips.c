@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Random headers through the codec and back. Buffers are exact, so ASan sees any overrun. */
-#include <nfsrdma/header.h>
+#include <nfsrdma/proto/header.h>
 
 #include "unit.h"
 

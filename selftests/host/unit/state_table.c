@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the code around the state table relies on. */
-#include <nfsrdma/state.h>
+#include <nfsrdma/proto/state.h>
 
 #include "unit.h"
 

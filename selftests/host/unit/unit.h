@@ -3,7 +3,7 @@
 #ifndef UNIT_H
 #define UNIT_H
 
-#include <nfsrdma/negotiate.h>
+#include <nfsrdma/proto/negotiate.h>
 
 #include "check.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every value has words of its own, fit for a log line and for key="value" records. */
-#include <nfsrdma/fault.h>
-#include <nfsrdma/state.h>
+#include <nfsrdma/proto/fault.h>
+#include <nfsrdma/proto/state.h>
 
 #include "unit.h"
 

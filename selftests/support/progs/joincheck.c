@@ -34,7 +34,7 @@ static const char usage[] =
 "           prints \"calls=N\" as each ends\n"
 "JOINCHECK_FROM=ADDRESS:PORT chooses the source.\n";
 
-enum { FOUND = 1, REQUEST, REQUEST_OR_FOUND, FOUNDED, ADMITTED };
+enum { FOUND = 1, REQUEST, REQUEST_OR_CREATE, CREATED, ADMITTED };
 
 struct handshake {
 	uint8_t offer[16];
@@ -122,7 +122,8 @@ static struct rdma_cm_id *open_with(const char *address, int flags, struct ibv_q
 		hints.ai_src_addr = (struct sockaddr *)&source;
 		hints.ai_src_len = sizeof(source);
 	}
-	if (rdma_getaddrinfo(address, PORT, &hints, &found) || rdma_create_ep(&id, found, NULL, queues))
+	if (rdma_getaddrinfo(address, PORT, &hints, &found) ||
+	    rdma_create_ep(&id, found, NULL, queues))
 		err(EXIT_IO_ERROR, "%s", address);
 	return id;
 }
@@ -162,7 +163,7 @@ static struct handshake ask(struct rdma_cm_id *id, const struct handshake *reque
 static const uint32_t *call(struct rdma_cm_id *id, uint32_t program, uint32_t version,
 			    uint32_t procedure, int count)
 {
-	/* The RPC-over-RDMA header, the RPC header, and the roster of one connection. */
+	/* The RPC-over-RDMA header, the RPC header, and the membership Call of one connection. */
 	const uint32_t message[] = { 1, 1, 1, 0, 0, 0, 0, 1, 0, 2, program, version, procedure,
 				     0, 0, 0, 0, 1, 1, 1 };
 	static uint32_t words[2][256];
@@ -179,14 +180,14 @@ static const uint32_t *call(struct rdma_cm_id *id, uint32_t program, uint32_t ve
 	return words[1] + 13;
 }
 
-static struct handshake ask_for_group(struct rdma_cm_id *id)
+static struct handshake ask_for_trunk(struct rdma_cm_id *id)
 {
 	struct handshake request = blank, answer;
 
 	request.type = FOUND;
 	request.serial = htonl(1);
 	answer = ask(id, &request);
-	if (memcmp(answer.magic, "nfsg\1", 5) || answer.type != FOUNDED)
+	if (memcmp(answer.magic, "nfsg\1", 5) || answer.type != CREATED)
 		errx(EXIT_WRONG_DATA, "the server gave no group");
 	return answer;
 }
@@ -196,7 +197,7 @@ static void rails(const char *server)
 	struct rdma_cm_id *id = open_end(server, 0);
 	const uint32_t *result;
 
-	ask_for_group(id);
+	ask_for_trunk(id);
 	result = call(id, 0x20020049, 1, 1, 3);
 	if (result[0])
 		errx(EXIT_WRONG_DATA, "the server has lost our connection");
@@ -213,7 +214,8 @@ static bool add_to_crowd(const char *server, struct handshake *request, const ui
 	static uint32_t queue_pair = 0x10000;
 
 	if (secret)
-		prove(request, secret, id->route.addr.src_sin.sin_addr, id->route.addr.dst_sin.sin_addr);
+		prove(request, secret, id->route.addr.src_sin.sin_addr,
+		      id->route.addr.dst_sin.sin_addr);
 	param.qp_num = queue_pair++;
 	if (rdma_connect(id, &param)) {
 		rdma_destroy_ep(id);
@@ -223,7 +225,7 @@ static bool add_to_crowd(const char *server, struct handshake *request, const ui
 	return !finishes || !rdma_establish(id);
 }
 
-static int add_group_to_crowd(const char *server)
+static int add_trunk_to_crowd(const char *server)
 {
 	struct handshake group = blank;
 	int members = 1;
@@ -252,7 +254,7 @@ static void crowd(const char *server, const char *kind, int count)
 		struct handshake plain = blank;
 
 		if (!strcmp(kind, "groups"))
-			connections += add_group_to_crowd(server);
+			connections += add_trunk_to_crowd(server);
 		else
 			connections += add_to_crowd(server, &plain, NULL, !strcmp(kind, "idle"));
 	}
@@ -263,9 +265,11 @@ static void crowd(const char *server, const char *kind, int count)
 static void found(const char *server)
 {
 	struct rdma_cm_id *id = open_end(server, 0);
-	struct handshake answer = ask_for_group(id);
+	struct handshake answer = ask_for_trunk(id);
 
-	/* A server forgets a group whose only connection ends before it has seen that established. */
+	/*
+	 * A server forgets a group whose only connection ends before it has seen that established.
+	 */
 	call(id, 100003, 3, 0, 0);
 	rdma_disconnect(id);
 	for (size_t i = 0; i < 24; i++)
@@ -281,7 +285,8 @@ static void join(const char *server, const char *group, const char *serial, cons
 	uint8_t key[24];
 
 	for (size_t i = 0; i < sizeof(key); i++)
-		if (strlen(group) != 2 * sizeof(key) || sscanf(group + 2 * i, "%2hhx", &key[i]) != 1)
+		if (strlen(group) != 2 * sizeof(key) ||
+		    sscanf(group + 2 * i, "%2hhx", &key[i]) != 1)
 			errx(EXIT_USAGE, "GROUP is not what 'found' printed");
 	if (!inet_aton(proved_for, &claimed))
 		errx(EXIT_USAGE, "%s is no IPv4 address", proved_for);
@@ -323,7 +328,8 @@ static void pose(const char *address, bool admits)
 		if (rdma_accept(id, &param))
 			continue;
 		sleep(1);
-		printf("calls=%d\n", ibv_poll_cq(id->recv_cq, 1, &completion) && !completion.status);
+		printf("calls=%d\n",
+		       ibv_poll_cq(id->recv_cq, 1, &completion) && !completion.status);
 		rdma_disconnect(id);
 	}
 }

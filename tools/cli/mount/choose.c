@@ -9,7 +9,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include <nfsrdma/wire.h>
+#include <nfsrdma/proto/wire.h>
 
 #include "../clock.h"
 #include "helper.h"
@@ -212,7 +212,8 @@ static enum outcome await_rdma(struct progress *progress, bool *over_tcp)
 	double give_up = progress->deadline;
 
 	for (int round = 0;; round++) {
-		bool found = find_server(request, progress->silences, &progress->why), blind = false;
+		bool found = find_server(request, progress->silences, &progress->why),
+		     blind = false;
 		union address tcp = address_with_port(&request->server.server, TCP_PORT);
 		enum outcome outcome = UNREACHED;
 
@@ -228,8 +229,8 @@ static enum outcome await_rdma(struct progress *progress, bool *over_tcp)
 			*over_tcp = true;
 			give_up = now() + seconds;
 			if (seconds)
-				tell(request, LOG_INFO, "waiting up to %.0f s for RDMA: %s", seconds,
-				     progress->why.text);
+				tell(request, LOG_INFO, "waiting up to %.0f s for RDMA: %s",
+				     seconds, progress->why.text);
 			/* A blind mount has made its own second attempt. */
 			if (!blind)
 				continue;
@@ -309,7 +310,8 @@ static int conclude(const struct progress *progress, const char *why)
 	else if (request->transport == NOT_RDMA)
 		tell(request, LOG_INFO, "mounted over %s, as %s", mounted.netid.text, why);
 	else
-		tell(request, LOG_WARNING, "mounted over %s, as RDMA fails: %s", mounted.netid.text, why);
+		tell(request, LOG_WARNING, "mounted over %s, as RDMA fails: %s", mounted.netid.text,
+		     why);
 	return MNT_EX_SUCCESS;
 }
 
@@ -345,8 +347,10 @@ static int fall_back(struct progress *progress, enum outcome outcome)
 	struct objection said;
 	int status;
 
-	status = run_mount_nfs(request, label("proto=tcp%s,fg,retry=%d", is_ipv6(request) ? "6" : "",
-					      outcome == REFUSED ? 0 : minutes_left(progress)).text,
+	status = run_mount_nfs(request,
+			       label("proto=tcp%s,fg,retry=%d", is_ipv6(request) ? "6" : "",
+				     outcome == REFUSED ? 0 : minutes_left(progress))
+				       .text,
 			       0, &said);
 	if (!status)
 		return conclude(progress, progress->why.text);
@@ -354,7 +358,8 @@ static int fall_back(struct progress *progress, enum outcome outcome)
 	if (streq(said.text, progress->why.text))
 		tell(request, LOG_ERR, "%s", said.text);
 	else
-		tell(request, LOG_ERR, "over RDMA: %s; over TCP: %s", progress->why.text, said.text);
+		tell(request, LOG_ERR, "over RDMA: %s; over TCP: %s", progress->why.text,
+		     said.text);
 	return status;
 }
 

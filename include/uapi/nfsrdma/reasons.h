@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Why a connection was refused, failed or ended. */
-#ifndef NFSRDMA_REASON_H
-#define NFSRDMA_REASON_H
-
-#include <nfsrdma/portable.h>
+#ifndef UAPI_NFSRDMA_REASONS_H
+#define UAPI_NFSRDMA_REASONS_H
 
 /* A server sends these numbers when it refuses a client, so add new ones at the end. */
 enum nfsrdma_reason {
@@ -46,13 +44,13 @@ enum nfsrdma_reason {
 	NFSRDMA_PORT_TAKEN,
 	NFSRDMA_CALL_DROPPED,
 	NFSRDMA_ADDRESS_REMOVED,
-	NFSRDMA_STALE,
+	NFSRDMA_HALF_OPEN,
 	NFSRDMA_NO_DEVICE_RESOURCES,
 
 	NFSRDMA_PORT_DOWN,
 	NFSRDMA_PATH_SILENT,
 	NFSRDMA_PEER_LEFT_PATH,
-	NFSRDMA_UNKNOWN_GROUP,
+	NFSRDMA_UNKNOWN_TRUNK,
 	NFSRDMA_WRONG_PROOF,
 	NFSRDMA_REPLAYED_JOIN,
 	NFSRDMA_OTHER_SERVER,
@@ -69,12 +67,4 @@ enum nfsrdma_reason {
 	NFSRDMA_REASON_COUNT
 };
 
-struct nfsrdma_explanation {
-	const char *word;	/* for programs; never changes */
-	const char *cause;
-	const char *cure;	/* NULL where there is nothing to do */
-};
-
-const struct nfsrdma_explanation *nfsrdma_explain(enum nfsrdma_reason reason);
-
-#endif /* NFSRDMA_REASON_H */
+#endif /* UAPI_NFSRDMA_REASONS_H */

@@ -3,8 +3,8 @@
  * The words of /proc/net/nfsrdma, for the kernel that prints them and the command that parses
  * them. docs/monitoring.md describes them. Keys may be added, but never change.
  */
-#ifndef NFSRDMA_KEYS_H
-#define NFSRDMA_KEYS_H
+#ifndef UAPI_NFSRDMA_KEYS_H
+#define UAPI_NFSRDMA_KEYS_H
 
 #define NFSRDMA_RECORD_LISTENER	"listener"
 #define NFSRDMA_RECORD_CONN	"conn"
@@ -62,4 +62,4 @@
 	X(ESTABLISHED, "established", FLAG)	X(REASON, "reason", WORDS)		\
 	X(TEXT, "text", WORDS)
 
-#endif /* NFSRDMA_KEYS_H */
+#endif /* UAPI_NFSRDMA_KEYS_H */

@@ -118,7 +118,8 @@ static bool seek(struct pm_view *view, struct pm_member *member, struct pm_path 
 	}
 	conn->wanted = true;
 	/* Where the last reconnect has not helped, another might only interrupt a slow transfer. */
-	if (conn->suspected && conn->facts.silence >= view->stale_after && !conn->facts.resending)
+	if (conn->suspected && conn->facts.silence >= view->half_open_after &&
+	    !conn->facts.resending)
 		overlap(view, member, path, need);
 	return false;
 }

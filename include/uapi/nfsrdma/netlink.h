@@ -3,8 +3,8 @@
  * Generic netlink: how 'nfsrdma path' hands the client its rules, and how 'nfsrdma disconnect'
  * tells the server. /proc lists what they have set.
  */
-#ifndef NFSRDMA_NETLINK_H
-#define NFSRDMA_NETLINK_H
+#ifndef UAPI_NFSRDMA_NETLINK_H
+#define UAPI_NFSRDMA_NETLINK_H
 
 #define NFSRDMA_GENL_NAME	"nfsrdma"
 #define NFSRDMA_GENL_VERSION	1
@@ -33,15 +33,15 @@ enum nfsrdma_rule_use {
 /* An address is a struct sockaddr_in or sockaddr_in6, whose port is ignored. */
 enum {
 	NFSRDMA_RULE_A_UNSPEC,
-	NFSRDMA_RULE_A_ID,	/* u64: that of the rule's record in /proc */
-	NFSRDMA_RULE_A_USE,	/* u8: enum nfsrdma_rule_use */
-	NFSRDMA_RULE_A_NAME,	/* string: the rule is for mounts of this host name */
+	NFSRDMA_RULE_A_ID,		/* u64: that of the rule's record in /proc */
+	NFSRDMA_RULE_A_USE,		/* u8: enum nfsrdma_rule_use */
+	NFSRDMA_RULE_A_NAME,		/* string: the rule is for mounts of this host name */
 	NFSRDMA_RULE_A_SERVER,	/* address: and for those of this one. One of the two is needed. */
-	NFSRDMA_RULE_A_ADDRESS,	/* address: the server's end of the path */
-	NFSRDMA_RULE_A_SOURCE,	/* address: this host's. Optional. */
-	NFSRDMA_RULE_A_INTERFACE, /* string: or the interface that has that address */
-	NFSRDMA_RULE_A_CLASS,	/* u8: the server's traffic class, in place of a path */
-	NFSRDMA_RULE_A_OF_MOUNT, /* flag: a mount option made the rule. It is only shown. */
+	NFSRDMA_RULE_A_ADDRESS,		/* address: the server's end of the path */
+	NFSRDMA_RULE_A_SOURCE,		/* address: this host's. Optional. */
+	NFSRDMA_RULE_A_INTERFACE,	/* string: or the interface that has that address */
+	NFSRDMA_RULE_A_CLASS,		/* u8: the server's traffic class, in place of a path */
+	NFSRDMA_RULE_A_OF_MOUNT,	/* flag: a mount option made the rule. It is only shown. */
 	NFSRDMA_RULE_A_MAX = NFSRDMA_RULE_A_OF_MOUNT
 };
 
@@ -52,7 +52,7 @@ enum {
 
 enum {
 	NFSRDMA_SERVER_CMD_UNSPEC,
-	NFSRDMA_SERVER_CMD_DISCONNECT,	/* ends the connections and groups of a client */
+	NFSRDMA_SERVER_CMD_DISCONNECT,	/* ends the connections and trunks of a client */
 	NFSRDMA_SERVER_CMD_BAN,		/* does that too, and refuses its new ones */
 };
 
@@ -63,4 +63,4 @@ enum {
 	NFSRDMA_SERVER_A_MAX = NFSRDMA_SERVER_A_SECONDS
 };
 
-#endif /* NFSRDMA_NETLINK_H */
+#endif /* UAPI_NFSRDMA_NETLINK_H */

@@ -3,7 +3,7 @@
 #ifndef NFSRDMA_STATE_H
 #define NFSRDMA_STATE_H
 
-#include <nfsrdma/portable.h>
+#include <nfsrdma/proto/portable.h>
 
 /* A connection only ever moves down this list. */
 enum nfsrdma_state {

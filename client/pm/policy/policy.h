@@ -8,7 +8,7 @@
 
 #include <linux/list.h>
 
-#include <nfsrdma/reason.h>
+#include <nfsrdma/proto/reason.h>
 
 #include "backoff.h"
 #include "path_state.h"
@@ -121,7 +121,7 @@ struct pm_view {
 	u64 now;
 	u64 path_timeout;
 	/* After this silence, a brief attempt tests whether a connection is half-open. */
-	u64 stale_after;
+	u64 half_open_after;
 	bool loaded;
 
 	u64 next_review;

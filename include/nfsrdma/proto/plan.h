@@ -3,7 +3,7 @@
 #ifndef NFSRDMA_PLAN_H
 #define NFSRDMA_PLAN_H
 
-#include <nfsrdma/negotiate.h>
+#include <nfsrdma/proto/negotiate.h>
 
 /* An RPC message, or the room for one: three runs of bytes, each at any alignment. */
 struct nfsrdma_shape {

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The roster Call and its Reply: ordinary RPC messages (RFC 5531) of a program of our own. */
-#include <nfsrdma/group.h>
+/* The membership Call and its Reply: ordinary RPC messages (RFC 5531) of a program of our own. */
+#include <nfsrdma/proto/trunk.h>
 
 #define WORD	sizeof(__be32)
 
 /* What follows the XID. Neither has a credential or a verifier. */
 static const u32 call_header[] = {
-	NFSRDMA_RPC_CALL, 2, NFSRDMA_ROSTER_PROGRAM, NFSRDMA_ROSTER_VERSION, 1, 0, 0, 0, 0,
+	NFSRDMA_RPC_CALL, 2, NFSRDMA_MEMBERSHIP_PROGRAM, NFSRDMA_MEMBERSHIP_VERSION, 1, 0, 0, 0, 0,
 };
 
 static const u32 reply_header[] = { NFSRDMA_RPC_REPLY, 0, 0, 0, 0 };
@@ -75,42 +75,44 @@ static bool get_addresses(struct reader *reader, struct nfsrdma_ip *addresses, u
 }
 
 /**
- * nfsrdma_roster_encode - write a roster Call
- * @roster: its arguments
+ * nfsrdma_roster_encode - write a membership Call
+ * @membership: its arguments
  * @xid: its XID
  * @words: NFSRDMA_ROSTER_SIZE bytes
  *
  * Context: Any.
  * Return: its length in bytes.
  */
-u32 nfsrdma_roster_encode(const struct nfsrdma_roster *roster, u32 xid, __be32 *words)
+u32 nfsrdma_membership_encode(const struct nfsrdma_membership *membership, u32 xid, __be32 *words)
 {
 	__be32 *to = put_words(put_words(words, &xid, 1), call_header, ARRAY_SIZE(call_header));
 
-	to = put_members(put_words(to, &roster->newest, 1), &roster->members);
+	to = put_members(put_words(to, &membership->newest, 1), &membership->members);
 	return (to - words) * WORD;
 }
-EXPORT_SYMBOL_GPL(nfsrdma_roster_encode);
+EXPORT_SYMBOL_GPL(nfsrdma_membership_encode);
 
 /**
- * nfsrdma_roster_decode - parse a roster Call
- * @roster: the result
+ * nfsrdma_roster_decode - parse a membership Call
+ * @membership: the result
  * @body: the RPC message. A later version may add to its end.
  *
  * Context: Any.
  * Return: whether it is well formed.
  */
-bool nfsrdma_roster_decode(struct nfsrdma_roster *roster, const struct nfsrdma_body *body)
+bool nfsrdma_membership_decode(struct nfsrdma_membership *membership,
+			       const struct nfsrdma_body *body)
 {
 	struct reader reader = { body->data, body->length / WORD };
 
 	return get_header(&reader, call_header, ARRAY_SIZE(call_header)) &&
-	       get_words(&reader, &roster->newest, 1) && get_members(&reader, &roster->members);
+	       get_words(&reader, &membership->newest, 1) &&
+	       get_members(&reader, &membership->members);
 }
-EXPORT_SYMBOL_GPL(nfsrdma_roster_decode);
+EXPORT_SYMBOL_GPL(nfsrdma_membership_decode);
 
 /**
- * nfsrdma_roster_result_encode - write the Reply to a roster Call
+ * nfsrdma_roster_result_encode - write the Reply to a membership Call
  * @result: its results
  * @xid: of the Call
  * @words: NFSRDMA_ROSTER_SIZE bytes
@@ -118,8 +120,8 @@ EXPORT_SYMBOL_GPL(nfsrdma_roster_decode);
  * Context: Any.
  * Return: its length in bytes.
  */
-u32 nfsrdma_roster_result_encode(const struct nfsrdma_roster_result *result, u32 xid,
-				 __be32 *words)
+u32 nfsrdma_membership_result_encode(const struct nfsrdma_membership_result *result, u32 xid,
+				     __be32 *words)
 {
 	__be32 *to = put_words(put_words(words, &xid, 1), reply_header, ARRAY_SIZE(reply_header));
 
@@ -131,18 +133,18 @@ u32 nfsrdma_roster_result_encode(const struct nfsrdma_roster_result *result, u32
 	to = put_addresses(to, result->addresses + result->address_count, result->withdrawn_count);
 	return (to - words) * WORD;
 }
-EXPORT_SYMBOL_GPL(nfsrdma_roster_result_encode);
+EXPORT_SYMBOL_GPL(nfsrdma_membership_result_encode);
 
 /**
- * nfsrdma_roster_result_decode - parse the Reply to a roster Call
+ * nfsrdma_roster_result_decode - parse the Reply to a membership Call
  * @result: the result
  * @body: the RPC message. A later version may add to its end.
  *
  * Context: Any.
  * Return: whether it is well formed.
  */
-bool nfsrdma_roster_result_decode(struct nfsrdma_roster_result *result,
-				  const struct nfsrdma_body *body)
+bool nfsrdma_membership_result_decode(struct nfsrdma_membership_result *result,
+				      const struct nfsrdma_body *body)
 {
 	struct reader reader = { body->data, body->length / WORD };
 
@@ -161,4 +163,4 @@ bool nfsrdma_roster_result_decode(struct nfsrdma_roster_result *result,
 	       get_addresses(&reader, result->addresses + result->address_count,
 			     &result->withdrawn_count, NFSRDMA_MAX_PATHS - result->address_count);
 }
-EXPORT_SYMBOL_GPL(nfsrdma_roster_result_decode);
+EXPORT_SYMBOL_GPL(nfsrdma_membership_result_decode);

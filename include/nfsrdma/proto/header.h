@@ -3,9 +3,9 @@
 #ifndef NFSRDMA_HEADER_H
 #define NFSRDMA_HEADER_H
 
-#include <nfsrdma/fault.h>
-#include <nfsrdma/tunables.h>
-#include <nfsrdma/wire.h>
+#include <nfsrdma/proto/fault.h>
+#include <nfsrdma/proto/tunables.h>
+#include <nfsrdma/proto/wire.h>
 
 struct nfsrdma_segment {
 	u32 handle;

@@ -175,9 +175,9 @@ void xprtrdma_failover_end_half_open(struct pm_view *view, const struct pm_conn 
 
 	pm_for_each_conn(conn, attempt->member) {
 		if (conn->path != attempt->path || !conn->suspected || conn->facts.resending ||
-		    conn->facts.silence < view->stale_after)
+		    conn->facts.silence < view->half_open_after)
 			continue;
-		conn->given_up = NFSRDMA_STALE;
-		xprtrdma_pm_fail_over(conn, NFSRDMA_STALE);
+		conn->given_up = NFSRDMA_HALF_OPEN;
+		xprtrdma_pm_fail_over(conn, NFSRDMA_HALF_OPEN);
 	}
 }

@@ -6,7 +6,7 @@
 #ifndef NFSRDMA_CREDITS_H
 #define NFSRDMA_CREDITS_H
 
-#include <nfsrdma/negotiate.h>
+#include <nfsrdma/proto/negotiate.h>
 
 struct nfsrdma_credits {
 	u32 posted;	/* Receives; the receive pool counts them */

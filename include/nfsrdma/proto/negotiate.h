@@ -3,9 +3,9 @@
 #ifndef NFSRDMA_NEGOTIATE_H
 #define NFSRDMA_NEGOTIATE_H
 
-#include <nfsrdma/reason.h>
-#include <nfsrdma/tunables.h>
-#include <nfsrdma/wire.h>
+#include <nfsrdma/proto/reason.h>
+#include <nfsrdma/proto/tunables.h>
+#include <nfsrdma/proto/wire.h>
 
 enum nfsrdma_role {
 	NFSRDMA_CLIENT,
@@ -72,8 +72,8 @@ struct nfsrdma_params {
 	u32 read_sges;
 
 	u32 recv_depth;
-	u32 shared_depth;	/* of a shared receive queue, or zero for Receives of its own */
-	u32 shared_size;	/* of each Receive there */
+	u32 srq_depth;		/* of a shared receive queue, or zero for Receives of its own */
+	u32 srq_buffer_size;	/* of each Receive there */
 	u32 send_depth;		/* one slot of it is kept for draining */
 	u32 cq_depth;
 	u32 burst;

@@ -6,7 +6,7 @@
 #ifndef NFSRDMA_REASSEMBLY_H
 #define NFSRDMA_REASSEMBLY_H
 
-#include <nfsrdma/header.h>
+#include <nfsrdma/proto/header.h>
 
 /* A run of bytes on its way into the sink, and the zeroes that follow it there. */
 struct nfsrdma_piece {

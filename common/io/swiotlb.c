@@ -19,23 +19,23 @@ static atomic_long_t buffer_bytes, map_bytes;
 static DEFINE_SPINLOCK(line_lock);
 static LIST_HEAD(line);
 
-void nfsrdma_bounce_count_buffer(struct nfsrdma_io *io, long bytes)
+void nfsrdma_swiotlb_count_buffer(struct nfsrdma_io *io, long bytes)
 {
 	if (io->dma.bounce_pool)
 		atomic_long_add(bytes, &buffer_bytes);
 }
 
-bool nfsrdma_bounce_buffers_scarce(const struct nfsrdma_io *io)
+bool nfsrdma_swiotlb_buffers_scarce(const struct nfsrdma_io *io)
 {
 	return io->dma.bounce_pool && atomic_long_read(&buffer_bytes) > io->dma.bounce_pool / 4;
 }
 
-void nfsrdma_bounce_count_map(struct nfsrdma_io *io, long bytes)
+void nfsrdma_swiotlb_count_sgl(struct nfsrdma_io *io, long bytes)
 {
 	if (!io->dma.bounce_pool)
 		return;
 	atomic_long_add(bytes, &map_bytes);
-	atomic_add(bytes > 0 ? 1 : -1, &io->bounce.maps);
+	atomic_add(bytes > 0 ? 1 : -1, &io->swiotlb.sgls);
 }
 
 static struct nfsrdma_io *first_in_line(void)
@@ -43,16 +43,16 @@ static struct nfsrdma_io *first_in_line(void)
 	struct nfsrdma_io *io, *next;
 
 	lockdep_assert_held(&line_lock);
-	list_for_each_entry_safe(io, next, &line, bounce.place) {
-		if (jiffies - io->bounce.asked < TURN_TIMEOUT)
+	list_for_each_entry_safe(io, next, &line, swiotlb.place) {
+		if (jiffies - io->swiotlb.asked < TURN_TIMEOUT)
 			return io;
-		list_del_init(&io->bounce.place);
+		list_del_init(&io->swiotlb.place);
 	}
 	return NULL;
 }
 
 /* Whether the connection may try to map that much more. */
-bool nfsrdma_bounce_admits(struct nfsrdma_io *io, u32 bytes)
+bool nfsrdma_swiotlb_admits(struct nfsrdma_io *io, u32 bytes)
 {
 	struct nfsrdma_io *first = NULL;
 
@@ -65,7 +65,7 @@ bool nfsrdma_bounce_admits(struct nfsrdma_io *io, u32 bytes)
 	}
 	if (first)
 		return first == io;
-	return atomic_read(&io->bounce.maps) < ASSURED_MAPS ||
+	return atomic_read(&io->swiotlb.sgls) < ASSURED_MAPS ||
 	       atomic_long_read(&map_bytes) + bytes <= io->dma.bounce_pool / 2;
 }
 
@@ -73,29 +73,29 @@ bool nfsrdma_bounce_admits(struct nfsrdma_io *io, u32 bytes)
  * Takes a place in the line, or keeps it, if a map was refused. Returns whether the connection
  * waits only for its turn, or for transfers that have deadlines of their own.
  */
-bool nfsrdma_bounce_wait(struct nfsrdma_io *io)
+bool nfsrdma_swiotlb_wait(struct nfsrdma_io *io)
 {
 	struct nfsrdma_io *first;
 
 	if (!io->dma.bounce_pool)
 		return false;
 	spin_lock(&line_lock);
-	io->bounce.asked = jiffies;
-	if (READ_ONCE(io->bounce.refused) && list_empty(&io->bounce.place) &&
-	    atomic_read(&io->bounce.maps) < ASSURED_MAPS)
-		list_add_tail(&io->bounce.place, &line);
+	io->swiotlb.asked = jiffies;
+	if (READ_ONCE(io->swiotlb.refused) && list_empty(&io->swiotlb.place) &&
+	    atomic_read(&io->swiotlb.sgls) < ASSURED_MAPS)
+		list_add_tail(&io->swiotlb.place, &line);
 	first = first_in_line();
 	spin_unlock(&line_lock);
 	return (first && first != io) || atomic_long_read(&map_bytes);
 }
 
 /* Gives up the connection's place, if it has one, and tells whoever is first now. */
-void nfsrdma_bounce_leave(struct nfsrdma_io *io)
+void nfsrdma_swiotlb_leave(struct nfsrdma_io *io)
 {
 	struct nfsrdma_io *first;
 
 	spin_lock(&line_lock);
-	list_del_init(&io->bounce.place);
+	list_del_init(&io->swiotlb.place);
 	first = first_in_line();
 	if (first)
 		mod_delayed_work(nfsrdma_workqueue, &first->shortage.work, 0);

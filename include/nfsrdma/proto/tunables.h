@@ -3,7 +3,7 @@
 #ifndef NFSRDMA_TUNABLES_H
 #define NFSRDMA_TUNABLES_H
 
-#include <nfsrdma/portable.h>
+#include <nfsrdma/proto/portable.h>
 
 /* What an administrator can set. A connection keeps the values that it began with. */
 
@@ -59,12 +59,12 @@
 #define NFSRDMA_PIN_COMPLETIONS_DEFAULT	0U
 #define NFSRDMA_PIN_COMPLETIONS_MAX	1U
 
-/* Whether an end forms groups of connections with a peer of ours, over all their rails. */
+/* Whether an end forms trunks of connections with a peer of ours, over all their rails. */
 #define NFSRDMA_MULTIPATH_MIN		0U
 #define NFSRDMA_MULTIPATH_DEFAULT	1U
 #define NFSRDMA_MULTIPATH_MAX		1U
 
-/* Seconds for which a server remembers a group that has no connection. */
+/* Seconds for which a server remembers a trunk that has no connection. */
 #define NFSRDMA_TRUNK_TIMEOUT_MIN	1U
 #define NFSRDMA_TRUNK_TIMEOUT_DEFAULT	600U
 #define NFSRDMA_TRUNK_TIMEOUT_MAX	86400U
@@ -146,11 +146,11 @@ struct nfsrdma_tunables {
 #define NFSRDMA_RECV_SLACK		2U
 /* Receives that are posted with one doorbell: a connection's own, and shared ones. */
 #define NFSRDMA_RECV_BATCH		8U
-#define NFSRDMA_SHARED_BATCH		16U
+#define NFSRDMA_SRQ_BATCH		16U
 /* Connections at one shared queue. It holds one Receive for each, beside a window and a batch. */
-#define NFSRDMA_SHARED_MEMBERS		64U
+#define NFSRDMA_SRQ_MEMBERS		64U
 /* About twice what is posted there at the default credits, to replace those that get lost. */
-#define NFSRDMA_SHARED_DEPTH		511U
+#define NFSRDMA_SRQ_DEPTH		511U
 
 /* One short of a power of two, as drivers add a slot and then round up. */
 #define NFSRDMA_SEND_DEPTH		255U

@@ -55,16 +55,16 @@ enum nfsrdma_direction {
 #define NFSRDMA_EXTENSION_SIZE		8U
 #define NFSRDMA_OFFER_SIZE		(NFSRDMA_PRIVATE_SIZE + NFSRDMA_EXTENSION_SIZE)
 
-/* After those may come a join: see group.h. A request has room for 56 bytes on InfiniBand. */
+/* After those may come a join: see trunk.h. A request has room for 56 bytes on InfiniBand. */
 #define NFSRDMA_JOIN_MAGIC		0x6e667367
 #define NFSRDMA_JOIN_VERSION		1
 #define NFSRDMA_JOIN_KEEPS_REPLIES	0x01
 #define NFSRDMA_JOIN_SIZE		36U
 #define NFSRDMA_HANDSHAKE_SIZE		(NFSRDMA_OFFER_SIZE + NFSRDMA_JOIN_SIZE)
 
-/* From the range that RFC 5531 leaves to local use. Only the members of a group call it. */
-#define NFSRDMA_ROSTER_PROGRAM		0x20020049
-#define NFSRDMA_ROSTER_VERSION		1
+/* From the range that RFC 5531 leaves to local use. Only the members of a trunk call it. */
+#define NFSRDMA_MEMBERSHIP_PROGRAM		0x20020049
+#define NFSRDMA_MEMBERSHIP_VERSION		1
 
 /* Our own too: the private data of a rejection is this word, then a reason's. */
 #define NFSRDMA_REFUSAL_MAGIC		0x6e667372

@@ -4,50 +4,50 @@
 
 static int create_map(struct nfsrdma_conn *conn, void *object)
 {
-	struct nfsrdma_map *map = object;
+	struct nfsrdma_sgl *sgl = object;
 
-	INIT_LIST_HEAD(&map->mrs);
-	map->entry_size = conn->io->dma.entry_size;
+	INIT_LIST_HEAD(&sgl->mrs);
+	sgl->entry_size = conn->io->dma.entry_size;
 	return 0;
 }
 
-const struct nfsrdma_pool_type nfsrdma_map_type = {
-	.size = sizeof(struct nfsrdma_map),
+const struct nfsrdma_pool_type nfsrdma_sgl_type = {
+	.size = sizeof(struct nfsrdma_sgl),
 	.reserve = 2,
 	.create = create_map,
 };
 
 /**
- * nfsrdma_map_get - take an empty map
+ * nfsrdma_sgl_get - take an empty map
  * @conn: the connection
  *
  * Context: Process. The caller has entered the connection. May sleep.
  * Return: the map, which the caller puts before its ->release returns, or NULL.
  */
-struct nfsrdma_map *nfsrdma_map_get(struct nfsrdma_conn *conn)
+struct nfsrdma_sgl *nfsrdma_sgl_get(struct nfsrdma_conn *conn)
 {
-	return nfsrdma_pool_get(&conn->io->maps);
+	return nfsrdma_pool_get(&conn->io->sgls);
 }
-EXPORT_SYMBOL_GPL(nfsrdma_map_get);
+EXPORT_SYMBOL_GPL(nfsrdma_sgl_get);
 
-static int add_entry(struct nfsrdma_map *map, struct page *page, u32 offset, u32 length)
+static int add_entry(struct nfsrdma_sgl *sgl, struct page *page, u32 offset, u32 length)
 {
-	struct scatterlist *entry = &map->entries[map->count];
+	struct scatterlist *entry = &sgl->entries[sgl->count];
 
-	if (map->count == ARRAY_SIZE(map->entries))
+	if (sgl->count == ARRAY_SIZE(sgl->entries))
 		return -EMSGSIZE;
 	/* An IOMMU driver leaves marks in an entry, and would trust them at its next use. */
 	*entry = (struct scatterlist){};
 	sg_set_page(entry, page, length, offset);
-	map->count++;
-	map->length += length;
+	sgl->count++;
+	sgl->length += length;
 	return 0;
 }
 
 /* How many of the first @most of @pages can share an entry. */
-static u32 adjacent(const struct nfsrdma_map *map, struct page **pages, u32 most)
+static u32 adjacent(const struct nfsrdma_sgl *sgl, struct page **pages, u32 most)
 {
-	u32 block = map->entry_size >> PAGE_SHIFT;
+	u32 block = sgl->entry_size >> PAGE_SHIFT;
 	struct page **next = pages + 1, **end;
 	struct page *expected = *pages + 1;
 
@@ -58,8 +58,8 @@ static u32 adjacent(const struct nfsrdma_map *map, struct page **pages, u32 most
 }
 
 /**
- * nfsrdma_map_add_pages - append a range of a page array
- * @map: not yet mapped
+ * nfsrdma_sgl_add_pages - append a range of a page array
+ * @sgl: not yet mapped
  * @pages: borrowed, so the caller keeps them until the map is unmapped
  * @offset: into @pages; may be more than a page
  * @length: in bytes
@@ -67,15 +67,15 @@ static u32 adjacent(const struct nfsrdma_map *map, struct page **pages, u32 most
  * Context: Any.
  * Return: 0, or -EMSGSIZE if the map is full.
  */
-int nfsrdma_map_add_pages(struct nfsrdma_map *map, struct page **pages, u32 offset, u32 length)
+int nfsrdma_sgl_add_pages(struct nfsrdma_sgl *sgl, struct page **pages, u32 offset, u32 length)
 {
 	pages += offset >> PAGE_SHIFT;
 	offset = offset_in_page(offset);
 	while (length) {
-		u32 count = adjacent(map, pages, PFN_UP(offset + length));
+		u32 count = adjacent(sgl, pages, PFN_UP(offset + length));
 		u32 part = min_t(u32, length, count * PAGE_SIZE - offset);
 
-		if (add_entry(map, *pages, offset, part))
+		if (add_entry(sgl, *pages, offset, part))
 			return -EMSGSIZE;
 		pages += count;
 		length -= part;
@@ -83,17 +83,17 @@ int nfsrdma_map_add_pages(struct nfsrdma_map *map, struct page **pages, u32 offs
 	}
 	return 0;
 }
-EXPORT_SYMBOL_GPL(nfsrdma_map_add_pages);
+EXPORT_SYMBOL_GPL(nfsrdma_sgl_add_pages);
 
-static int add_kvec(struct nfsrdma_map *map, const struct kvec *vec)
+static int add_kvec(struct nfsrdma_sgl *sgl, const struct kvec *vec)
 {
 	void *next = vec->iov_base, *end = next + vec->iov_len;
 
 	while (next < end) {
 		u32 part = min_t(size_t, end - next,
-				 map->entry_size - (virt_to_phys(next) & (map->entry_size - 1)));
+				 sgl->entry_size - (virt_to_phys(next) & (sgl->entry_size - 1)));
 
-		if (add_entry(map, virt_to_page(next), offset_in_page(next), part))
+		if (add_entry(sgl, virt_to_page(next), offset_in_page(next), part))
 			return -EMSGSIZE;
 		next += part;
 	}
@@ -101,8 +101,8 @@ static int add_kvec(struct nfsrdma_map *map, const struct kvec *vec)
 }
 
 /**
- * nfsrdma_map_add_xdr - append a range of an xdr_buf
- * @map: not yet mapped
+ * nfsrdma_sgl_add_xdr - append a range of an xdr_buf
+ * @sgl: not yet mapped
  * @buf: its memory is borrowed, and its head and tail must lie in the linear map
  * @offset: into @buf
  * @length: in bytes
@@ -110,34 +110,34 @@ static int add_kvec(struct nfsrdma_map *map, const struct kvec *vec)
  * Context: Any.
  * Return: 0, or -EMSGSIZE if the map is full or the range is not in @buf.
  */
-int nfsrdma_map_add_xdr(struct nfsrdma_map *map, const struct xdr_buf *buf, u32 offset, u32 length)
+int nfsrdma_sgl_add_xdr(struct nfsrdma_sgl *sgl, const struct xdr_buf *buf, u32 offset, u32 length)
 {
 	struct xdr_buf part;
 
 	if (xdr_buf_subsegment(buf, &part, offset, length))
 		return -EMSGSIZE;
-	return add_kvec(map, part.head) ?:
-	       nfsrdma_map_add_pages(map, part.pages, part.page_base, part.page_len) ?:
-	       add_kvec(map, part.tail);
+	return add_kvec(sgl, part.head) ?:
+	       nfsrdma_sgl_add_pages(sgl, part.pages, part.page_base, part.page_len) ?:
+	       add_kvec(sgl, part.tail);
 }
-EXPORT_SYMBOL_GPL(nfsrdma_map_add_xdr);
+EXPORT_SYMBOL_GPL(nfsrdma_sgl_add_xdr);
 
 /**
- * nfsrdma_map_put - unmap a map, and give it and its MRs back
+ * nfsrdma_sgl_put - unmap a map, and give it and its MRs back
  * @conn: the connection
- * @map: may be NULL
+ * @sgl: may be NULL
  *
  * Context: As for nfsrdma_dma_unmap(), whose conditions apply.
  */
-void nfsrdma_map_put(struct nfsrdma_conn *conn, struct nfsrdma_map *map)
+void nfsrdma_sgl_put(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl)
 {
-	if (!map)
+	if (!sgl)
 		return;
 
-	nfsrdma_dma_unmap(conn, map);
-	nfsrdma_mrs_put(conn, &map->mrs);
-	map->count = 0;
-	map->length = 0;
-	nfsrdma_pool_put(&conn->io->maps, map);
+	nfsrdma_dma_unmap(conn, sgl);
+	nfsrdma_mrs_put(conn, &sgl->mrs);
+	sgl->count = 0;
+	sgl->length = 0;
+	nfsrdma_pool_put(&conn->io->sgls, sgl);
 }
-EXPORT_SYMBOL_GPL(nfsrdma_map_put);
+EXPORT_SYMBOL_GPL(nfsrdma_sgl_put);

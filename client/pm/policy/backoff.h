@@ -3,7 +3,7 @@
 #ifndef XPRTRDMA_BACKOFF_H
 #define XPRTRDMA_BACKOFF_H
 
-#include <nfsrdma/portable.h>
+#include <nfsrdma/proto/portable.h>
 
 /* How much a connection is needed, which sets the longest pause between attempts. */
 enum pm_need {

@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A trunk: the connections of one client transport to one of our servers, which nfsd sees as
+ * one. A connection joins it in its handshake, and a membership Call says which ones still belong.
+ * docs/protocol.md gives both formats.
+ */
+#ifndef NFSRDMA_TRUNK_H
+#define NFSRDMA_TRUNK_H
+
+#include <nfsrdma/proto/header.h>
+
+/* An IPv6 address, or an IPv4 address mapped to one. */
+struct nfsrdma_ip {
+	u8 bytes[16];
+};
+
+/* The server chooses both at random, and tells only the client that creates the group. */
+struct nfsrdma_trunk_key {
+	u64 id;
+	u8 secret[16];
+};
+
+enum nfsrdma_join_type {
+	NFSRDMA_JOIN_NONE,		/* the peer knows no trunks, or wants none */
+	NFSRDMA_JOIN_CREATE,		/* a client asks for a new trunk */
+	NFSRDMA_JOIN_REQUEST,		/* a client proves that it has a trunk's secret */
+	NFSRDMA_JOIN_REQUEST_OR_CREATE,	/* the same, but a new trunk will do if that is gone */
+	NFSRDMA_JOIN_CREATED,		/* the server gives a new trunk's key */
+	NFSRDMA_JOIN_ADMITTED,		/* the server proves the secret in return */
+	NFSRDMA_JOIN_TYPE_COUNT
+};
+
+/* What an end says of trunks in the handshake. */
+struct nfsrdma_join {
+	enum nfsrdma_join_type type;
+	u32 serial;			/* the client numbers its connections, from 1 */
+	struct nfsrdma_trunk_key key;	/* the secret travels only in NFSRDMA_JOIN_CREATED */
+	u64 proof;			/* in the other types */
+	bool keeps_replies;		/* in NFSRDMA_JOIN_CREATED: see server/kept_replies.c */
+};
+
+/* What a proof is computed over: a join's fields before the proof, and both addresses. */
+#define NFSRDMA_TRANSCRIPT_SIZE		(20 + 2 * sizeof(struct nfsrdma_ip))
+
+/* The serials that can join a trunk no more. All that are further back than the mask count too. */
+struct nfsrdma_replay_window {
+	u32 newest;
+	u64 seen;			/* bit n stands for newest - n */
+};
+
+/* Connections of a trunk, by serial. */
+struct nfsrdma_members {
+	u32 count;
+	u32 serials[NFSRDMA_MAX_MEMBERS];
+};
+
+/* The Call: of the serials up to @newest, the client has given up all but @members. */
+struct nfsrdma_membership {
+	u32 newest;
+	struct nfsrdma_members members;
+};
+
+/* Its Reply. */
+struct nfsrdma_membership_result {
+	struct nfsrdma_members lost;	/* those of the membership Call that the server has ended */
+	u32 address_count;
+	/* The server's other rails: first those that it offers, and then those that it withdraws */
+	struct nfsrdma_ip addresses[NFSRDMA_MAX_PATHS];
+
+	/* The rest is zero from a server of release 0.2.0. */
+	u32 held_calls;			/* earlier Calls of the connection that still get a Reply */
+	u32 flags;
+	u32 mounted_speed;		/* of the mounted address's port in Mbit/s, or zero */
+	u32 speeds[NFSRDMA_MAX_PATHS];	/* the same for each offered address */
+	u32 withdrawn_count;
+};
+
+/* The server has other rails, and offers them once nfsd has accepted a Call of the group. */
+#define NFSRDMA_RAILS_WITHHELD		1U
+/* The server's operator wants the rail of the mounted address drained. */
+#define NFSRDMA_MOUNTED_RAIL_WITHDRAWN	2U
+
+/* Room for the RPC message of either. Both fit the smallest inline threshold. */
+#define NFSRDMA_MEMBERSHIP_SIZE	(NFSRDMA_MIN_CALL + sizeof(struct nfsrdma_membership_result))
+
+/* private_data.c */
+void nfsrdma_join_encode(const struct nfsrdma_join *join, u8 data[NFSRDMA_JOIN_SIZE]);
+void nfsrdma_join_decode(struct nfsrdma_join *join, const void *data, u32 length);
+void nfsrdma_join_transcript(const struct nfsrdma_join *join, const struct nfsrdma_ip *client,
+			     const struct nfsrdma_ip *server, u8 text[NFSRDMA_TRANSCRIPT_SIZE]);
+
+/* membership.c */
+u32 nfsrdma_membership_encode(const struct nfsrdma_membership *membership, u32 xid, __be32 *words);
+bool nfsrdma_membership_decode(struct nfsrdma_membership *membership,
+			       const struct nfsrdma_body *body);
+u32 nfsrdma_membership_result_encode(const struct nfsrdma_membership_result *result, u32 xid,
+				     __be32 *words);
+bool nfsrdma_membership_result_decode(struct nfsrdma_membership_result *result,
+				      const struct nfsrdma_body *body);
+
+/* replay_window.c */
+bool nfsrdma_replay_window_accept(struct nfsrdma_replay_window *window, u32 serial);
+void nfsrdma_replay_window_retire(struct nfsrdma_replay_window *window,
+				  const struct nfsrdma_membership *membership);
+
+static inline bool nfsrdma_replay_window_has_seen(const struct nfsrdma_replay_window *window,
+						  u32 serial)
+{
+	u32 age = window->newest - serial;
+
+	return serial <= window->newest && (age >= 64 || window->seen >> age & 1);
+}
+
+static inline bool nfsrdma_is_member(const struct nfsrdma_members *members, u32 serial)
+{
+	for (u32 i = 0; i < members->count; i++)
+		if (members->serials[i] == serial)
+			return true;
+	return false;
+}
+
+/* Whether an RPC Call of at least NFSRDMA_MIN_CALL bytes is for the transport, and not for nfsd. */
+static inline bool nfsrdma_is_membership(const __be32 *words)
+{
+	return words[NFSRDMA_RPC_PROGRAM] == cpu_to_be32(NFSRDMA_MEMBERSHIP_PROGRAM);
+}
+
+#endif /* NFSRDMA_TRUNK_H */
