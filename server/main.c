@@ -5,69 +5,69 @@
 
 #include <nfsrdma/version.h>
 
-#include "server.h"
+#include "svcrdma.h"
 
 static struct ctl_table_header *sysctls;
 
-static int __init server_init(void)
+static int __init svcrdma_init(void)
 {
 	int error;
 
-	server_workqueue = nfsrdma_alloc_workqueue("nfsrdma-server", WQ_UNBOUND);
-	if (!server_workqueue)
+	svcrdma_workqueue = nfsrdma_alloc_workqueue("nfsrdma-server", WQ_UNBOUND);
+	if (!svcrdma_workqueue)
 		return -ENOMEM;
-	error = page_stores_init();
+	error = svcrdma_page_stores_init();
 	if (error)
 		goto destroy_workqueue;
-	error = groups_init();
+	error = svcrdma_trunks_init();
 	if (error)
 		goto exit_page_stores;
-	error = bans_init();
+	error = svcrdma_bans_init();
 	if (error)
 		goto exit_groups;
-	error = genl_register_family(&netlink_family);
+	error = genl_register_family(&svcrdma_genl_family);
 	if (error)
 		goto exit_bans;
-	sysctls = server_sysctl_register();
-	error = sysctls ? xprt_register_transport(&backchannel_class) : -EEXIST;
+	sysctls = svcrdma_sysctl_register();
+	error = sysctls ? xprt_register_transport(&svcrdma_backchannel_class) : -EEXIST;
 	if (error)
 		goto exit_sysctl;
-	error = svc_reg_xprt_class(&transport_class);
+	error = svc_reg_xprt_class(&svcrdma_xprt_class);
 	if (error)
 		goto unregister_callbacks;
 	return 0;
 
 unregister_callbacks:
-	xprt_unregister_transport(&backchannel_class);
+	xprt_unregister_transport(&svcrdma_backchannel_class);
 exit_sysctl:
 	unregister_sysctl_table(sysctls);
 	pr_err("cannot register the server (error %d); if rpcrdma is loaded, unload it\n", error);
-	genl_unregister_family(&netlink_family);
+	genl_unregister_family(&svcrdma_genl_family);
 exit_bans:
-	bans_exit();
+	svcrdma_bans_exit();
 exit_groups:
-	groups_exit();
+	svcrdma_trunks_exit();
 exit_page_stores:
-	page_stores_exit();
+	svcrdma_page_stores_exit();
 destroy_workqueue:
-	destroy_workqueue(server_workqueue);
+	destroy_workqueue(svcrdma_workqueue);
 	return error;
 }
 
-static void __exit server_exit(void)
+static void __exit svcrdma_exit(void)
 {
-	svc_unreg_xprt_class(&transport_class);
-	xprt_unregister_transport(&backchannel_class);
+	svc_unreg_xprt_class(&svcrdma_xprt_class);
+	xprt_unregister_transport(&svcrdma_backchannel_class);
 	unregister_sysctl_table(sysctls);
-	genl_unregister_family(&netlink_family);
-	bans_exit();
-	groups_exit();
-	page_stores_exit();
-	destroy_workqueue(server_workqueue);
+	genl_unregister_family(&svcrdma_genl_family);
+	svcrdma_bans_exit();
+	svcrdma_trunks_exit();
+	svcrdma_page_stores_exit();
+	destroy_workqueue(svcrdma_workqueue);
 }
 
-module_init(server_init);
-module_exit(server_exit);
+module_init(svcrdma_init);
+module_exit(svcrdma_exit);
 
 MODULE_DESCRIPTION("nfsrdma: the RPC-over-RDMA server transport");
 MODULE_VERSION(NFSRDMA_RELEASE);

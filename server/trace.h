@@ -8,10 +8,10 @@
 
 #include <linux/tracepoint.h>
 
-#include "server.h"
+#include "svcrdma.h"
 
 DECLARE_EVENT_CLASS(nfsrdma_server_class,
-	TP_PROTO(const struct call *call, u32 length),
+	TP_PROTO(const struct svcrdma_call *call, u32 length),
 	TP_ARGS(call, length),
 	TP_STRUCT__entry(
 		__field(unsigned long, id)
@@ -19,7 +19,7 @@ DECLARE_EVENT_CLASS(nfsrdma_server_class,
 		__field(u32, length)
 	),
 	TP_fast_assign(
-		__entry->id = call->connection->conn.record.id;
+		__entry->id = call->conn->core.record.id;
 		__entry->xid = call->header.xid;
 		__entry->length = length;
 	),
@@ -30,43 +30,45 @@ DECLARE_EVENT_CLASS(nfsrdma_server_class,
 
 /* It has arrived, and its header is sound. */
 DEFINE_EVENT(nfsrdma_server_class, nfsrdma_server_call,
-	TP_PROTO(const struct call *call, u32 length),
+	TP_PROTO(const struct svcrdma_call *call, u32 length),
 	TP_ARGS(call, length)
 );
 
 /* The RDMA Reads of its Read chunks are submitted. */
 DEFINE_EVENT(nfsrdma_server_class, nfsrdma_server_read,
-	TP_PROTO(const struct call *call, u32 length),
+	TP_PROTO(const struct svcrdma_call *call, u32 length),
 	TP_ARGS(call, length)
 );
 
 /* They have completed. */
 DEFINE_EVENT(nfsrdma_server_class, nfsrdma_server_read_done,
-	TP_PROTO(const struct call *call, u32 length),
+	TP_PROTO(const struct svcrdma_call *call, u32 length),
 	TP_ARGS(call, length)
 );
 
 /* An nfsd thread takes it. */
 DEFINE_EVENT(nfsrdma_server_class, nfsrdma_server_dispatch,
-	TP_PROTO(const struct call *call, u32 length),
+	TP_PROTO(const struct svcrdma_call *call, u32 length),
 	TP_ARGS(call, length)
 );
 
 /* It was deferred, or is the copy of a running Call, and will start again. */
 DEFINE_EVENT(nfsrdma_server_class, nfsrdma_server_restart,
-	TP_PROTO(const struct call *call, u32 length),
+	TP_PROTO(const struct svcrdma_call *call, u32 length),
 	TP_ARGS(call, length)
 );
 
-/* It is a copy, and gets the kept Reply of its original without nfsd. The length is that Reply's. */
+/*
+ * It is a copy, and gets the kept Reply of its original without nfsd. The length is that Reply's.
+ */
 DEFINE_EVENT(nfsrdma_server_class, nfsrdma_server_repeat,
-	TP_PROTO(const struct call *call, u32 length),
+	TP_PROTO(const struct svcrdma_call *call, u32 length),
 	TP_ARGS(call, length)
 );
 
 /* Its Reply is submitted. The length is that of the RDMA Writes. */
 DEFINE_EVENT(nfsrdma_server_class, nfsrdma_server_reply,
-	TP_PROTO(const struct call *call, u32 length),
+	TP_PROTO(const struct svcrdma_call *call, u32 length),
 	TP_ARGS(call, length)
 );
 

@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Listeners, and the svc_xprt class that they share with their transports. */
+#include <linux/module.h>
+#include <linux/sunrpc/addr.h>
+
+#include "svcrdma.h"
+
+#define RELISTEN_INTERVAL	(HZ / 2)
+
+static struct svcrdma_listener *to_listener(struct svc_xprt *xprt)
+{
+	return container_of(xprt, struct svcrdma_listener, xprt);
+}
+
+static struct svc_xprt *listener_accept(struct svc_xprt *xprt)
+{
+	struct svcrdma_xprt *transport;
+
+	spin_lock(&svcrdma_accept_lock);
+	transport = svcrdma_backlog_take(to_listener(xprt));
+	spin_unlock(&svcrdma_accept_lock);
+	if (!transport)
+		return NULL;
+	svcrdma_xprt_adopt(transport, xprt);
+	return &transport->xprt;
+}
+
+/* A listener's requests come one at a time, and none comes once its id is destroyed. */
+static int take_request(struct svcrdma_listener *listener, struct rdma_cm_id *id,
+			const struct rdma_cm_event *request)
+{
+	struct svcrdma_admission admission;
+	struct nfsrdma_cause cause = { svcrdma_admit(listener, id, &request->param.conn,
+						     &admission) };
+
+	if (!cause.reason) {
+		admission.traffic_class = listener->traffic_class;
+		if (!svcrdma_conn_accept(listener->xprt.xpt_net, &admission, id, request))
+			return 0;
+		svcrdma_members_leave(admission.transport, NULL);
+		svcrdma_xprt_put(admission.transport);
+		cause.reason = NFSRDMA_NO_MEMORY;
+	}
+	/* A ban is logged once, as it begins, and its record counts the refusals. */
+	if (cause.reason != NFSRDMA_BANNED)
+		nfsrdma_log_cause("cannot take a connection from", &id->route.addr.dst_addr, cause);
+	nfsrdma_reject(id, cause.reason);
+	/* An error makes the connection manager destroy @id. */
+	return -EBUSY;
+}
+
+static void schedule_relisten(struct svcrdma_listener *listener, unsigned long delay)
+{
+	spin_lock(&svcrdma_accept_lock);
+	if (!listener->closing)
+		mod_delayed_work(system_long_wq, &listener->relisten, delay);
+	spin_unlock(&svcrdma_accept_lock);
+}
+
+static int listener_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct svcrdma_listener *listener = id->context;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_CONNECT_REQUEST:
+		return take_request(listener, id, event);
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		pr_warn_ratelimited("the listener on %pISpc lost its device, and waits for another\n",
+				    &listener->xprt.xpt_local);
+		schedule_relisten(listener, 0);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static int start_listening(struct svcrdma_listener *listener)
+{
+	struct sockaddr *address = (struct sockaddr *)&listener->xprt.xpt_local;
+	struct rdma_cm_id *id;
+	int error;
+
+	id = rdma_create_id(listener->xprt.xpt_net, listener_event, listener, RDMA_PS_TCP,
+			    IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+
+	listener->traffic_class = READ_ONCE(svcrdma_settings.traffic_class);
+	nfsrdma_set_traffic_class(id, listener->traffic_class);
+
+	/* nfsd makes a listener for each family on one port. */
+	error = rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, address) ?:
+		rdma_listen(id, NFSRDMA_LISTEN_BACKLOG);
+	if (error) {
+		rdma_destroy_id(id);
+		return error;
+	}
+	rpc_set_port(address, rpc_get_port((struct sockaddr *)&id->route.addr.src_addr));
+	listener->id = id;
+	return 0;
+}
+
+static void stop_listening(struct svcrdma_listener *listener)
+{
+	if (listener->id)
+		rdma_destroy_id(listener->id);
+	listener->id = NULL;
+}
+
+/* Only a listener on one address is tied to a device. It tries for as long as it is open. */
+static void relisten(struct work_struct *work)
+{
+	struct svcrdma_listener *listener = container_of(work, struct svcrdma_listener,
+							 relisten.work);
+
+	stop_listening(listener);
+	if (start_listening(listener))
+		schedule_relisten(listener, RELISTEN_INTERVAL);
+}
+
+static void show_listener(struct seq_file *file, struct nfsrdma_record *record)
+{
+	struct svcrdma_listener *listener = container_of(record, struct svcrdma_listener, record);
+
+	nfsrdma_show(file, NFSRDMA_KEY_LOCAL, "%pISpc", &listener->xprt.xpt_local);
+	nfsrdma_show(file, NFSRDMA_KEY_STATE, "%s",
+		     READ_ONCE(listener->id) ? "listening" : "waiting");
+	nfsrdma_show(file, NFSRDMA_KEY_BACKLOG, "%u", READ_ONCE(listener->backlog));
+}
+
+static void listener_detach(struct svc_xprt *xprt)
+{
+	struct svcrdma_listener *listener = to_listener(xprt);
+	struct svcrdma_xprt *transport, *next;
+
+	spin_lock(&svcrdma_accept_lock);
+	listener->closing = true;
+	spin_unlock(&svcrdma_accept_lock);
+	cancel_delayed_work_sync(&listener->relisten);
+	stop_listening(listener);
+	nfsrdma_status_remove(xprt->xpt_net, &listener->record);
+
+	spin_lock(&svcrdma_accept_lock);
+	list_del(&listener->node);
+	list_splice_init(&listener->accepting, &listener->established);
+	list_for_each_entry_safe(transport, next, &listener->established, backlog_node)
+		svcrdma_members_close(transport, NFSRDMA_CLOSED);
+	spin_unlock(&svcrdma_accept_lock);
+}
+
+static struct svc_xprt *listener_create(struct svc_serv *serv, struct net *net,
+					struct sockaddr *address, int length, int flags)
+{
+	struct svcrdma_listener *listener;
+	int error;
+
+	if (address->sa_family != AF_INET && address->sa_family != AF_INET6)
+		return ERR_PTR(-EAFNOSUPPORT);
+	listener = kzalloc(sizeof(*listener), GFP_KERNEL);
+	if (!listener)
+		return ERR_PTR(-ENOMEM);
+
+	svc_xprt_init(net, &svcrdma_xprt_class, &listener->xprt, serv);
+	set_bit(XPT_LISTENER, &listener->xprt.xpt_flags);
+	svc_xprt_set_local(&listener->xprt, address, svc_addr_len(address));
+	strscpy(listener->xprt.xpt_remotebuf, "listener", sizeof(listener->xprt.xpt_remotebuf));
+	listener->record.type = NFSRDMA_RECORD_LISTENER;
+	listener->record.show = show_listener;
+	INIT_DELAYED_WORK(&listener->relisten, relisten);
+	INIT_LIST_HEAD(&listener->accepting);
+	INIT_LIST_HEAD(&listener->established);
+	spin_lock(&svcrdma_accept_lock);
+	list_add(&listener->node, &svcrdma_listeners);
+	spin_unlock(&svcrdma_accept_lock);
+
+	error = nfsrdma_status_add(net, &listener->record) ?: start_listening(listener);
+	if (!error)
+		return &listener->xprt;
+
+	if (error != -EAFNOSUPPORT)
+		pr_warn_ratelimited("cannot listen on %pISpc (error %d)\n", address, error);
+	listener_detach(&listener->xprt);
+	/* Both the last put and our caller drop a reference to the module. */
+	__module_get(THIS_MODULE);
+	svc_xprt_put(&listener->xprt);
+	return ERR_PTR(error);
+}
+
+static bool is_listener(struct svc_xprt *xprt)
+{
+	return test_bit(XPT_LISTENER, &xprt->xpt_flags);
+}
+
+static void detach(struct svc_xprt *xprt)
+{
+	if (is_listener(xprt))
+		listener_detach(xprt);
+	else
+		svcrdma_xprt_detach(xprt);
+}
+
+static void free_xprt(struct svc_xprt *xprt)
+{
+	if (is_listener(xprt))
+		kfree(to_listener(xprt));
+	else
+		svcrdma_xprt_put(to_transport(xprt));
+}
+
+/* Calls wait for room before they reach nfsd: see budget.c. */
+static int has_room(struct svc_xprt *xprt)
+{
+	return true;
+}
+
+static const struct svc_xprt_ops transport_ops = {
+	.xpo_create = listener_create,
+	.xpo_accept = listener_accept,
+	.xpo_has_wspace = has_room,
+	.xpo_recvfrom = svcrdma_recvfrom,
+	.xpo_result_payload = svcrdma_result_payload,
+	.xpo_sendto = svcrdma_sendto,
+	.xpo_release_ctxt = svcrdma_release_ctxt,
+	.xpo_kill_temp_xprt = svcrdma_xprt_lose_address,
+	.xpo_detach = detach,
+	.xpo_free = free_xprt,
+	NFSRDMA_SECURE_PORT_OP(svcrdma_secure_port)
+};
+
+struct svc_xprt_class svcrdma_xprt_class = {
+	.xcl_name = "rdma",
+	.xcl_owner = THIS_MODULE,
+	.xcl_ops = &transport_ops,
+	.xcl_max_payload = NFSRDMA_MAX_PAYLOAD,
+	.xcl_ident = XPRT_TRANSPORT_RDMA,
+};

@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Composes a Reply in an nfsd thread: results go to Write chunks, and the rest goes inline
+ * if it fits, else to the Reply chunk.
+ */
+#include "svcrdma.h"
+#include "trace.h"
+
+struct reply {
+	struct svcrdma_call *call;
+	struct nfsrdma_conn *core;
+	const struct xdr_buf *buf;
+
+	/* What remains when the results and their pads are cut out */
+	struct extent rest[NFSRDMA_MAX_CHUNKS + 1];
+	u32 rest_count;
+	u32 rest_length;
+
+	u32 written;			/* bytes that go by RDMA Write */
+	struct svcrdma_transfer *transfer;
+};
+
+/* The encoder may yet take the result back, so this only makes a note. */
+int svcrdma_result_payload(struct svc_rqst *rqstp, unsigned int offset, unsigned int length)
+{
+	struct svcrdma_call *call = rqstp->rq_xprt_ctxt;
+
+	svcrdma_pages_mend_read(rqstp, offset, length);
+	if (call && call->result_count < call->header.write_count)
+		call->results[call->result_count++] = (struct extent){ offset, length };
+	return 0;
+}
+
+static bool has_word(const struct xdr_buf *buf, u32 offset, u32 expected)
+{
+	u32 word;
+
+	return !xdr_decode_word(buf, offset, &word) && word == expected;
+}
+
+/*
+ * A result follows its length word, although NFSv4 READLINK reports the place of that
+ * word itself. One that is not there, having been cut or encrypted since, stays inline.
+ */
+static bool locate_result(const struct xdr_buf *buf, struct extent *result, u32 earliest)
+{
+	if (!result->length || result->offset < XDR_UNIT || result->offset > buf->len)
+		return false;
+	if (!has_word(buf, result->offset - XDR_UNIT, result->length)) {
+		if (!has_word(buf, result->offset, result->length))
+			return false;
+		result->offset += XDR_UNIT;
+	}
+	return result->offset >= earliest &&
+	       result->offset + (u64)xdr_align_size(result->length) <= buf->len;
+}
+
+static void add_rest(struct reply *reply, u32 from, u32 to)
+{
+	reply->rest[reply->rest_count++] = (struct extent){ from, to - from };
+	reply->rest_length += to - from;
+}
+
+/* A Write chunk of no segments asks for its result inline (RFC 8166, section 4.3.2.3). */
+static enum nfsrdma_fault place_results(struct reply *reply)
+{
+	struct nfsrdma_header *header = &reply->call->header;
+	u32 resume = 0;
+
+	for (u32 i = 0; i < header->write_count; i++) {
+		struct extent *result = &reply->call->results[i];
+		struct nfsrdma_chunk *chunk = &header->write[i];
+
+		if (chunk->count && locate_result(reply->buf, result, resume)) {
+			if (result->length > chunk->length)
+				return NFSRDMA_FAULT_WRITE_ROOM;
+			add_rest(reply, resume, result->offset);
+			resume = result->offset + xdr_align_size(result->length);
+		} else {
+			result->length = 0;
+		}
+		nfsrdma_chunk_trim(header, chunk, result->length);
+		reply->written += result->length;
+	}
+	add_rest(reply, resume, reply->buf->len);
+	return NFSRDMA_FAULT_NONE;
+}
+
+static enum nfsrdma_fault place_rest(struct reply *reply)
+{
+	struct nfsrdma_header *header = &reply->call->header;
+	u32 room = reply->core->params.send_inline, size, length = 0;
+
+	header->type = NFSRDMA_MSG;
+	header->read_count = 0;
+	size = nfsrdma_header_size(header);
+	if (size + reply->rest_length > room) {
+		length = reply->rest_length;
+		if (size > room || !header->has_reply || length > header->reply.length)
+			return NFSRDMA_FAULT_REPLY_ROOM;
+		header->type = NFSRDMA_NOMSG;
+	}
+	if (header->has_reply)
+		nfsrdma_chunk_trim(header, &header->reply, length);
+	reply->written += length;
+	return reply->written > NFSRDMA_MAX_MESSAGE ? NFSRDMA_FAULT_REPLY_ROOM : NFSRDMA_FAULT_NONE;
+}
+
+static int collect(struct reply *reply, const struct extent *ranges, u32 count)
+{
+	int error = 0;
+
+	for (u32 i = 0; i < count && !error; i++)
+		if (ranges[i].length)
+			error = nfsrdma_sgl_add_xdr(reply->transfer->sgl, reply->buf,
+						    ranges[i].offset, ranges[i].length);
+	return error;
+}
+
+/* Makes the transfer, with the bytes of the Write chunks and then those of the Reply chunk. */
+static int collect_written(struct reply *reply)
+{
+	const struct svcrdma_call *call = reply->call;
+	bool whole = call->header.type == NFSRDMA_NOMSG;
+
+	reply->transfer = svcrdma_transfer_get(call->conn, reply->written);
+	if (!reply->transfer)
+		return -ENOMEM;
+	return collect(reply, call->results, call->header.write_count) ?:
+	       collect(reply, reply->rest, whole ? reply->rest_count : 0);
+}
+
+static struct nfsrdma_sendbuf *compose(struct reply *reply)
+{
+	const struct nfsrdma_header *header = &reply->call->header;
+	struct nfsrdma_sendbuf *sendbuf;
+	int error = reply->written ? collect_written(reply) : 0;
+
+	if (error)
+		return ERR_PTR(error);
+	sendbuf = nfsrdma_sendbuf_begin(reply->core, header);
+	if (IS_ERR(sendbuf) || header->type == NFSRDMA_NOMSG)
+		return sendbuf;
+
+	for (u32 i = 0; i < reply->rest_count && !error; i++)
+		error = nfsrdma_sendbuf_append(reply->core, sendbuf, reply->buf,
+					       reply->rest[i].offset, reply->rest[i].length);
+	if (error) {
+		nfsrdma_sendbuf_put(reply->core, sendbuf);
+		return ERR_PTR(error);
+	}
+	return sendbuf;
+}
+
+/* Remote invalidation takes the first rkey. Linux's own client shares some chunks' last one. */
+static const struct nfsrdma_segment *segment_to_invalidate(const struct reply *reply)
+{
+	const struct nfsrdma_header *header = &reply->call->header;
+
+	if (!reply->core->params.remote_invalidation || !header->segment_count ||
+	    !header->segments[0].length)
+		return NULL;
+	return &header->segments[0];
+}
+
+static void count_reply(const struct reply *reply)
+{
+	const struct nfsrdma_header *header = &reply->call->header;
+	struct nfsrdma_conn *core = reply->core;
+
+	nfsrdma_count(core, NFSRDMA_CALLS, 1);
+	nfsrdma_count(core, NFSRDMA_LATENCY_US, ktime_us_delta(ktime_get(), reply->call->arrived));
+	if (!reply->written)
+		return;
+
+	this_cpu_inc(svcrdma_stats[STAT_WRITES]);
+	nfsrdma_count(core, NFSRDMA_SENT_BYTES, reply->written);
+	nfsrdma_count(core, NFSRDMA_WRITE_CHUNKS, header->write_count);
+	nfsrdma_count(core, NFSRDMA_REPLY_CHUNKS, header->type == NFSRDMA_NOMSG);
+}
+
+static int send(struct reply *reply, struct svc_rqst *rqstp)
+{
+	const struct nfsrdma_segment *invalidated = segment_to_invalidate(reply);
+	enum nfsrdma_fault fault = place_results(reply) ?: place_rest(reply);
+	struct svcrdma_call *call = reply->call;
+	struct nfsrdma_sendbuf *sendbuf;
+
+	if (!fault && !svcrdma_pages_fit_transfer(rqstp))
+		fault = NFSRDMA_FAULT_REPLY_ROOM;
+
+	/* Nothing reads the arguments any more, and their buffer can back this Reply's grant. */
+	nfsrdma_recv_put(reply->core, call->recv);
+	call->recv = NULL;
+	call->answered = true;
+	if (fault) {
+		nfsrdma_refuse_call(reply->core, &call->header, fault);
+		svcrdma_kept_replies_note_posted(call->conn, call->header.xid);
+		return -EMSGSIZE;
+	}
+
+	sendbuf = compose(reply);
+	if (IS_ERR(sendbuf)) {
+		if (reply->transfer)
+			svcrdma_transfer_put(call->conn, reply->transfer);
+		nfsrdma_conn_fail(reply->core, NFSRDMA_NO_MEMORY);
+		return PTR_ERR(sendbuf);
+	}
+
+	if (invalidated) {
+		sendbuf->wr.opcode = IB_WR_SEND_WITH_INV;
+		sendbuf->wr.ex.invalidate_rkey = invalidated->handle;
+		nfsrdma_count(reply->core, NFSRDMA_REMOTE_INVALIDATIONS, 1);
+	}
+	svcrdma_pages_settle(rqstp, reply->transfer);
+	count_reply(reply);
+	trace_nfsrdma_server_reply(call, reply->written);
+	svcrdma_send_reply(call->conn, &call->header, reply->transfer, sendbuf);
+	return 0;
+}
+
+/* Keeps the Reply too, also if its connection has failed, as the client will then ask again. */
+static int keep_and_send(struct svcrdma_call *call, const struct xdr_buf *buf,
+			 struct svc_rqst *rqstp)
+{
+	struct reply reply = { .call = call, .core = &call->conn->core, .buf = buf };
+	int error = -ENOTCONN;
+
+	svcrdma_kept_replies_add(call, buf);
+	if (nfsrdma_conn_enter(reply.core)) {
+		error = send(&reply, rqstp);
+		nfsrdma_conn_leave(reply.core);
+		return error;
+	}
+	spin_lock(&svcrdma_accept_lock);
+	svcrdma_trunk_take_replies(call->conn);
+	spin_unlock(&svcrdma_accept_lock);
+	return error;
+}
+
+/* xpo_sendto, which runs in many threads at once. nfsd ignores the result. */
+int svcrdma_sendto(struct svc_rqst *rqstp)
+{
+	struct svcrdma_call *call = rqstp->rq_xprt_ctxt;
+
+	/* sunrpc has deferred the call and taken its context. The replay sends the Reply. */
+	if (!call)
+		return -ENOTCONN;
+	svcrdma_deferral_cancel(call, rqstp);
+	svcrdma_exports_note_acceptance(call, rqstp);
+	svcrdma_exports_explain_refusal(call->conn, rqstp);
+	return keep_and_send(call, &rqstp->rq_res, rqstp);
+}
+
+/*
+ * In xpo_recvfrom. Answers a copy with its original's Reply, or returns false if that is not kept.
+ */
+bool svcrdma_reply_repeat(struct svc_rqst *rqstp)
+{
+	struct page *page = rqstp->rq_respages[0];
+	struct svcrdma_call *call = rqstp->rq_xprt_ctxt;
+	u32 length = svcrdma_kept_replies_find(call, page);
+	struct xdr_buf buf;
+
+	if (!length)
+		return false;
+	buf = (struct xdr_buf){ .head = { { page_address(page), length } }, .len = length };
+	trace_nfsrdma_server_repeat(call, length);
+	rqstp->rq_next_page = rqstp->rq_respages + 1;
+	rqstp->rq_res.page_len = 0;
+	keep_and_send(call, &buf, rqstp);
+	return true;
+}
