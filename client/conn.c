@@ -30,7 +30,9 @@ static void conn_receive(struct nfsrdma_conn *core, struct nfsrdma_recv *recv)
 	spin_lock(conn_table_lock(conn));
 	xprtrdma_sched_note_reply(request);
 	finish = xprtrdma_request_note_reply(request);
-	/* The path manager waits for the first grant, and for the Replies to its own Calls. */
+	/*
+	 * The path manager wants to hear of the first grant, and of the Replies to its own Calls.
+	 */
 	news = conn->rpc.replies == 1 || READ_ONCE(conn->rpc.wants_membership) ||
 	       request->kind == REQUEST_MEMBERSHIP ||
 	       (request->kind == REQUEST_NULL_CALL && !conn->rpc.open_nulls);
@@ -52,7 +54,10 @@ static void conn_tick(struct nfsrdma_conn *core)
 	xprtrdma_pm_tick(conn);
 }
 
-/* Only a connection that has been adopted sends. */
+/*
+ * Wakes the Calls that wait for the device. Only a connection that its transport has adopted has
+ * any.
+ */
 static void conn_retry(struct nfsrdma_conn *core)
 {
 	xprtrdma_sched_run(to_conn(core)->transport);
@@ -148,7 +153,10 @@ void xprtrdma_conn_adopt(struct xprtrdma_conn *conn, struct xprtrdma_xprt *trans
 	unlock_lists(transport);
 }
 
-/* For an attempt that has failed, or an adopted connection that has been released. */
+/*
+ * Takes @conn off the transport's lists. It is an attempt that has failed, or a connection that has
+ * been released.
+ */
 void xprtrdma_conn_remove(struct xprtrdma_conn *conn, struct xprtrdma_xprt *transport)
 {
 	lock_lists(transport);

@@ -27,7 +27,10 @@ static int add_device(struct ib_device *device)
 	return 0;
 }
 
-/* It only wants to know when to try again. The core, which came first, has the device by then. */
+/*
+ * This client of the RDMA core only tells the path managers to try again when a device appears.
+ * nfsrdma_core registered first, and has the device by then.
+ */
 static struct ib_client device_watch = {
 	.name = "nfsrdma-client",
 	.add = add_device,

@@ -10,7 +10,10 @@
 
 #define IDLE_TIMEOUT	(5 * 60 * HZ)
 
-/* Under the send lock, often in the thread of another RPC, which gets the result. */
+/*
+ * sunrpc calls this under its send lock. That is often in the thread of another RPC, which then
+ * gets the result.
+ */
 static int send_request(struct rpc_rqst *rqst)
 {
 	struct xprtrdma_xprt *transport = to_transport(rqst->rq_xprt);
@@ -28,7 +31,10 @@ static int send_request(struct rpc_rqst *rqst)
 	return error;
 }
 
-/* A write to the transport's sysfs files sleeps on the send lock, and sunrpc never wakes it. */
+/*
+ * Releases the send lock, and wakes its sleepers. A write to the transport's sysfs files sleeps on
+ * that lock, and sunrpc never wakes it.
+ */
 static void release_send_lock(struct rpc_xprt *xprt, struct rpc_task *task)
 {
 	xprt_release_xprt(xprt, task);
@@ -37,7 +43,10 @@ static void release_send_lock(struct rpc_xprt *xprt, struct rpc_task *task)
 	wake_up_bit(&xprt->state, XPRT_LOCKED);
 }
 
-/* The last moment before the RPC's pages are freed or reused. */
+/*
+ * sunrpc calls this last before the RPC's pages are freed or reused, so the server must lose its
+ * access to them here.
+ */
 static void free_buffer(struct rpc_task *task)
 {
 	struct rpc_rqst *rqst = task->tk_rqstp;
@@ -45,13 +54,13 @@ static void free_buffer(struct rpc_task *task)
 	if (!READ_ONCE(rqst->rq_reply_bytes_recvd)) {
 		xprtrdma_sched_withdraw(to_rpc(rqst));
 		xprtrdma_request_abandon(to_rpc(rqst));
-		/* It may have stood in the way of others. */
+		/* This RPC may have been holding up others in the scheduler's queues. */
 		xprtrdma_sched_run(to_transport(rqst->rq_xprt));
 	}
 	nfsrdma_buf_free(task);
 }
 
-/* sunrpc's own timeout. */
+/* sunrpc calls this when its own timeout for an RPC expires. */
 static void time_out(struct rpc_xprt *xprt, struct rpc_task *task)
 {
 	struct xprtrdma_rpc *rpc = to_rpc(task->tk_rqstp);
@@ -63,7 +72,10 @@ static void time_out(struct rpc_xprt *xprt, struct rpc_task *task)
 	xprtrdma_sched_run(to_transport(xprt));
 }
 
-/* Sysfs asks without the send lock. The family is zero if there is no connection. */
+/*
+ * Returns the source address of a connection, with a family of zero if there is none. Sysfs asks
+ * for it without the send lock.
+ */
 static struct sockaddr_storage source(struct rpc_xprt *xprt)
 {
 	struct xprtrdma_xprt *transport = to_transport(xprt);
@@ -114,7 +126,7 @@ static void disable_swap(struct rpc_xprt *xprt)
 	count_swap_files(xprt, -1);
 }
 
-/* With the send lock. */
+/* sunrpc calls this with the send lock. */
 static void close(struct rpc_xprt *xprt)
 {
 	xprtrdma_pm_disconnect(xprt);
@@ -130,7 +142,7 @@ static void free_transport(struct xprtrdma_xprt *transport)
 	nfsrdma_xprt_free(&transport->xprt);
 }
 
-/* With the send lock, which sunrpc has taken for good. */
+/* sunrpc calls this with the send lock, which it never releases. */
 static void destroy(struct rpc_xprt *xprt)
 {
 	free_transport(to_transport(xprt));

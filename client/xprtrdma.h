@@ -37,16 +37,17 @@ enum xprtrdma_stat {
 	STAT_BYTES_RETURNED,
 	STAT_BYTES_COPIED_OUT,
 	STAT_BYTES_COPIED_IN,
-	STAT_BYTES_REGROWN,		/* never: no buffer grows */
+	STAT_BYTES_REGROWN,		/* It stays zero, as no buffer ever grows. */
 	STAT_MARSHAL_FAILURES,
 	STAT_BAD_REPLIES,
 	STAT_LONG_CALLS,
 	STAT_MRS_RECOVERED,
-	STAT_MRS_ORPHANED,		/* never: each has an owner until it is freed */
+	/* It stays zero, as each MR has an owner until it is freed. */
+	STAT_MRS_ORPHANED,
 	STAT_MRS_ALLOCATED,
 	STAT_LOCAL_INVALIDATIONS,
 	STAT_SEND_QUEUE_FULL,
-	STAT_WAITS_FOR_SEND,		/* never: no Reply waits for its Call's Send */
+	STAT_WAITS_FOR_SEND,		/* It stays zero, as no Reply waits for its Call's Send. */
 	STAT_COUNT
 };
 
@@ -64,9 +65,11 @@ struct xprtrdma_settings {
 
 /* Whether the server takes a transport's connections for one, and what it does with a resend. */
 enum xprtrdma_trunk_state {
-	TRUNK_NONE,			/* It sees separate connections. */
-	TRUNK_PLAIN,			/* Only nfsd's reply cache knows a resent Call. */
-	TRUNK_KEEPS_REPLIES,		/* It answers a resent Call with the first copy's Reply. */
+	TRUNK_NONE,			/* The server sees separate connections. */
+	/* There is a trunk, but only nfsd's reply cache knows a resent Call. */
+	TRUNK_PLAIN,
+	/* The server answers a resent Call with the first copy's Reply. */
+	TRUNK_KEEPS_REPLIES,
 	TRUNK_LEAVING,			/* This host has a new address, and needs a new trunk. */
 };
 
@@ -75,33 +78,42 @@ struct xprtrdma_server {
 	enum xprtrdma_trunk_state trunk;
 	bool multipath;
 	bool has_added_paths;
-	u32 program, version;		/* for NULL Calls of our own */
+	u32 program, version;		/* NULL Calls of our own go to this RPC program. */
 };
 
 struct xprtrdma_xprt {
-	struct rpc_xprt xprt;		/* first, for xprt_alloc() */
+	struct rpc_xprt xprt;		/* It comes first, for xprt_alloc(). */
 	struct nfsrdma_tunables tunables;
 	atomic64_t stats[STAT_COUNT];
 
-	/* Held to send. Changing these three takes it, and xprt.queue_lock too. */
+	/*
+	 * A thread holds this mutex to send. Changing the three members below takes it, and
+	 * xprt.queue_lock too.
+	 */
 	struct mutex send_mutex;
-	struct list_head conns;		/* those that are adopted, oldest first */
+	struct list_head conns;		/* These connections have been adopted, oldest first. */
 	struct list_head attempts;
-	u32 serial;			/* of the newest */
+	u32 serial;			/* The newest connection or attempt has this serial. */
 
-	struct xprtrdma_member *member;	/* the path manager's own state */
+	struct xprtrdma_member *member;	/* This is the path manager's state for the transport. */
 	struct xprtrdma_server server;
 	struct xprtrdma_xprt_sched sched;
 	struct xprtrdma_slots slots;
 	struct xprtrdma_xprt_rpc rpc;
 };
 
-/* It is an attempt until its transport adopts it, and then carries RPCs until it is released. */
+/*
+ * A connection of the client's. It is an attempt until its transport adopts it, and then carries
+ * RPCs until it is released.
+ */
 struct xprtrdma_conn {
 	struct nfsrdma_conn core;
 	struct list_head node;
 	u32 serial;
-	/* Set as it is adopted. The transport then outlives its teardown. */
+	/*
+	 * This is set as the connection is adopted. The transport then outlives the connection's
+	 * teardown.
+	 */
 	struct xprtrdma_xprt *transport;
 	struct completion released;
 
@@ -109,16 +121,18 @@ struct xprtrdma_conn {
 	struct xprtrdma_conn_rpc rpc;
 };
 
-/* An RPC's slot. All before @taken_node is zero while the slot is free. */
+/* An RPC's slot. All members before @taken_node are zero while the slot is free. */
 struct xprtrdma_rpc {
-	struct rpc_rqst rqst;		/* first, for xprt_free() */
+	struct rpc_rqst rqst;		/* It comes first, for xprt_free(). */
 	struct xprtrdma_rpc_call call;
 
-	/* The scheduler's */
+	/* The scheduler owns this block. */
 	enum rpc_class class;
-	struct list_head queued;	/* under xprt.queue_lock; empty if it is in no queue */
-	u32 gss_order;			/* its place among the transport's GSS Calls, or zero */
-	struct list_head taken_node;	/* this and @taken are under xprt.reserve_lock */
+	/* xprt.queue_lock guards it. It is empty while the RPC is in no queue. */
+	struct list_head queued;
+	/* This is the Call's place among the transport's GSS Calls, or zero. */
+	u32 gss_order;
+	struct list_head taken_node;	/* xprt.reserve_lock guards this and @taken. */
 	unsigned long taken;
 
 	/* The rest of the slot holds the heads and tails of most RPCs. */
@@ -140,7 +154,10 @@ static inline struct xprtrdma_conn *to_conn(struct nfsrdma_conn *core)
 	return container_of(core, struct xprtrdma_conn, core);
 }
 
-/* With either of the transport's locks. Returns the next that has not failed, or NULL. */
+/*
+ * Returns the first connection after @conn that has not failed, or NULL. The caller holds either of
+ * the transport's locks.
+ */
 static inline struct xprtrdma_conn *next_live_conn(struct xprtrdma_xprt *transport,
 						   struct xprtrdma_conn *conn)
 {
@@ -171,12 +188,15 @@ static inline void transport_count(struct xprtrdma_xprt *transport, enum xprtrdm
 
 /* main.c */
 extern struct xprtrdma_settings xprtrdma_settings;
-/* Runs the path managers and the queues of Calls. Those may wait for transport->send_mutex. */
+/*
+ * This workqueue runs the path managers and the queues of Calls. Those may wait for
+ * transport->send_mutex.
+ */
 extern struct workqueue_struct *xprtrdma_workqueue;
 /*
- * Runs the completion handlers, which never wait for that mutex: its holder may need memory that
- * only a Reply can free. It shares its workers with rpciod, so the worker that completes an RPC can
- * go on to run it, where the RDMA core's would wake another.
+ * This workqueue runs the completion handlers. They never wait for transport->send_mutex, as its
+ * holder may need memory that only a Reply can free. The queue shares its workers with rpciod, so
+ * the worker that completes an RPC can go on to run it, where the RDMA core's would wake another.
  */
 extern struct workqueue_struct *xprtrdma_completion_workqueue;
 

@@ -11,7 +11,10 @@
 struct workqueue_struct *nfsrdma_dispose_workqueue, *nfsrdma_handshake_workqueue;
 struct workqueue_struct *nfsrdma_workqueue, *nfsrdma_poll_workqueue;
 
-/* In the order of <nfsrdma/reclaim.h>. */
+/*
+ * The queues are destroyed in this order, in which each waits only for later ones: see
+ * <nfsrdma/reclaim.h>.
+ */
 static const struct {
 	struct workqueue_struct **queue;
 	const char *name;
@@ -88,7 +91,10 @@ destroy_workqueues:
 	return error;
 }
 
-/* Each connection pins its role's module, so at most the tail of a teardown still runs. */
+/*
+ * Each connection pins its role's module, which pins this one. So at most the tail of a teardown
+ * still runs.
+ */
 static void __exit nfsrdma_core_exit(void)
 {
 	destroy_workqueues();

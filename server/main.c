@@ -1,12 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* svcrdma.ko: nfsd's "rdma" transport. */
 #include <linux/module.h>
-#include <net/genetlink.h>
 
 #include <nfsrdma/version.h>
 
+#include "admin/admin.h"
 #include "svcrdma.h"
 
+struct svcrdma_settings svcrdma_settings = {
+	.tunables = NFSRDMA_DEFAULT_TUNABLES,
+	.bulk_kb = NFSRDMA_BULK_KB_DEFAULT,
+	.multipath = NFSRDMA_MULTIPATH_DEFAULT,
+	.trunk_timeout = NFSRDMA_TRUNK_TIMEOUT_DEFAULT,
+};
+
+DEFINE_PER_CPU(unsigned long, svcrdma_stats[STAT_COUNT]);
+struct workqueue_struct *svcrdma_workqueue;
 static struct ctl_table_header *sysctls;
 
 static int __init svcrdma_init(void)
@@ -24,7 +33,7 @@ static int __init svcrdma_init(void)
 		goto exit_page_stores;
 	error = svcrdma_bans_init();
 	if (error)
-		goto exit_groups;
+		goto exit_trunks;
 	error = genl_register_family(&svcrdma_genl_family);
 	if (error)
 		goto exit_bans;
@@ -45,7 +54,7 @@ exit_sysctl:
 	genl_unregister_family(&svcrdma_genl_family);
 exit_bans:
 	svcrdma_bans_exit();
-exit_groups:
+exit_trunks:
 	svcrdma_trunks_exit();
 exit_page_stores:
 	svcrdma_page_stores_exit();

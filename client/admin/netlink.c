@@ -20,7 +20,10 @@ static const struct nla_policy policy[NFSRDMA_RULE_A_MAX + 1] = {
 	[NFSRDMA_RULE_A_OF_MOUNT] = { .type = NLA_FLAG },
 };
 
-/* Leaves @address zero if there is no @attribute. */
+/*
+ * Copies the address in @attribute, and leaves @address zero if there is none. Returns false if it
+ * is malformed.
+ */
 static bool take_address(struct sockaddr_storage *address, const struct nlattr *attribute)
 {
 	struct in6_addr ip;
@@ -43,7 +46,7 @@ static bool take_name(char *name, size_t size, const struct nlattr *attribute)
 	return !name[strspn(name, NFSRDMA_NAME_CHARACTERS)];
 }
 
-/* Returns NULL, or what is wrong. */
+/* Fills @rule from a request's attributes. Returns NULL, or a message that says what is wrong. */
 static const char *fill_rule(struct xprtrdma_rule *rule, struct nlattr *const *fields)
 {
 	bool is_class = fields[NFSRDMA_RULE_A_CLASS];

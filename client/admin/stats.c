@@ -4,7 +4,10 @@
 
 #include "admin.h"
 
-/* What the core counts for a connection, and a transport sums. The other statistics map to zero. */
+/*
+ * Returns a statistic that the core counts for each connection, and that a transport sums. Any
+ * other statistic is zero here.
+ */
 static u64 conn_stat(struct xprtrdma_conn *conn, enum xprtrdma_stat stat)
 {
 	static const enum nfsrdma_counter counters[STAT_COUNT] = {
@@ -17,7 +20,10 @@ static u64 conn_stat(struct xprtrdma_conn *conn, enum xprtrdma_stat stat)
 	return counters[stat] ? atomic64_read(&conn->core.counters[counters[stat]]) : 0;
 }
 
-/* Under xprt.queue_lock, as the transport lets go of @conn. */
+/*
+ * Adds the counts of a connection that is going to its transport's sums. The caller holds
+ * xprt.queue_lock.
+ */
 void xprtrdma_stats_absorb(struct xprtrdma_xprt *transport, struct xprtrdma_conn *conn)
 {
 	lockdep_assert_held(&transport->xprt.queue_lock);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* sunrpc.rdma_*. docs/tunables.md describes them. */
+/* The client's sysctls, sunrpc.rdma_*. docs/reference/tunables.md describes them. */
 #include <nfsrdma/sysctl.h>
 
 #include "admin.h"
 
-/* These do nothing, here or in the kernel's own module, but scripts set them. */
+/* These sysctls do nothing, here or in the kernel's own module, but scripts set them. */
 static u32 memreg_strategy = 5;
 static u32 write_padding;
 static int pad_optimize;

@@ -7,11 +7,14 @@
 
 #include "conns.h"
 
-/* How long a cause that has been logged stays out of the log, if RPCs wait for the path. */
+/* While RPCs wait for a path, a cause that has been logged is logged again after this long. */
 #define QUIET_PERIOD		(60 * HZ)
-/* TCP's own RPC clients take reserved ports too, and may well hold half of them. */
+/*
+ * An attempt tries this many reserved ports, as TCP's own RPC clients take such ports too, and may
+ * well hold half of them.
+ */
 #define RESERVED_PORT_PICKS	32
-/* Of unanswered attempts to reconnect, one in this many lasts that many times as long. */
+/* When attempts to reconnect get no answer, every fourth one gets four times the timeout. */
 #define PATIENCE		4
 
 static u32 reserved_picks(const struct xprtrdma_member *member)
@@ -24,7 +27,10 @@ static bool may_pick_again(const struct xprtrdma_member *member, const struct xp
 	return path->port_picks + 1 < reserved_picks(member) + NFSRDMA_PORT_PICKS;
 }
 
-/* A server to which all its clients return at once may be slow. Brief attempts hide the wait. */
+/*
+ * Whether this attempt gets a longer timeout. A server to which all its clients return at once may
+ * be slow. The wait costs nothing, as brief attempts run beside it.
+ */
 static bool calls_for_patience(const struct pm_member *member, const struct pm_path *path)
 {
 	return path->backoff.failures % PATIENCE == PATIENCE - 1 &&
@@ -51,8 +57,8 @@ static struct nfsrdma_conn_attr attributes(struct xprtrdma_member *member,
 	if (calls_for_patience(&member->policy, &path->policy))
 		attr.tunables.connect_timeout *= PATIENCE;
 	/*
-	 * On a lossless fabric, a port with another default class would lose packets, or pause
-	 * others.
+	 * A discovered path must have the mounted path's traffic class. On a lossless fabric,
+	 * another class would lose packets, or pause other traffic.
 	 */
 	if (!path->policy.vouched && !pm->has_class && !attr.traffic_class &&
 	    pm->mounted_class >= 0) {
@@ -80,7 +86,10 @@ static u64 quiet_reasons(struct xprtrdma_member *member, struct xprtrdma_path *p
 	       (may_pick_again(member, path) ? BIT_ULL(NFSRDMA_PORT_TAKEN) : 0);
 }
 
-/* Returns NULL without memory. A @brief attempt logs nothing, as another runs beside it. */
+/*
+ * Starts an attempt, or returns NULL without memory. A @brief attempt logs nothing, as another runs
+ * beside it.
+ */
 struct pm_conn *xprtrdma_pm_open(struct pm_member *policy, struct pm_path *on, bool brief)
 {
 	struct xprtrdma_member *member = to_member(policy);
@@ -113,9 +122,10 @@ struct pm_conn *xprtrdma_pm_open(struct pm_member *policy, struct pm_path *on, b
 }
 
 /*
- * A new connection has one credit. A first Call that waited for the server's storage would
- * stall all behind it, so one of our own goes ahead and fetches the grant. After a relapse the
- * first RPC goes alone, so that a lossy path still makes progress.
+ * Sends a new connection's first Call. The connection has one credit, and a first RPC that waited
+ * for the server's storage would stall all behind it. So a Call of our own goes ahead and fetches
+ * the grant. But if the last connection broke before any resent Call was answered, the first RPC
+ * goes alone, so that a lossy path still makes progress.
  */
 static void greet(struct xprtrdma_member *member, struct xprtrdma_conn *conn, bool first)
 {
@@ -130,7 +140,10 @@ static void greet(struct xprtrdma_member *member, struct xprtrdma_conn *conn, bo
 	else if (!rpc_goes_first)
 		error = xprtrdma_null_send(conn);
 	mutex_unlock(&transport->send_mutex);
-	/* Only the first connection gets RPCs without a grant. */
+	/*
+	 * Only a transport's first connection gets RPCs without a grant. Any other would stay
+	 * useless.
+	 */
 	if (error && !first)
 		nfsrdma_conn_fail(&conn->core, NFSRDMA_NO_MEMORY);
 }
@@ -185,7 +198,10 @@ void xprtrdma_attempt_settle(struct managed_conn *managed)
 		adopt(managed);
 }
 
-/* Returns false if there is no memory for the attempt that takes the place of @managed. */
+/*
+ * Replaces @managed, whose source port was taken, with a new attempt. Returns false if there is no
+ * memory for that.
+ */
 static bool try_another_port(struct managed_conn *managed)
 {
 	struct pm_conn *old = &managed->policy, *new;
@@ -200,7 +216,10 @@ static bool try_another_port(struct managed_conn *managed)
 	return true;
 }
 
-/* One member tries a path for all that have no connection, so each of those has failed. */
+/*
+ * One member tries a path on behalf of all that have no connection, so its failure is noted for
+ * each of them.
+ */
 static void note_failure(struct managed_conn *managed, struct nfsrdma_cause cause)
 {
 	struct xprtrdma_path *path = to_path(managed->policy.path);
@@ -215,7 +234,10 @@ static void note_failure(struct managed_conn *managed, struct nfsrdma_cause caus
 	xprtrdma_trunk_note_refusal(managed, cause);
 }
 
-/* For an attempt that has failed. It frees that one, and no other. */
+/*
+ * Acts on an attempt that has failed, and frees it. No other connection is freed, so the caller may
+ * be walking the list.
+ */
 void xprtrdma_attempt_fail(struct managed_conn *managed)
 {
 	struct nfsrdma_cause cause = nfsrdma_conn_cause(&managed->conn.core);

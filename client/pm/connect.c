@@ -11,7 +11,10 @@
 
 #include "conns.h"
 
-/* The errors on which mount.nfs tries again, as it does over TCP. */
+/*
+ * Returns the errno for a failed attempt. It is one of the two on which mount.nfs tries again, as
+ * it does over TCP.
+ */
 static int error_for(enum nfsrdma_reason reason)
 {
 	switch (reason) {
@@ -68,7 +71,7 @@ static int serve_task(struct xprtrdma_member *member, const struct rpc_task *tas
 
 	lockdep_assert_held(&member->pm->lock);
 	if (main && !nfsrdma_conn_failed(&to_managed(main)->conn.core)) {
-		/* Other tasks may sleep here that no review has woken yet. */
+		/* Other tasks may be sleeping on xprt->pending that no review has woken yet. */
 		xprt_wake_pending_tasks(&member->transport->xprt, -EAGAIN);
 		set_connected(member);
 		return 0;
@@ -89,7 +92,10 @@ static int serve_task(struct xprtrdma_member *member, const struct rpc_task *tas
 	return -EINPROGRESS;
 }
 
-/* With the send lock. @task sleeps on xprt->pending already. */
+/*
+ * This is sunrpc's ->connect. The caller holds the send lock, and @task sleeps on xprt->pending
+ * already.
+ */
 void xprtrdma_pm_connect(struct rpc_xprt *xprt, struct rpc_task *task)
 {
 	struct xprtrdma_member *member = to_transport(xprt)->member;
@@ -125,7 +131,7 @@ static void wake_tasks(struct xprtrdma_member *member)
 	xprt_wake_pending_tasks(&member->transport->xprt, -EAGAIN);
 }
 
-/* At the end of each review: tells sunrpc what has become of the transport. */
+/* At the end of each review, this tells sunrpc what has become of the transport. */
 void xprtrdma_connect_review(struct xprtrdma_member *member)
 {
 	lockdep_assert_held(&member->pm->lock);
@@ -148,7 +154,10 @@ void xprtrdma_connect_review(struct xprtrdma_member *member)
 	}
 }
 
-/* With the send lock. Afterwards no RPC's memory is exposed, and sunrpc sends each Call again. */
+/*
+ * Ends all of the transport's connections, under the send lock. Afterwards no RPC's memory is
+ * exposed, and sunrpc sends each Call again.
+ */
 void xprtrdma_pm_disconnect(struct rpc_xprt *xprt)
 {
 	struct xprtrdma_member *member = to_transport(xprt)->member;
@@ -162,7 +171,8 @@ void xprtrdma_pm_disconnect(struct rpc_xprt *xprt)
 	mutex_lock(&pm->lock);
 	xprtrdma_member_shut(member);
 	/*
-	 * The next connection may get a reserved port, for a new trunk. Resent Calls need this one.
+	 * A trunk that began without a reserved port is dropped, as the next connection may get
+	 * one. But Calls that will be resent still need the old trunk.
 	 */
 	if (member->trunk.created_insecurely && RB_EMPTY_ROOT(&xprt->recv_queue))
 		xprtrdma_trunk_forget(member);

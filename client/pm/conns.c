@@ -6,7 +6,9 @@
  */
 #include "conns.h"
 
-/* A connection that breaks this soon, with no Reply to any resent Call, has not helped. */
+/*
+ * A connection has relapsed if it breaks within this time, and before any resent Call has a Reply.
+ */
 #define RELAPSE_TIME	(5ULL * NSEC_PER_SEC)
 
 static struct xprtrdma_conn *conn_of(struct pm_conn *policy)
@@ -57,13 +59,19 @@ void xprtrdma_pm_fail_over(struct pm_conn *policy, enum nfsrdma_reason reason)
 	mutex_unlock(&conn->transport->send_mutex);
 }
 
-/* If the server's adapter has acknowledged nothing @since then, it is asked to. */
+/*
+ * Whether the server's adapter has acknowledged anything on this connection after @since. If not,
+ * this asks it to.
+ */
 bool xprtrdma_pm_acked_since(struct pm_conn *policy, u64 since)
 {
 	struct xprtrdma_conn *conn = conn_of(policy);
 	bool acked;
 
-	/* Our server says in its Reply whether its own port is down on the other path. */
+	/*
+	 * Our server's Reply to a membership Call also tells whether the server's port on the other
+	 * path is down.
+	 */
 	if (transport_trunk(conn->transport)) {
 		mutex_lock(&conn->transport->send_mutex);
 		if (ktime_to_ns(conn->rpc.membership_sent) < since)
@@ -100,7 +108,9 @@ u32 xprtrdma_pm_send_train(struct pm_conn *policy)
 	return kib;
 }
 
-/* Returns whether RPCs have got on with the adopted connection, which has ended for @cause. */
+/*
+ * Notes that an adopted connection has ended for @cause. Returns whether RPCs made progress on it.
+ */
 static bool note_ending(struct managed_conn *managed, struct nfsrdma_cause cause)
 {
 	struct xprtrdma_member *member = to_member(managed->policy.member);
@@ -113,7 +123,10 @@ static bool note_ending(struct managed_conn *managed, struct nfsrdma_cause cause
 		member->relapsed = relapsed && cause.reason != NFSRDMA_CALL_LOST;
 		member->last_ending = cause;
 	}
-	/* The server may not know yet, and have a callback waiting there. */
+	/*
+	 * The server may not know yet that the connection is gone, and may have a callback waiting
+	 * on it. A membership Call tells it.
+	 */
 	if (cause.reason != NFSRDMA_CLOSED)
 		member->trunk.membership_wanted = true;
 	return managed->policy.role != XPRTRDMA_SPARE && READ_ONCE(conn->rpc.replies) && !relapsed;
@@ -147,7 +160,7 @@ void xprtrdma_managed_free(struct managed_conn *managed)
 	nfsrdma_conn_put(&conn->core);
 }
 
-/* Acts on whatever has failed, and brings view.now up to date for that. */
+/* Acts on the attempts and connections that have failed. It brings view.now up to date first. */
 void xprtrdma_pm_reap(struct xprtrdma_pm *pm)
 {
 	struct managed_conn *managed, *next;

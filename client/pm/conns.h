@@ -8,26 +8,33 @@
 
 struct managed_conn {
 	struct xprtrdma_conn conn;
-	struct pm_conn policy;			/* listed there until it has ended */
+	/* The policy lists the connection until it has ended. */
+	struct pm_conn policy;
 	struct list_head node;
-	struct list_head status_node;		/* under pm->status_lock */
+	struct list_head status_node;		/* pm->status_lock guards this node. */
 	bool ended;
-	bool has_served;			/* it has had another role than the spare one */
-	u64 seeded;				/* the time of the probe that its rate has */
+	/* The connection has had another role than the spare one. */
+	bool has_served;
+	/* Its rate was last set from the probe of this time. */
+	u64 seeded;
 
-	spinlock_t lock;			/* guards the next two, and is held to use @owner */
-	struct xprtrdma_pm *owner;		/* who wants to hear of its fate */
+	/* This lock guards the next two members, and is held while @owner is used. */
+	spinlock_t lock;
+	/* This manager hears of the connection's events, until it disowns it. */
+	struct xprtrdma_pm *owner;
 	bool established;
 
 	/* These are set before it connects, for the core's works and for /proc. */
 	struct sockaddr_storage server, source;
 	unsigned long path_id;
-	bool reserved_port;			/* it binds a source port under 1024 */
-	u64 quiet_reasons;			/* a bit for each that its failure does not log */
+	bool reserved_port;			/* The attempt binds a source port under 1024. */
+	/* If the attempt fails for reason n and bit n is set, that is not logged. */
+	u64 quiet_reasons;
 	enum nfsrdma_join_type join;
 	struct nfsrdma_trunk_key key;
 	struct first_path first;
-	bool may_detour;			/* see is_detour() */
+	/* The attempt may join from another source address: see is_detour(). */
+	bool may_detour;
 };
 
 #define to_managed(pm_conn)	container_of(pm_conn, struct managed_conn, policy)

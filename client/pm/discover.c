@@ -7,16 +7,17 @@
 #include "member.h"
 #include "path.h"
 
-/* A path whose address has gone stays, and is down, for this long. */
+/* A path whose address has gone stays listed as down for this long. */
 #define MEMORY	(3600 * HZ)
 
-/* It is too large for a stack. */
+/* The working memory for one discovery, which is too large for a stack. */
 struct survey {
 	struct xprtrdma_pm *pm;
 	const struct nfsrdma_membership_result *offer;
 	struct nfsrdma_rails rails;
-	struct nfsrdma_rails excluded;		/* by rdma_interfaces */
-	u32 usual_speed;			/* of the mounted path's port here */
+	struct nfsrdma_rails excluded;		/* rdma_interfaces excludes these rails. */
+	/* This is the speed of this host's port on the mounted path. */
+	u32 usual_speed;
 };
 
 static const struct in6_addr *address_at(const struct survey *survey, u32 index)
@@ -38,7 +39,10 @@ static bool is_to_mounted_address(const struct xprtrdma_path *path)
 	return same_address(&path->peer, &path->pm->server);
 }
 
-/* A server of release 0.2.0 states no speeds, and a driver may know none. */
+/*
+ * Returns the speed of the server's port on @path. If the server states none, as release 0.2.0 and
+ * some drivers do not, it is taken to be the usual speed.
+ */
 static u32 server_speed(const struct survey *survey, const struct xprtrdma_path *path)
 {
 	int index = index_of(survey, path);
@@ -132,7 +136,10 @@ static u32 reluctance(const struct survey *survey, const struct nfsrdma_rail *ra
 	return 2 * (paths + 1) + uses_rail(mounted_path(survey->pm), rail);
 }
 
-/* An address that both hosts have is on a network of each one's own, such as a container's. */
+/*
+ * Makes a path to @address from the best rail of this host. An address that both hosts have gets
+ * none, as it is on a private network of each, such as a container's.
+ */
 static void pair_address(struct survey *survey, const struct in6_addr *address, u32 speed)
 {
 	const struct nfsrdma_rail *best = NULL;
@@ -151,7 +158,8 @@ static void pair_address(struct survey *survey, const struct in6_addr *address, 
 }
 
 /*
- * The speed of the path's server port that its partners leave unused. A shared partner gives less.
+ * Returns how much of the speed of the server's port on the path @to is left unused by this host's
+ * ports that lead to it. A port that has several paths gives each only a part of its speed.
  */
 static s64 spare_speed(const struct survey *survey, const struct xprtrdma_path *to)
 {
@@ -210,7 +218,10 @@ static void note_withdrawal(const struct survey *survey, struct xprtrdma_path *p
 		path->withdrawn = index >= survey->offer->address_count;
 }
 
-/* Whether a newer path has taken over the port at either end, which has thus a new address. */
+/*
+ * Whether a newer path uses the same port at either end, which means that this port has been given
+ * a new address.
+ */
 static bool is_replaced(const struct survey *survey, const struct xprtrdma_path *old)
 {
 	struct xprtrdma_path *path;
@@ -265,7 +276,10 @@ static bool has_any_trunk(struct xprtrdma_pm *pm)
 	return false;
 }
 
-/* After each membership Reply, and when the server or this host's devices have changed. */
+/*
+ * Brings the discovered paths up to date. This follows each membership Reply, and any change to the
+ * server or to this host's devices.
+ */
 void xprtrdma_discover_paths(struct xprtrdma_pm *pm)
 {
 	const struct nfsrdma_interfaces *allowed = &xprtrdma_settings.interfaces;
@@ -280,7 +294,7 @@ void xprtrdma_discover_paths(struct xprtrdma_pm *pm)
 		}
 		return;
 	}
-	/* Without memory, the next Reply will do. */
+	/* Without memory, the discovery is left to the next membership Reply. */
 	survey = pm->has_offer ? kmalloc(sizeof(*survey), XPRTRDMA_GFP) : NULL;
 	if (!survey)
 		return;

@@ -5,7 +5,10 @@
  */
 #include "member.h"
 
-/* An outage that no RPC waited for begins when the first one does. */
+/*
+ * Returns when the outage began. One that no RPC waited for counts only from when the first RPC
+ * does.
+ */
 static time64_t waiting_since(const struct health *health, const struct xprtrdma_waiters *waiters)
 {
 	return max_t(time64_t, health->since, ktime_get_real_seconds() - waiters->oldest / HZ);
@@ -69,7 +72,7 @@ int xprtrdma_health_init(struct xprtrdma_member *member)
 	return nfsrdma_status_add(member->transport->xprt.xprt_net, &health->record);
 }
 
-/* Also if xprtrdma_health_init() has failed. */
+/* Removes the transport's record. This is safe even if xprtrdma_health_init() has failed. */
 void xprtrdma_health_exit(struct xprtrdma_member *member)
 {
 	nfsrdma_status_remove(member->transport->xprt.xprt_net, &member->health.record);
@@ -99,7 +102,7 @@ void xprtrdma_health_update(struct xprtrdma_member *member)
 	spin_unlock(&transport->xprt.queue_lock);
 }
 
-/* For a member without a main connection, when an attempt has failed. */
+/* Records that an attempt has failed, for a member that has no main connection. */
 void xprtrdma_health_note_failure(struct xprtrdma_member *member, struct nfsrdma_cause cause,
 				  bool of_mounted_path)
 {
@@ -109,7 +112,10 @@ void xprtrdma_health_note_failure(struct xprtrdma_member *member, struct nfsrdma
 
 	lockdep_assert_held(&member->pm->lock);
 	spin_lock(&transport->xprt.queue_lock);
-	/* The mounted path's cause stands for all, so that the record does not keep changing. */
+	/*
+	 * Later failures replace the cause only if they are the mounted path's, so that the record
+	 * does not keep changing.
+	 */
 	if (health->state != HEALTH_DOWN || of_mounted_path)
 		health->cause = cause;
 	if (health->state != HEALTH_DOWN)

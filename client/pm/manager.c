@@ -10,7 +10,7 @@
 #include "conns.h"
 #include "trace.h"
 
-/* This is more than a new connection takes, with the driver's queues. */
+/* A new connection takes less memory than this, with the driver's queues. */
 #define CONNECTION_MEMORY	SZ_2M
 /* A rule may name an interface, whose address can change. So the rules are applied this often. */
 #define RULES_PERIOD		(5 * HZ)
@@ -21,7 +21,7 @@ void xprtrdma_pm_trace_move(struct pm_path *path, enum pm_state from, enum pm_ev
 	trace_nfsrdma_path_state(to_path(path)->record.id, from, path->state, event);
 }
 
-/* With the send lock of a transport that is connected. */
+/* Asks for a review. The caller holds the send lock of a transport that is connected. */
 void xprtrdma_pm_note_transport(struct xprtrdma_xprt *transport)
 {
 	if (transport->member->pm)
@@ -54,7 +54,10 @@ void xprtrdma_pm_note_established(struct xprtrdma_conn *conn)
 	spin_unlock(&managed->lock);
 }
 
-/* The manager disowns a connection under its lock, and only then may it be destroyed. */
+/*
+ * This takes the connection's lock, under which the manager disowns it. So the manager cannot be
+ * destroyed while this runs.
+ */
 void xprtrdma_pm_note_released(struct xprtrdma_conn *conn)
 {
 	struct managed_conn *managed = managed_of(&conn->core);
@@ -70,7 +73,10 @@ static u64 path_timeout(void)
 	return READ_ONCE(xprtrdma_settings.path_timeout_ms) * (u64)NSEC_PER_MSEC;
 }
 
-/* For an adopted connection. It reads without locks, as the review looks again. */
+/*
+ * At each tick of an adopted connection, this asks for a review if one may be needed. It reads
+ * without locks, as the review looks again.
+ */
 void xprtrdma_pm_tick(struct xprtrdma_conn *conn)
 {
 	struct xprtrdma_xprt *transport = conn->transport;
@@ -136,7 +142,9 @@ static void update_paths(struct xprtrdma_pm *pm)
 		if (!path->origins && !has_connections(path))
 			forget_path(path);
 	}
-	/* The server can drain the mounted rail only of those clients that have another. */
+	/*
+	 * The server's withdrawal of the mounted rail is ignored by a mount that has no other path.
+	 */
 	mounted->policy.enabled |= !any_further && !mounted->avoided;
 }
 
@@ -146,7 +154,8 @@ static void describe_member(struct xprtrdma_member *member, bool has_siblings)
 	struct pm_member *policy = &member->policy;
 	struct xprtrdma_pm *pm = member->pm;
 	/*
-	 * Siblings share their GSS sequence numbers, and none can keep another's inside the window.
+	 * The transports of nconnect share their GSS sequence numbers, and none can keep another's
+	 * Calls inside the window.
 	 */
 	bool shares_gss_window = has_siblings && READ_ONCE(transport->sched.has_gss_data);
 	bool may_have_more;
@@ -154,14 +163,21 @@ static void describe_member(struct xprtrdma_member *member, bool has_siblings)
 	policy->open = member->state != MEMBER_CLOSING;
 	policy->waiting = member->state == MEMBER_WAITING;
 	policy->trunked = transport_trunk(transport);
-	/* Under SP4_MACH_CRED, which Linux asks for then, nfsd binds no connection unasked. */
+	/*
+	 * Linux asks for SP4_MACH_CRED in a GSS session. nfsd then binds no further connection to
+	 * the session by itself.
+	 */
 	policy->bound = READ_ONCE(transport->sched.has_gss_session) && !policy->trunked;
-	/* Another server pays for each connection, so it gets more only if the operator says so. */
+	/*
+	 * A server that is not ours pays for each connection, so it gets more than one only if the
+	 * operator has added paths.
+	 */
 	may_have_more = policy->trunked || (pm->has_added_paths && !policy->bound);
 	policy->may_stripe = may_have_more && !shares_gss_window;
 	policy->may_spread = may_have_more && shares_gss_window;
 	/*
-	 * While swap depends on a transport, each of its connections may be made of the reserves.
+	 * While swap depends on a transport, its connections may be made from the memory reserves.
+	 * So it gets no further ones when memory is short.
 	 */
 	policy->short_of_memory = atomic_read(&transport->xprt.swapper) &&
 				  si_mem_available() < PFN_UP(CONNECTION_MEMORY);
@@ -256,7 +272,7 @@ static void review(struct xprtrdma_pm *pm)
 	xprtrdma_pm_reap(pm);
 	list_for_each_entry_safe(managed, next, &pm->conns, node)
 		xprtrdma_attempt_settle(managed);
-	/* Again, for the attempts and the connections that those have ended. */
+	/* Settling an attempt can fail it, or end other connections, so those are reaped too. */
 	xprtrdma_pm_reap(pm);
 	update_paths(pm);
 	load_left = describe_mount(pm);
@@ -294,7 +310,7 @@ void xprtrdma_pm_review(struct work_struct *work)
 	mutex_lock(&pm->lock);
 	scope = nfsrdma_reclaim_enter(serves_swap(pm));
 	pm->view.next_review = U64_MAX;
-	/* The last member has left, and is about to free the manager. */
+	/* A manager without members is about to be freed by the last one that left. */
 	if (!list_empty(&pm->view.members))
 		review(pm);
 	now = min(ktime_get_ns(), pm->view.next_review);

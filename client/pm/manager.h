@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A mount's path manager. It and the objects of path.h, member.h and conns.h each wrap one of
- * policy.h with what only the kernel needs. The manager's mutex guards them all, except where a
- * comment names another lock.
+ * A mount's path manager. This struct, and those of path.h, member.h and conns.h, each wrap a
+ * struct of policy/policy.h with what only the kernel needs. The manager's mutex guards them all,
+ * except where a comment names another lock.
  */
 #ifndef XPRTRDMA_MANAGER_H
 #define XPRTRDMA_MANAGER_H
@@ -17,19 +17,19 @@ enum manager_event {
 	EVENT_DEVICE,
 };
 
-/* There is one for the transports of a mount that have the same server address. */
+/* The transports of a mount that have the same server address share one path manager. */
 struct xprtrdma_pm {
 	struct pm_view view;
 	struct mutex lock;
 	struct delayed_work work;
-	unsigned long events;			/* atomic */
-	struct list_head node;			/* see members.c */
+	unsigned long events;			/* These bits are set and cleared atomically. */
+	struct list_head node;			/* managers_lock in members.c guards this node. */
 	/* The list also has connections that have ended, until they are released. */
 	struct list_head conns;
 
 	/* These never change. */
 	struct net *net;
-	struct sockaddr_storage server;		/* as it is mounted, with its port */
+	struct sockaddr_storage server;		/* This is the mounted address, with its port. */
 	char name[NFSRDMA_NAME_LENGTH + 1];
 	u32 program, version;
 
@@ -40,11 +40,13 @@ struct xprtrdma_pm {
 	unsigned long rules_due;
 	bool warned_of_limit;
 
-	int mounted_class;			/* that the mounted path has had, or -1 */
+	/* The mounted path has had this traffic class. It is -1 until then. */
+	int mounted_class;
 	bool has_offer;
-	struct nfsrdma_membership_result offer;	/* the server's latest list of its rails */
+	struct nfsrdma_membership_result offer;	/* This is the server's latest list of its rails. */
 
-	spinlock_t status_lock;			/* guards each struct path_status */
+	/* This lock guards the struct path_status of each path. */
+	spinlock_t status_lock;
 };
 
 static inline bool same_address(const struct sockaddr_storage *a, const struct sockaddr_storage *b)
@@ -57,7 +59,7 @@ static inline void review_now(struct xprtrdma_pm *pm)
 	mod_delayed_work(xprtrdma_workqueue, &pm->work, 0);
 }
 
-/* In a review, after the policy's part. */
+/* Has the next review run within @delay. Call it during a review, after the policy has run. */
 static inline void review_within(struct xprtrdma_pm *pm, unsigned long delay)
 {
 	pm_review_by(&pm->view, pm->view.now + jiffies_to_nsecs(delay));

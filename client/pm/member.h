@@ -15,14 +15,18 @@ struct first_path {
 };
 
 struct trunk {
-	bool allowed;				/* by rdma_multipath, as the transport was made */
+	/* rdma_multipath was set when the transport was made. */
+	bool allowed;
 	bool created_insecurely;
 	struct nfsrdma_trunk_key key;
 	struct first_path first;
-	unsigned long doubted;			/* since when the server may not know it, or zero */
-	bool membership_wanted;			/* at once */
-	unsigned long membership_due;		/* if an RPC has been sent by then */
-	unsigned long sends;			/* sunrpc's count at the last membership Call */
+	/* The server has refused to know the trunk since this jiffy. Otherwise it is zero. */
+	unsigned long doubted;
+	bool membership_wanted;			/* A membership Call is to be sent at once. */
+	/* A membership Call is sent at this jiffy, if an RPC has been sent since the last. */
+	unsigned long membership_due;
+	/* sunrpc had sent so many RPCs at the last membership Call. */
+	unsigned long sends;
 	unsigned long null_checked;
 };
 
@@ -31,32 +35,43 @@ struct health {
 	struct nfsrdma_record record;
 	enum { HEALTH_UNCONNECTED, HEALTH_UP, HEALTH_DOWN } state;
 	time64_t since;
-	struct nfsrdma_cause cause;		/* of its not being up */
-	bool interrupted;			/* so its next connection counts as a reconnect */
+	struct nfsrdma_cause cause;		/* This is why the transport is not up. */
+	/* A fault ended its last connection, so its next one counts as a reconnect. */
+	bool interrupted;
 	u32 reconnects;
 };
 
 /* How sunrpc sees a transport. */
 enum member_state {
 	MEMBER_DOWN,
-	MEMBER_WAITING,				/* Tasks sleep until it has a main connection. */
+	/* Tasks sleep until the transport has a main connection. */
+	MEMBER_WAITING,
 	MEMBER_UP,
-	MEMBER_CLOSING,				/* It gets no connection until ->close has ended. */
+	/* The transport gets no connection until sunrpc's ->close has ended. */
+	MEMBER_CLOSING,
 };
 
 struct xprtrdma_member {
 	struct pm_member policy;
 	struct xprtrdma_xprt *transport;
-	struct xprtrdma_pm *pm;			/* see members.c; NULL until it first connects */
+	/* It is NULL until the transport first connects. members.c says which locks guard it. */
+	struct xprtrdma_pm *pm;
 	struct trunk trunk;
 	struct health health;
 
 	enum member_state state;
-	u64 round_began;			/* since when each path has had to fail once more */
-	u64 round_failed;			/* when they last all had, or zero */
+	/*
+	 * The current round of attempts began at this time. It fails once each path has failed
+	 * since.
+	 */
+	u64 round_began;
+	/* The last round of attempts failed at this time. Otherwise it is zero. */
+	u64 round_failed;
 	unsigned long waiting_since;
-	bool impatient;				/* a waiting task would rather fail */
-	bool pinging;				/* the latest waiting task's Call is a NULL */
+	/* A task that waits for a connection would rather fail than wait. */
+	bool impatient;
+	/* The latest task that waits for a connection has a NULL Call. */
+	bool pinging;
 	/* The last main connection broke before any resent Call was answered. */
 	bool relapsed;
 	struct nfsrdma_cause last_ending;

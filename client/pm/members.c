@@ -8,12 +8,15 @@
 #include "conns.h"
 
 /*
- * Guards the list, and nests outside each manager's mutex. Setting member->pm takes it, and
- * clearing that takes the transport's send lock too.
+ * This lock guards the list of managers, and nests outside each manager's mutex. Setting member->pm
+ * takes it, and clearing that takes the transport's send lock too.
  */
 static DEFINE_MUTEX(managers_lock);
 static LIST_HEAD(managers);
-/* Nests outside managers_lock, so that siblings which connect at once make only one manager. */
+/*
+ * This lock makes siblings that connect at once create only one manager. It nests outside
+ * managers_lock.
+ */
 static DEFINE_MUTEX(joining_lock);
 
 int xprtrdma_pm_init(struct xprtrdma_xprt *transport)
@@ -29,7 +32,7 @@ int xprtrdma_pm_init(struct xprtrdma_xprt *transport)
 	return xprtrdma_health_init(member);
 }
 
-/* To the managers of @net, or with NULL to all. */
+/* Passes @event to the managers of @net, or to all managers if that is NULL. */
 void xprtrdma_pm_broadcast(const struct net *net, enum manager_event event)
 {
 	struct xprtrdma_pm *pm;
@@ -39,7 +42,10 @@ void xprtrdma_pm_broadcast(const struct net *net, enum manager_event event)
 		if (!net || net_eq(net, pm->net)) {
 			set_bit(event, &pm->events);
 			review_now(pm);
-			/* The operator's next command reads in /proc what this one has done. */
+			/*
+			 * A change of rules waits for the review, so that the operator's next
+			 * command sees its effect in /proc.
+			 */
 			if (event == EVENT_RULES)
 				flush_delayed_work(&pm->work);
 		}
@@ -111,7 +117,7 @@ static void enter(struct xprtrdma_member *member, struct xprtrdma_pm *pm)
 	member->state = MEMBER_DOWN;
 	member->policy.home = NULL;
 	list_add_tail(&member->policy.node, &pm->view.members);
-	/* Pairs with the reads of those who hold only the send lock. */
+	/* Pairs with the smp_load_acquire() of the readers that hold only the send lock. */
 	smp_store_release(&member->pm, pm);
 	mutex_unlock(&pm->lock);
 }
@@ -129,7 +135,7 @@ static struct xprtrdma_member *sibling_of(struct xprtrdma_member *member, struct
 	       to_transport(other)->member : NULL;
 }
 
-/* Of @member and a sibling, the one that has no manager joins the other's. */
+/* If one of @member and its sibling on @xprt has no manager, that one joins the other's. */
 static int share_manager(struct rpc_clnt *clnt, struct rpc_xprt *xprt, void *data)
 {
 	struct xprtrdma_member *member = data, *sibling = sibling_of(member, xprt);
@@ -144,9 +150,9 @@ static int share_manager(struct rpc_clnt *clnt, struct rpc_xprt *xprt, void *dat
 }
 
 /*
- * With the send lock of a transport that @task wants to connect. Returns its manager, or NULL
- * without memory. The siblings that have never connected join it too. Each needs a trunk of its
- * own, which it could no longer begin once the mounted path has failed.
+ * Returns the manager of a transport that @task wants to connect, or NULL without memory. The
+ * caller holds the send lock. The siblings that have never connected join the manager too. Each
+ * needs a trunk of its own, which it could no longer create once the mounted path has failed.
  */
 struct xprtrdma_pm *xprtrdma_member_join(struct xprtrdma_member *member, struct rpc_task *task)
 {
@@ -165,8 +171,9 @@ struct xprtrdma_pm *xprtrdma_member_join(struct xprtrdma_member *member, struct 
 }
 
 /*
- * With the manager's mutex, which it drops to wait, lest the reviews of other mounts wait behind
- * this one's. Afterwards no RPC's memory is exposed, and the member is MEMBER_CLOSING.
+ * Ends the member's connections, and waits for their teardown. Afterwards no RPC's memory is
+ * exposed, and the member is MEMBER_CLOSING. The caller holds the manager's mutex. This drops it to
+ * wait, lest the reviews of other mounts wait behind this one's.
  */
 void xprtrdma_member_shut(struct xprtrdma_member *member)
 {
@@ -191,7 +198,7 @@ void xprtrdma_member_shut(struct xprtrdma_member *member)
 	}
 }
 
-/* With the send lock. */
+/* Takes @member out of its manager. The caller holds the transport's send lock. */
 static void leave(struct xprtrdma_member *member)
 {
 	struct xprtrdma_pm *pm = member->pm;
@@ -217,7 +224,8 @@ static void leave(struct xprtrdma_member *member)
 }
 
 /*
- * With the send lock. rpcbind can change the port, and sysfs the address, which is another server.
+ * Moves the member out of its manager if its server's address has changed, which makes it another
+ * server. rpcbind can change the port, and sysfs the address. The caller holds the send lock.
  */
 void xprtrdma_member_follow_address(struct xprtrdma_member *member)
 {
@@ -235,7 +243,10 @@ void xprtrdma_member_follow_address(struct xprtrdma_member *member)
 	leave(member);
 }
 
-/* With the send lock, which sunrpc has taken for good. Also if xprtrdma_pm_init() has failed. */
+/*
+ * Frees the path manager's state for a transport, even if xprtrdma_pm_init() has failed. sunrpc
+ * holds the send lock for good.
+ */
 void xprtrdma_pm_exit(struct xprtrdma_xprt *transport)
 {
 	struct xprtrdma_member *member = transport->member;

@@ -6,7 +6,10 @@ static const enum nfsrdma_counter counters[PATH_COUNTERS] = {
 	NFSRDMA_CALLS, NFSRDMA_SENT_BYTES, NFSRDMA_RECEIVED_BYTES,
 };
 
-/* With a link-local address's interface, in a form that getaddrinfo() takes. */
+/*
+ * Prints an address. A link-local one gets its interface's index too, in a form that getaddrinfo()
+ * takes.
+ */
 void xprtrdma_show_address(struct seq_file *file, enum nfsrdma_key key,
 			   const struct sockaddr_storage *address)
 {
@@ -79,8 +82,8 @@ static void show_path(struct seq_file *file, struct nfsrdma_record *record)
 }
 
 /*
- * Without a @source, routing chooses one. The caller gives the path an origin. Returns NULL without
- * memory, or if the mount has all the paths that it can.
+ * Creates a path to @peer. Without a @source, routing chooses one. The caller gives the path an
+ * origin. Returns NULL without memory, or if the mount has NFSRDMA_MAX_PATHS already.
  */
 struct xprtrdma_path *xprtrdma_path_create(struct xprtrdma_pm *pm,
 					   const struct sockaddr_storage *peer,
@@ -121,7 +124,7 @@ struct xprtrdma_path *xprtrdma_path_create(struct xprtrdma_pm *pm,
 	return path;
 }
 
-/* Once it has neither a connection nor an attempt. */
+/* Frees a path that has neither a connection nor an attempt. */
 void xprtrdma_path_destroy(struct xprtrdma_path *path)
 {
 	lockdep_assert_held(&path->pm->lock);
@@ -138,7 +141,7 @@ void xprtrdma_path_note_port(struct xprtrdma_path *path, const struct nfsrdma_co
 {
 	if (!core->local.ss_family)
 		return;
-	/* A rule may name that source. */
+	/* A rule may name the source that routing has chosen, so the rules are applied again. */
 	if (!same_address(&path->status.local, &core->local))
 		set_bit(EVENT_RULES, &path->pm->events);
 	path->ifindex = core->ifindex;
@@ -150,7 +153,10 @@ void xprtrdma_path_note_port(struct xprtrdma_path *path, const struct nfsrdma_co
 	spin_unlock(&path->pm->status_lock);
 }
 
-/* One outage is one failure, and keeps the time at which it began. */
+/*
+ * Shows a failure in the path's record. A whole outage counts as one failure, and keeps the time at
+ * which it began.
+ */
 static void publish_failure(struct xprtrdma_path *path, struct nfsrdma_cause cause)
 {
 	struct path_status *status = &path->status;
@@ -165,7 +171,10 @@ static void publish_failure(struct xprtrdma_path *path, struct nfsrdma_cause cau
 		status->cause = (struct nfsrdma_cause){ path->policy.reason };
 }
 
-/* After the policy has heard that an attempt or a connection on @path has ended for @cause. */
+/*
+ * Records that an attempt or a connection on @path has ended for @cause. The policy has heard of
+ * that already.
+ */
 void xprtrdma_path_note_cause(struct xprtrdma_path *path, struct nfsrdma_cause cause)
 {
 	if (cause.reason == NFSRDMA_CLOSED)
@@ -198,7 +207,10 @@ void xprtrdma_path_remove_conn(struct managed_conn *managed)
 	spin_unlock(&path->pm->status_lock);
 }
 
-/* The manual's words for a path. They say what an operator needs, and not each step of a probe. */
+/*
+ * Returns the path's state in the manual's words. They say what an operator needs, and not each
+ * step of a probe.
+ */
 static const char *word_for(struct xprtrdma_path *path)
 {
 	const struct pm_path *policy = &path->policy;
@@ -220,7 +232,10 @@ static const char *word_for(struct xprtrdma_path *path)
 	return connected ? "up" : "idle";
 }
 
-/* At the end of each review: brings the record up to date, and logs the end of an outage. */
+/*
+ * At the end of each review, this brings the path's record up to date, and logs the end of an
+ * outage.
+ */
 void xprtrdma_path_publish(struct xprtrdma_path *path)
 {
 	struct xprtrdma_pm *pm = path->pm;
@@ -234,7 +249,10 @@ void xprtrdma_path_publish(struct xprtrdma_path *path)
 		pr_info_ratelimited("connected to %pISpc again\n", &path->peer);
 	if (works)
 		path->logged_reasons = 0;
-	/* A lone path that is back at its first attempt has had no outage worth a line. */
+	/*
+	 * On a mount with one path, an outage is logged only if an attempt has failed too.
+	 * note_failure() sees to that.
+	 */
 	path->had_outage |= pm_is_down(&path->policy) && pm_is_multipath(&pm->view);
 	path->had_outage &= !works;
 

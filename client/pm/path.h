@@ -9,8 +9,10 @@ struct managed_conn;
 
 enum path_origin {
 	ORIGIN_MOUNTED		= BIT(0),
-	ORIGIN_ADDED		= BIT(1),	/* The operator vouches for it. */
-	ORIGIN_DISCOVERED	= BIT(2),	/* Only a trunk's proof does. */
+	/* The operator has added it, and so vouches for it. */
+	ORIGIN_ADDED		= BIT(1),
+	/* The server has offered it, and only a trunk's proof vouches for it. */
+	ORIGIN_DISCOVERED	= BIT(2),
 };
 
 #define PATH_COUNTERS	3
@@ -25,8 +27,10 @@ struct path_status {
 	u32 failures;
 	time64_t failed_at;
 	struct nfsrdma_cause cause;
-	struct list_head conns;			/* that are adopted */
-	u64 counts[PATH_COUNTERS];		/* of those that have gone */
+	/* These connections of the path have been adopted. */
+	struct list_head conns;
+	/* These are the sums of the path's past connections. */
+	u64 counts[PATH_COUNTERS];
 };
 
 /* A source address, a server address and the RDMA port between them. */
@@ -36,19 +40,32 @@ struct xprtrdma_path {
 	struct nfsrdma_record record;
 	struct path_status status;
 
-	struct sockaddr_storage peer;		/* it never changes */
-	struct sockaddr_storage source;		/* of no family, if routing chooses */
-	int ifindex;				/* zero until it is known */
-	unsigned int origins;			/* with none, it drains and goes */
-	bool avoided;				/* by a rule, so it drains and stays */
-	bool withdrawn;				/* by the server, with the same effect */
-	bool left_behind;			/* by a floating address: see trunk.c */
+	/* The server's address on this path never changes. */
+	struct sockaddr_storage peer;
+	/* It has no family if routing chooses the source. */
+	struct sockaddr_storage source;
+	int ifindex;				/* It is zero until the interface is known. */
+	/* A path with no origin left drains, and is then forgotten. */
+	unsigned int origins;
+	/* A rule has switched the path off, so it drains but stays listed. */
+	bool avoided;
+	/* The server has switched the path off, so it drains but stays listed. */
+	bool withdrawn;
+	/*
+	 * The mounted address has moved to another server, and this path still leads to the old
+	 * one.
+	 */
+	bool left_behind;
 	unsigned long born;
-	unsigned long possible;			/* when both ends last had its addresses */
+	/* Both ends were last seen to have the path's addresses at this jiffy. */
+	unsigned long possible;
 
-	u32 port_picks;				/* that TCP had taken, in this attempt */
-	bool had_outage;			/* so the log says when it is back */
-	u64 logged_reasons;			/* a bit for each, in this outage */
+	/* In this attempt, so many source ports turned out to be taken by TCP. */
+	u32 port_picks;
+	/* The path has been down, so the log says when it is back. */
+	bool had_outage;
+	/* Bit n is set if reason n has been logged in this outage. */
+	u64 logged_reasons;
 	unsigned long logged_at;
 };
 

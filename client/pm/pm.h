@@ -13,8 +13,9 @@ struct xprtrdma_rule {
 	u8 traffic_class;
 	bool of_mount;
 	struct sockaddr_storage server, peer, source;
-	char interface[IFNAMSIZ];		/* in place of @source */
-	char name[NFSRDMA_NAME_LENGTH + 1];	/* of the server */
+	/* A rule may name this interface in place of @source. */
+	char interface[IFNAMSIZ];
+	char name[NFSRDMA_NAME_LENGTH + 1];	/* The rule is for mounts of this host name. */
 };
 
 /* members.c */

@@ -12,7 +12,10 @@
 
 #define RESERVED_PORTS	(RPC_DEF_MAX_RESVPORT - RPC_DEF_MIN_RESVPORT + 1)
 
-/* Ports are taken in turn, as iWARP's TCP remembers the last ones for a while. */
+/*
+ * Returns the reserved port to try first. Ports are taken in turn, as iWARP's TCP remembers the
+ * last ones for a while.
+ */
 static unsigned short next_port(void)
 {
 	static atomic_t turn;

@@ -11,7 +11,8 @@ struct listed_rule {
 };
 
 /*
- * Guards each namespace's list. It nests inside a manager's mutex, so it never waits for reclaim.
+ * This mutex guards each namespace's list of rules. It nests inside a manager's mutex, so its
+ * holders must not wait for reclaim.
  */
 static DEFINE_MUTEX(rules_lock);
 static unsigned int rules_id;
@@ -45,7 +46,7 @@ static void free_rule(struct net *net, struct listed_rule *listed)
 	kfree(listed);
 }
 
-/* Returns -E2BIG if the namespace has all the rules that it can. */
+/* Adds a rule. Returns -E2BIG if the namespace has NFSRDMA_MAX_RULES already. */
 int xprtrdma_rule_add(struct net *net, const struct xprtrdma_rule *rule)
 {
 	struct listed_rule *listed = kzalloc(sizeof(*listed), GFP_KERNEL), *each;
@@ -75,7 +76,7 @@ int xprtrdma_rule_add(struct net *net, const struct xprtrdma_rule *rule)
 	return 0;
 }
 
-/* @id is that of the rule's record. */
+/* Deletes the rule whose record in /proc has this @id. */
 int xprtrdma_rule_delete(struct net *net, unsigned long id)
 {
 	struct listed_rule *each, *found = NULL;
@@ -100,13 +101,19 @@ static bool is_for(const struct xprtrdma_rule *rule, const struct xprtrdma_pm *p
 	       (*rule->name && !strcasecmp(rule->name, pm->name));
 }
 
-/* This host's end of the paths that a rule names. With neither part, it stands for any. */
+/*
+ * This host's end of the paths that a rule names. If it has neither an address nor an interface, it
+ * matches any source.
+ */
 struct source {
 	struct sockaddr_storage address;
-	int ifindex;			/* -1 if the rule's interface does not exist */
+	int ifindex;			/* It is -1 if the rule's interface does not exist. */
 };
 
-/* An interface's address is the one in the server's subnet, or else its first. */
+/*
+ * Returns the source that a rule names. For an interface, that is its address in the server's
+ * subnet, or else its first.
+ */
 static struct source source_of(const struct xprtrdma_rule *rule, struct net *net)
 {
 	struct in6_addr peer = nfsrdma_ip_of(&rule->peer);
@@ -131,7 +138,9 @@ static bool names_path(const struct xprtrdma_rule *rule, const struct source *so
 	return !source->ifindex || source->ifindex == path->ifindex;
 }
 
-/* A standby rule vouches for a path only if there is no other reason to have it. */
+/*
+ * Adds the path of a rule. A standby rule adds one only if no such path exists for another reason.
+ */
 static void add_path(struct xprtrdma_pm *pm, const struct xprtrdma_rule *rule)
 {
 	struct source source = source_of(rule, pm->net);
@@ -170,7 +179,10 @@ static void mark_paths(struct xprtrdma_pm *pm, const struct xprtrdma_rule *rule)
 	}
 }
 
-/* A path that is left with no origin drains, and then goes. */
+/*
+ * Applies the namespace's rules to the mount's paths. A path that is left with no origin drains,
+ * and is then forgotten.
+ */
 void xprtrdma_rules_apply(struct xprtrdma_pm *pm)
 {
 	struct xprtrdma_path *path;

@@ -12,8 +12,8 @@
 /* nfsd closes a connection that has brought it no Call for six minutes. */
 #define NULL_PERIOD	(60 * HZ)
 /*
- * The time until a membership Call that found no credit, or a trunk that has to end, is looked at
- * again.
+ * A membership Call that found no credit, or a trunk that has to end, is tried again after this
+ * long.
  */
 #define RETRY_DELAY	(HZ / 10)
 
@@ -34,8 +34,9 @@ static bool has_connection(const struct xprtrdma_member *member)
 }
 
 /*
- * Whether a connection on @path may stand for the mount by itself. The server judges a new trunk
- * by its first address, so if it has forgotten the old one, the mounted path gets a head start.
+ * Whether a connection on @path may create a trunk, and so give the mount its identity. The server
+ * judges a new trunk by its first address, so if it has forgotten the old one, the mounted path
+ * gets a head start.
  */
 static bool may_begin_trunk(const struct xprtrdma_member *member, const struct xprtrdma_path *path)
 {
@@ -48,7 +49,7 @@ static bool may_begin_trunk(const struct xprtrdma_member *member, const struct x
 	       (!has_trunk(member) || (doubted && time_after(jiffies, doubted + head_start)));
 }
 
-/* For an attempt that has yet to start. */
+/* Decides what an attempt that has yet to start will say of the trunk in its handshake. */
 void xprtrdma_trunk_prepare(struct managed_conn *managed, struct xprtrdma_member *member,
 			    const struct xprtrdma_path *path)
 {
@@ -79,7 +80,10 @@ static u64 proof_of(const struct managed_conn *managed, enum nfsrdma_join_type t
 	return nfsrdma_join_proof(&join, &managed->key, &conn->core.local, &conn->core.peer);
 }
 
-/* Whether it is on the trunk's first path, for which routing has now chosen another source. */
+/*
+ * Whether the attempt is on the trunk's first path, but routing has now chosen another source
+ * address for that.
+ */
 static bool has_other_source(const struct managed_conn *managed)
 {
 	const struct nfsrdma_conn *core = &managed->conn.core;
@@ -95,9 +99,9 @@ static bool host_has_first_address(const struct managed_conn *managed)
 }
 
 /*
- * The server answers NFSRDMA_JOIN_REQUEST_OR_CREATE from another source with a new trunk, so that
- * nfsd sees the host's new address. But routing may only have chosen another port while the first
- * one is down, and a dead first rail must cost nothing.
+ * Whether routing has chosen another port only because the first one is down. The server would
+ * answer NFSRDMA_JOIN_REQUEST_OR_CREATE from another source with a new trunk, so that nfsd sees a
+ * host's new address. A detour must ask only to join, as a dead first rail must cost nothing.
  */
 static bool is_detour(const struct managed_conn *managed)
 {
@@ -113,7 +117,10 @@ static bool shows_renumbering(const struct managed_conn *managed)
 	       !host_has_first_address(managed);
 }
 
-/* In the connection's setup work, without the manager's mutex. */
+/*
+ * Fills in the handshake's join. This runs in the connection's setup work, without the manager's
+ * mutex.
+ */
 void xprtrdma_pm_introduce(struct nfsrdma_conn *core, struct nfsrdma_join *join)
 {
 	struct managed_conn *managed = managed_of(core);
@@ -153,7 +160,10 @@ static void start_afresh(struct xprtrdma_member *member, const struct managed_co
 	set_bit(EVENT_ADDRESSES, &member->pm->events);
 }
 
-/* The new address is the host's, so no sibling's trunk may keep the old one either. */
+/*
+ * This host's address has changed, so each sibling whose trunk has the old address must leave that
+ * trunk too.
+ */
 static void note_renumbering(struct xprtrdma_pm *pm, const struct first_path *old)
 {
 	struct xprtrdma_member *member;
@@ -164,8 +174,9 @@ static void note_renumbering(struct xprtrdma_pm *pm, const struct first_path *ol
 }
 
 /*
- * For an attempt that is established. Returns why no RPC may go to that host, or NFSRDMA_CLOSED
- * if only another attempt has come first, with another trunk.
+ * Checks the server's answer to an attempt that is established. Returns NFSRDMA_OK if the transport
+ * may adopt it, or else the reason why no RPC may go to that host. NFSRDMA_CLOSED only means that
+ * another attempt has come first, with another trunk.
  */
 enum nfsrdma_reason xprtrdma_trunk_accept(struct managed_conn *managed)
 {
@@ -204,8 +215,9 @@ static void end_trunk(struct xprtrdma_member *member, enum nfsrdma_reason reason
 }
 
 /*
- * The mounted address was silent, and now a server that is not the trunk's answers there. So a
- * cluster has moved it, and with it the exports, which the other paths do not follow.
+ * Whether a cluster has moved the mounted address, and with it the exports, to another server. That
+ * shows when the address was silent, and a server that does not know the trunk now answers there.
+ * The other paths still lead to the old server.
  */
 static bool address_has_floated(const struct managed_conn *managed, enum nfsrdma_reason reason)
 {
@@ -218,7 +230,10 @@ static bool address_has_floated(const struct managed_conn *managed, enum nfsrdma
 	       !(member->policy.main && member->policy.main->path == path);
 }
 
-/* Such a member has begun a trunk with the new server already. */
+/*
+ * Whether @member has a connection on the mounted path, and so has created a trunk with the new
+ * server already.
+ */
 static bool has_followed_address(struct xprtrdma_member *member)
 {
 	struct pm_conn *conn;
@@ -241,7 +256,10 @@ static void leave_server(struct xprtrdma_pm *pm)
 		path->left_behind = !same_address(&path->peer, &pm->server);
 }
 
-/* For an attempt that has failed, before the policy hears of that. */
+/*
+ * Learns what it can about the trunk from an attempt that has failed. This runs before the policy
+ * hears of the failure.
+ */
 void xprtrdma_trunk_note_refusal(struct managed_conn *managed, struct nfsrdma_cause cause)
 {
 	struct xprtrdma_member *member = to_member(managed->policy.member);
@@ -251,7 +269,10 @@ void xprtrdma_trunk_note_refusal(struct managed_conn *managed, struct nfsrdma_ca
 		leave_server(member->pm);
 	if (has_connection(member))
 		return;
-	/* NAT changes the addresses that the proof covers, so every join fails. Connect alone. */
+	/*
+	 * NAT changes the addresses that the proof covers, so every join fails. Drop the trunk and
+	 * connect alone.
+	 */
 	if ((reason == NFSRDMA_WRONG_PROOF || reason == NFSRDMA_REPLAYED_JOIN) &&
 	    cause.from_server && managed->policy.path->mounted)
 		xprtrdma_trunk_forget(member);
@@ -261,7 +282,10 @@ void xprtrdma_trunk_note_refusal(struct managed_conn *managed, struct nfsrdma_ca
 		member->trunk.doubted = member->trunk.doubted ?: jiffies ?: 1;
 }
 
-/* The next trunk will not know a resent Call, so this one ends only when none could run twice. */
+/*
+ * Ends a trunk that this host has to leave. The next trunk will not recognise a resent Call, so
+ * this waits until no Call in flight could run twice.
+ */
 static void leave_once_drained(struct xprtrdma_member *member)
 {
 	struct xprtrdma_conn *conn;
@@ -275,7 +299,9 @@ static void leave_once_drained(struct xprtrdma_member *member)
 	end_trunk(member, NFSRDMA_ADDRESS_REMOVED);
 }
 
-/* One member asks for the news, and its siblings share it. */
+/*
+ * Whether @member is the one that asks for news of the server's rails, on behalf of its siblings.
+ */
 static bool asks_for_news(struct xprtrdma_member *member)
 {
 	struct pm_view *view = &member->pm->view;
@@ -331,8 +357,8 @@ static bool any_wants_membership(struct xprtrdma_xprt *transport)
 }
 
 /*
- * Membership Calls never reach nfsd, so an idle transport that keeps its connection sends a NULL
- * too.
+ * Whether an idle transport has to send a NULL Call so that nfsd keeps its connection. Membership
+ * Calls do not count, as they never reach nfsd.
  */
 static bool null_is_due(struct xprtrdma_member *member)
 {
@@ -347,7 +373,10 @@ static bool null_is_due(struct xprtrdma_member *member)
 	return xprtrdma_slots_waiters(member->transport).unused >= NULL_PERIOD;
 }
 
-/* In each review, after the scheduler has been given the roles. */
+/*
+ * Sends the membership and NULL Calls that are due. It runs in each review, after the scheduler has
+ * been given the roles.
+ */
 void xprtrdma_trunk_review(struct xprtrdma_member *member)
 {
 	struct xprtrdma_xprt *transport = member->transport;

@@ -4,14 +4,14 @@
 
 #include "request.h"
 
-/* Belongs to the callback service from its arrival until xprtrdma_backchannel_free(). */
+/* A callback belongs to the callback service from its arrival until xprtrdma_backchannel_free(). */
 struct callback {
 	struct list_head node;
-	void *reply_page;		/* the encoder counts on a whole page */
+	void *reply_page;		/* The Reply's encoder counts on a whole page. */
 	struct rpc_rqst rqst;
 	/* The callback holds a reference to the only connection that may carry its Reply. */
 	struct xprtrdma_conn *conn;
-	struct nfsrdma_recv *recv;	/* holds the Call, until the answer is sent */
+	struct nfsrdma_recv *recv;	/* This Receive holds the Call, until the Reply is sent. */
 	bool answered;
 };
 
@@ -59,7 +59,9 @@ void xprtrdma_backchannel_destroy(struct rpc_xprt *xprt, unsigned int count)
 	spin_unlock(&xprt->bc_pa_lock);
 }
 
-/* For the first connection of a transport that had none. */
+/*
+ * Records the callback limits of @conn, which is the first connection of a transport that had none.
+ */
 void xprtrdma_backchannel_note_limits(struct xprtrdma_conn *conn)
 {
 	WRITE_ONCE(conn->transport->rpc.callback_credits, conn->core.params.callback_credits);
@@ -106,7 +108,10 @@ static void put_recv(struct callback *callback)
 	callback->recv = NULL;
 }
 
-/* xprt->bc_serv is never cleared, so it is only good while the backchannel has users. */
+/*
+ * Passes a callback to the callback service, or returns false if there is none. xprt->bc_serv is
+ * never cleared, so it is valid only while the backchannel has users.
+ */
 static bool hand_over(struct xprtrdma_conn *conn, struct callback *callback)
 {
 	struct rpc_xprt *xprt = &conn->transport->xprt;
@@ -168,10 +173,10 @@ static int send_answer(struct callback *callback)
 	struct nfsrdma_sendbuf *sendbuf;
 	LIST_HEAD(chains);
 
-	/* The Receive's buffer can back this answer's grant. */
+	/* The Receive is given back first, so that this Reply can grant it again. */
 	put_recv(callback);
 	sendbuf = nfsrdma_sendbuf_inline(core, conn->rpc.outgoing, rqst->rq_xid, &rqst->rq_snd_buf);
-	/* sunrpc tries again in a moment. */
+	/* If the device has no room, sunrpc tries again in a moment. */
 	if (sendbuf == ERR_PTR(-ENOBUFS))
 		return -ENOBUFS;
 	if (sendbuf == ERR_PTR(-ENOMEM)) {
@@ -188,8 +193,8 @@ static int send_answer(struct callback *callback)
 }
 
 /*
- * With transport->send_mutex. If its connection has failed, the server repeats the callback on
- * another.
+ * Sends the Reply to a callback. If its connection has failed, the server repeats the callback on
+ * another. The caller holds transport->send_mutex.
  */
 int xprtrdma_backchannel_send(struct rpc_rqst *rqst)
 {

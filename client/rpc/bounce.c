@@ -11,7 +11,7 @@
 
 #include "request.h"
 
-/* For each edge: part of a page, and a head or a tail. */
+/* Each edge takes at most this many pages: part of one page of data, and a head or a tail. */
 #define EDGE_PAGES	2
 #define EDGE_ROOM	(EDGE_PAGES * (u32)PAGE_SIZE)
 
@@ -31,7 +31,7 @@ static void destroy_bounce(struct nfsrdma_conn *core, void *object)
 	}
 }
 
-/* Zeroed, as a server can report bytes that it never wrote. */
+/* The pages start out zeroed, as a server can report bytes that it never wrote. */
 static int create_bounce(struct nfsrdma_conn *core, void *object)
 {
 	struct bounce *bounce = object;
@@ -54,13 +54,13 @@ const struct nfsrdma_pool_type xprtrdma_bounce_type = {
 	.destroy = destroy_bounce,
 };
 
-/* Where the chunk starts in the receive buffer. */
+/* Returns the offset in the receive buffer at which the Write or Reply chunk starts. */
 static u32 chunk_start(const struct xprtrdma_request *request, const struct xdr_buf *buf)
 {
 	return request->plan.reply == NFSRDMA_PAYLOAD_CHUNK ? buf->head[0].iov_len : 0;
 }
 
-/* Fills the request's empty reply map, for the @room that @buf has. */
+/* Fills the request's empty scatterlist for the Reply, to cover the @room that @buf has. */
 int xprtrdma_bounce_collect(struct xprtrdma_request *request, const struct xdr_buf *buf,
 			    const struct nfsrdma_shape *room)
 {
@@ -71,7 +71,7 @@ int xprtrdma_bounce_collect(struct xprtrdma_request *request, const struct xdr_b
 	u32 last_part = tail ? min_t(u32, offset_in_page(buf->page_base + room->pages),
 				     room->pages - first_part) : 0;
 	u32 front = head + first_part, back = last_part + tail;
-	struct nfsrdma_sgl *sgl = request->reply_map;
+	struct nfsrdma_sgl *sgl = request->reply_sgl;
 	struct edges *edges = &request->edges;
 
 	if (!room->pages || !(front + back) || max(front, back) > EDGE_ROOM)
@@ -101,7 +101,10 @@ static void copy_edge(struct xdr_buf *buf, u32 to, const struct bounce *bounce, 
 	}
 }
 
-/* With the memory fenced: copies those of the first @placed bytes that were bounced to @buf. */
+/*
+ * Once the memory is fenced, this copies to @buf the bounced bytes among the @placed bytes that the
+ * server wrote.
+ */
 void xprtrdma_bounce_copy(const struct xprtrdma_request *request, struct xdr_buf *buf, u32 placed)
 {
 	const struct edges *edges = &request->edges;

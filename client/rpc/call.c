@@ -7,8 +7,8 @@
 #include "trace.h"
 
 /*
- * Under krb5i and krb5p the payload is wrapped together with the rest. Under plain krb5,
- * sunrpc leaves RPCAUTH_AUTH_DATATOUCH uninitialised.
+ * Whether GSS wraps the payload together with the rest of the message, as krb5i and krb5p do. Plain
+ * krb5 is tested apart, as sunrpc leaves RPCAUTH_AUTH_DATATOUCH uninitialised for it.
  */
 static bool wraps_payload(const struct rpc_auth *auth)
 {
@@ -39,7 +39,10 @@ static int fill_sparse_pages(struct xdr_buf *buf)
 	return 0;
 }
 
-/* After each encode. Only here does an error reach the RPC that caused it. */
+/*
+ * sunrpc calls this after each encode. It is the only place where an error reaches the RPC that
+ * caused it.
+ */
 int xprtrdma_call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf)
 {
 	struct nfsrdma_shape call;
@@ -66,7 +69,10 @@ struct marshal {
 	struct list_head *chains;
 };
 
-/* Registers @sgl and lists its rkeys in @chunk, the header's newest. */
+/*
+ * Registers @sgl, and lists its rkeys in @chunk, which must be the chunk that was last added to the
+ * header.
+ */
 static int expose(struct marshal *marshal, struct nfsrdma_sgl *sgl, struct nfsrdma_chunk *chunk,
 		  enum dma_data_direction direction)
 {
@@ -95,7 +101,10 @@ static int collect_whole_call(struct marshal *marshal, struct nfsrdma_sgl *sgl)
 	u32 after_head = sgl->count;
 
 	error = error ?: nfsrdma_sgl_add_xdr(sgl, buf, call->head, call->pages + call->tail);
-	/* When krb5p encodes again, it frees these pages without telling the transport. */
+	/*
+	 * When krb5p encodes a Call again, it frees the encrypted pages without telling the
+	 * transport. So the request holds them.
+	 */
 	if (error || !marshal->rqst->rq_enc_pages_num)
 		return error;
 	xprtrdma_request_hold_pages(marshal->request, sgl->count - after_head);
@@ -116,7 +125,7 @@ static int offer_call_chunk(struct marshal *marshal)
 	sgl = nfsrdma_sgl_get(&marshal->conn->core);
 	if (!sgl)
 		return -ENOMEM;
-	request->call_map = sgl;
+	request->call_sgl = sgl;
 
 	if (request->plan.call == NFSRDMA_PAYLOAD_CHUNK) {
 		position = marshal->call.head;
@@ -143,7 +152,7 @@ static int offer_reply_chunk(struct marshal *marshal)
 	sgl = nfsrdma_sgl_get(&marshal->conn->core);
 	if (!sgl)
 		return -ENOMEM;
-	request->reply_map = sgl;
+	request->reply_sgl = sgl;
 	request->reply_head = reply->head;
 
 	chunk = request->plan.reply == NFSRDMA_PAYLOAD_CHUNK ? nfsrdma_add_write_chunk(header) :
@@ -164,7 +173,10 @@ static int copy_inline_part(struct marshal *marshal, struct nfsrdma_sendbuf *sen
 	case NFSRDMA_INLINE:
 		return nfsrdma_sendbuf_append(core, sendbuf, buf, 0, end);
 	case NFSRDMA_PAYLOAD_CHUNK:
-		/* The tail begins with the payload's pad, which leaves together with it. */
+		/*
+		 * The tail begins with the payload's XDR pad, which is cut out of the inline part
+		 * together with the payload.
+		 */
 		resume = call->head + xdr_align_size(call->pages);
 		return nfsrdma_sendbuf_append(core, sendbuf, buf, 0, call->head) ?:
 		       nfsrdma_sendbuf_append(core, sendbuf, buf, resume,
@@ -222,13 +234,13 @@ static void count_call(struct marshal *marshal)
 		transport_count(transport, STAT_REPLY_SEGMENTS, header->reply.count);
 		nfsrdma_count(core, NFSRDMA_REPLY_CHUNKS, 1);
 	}
-	if (request->reply_map)
-		transport_count(transport, STAT_BYTES_OFFERED, request->reply_map->length);
+	if (request->reply_sgl)
+		transport_count(transport, STAT_BYTES_OFFERED, request->reply_sgl->length);
 }
 
 /*
- * RPCs leave a trunk's last credit, so that a membership Call can ask after them however slow they
- * are.
+ * Takes a credit for a Call. On a trunk, RPCs leave the last credit alone, so that a membership
+ * Call can ask after them however slow they are.
  */
 int xprtrdma_call_take_credit(struct xprtrdma_conn *conn, bool for_rpc)
 {
@@ -242,12 +254,15 @@ int xprtrdma_call_take_credit(struct xprtrdma_conn *conn, bool for_rpc)
 	return error;
 }
 
-/* The caller holds a credit. */
+/* Builds the request for @rpc. The caller holds a credit. */
 static struct xprtrdma_request *marshal_rpc(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc,
 					    struct list_head *chains)
 {
 	struct rpc_rqst *rqst = &rpc->rqst;
-	/* sunrpc also repeats a Call on one connection, if its Reply came while it was encoding. */
+	/*
+	 * sunrpc also repeats a Call on the same connection, if its Reply came while it was being
+	 * encoded. That is no resend.
+	 */
 	bool resent = rpc->call.serial && rpc->call.serial != conn->serial;
 	struct marshal marshal = {
 		.conn = conn,
@@ -280,10 +295,12 @@ static struct xprtrdma_request *marshal_rpc(struct xprtrdma_conn *conn, struct x
 }
 
 /*
- * With transport->send_mutex, @rpc pinned and the connection entered. Nothing reaches the device
- * until the caller goes on to xprtrdma_request_enter() and xprtrdma_call_post(), with the same
- * @chains. No error fails the RPC: it has to wait for a credit (-EAGAIN), the device (-ENOBUFS),
- * memory (-ENOMEM) or another connection (-ENOTCONN).
+ * Builds the request for @rpc. The caller holds transport->send_mutex, has pinned @rpc, and has
+ * entered the connection. Nothing reaches the device until it goes on to xprtrdma_request_enter()
+ * and xprtrdma_call_post(), with the same @chains.
+ *
+ * No error fails the RPC. It has to wait for a credit (-EAGAIN), the device (-ENOBUFS), memory
+ * (-ENOMEM) or another connection (-ENOTCONN).
  */
 struct xprtrdma_request *xprtrdma_call_marshal(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc,
 					       struct list_head *chains)
@@ -305,7 +322,9 @@ struct xprtrdma_request *xprtrdma_call_marshal(struct xprtrdma_conn *conn, struc
 	return ERR_PTR(-ENOTCONN);
 }
 
-/* Sends the Call of a request that is in the table, after which that may end at any moment. */
+/*
+ * Sends the Call of a request that is in the table. The request may end at any moment after that.
+ */
 void xprtrdma_call_post(struct xprtrdma_request *request, struct list_head *chains)
 {
 	struct xprtrdma_conn *conn = request->conn;

@@ -14,9 +14,11 @@
 
 #include "request.h"
 
-/* How many times its timeout a Call may wait behind one slow transfer. */
+/*
+ * While the server is seen to work on a slow transfer, a Call may wait this many times its timeout.
+ */
 #define TRANSFER_FACTOR		10
-/* How long the Reply to an RPC that has given up is awaited, when its credit is needed. */
+/* When credits have run out, the Reply to an RPC that has given up is awaited for this long. */
 #define ABANDONED_TIMEOUT	(2 * HZ)
 /* The table is searched no more often than this, however many deadlines are near. */
 #define RECHECK			(HZ / 4)
@@ -26,7 +28,10 @@ static unsigned long slow_call_timeout(unsigned long timeo)
 	return max((unsigned long)READ_ONCE(xprtrdma_settings.slow_call_timeout) * HZ, timeo);
 }
 
-/* The longest wait that leaves a soft NFSv3 RPC the time to try again before it fails. */
+/*
+ * Returns the longest wait that still leaves a soft NFSv3 RPC the time to try again before it
+ * fails.
+ */
 static unsigned long time_before_failure(const struct rpc_rqst *rqst)
 {
 	const struct rpc_task *task = rqst->rq_task;
@@ -38,8 +43,9 @@ static unsigned long time_before_failure(const struct rpc_rqst *rqst)
 }
 
 /*
- * A server rarely drops a new Call. But Linux's own drops the copy of one that it is still
- * running, so a resent Call waits only as long as its RPC has so far, which doubles each time.
+ * Returns how long a Call may go without a Reply. A server rarely drops a new Call. But Linux's own
+ * drops the copy of one that it is still running, so a resent Call waits only as long as its RPC
+ * has waited so far, which doubles each time.
  */
 unsigned long xprtrdma_deadline_for_call(const struct rpc_rqst *rqst, bool resent)
 {
@@ -80,7 +86,7 @@ static void check_by(struct xprtrdma_conn *conn, unsigned long time)
 		WRITE_ONCE(conn->rpc.check_due, time);
 }
 
-/* With the table's lock, as the Call is sent. */
+/* Starts the deadline of a Call that is being sent. The caller holds the table's lock. */
 void xprtrdma_deadline_start(struct xprtrdma_request *request)
 {
 	request->vouched = request->sent;
@@ -94,8 +100,10 @@ static bool is_earlier_and_open(const struct xprtrdma_request *request,
 }
 
 /*
- * With the table's lock, for the Reply to @membership. Each Reply that the server had sent by then
- * has come before it. So if the server counts as many open Calls as we do, it has dropped none.
+ * Renews the deadlines of the Calls before @membership, whose Reply says that the server holds
+ * @held_calls. Each Reply that the server had sent by then has arrived before that one. So if the
+ * server counts as many open Calls as we do, it has dropped none. The caller holds the table's
+ * lock.
  */
 void xprtrdma_deadline_vouch(const struct xprtrdma_request *membership, u32 held_calls)
 {
@@ -161,9 +169,9 @@ void xprtrdma_deadline_tick(struct xprtrdma_conn *conn)
 }
 
 /*
- * At sunrpc's own timeout, for an RPC that is in none of the scheduler's queues. If sunrpc has
- * discarded its Reply, as it does one with a bad verifier, the request and its deadline are gone,
- * and an NFSv4 RPC would wait for another Reply for ever.
+ * This runs at sunrpc's own timeout, for an RPC that is in none of the scheduler's queues. If
+ * sunrpc has discarded the RPC's Reply, as it does one with a bad verifier, the request and its
+ * deadline are gone. An NFSv4 RPC would then wait for ever, so it is sent again.
  */
 void xprtrdma_deadline_check_discarded(struct xprtrdma_rpc *rpc)
 {

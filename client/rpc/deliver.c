@@ -15,8 +15,9 @@ static u32 copy_whole(struct xprtrdma_xprt *transport, struct xdr_buf *buf,
 }
 
 /*
- * The data is in the pages already, and every inline byte comes before it. The head was
- * sized by an estimate, and the decoder would shift the pages to make up for its error.
+ * Copies the inline part of a Reply whose data is in the pages already. Every inline byte comes
+ * before that data. The head is cut to that length, as it was sized by an estimate, and the decoder
+ * would shift the pages to make up for the error.
  */
 static u32 copy_before_payload(struct rpc_rqst *rqst, const struct reply_info *info)
 {
@@ -31,7 +32,10 @@ static u32 copy_before_payload(struct rpc_rqst *rqst, const struct reply_info *i
 	return length + xdr_align_size(info->placed);
 }
 
-/* With @rqst pinned and its memory fenced. Returns the Reply's length; zero makes it resend. */
+/*
+ * Delivers the Reply to @rqst, which is pinned and whose memory is fenced. Returns the Reply's
+ * length. A length of zero makes sunrpc resend the Call.
+ */
 u32 xprtrdma_reply_deliver(struct xprtrdma_request *request, struct rpc_rqst *rqst)
 {
 	struct xprtrdma_xprt *transport = request->conn->transport;
@@ -42,7 +46,10 @@ u32 xprtrdma_reply_deliver(struct xprtrdma_request *request, struct rpc_rqst *rq
 	if (info->failed)
 		return nfsrdma_fail_rpc(rqst->rq_task);
 
-	/* After a timeout sunrpc takes a new GSS sequence number, for a copy that we never sent. */
+	/*
+	 * After a timeout sunrpc takes a new GSS sequence number, for a copy that we never sent.
+	 * The Reply is signed over the old one.
+	 */
 	*nfsrdma_gss_sequence(rqst) = request->gss_sequence;
 
 	nfsrdma_count(core, NFSRDMA_CALLS, 1);
@@ -53,7 +60,10 @@ u32 xprtrdma_reply_deliver(struct xprtrdma_request *request, struct rpc_rqst *rq
 	nfsrdma_count(core, NFSRDMA_RECEIVED_BYTES, info->placed);
 	transport_count(transport, STAT_BYTES_RETURNED, info->placed);
 
-	/* If the RPC was encoded again with another head, the Reply chunk is misplaced. */
+	/*
+	 * If the RPC was encoded again with a head of another length, the Reply chunk's bytes are
+	 * in the wrong place. So the Call is sent again.
+	 */
 	if (whole && rqst->rq_rcv_buf.head[0].iov_len != request->reply_head)
 		return 0;
 	xprtrdma_bounce_copy(request, &rqst->rq_rcv_buf, info->placed);

@@ -12,9 +12,15 @@
 #include "request.h"
 #include "trace.h"
 
-/* A Reply is usually just about to come, and a server's late access would cost the connection. */
+/*
+ * An RPC that gives up waits this long before its rkeys are invalidated. The Reply is usually just
+ * about to come, and a server's late access would cost the connection.
+ */
 #define ABANDON_GRACE	(HZ / 4)
-/* A LOCAL_INV queues behind Sends, which a dead server never acknowledges. */
+/*
+ * An RPC waits this long for its LOCAL_INVs, and then ends the connection. They queue behind Sends,
+ * which a dead server never acknowledges.
+ */
 #define FENCE_TIMEOUT	(2 * HZ)
 
 static void move(struct xprtrdma_request *request, enum request_state state)
@@ -24,7 +30,10 @@ static void move(struct xprtrdma_request *request, enum request_state state)
 	trace_nfsrdma_client_state(request);
 }
 
-/* With the table's lock, which it drops meanwhile. */
+/*
+ * Delivers the Reply and completes the RPC. The caller holds the table's lock, which this drops
+ * meanwhile.
+ */
 static void complete_rpc(struct xprtrdma_request *request)
 {
 	struct rpc_xprt *xprt = &request->conn->transport->xprt;
@@ -39,13 +48,19 @@ static void complete_rpc(struct xprtrdma_request *request)
 	length = xprtrdma_reply_deliver(request, rqst);
 	trace_nfsrdma_client_done(request, length);
 	spin_lock(&xprt->queue_lock);
-	/* First, as its task may free the slot as soon as it sees the Reply. */
+	/*
+	 * The request is detached first, as the task may free its slot as soon as it sees the
+	 * Reply.
+	 */
 	xprtrdma_request_detach(request);
 	xprt_complete_rqst(rqst->rq_task, length);
 	xprt_unpin_rqst(rqst);
 }
 
-/* With the table's lock. The connection has ended, and the server may or may not have the Call. */
+/*
+ * The request's connection has ended, and the server may or may not have run the Call, so it is
+ * sent again. The caller holds the table's lock.
+ */
 static void note_lost(struct xprtrdma_request *request)
 {
 	struct xprtrdma_xprt *transport = request->conn->transport;
@@ -56,11 +71,14 @@ static void note_lost(struct xprtrdma_request *request)
 		xprtrdma_resend_later(request->rpc);
 }
 
-/* The server can reach the memory no more. Ends the request, unless its Reply may yet come. */
+/*
+ * This runs once the server can no longer reach the request's memory. It ends the request, unless
+ * its Reply may yet come.
+ */
 static void fenced(struct xprtrdma_request *request, bool closing)
 {
 	spinlock_t *lock = conn_table_lock(request->conn);
-	bool has_chunks = request->call_map || request->reply_map, ends;
+	bool has_chunks = request->call_sgl || request->reply_sgl, ends;
 
 	xprtrdma_request_unmap(request);
 	spin_lock(lock);
@@ -90,7 +108,7 @@ static void local_inv_done(struct nfsrdma_conn *core, struct nfsrdma_wr_chain *c
 
 	if (!ok)
 		return;
-	if (nfsrdma_invalidated(request->call_map) || nfsrdma_invalidated(request->reply_map))
+	if (nfsrdma_invalidated(request->call_sgl) || nfsrdma_invalidated(request->reply_sgl))
 		nfsrdma_conn_fail(core, NFSRDMA_DEVICE_ERROR);
 	else
 		fenced(request, false);
@@ -103,8 +121,8 @@ static bool invalidate_locally(struct xprtrdma_request *request, bool in_use)
 	struct nfsrdma_wr_chain *last;
 	LIST_HEAD(chains);
 
-	nfsrdma_invalidate(core, request->call_map, in_use, &chains);
-	nfsrdma_invalidate(core, request->reply_map, in_use, &chains);
+	nfsrdma_invalidate(core, request->call_sgl, in_use, &chains);
+	nfsrdma_invalidate(core, request->reply_sgl, in_use, &chains);
 	if (list_empty(&chains))
 		return false;
 
@@ -117,9 +135,9 @@ static bool invalidate_locally(struct xprtrdma_request *request, bool in_use)
 }
 
 /*
- * From the completion handler, once, with the table's lock. Returns whether the caller has to go on
- * to xprtrdma_request_finish(). Otherwise revoke() has posted the LOCAL_INVs, or is about to, and
- * their completion ends the request.
+ * The completion handler calls this once for a request's Reply, with the table's lock. Returns
+ * whether it has to go on to xprtrdma_request_finish(). Otherwise revoke() has posted the
+ * LOCAL_INVs, or is about to, and their completion ends the request.
  */
 bool xprtrdma_request_note_reply(struct xprtrdma_request *request)
 {
@@ -137,7 +155,10 @@ bool xprtrdma_request_note_reply(struct xprtrdma_request *request)
 	return before != REQUEST_REVOKING;
 }
 
-/* Without the lock. Any rkey that the Reply invalidated is the request's. */
+/*
+ * Invalidates the rkeys that the Reply has left valid, and then ends the request. The caller has
+ * checked that any rkey which the Reply invalidated is the request's, and does not hold the lock.
+ */
 void xprtrdma_request_finish(struct xprtrdma_request *request)
 {
 	const struct nfsrdma_recv *recv = request->info.recv;
@@ -169,10 +190,13 @@ static void revoke(struct xprtrdma_conn *conn, struct xprtrdma_request *request,
 	nfsrdma_conn_leave(&conn->core);
 }
 
-/* With the table's lock. Returns whether the RPC has to wait for its memory. */
+/*
+ * Detaches an RPC that gives up from its request. Returns whether it has to wait for its memory to
+ * be fenced. The caller holds the table's lock.
+ */
 static bool detach_rpc(struct xprtrdma_request *request)
 {
-	bool has_chunks = request->call_map || request->reply_map;
+	bool has_chunks = request->call_sgl || request->reply_sgl;
 
 	xprtrdma_request_detach(request);
 	if (request->state == REQUEST_REPLIED)
@@ -182,7 +206,10 @@ static bool detach_rpc(struct xprtrdma_request *request)
 	return has_chunks;
 }
 
-/* For an RPC that ends without a Reply. When this returns, the server cannot reach it. */
+/*
+ * This is for an RPC that ends without a Reply. When it returns, the server cannot reach that RPC's
+ * memory.
+ */
 void xprtrdma_request_abandon(struct xprtrdma_rpc *rpc)
 {
 	struct rpc_xprt *xprt = rpc->rqst.rq_xprt;
@@ -213,7 +240,10 @@ void xprtrdma_request_abandon(struct xprtrdma_rpc *rpc)
 	nfsrdma_conn_put(&conn->core);
 }
 
-/* At teardown, when the queue pair is gone. A Reply that has come is still delivered. */
+/*
+ * Ends all requests at teardown, when the queue pair is gone. A Reply that has come is still
+ * delivered.
+ */
 void xprtrdma_request_end_all(struct xprtrdma_conn *conn)
 {
 	struct hlist_node *next;

@@ -10,7 +10,10 @@
 /* Each has about this many bytes, so that it fills at least one packet of the largest size. */
 #define TRAIN_CALL_SIZE	(5U * SZ_1K)
 
-/* The header in conn->rpc.outgoing is ready. The Call is @words, and then @padding zeroes. */
+/*
+ * Composes a Call that consists of @words and then @padding zeroes. The caller has set up the
+ * header in conn->rpc.outgoing.
+ */
 static struct nfsrdma_sendbuf *compose(struct xprtrdma_conn *conn, __be32 *words, u32 length,
 				       u32 padding)
 {
@@ -56,7 +59,7 @@ static u32 enlarge(struct xprtrdma_conn *conn, u32 length, u32 size)
 	return nfsrdma_excess(size, nfsrdma_header_size(header) + length);
 }
 
-/* The caller holds a credit. This fills in the XID. */
+/* Gives the Call in @words an XID, and sends it. The caller holds a credit. */
 static int marshal_and_post(struct xprtrdma_conn *conn, enum request_kind kind, __be32 *words,
 			    u32 length, u32 size)
 {
@@ -64,7 +67,9 @@ static int marshal_and_post(struct xprtrdma_conn *conn, enum request_kind kind, 
 	struct nfsrdma_sendbuf *sendbuf;
 	LIST_HEAD(chains);
 
-	/* sunrpc counts its XIDs up, so this one is far from all that are in use. */
+	/*
+	 * sunrpc counts its XIDs up, so an XID half the range away is far from all that are in use.
+	 */
 	words[0] = (__force __be32)(READ_ONCE(conn->transport->xprt.xid) + (u32)BIT(31) +
 				    conn->rpc.own_calls++);
 	request = xprtrdma_request_get(conn, words[0], kind);
@@ -86,7 +91,7 @@ static int marshal_and_post(struct xprtrdma_conn *conn, enum request_kind kind, 
 	return 0;
 }
 
-/* The Send is padded to @size bytes, unless that is zero. */
+/* Sends a Call of our own, padded to @size bytes unless that is zero. */
 static int send_own(struct xprtrdma_conn *conn, enum request_kind kind, __be32 *words, u32 length,
 		    u32 size)
 {
@@ -104,7 +109,7 @@ static int send_own(struct xprtrdma_conn *conn, enum request_kind kind, __be32 *
 	return error;
 }
 
-/* The procedure, the credential and the verifier are zero. */
+/* Sends a NULL Call. Its procedure, credential and verifier are all zero. */
 static int send_null(struct xprtrdma_conn *conn, u32 size)
 {
 	const struct xprtrdma_server *server = &conn->transport->server;
@@ -146,7 +151,10 @@ int xprtrdma_membership_send(struct xprtrdma_conn *conn)
 {
 	struct xprtrdma_xprt *transport = conn->transport;
 	struct nfsrdma_membership membership = { .newest = transport->serial };
-	/* Read first, as a connection that fails meanwhile calls for another membership Call. */
+	/*
+	 * The count is read before the members are listed, so that a connection which fails
+	 * meanwhile calls for another membership Call.
+	 */
 	unsigned int losses = READ_ONCE(transport->rpc.losses);
 	__be32 call[(NFSRDMA_MIN_CALL + sizeof(membership)) / XDR_UNIT];
 	int error;
@@ -168,8 +176,9 @@ int xprtrdma_membership_send(struct xprtrdma_conn *conn)
 }
 
 /*
- * Before each RPC's Call. If another connection has ended with Calls unanswered, the server must
- * end it too, before it can see a copy of one of those, or anything newer.
+ * This comes before each RPC's Call, and sends a membership Call if one is due. If another
+ * connection has ended with Calls unanswered, the server must end it too, before it can see a copy
+ * of one of those, or anything newer.
  */
 int xprtrdma_membership_fence(struct xprtrdma_conn *conn)
 {
@@ -182,7 +191,10 @@ int xprtrdma_membership_fence(struct xprtrdma_conn *conn)
 	return xprtrdma_membership_send(conn);
 }
 
-/* From the completion handler. Returns false if the Reply is malformed. */
+/*
+ * Takes the Reply to a membership Call, in the completion handler. Returns false if it is
+ * malformed.
+ */
 bool xprtrdma_membership_note_reply(const struct xprtrdma_request *membership)
 {
 	struct xprtrdma_xprt *transport = membership->conn->transport;
@@ -214,7 +226,8 @@ bool xprtrdma_membership_take_result(struct xprtrdma_xprt *transport,
 	spin_lock(&transport->xprt.queue_lock);
 	fresh = transport->rpc.has_membership_result;
 	/*
-	 * A trunk that nfsd has yet to accept knows less of the server's rails than its siblings.
+	 * A result that withholds the rails is skipped. A trunk that no export has admitted yet
+	 * knows less of them than its siblings do.
 	 */
 	fresh &= !(transport->rpc.membership_result.flags & NFSRDMA_RAILS_WITHHELD);
 	if (fresh)

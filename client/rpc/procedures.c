@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * All that the client knows of NFS: which procedures need which path. It goes by their names,
- * which are the same in every version and show in mountstats, as a Call's bytes may be sealed.
+ * All that the client knows of NFS, which is how its procedures have to be carried. They are
+ * recognised by their names, as a Call's bytes may be sealed. The names are the same in every
+ * version, and show in mountstats.
  */
 #include <linux/sunrpc/clnt.h>
 
@@ -23,7 +24,7 @@ enum rpc_class xprtrdma_procedure_class(const struct rpc_task *task)
 	return name && (!strcmp(name, "READ") || !strcmp(name, "WRITE")) ? CLASS_DATA : CLASS_OTHER;
 }
 
-/* Whether it does no harm if it runs twice, or late. */
+/* Whether the task's procedure does no harm if it runs twice, or late. */
 static bool is_idempotent(const struct rpc_task *task)
 {
 	static const char *const names[] = {
@@ -45,8 +46,8 @@ bool xprtrdma_procedure_binds_session(const struct rpc_task *task)
 }
 
 /*
- * Whether it runs in an NFSv4.1 session, whose slots make a resend safe from any address. With
- * nconnect, only the first transport has the session's backchannel.
+ * Whether the task runs in an NFSv4.1 session, whose slots make a resend safe from any address.
+ * With nconnect, only the first transport has the session's backchannel.
  */
 static bool has_session(const struct rpc_task *task)
 {

@@ -71,10 +71,13 @@ static enum nfsrdma_fault check_chunks(const struct xprtrdma_request *request,
 		return NFSRDMA_FAULT_NOT_OFFERED;
 	if (!nomsg && !header->write_count)
 		return NFSRDMA_FAULT_NONE;
-	if (!was_offered(header, chunk, request->reply_map))
+	if (!was_offered(header, chunk, request->reply_sgl))
 		return NFSRDMA_FAULT_NOT_OFFERED;
 
-	/* illumos returns a failed READ's Write chunk with the lengths that we offered. */
+	/*
+	 * illumos returns a failed READ's Write chunk with the lengths that we offered, so those
+	 * are ignored after an error.
+	 */
 	info->placed = nomsg || !reports_error(&info->body) ? chunk->length : 0;
 	if (!nomsg && info->placed && !ends_at_payload(&info->body, info->placed))
 		return NFSRDMA_FAULT_NOT_OFFERED;
@@ -87,7 +90,10 @@ static void bad_reply(struct xprtrdma_conn *conn, u32 xid, enum nfsrdma_fault fa
 	nfsrdma_log_fault(&conn->core, xid, fault);
 }
 
-/* Only the completion handler answers or ends a request, so the result needs no lock. */
+/*
+ * Returns the request that awaits a Reply with this @xid, or NULL. Only the completion handler
+ * answers or ends a request, so the result stays valid without the lock.
+ */
 static struct xprtrdma_request *find_unanswered(struct xprtrdma_conn *conn, u32 xid)
 {
 	struct rpc_xprt *xprt = &conn->transport->xprt;
@@ -115,7 +121,10 @@ static enum nfsrdma_fault check_reply(struct xprtrdma_request *request)
 	if (request->kind == REQUEST_MEMBERSHIP)
 		return fault ?: xprtrdma_membership_note_reply(request) ? NFSRDMA_FAULT_NONE :
 								      NFSRDMA_FAULT_MEMBERSHIP;
-	/* If the server has been withholding its rails, nfsd may now have accepted us. */
+	/*
+	 * If the server has been withholding its rails, an export may now have admitted us. So they
+	 * are asked for again.
+	 */
 	if (READ_ONCE(conn->transport->rpc.membership_result.flags) & NFSRDMA_RAILS_WITHHELD &&
 	    transport_trunk(conn->transport))
 		WRITE_ONCE(conn->rpc.wants_membership, true);
@@ -143,7 +152,10 @@ static void take_reply(struct xprtrdma_request *request)
 	nfsrdma_take_reply(core, header);
 }
 
-/* A Long Call has no inline direction word, but no Reply has a Read list. */
+/*
+ * Whether the message is a callback. A Long Call has no inline direction word, but it has a Read
+ * list, which no Reply has.
+ */
 static bool is_callback(const struct nfsrdma_header *header, const struct nfsrdma_body *body)
 {
 	return nfsrdma_body_direction(body) == NFSRDMA_RPC_CALL ||

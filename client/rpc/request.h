@@ -12,15 +12,17 @@
 struct reply_info {
 	struct nfsrdma_recv *recv;
 	struct nfsrdma_body body;
-	u32 placed;			/* bytes that the server wrote to our chunk */
+	u32 placed;			/* The server wrote so many bytes to our chunk. */
 	bool failed;
 };
 
-/* Bytes at the two ends of a Write or Reply chunk that arrive in pages of ours. */
+/*
+ * The bytes at the two ends of a Write or Reply chunk, which arrive in bounce pages: see bounce.c.
+ */
 struct edges {
-	struct bounce *bounce;		/* NULL if there are none */
+	struct bounce *bounce;		/* It is NULL if no bytes are bounced. */
 	u32 front;
-	u32 middle;			/* the bytes between, which arrive in place */
+	u32 middle;			/* So many bytes between the two ends arrive in place. */
 };
 
 /*
@@ -40,39 +42,43 @@ enum request_state {
 enum request_kind {
 	REQUEST_NEW,
 	REQUEST_RESENT,		/* An earlier connection carried the Call too. */
-	REQUEST_NULL_CALL,	/* It is our own and has no RPC: see own_calls.c. */
-	REQUEST_MEMBERSHIP,	/* It is our own too. */
+	REQUEST_NULL_CALL,	/* It is a NULL Call of our own, and has no RPC. */
+	REQUEST_MEMBERSHIP,	/* It is a membership Call, and has no RPC. */
 };
 
-/* Lives from the Call's Send until its Reply, even if its RPC gives up before that. */
+/* A request lives from its Call's Send until the Reply, even if its RPC gives up before that. */
 struct xprtrdma_request {
 	struct list_head node;
 	struct hlist_node hash;
 	struct xprtrdma_conn *conn;
-	struct xprtrdma_rpc *rpc;	/* while that waits for it */
+	/* It is NULL once the RPC no longer waits for the request. */
+	struct xprtrdma_rpc *rpc;
 	__be32 xid;
 	enum request_kind kind;
-	u32 number;			/* its place among the connection's Calls */
+	/* This is the Call's place among those of its connection. */
+	u32 number;
 	unsigned long sent;
 	/* This is when the Call was sent, or when the server last said that it still has it. */
 	unsigned long vouched;
-	unsigned long timeout;		/* how long after that it counts as lost */
-	u32 gss_sequence;		/* what the Reply will be signed over */
+	unsigned long timeout;	/* The Call counts as lost this long after @vouched. */
+	u32 gss_sequence;	/* The Reply will be signed over this sequence number. */
 	struct xprtrdma_request_sched sched;
 
-	struct nfsrdma_sendbuf *sendbuf;	/* until it is posted */
+	struct nfsrdma_sendbuf *sendbuf;	/* The request owns it until the Call is posted. */
 	struct nfsrdma_plan plan;
-	struct nfsrdma_sgl *call_map;
-	struct nfsrdma_sgl *reply_map;
-	/* The request holds references to the pages of this many last entries of @call_map. */
+	struct nfsrdma_sgl *call_sgl;
+	struct nfsrdma_sgl *reply_sgl;
+	/* The request holds references to the pages of this many last entries of @call_sgl. */
 	u32 held_entries;
-	u32 reply_head;			/* the head's length when a Reply chunk was offered */
+	/* The receive buffer's head had this length when the chunk was offered. */
+	u32 reply_head;
 	struct edges edges;
 
-	bool posted;			/* the send queue's flag: see nfsrdma_send_call() */
+	bool posted;		/* The send queue sets this when it posts the Call. */
 	enum request_state state;
-	struct completion *fenced;	/* an RPC that gave up, waiting for its memory */
-	struct reply_info info;		/* once the Reply is here */
+	/* An RPC that has given up waits here for its memory to be fenced. */
+	struct completion *fenced;
+	struct reply_info info;	/* This is valid once the Reply has come. */
 };
 
 static inline bool request_is_answered(const struct xprtrdma_request *request)

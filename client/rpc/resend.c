@@ -5,7 +5,7 @@
  */
 #include "request.h"
 
-/* With xprt.queue_lock. */
+/* Notes that the Call of @rpc has to be sent again. The caller holds xprt.queue_lock. */
 void xprtrdma_resend_later(struct xprtrdma_rpc *rpc)
 {
 	struct xprtrdma_xprt *transport = to_transport(rpc->rqst.rq_xprt);
@@ -14,19 +14,25 @@ void xprtrdma_resend_later(struct xprtrdma_rpc *rpc)
 	list_move_tail(&rpc->call.lost_node, &transport->rpc.lost);
 }
 
-/* With xprt.queue_lock, for an RPC that sunrpc has encoded again by itself. */
+/*
+ * Cancels the resend of an RPC that sunrpc has encoded again by itself. The caller holds
+ * xprt.queue_lock.
+ */
 void xprtrdma_resend_forget(struct xprtrdma_rpc *rpc)
 {
 	lockdep_assert_held(&rpc->rqst.rq_xprt->queue_lock);
 	list_del_init(&rpc->call.lost_node);
 }
 
-/* Returns false if the sender is still to record which connection the Call went on. */
+/*
+ * Has sunrpc send a Call again. Returns false if that must wait, as the sender has yet to record
+ * which connection the Call went on.
+ */
 static bool resend(struct rpc_rqst *rqst)
 {
 	struct rpc_task *task = rqst->rq_task;
 
-	/* It is being encoded again already. */
+	/* sunrpc is encoding the RPC again already. */
 	if (!test_bit(RPC_TASK_NEED_RECV, &task->tk_runstate))
 		return true;
 	if (test_bit(RPC_TASK_NEED_XMIT, &task->tk_runstate))
@@ -36,7 +42,10 @@ static bool resend(struct rpc_rqst *rqst)
 	return true;
 }
 
-/* With xprt.queue_lock. Returns false if some RPCs need another call in a moment. */
+/*
+ * Has sunrpc send the lost Calls again. Returns false if this must be repeated in a moment for some
+ * of them. The caller holds xprt.queue_lock.
+ */
 bool xprtrdma_resend_lost(struct xprtrdma_xprt *transport)
 {
 	struct xprtrdma_rpc *rpc, *next;
@@ -48,7 +57,10 @@ bool xprtrdma_resend_lost(struct xprtrdma_xprt *transport)
 	return list_empty(&transport->rpc.lost);
 }
 
-/* With xprt.queue_lock, as the transport disconnects. sunrpc then sends each Call again itself. */
+/*
+ * Cancels all resends as the transport disconnects, after which sunrpc sends each Call again
+ * itself. The caller holds xprt.queue_lock.
+ */
 void xprtrdma_resend_forget_all(struct xprtrdma_xprt *transport)
 {
 	lockdep_assert_held(&transport->xprt.queue_lock);
@@ -56,7 +68,10 @@ void xprtrdma_resend_forget_all(struct xprtrdma_xprt *transport)
 		list_del_init(transport->rpc.lost.next);
 }
 
-/* Our server keeps the Replies of a trunk, except those that RPCSEC_GSS has signed. */
+/*
+ * Whether resending the request's Call could make the server run it twice. Our server keeps the
+ * Replies of a trunk, except those that RPCSEC_GSS has signed.
+ */
 static bool could_run_twice(const struct xprtrdma_request *request)
 {
 	const struct xprtrdma_rpc *rpc = request->rpc;

@@ -15,14 +15,15 @@ struct xprtrdma_xprt;
 
 enum rpc_class {
 	CLASS_OTHER,
-	CLASS_DATA,			/* a READ or a WRITE of a file */
+	CLASS_DATA,			/* The RPC is a READ or a WRITE of a file. */
 	CLASS_COUNT
 };
 
 /* Where an RPC's Call is. xprt.queue_lock guards it. */
 struct xprtrdma_rpc_call {
-	struct xprtrdma_request *request;	/* while the Call is in flight */
-	struct list_head lost_node;		/* empty, unless it has to be sent again */
+	struct xprtrdma_request *request;	/* This is NULL unless the Call is in flight. */
+	/* This is empty unless the Call has to be sent again. */
+	struct list_head lost_node;
 
 	/* These describe the connection that last carried the Call, if @serial is not zero. */
 	u32 serial;
@@ -32,43 +33,52 @@ struct xprtrdma_rpc_call {
 
 struct xprtrdma_xprt_rpc {
 	/* xprt.queue_lock guards this block. */
-	struct list_head lost;		/* RPCs that sunrpc has to encode again */
-	unsigned int losses;		/* Calls that a connection's end has left unanswered */
+	struct list_head lost;		/* sunrpc has to encode these RPCs again. */
+	/* So many Calls were unanswered when their connections ended. */
+	unsigned int losses;
 	struct nfsrdma_membership_result membership_result;
-	bool has_membership_result;	/* that the path manager has yet to take */
+	bool has_membership_result;	/* The path manager has yet to take the latest result. */
 
-	/* These come from the latest first connection, for those who cannot wait for one. */
+	/*
+	 * These are the callback limits of the last connection that the transport got while it had
+	 * none. sunrpc may ask for them while there is no connection.
+	 */
 	u32 callback_credits;
 	u32 callback_size;
-	unsigned int backchannel_users;	/* under xprt.bc_pa_lock */
+	unsigned int backchannel_users;	/* xprt.bc_pa_lock guards this count. */
 };
 
 struct xprtrdma_conn_rpc {
 	/* xprt.queue_lock guards this block, and the state of each request in the table. */
 	DECLARE_HASHTABLE(requests, 7);
-	unsigned int rpcs;		/* that wait for one of those requests */
-	unsigned int open_resends;	/* resent Calls that have no Reply yet */
+	unsigned int rpcs;		/* So many RPCs wait for requests in the table. */
+	unsigned int open_resends;	/* So many resent Calls have no Reply yet. */
 	bool resend_answered;
-	u32 calls;			/* that it has ever sent */
-	u32 open_nulls;			/* NULL Calls of our own that have no Reply yet */
+	u32 calls;			/* The connection has sent so many Calls in all. */
+	u32 open_nulls;			/* So many NULL Calls of our own have no Reply yet. */
 	ktime_t null_answered;
-	unsigned long check_due;	/* no request's deadline needs a look before then */
+	/* No request's deadline needs checking before this jiffy. */
+	unsigned long check_due;
 
 	/* The completion handler writes these, and others read them as hints. */
 	unsigned long replies;
 	unsigned long last_reply;
-	bool starved;			/* a Call has found no credit since the last Reply */
+	bool starved;			/* A Call has found no credit since the last Reply. */
 	/* A Call is late, and only a membership Call can tell whether the server still has it. */
 	bool wants_membership;
-	atomic_t callbacks;		/* that it has yet to answer */
+	atomic_t callbacks;		/* So many callbacks have yet to be answered. */
 
 	/* transport->send_mutex guards this block. */
 	u32 own_calls;
-	unsigned int losses_told;	/* to the server: see xprtrdma_membership_fence() */
+	/*
+	 * The transport's count of losses was this at the last membership Call: see
+	 * xprtrdma_membership_fence().
+	 */
+	unsigned int losses_told;
 	ktime_t membership_sent;
 	struct nfsrdma_header *outgoing;
 
-	struct nfsrdma_header *incoming;	/* the completion handler's */
+	struct nfsrdma_header *incoming;	/* Only the completion handler uses this header. */
 	struct nfsrdma_pool request_pool;
 	struct nfsrdma_pool bounce_pool;
 	struct nfsrdma_pool callback_pool;

@@ -14,13 +14,13 @@ void xprtrdma_rpc_init_xprt(struct xprtrdma_xprt *transport)
 	transport->rpc.callback_size = NFSRDMA_INLINE_MIN - NFSRDMA_MIN_HEADER;
 }
 
-/* For a slot that an RPC has just taken. */
+/* Sets up a slot that an RPC has just taken. */
 void xprtrdma_rpc_init_slot(struct xprtrdma_rpc *rpc)
 {
 	INIT_LIST_HEAD(&rpc->call.lost_node);
 }
 
-/* xprtrdma_rpc_free_conn() undoes this, also after an error. */
+/* Allocates a connection's headers. xprtrdma_rpc_free_conn() undoes this, also after an error. */
 int xprtrdma_rpc_alloc_conn(struct xprtrdma_conn *conn, gfp_t gfp)
 {
 	conn->rpc.outgoing = kmalloc(sizeof(*conn->rpc.outgoing), gfp);
@@ -28,7 +28,7 @@ int xprtrdma_rpc_alloc_conn(struct xprtrdma_conn *conn, gfp_t gfp)
 	return conn->rpc.outgoing && conn->rpc.incoming ? 0 : -ENOMEM;
 }
 
-/* After nfsrdma_conn_init(). */
+/* Sets up a connection's pools. This must come after nfsrdma_conn_init(). */
 void xprtrdma_rpc_init_conn(struct xprtrdma_conn *conn)
 {
 	conn->rpc.check_due = jiffies;
@@ -44,7 +44,7 @@ void xprtrdma_rpc_free_conn(struct xprtrdma_conn *conn)
 	kfree(conn->rpc.outgoing);
 }
 
-/* Returns NULL without memory. */
+/* Returns a new request, or NULL without memory. */
 struct xprtrdma_request *xprtrdma_request_get(struct xprtrdma_conn *conn, __be32 xid,
 					      enum request_kind kind)
 {
@@ -61,7 +61,8 @@ struct xprtrdma_request *xprtrdma_request_get(struct xprtrdma_conn *conn, __be32
 }
 
 /*
- * With the table's lock. From now on @rpc, which is NULL for a Call of our own, waits for @request.
+ * Puts @request in the table, whose lock the caller holds. From now on @rpc waits for it. @rpc is
+ * NULL for a Call of our own.
  */
 void xprtrdma_request_enter(struct xprtrdma_request *request, struct xprtrdma_rpc *rpc)
 {
@@ -81,7 +82,9 @@ void xprtrdma_request_enter(struct xprtrdma_request *request, struct xprtrdma_rp
 	conn->rpc.rpcs++;
 }
 
-/* With the table's lock: the RPC, if there is one, waits for @request no more. */
+/*
+ * Makes the request's RPC, if it has one, wait for it no more. The caller holds the table's lock.
+ */
 void xprtrdma_request_detach(struct xprtrdma_request *request)
 {
 	struct xprtrdma_rpc *rpc = request->rpc;
@@ -99,7 +102,7 @@ void xprtrdma_request_detach(struct xprtrdma_request *request)
 
 static void for_held_pages(struct xprtrdma_request *request, void (*action)(struct page *))
 {
-	struct nfsrdma_sgl *sgl = request->call_map;
+	struct nfsrdma_sgl *sgl = request->call_sgl;
 
 	for (u32 i = request->held_entries; i; i--) {
 		struct scatterlist *entry = &sgl->entries[sgl->count - i];
@@ -109,7 +112,10 @@ static void for_held_pages(struct xprtrdma_request *request, void (*action)(stru
 	}
 }
 
-/* Takes a reference to each page of the last @entries of the Call's map, until it is unmapped. */
+/*
+ * Takes a reference to each page of the last @entries of the Call's scatterlist, until that is
+ * unmapped.
+ */
 void xprtrdma_request_hold_pages(struct xprtrdma_request *request, u32 entries)
 {
 	request->held_entries = entries;
@@ -119,8 +125,8 @@ void xprtrdma_request_hold_pages(struct xprtrdma_request *request, u32 entries)
 /* Gives the RPC its memory back. Every rkey is invalid by now, or was never sent. */
 void xprtrdma_request_unmap(struct xprtrdma_request *request)
 {
-	nfsrdma_dma_unmap(&request->conn->core, request->call_map);
-	nfsrdma_dma_unmap(&request->conn->core, request->reply_map);
+	nfsrdma_dma_unmap(&request->conn->core, request->call_sgl);
+	nfsrdma_dma_unmap(&request->conn->core, request->reply_sgl);
 	for_held_pages(request, put_page);
 	request->held_entries = 0;
 }
@@ -132,8 +138,8 @@ void xprtrdma_request_put(struct xprtrdma_request *request)
 
 	if (request->held_entries)
 		xprtrdma_request_unmap(request);
-	nfsrdma_sgl_put(&conn->core, request->call_map);
-	nfsrdma_sgl_put(&conn->core, request->reply_map);
+	nfsrdma_sgl_put(&conn->core, request->call_sgl);
+	nfsrdma_sgl_put(&conn->core, request->reply_sgl);
 	if (request->edges.bounce)
 		nfsrdma_pool_put(&conn->rpc.bounce_pool, request->edges.bounce);
 	if (request->info.recv)
@@ -166,5 +172,5 @@ static struct nfsrdma_mr *find_mr(struct nfsrdma_sgl *sgl, u32 rkey)
 /* Returns NULL unless @rkey is one that the request's Call offered. */
 struct nfsrdma_mr *xprtrdma_request_find_mr(const struct xprtrdma_request *request, u32 rkey)
 {
-	return find_mr(request->call_map, rkey) ?: find_mr(request->reply_map, rkey);
+	return find_mr(request->call_sgl, rkey) ?: find_mr(request->reply_sgl, rkey);
 }

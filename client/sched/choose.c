@@ -8,23 +8,26 @@
 /* A transport is loaded once several Calls have found this much data ahead of them. */
 #define LOAD_KIB	128
 #define LOAD_SIGNS	4
-/* It stays loaded until no Call has done so for this long. */
+/* A transport stays loaded until no Call has found that much data ahead of it for this long. */
 #define LOAD_MEMORY	(15 * HZ)
 
-/* The size of its data, and a little for what any RPC costs. */
+/*
+ * Returns the weight of an RPC for the rate estimates: the KiB of its data, and a little for what
+ * any RPC costs.
+ */
 static u32 rpc_kib(const struct xprtrdma_rpc *rpc)
 {
 	return (rpc->rqst.rq_snd_buf.page_len + rpc->rqst.rq_rcv_buf.page_len) / SZ_1K + 4;
 }
 
-/* Before the connection is adopted. */
+/* Sets up the scheduler's part of a connection, before that is adopted. */
 void xprtrdma_sched_add_conn(struct xprtrdma_conn *conn, bool cautious)
 {
 	conn->sched.cautious = cautious;
 	INIT_LIST_HEAD(&conn->sched.gss_window);
 }
 
-/* With both of the transport's locks. */
+/* The caller holds transport->send_mutex and xprt.queue_lock. */
 void xprtrdma_sched_set_role(struct xprtrdma_conn *conn, enum xprtrdma_role role)
 {
 	struct xprtrdma_xprt_sched *sched = &conn->transport->sched;
@@ -39,7 +42,10 @@ void xprtrdma_sched_set_role(struct xprtrdma_conn *conn, enum xprtrdma_role role
 	WRITE_ONCE(conn->sched.role, role);
 }
 
-/* sunrpc deals a mount's RPCs out to its @count transports, so each sees a part of the load. */
+/*
+ * sunrpc deals a mount's RPCs out to its @count transports, so each sees only a part of the load.
+ * This lowers the threshold to match.
+ */
 void xprtrdma_sched_set_siblings(struct xprtrdma_xprt *transport, u32 count, bool spare_main)
 {
 	lockdep_assert_held(&transport->xprt.queue_lock);
@@ -53,7 +59,7 @@ void xprtrdma_sched_seed(struct xprtrdma_conn *conn, struct xprtrdma_measure pro
 	xprtrdma_rate_seed(&conn->sched.rate, probe, ktime_get_ns());
 }
 
-/* Its rate would not show that the connection can take nothing now. */
+/* Whether the connection can take no Call right now, which its rate would not show. */
 static bool is_blocked(const struct xprtrdma_conn *conn)
 {
 	return (conn->sched.cautious && conn->rpc.rpcs) ||
@@ -86,7 +92,8 @@ static struct xprtrdma_conn *choose(struct xprtrdma_xprt *transport, const struc
 		return sched->main && sched->data_conns ? choose_for_data(transport, rpc_kib(rpc)) :
 							  sched->main;
 	/*
-	 * Another server's callbacks must come on the connection that stays when the load is over.
+	 * A server that is not ours sends callbacks on the connection that binds the session. That
+	 * must be the main one, which stays when the load is over.
 	 */
 	if (!sched->control ||
 	    (!transport_trunk(transport) && xprtrdma_procedure_binds_session(rpc->rqst.rq_task)))
@@ -94,7 +101,9 @@ static struct xprtrdma_conn *choose(struct xprtrdma_xprt *transport, const struc
 	return sched->control;
 }
 
-/* Returns NULL if @rpc has to wait, for a Reply or for the path manager. */
+/*
+ * Returns the connection for @rpc, or NULL if it has to wait for a Reply or for the path manager.
+ */
 struct xprtrdma_conn *xprtrdma_sched_choose(struct xprtrdma_xprt *transport,
 					    const struct xprtrdma_rpc *rpc)
 {
@@ -104,7 +113,7 @@ struct xprtrdma_conn *xprtrdma_sched_choose(struct xprtrdma_xprt *transport,
 	return conn && rpc->gss_order ? xprtrdma_gss_window_admit(transport, rpc, conn) : conn;
 }
 
-/* For each new Call. Returns true if the transport has just become loaded. */
+/* Counts each new Call towards the load. Returns true if the transport has just become loaded. */
 bool xprtrdma_sched_note_load(struct xprtrdma_xprt *transport, const struct xprtrdma_rpc *rpc)
 {
 	struct xprtrdma_xprt_sched *sched = &transport->sched;
@@ -122,7 +131,10 @@ bool xprtrdma_sched_note_load(struct xprtrdma_xprt *transport, const struct xprt
 	return sched->load_signs == LOAD_SIGNS;
 }
 
-/* Needs no lock. Returns the jiffies for which the transport still counts as loaded, or zero. */
+/*
+ * Returns the jiffies for which the transport still counts as loaded, or zero. The caller needs no
+ * lock.
+ */
 unsigned long xprtrdma_sched_load_left(const struct xprtrdma_xprt *transport)
 {
 	unsigned long calm = jiffies - READ_ONCE(transport->sched.load_seen);
@@ -131,7 +143,9 @@ unsigned long xprtrdma_sched_load_left(const struct xprtrdma_xprt *transport)
 	       LOAD_MEMORY - calm : 0;
 }
 
-/* For an RPC's request that has entered the table, and whose Call is about to be posted. */
+/*
+ * Accounts for an RPC's request that has entered the table, and whose Call is about to be posted.
+ */
 void xprtrdma_sched_note_call(struct xprtrdma_request *request)
 {
 	const struct xprtrdma_rpc *rpc = request->rpc;
@@ -164,7 +178,10 @@ void xprtrdma_sched_note_reply(struct xprtrdma_request *request)
 				 ktime_get_ns());
 }
 
-/* At a connection's teardown, before its requests end. Its rate stays, for the path manager. */
+/*
+ * This runs at a connection's teardown, before its requests end. The connection's rate is kept for
+ * the path manager.
+ */
 void xprtrdma_sched_note_release(struct xprtrdma_conn *conn)
 {
 	spin_lock(conn_table_lock(conn));

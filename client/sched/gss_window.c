@@ -5,7 +5,10 @@
  */
 #include "rpc/request.h"
 
-/* nfsd's threads reorder a few Calls themselves. */
+/*
+ * No Call gets further ahead than this. It is less than 128, as nfsd's threads reorder a few Calls
+ * themselves.
+ */
 #define WINDOW		96
 /* A connection that has answered nothing for this long has delivered its Calls, or never will. */
 #define PATIENCE	(2 * HZ)
@@ -31,7 +34,10 @@ static const struct xprtrdma_request *left_behind(struct xprtrdma_conn *conn,
 	struct xprtrdma_request *oldest, *next;
 
 	list_for_each_entry_safe(oldest, next, &conn->sched.gss_window, sched.gss_node) {
-		/* Small Replies say nothing of how its chunk gets on. */
+		/*
+		 * For a Call whose Read chunk is being fetched, only Replies with file data show
+		 * progress. Small Replies may overtake it.
+		 */
 		unsigned long progress = oldest->sched.may_be_overtaken ?
 					 conn->sched.last_data : READ_ONCE(conn->rpc.last_reply);
 
@@ -72,19 +78,25 @@ struct xprtrdma_conn *xprtrdma_gss_window_admit(struct xprtrdma_xprt *transport,
 	return result;
 }
 
-/* A server starts a connection's Calls in order, but only ours waits for their Read chunks. */
+/*
+ * Enters a GSS Call in its connection's window. A server starts a connection's Calls in order, but
+ * only ours keeps that order while it fetches Read chunks.
+ */
 void xprtrdma_gss_window_note_call(struct xprtrdma_request *request)
 {
 	struct xprtrdma_xprt *transport = request->conn->transport;
 
 	transport->sched.gss_calls = request->rpc->gss_order;
 	request->sched.gss_order = request->rpc->gss_order;
-	request->sched.may_be_overtaken = request->call_map && !transport_trunk(transport) &&
+	request->sched.may_be_overtaken = request->call_sgl && !transport_trunk(transport) &&
 					  READ_ONCE(transport->server.has_added_paths);
 	list_add_tail(&request->sched.gss_node, &request->conn->sched.gss_window);
 }
 
-/* The server has started the request's Call, and so the earlier ones that it cannot overtake. */
+/*
+ * A Reply shows that the server has started the request's Call, and also the earlier Calls that
+ * this one cannot overtake. They all leave the window.
+ */
 void xprtrdma_gss_window_note_reply(struct xprtrdma_request *request)
 {
 	struct xprtrdma_request *earlier, *next;

@@ -1,20 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Calls that wait for a connection.
+ * The queues of Calls that wait for a connection.
  *
- * sunrpc has one transmit queue, where a Call without a credit would hold up all others. So each
- * counts as sent at once, and waits here. Its task may end or encode it anew at any moment, and
- * only a pin, taken while it awaits a Reply, keeps it from that.
+ * sunrpc has one transmit queue, where a Call without a credit would hold up all others. So sunrpc
+ * is told at once that each Call is sent, and the Call waits here. Its task may end it or encode it
+ * anew at any moment. Only a pin, taken while the task awaits a Reply, prevents that.
  *
- * GSS Calls are the exception. They must leave in the order of their sequence numbers, which
- * only sunrpc can keep and renew, so they wait there.
+ * GSS Calls are the exception. They must leave in the order of their sequence numbers, which only
+ * sunrpc can keep and renew, so they wait in sunrpc's queue.
  */
 #include <linux/sunrpc/auth.h>
 #include <linux/sunrpc/clnt.h>
 
 #include "rpc/request.h"
 
-/* For memory, or for the end of a wait that no Reply announces. */
+/*
+ * A Call that waits for memory, or for anything else that no Reply announces, is tried again after
+ * this long.
+ */
 #define RETRY_DELAY	(HZ / 16)
 
 static void run_within(struct xprtrdma_xprt *transport, unsigned long delay)
@@ -23,9 +26,9 @@ static void run_within(struct xprtrdma_xprt *transport, unsigned long delay)
 }
 
 /*
- * Another server knows a copy only in a session, or if it travels between the same two addresses:
- * the nodes of a pool need not share a reply cache. Otherwise the Call waits until its first copy
- * has most likely run, or been dropped.
+ * Whether a resent Call has to wait. A server that is not ours recognises a copy only in a session,
+ * or if it travels between the same two addresses, as the nodes of a pool need not share a reply
+ * cache. Any other copy waits until the first has most likely run, or been dropped.
  */
 static bool is_quarantined(struct xprtrdma_xprt *transport, const struct xprtrdma_rpc *rpc)
 {
@@ -49,7 +52,7 @@ static struct xprtrdma_conn *conn_like_last(struct xprtrdma_xprt *transport,
 	return NULL;
 }
 
-/* With transport->send_mutex, @rpc pinned and the connection entered. */
+/* The caller holds transport->send_mutex, has pinned @rpc, and has entered the connection. */
 static int send_call(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 {
 	int error = xprtrdma_membership_fence(conn);
@@ -68,7 +71,10 @@ static int send_call(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 	return 0;
 }
 
-/* With both locks, the second of which it drops meanwhile. Returns false if @rpc has to wait. */
+/*
+ * Sends @rpc on @conn, or returns false if it has to wait. The caller holds transport->send_mutex
+ * and xprt.queue_lock, and this drops the latter meanwhile.
+ */
 static bool send_on(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 	__must_hold(&conn->transport->xprt.queue_lock)
 {
@@ -81,7 +87,10 @@ static bool send_on(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 	spin_unlock(&transport->xprt.queue_lock);
 	if (nfsrdma_conn_enter(&conn->core)) {
 		error = send_call(conn, rpc);
-		/* A Reply brings a credit, and the path manager follows a connection's failure. */
+		/*
+		 * Other errors need no timer. A Reply brings a credit, and the path manager acts on
+		 * a connection's failure.
+		 */
 		if (error == -ENOBUFS)
 			nfsrdma_retry_later(&conn->core);
 		else if (error == -ENOMEM)
@@ -93,21 +102,24 @@ static bool send_on(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 	return !error;
 }
 
-/* With both locks. Returns false if @rpc, which is next in line, has to stay there. */
+/*
+ * Sends @rpc, which is first in its queue, or returns false if it has to stay there. The caller
+ * holds both of the transport's locks.
+ */
 static bool send_first(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
 {
 	struct xprtrdma_conn *conn;
 
 	lockdep_assert_held(&transport->send_mutex);
 	lockdep_assert_held(&transport->xprt.queue_lock);
-	/* If it is being encoded again, it comes back. */
+	/* An RPC that sunrpc is encoding again leaves the queue, as sunrpc will submit it anew. */
 	if (!test_bit(RPC_TASK_NEED_RECV, &rpc->rqst.rq_task->tk_runstate)) {
 		list_del_init(&rpc->queued);
 		return true;
 	}
 	/*
-	 * The trunk ends as soon as it has no such Call in flight. sunrpc then sends this one
-	 * again.
+	 * A trunk that is being left takes no new Call that could run twice. It ends once it has
+	 * none in flight, and sunrpc then sends this one again.
 	 */
 	if (unlikely(transport_trunk(transport) == TRUNK_LEAVING) && !rpc->call.serial &&
 	    !xprtrdma_procedure_may_be_resent(rpc->rqst.rq_task))
@@ -127,8 +139,9 @@ static bool send_first(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc
 }
 
 /*
- * With both locks. The queues take turns, as they may be waiting for one connection's credits.
- * Nothing joins them without the first lock, so this ends.
+ * Sends the waiting Calls. The two queues take turns, as they may be waiting for the same
+ * connection's credits. The caller holds both of the transport's locks, so no Call joins a queue
+ * meanwhile, and the loop ends.
  */
 static void send_waiting(struct xprtrdma_xprt *transport)
 {
@@ -145,7 +158,10 @@ static void send_waiting(struct xprtrdma_xprt *transport)
 	}
 }
 
-/* A Call that leaves is encoded again, as other GSS Calls may have overtaken it meanwhile. */
+/*
+ * Releases the Calls whose quarantine is over. sunrpc encodes each again, as other GSS Calls may
+ * have overtaken it meanwhile.
+ */
 static void review_quarantine(struct xprtrdma_xprt *transport)
 {
 	struct xprtrdma_rpc *rpc, *next;
@@ -200,7 +216,10 @@ static bool has_waiting(const struct xprtrdma_xprt *transport)
 	       !list_empty(&transport->sched.queues[CLASS_DATA]);
 }
 
-/* After a change that may let a Call go on. Whoever queues one meanwhile sees the change. */
+/*
+ * Sends the waiting Calls, after a change that may let one go on. A thread that queues a Call
+ * meanwhile sees that change itself.
+ */
 void xprtrdma_sched_run(struct xprtrdma_xprt *transport)
 {
 	if (has_waiting(transport) || !list_empty(&transport->rpc.lost))
@@ -208,7 +227,10 @@ void xprtrdma_sched_run(struct xprtrdma_xprt *transport)
 	xprt_write_space(&transport->xprt);
 }
 
-/* Returns true if the Call shows something that limits the transport's use of several paths. */
+/*
+ * Notes what a GSS Call shows about the mount. Returns true if that limits the transport's use of
+ * several paths.
+ */
 static bool note_gss_call(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
 {
 	struct xprtrdma_xprt_sched *sched = &transport->sched;
@@ -255,19 +277,26 @@ unlock:
 }
 
 /*
- * As ->send_request, with transport->send_mutex too. Sets *@news if the path manager should look
- * at the transport.
+ * Takes a Call from ->send_request, and returns what that should. The caller holds
+ * transport->send_mutex. Sets *@news if the path manager should look at the transport.
  */
 int xprtrdma_sched_submit(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc, bool *news)
 {
 	lockdep_assert_held(&transport->send_mutex);
 	if (take_call(transport, rpc, news))
 		return 0;
-	/* A callback's Reply drains sunrpc's queue even now. The mark would keep ->connect out. */
+	/*
+	 * Sending a callback's Reply drains sunrpc's queue even while the transport is
+	 * disconnected. XPRT_WRITE_SPACE must not be set then, as it would keep ->connect from
+	 * running.
+	 */
 	if (!xprt_connected(&transport->xprt))
 		return -ENOTCONN;
 
-	/* xprtrdma_sched_run() wakes senders only if it finds this mark, so try again after it. */
+	/*
+	 * xprtrdma_sched_run() wakes senders only if it finds XPRT_WRITE_SPACE set, so the Call is
+	 * tried again after setting it.
+	 */
 	xprt_wait_for_buffer_space(&transport->xprt);
 	if (!take_call(transport, rpc, news))
 		return -EAGAIN;
@@ -275,7 +304,7 @@ int xprtrdma_sched_submit(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *
 	return 0;
 }
 
-/* For an RPC that ends without a Reply. */
+/* Takes an RPC that ends without a Reply out of the queues. */
 void xprtrdma_sched_withdraw(struct xprtrdma_rpc *rpc)
 {
 	spin_lock(&rpc->rqst.rq_xprt->queue_lock);
@@ -289,7 +318,7 @@ static void forget_all(struct list_head *queue)
 		list_del_init(queue->next);
 }
 
-/* As the transport disconnects, after which sunrpc sends each Call again. */
+/* Empties the queues as the transport disconnects. sunrpc then sends each Call again. */
 void xprtrdma_sched_clear(struct xprtrdma_xprt *transport)
 {
 	spin_lock(&transport->xprt.queue_lock);

@@ -9,10 +9,13 @@
 
 /* A rate is the mean of about this many RPCs. */
 #define SPAN		8
-/* One RPC that is stuck in the server's storage counts for no more than this. */
+/*
+ * An RPC counts as having taken no longer than this, so that one which is stuck in the server's
+ * storage does not ruin the rate.
+ */
 #define LONGEST_SAMPLE	(4000 * NSEC_PER_MSEC)
 /* A probe replaces the rate of a connection that has moved no data for this long. */
-#define HALF_OPEN_AFTER	(5000 * NSEC_PER_MSEC)
+#define RATE_LIFETIME	(5000 * NSEC_PER_MSEC)
 
 /*
  * An unused connection's estimate shrinks by this fraction of its idle time, until an RPC measures
@@ -29,7 +32,7 @@
 void xprtrdma_rate_seed(struct xprtrdma_rate *rate, struct xprtrdma_measure probe, u64 now)
 {
 	rate->probe = probe;
-	if (rate->queued_kib || now - rate->answered < HALF_OPEN_AFTER)
+	if (rate->queued_kib || now - rate->answered < RATE_LIFETIME)
 		return;
 	rate->busy_ns = 0;
 	rate->moved_kib = 0;
@@ -48,7 +51,7 @@ void xprtrdma_rate_note_call(struct xprtrdma_rate *rate, u32 kib, u64 now)
 	rate->queued_kib += kib;
 }
 
-/* For an RPC of @kib, whose Call was @sent then. */
+/* Updates the rate with the Reply to an RPC of @kib, whose Call was sent at the time @sent. */
 void xprtrdma_rate_note_reply(struct xprtrdma_rate *rate, u32 kib, u64 sent, u64 now)
 {
 	rate->queued_kib -= kib;
@@ -59,7 +62,7 @@ void xprtrdma_rate_note_reply(struct xprtrdma_rate *rate, u32 kib, u64 sent, u64
 	rate->answered = now;
 }
 
-/* Returns zero if nothing has measured the connection. */
+/* Returns how long the connection would take for @kib, or zero if nothing has measured it. */
 u64 xprtrdma_rate_time_for(const struct xprtrdma_rate *rate, u64 kib)
 {
 	return rate->moved_kib ? div64_u64(rate->busy_ns * kib, rate->moved_kib) :
@@ -71,7 +74,10 @@ static u64 time_alone(const struct xprtrdma_rate *rate, u32 kib)
 	return max(xprtrdma_rate_time_for(rate, kib), rate->probe.round_trip);
 }
 
-/* The time for an RPC of @kib alone, less the discount that earns an idle connection a trial. */
+/*
+ * Returns the time that an RPC of @kib would take alone. An idle connection gets a discount, which
+ * in the end earns it a trial.
+ */
 static u64 hopeful_time(const struct xprtrdma_rate *rate, u32 kib, u64 longest_trial, u64 now)
 {
 	u64 time = time_alone(rate, kib);
@@ -81,7 +87,10 @@ static u64 hopeful_time(const struct xprtrdma_rate *rate, u32 kib, u64 longest_t
 	return time - min((now - rate->progress) / TRIAL_FRACTION, time - time / LEAST_FRACTION);
 }
 
-/* The time until the connection would have finished an RPC that takes @own when it is alone. */
+/*
+ * Returns the time until the connection would have finished a further RPC, which takes @own when it
+ * is alone.
+ */
 static u64 finish_time(const struct xprtrdma_rate *rate, u32 kib, u64 own, u64 now)
 {
 	u64 ahead = max(xprtrdma_rate_time_for(rate, rate->queued_kib), now - rate->progress);

@@ -8,25 +8,32 @@
 
 #include <nfsrdma/proto/portable.h>
 
-/* What a probe has measured of a path. It understates a fast path, whose limit is not the wire. */
+/*
+ * What a probe has measured of a path. It understates a fast path, where the hosts limit a probe
+ * before the wire does.
+ */
 struct xprtrdma_measure {
 	u64 round_trip;
-	u64 ns_per_kib;			/* zero if there has been no probe */
+	u64 ns_per_kib;			/* It is zero if there has been no probe. */
 };
 
 struct xprtrdma_rate {
-	u64 queued_kib;			/* the data of the RPCs in flight */
-	u64 progress;			/* the latest Reply, or the Call that ended an idle time */
-	u64 answered;			/* the latest Reply */
-	u64 busy_ns;			/* the time in which it has lately moved @moved_kib */
+	u64 queued_kib;			/* The RPCs in flight have this much file data. */
+	/* This is the time of the latest Reply, or of the Call that ended an idle time. */
+	u64 progress;
+	u64 answered;			/* This is the time of the latest Reply. */
+	/* The connection has lately moved @moved_kib in this time. */
+	u64 busy_ns;
 	u32 moved_kib;
-	struct xprtrdma_measure probe;	/* stands in until an RPC has been measured */
+	/* The probe's result is used until an RPC has been measured. */
+	struct xprtrdma_measure probe;
 };
 
 /* The connections of one transport that may carry file data. */
 struct xprtrdma_choice {
 	const struct xprtrdma_rate *main;
-	bool spare_main;		/* small RPCs have no other connection than the main one */
+	/* Small RPCs have only the main connection, so file data should spare it. */
+	bool spare_main;
 	u32 count;
 	const struct xprtrdma_rate *const *further;
 };

@@ -4,11 +4,13 @@
 #define XPRTRDMA_ROLE_H
 
 enum xprtrdma_role {
-	XPRTRDMA_SPARE,		/* It gets no new RPC. */
-	XPRTRDMA_MAIN,		/* It takes any RPC, and is the one that an idle transport keeps. */
-	/* It takes READs and WRITEs, on another path than the main one's. */
+	XPRTRDMA_SPARE,		/* The connection gets no new RPC. */
+	/* The connection takes any RPC, and is the one that an idle transport keeps. */
+	XPRTRDMA_MAIN,
+	/* The connection takes READs and WRITEs, on another path than the main one's. */
 	XPRTRDMA_DATA,
-	XPRTRDMA_CONTROL,	/* It takes all other RPCs, on the main one's path. */
+	/* The connection takes all RPCs but READs and WRITEs, on the main one's path. */
+	XPRTRDMA_CONTROL,
 };
 
 #endif /* XPRTRDMA_ROLE_H */

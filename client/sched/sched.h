@@ -12,51 +12,60 @@
 struct xprtrdma_xprt_sched {
 	/* Changing this block takes transport->send_mutex too. */
 	struct xprtrdma_conn *main, *control;
-	u32 data_conns;			/* beside the main one */
-	bool spare_main;		/* see struct xprtrdma_choice */
+	u32 data_conns;			/* So many connections have the data role. */
+	/* File data should spare the main connection: see struct xprtrdma_choice. */
+	bool spare_main;
 
 	struct list_head queues[CLASS_COUNT];
 	struct list_head quarantined;
-	enum rpc_class turn;		/* whose queue goes first */
+	enum rpc_class turn;		/* The queue of this class sends first. */
 	struct delayed_work work;
 
-	u64 queued_kib;			/* the file data in flight */
-	u32 load_threshold;		/* in KiB */
+	/* All connections together have this much file data in flight. */
+	u64 queued_kib;
+	/* A Call that finds this many KiB in flight counts towards the load. */
+	u32 load_threshold;
 	u32 load_signs;
 	unsigned long load_seen;
 
 	u32 gss_calls;
-	bool has_gss_data;		/* it has carried a READ or WRITE under RPCSEC_GSS */
+	/* The transport has carried a READ or WRITE under RPCSEC_GSS. */
+	bool has_gss_data;
 	/* The transport has made a session under RPCSEC_GSS, which means SP4_MACH_CRED. */
 	bool has_gss_session;
 };
 
 struct xprtrdma_conn_sched {
 	enum xprtrdma_role role;
-	bool cautious;			/* it takes one RPC at a time, until one is answered */
+	/* The connection takes one RPC at a time, until one is answered. */
+	bool cautious;
 	struct xprtrdma_rate rate;
-	unsigned long last_data;	/* its latest Reply to a READ or WRITE */
+	/* The latest Reply to a READ or WRITE came at this jiffy. */
+	unsigned long last_data;
 	/* These are the GSS Calls that the server may not have started, in order. */
 	struct list_head gss_window;
 };
 
 struct xprtrdma_request_sched {
-	u32 kib;			/* of file data, if it has any */
+	u32 kib;			/* The request moves this much file data. */
 	ktime_t sent;
-	u32 gss_order;			/* zero, unless it is in the connection's GSS window */
+	/* It is zero unless the request is in its connection's GSS window. */
+	u32 gss_order;
 	/* A later Call of the connection may start while the server reads this one's chunk. */
 	bool may_be_overtaken;
 	struct list_head gss_node;
 };
 
-/* xprt.reserve_lock guards it. The times are in jiffies. */
+/* A transport's RPC slots. xprt.reserve_lock guards them, and the times are in jiffies. */
 struct xprtrdma_slots {
 	u32 taken[CLASS_COUNT];
-	struct list_head taken_list;	/* oldest first */
+	struct list_head taken_list;	/* These slots are in use, oldest first. */
 	struct rpc_wait_queue other_backlog;
 	unsigned long last_answer, last_use;
-	unsigned long wait_began;	/* when an RPC last ended, or began alone */
-	unsigned long waited;		/* from the last Reply until then */
+	/* An RPC last ended, or began while there was no other, at this time. */
+	unsigned long wait_began;
+	/* RPCs had waited for this long, without a Reply, by @wait_began. */
+	unsigned long waited;
 };
 
 /* A transport's RPCs that have a slot. The times are in jiffies. */
@@ -66,7 +75,7 @@ struct xprtrdma_waiters {
 	/* RPCs have waited this long since the last Reply, those that gave up included. */
 	unsigned long unanswered;
 	unsigned long since_reply;
-	unsigned long unused;		/* since any RPC waited */
+	unsigned long unused;		/* No RPC has waited for this long. */
 };
 
 /* queue.c */
@@ -96,7 +105,7 @@ int xprtrdma_slots_alloc_buffer(struct rpc_task *task);
 void xprtrdma_slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task);
 void xprtrdma_slots_free(struct rpc_xprt *xprt, struct rpc_rqst *rqst);
 
-/* For this folder alone: choose.c and gss_window.c */
+/* Only this folder uses the rest, which is from choose.c and gss_window.c. */
 struct xprtrdma_conn *xprtrdma_sched_choose(struct xprtrdma_xprt *transport,
 					    const struct xprtrdma_rpc *rpc);
 void xprtrdma_sched_note_call(struct xprtrdma_request *request);

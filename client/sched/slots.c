@@ -6,9 +6,12 @@
  */
 #include "xprtrdma.h"
 
-/* Few enough that a small GSS Call can pass them all: see gss_window.c. */
+/*
+ * Under GSS, file data gets few enough slots that a small Call can overtake them all within the
+ * window: see gss_window.c.
+ */
 #define GSS_DATA_SLOTS	64U
-/* Those that let writeback go on without free memory, and that an idle mount keeps. */
+/* This many slots are always allocated, so that writeback goes on without free memory. */
 #define RESERVED_SLOTS	16U
 #define SLOT_SIZE	SZ_2K
 
@@ -22,7 +25,7 @@ static u32 limit_of(struct xprtrdma_xprt *transport, enum rpc_class class)
 	return class == CLASS_DATA ? transport->xprt.max_reqs : transport->tunables.credits;
 }
 
-/* xprt_free() frees them. */
+/* Allocates the reserved slots. xprt_free() frees them. */
 int xprtrdma_slots_init(struct xprtrdma_xprt *transport)
 {
 	struct rpc_xprt *xprt = &transport->xprt;
@@ -47,7 +50,10 @@ void xprtrdma_slots_exit(struct xprtrdma_xprt *transport)
 	rpc_destroy_wait_queue(&transport->slots.other_backlog);
 }
 
-/* With transport->send_mutex. Each connection for data has its own credits. */
+/*
+ * Sets the limits on slots for the connections that the transport has now, as each connection for
+ * data has its own credits. The caller holds transport->send_mutex.
+ */
 void xprtrdma_slots_resize(struct xprtrdma_xprt *transport)
 {
 	const struct xprtrdma_xprt_sched *sched = &transport->sched;
@@ -64,7 +70,10 @@ void xprtrdma_slots_resize(struct xprtrdma_xprt *transport)
 	spin_unlock(&xprt->reserve_lock);
 }
 
-/* A task that is woken may be killed before it comes back, so the last one out wakes them all. */
+/*
+ * Frees a place for a task in the backlog. A task that is woken may be killed before it takes its
+ * slot, so the last RPC to end wakes the whole backlog.
+ */
 static void give_back(struct xprtrdma_xprt *transport, enum rpc_class class)
 {
 	struct rpc_wait_queue *backlog = backlog_of(transport, class);
@@ -79,7 +88,7 @@ static void give_back(struct xprtrdma_xprt *transport, enum rpc_class class)
 		rpc_wake_up_next(backlog);
 }
 
-/* With the lock, which it may drop meanwhile. */
+/* The caller holds xprt.reserve_lock, which this may drop meanwhile. */
 static struct xprtrdma_rpc *take_slot(struct rpc_xprt *xprt)
 	__must_hold(&xprt->reserve_lock)
 {
@@ -196,7 +205,10 @@ struct xprtrdma_waiters xprtrdma_slots_waiters(struct xprtrdma_xprt *transport)
 	return waiters;
 }
 
-/* Every few seconds. Frees half of the spare slots, so that a steady load allocates few anew. */
+/*
+ * This runs every few seconds. It frees only half of the spare slots, so that a steady load has to
+ * allocate few anew.
+ */
 void xprtrdma_slots_trim(struct xprtrdma_xprt *transport)
 {
 	struct rpc_xprt *xprt = &transport->xprt;

@@ -21,7 +21,10 @@ void nfsrdma_reject(struct rdma_cm_id *id, enum nfsrdma_reason reason)
 }
 EXPORT_SYMBOL_GPL(nfsrdma_reject);
 
-/* On RoCE the client alone picks the size of packets, and nothing else checks it. */
+/*
+ * Whether the client's packets are too large for our port. On RoCE the client alone picks their
+ * size, and nothing else checks it.
+ */
 static bool path_exceeds_mtu(struct rdma_cm_id *id)
 {
 	const struct rdma_dev_addr *address = &id->route.addr.dev_addr;
@@ -59,7 +62,10 @@ static void accept_work(struct work_struct *work)
 
 	if (nfsrdma_conn_state(conn) != NFSRDMA_STATE_ACCEPTING)
 		return;
-	/* A host may be a client too, whose handshakes share this workqueue. */
+	/*
+	 * This host may be a client too. Its handshakes share this workqueue, so reclaim may be
+	 * waiting for this work.
+	 */
 	scope = nfsrdma_conn_reclaim_enter(conn);
 	cause = prepare_answer(conn);
 	nfsrdma_handshake_step_done(conn);
@@ -71,7 +77,8 @@ static void accept_work(struct work_struct *work)
 	} else if (!nfsrdma_conn_failed(conn)) {
 		param = nfsrdma_handshake_offer(conn, private_data);
 		/*
-		 * From here on it can take shared Receives, until a drain shows that it has none.
+		 * From here on the queue pair may take any number of the SRQ's Receives with it,
+		 * until a drain shows that it has none.
 		 */
 		conn->io->lost_receives = conn->io->srq ? U32_MAX : 0;
 		error = rdma_accept(cm->id, &param);

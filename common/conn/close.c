@@ -19,7 +19,10 @@ static void report(struct nfsrdma_conn *conn)
 	nfsrdma_status_closed(conn->net, conn, &ending);
 }
 
-/* The end of the teardown. Nobody waits for it but the device's removal, which also hurries it. */
+/*
+ * The last step of teardown destroys the verbs objects, which may block in a driver. Only the
+ * device's removal waits for it.
+ */
 void nfsrdma_dispose_work(struct work_struct *work)
 {
 	struct nfsrdma_cm *cm = container_of(work, struct nfsrdma_cm, dispose_work.work);
@@ -46,7 +49,10 @@ void nfsrdma_dispose_work(struct work_struct *work)
 	nfsrdma_conn_put(conn);
 }
 
-/* Once a connection was established, this waits for the local device, and never for the peer. */
+/*
+ * Stops the connection, fences its memory, and gives that back. For a connection that was
+ * established, this waits only for the local device, and never for the peer.
+ */
 void nfsrdma_close_work(struct work_struct *work)
 {
 	struct nfsrdma_cm *cm = container_of(work, struct nfsrdma_cm, close_work);
@@ -54,13 +60,19 @@ void nfsrdma_close_work(struct work_struct *work)
 	struct nfsrdma_reclaim_scope scope = nfsrdma_conn_reclaim_enter(conn);
 	bool attempt;
 
-	/* The move to CLOSING was the last to schedule the notify work, under this lock. */
+	/*
+	 * The move to CLOSING scheduled the notify work for the last time, under this lock. So once
+	 * we have had the lock, the work can be cancelled for good.
+	 */
 	spin_lock_irq(&cm->lock);
 	attempt = !cm->was_established;
 	spin_unlock_irq(&cm->lock);
 	cancel_delayed_work_sync(&cm->notify_work);
 
-	/* An attempt's cause is final, and must not wait for a step that a driver blocks. */
+	/*
+	 * The cause of a failed attempt is final, so it is reported before waiting for a setup step
+	 * that a driver may block.
+	 */
 	if (attempt)
 		report(conn);
 	cancel_work_sync(&cm->setup_work);
@@ -68,7 +80,10 @@ void nfsrdma_close_work(struct work_struct *work)
 	if (!attempt)
 		report(conn);
 
-	/* Those who have entered may still be mapping memory and submitting chains. */
+	/*
+	 * Threads that have entered the connection may still be mapping memory and submitting
+	 * chains, so wait for them.
+	 */
 	nfsrdma_conn_leave(conn);
 	wait_for_completion(&cm->unused);
 

@@ -18,18 +18,23 @@
 
 /* What keepalive.c has learnt of the peer. Times are in jiffies. */
 struct nfsrdma_keepalive {
-	bool hurried;			/* see nfsrdma_conn_hurry(); it alone has another writer */
+	/* nfsrdma_conn_hurry() sets this. Only the notify work writes the other members. */
+	bool hurried;
 	unsigned long write_due;
-	unsigned long sign_of_life;	/* the latest, other than a completion */
-	unsigned long silence;		/* how long a completion is overdue, unexplained */
+	/* The peer last showed that it lives, other than by a completion, at this time. */
+	unsigned long sign_of_life;
+	/* A completion has been overdue for this long, with nothing to explain it. */
+	unsigned long silence;
 };
 
-/* What software.c has seen besides. */
+/* The further evidence that software.c collects on a software device. */
 struct nfsrdma_software {
-	unsigned long queue_emptied;	/* when the interface last had nothing to send */
-	unsigned int small_arrivals;	/* ticks in which only the peer's keepalives got through */
+	unsigned long queue_emptied;	/* The interface last had nothing to send at this jiffy. */
+	/* In so many ticks, only the peer's keepalives got through. */
+	unsigned int small_arrivals;
 
-	bool counting;			/* the peer's packets, from @psn on */
+	/* The peer's packets are being counted, from the sequence number @psn on. */
+	bool counting;
 	u32 psn;
 	u32 packets;
 	unsigned long counted_since;
@@ -40,31 +45,42 @@ struct nfsrdma_cm {
 	struct nfsrdma_conn_attr attr;
 	unsigned long born;
 
-	/* Set on the way to being established */
+	/* The handshake sets this block, before the connection is established. */
 	struct rdma_cm_id *id;
 	struct ib_pd *pd;
 	struct nfsrdma_device_user device;
 	struct nfsrdma_device_limits limits;
 	struct nfsrdma_offer peer_offer;
-	bool connected;			/* the CM has said so, even if we then refused the offer */
+	/*
+	 * The CM has reported the connection as established, even if we then refused the peer's
+	 * offer.
+	 */
+	bool connected;
 	bool device_leaves;
-	bool lingers;			/* it counts in host->lingering */
+	bool lingers;			/* This attempt is counted in host->lingering. */
 
-	spinlock_t lock;		/* any context; guards conn->state and this block */
+	/* This lock guards conn->state and this block, in any context. */
+	spinlock_t lock;
 	bool was_established;
-	unsigned long step_began;	/* or zero, while the handshake waits for others */
-	unsigned long own_time;		/* that its earlier steps have taken on this host */
+	/*
+	 * This host's current step of the handshake began at this jiffy. It is zero while the
+	 * handshake waits for the network.
+	 */
+	unsigned long step_began;
+	/* The earlier steps have taken so many jiffies on this host. */
+	unsigned long own_time;
 	struct nfsrdma_cause cause;
 
 	struct kref ref;
-	refcount_t users;		/* see nfsrdma_conn_enter() */
-	struct completion unused;	/* the last of those has left */
+	/* It counts the threads that have entered: see nfsrdma_conn_enter(). */
+	refcount_t users;
+	struct completion unused;	/* It completes when the last of those threads has left. */
 	struct work_struct setup_work;
 	struct delayed_work notify_work;
 	struct work_struct close_work;
 	struct delayed_work dispose_work;
 
-	/* The notify work's own */
+	/* Only the notify work uses this block. */
 	bool told_established, told_failed;
 	unsigned long trim_due;
 	struct nfsrdma_keepalive keepalive;
@@ -84,7 +100,10 @@ static inline void nfsrdma_conn_fail_errno(struct nfsrdma_conn *conn, int error)
 	nfsrdma_conn_fail_with(conn, nfsrdma_errno_cause(nfsrdma_connect_reason(error), error));
 }
 
-/* From the id's event handler, or once the id is gone. */
+/*
+ * Takes the attempt out of host->lingering. The id's event handler calls this, and so does teardown
+ * once the id is gone.
+ */
 static inline void nfsrdma_end_lingering(struct nfsrdma_conn *conn)
 {
 	if (conn->cm->lingers)
@@ -116,31 +135,34 @@ void nfsrdma_queues_destroy(struct nfsrdma_conn *conn);
 void nfsrdma_keepalive_start(struct nfsrdma_conn *conn);
 unsigned long nfsrdma_keepalive_tick(struct nfsrdma_conn *conn);
 
-/* One tick's facts, and what follows from them. */
+/* What one keepalive tick has found of a connection, and what follows from that. */
 struct nfsrdma_sample {
-	unsigned long waited;	/* for the send queue's next completion */
-	bool transferring;	/* our own Reads or Writes are in that queue */
-	bool calling;		/* we await Replies */
-	bool heard;		/* a message has come since the last tick */
+	unsigned long waited;	/* The send queue has waited this long for its next completion. */
+	bool transferring;	/* RDMA Reads or Writes of ours are in the send queue. */
+	bool calling;		/* Calls of ours await their Replies. */
+	bool heard;		/* A message has come since the last tick. */
 
 	bool peer_lives;
-	bool progress_hidden;	/* the device may be moving chunk data without our seeing it */
+	bool progress_hidden;	/* The device may be moving chunk data without our seeing it. */
 	bool loses_large_packets;
 };
 
 /* software.c */
 void nfsrdma_software_weigh(struct nfsrdma_conn *conn, struct nfsrdma_sample *sample);
 
-/* A period is a fifth of the peer timeout. One may pass before the keepalive Write is sent. */
+/*
+ * A peer is dead after this many keepalive periods of silence. A period is a fifth of the peer
+ * timeout, and one more may pass before the keepalive Write is sent.
+ */
 #define NFSRDMA_SILENT_PERIODS	4
 
-/* The most time between two ticks. */
+/* Returns the keepalive period, which is the longest time between two ticks. */
 static inline unsigned long nfsrdma_keepalive_period(const struct nfsrdma_conn *conn)
 {
 	return conn->cm->attr.tunables.peer_timeout * HZ / 5;
 }
 
-/* One file each: notify.c, close.c, show.c */
+/* notify.c, close.c and show.c */
 void nfsrdma_notify_work(struct work_struct *work);
 void nfsrdma_close_work(struct work_struct *work);
 void nfsrdma_dispose_work(struct work_struct *work);

@@ -46,7 +46,7 @@ int nfsrdma_conn_init(struct nfsrdma_conn *conn, const struct nfsrdma_conn_ops *
 	INIT_WORK(&cm->close_work, nfsrdma_close_work);
 	INIT_DELAYED_WORK(&cm->dispose_work, nfsrdma_dispose_work);
 
-	/* One reference for the caller, and one for the close work. */
+	/* The caller gets one reference, and teardown holds the other. */
 	kref_init(&cm->ref);
 	kref_get(&cm->ref);
 	return 0;

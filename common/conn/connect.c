@@ -2,12 +2,15 @@
 /* The active side of the handshake. Every step that can block runs in the setup work. */
 #include "cm.h"
 
-/* An ACK timeout is the power of two of a count of these units. */
+/* An ACK timeout of n lasts 2^n of these units. */
 #define ACK_UNIT_NS		4096
 #define ACK_TIMEOUT_USUAL	17	/* 0.5 s */
 #define ACK_TIMEOUT_LONGEST	19	/* 2.1 s */
 
-/* To one host. The device repeats each, so these find the host soon enough once it is back. */
+/*
+ * At most this many unanswered attempts to one host may linger. The device repeats each, so they
+ * find the host soon enough once it is back.
+ */
 #define MAX_LINGERING		32
 
 static struct nfsrdma_cause rejection_cause(struct nfsrdma_conn *conn,
@@ -86,9 +89,10 @@ static int resolve_address(struct nfsrdma_conn *conn)
 }
 
 /*
- * Where a retry is fatal, ACKs that are late only because the peer is busy must not cause one.
- * So wait longer for them, but leave time for a few retries within the peer timeout. This comes
- * after the route is resolved, or it would apply to the server's queue pair too.
+ * On a device where a retry can fail the queue pair, ACKs that are late only because the peer is
+ * busy must not cause one. So this waits longer for them, but leaves time for a few retries within
+ * the peer timeout. It must run after the route is resolved, or it would apply to the server's
+ * queue pair too.
  */
 static void lengthen_ack_timeout(struct nfsrdma_cm *cm)
 {
@@ -98,7 +102,10 @@ static void lengthen_ack_timeout(struct nfsrdma_cm *cm)
 					   ACK_TIMEOUT_LONGEST));
 }
 
-/* Once the route is resolved, and before any packet has left in that class. */
+/*
+ * Whether the route has another traffic class than the role requires. This is known once the route
+ * is resolved, before any packet has left.
+ */
 static bool has_wrong_class(const struct nfsrdma_cm *cm)
 {
 	return cm->attr.insists_on_class && nfsrdma_handshake_class(cm) != cm->attr.required_class;
@@ -128,7 +135,10 @@ static int send_request(struct nfsrdma_conn *conn)
 	return error;
 }
 
-/* Each such attempt holds a queue pair and a worker until the device gives up on it. */
+/*
+ * Counts an attempt on a device that cannot cut it short, and returns false if the host has too
+ * many. Each holds a queue pair and a worker until the device gives up.
+ */
 static bool begin_lingering(struct nfsrdma_conn *conn)
 {
 	if (!conn->iwarp || !(conn->quirks & NFSRDMA_QUIRK_CONNECT_LINGERS))

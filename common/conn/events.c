@@ -5,7 +5,10 @@
  */
 #include "cm.h"
 
-/* Always returns zero: the close work destroys the id, even after a device's removal. */
+/*
+ * Handles the CM events that both roles get. It always returns zero, as teardown destroys the id
+ * itself, even after a device's removal.
+ */
 int nfsrdma_cm_event(struct nfsrdma_conn *conn, const struct rdma_cm_event *event)
 {
 	switch (event->event) {
@@ -16,7 +19,7 @@ int nfsrdma_cm_event(struct nfsrdma_conn *conn, const struct rdma_cm_event *even
 		nfsrdma_conn_move(conn, NFSRDMA_ON_ROUTE, NULL);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
-		/* That is how qedr reports an accept that failed. */
+		/* qedr reports an accept that failed as an ESTABLISHED event with a status. */
 		if (event->status) {
 			nfsrdma_conn_fail_errno(conn, event->status);
 			break;
@@ -54,7 +57,9 @@ int nfsrdma_cm_event(struct nfsrdma_conn *conn, const struct rdma_cm_event *even
 	return 0;
 }
 
-/* For the queue pair and its CQ. May run in hard-irq context. */
+/*
+ * Handles the asynchronous events of the queue pair and of its CQ. It may run in hard-irq context.
+ */
 void nfsrdma_qp_event(struct ib_event *event, void *context)
 {
 	struct nfsrdma_cause cause = { .detail = ib_event_msg(event->event) };
@@ -69,7 +74,10 @@ void nfsrdma_qp_event(struct ib_event *event, void *context)
 	case IB_EVENT_QP_LAST_WQE_REACHED:
 		WRITE_ONCE(conn->io->last_wqe, true);
 		wake_up_all(&conn->io->flushed);
-		/* With no Receive of its own to flush, this may be the only sign of a failure. */
+		/*
+		 * A queue pair on an SRQ has no Receive of its own to flush, so this event may be
+		 * the only sign of its failure.
+		 */
 		if (nfsrdma_conn_state(conn) != NFSRDMA_STATE_ESTABLISHED)
 			return;
 		cause = (struct nfsrdma_cause){ .reason = NFSRDMA_FLUSHED };

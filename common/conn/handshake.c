@@ -4,27 +4,35 @@
 
 #define TRANSPORT_RETRIES	7
 /*
- * Our credits never leave the peer without a Receive. But Linux's own client overdraws
- * when it gives up on an RPC, so the peer may try again briefly. Seven would be for ever.
+ * Our own credits never leave a peer's Send without a Receive. But Linux's own client overdraws
+ * when it gives up on an RPC, so the peer may retry briefly after an RNR NAK. A count of seven
+ * would mean for ever.
  */
 #define RNR_RETRIES		6
 #define RNR_DELAY		IB_RNR_TIMER_020_48
-/* A shared receive queue may run empty by no fault of the peer's, and is soon refilled. */
+/*
+ * An SRQ may run empty by no fault of the peer's, and is soon refilled. So there the peer retries
+ * quickly, and for ever.
+ */
 #define SRQ_RNR_RETRIES	7
 #define SRQ_RNR_DELAY	IB_RNR_TIMER_000_32
 /*
- * On InfiniBand each new attempt asks the subnet manager for a path. So one lasts until the
- * connection manager has repeated a lost message, which it does after about 6 s.
+ * On InfiniBand each new attempt asks the subnet manager for a path. So an attempt lasts long
+ * enough for the connection manager to repeat a lost message, which it does after about 6 s.
  */
 #define INFINIBAND_TIMEOUT	(8 * HZ)
 /*
- * A host or a device that needs this fraction of the timeout for its own steps might never meet
- * it. It gets that many times their length on top, up to LONGEST_GRACE timeouts.
+ * A host or a device that needs a quarter of the connect timeout for its own steps might never meet
+ * that timeout. It then gets four times the length of those steps on top, but no more than
+ * LONGEST_GRACE timeouts.
  */
 #define SLOW_FRACTION		4
 #define LONGEST_GRACE		8
 
-/* With conn->peer set. @step runs once for each move, until the connection is established. */
+/*
+ * Begins the handshake with conn->peer. The setup work runs @step once for each move, until the
+ * connection is established.
+ */
 void nfsrdma_handshake_start(struct nfsrdma_conn *conn, enum nfsrdma_event event, work_func_t step)
 {
 	INIT_WORK(&conn->cm->setup_work, step);
@@ -35,7 +43,10 @@ void nfsrdma_handshake_start(struct nfsrdma_conn *conn, enum nfsrdma_event event
 		nfsrdma_conn_move(conn, event, NULL);
 }
 
-/* In the setup work, just before it asks the RDMA core for what only the network can give. */
+/*
+ * Stops the clock of this host's own steps. The setup work calls this just before it starts to wait
+ * for the network.
+ */
 void nfsrdma_handshake_step_done(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_cm *cm = conn->cm;
@@ -47,7 +58,7 @@ void nfsrdma_handshake_step_done(struct nfsrdma_conn *conn)
 	spin_unlock_irq(&cm->lock);
 }
 
-/* What to add to the connect timeout: zero, unless this host is slow. */
+/* Returns the jiffies to add to the connect timeout. That is zero unless this host is slow. */
 static unsigned long grace(struct nfsrdma_cm *cm)
 {
 	unsigned long timeout = cm->attr.tunables.connect_timeout * HZ, own, flags;
@@ -81,7 +92,10 @@ static void device_removing(struct nfsrdma_device_user *user)
 	nfsrdma_conn_fail(cm->conn, NFSRDMA_DEVICE_REMOVED);
 }
 
-/* The queue pair may outlast a short outage, so the role decides whether to wait for that. */
+/*
+ * The queue pair may outlast a short outage of its port, so the role decides whether to wait for
+ * the port.
+ */
 static void port_changed(struct nfsrdma_device_user *user, bool down)
 {
 	struct nfsrdma_conn *conn = container_of(user, struct nfsrdma_cm, device)->conn;
@@ -106,7 +120,7 @@ bool nfsrdma_handshake_attach(struct nfsrdma_conn *conn)
 	strscpy(conn->device, dev_name(&ib->dev), sizeof(conn->device));
 	conn->io->ib = ib;
 	conn->io->dma = nfsrdma_dma_limits(ib);
-	/* A bounce pool is rationed by connection. */
+	/* A bounce pool is rationed for each connection, which rules out an SRQ. */
 	if (conn->io->dma.bounce_pool)
 		cm->limits.srq_depth = 0;
 	conn->local = cm->id->route.addr.src_addr;
@@ -135,7 +149,10 @@ u16 nfsrdma_handshake_class(const struct nfsrdma_cm *cm)
 	return be16_to_cpu(path->qos_class);
 }
 
-/* For rdma_connect() or rdma_accept(). @private_data has NFSRDMA_HANDSHAKE_SIZE bytes. */
+/*
+ * Returns the parameters for rdma_connect() or rdma_accept(). @private_data must hold
+ * NFSRDMA_HANDSHAKE_SIZE bytes.
+ */
 struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *private_data)
 {
 	const struct nfsrdma_offer *offer = &conn->params.offer;
@@ -157,7 +174,10 @@ struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *pr
 	};
 }
 
-/* From the notify work, once the connect timeout has passed in @state. */
+/*
+ * The connect timeout has passed in @state. This fails the attempt, unless there is a reason to
+ * wait another second.
+ */
 void nfsrdma_handshake_timeout(struct nfsrdma_conn *conn, enum nfsrdma_state state)
 {
 	struct nfsrdma_cm *cm = conn->cm;

@@ -10,10 +10,10 @@
 
 /* A peer that shows signs of life may take this many times as long for one completion. */
 #define LIVE_PEER_FACTOR	6
-/* Ticks in a period, while RPCs are under way. */
+/* While RPCs are under way, a keepalive period has this many ticks. */
 #define BUSY_TICKS		4
 
-/* Between two ticks while the role is in a hurry. */
+/* After nfsrdma_conn_hurry(), ticks are this far apart. */
 #define HURRIED_TICK		(HZ / 20)
 
 void nfsrdma_keepalive_start(struct nfsrdma_conn *conn)
@@ -50,7 +50,10 @@ static struct nfsrdma_sample take_sample(struct nfsrdma_conn *conn)
 	spin_unlock(&conn->io->lock);
 
 	sample.peer_lives = sample.heard;
-	/* An adapter sees each packet of our transfer acknowledged, and gives up by itself. */
+	/*
+	 * An adapter sees each packet of our transfer acknowledged, and gives up by itself if one
+	 * is not. So a long transfer is no silence.
+	 */
 	sample.progress_hidden = sample.transferring;
 	if (conn->quirks & NFSRDMA_QUIRK_SOFTWARE)
 		nfsrdma_software_weigh(conn, &sample);
@@ -61,7 +64,10 @@ static void judge(struct nfsrdma_conn *conn, const struct nfsrdma_sample *sample
 {
 	unsigned long limit = NFSRDMA_SILENT_PERIODS * nfsrdma_keepalive_period(conn);
 	unsigned long silence = min(sample->waited, jiffies - conn->cm->keepalive.sign_of_life);
-	/* Other connections to the host wait about as long, and are answered in the end. */
+	/*
+	 * The wait is mere congestion if other connections to the host wait about as long, and are
+	 * answered in the end.
+	 */
 	bool congested = nfsrdma_delay_explains(&conn->host->acks, sample->waited, limit);
 	bool overdue = sample->waited >= LIVE_PEER_FACTOR * limit && !congested &&
 		       !nfsrdma_conn_saw_transfer(conn, limit);
@@ -129,7 +135,10 @@ bool nfsrdma_conn_acked_since(struct nfsrdma_conn *conn, unsigned long since)
 }
 EXPORT_SYMBOL_GPL(nfsrdma_conn_acked_since);
 
-/* From the notify work, while established. Returns the time until the next tick. */
+/*
+ * The notify work calls this while the connection is established. Returns the jiffies until the
+ * next tick.
+ */
 unsigned long nfsrdma_keepalive_tick(struct nfsrdma_conn *conn)
 {
 	unsigned long period = nfsrdma_keepalive_period(conn);
@@ -137,7 +146,10 @@ unsigned long nfsrdma_keepalive_tick(struct nfsrdma_conn *conn)
 	bool hurried = READ_ONCE(alive->hurried);
 	struct nfsrdma_sample sample;
 
-	/* Cleared first, so that a Call which the sample misses asks to hurry again. */
+	/*
+	 * The flag is cleared before the sample, so that a Call which the sample misses sets it
+	 * again.
+	 */
 	WRITE_ONCE(alive->hurried, false);
 	sample = take_sample(conn);
 	if (sample.peer_lives)

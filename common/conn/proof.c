@@ -8,8 +8,8 @@
  * nfsrdma_join_proof - compute the proof for a join
  * @join: all of it but the proof. Its type keeps one end's proof from serving the other.
  * @key: the trunk's
- * @client: the connection's address at that end
- * @server: and at the other
+ * @client: the client's address on the joining connection
+ * @server: the server's address on it
  *
  * Context: Any.
  * Return: SipHash-2-4 of the transcript. A guess costs a handshake, so 64 bits are plenty.

@@ -38,7 +38,10 @@ static int create_queue_pair(struct nfsrdma_conn *conn, struct ib_srq *srq)
 	return error;
 }
 
-/* After a failure, it leaves smaller limits to negotiate with. Sharing is the first to go. */
+/*
+ * Tries to create the CQ and the queue pair. If that fails, it leaves smaller limits to negotiate
+ * with again, and first of all gives up the SRQ.
+ */
 static int try_queues(struct nfsrdma_conn *conn)
 {
 	struct ib_srq *srq;
@@ -60,8 +63,8 @@ static int try_queues(struct nfsrdma_conn *conn)
 }
 
 /*
- * Negotiates, and ends with the first Receives posted. @peer is NULL on the active side, which
- * has no offer yet. After a failure, teardown undoes what was done.
+ * Negotiates the limits, creates the queues, and posts the first Receives. @peer is NULL on a
+ * client, which has no offer from its server yet. After a failure, teardown undoes what was done.
  */
 struct nfsrdma_cause nfsrdma_queues_create(struct nfsrdma_conn *conn,
 					   const struct nfsrdma_offer *peer)
@@ -87,12 +90,18 @@ struct nfsrdma_cause nfsrdma_queues_create(struct nfsrdma_conn *conn,
 	error = nfsrdma_io_start(conn);
 	if (!error)
 		return (struct nfsrdma_cause){};
-	/* A bounce pool runs out long before memory does. */
+	/*
+	 * On a device with a bounce pool, it is most likely that pool which has run out, and not
+	 * memory.
+	 */
 	return nfsrdma_errno_cause(conn->io->dma.bounce_pool ? NFSRDMA_NO_DEVICE_RESOURCES :
 							       NFSRDMA_NO_MEMORY, error);
 }
 
-/* iWARP's disconnect waits for the peer, and meanwhile qedr ignores the move to error. */
+/*
+ * Whether to skip rdma_disconnect(). On iWARP it waits for a peer that cannot answer, and meanwhile
+ * qedr ignores the move to the error state.
+ */
 static bool would_close_in_vain(struct nfsrdma_conn *conn)
 {
 	enum nfsrdma_reason reason = nfsrdma_conn_cause(conn).reason;
@@ -118,8 +127,10 @@ static bool has_gid(const struct nfsrdma_conn *conn)
 }
 
 /*
- * At teardown, before the DREQ. One from a removed address cannot be sent, which fails QP1 on
- * some devices. Once the address's GID is gone too, the connection manager attempts none.
+ * At teardown, this checks whether the connection's local address has been removed, which no CM
+ * event reports. A disconnect request from such an address cannot be sent, and on some devices that
+ * fails QP1. There it waits until the address's GID is gone too, after which the connection manager
+ * sends none.
  */
 static void check_local_address(struct nfsrdma_conn *conn)
 {
@@ -133,7 +144,7 @@ static void check_local_address(struct nfsrdma_conn *conn)
 		msleep(20);
 }
 
-/* For a connection that has failed: disconnects, and flushes both queues. */
+/* Disconnects a connection that has failed, and flushes both its queues. */
 void nfsrdma_queues_stop(struct nfsrdma_conn *conn)
 {
 	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
@@ -156,7 +167,7 @@ void nfsrdma_queues_stop(struct nfsrdma_conn *conn)
 		nfsrdma_io_drain(conn);
 }
 
-/* Does nothing the second time. */
+/* Destroys the queue pair and its CQ, unless that has been done already. */
 void nfsrdma_queues_destroy(struct nfsrdma_conn *conn)
 {
 	if (!conn->io->qp)
@@ -167,7 +178,8 @@ void nfsrdma_queues_destroy(struct nfsrdma_conn *conn)
 }
 
 /*
- * A reset spins until the driver's own work has run, and hundreds at once would starve that work.
+ * Queue pairs are reset one at a time. A reset spins until the driver's own work has run, and
+ * hundreds at once would starve that work.
  */
 static int reset_qp(struct ib_qp *qp)
 {
@@ -181,20 +193,29 @@ static int reset_qp(struct ib_qp *qp)
 	return error;
 }
 
-/* Afterwards the device touches none of our memory, and no handler runs. */
+/*
+ * Fences the queue pair. Afterwards the device touches none of our memory, and no completion
+ * handler runs.
+ */
 void nfsrdma_queues_fence(struct nfsrdma_conn *conn)
 {
 	if (!conn->io->qp)
 		return;
 	nfsrdma_cq_stop(conn);
-	/* Once reset it takes no packets, but softirqs may still be running. */
+	/*
+	 * A queue pair that has been reset takes no more packets, but softirqs that have one may
+	 * still be running.
+	 */
 	if (conn->quirks & NFSRDMA_QUIRK_PACKETS_HOLD_QP && !reset_qp(conn->io->qp))
 		synchronize_rcu();
 	else
 		nfsrdma_queues_destroy(conn);
 }
 
-/* An interface that is down may keep the packets that it has sent, as virtio-net does. */
+/*
+ * Whether the queue pair cannot be destroyed yet, because an interface that is down may still hold
+ * its packets, as virtio-net does.
+ */
 bool nfsrdma_queues_are_held(struct nfsrdma_conn *conn)
 {
 	struct net_device *netdev;

@@ -49,7 +49,7 @@ void nfsrdma_show_conn(struct seq_file *file, struct nfsrdma_record *record)
 	show_params(file, &params);
 	nfsrdma_show(file, NFSRDMA_KEY_TRAFFIC_CLASS, "%u", READ_ONCE(conn->traffic_class));
 
-	/* The credits of the forward direction. */
+	/* These keys show the credits of the client's Calls, and not those of callbacks. */
 	nfsrdma_show(file, NFSRDMA_KEY_ASKED, "%u", client ? credits.ask : credits.asked);
 	nfsrdma_show(file, NFSRDMA_KEY_GRANTED, "%u", client ? credits.window : credits.granted);
 	nfsrdma_show(file, NFSRDMA_KEY_IN_FLIGHT, "%u", client ? credits.awaited : credits.held);

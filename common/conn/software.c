@@ -12,7 +12,10 @@
 #include "cm.h"
 
 #define PSN_MASK		GENMASK(23, 0)
-/* This many packets in such a span are more than keepalives, and so show a transfer. */
+/*
+ * If this many packets come within the span below, they are more than keepalives, and so show a
+ * transfer.
+ */
 #define TRANSFER_PACKETS	6
 #define TRANSFER_SPAN		(2 * HZ)
 
@@ -82,8 +85,9 @@ static bool is_queued_here(struct nfsrdma_conn *conn, unsigned long waited)
 }
 
 /*
- * Each of the peer's keepalives shows that the one before it was acknowledged. So small packets
- * pass both ways, while ours never complete, which is what a wrong MTU does.
+ * Whether only small packets get through. Each of the peer's keepalives shows that its previous one
+ * was acknowledged. So small packets pass both ways while our own requests never complete, which is
+ * what a wrong MTU does.
  */
 static bool loses_large_packets(const struct nfsrdma_conn *conn)
 {
@@ -92,12 +96,18 @@ static bool loses_large_packets(const struct nfsrdma_conn *conn)
 	       rdma_protocol_roce(conn->io->ib, conn->cm->id->port_num);
 }
 
-/* At each tick: corrects the conclusions of @sample, which are an adapter's. */
+/*
+ * The conclusions in @sample are right for an adapter. At each tick, this corrects them for a
+ * software device.
+ */
 void nfsrdma_software_weigh(struct nfsrdma_conn *conn, struct nfsrdma_sample *sample)
 {
 	u32 packets = count_packets(conn, !sample->heard && (sample->waited || sample->calling));
 	struct nfsrdma_software *seen = &conn->cm->software;
-	/* Our own transfers would fill the interface's queue again with each retry. */
+	/*
+	 * While we have a transfer of our own, a full interface queue proves nothing, as each retry
+	 * would fill it again.
+	 */
 	bool queued = sample->waited && !sample->transferring &&
 		      is_queued_here(conn, sample->waited);
 
@@ -109,7 +119,10 @@ void nfsrdma_software_weigh(struct nfsrdma_conn *conn, struct nfsrdma_sample *sa
 
 	sample->peer_lives |= packets || queued;
 	sample->loses_large_packets = loses_large_packets(conn);
-	/* A TCP socket takes our next request only once the data before it has drained. */
+	/*
+	 * Over TCP no progress can be seen, as the socket takes our next request only once the data
+	 * before it has drained.
+	 */
 	sample->progress_hidden = conn->quirks & NFSRDMA_QUIRK_COMPLETES_WHEN_QUEUED &&
 				  (sample->transferring || sample->calling);
 }

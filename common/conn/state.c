@@ -22,7 +22,10 @@ static bool explains_better(enum nfsrdma_reason new, enum nfsrdma_reason old)
 	return !old;
 }
 
-/* Scheduling under the lock means that once CLOSING is seen, nothing more is scheduled. */
+/*
+ * Schedules the work for a new state. It does so under the lock, so once a thread has seen CLOSING,
+ * nothing more is scheduled.
+ */
 static void kick_work(struct nfsrdma_cm *cm, enum nfsrdma_state previous, enum nfsrdma_state next)
 {
 	lockdep_assert_held(&cm->lock);
@@ -39,7 +42,10 @@ static void kick_work(struct nfsrdma_cm *cm, enum nfsrdma_state previous, enum n
 	}
 }
 
-/* Any context. Only a failure has a @cause. */
+/*
+ * Moves the connection's state on @event, in any context. @cause is NULL unless the event is a
+ * failure.
+ */
 void nfsrdma_conn_move(struct nfsrdma_conn *conn, enum nfsrdma_event event,
 		       const struct nfsrdma_cause *cause)
 {
@@ -60,7 +66,10 @@ void nfsrdma_conn_move(struct nfsrdma_conn *conn, enum nfsrdma_event event,
 	spin_unlock_irqrestore(&cm->lock, flags);
 }
 
-/* Any context. Brings the next tick forward, if the connection is established. */
+/*
+ * Brings the next tick forward to @delay, if the connection is established. It may run in any
+ * context.
+ */
 void nfsrdma_conn_tick_within(struct nfsrdma_conn *conn, unsigned long delay)
 {
 	unsigned long flags;

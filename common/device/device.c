@@ -11,15 +11,18 @@ struct nfsrdma_device {
 	struct ib_event_handler events;
 	struct list_head users;
 	struct work_struct speeds_work;
-	u32 speeds[];		/* in Mbit/s, by port number, as of when each came up */
+	u32 speeds[];		/* Each port had this many Mbit/s when it last came up. */
 };
 
-/* Guards the list, and each device's users. */
+/* This lock guards the list of devices, and each device's list of users. */
 static DEFINE_SPINLOCK(devices_lock);
 static LIST_HEAD(devices);
 static DECLARE_WAIT_QUEUE_HEAD(user_detached);
 
-/* A driver may take the RTNL lock to answer, so no connection waits for this. */
+/*
+ * Asks the driver for its ports' speeds. It may take the RTNL lock to answer, so this is a work
+ * that no connection waits for.
+ */
 static void read_speeds(struct work_struct *work)
 {
 	struct nfsrdma_device *device = container_of(work, struct nfsrdma_device, speeds_work);
@@ -48,7 +51,10 @@ static void device_event(struct ib_event_handler *handler, struct ib_event *even
 
 static int add_device(struct ib_device *ib)
 {
-	/* The RDMA core never repeats a failed add, which would leave the device unusable. */
+	/*
+	 * This allocation must not fail. The RDMA core never repeats a failed add, which would
+	 * leave the device unusable.
+	 */
 	struct nfsrdma_device *device = kzalloc(struct_size(device, speeds, rdma_end_port(ib) + 1),
 						GFP_KERNEL | __GFP_NOFAIL);
 
@@ -66,7 +72,10 @@ static int add_device(struct ib_device *ib)
 	return 0;
 }
 
-/* No teardown waits for a peer, for nfsd or for an RPC task, so neither does this. */
+/*
+ * Fails the device's connections, and waits for their teardown. That never waits for a peer, for
+ * nfsd or for an RPC task.
+ */
 static void remove_device(struct ib_device *ib, void *data)
 {
 	struct nfsrdma_device *device = data;
@@ -153,7 +162,7 @@ bool nfsrdma_address_has_port(struct net_device *netdev, const struct in6_addr *
 	return port || netdev->type == ARPHRD_INFINIBAND;
 }
 
-/* Returns false if @ib is on its way out. */
+/* Registers @user with the device. Returns false if @ib is being removed. */
 bool nfsrdma_device_attach(struct ib_device *ib, struct nfsrdma_device_user *user)
 {
 	struct nfsrdma_device *device;

@@ -11,15 +11,20 @@ struct nfsrdma_device_user {
 	struct list_head node;
 	bool attached;
 	u32 port;
-	/* Both run under a spinlock. */
+	/* Both callbacks run under a spinlock. */
 	void (*port_changed)(struct nfsrdma_device_user *user, bool down);
 	void (*removing)(struct nfsrdma_device_user *user);
 };
 
 struct nfsrdma_dma_limits {
-	u32 entry_size;			/* no entry of a scatterlist crosses a multiple of it */
+	/* No entry of a scatterlist may cross a multiple of this size. */
+	u32 entry_size;
 	u32 mr_page_size;
-	unsigned long bounce_pool;	/* its bytes, if the device reaches memory through one */
+	/*
+	 * The device reaches memory through a bounce pool of this many bytes, or directly if it is
+	 * zero.
+	 */
+	unsigned long bounce_pool;
 };
 
 extern struct ib_client nfsrdma_ib_client;

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A sysctl's list of interfaces: names, or beginnings of names that end in '*'. One that begins with
- * '!' excludes the interfaces that it matches.
+ * A sysctl's list of interfaces: names, or beginnings of names that end in '*'. One that begins
+ * with '!' excludes the interfaces that it matches.
  */
 #include <linux/ctype.h>
 
 #include "device.h"
 
-/* Guards every list. */
+/* This lock guards the names in every list of interfaces. */
 static DEFINE_SPINLOCK(names_lock);
 
 /* Steps *@list to its next name, and returns that name's length. */
@@ -33,10 +33,10 @@ static bool is_valid(const char *list)
 /**
  * nfsrdma_interfaces_handler - the ->proc_handler of NFSRDMA_SYSCTL_INTERFACES()
  * @table: its data is a struct nfsrdma_interfaces
- * @write: as for any handler
- * @buffer: likewise
- * @length: likewise
- * @position: likewise
+ * @write: whether the sysctl is being written
+ * @buffer: the user's text, or the room for it
+ * @length: the size of @buffer, and afterwards the number of bytes used
+ * @position: the offset in the sysctl's file
  *
  * Context: Process. May sleep.
  * Return: 0, or -EINVAL for a list that is too long or has an impossible name.

@@ -4,14 +4,21 @@
 
 #include "device.h"
 
-/* A huge page, which also lies within one section of the memory map. */
+/*
+ * No scatterlist entry is larger than a huge page, which also lies within one section of the memory
+ * map.
+ */
 #define MAX_ENTRY		SZ_2M
-/* A bounce buffer is contiguous, and a busy pool has few long runs left. */
+/*
+ * With a bounce pool, entries are smaller. Each needs contiguous room there, and a busy pool has
+ * few long runs left.
+ */
 #define MAX_BOUNCED_ENTRY	SZ_16K
 
 /*
- * PAGE_SIZE if the device has it, as erdma takes no other whatever it advertises. Otherwise the
- * next smaller, as irdma takes any size that it lacks for 4 KiB. Zero if there is none.
+ * Returns the page size for MRs, or zero if none will do. It is PAGE_SIZE if the device has that,
+ * as erdma takes no other whatever it advertises. Otherwise it is the next smaller one, as irdma
+ * mistakes any size that it lacks for 4 KiB.
  */
 static u32 mr_page_size(const struct ib_device *ib)
 {
@@ -53,7 +60,10 @@ struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 por
 		.sg_gaps = attr->kernel_cap_flags & IBK_SG_GAPS_REG,
 		.iwarp = rdma_protocol_iwarp(ib, port),
 		.software = quirks & NFSRDMA_QUIRK_SOFTWARE,
-		/* A peer with the same driver would not survive the retry after an RNR NAK. */
+		/*
+		 * An empty SRQ causes RNR NAKs, and a peer whose retries repeat REG_MRs would not
+		 * survive those. The peer probably has our driver.
+		 */
 		.srq_unsafe = !NFSRDMA_DRIVERS_WERE_READ ||
 			      quirks & (NFSRDMA_QUIRK_SRQ_LOSES_RECEIVES |
 					NFSRDMA_QUIRK_RETRY_REPEATS_REG_MR),
@@ -81,8 +91,10 @@ struct nfsrdma_dma_limits nfsrdma_dma_limits(struct ib_device *ib)
 /* Returns Mbit/s, or zero if the driver cannot say. Asking may take a firmware command. */
 u32 nfsrdma_port_speed(struct ib_device *ib, u32 port)
 {
-	/* One lane's, for each bit of enum ib_port_speed from SDR to XDR. */
-	static const u32 lanes[] = { 2500, 5000, 10000, 10000, 14000, 25000, 50000, 100000, 200000 };
+	/* These are the Mbit/s of one lane, for each bit of enum ib_port_speed from SDR to XDR. */
+	static const u32 lanes[] = {
+		2500, 5000, 10000, 10000, 14000, 25000, 50000, 100000, 200000
+	};
 	struct ib_port_attr attr;
 
 	if (ib_query_port(ib, port, &attr) || !attr.active_speed ||

@@ -10,7 +10,7 @@
 #define INTERFACE_RAILS	8
 #define UNFIT_IPV6	(IFA_F_TEMPORARY | IFA_F_DEPRECATED | IFA_F_TENTATIVE | IFA_F_DADFAILED)
 
-/* Where rails are collected. */
+/* An array that rails are collected in, which has space for @room of them. */
 struct rail_list {
 	struct nfsrdma_rail *all;
 	u32 count, room;
@@ -44,7 +44,9 @@ static void add_ipv4(struct rail_list *rails, struct net_device *netdev)
 	}
 }
 
-/* A link-local address says nothing of which link it is on. */
+/*
+ * Link-local addresses are left out, as such an address does not tell a peer which link it is on.
+ */
 static void add_ipv6(struct rail_list *rails, struct net_device *netdev)
 {
 	struct inet6_dev *inet = __in6_dev_get(netdev);
@@ -53,7 +55,8 @@ static void add_ipv6(struct rail_list *rails, struct net_device *netdev)
 	if (!inet)
 		return;
 	list_for_each_entry_rcu(each, &inet->addr_list, if_list)
-		if (!(READ_ONCE(each->flags) & UNFIT_IPV6) && !(each->scope & (IFA_LINK | IFA_HOST)))
+		if (!(READ_ONCE(each->flags) & UNFIT_IPV6) &&
+		    !(each->scope & (IFA_LINK | IFA_HOST)))
 			add_rail(rails, netdev, &each->addr, each->prefix_len);
 }
 

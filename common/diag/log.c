@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The log line for a connection's end. It holds numbers of the peer's, but never its text. */
+/*
+ * The log line for a connection's end. It may hold numbers that the peer sent, but never the peer's
+ * text.
+ */
 #include <linux/ratelimit.h>
 
 #include "diag.h"

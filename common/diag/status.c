@@ -10,7 +10,7 @@
 
 #define MAX_ENDINGS	128
 
-/* What remains on record of a connection. */
+/* The record of a connection that has ended. */
 struct closed {
 	struct nfsrdma_record record;
 	struct list_head node;
@@ -23,9 +23,12 @@ struct closed {
 };
 
 struct status {
-	struct mutex lock;		/* guards the rest, and is held while a record shows */
-	struct xarray records;		/* by id, so that a reader resumes in one step */
-	struct list_head endings;	/* oldest first */
+	/* It guards the members below, and is held while a record is shown. */
+	struct mutex lock;
+	/* The records are indexed by id, so that a reader resumes in one step. */
+	struct xarray records;
+	/* The records of ended connections are listed here, oldest first. */
+	struct list_head endings;
 	unsigned int ending_count;
 };
 
@@ -77,7 +80,10 @@ static void forget(struct status *status, struct closed *closed)
 	kfree(closed);
 }
 
-/* A client comes from a new port each time, so a server's records ignore the port. */
+/*
+ * Whether two connections ended alike. A client comes from a new port each time, so a server
+ * ignores the port.
+ */
 static bool is_repeat(const struct closed *old, const struct closed *new)
 {
 	const struct sockaddr *a = (const void *)&old->peer, *b = (const void *)&new->peer;
@@ -87,7 +93,10 @@ static bool is_repeat(const struct closed *old, const struct closed *new)
 	       (new->role == NFSRDMA_SERVER ? rpc_cmp_addr(a, b) : rpc_cmp_addr_port(a, b));
 }
 
-/* Repeats share a record, so that retries do not push out the ending that began them. */
+/*
+ * Adds the record of an ending. Repeats of one ending share a record, so that retries do not push
+ * out the ending that began them.
+ */
 static void remember(struct status *status, struct closed *closed)
 {
 	struct closed *old;
@@ -143,7 +152,10 @@ void nfsrdma_status_closed(struct net *net, struct nfsrdma_conn *conn,
 	};
 	strscpy(closed->device, conn->device, sizeof(closed->device));
 
-	/* Replacing an entry needs no memory. If there was none, the ending does not show. */
+	/*
+	 * Replacing an entry needs no memory. If the connection had no entry and there is no
+	 * memory, the ending is not shown.
+	 */
 	mutex_lock(&status->lock);
 	xa_store(&status->records, conn->record.id, &closed->record, GFP_NOWAIT | __GFP_NOWARN);
 	remember(status, closed);

@@ -2,7 +2,7 @@
 /* The memory of one Send or Receive: contiguous, and near the device. */
 #include "io.h"
 
-/* Packs buffers of the default size, which is no power of two and less than a large page. */
+/* This cache packs buffers of the default inline size, which is no power of two. */
 struct kmem_cache *nfsrdma_buffer_cache;
 
 /* alloc_pages_exact() with a node, which the kernel does not export. */
@@ -19,7 +19,10 @@ static void *alloc_exact(struct nfsrdma_conn *conn, u32 size)
 	return page_address(page);
 }
 
-/* Only pages of its own can show whether TCP still holds a buffer. */
+/*
+ * Whether a buffer takes whole pages, and not slab memory. Over soft-iWARP it must, as only a
+ * page's reference count can show whether TCP still holds the buffer.
+ */
 static bool has_own_pages(const struct nfsrdma_conn *conn, u32 size)
 {
 	return conn->quirks & NFSRDMA_QUIRK_COMPLETES_WHEN_QUEUED ||
@@ -37,7 +40,10 @@ void *nfsrdma_buffer_alloc(struct nfsrdma_conn *conn, u32 size)
 	return kmalloc_node(size, gfp, conn->numa_node);
 }
 
-/* Its data, if it has any, which @conn or another connection of that device allocated. */
+/*
+ * Frees the buffer's data, if it has any. @conn or another connection of the same device allocated
+ * it.
+ */
 void nfsrdma_buffer_free(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer)
 {
 	if (!buffer->data)
@@ -59,7 +65,7 @@ static s64 footprint(const struct nfsrdma_conn *conn, const struct nfsrdma_buffe
 							kmalloc_size_roundup(buffer->size);
 }
 
-/* It is not yet mapped. */
+/* Allocates a buffer's data, but does not yet map it for DMA. */
 int nfsrdma_buffer_create(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer, u32 size,
 			  enum dma_data_direction direction)
 {
@@ -75,10 +81,13 @@ int nfsrdma_buffer_create(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buff
 	return 0;
 }
 
-/* Does nothing if it is mapped. Returns 0 or -ENOBUFS. */
+/* Maps a buffer for DMA, unless it is mapped already. Returns 0 or -ENOBUFS. */
 int nfsrdma_buffer_map(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer)
 {
-	/* Its neighbours in the list may change the node, but never make it empty. */
+	/*
+	 * This test needs no lock. The buffer's neighbours in the list may change its node, but
+	 * never make it empty.
+	 */
 	if (!list_empty(&buffer->node))
 		return 0;
 	if (nfsrdma_dma_map_buffer(conn->io, buffer))
@@ -99,7 +108,7 @@ static void unmap(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer)
 	nfsrdma_dma_unmap_buffer(conn->io, buffer);
 }
 
-/* Does nothing if it is not mapped. */
+/* Unmaps a buffer, unless it is unmapped already. */
 void nfsrdma_buffer_unmap(struct nfsrdma_conn *conn, struct nfsrdma_buffer *buffer)
 {
 	spin_lock(&conn->io->lock);
@@ -141,7 +150,10 @@ void nfsrdma_buffers_release(struct nfsrdma_conn *conn)
 
 	spin_lock(&conn->io->lock);
 	list_for_each_entry_safe(buffer, next, &conn->io->buffers, node) {
-		/* All Sends are done by now, and the pools are still open. */
+		/*
+		 * All Sends are done by now, so a buffer that the device still has is a Receive.
+		 * Its pool is still open.
+		 */
 		if (buffer->at_device) {
 			nfsrdma_dma_to_cpu(conn->io, buffer, 0);
 			nfsrdma_pool_put(&conn->io->recvs, buffer);

@@ -13,9 +13,9 @@ static void count_mapping(struct nfsrdma_io *io, int change)
 		atomic_add(change, &io->mappings);
 }
 
-/* Buffers, which change hands many times under one mapping */
+/* A Send or Receive buffer changes hands many times under one mapping. */
 
-/* Without a warning if it fails, as the caller can wait. */
+/* Maps a buffer. A failure is not logged, as the caller can wait for room. */
 int nfsrdma_dma_map_one(struct ib_device *ib, struct nfsrdma_buffer *buffer)
 {
 	check(buffer->direction == DMA_TO_DEVICE || buffer->direction == DMA_FROM_DEVICE);
@@ -27,7 +27,10 @@ int nfsrdma_dma_map_one(struct ib_device *ib, struct nfsrdma_buffer *buffer)
 	return ib_dma_mapping_error(ib, buffer->dma) ? -ENOBUFS : 0;
 }
 
-/* Without a sync: a bounce buffer must not overwrite a Call that nfsd has decrypted. */
+/*
+ * Unmaps a buffer without a sync, as a bounce buffer must not overwrite a Call that nfsd has
+ * decrypted in place.
+ */
 void nfsrdma_dma_unmap_one(struct ib_device *ib, struct nfsrdma_buffer *buffer)
 {
 	if (!ib_uses_virt_dma(ib))
@@ -35,7 +38,10 @@ void nfsrdma_dma_unmap_one(struct ib_device *ib, struct nfsrdma_buffer *buffer)
 				       buffer->direction, DMA_ATTR_SKIP_CPU_SYNC);
 }
 
-/* These two are for a connection's own buffers, which they count. */
+/*
+ * This function and the next are for a connection's own buffers, which count against its part of a
+ * bounce pool.
+ */
 int nfsrdma_dma_map_buffer(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer)
 {
 	if (nfsrdma_dma_map_one(io->ib, buffer))
@@ -60,7 +66,7 @@ void nfsrdma_dma_to_device(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer,
 	buffer->at_device = true;
 }
 
-/* @length is how much the device wrote. */
+/* Gives a buffer back to the CPU, after the device has written @length bytes to it. */
 void nfsrdma_dma_to_cpu(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer, u32 length)
 {
 	check(buffer->at_device && length <= buffer->size);
@@ -70,10 +76,10 @@ void nfsrdma_dma_to_cpu(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer, u3
 	buffer->at_device = false;
 }
 
-/* Maps, whose bytes are the device's from mapping to unmapping */
+/* The bytes of a scatterlist are the device's from its mapping until its unmapping. */
 
 /**
- * nfsrdma_dma_map - hand the bytes of a map to the device
+ * nfsrdma_dma_map - hand the bytes of a scatterlist to the device
  * @conn: the connection
  * @sgl: not empty. The CPU must leave its bytes alone until it is unmapped.
  * @direction: DMA_TO_DEVICE or DMA_FROM_DEVICE
@@ -104,7 +110,7 @@ int nfsrdma_dma_map(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl,
 EXPORT_SYMBOL_GPL(nfsrdma_dma_map);
 
 /**
- * nfsrdma_dma_unmap - hand the bytes of a map back to their owner
+ * nfsrdma_dma_unmap - hand the bytes of a scatterlist back to their owner
  * @conn: the connection
  * @sgl: may be NULL, or not mapped
  *

@@ -44,7 +44,10 @@ void nfsrdma_failed_completion(struct nfsrdma_conn *conn, const struct ib_wc *wc
 
 void nfsrdma_failed_post(struct nfsrdma_conn *conn, int error)
 {
-	/* Like a flush, this is a symptom, and the cause that follows replaces it. */
+	/*
+	 * This error is only a symptom of the peer's close. It is recorded as a flush, so that the
+	 * true cause replaces it.
+	 */
 	if (error == -ENOTCONN && conn->quirks & NFSRDMA_QUIRK_CLOSE_IS_ERROR)
 		nfsrdma_io_fail(conn, NFSRDMA_FLUSHED);
 	else

@@ -19,7 +19,7 @@ static bool submit(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf,
 	return nfsrdma_submit(conn, chains);
 }
 
-/* As a requester */
+/* The functions below are for an end that sends Calls. */
 
 /**
  * nfsrdma_cancel_call - give back the credit of a Call that is not sent after all
@@ -57,7 +57,10 @@ int nfsrdma_begin_call(struct nfsrdma_conn *conn, bool spare_last)
 	if (nfsrdma_recv_refill(conn))
 		return 0;
 
-	/* Out of memory, NFSRDMA_RECV_SLACK still lets RPCs go on, and so free some. */
+	/*
+	 * Even without memory for a new Receive, the slack lets RPCs go on, and those may free
+	 * memory.
+	 */
 	spin_lock(&conn->io->lock);
 	ready = nfsrdma_credits_covered(&conn->io->credits);
 	if (!ready)
@@ -112,7 +115,7 @@ void nfsrdma_take_reply(struct nfsrdma_conn *conn, const struct nfsrdma_header *
 }
 EXPORT_SYMBOL_GPL(nfsrdma_take_reply);
 
-/* As a responder */
+/* The functions below are for an end that answers Calls. */
 
 /**
  * nfsrdma_take_call - account for a Call of the peer's
@@ -213,7 +216,10 @@ static void posting_refusal(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *
 	stamp(conn, chain, conn->io->credits.granted);
 }
 
-/* Returns why the connection cannot take another error, if it cannot. */
+/*
+ * Accounts for one more RDMA_ERROR. Returns the reason to end the connection if it cannot send
+ * that.
+ */
 static enum nfsrdma_reason begin_refusal(struct nfsrdma_conn *conn)
 {
 	bool overrun, covered;

@@ -3,7 +3,10 @@
 #include "io.h"
 
 #define FAULT_LINES	3
-/* A working device flushes in microseconds. A broken one must not hold up its own removal. */
+/*
+ * The wait for a queue pair's flush ends after this long. A working device takes microseconds, and
+ * a broken one must not hold up its own removal.
+ */
 #define FLUSH_TIMEOUT	HZ
 
 void nfsrdma_io_init(struct nfsrdma_conn *conn)
@@ -26,7 +29,10 @@ void nfsrdma_io_init(struct nfsrdma_conn *conn)
 	ratelimit_set_flags(&io->fault_limit, RATELIMIT_MSG_ON_RELEASE);
 }
 
-/* Once there is a queue pair: posts the first Receives. Teardown undoes a failed start. */
+/*
+ * Posts the first Receives of a new queue pair, and fills the pools' reserves. Teardown undoes a
+ * failed start.
+ */
 int nfsrdma_io_start(struct nfsrdma_conn *conn)
 {
 	nfsrdma_credits_init(&conn->io->credits, conn->ops->role, &conn->params);
@@ -39,8 +45,8 @@ int nfsrdma_io_start(struct nfsrdma_conn *conn)
 }
 
 /*
- * With the queue pair in error: lets the completions run out, among which may be the true
- * cause. Unlike ib_drain_qp(), it has a deadline. Safety does not rest on the flush but on
+ * Waits for the completions of a queue pair that is in the error state, as one of them may name the
+ * true cause. Unlike ib_drain_qp(), this has a deadline. Safety does not rest on the flush, but on
  * the queue pair's destruction, which follows.
  */
 void nfsrdma_io_drain(struct nfsrdma_conn *conn)
@@ -48,19 +54,25 @@ void nfsrdma_io_drain(struct nfsrdma_conn *conn)
 	struct nfsrdma_io *io = conn->io;
 	bool told, flushed;
 
-	/* The drain then follows the completion of the last shared Receive (IBTA, 10.3.1). */
+	/*
+	 * After the last-WQE event, the drain's completion follows that of the last Receive taken
+	 * from the SRQ (IBTA, 10.3.1).
+	 */
 	told = io->srq && !(conn->quirks & NFSRDMA_QUIRK_SRQ_LOSES_RECEIVES) &&
 	       wait_event_timeout(io->flushed, READ_ONCE(io->last_wqe), FLUSH_TIMEOUT);
 	flushed = nfsrdma_sq_drain(conn);
 	flushed &= !!wait_event_timeout(io->flushed, !READ_ONCE(io->sq.draining) &&
 					(io->srq || !READ_ONCE(io->credits.posted)),
 					FLUSH_TIMEOUT);
-	/* A queue pair works on one Receive at a time. */
+	/* Without that event, one Receive may be lost, as a queue pair works on one at a time. */
 	if (flushed && !READ_ONCE(io->overflowed))
 		io->lost_receives = !told;
 }
 
-/* With the queue pair fenced and nobody entered: gives all memory back, the role's included. */
+/*
+ * Gives all memory back, the role's included. The queue pair is fenced, and no thread has the
+ * connection entered.
+ */
 void nfsrdma_io_release(struct nfsrdma_conn *conn)
 {
 	nfsrdma_swiotlb_leave(conn->io);

@@ -14,16 +14,16 @@
 #include "workqueues.h"
 
 struct nfsrdma_send_queue {
-	struct nfsrdma_slot *slots;	/* a ring that mirrors the device's queue */
+	struct nfsrdma_slot *slots;	/* This ring mirrors the device's send queue. */
 	u32 oldest;
 	u32 used;
-	u64 retired;			/* all the slots that were ever freed */
-	u32 unsignaled;			/* at the young end */
-	u32 signaled;			/* completions still to come */
-	struct list_head parked;	/* chains that wait for slots */
-	unsigned long waiting_since;	/* for the next of those completions */
-	unsigned long acked;		/* when the latest came */
-	u32 transfers;			/* posted chains that end a transfer of chunk data */
+	u64 retired;			/* So many slots have been freed in all. */
+	u32 unsignaled;			/* So many of the newest requests ask for no completion. */
+	u32 signaled;			/* So many completions are still to come. */
+	struct list_head parked;	/* These chains wait for free slots. */
+	unsigned long waiting_since;	/* The wait for the next completion began at this jiffy. */
+	unsigned long acked;		/* The latest completion came at this jiffy. */
+	u32 transfers;			/* So many posted chains end a transfer of chunk data. */
 
 	struct nfsrdma_wr_chain keepalive;
 	struct ib_rdma_wr keepalive_wr;
@@ -35,7 +35,7 @@ struct nfsrdma_send_queue {
 
 #define NFSRDMA_POLL_BATCH	16
 
-/* See poll.c. */
+/* The state of poll.c, which runs the completion handlers. */
 struct nfsrdma_poller {
 	struct ib_cq *cq;
 	unsigned long flags;
@@ -46,24 +46,28 @@ struct nfsrdma_poller {
 	struct ib_wc wcs[NFSRDMA_POLL_BATCH];
 };
 
-/* See mr_pool.c. */
+/* The state of mr_pool.c, which makes MRs ahead of demand and frees unused ones. */
 struct nfsrdma_mr_refill {
 	struct work_struct work;
 	unsigned long trimmed;
-	u64 posted_by_then;		/* requests, up to that trim */
+	u64 posted_by_then;		/* So many requests had been posted at the last trim. */
 };
 
-/* See shortage.c. io->lock guards all but the work. */
+/*
+ * The state of shortage.c, which waits for the device to have room. io->lock guards all but the
+ * work.
+ */
 struct nfsrdma_shortage {
 	struct delayed_work work;
 	unsigned long began, latest;
-	s64 sends;			/* the connection's count when it began */
+	/* The connection had made so many Sends at the latest retry. */
+	s64 sends;
 };
 
-/* See swiotlb.c. */
+/* The state of swiotlb.c, which shares a bounce pool among connections. */
 struct nfsrdma_swiotlb {
 	atomic_t sgls;
-	bool refused;			/* the latest map */
+	bool refused;			/* The latest attempt to map a scatterlist was refused. */
 	struct list_head place;
 	unsigned long asked;
 };
@@ -71,23 +75,28 @@ struct nfsrdma_swiotlb {
 struct nfsrdma_io {
 	struct nfsrdma_conn *conn;
 
-	/* Set by conn/, which makes and destroys the verbs objects */
+	/* conn/ sets this block, as it makes and destroys the verbs objects. */
 	struct ib_device *ib;
 	struct nfsrdma_dma_limits dma;
-	struct ib_pd *pd;		/* its own, so that no other peer can use its rkeys */
+	/* Each connection has its own, so that no other peer can use its rkeys. */
+	struct ib_pd *pd;
 	struct ib_qp *qp;
-	struct nfsrdma_srq *srq;	/* a reference, unless it has Receives of its own */
-	struct rdma_cm_id *passive_id;	/* on the accepting side, until the peer has sent */
+	/* This is a reference, or NULL if the connection has Receives of its own. */
+	struct nfsrdma_srq *srq;
+	/* A server keeps its id here until the client's first message has come. */
+	struct rdma_cm_id *passive_id;
 	/* Fails the connection, from any context. It is the only call up to conn/. */
 	void (*error)(struct nfsrdma_conn *conn, struct nfsrdma_cause cause);
 	struct nfsrdma_poller poller;
 
-	spinlock_t lock;		/* process context; guards posting and the five below */
+	/* This lock guards posting, and the five members below. Only process context takes it. */
+	spinlock_t lock;
 	struct nfsrdma_credits credits;
-	u32 refusals;			/* RDMA_ERRORs that wait for the send queue */
+	u32 refusals;			/* So many RDMA_ERROR messages wait for the send queue. */
 	struct nfsrdma_send_queue sq;
-	struct list_head buffers;	/* all that are mapped */
-	u32 recv_buffers;		/* how many of those are for Receives */
+	/* It lists the connection's buffers that are mapped for DMA. */
+	struct list_head buffers;
+	u32 recv_buffers;		/* So many of those buffers are for Receives. */
 
 	struct list_head pools;
 	struct nfsrdma_pool recvs, sendbufs, sgls, mrs;
@@ -96,13 +105,16 @@ struct nfsrdma_io {
 	struct nfsrdma_swiotlb swiotlb;
 
 	wait_queue_head_t flushed;
-	bool last_wqe;			/* its failed queue pair takes no more shared Receives */
-	bool overflowed;		/* its CQ has lost completions */
-	u32 lost_receives;		/* shared ones that it may have kept, at most */
-	bool heard;			/* a message came since the last keepalive tick; no lock */
-	atomic_t mappings;		/* debug build only */
+	/* The failed queue pair has reported that it takes no more of the SRQ's Receives. */
+	bool last_wqe;
+	bool overflowed;		/* The CQ has overflowed, and so has lost completions. */
+	/* The queue pair may have kept up to this many of the SRQ's Receives. */
+	u32 lost_receives;
+	/* A message has come since the last keepalive tick. No lock guards this. */
+	bool heard;
+	atomic_t mappings;		/* Only the debug build counts the DMA mappings. */
 	struct ratelimit_state fault_limit;
-	atomic_t recent_faults;		/* since the last trim */
+	atomic_t recent_faults;		/* So many bad messages have come since the last trim. */
 };
 
 static inline void nfsrdma_io_fail(struct nfsrdma_conn *conn, enum nfsrdma_reason reason)
@@ -111,8 +123,9 @@ static inline void nfsrdma_io_fail(struct nfsrdma_conn *conn, enum nfsrdma_reaso
 }
 
 /*
- * An RDMA Write of no bytes, which needs no valid rkey. Key 0 means local memory to some iWARP
- * adapters, so it has the key and address of cxgb4's own. cxgb4 and irdma also read its SGE.
+ * Returns an RDMA Write of no bytes, which needs no valid rkey. Key 0 means local memory to some
+ * iWARP adapters, so this uses the key and address that cxgb4 uses for its own empty Writes. cxgb4
+ * and irdma also read the SGE, so there must be one.
  */
 static inline struct ib_rdma_wr nfsrdma_empty_write(void)
 {

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Fast registration: rkeys that open exactly the bytes of one map, for one use. */
+/* Fast registration makes rkeys that open exactly the bytes of one scatterlist, for one use. */
 #include <linux/random.h>
 #include <linux/sched/mm.h>
 
 #include "io.h"
 
-/* The part of a map that has no MR yet. An IOMMU may have merged its entries. */
+/* The part of a scatterlist that has no MR yet. An IOMMU may have merged its entries. */
 struct remainder {
 	struct scatterlist *entry;
 	u32 entries;
@@ -26,7 +26,10 @@ static void advance(struct remainder *rest, u32 length)
 	}
 }
 
-/* The entries that an MR of @room pages can take, and how far it gets into the last of them. */
+/*
+ * Returns how many entries an MR of @room pages can take, and sets *@last_end to how far it gets
+ * into the last of them.
+ */
 static u32 measure(const struct remainder *rest, u32 room, u32 *last_end)
 {
 	u32 pages = room, count = 0, skip = rest->offset;
@@ -37,7 +40,10 @@ static u32 measure(const struct remainder *rest, u32 room, u32 *last_end)
 		dma_addr_t start = sg_dma_address(entry) + skip;
 		u32 in_page = offset_in_page(start), length = sg_dma_len(entry) - skip;
 
-		/* It goes on in the page where the last one ended. */
+		/*
+		 * An entry that continues in the page where the previous one ended does not use up
+		 * that page again.
+		 */
 		pages += count && in_page && start == previous_end;
 		if (!pages)
 			break;
@@ -96,7 +102,7 @@ static int cover(struct nfsrdma_conn *conn, struct ib_mr *ib, struct remainder *
 static int cover_all(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl)
 {
 	struct remainder rest = { sgl->entries, sgl->dma_count, 0, sgl->length };
-	/* hns allocates for each mapping. */
+	/* The hns driver allocates memory for each mapping, which must not wait for I/O. */
 	unsigned int noio = memalloc_noio_save();
 	int error = 0;
 
@@ -114,7 +120,10 @@ static int cover_all(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl)
 static void add_invalidation(struct nfsrdma_conn *conn, struct nfsrdma_mr *mr,
 			     struct list_head *chains)
 {
-	/* Any request will do to show that the REG_MR is over, and that the MR may go. */
+	/*
+	 * Without LOCAL_INV the MR is destroyed instead. The completion of any request shows that
+	 * its REG_MR is over, so that it may be.
+	 */
 	if (conn->quirks & NFSRDMA_QUIRK_NO_LOCAL_INV)
 		mr->inv_wr = nfsrdma_empty_write();
 	else
@@ -165,14 +174,14 @@ static void add_registration(struct nfsrdma_conn *conn, struct nfsrdma_mr *mr, i
 }
 
 /**
- * nfsrdma_register - give keys to the bytes of a map
+ * nfsrdma_register - give keys to the bytes of a scatterlist
  * @conn: the connection
  * @sgl: DMA-mapped. It owns the MRs, which this lists in it.
  * @access: what the keys allow. Those that allow the peer nothing need no invalidation.
  * @chains: gets the REG_MRs, which must be submitted before anything names a key
  *
- * A map whose keys are for the peer can simply be put if @chains is not submitted after all.
- * With keys for local access, the caller must fail the connection instead.
+ * If the keys are for the peer, @sgl can simply be put if @chains is not submitted after all. If
+ * they are for local access, the caller must fail the connection instead.
  *
  * Context: Process. The caller has entered the connection. May sleep.
  * Return: 0, or -ENOBUFS with nothing changed.
@@ -192,7 +201,7 @@ int nfsrdma_register(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl, int acc
 EXPORT_SYMBOL_GPL(nfsrdma_register);
 
 /**
- * nfsrdma_invalidate - prepare the invalidation of each rkey of a map that is still valid
+ * nfsrdma_invalidate - prepare the invalidation of each rkey of a scatterlist that is still valid
  * @conn: the connection
  * @sgl: may be NULL. The caller keeps it until the last of @chains is done.
  * @in_use: the peer may be in the middle of reading or writing it
@@ -224,7 +233,7 @@ EXPORT_SYMBOL_GPL(nfsrdma_invalidate);
  * @sgl: may be NULL
  *
  * Context: The ->done of the last of those chains, if it succeeded. May sleep.
- * Return: 0 if the peer can reach the map no more. Otherwise only teardown can see to that.
+ * Return: 0 if the peer can reach the memory no more. Otherwise only teardown can see to that.
  */
 int nfsrdma_invalidated(struct nfsrdma_sgl *sgl)
 {

@@ -32,7 +32,10 @@ static int create_mr(struct nfsrdma_conn *conn, void *object)
 		WRITE_ONCE(last_refusal, jiffies);
 		return PTR_ERR(mr->ib);
 	}
-	/* A driver may give out the key of the MR that was last destroyed. */
+	/*
+	 * A driver may reuse the key of the MR that was last destroyed, so the key starts at a
+	 * random value.
+	 */
 	ib_update_fast_reg_key(mr->ib, get_random_u32());
 	nfsrdma_count(conn, NFSRDMA_MRS_ALLOCATED, 1);
 	return 0;
@@ -65,8 +68,9 @@ static bool is_trim_due(const struct nfsrdma_io *io)
 }
 
 /*
- * qedr touches an MR as a later completion retires its unsignaled REG_MR. What a trim frees has
- * lain unused since the last one, so all that was posted by then must have retired.
+ * Frees the MRs that have lain unused since the last trim. qedr touches an MR when a later
+ * completion retires its unsignaled REG_MR. So all that was posted before the last trim must have
+ * retired first.
  */
 static void trim(struct nfsrdma_conn *conn)
 {
@@ -89,7 +93,7 @@ static void trim(struct nfsrdma_conn *conn)
 	spin_unlock(&conn->io->lock);
 }
 
-static void keep(struct work_struct *work)
+static void refill_work(struct work_struct *work)
 {
 	struct nfsrdma_io *io = container_of(work, struct nfsrdma_io, mr_refill.work);
 
@@ -108,11 +112,14 @@ static void keep(struct work_struct *work)
 void nfsrdma_mrs_init(struct nfsrdma_conn *conn)
 {
 	nfsrdma_pool_init(&conn->io->mrs, conn, &mr_type);
-	INIT_WORK(&conn->io->mr_refill.work, keep);
+	INIT_WORK(&conn->io->mr_refill.work, refill_work);
 	conn->io->mr_refill.trimmed = jiffies;
 }
 
-/* With the connection entered. The caller makes the MR only if a burst has outrun the work. */
+/*
+ * Takes an MR from the pool. The calling thread makes one itself only if a burst has outrun the
+ * refill work. It has entered the connection.
+ */
 struct nfsrdma_mr *nfsrdma_mr_get(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_mr *mr = nfsrdma_pool_get(&conn->io->mrs);
@@ -122,7 +129,7 @@ struct nfsrdma_mr *nfsrdma_mr_get(struct nfsrdma_conn *conn)
 	return mr;
 }
 
-/* Empties the list. */
+/* Gives the MRs in @mrs back to the pool, and leaves that list empty. */
 void nfsrdma_mrs_put(struct nfsrdma_conn *conn, struct list_head *mrs)
 {
 	struct nfsrdma_mr *mr, *next;
@@ -136,7 +143,10 @@ void nfsrdma_mrs_put(struct nfsrdma_conn *conn, struct list_head *mrs)
 	INIT_LIST_HEAD(mrs);
 }
 
-/* Every few seconds, while established. */
+/*
+ * This runs every few seconds while the connection is established, and has unused MRs freed when
+ * that is due.
+ */
 void nfsrdma_mrs_tick(struct nfsrdma_conn *conn)
 {
 	if (READ_ONCE(conn->io->mrs.count) && is_trim_due(conn->io))

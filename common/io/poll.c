@@ -10,9 +10,15 @@
 
 #include "io.h"
 
-/* Then other connections get a turn, and the role's thread gets on with a Call. */
+/*
+ * One poll handles at most this many completions. Then other connections get a turn, and the role's
+ * thread gets on with a Call.
+ */
 #define POLL_BUDGET	(4 * NFSRDMA_POLL_BATCH)
-/* The shortest timer that is sure to last a whole tick. */
+/*
+ * If no thread of the role's has polled after so many jiffies, the work does. It is the shortest
+ * timer that is sure to last a whole tick.
+ */
 #define FALLBACK_DELAY	2
 
 enum {
@@ -29,7 +35,9 @@ static void ask_for_poll(struct nfsrdma_io *io)
 		queue_work(io->poller.workqueue, &io->poller.work);
 }
 
-/* Any context, and usually a hard irq. */
+/*
+ * This is the CQ's completion handler. It may run in any context, and usually runs in a hard irq.
+ */
 static void cq_interrupt(struct ib_cq *cq, void *context)
 {
 	struct nfsrdma_conn *conn = context;
@@ -38,7 +46,10 @@ static void cq_interrupt(struct ib_cq *cq, void *context)
 	ask_for_poll(conn->io);
 }
 
-/* sunrpc may be called from a softirq, but not from a hard one. */
+/*
+ * This tasklet wakes a thread of the role's, as sunrpc may be called from a softirq but not from a
+ * hard irq.
+ */
 static void wake_role(struct tasklet_struct *tasklet)
 {
 	struct nfsrdma_io *io = container_of(tasklet, struct nfsrdma_io, poller.wake);
@@ -82,12 +93,18 @@ static noinline bool poll_batch(struct nfsrdma_io *io)
 
 static void ask_again(struct nfsrdma_io *io)
 {
-	/* If it stands in, the role's threads are busy, and would only keep the rest waiting. */
+	/*
+	 * If the work is polling, the role's threads are busy, and asking them would only keep the
+	 * remaining completions waiting.
+	 */
 	if (current_work() == &io->poller.work) {
 		queue_work(io->poller.workqueue, &io->poller.work);
 		return;
 	}
-	/* Otherwise a tasklet would wait for ksoftirqd. */
+	/*
+	 * Enabling bottom halves again runs the tasklet at once. Otherwise it would wait for
+	 * ksoftirqd.
+	 */
 	local_bh_disable();
 	ask_for_poll(io);
 	local_bh_enable();
@@ -109,7 +126,10 @@ void nfsrdma_poll(struct nfsrdma_conn *conn)
 		return;
 	if (test_and_clear_bit(POLL_PENDING, &poller->flags) && poll_batch(conn->io))
 		set_bit(POLL_PENDING, &poller->flags);
-	/* Whoever has found it running relies on this test. Both flags are in one word. */
+	/*
+	 * A thread that found the poller running relies on this test to get its completions polled.
+	 * Both flags are in one word, so it needs no barrier.
+	 */
 	clear_bit_unlock(POLL_RUNNING, &poller->flags);
 	if (test_bit(POLL_PENDING, &poller->flags))
 		ask_again(conn->io);
@@ -126,7 +146,10 @@ static void poll_work(struct work_struct *work)
 		nfsrdma_poll(io->conn);
 }
 
-/* Drivers give their first vectors to the CPUs of the device's own node: cpumask_local_spread(). */
+/*
+ * Chooses an interrupt vector near the device, in turn. Drivers give their first vectors to the
+ * CPUs of the device's own node, with cpumask_local_spread().
+ */
 static int choose_vector(struct ib_device *ib)
 {
 	int node = ibdev_to_node(ib);
@@ -137,7 +160,10 @@ static int choose_vector(struct ib_device *ib)
 	       min_t(u32, near ?: num_online_cpus(), ib->num_comp_vectors ?: 1);
 }
 
-/* One CQ for both queues, so that one wake-up serves both and handlers never overlap. */
+/*
+ * Creates one CQ for both queues, so that one wake-up serves both, and their handlers never
+ * overlap.
+ */
 int nfsrdma_cq_create(struct nfsrdma_conn *conn, void (*event_handler)(struct ib_event *, void *),
 		      struct workqueue_struct *workqueue)
 {
@@ -159,8 +185,9 @@ int nfsrdma_cq_create(struct nfsrdma_conn *conn, void (*event_handler)(struct ib
 }
 
 /*
- * With nobody entered: ends the polling for good. That must precede ib_destroy_qp(), as several
- * drivers follow a completion's pointer to a queue pair that they have freed.
+ * Ends the polling for good, once no thread has the connection entered. That must precede
+ * ib_destroy_qp(), as several drivers follow a completion's pointer to a queue pair that they have
+ * freed.
  */
 void nfsrdma_cq_stop(struct nfsrdma_conn *conn)
 {
@@ -169,7 +196,10 @@ void nfsrdma_cq_stop(struct nfsrdma_conn *conn)
 	cancel_work_sync(&conn->io->poller.work);
 }
 
-/* Each step may start those after it, but none before. */
+/*
+ * The order matters. The CQ can schedule the tasklet, the tasklet can start the timer, and both can
+ * queue the work.
+ */
 void nfsrdma_cq_destroy(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_poller *poller = &conn->io->poller;

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Pools: no allocation in the steady state, and no memory kept for a burst that is over. */
+/*
+ * Pools of a connection's objects. They allocate nothing in the steady state, and keep no memory
+ * for a burst that is over.
+ */
 #include <linux/sched/mm.h>
 
 #include "io.h"
@@ -162,13 +165,13 @@ static void shrink(struct nfsrdma_pool *pool, bool close)
 	memalloc_noio_restore(noio);
 }
 
-/* Frees what nobody has needed since the last call. */
+/* Frees the objects that have lain unused since the last trim, but keeps the reserve. */
 void nfsrdma_pool_trim(struct nfsrdma_pool *pool)
 {
 	shrink(pool, false);
 }
 
-/* Trims the connection's pools, or else frees everything in them, for good. */
+/* Trims the connection's pools. With @close, it frees everything in them, for good. */
 void nfsrdma_pools_shrink(struct nfsrdma_conn *conn, bool close)
 {
 	struct nfsrdma_pool *pool;

@@ -2,14 +2,19 @@
 /* The receive queue: posts what the credits ask for, and hands what arrives to the role. */
 #include "io.h"
 
-/* Not the limit for connections' endings, so that a flood of bad messages cannot hide one. */
+/*
+ * Bad messages have a rate limit of their own, so that a flood of them cannot hide the log line for
+ * a connection's end.
+ */
 static DEFINE_RATELIMIT_STATE(fault_limit, DEFAULT_RATELIMIT_INTERVAL, NFSRDMA_LOG_LINES);
 
-/* Bad messages within a few seconds, from a peer whose Receives are shared. */
+/* A peer on an SRQ is disconnected if it sends more bad messages than this within a few seconds. */
 #define FLOOD		1000
 
 #define RECV_RESERVE	1
-/* What a connection keeps while a bounce pool is short. A client starts with that many. */
+/*
+ * A connection keeps this many Receives while a bounce pool is short. A client starts with as many.
+ */
 #define FEW_RECEIVES	(NFSRDMA_RECV_BATCH + NFSRDMA_RECV_SLACK + RECV_RESERVE)
 
 static void recv_completed(struct ib_cq *cq, struct ib_wc *wc);
@@ -49,7 +54,10 @@ const struct nfsrdma_pool_type nfsrdma_recv_type = {
 	.destroy = nfsrdma_buffer_destroy,
 };
 
-/* For a buffer that is mapped, and will be posted under @pd. */
+/*
+ * Sets up the work request of a Receive whose buffer is mapped, for a queue that has the protection
+ * domain @pd.
+ */
 void nfsrdma_recv_prepare(struct nfsrdma_recv *recv, const struct ib_pd *pd)
 {
 	recv->sge = (struct ib_sge){ recv->buffer.dma, recv->buffer.size, pd->local_dma_lkey };
@@ -76,8 +84,9 @@ const struct ib_recv_wr *nfsrdma_recv_chain(struct nfsrdma_conn *conn, struct li
 }
 
 /*
- * After their post, which failed from @refused on unless that is NULL. Takes those that are posted
- * off @recvs, and returns how many. The caller's lock holds their completions back.
+ * This follows the post of a chain from nfsrdma_recv_chain(). If @refused is not NULL, the post
+ * failed from that request on. It takes the Receives that were posted off @recvs, and returns how
+ * many. The caller's lock holds their completions back.
  */
 u32 nfsrdma_recv_unchain(struct nfsrdma_conn *conn, struct list_head *recvs, u32 count,
 			 const struct ib_recv_wr *refused)
@@ -124,7 +133,10 @@ static u32 post(struct nfsrdma_conn *conn, struct list_head *recvs, u32 count)
 	return count;
 }
 
-/* While a bounce pool is short, create_recv() has to see each one posted before the next. */
+/*
+ * Takes up to @wanted Receives from the pool. While a bounce pool is short it takes only one, as
+ * create_recv() has to see each posted before it allows the next.
+ */
 static u32 gather(struct nfsrdma_conn *conn, struct list_head *recvs, u32 wanted)
 {
 	struct nfsrdma_recv *recv;
@@ -139,8 +151,8 @@ static u32 gather(struct nfsrdma_conn *conn, struct list_head *recvs, u32 wanted
 }
 
 /*
- * Follows each change of the credits that can call for a Receive. Returns false if one is
- * still missing. For want of memory, that only makes the next grant smaller.
+ * Posts the Receives that the credits call for, after each change to those. Returns false if one is
+ * still missing for lack of memory, which only makes the next grant smaller.
  */
 bool nfsrdma_recv_refill(struct nfsrdma_conn *conn)
 {
@@ -185,7 +197,7 @@ static void deliver(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv, const 
 	conn->ops->receive(conn, recv);
 }
 
-/* The poller refills afterwards. */
+/* Handles a Receive's completion. The poller posts new Receives after each batch. */
 static void recv_completed(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct nfsrdma_recv *recv = container_of(wc->wr_cqe, struct nfsrdma_recv, cqe);
@@ -249,7 +261,10 @@ void nfsrdma_recv_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
 {
 	if (conn->io->srq)
 		nfsrdma_srq_put(conn, recv);
-	/* With only the slack posted, the next grant depends on it, and no other may be had. */
+	/*
+	 * While a bounce pool is short, surplus buffers are freed. But if only the slack is posted,
+	 * the next grant needs this buffer, and no other may be had.
+	 */
 	else if (unlikely(are_too_many(conn->io, 0)) &&
 		 READ_ONCE(conn->io->credits.posted) > NFSRDMA_RECV_SLACK)
 		nfsrdma_pool_discard(&conn->io->recvs, recv);
@@ -272,7 +287,9 @@ void nfsrdma_log_fault(struct nfsrdma_conn *conn, u32 xid, enum nfsrdma_fault fa
 	if (__ratelimit(&conn->io->fault_limit) && __ratelimit(&fault_limit))
 		pr_warn("bad message from %pISpc (XID 0x%08x): %s\n", &conn->peer, xid,
 			nfsrdma_fault_text(fault));
-	/* No credit limits these, and they use up the Receives of other clients. */
+	/*
+	 * No credit limits bad messages, and on an SRQ they use up the Receives of other clients.
+	 */
 	if (conn->io->srq && atomic_inc_return(&conn->io->recent_faults) > FLOOD)
 		nfsrdma_io_fail(conn, NFSRDMA_OVERRUN);
 }

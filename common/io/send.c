@@ -11,7 +11,10 @@
  */
 #include "io.h"
 
-/* Half of the ACK timeout that conn/connect.c sets under NFSRDMA_QUIRK_RETRY_REPEATS_REG_MR. */
+/*
+ * An ACK counts as late after this long. That is half the ACK timeout that conn/connect.c sets
+ * under NFSRDMA_QUIRK_RETRY_REPEATS_REG_MR.
+ */
 #define LATE_ACK	HZ
 #define LATE_ACK_MEMORY	(30 * HZ)
 
@@ -23,7 +26,8 @@ enum slot_state {
 
 struct nfsrdma_slot {
 	struct ib_cqe cqe;
-	struct nfsrdma_wr_chain *chain;	/* whose last request this is, if it has a ->done */
+	/* The slot holds the last request of this chain, if that has a ->done. */
+	struct nfsrdma_wr_chain *chain;
 	enum slot_state state;
 };
 
@@ -67,7 +71,10 @@ static struct ib_send_wr *take_slots(struct nfsrdma_conn *conn, struct nfsrdma_w
 	return wr;
 }
 
-/* While ACKs are late a retry is likely, so each REG_MR must wait for all requests before it. */
+/*
+ * Whether a retry, which would repeat REG_MRs on this device, is likely because ACKs are late. Each
+ * REG_MR must then wait for all requests before it.
+ */
 static bool risks_repeat(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_send_queue *queue = &conn->io->sq;
@@ -130,7 +137,10 @@ bool nfsrdma_submit(struct nfsrdma_conn *conn, struct list_head *chains)
 	struct nfsrdma_io *io = conn->io;
 	bool parked;
 
-	/* Only now is it sure that the RPC has all its maps. */
+	/*
+	 * The connection gives up its turn for the bounce pool only now, when the RPC is sure to
+	 * have all its mappings.
+	 */
 	if (unlikely(!list_empty(&io->swiotlb.place)) && !READ_ONCE(io->swiotlb.refused))
 		nfsrdma_swiotlb_leave(io);
 	spin_lock(&io->lock);
@@ -151,12 +161,12 @@ static void keepalive_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *c
 }
 
 /*
- * Posts a keepalive Write: a signaled RDMA Write of no bytes, which takes no credit and wakes
- * nobody. Its completion also frees the buffers of the unsignaled Sends before it.
+ * Posts a keepalive Write. That is a signaled RDMA Write of no bytes, which takes no credit and
+ * wakes nobody. Its completion also frees the buffers of the unsignaled Sends before it.
  *
- * It is left out while a completion is due anyway, and must stay so: Soft-RoCE fails the queue
- * pair if it retries an RDMA Read across one. An empty Read in its place would make soft-iWARP
- * end a connection that is busy sending.
+ * None is posted while a completion is due anyway, as Soft-RoCE fails the queue pair if it retries
+ * an RDMA Read across one. An empty Read would not do in its place, as that makes soft-iWARP end a
+ * connection that is busy sending.
  */
 void nfsrdma_sq_keepalive(struct nfsrdma_conn *conn)
 {
@@ -220,7 +230,10 @@ static void retire(struct nfsrdma_conn *conn, struct list_head *finished)
 	}
 }
 
-/* A ->done may free its own chain and any before it, but none after. */
+/*
+ * Runs the ->done of each chain in @finished. One of those may free its own chain and any before
+ * it, but none after.
+ */
 static void finish(struct nfsrdma_conn *conn, struct list_head *finished, bool ok)
 {
 	struct nfsrdma_wr_chain *chain, *next;
@@ -276,8 +289,8 @@ static void drain_completed(struct ib_cq *cq, struct ib_wc *wc)
 }
 
 /*
- * With the queue pair in error: posts a request whose flush shows that the rest is flushed.
- * Even an empty send queue gets one, as on bnxt_re it is a post that starts the flush.
+ * Posts a request to a queue pair that is in the error state. Its flush shows that all before it
+ * are flushed. Even an empty send queue gets one, as on bnxt_re it is a post that starts the flush.
  * Returns whether the device took it.
  */
 bool nfsrdma_sq_drain(struct nfsrdma_conn *conn)
@@ -295,7 +308,9 @@ bool nfsrdma_sq_drain(struct nfsrdma_conn *conn)
 	return false;
 }
 
-/* With the queue pair gone and nobody else left: finishes every chain as failed. */
+/*
+ * Finishes every chain as failed. The queue pair is gone, and no other thread uses the connection.
+ */
 void nfsrdma_sq_destroy(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_send_queue *queue = &conn->io->sq;

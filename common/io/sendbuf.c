@@ -2,7 +2,7 @@
 /* Composes a Send in a buffer of the connection's. */
 #include "io.h"
 
-static int create_message(struct nfsrdma_conn *conn, void *object)
+static int create_sendbuf(struct nfsrdma_conn *conn, void *object)
 {
 	return nfsrdma_buffer_create(conn, object, conn->params.offer.send_size, DMA_TO_DEVICE);
 }
@@ -10,11 +10,11 @@ static int create_message(struct nfsrdma_conn *conn, void *object)
 const struct nfsrdma_pool_type nfsrdma_sendbuf_type = {
 	.size = sizeof(struct nfsrdma_sendbuf),
 	.reserve = 2,
-	.create = create_message,
+	.create = create_sendbuf,
 	.destroy = nfsrdma_buffer_destroy,
 };
 
-static void message_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain, bool ok)
+static void sendbuf_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain, bool ok)
 {
 	struct nfsrdma_sendbuf *sendbuf = container_of(chain, struct nfsrdma_sendbuf, chain);
 
@@ -28,11 +28,11 @@ static void message_done(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *cha
 	nfsrdma_sendbuf_put(conn, sendbuf);
 }
 
-static struct nfsrdma_sendbuf *get_message(struct nfsrdma_conn *conn)
+static struct nfsrdma_sendbuf *get_sendbuf(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_sendbuf *sendbuf = nfsrdma_pool_get(&conn->io->sendbufs);
 
-	if (sendbuf && (sendbuf->buffer.data || !create_message(conn, sendbuf)))
+	if (sendbuf && (sendbuf->buffer.data || !create_sendbuf(conn, sendbuf)))
 		return sendbuf;
 	if (sendbuf)
 		nfsrdma_sendbuf_put(conn, sendbuf);
@@ -53,7 +53,7 @@ static struct nfsrdma_sendbuf *get_message(struct nfsrdma_conn *conn)
 struct nfsrdma_sendbuf *nfsrdma_sendbuf_begin(struct nfsrdma_conn *conn,
 					      const struct nfsrdma_header *header)
 {
-	struct nfsrdma_sendbuf *sendbuf = get_message(conn);
+	struct nfsrdma_sendbuf *sendbuf = get_sendbuf(conn);
 
 	if (!sendbuf)
 		return ERR_PTR(-ENOMEM);
@@ -75,9 +75,12 @@ struct nfsrdma_sendbuf *nfsrdma_sendbuf_begin(struct nfsrdma_conn *conn,
 	sendbuf->chain = (struct nfsrdma_wr_chain){
 		.first = &sendbuf->wr,
 		.count = 1,
-		/* A new buffer means an empty pool, and a completion returns the older ones. */
+		/*
+		 * A new buffer means that the pool was empty, so this Send asks for a completion,
+		 * which returns the older buffers.
+		 */
 		.signaled = !sendbuf->used_before || nfsrdma_swiotlb_buffers_scarce(conn->io),
-		.done = message_done,
+		.done = sendbuf_done,
 	};
 	sendbuf->used_before = true;
 	trace_nfsrdma_send(conn, header);

@@ -2,7 +2,7 @@
 /* Builds the scatterlist of a transfer. Pages that are adjacent in memory share an entry. */
 #include "io.h"
 
-static int create_map(struct nfsrdma_conn *conn, void *object)
+static int create_sgl(struct nfsrdma_conn *conn, void *object)
 {
 	struct nfsrdma_sgl *sgl = object;
 
@@ -14,15 +14,15 @@ static int create_map(struct nfsrdma_conn *conn, void *object)
 const struct nfsrdma_pool_type nfsrdma_sgl_type = {
 	.size = sizeof(struct nfsrdma_sgl),
 	.reserve = 2,
-	.create = create_map,
+	.create = create_sgl,
 };
 
 /**
- * nfsrdma_sgl_get - take an empty map
+ * nfsrdma_sgl_get - take an empty scatterlist
  * @conn: the connection
  *
  * Context: Process. The caller has entered the connection. May sleep.
- * Return: the map, which the caller puts before its ->release returns, or NULL.
+ * Return: the scatterlist, which the caller puts before its ->release returns, or NULL.
  */
 struct nfsrdma_sgl *nfsrdma_sgl_get(struct nfsrdma_conn *conn)
 {
@@ -44,7 +44,9 @@ static int add_entry(struct nfsrdma_sgl *sgl, struct page *page, u32 offset, u32
 	return 0;
 }
 
-/* How many of the first @most of @pages can share an entry. */
+/*
+ * Returns how many of the first @most of @pages are adjacent in memory, and so can share an entry.
+ */
 static u32 adjacent(const struct nfsrdma_sgl *sgl, struct page **pages, u32 most)
 {
 	u32 block = sgl->entry_size >> PAGE_SHIFT;
@@ -60,12 +62,12 @@ static u32 adjacent(const struct nfsrdma_sgl *sgl, struct page **pages, u32 most
 /**
  * nfsrdma_sgl_add_pages - append a range of a page array
  * @sgl: not yet mapped
- * @pages: borrowed, so the caller keeps them until the map is unmapped
+ * @pages: borrowed, so the caller keeps them until @sgl is unmapped
  * @offset: into @pages; may be more than a page
  * @length: in bytes
  *
  * Context: Any.
- * Return: 0, or -EMSGSIZE if the map is full.
+ * Return: 0, or -EMSGSIZE if @sgl is full.
  */
 int nfsrdma_sgl_add_pages(struct nfsrdma_sgl *sgl, struct page **pages, u32 offset, u32 length)
 {
@@ -108,7 +110,7 @@ static int add_kvec(struct nfsrdma_sgl *sgl, const struct kvec *vec)
  * @length: in bytes
  *
  * Context: Any.
- * Return: 0, or -EMSGSIZE if the map is full or the range is not in @buf.
+ * Return: 0, or -EMSGSIZE if @sgl is full or the range is not in @buf.
  */
 int nfsrdma_sgl_add_xdr(struct nfsrdma_sgl *sgl, const struct xdr_buf *buf, u32 offset, u32 length)
 {
@@ -123,7 +125,7 @@ int nfsrdma_sgl_add_xdr(struct nfsrdma_sgl *sgl, const struct xdr_buf *buf, u32 
 EXPORT_SYMBOL_GPL(nfsrdma_sgl_add_xdr);
 
 /**
- * nfsrdma_sgl_put - unmap a map, and give it and its MRs back
+ * nfsrdma_sgl_put - unmap a scatterlist, and give it and its MRs back
  * @conn: the connection
  * @sgl: may be NULL
  *

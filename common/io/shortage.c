@@ -6,7 +6,10 @@
 #include "io.h"
 
 #define RETRY_DELAY		DIV_ROUND_UP(HZ, 100)
-/* Ending a connection that gets nowhere at least frees its Receives for the others. */
+/*
+ * A connection that has made no progress for this long is ended, which at least frees its Receives
+ * for the others.
+ */
 #define SHORTAGE_TIMEOUT	(30 * HZ)
 
 static void retry_work(struct work_struct *work)

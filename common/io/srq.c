@@ -1,43 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Shared receive queues, through which an idle connection pins no Receive.
+ * Shared receive queues (SRQs), with which an idle connection pins no Receive.
  *
- * Each Receive that a message takes is replaced by another, so a client that holds all its
- * credits leaves the rest as many as before. A burst that outruns the refill gets RNR NAKs, and
- * its adapter tries again for ever. A queue has few members, which bounds the contention for it
- * and the harm that it can do. It has a protection domain of its own, and so does each member.
+ * Each Receive that a message takes is replaced by another, so a client that holds all its credits
+ * leaves the other clients as many Receives as before. A burst that outruns the refill gets RNR
+ * NAKs, and the client's adapter tries again for ever. An SRQ has few members, which bounds the
+ * contention for it and the harm that its failure can do. It has a protection domain of its own,
+ * and so does each member.
  */
 #include <linux/sched/mm.h>
 
 #include "io.h"
 
-/* A queue that refuses Receives, and then delivers none for this long, has none. */
+/*
+ * An SRQ that refuses new Receives, and then delivers none for this long, has lost them all and
+ * counts as broken.
+ */
 #define REFUSAL_TIMEOUT	(5 * HZ)
 
 struct nfsrdma_srq {
-	struct kref ref;		/* each connection that has joined, until that is freed */
+	/* Each connection that has joined holds a reference until it is freed. */
+	struct kref ref;
 	struct ib_device *ib;
 	struct ib_pd *pd;
 	struct ib_srq *ib_srq;
-	u32 size;			/* of each buffer */
-	bool broken;			/* its members have to reconnect; no lock */
+	u32 size;			/* Each Receive buffer has this many bytes. */
+	/* The SRQ is unusable, so its members have to reconnect. No lock guards this. */
+	bool broken;
 
-	/* Under queues_mutex */
-	struct list_head node;		/* while it takes new members */
+	/* queues_mutex guards these two. */
+	struct list_head node;		/* The SRQ is listed while it takes new members. */
 	u32 members;
 
-	spinlock_t lock;		/* process context; guards posting and the rest */
+	/* This lock guards posting, and the members below. Only process context takes it. */
+	spinlock_t lock;
 	u32 depth, posted;
 	u32 batch;
-	unsigned long refused;		/* when, unless a Receive has come since; or zero */
-	struct list_head buffers;	/* all, until the last member has left */
+	/* The SRQ refused a post at this jiffy. It is zero if a Receive has completed since. */
+	unsigned long refused;
+	/* It lists all the buffers, until the last member has left. */
+	struct list_head buffers;
 	struct list_head free;
 	u32 free_count;
-	u32 unused;			/* the lowest of those since the last trim */
+	u32 unused;			/* @free_count has not been lower since the last trim. */
 	unsigned long trimmed;
 };
 
-/* Teardown takes it, so its holders allocate without I/O. */
+/* Teardown takes this mutex, so its holders must allocate without I/O. */
 static DEFINE_MUTEX(queues_mutex);
 static LIST_HEAD(queues);
 
@@ -73,7 +82,7 @@ static void unmap(struct nfsrdma_srq *srq, struct nfsrdma_buffer *buffer)
 	nfsrdma_dma_unmap_one(srq->ib, buffer);
 }
 
-/* They are unmapped. */
+/* Frees the Receives in @recvs, which must be unmapped already. */
 static void destroy_recvs(struct nfsrdma_conn *conn, struct list_head *recvs)
 {
 	struct nfsrdma_recv *recv, *next;
@@ -84,7 +93,7 @@ static void destroy_recvs(struct nfsrdma_conn *conn, struct list_head *recvs)
 	}
 }
 
-/* May come long after @conn has left. */
+/* Gives a Receive back to the SRQ. This may come long after @conn has left it. */
 void nfsrdma_srq_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
 {
 	struct nfsrdma_srq *srq = conn->io->srq;
@@ -115,7 +124,7 @@ u32 nfsrdma_srq_posted(const struct nfsrdma_srq *srq)
 	return READ_ONCE(srq->posted);
 }
 
-/* The Receives to post now: none, or enough for one doorbell to be worth it. */
+/* Returns how many Receives to post now. That is none, or enough to be worth a doorbell. */
 static u32 shortfall(const struct nfsrdma_conn *conn)
 {
 	const struct nfsrdma_srq *srq = conn->io->srq;
@@ -148,8 +157,9 @@ static u32 post_free(struct nfsrdma_conn *conn)
 	srq->free_count -= posted;
 	srq->unused = min(srq->unused, srq->free_count);
 	/*
-	 * It is full, of Receives that were given up for lost or of slots that truly are. Either
-	 * way each one that comes from now on is replaced at once.
+	 * The SRQ is full. Either Receives that were given up for lost are still there, or their
+	 * slots are truly lost. In both cases, each Receive that completes from now on is replaced
+	 * at once.
 	 */
 	if (refused) {
 		srq->posted += missing - posted;
@@ -160,7 +170,10 @@ static u32 post_free(struct nfsrdma_conn *conn)
 	return refused ? 0 : missing - posted;
 }
 
-/* With @conn entered. Without memory, a later call makes up for it, and Sends wait meanwhile. */
+/*
+ * Posts what the SRQ lacks. Without memory a later call makes up for it, and the peers' Sends wait
+ * meanwhile. The caller has entered @conn.
+ */
 void nfsrdma_srq_refill(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_recv *recv;
@@ -179,7 +192,10 @@ void nfsrdma_srq_refill(struct nfsrdma_conn *conn)
 	post_free(conn);
 }
 
-/* With the lock. Unmaps the coldest @count of the free Receives, and moves them to @dead. */
+/*
+ * Unmaps the @count free Receives that were used least recently, and moves them to @dead. The
+ * caller holds srq->lock.
+ */
 static void take_free(struct nfsrdma_srq *srq, u32 count, struct list_head *dead)
 {
 	srq->free_count -= count;
@@ -189,7 +205,10 @@ static void take_free(struct nfsrdma_srq *srq, u32 count, struct list_head *dead
 	}
 }
 
-/* From each member's tick. Also frees what nobody has needed for @period. */
+/*
+ * Each member's tick calls this. It finds out whether the SRQ is broken, and frees the Receives
+ * that have lain unused for @period.
+ */
 void nfsrdma_srq_tick(struct nfsrdma_conn *conn, unsigned long period)
 {
 	struct nfsrdma_srq *srq = conn->io->srq;
@@ -207,7 +226,7 @@ void nfsrdma_srq_tick(struct nfsrdma_conn *conn, unsigned long period)
 	destroy_recvs(conn, &dead);
 }
 
-/* May run in hard-irq context. */
+/* Handles an SRQ's asynchronous events. It may run in hard-irq context. */
 static void srq_event(struct ib_event *event, void *context)
 {
 	struct nfsrdma_srq *srq = context;
@@ -268,7 +287,10 @@ static struct nfsrdma_srq *find_queue(struct nfsrdma_conn *conn)
 	return NULL;
 }
 
-/* Makes @conn a member, if it is none. Returns the queue for its queue pair, or NULL. */
+/*
+ * Makes @conn a member of an SRQ, unless it is one already. Returns the SRQ for its queue pair, or
+ * NULL.
+ */
 struct ib_srq *nfsrdma_srq_join(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_io *io = conn->io;
@@ -308,8 +330,9 @@ static void destroy_queue(struct nfsrdma_conn *conn)
 }
 
 /*
- * With its queue pair gone. It may have taken up to @lost Receives with it, which only the queue's
- * end can free. So they are replaced, and the queue takes no new member.
+ * Takes @conn, whose queue pair is gone, out of its SRQ. The queue pair may have taken up to @lost
+ * Receives with it, which only the SRQ's end can free. So those are replaced, and the SRQ takes no
+ * new member.
  */
 void nfsrdma_srq_leave(struct nfsrdma_conn *conn, u32 lost)
 {
@@ -319,7 +342,7 @@ void nfsrdma_srq_leave(struct nfsrdma_conn *conn, u32 lost)
 	spin_lock(&srq->lock);
 	srq->posted = nfsrdma_excess(srq->posted, lost);
 	spin_unlock(&srq->lock);
-	/* The others might get no completion that would refill it. */
+	/* Refill now, as the other members might get no completion that would do it. */
 	if (lost && READ_ONCE(srq->members) > 1)
 		nfsrdma_srq_refill(conn);
 
@@ -338,7 +361,10 @@ static void free_queue(struct kref *ref)
 	kfree(container_of(ref, struct nfsrdma_srq, ref));
 }
 
-/* As @conn is freed, or if it goes on with Receives of its own. It has left. */
+/*
+ * Drops the reference of @conn to the SRQ that it has left. This comes as it is freed, or if it
+ * goes on with Receives of its own.
+ */
 void nfsrdma_srq_forget(struct nfsrdma_conn *conn)
 {
 	if (conn->io->srq)

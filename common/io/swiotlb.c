@@ -1,21 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Shares a bounce pool among connections. In a confidential VM, all DMA goes through one small
- * pool that the disks need too. Beyond a quarter of it for buffers, or half for maps, a connection
- * gets only what it must have. If there is no room even for that, connections take turns.
+ * Shares swiotlb's bounce pool among connections.
  *
- * On a device that needs no such pool, nothing here counts or refuses anything.
+ * In a confidential VM, all DMA goes through one small pool, which the disks need too. Once Send
+ * and Receive buffers take a quarter of it, or scatterlists half, a connection gets only what it
+ * must have. If there is no room even for that, connections take turns. On a device that needs no
+ * such pool, nothing here counts or refuses anything.
  */
 #include "io.h"
 
-/* Those of one RPC, so that a connection whose peer stalls shuts no other out. */
-#define ASSURED_MAPS	2
-/* A connection that has not asked for this long wants no turn any more. */
+/*
+ * A connection may always map this many scatterlists, which is what one RPC needs. So one whose
+ * peer stalls shuts no other out.
+ */
+#define ASSURED_SGLS	2
+/* A connection that has not asked for its turn for this long loses its place in the line. */
 #define TURN_TIMEOUT	HZ
 
-static atomic_long_t buffer_bytes, map_bytes;
+static atomic_long_t buffer_bytes, sgl_bytes;
 
-/* Guards the line, and the place of each connection in it. Process context. */
+/*
+ * This lock guards the line of connections that wait for the pool, and each one's place in it. Only
+ * process context takes it.
+ */
 static DEFINE_SPINLOCK(line_lock);
 static LIST_HEAD(line);
 
@@ -34,7 +41,7 @@ void nfsrdma_swiotlb_count_sgl(struct nfsrdma_io *io, long bytes)
 {
 	if (!io->dma.bounce_pool)
 		return;
-	atomic_long_add(bytes, &map_bytes);
+	atomic_long_add(bytes, &sgl_bytes);
 	atomic_add(bytes > 0 ? 1 : -1, &io->swiotlb.sgls);
 }
 
@@ -51,7 +58,7 @@ static struct nfsrdma_io *first_in_line(void)
 	return NULL;
 }
 
-/* Whether the connection may try to map that much more. */
+/* Whether the connection may try to map a scatterlist of so many @bytes now. */
 bool nfsrdma_swiotlb_admits(struct nfsrdma_io *io, u32 bytes)
 {
 	struct nfsrdma_io *first = NULL;
@@ -65,13 +72,14 @@ bool nfsrdma_swiotlb_admits(struct nfsrdma_io *io, u32 bytes)
 	}
 	if (first)
 		return first == io;
-	return atomic_read(&io->swiotlb.sgls) < ASSURED_MAPS ||
-	       atomic_long_read(&map_bytes) + bytes <= io->dma.bounce_pool / 2;
+	return atomic_read(&io->swiotlb.sgls) < ASSURED_SGLS ||
+	       atomic_long_read(&sgl_bytes) + bytes <= io->dma.bounce_pool / 2;
 }
 
 /*
- * Takes a place in the line, or keeps it, if a map was refused. Returns whether the connection
- * waits only for its turn, or for transfers that have deadlines of their own.
+ * If a mapping was refused, this gives the connection a place in the line, or keeps its place.
+ * Returns true if room is sure to come, because the connection waits only for its turn, or for
+ * transfers that have deadlines of their own.
  */
 bool nfsrdma_swiotlb_wait(struct nfsrdma_io *io)
 {
@@ -82,14 +90,17 @@ bool nfsrdma_swiotlb_wait(struct nfsrdma_io *io)
 	spin_lock(&line_lock);
 	io->swiotlb.asked = jiffies;
 	if (READ_ONCE(io->swiotlb.refused) && list_empty(&io->swiotlb.place) &&
-	    atomic_read(&io->swiotlb.sgls) < ASSURED_MAPS)
+	    atomic_read(&io->swiotlb.sgls) < ASSURED_SGLS)
 		list_add_tail(&io->swiotlb.place, &line);
 	first = first_in_line();
 	spin_unlock(&line_lock);
-	return (first && first != io) || atomic_long_read(&map_bytes);
+	return (first && first != io) || atomic_long_read(&sgl_bytes);
 }
 
-/* Gives up the connection's place, if it has one, and tells whoever is first now. */
+/*
+ * Gives up the connection's place in the line, if it has one, and wakes the connection that is
+ * first now.
+ */
 void nfsrdma_swiotlb_leave(struct nfsrdma_io *io)
 {
 	struct nfsrdma_io *first;

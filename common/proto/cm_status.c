@@ -35,7 +35,10 @@ enum nfsrdma_reason nfsrdma_connect_reason(int error)
 	}
 }
 
-/* *@from_server says whether the server named the reason itself, in @data. */
+/*
+ * Returns why a connect request was rejected. Sets *@from_server if our server named the reason
+ * itself, in the private @data.
+ */
 enum nfsrdma_reason nfsrdma_rejection_reason(bool iwarp, int status, const void *data, u32 length,
 					     bool *from_server)
 {
@@ -53,8 +56,9 @@ enum nfsrdma_reason nfsrdma_rejection_reason(bool iwarp, int status, const void 
 }
 
 /*
- * A request's event gives IRD and ORD from the server's point of view. On iWARP, a zero means
- * that the handshake carried none (MPA version 1), and a client reads only to end the handshake.
+ * Takes the client's IRD and ORD from a connect request's event, which gives them from the server's
+ * point of view. On iWARP, a zero means that the handshake carried none (MPA version 1). A client
+ * reads only to end the handshake.
  */
 void nfsrdma_note_client_reads(struct nfsrdma_offer *client, bool iwarp, u32 initiator_depth,
 			       u32 responder_resources)
@@ -63,7 +67,10 @@ void nfsrdma_note_client_reads(struct nfsrdma_offer *client, bool iwarp, u32 ini
 	client->ord = iwarp ? min(responder_resources, 1U) : responder_resources;
 }
 
-/* iWARP drivers disagree on which is which in an answer, and some give zeroes. */
+/*
+ * Takes the server's IRD and ORD from its answer. iWARP drivers disagree on which of the two is
+ * which there, and some give zeroes.
+ */
 void nfsrdma_note_server_reads(struct nfsrdma_offer *server, bool iwarp, u32 initiator_depth,
 			       u32 responder_resources)
 {

@@ -2,12 +2,12 @@
 /*
  * Credit arithmetic. nfsrdma_credits_grant() decides every grant.
  *
- * A grant can rise only in a Reply, so slow Calls that use it up stop the whole mount.
- * The first Reply therefore grants a full window: the spare Receives. Later ones add the
- * Calls that we hold, up to the limit. No Receive that a grant promised is ever missing.
+ * A grant can rise only in a Reply, so slow Calls that use it up stop the whole mount. The first
+ * Reply therefore grants a full window, which is the number of spare Receives. Later Replies add
+ * the Calls that we hold, up to the limit. No Receive that a grant promised is ever missing, and a
+ * requester has a Receive posted for each Reply that it awaits.
  *
- * A requester has a Receive posted for each Reply that it awaits. With a shared receive queue
- * all of them count as posted for good, as a Send that finds none there only waits.
+ * With an SRQ, all Receives count as posted for good, as a Send that finds none there only waits.
  */
 #include <nfsrdma/proto/credits.h>
 
@@ -25,23 +25,35 @@ void nfsrdma_credits_init(struct nfsrdma_credits *credits, enum nfsrdma_role rol
 		.asked = 1,
 		.granted = 1,
 		.promised = 1,
-		/* Most clients never get a callback. */
+		/*
+		 * Most clients never get a callback, so a client posts no spare Receives until the
+		 * first one comes.
+		 */
 		.spare = client ? 0 : params->spare,
 	};
 }
 
-/* The Receives that are missing. They never overfill a queue of params->recv_depth. */
+/*
+ * Returns how many Receives are missing. Posting them never overfills a queue of
+ * params->recv_depth.
+ */
 u32 nfsrdma_credits_shortfall(const struct nfsrdma_credits *credits)
 {
 	u32 room = nfsrdma_excess(credits->limit, credits->held - credits->answering);
-	/* Only a Reply can grant more, so until one is due, the Calls that we hold count. */
+	/*
+	 * Only a Reply can grant more credits. So until one is due, the Calls that we hold count
+	 * towards the spare Receives.
+	 */
 	u32 spare = nfsrdma_excess(credits->spare, credits->answering ? 0 : credits->held);
 
 	spare = max(min(spare, room), credits->promised);
 	return nfsrdma_excess(spare + credits->awaited + NFSRDMA_RECV_SLACK, credits->posted);
 }
 
-/* The Receives to post now: none, or enough that the next few messages need no doorbell. */
+/*
+ * Returns how many Receives to post now. That is none, or enough that the next few messages need no
+ * doorbell.
+ */
 u32 nfsrdma_credits_batch(const struct nfsrdma_credits *credits)
 {
 	u32 depth = credits->ask + credits->limit + NFSRDMA_RECV_SLACK;
@@ -50,11 +62,12 @@ u32 nfsrdma_credits_batch(const struct nfsrdma_credits *credits)
 	return missing ? min(missing + NFSRDMA_RECV_BATCH - 1, depth - credits->posted) : 0;
 }
 
-/* As a requester */
+/* The functions below are for an end that sends Calls. */
 
 /*
- * Whether one credit is left of a window that only a further Reply can widen. Of a very small
- * window no credit can be spared, and one that is as wide as we asked for is all the caller's.
+ * Whether the last credit should be kept for a membership Call. It should if only a further Reply
+ * can widen the window. A very small window cannot spare one, and a window that is as wide as we
+ * asked for is all the RPCs'.
  */
 bool nfsrdma_credits_last_is_scarce(const struct nfsrdma_credits *credits)
 {
@@ -83,18 +96,21 @@ void nfsrdma_credits_cancel_call(struct nfsrdma_credits *credits)
 	credits->awaited--;
 }
 
-/* Only for the first Reply to a Call that was sent. A grant of zero would stop us for good. */
+/*
+ * Takes back a Call's credit, on its first Reply only. A grant of zero would stop us for good, so
+ * it counts as one.
+ */
 void nfsrdma_credits_take_reply(struct nfsrdma_credits *credits, u32 grant)
 {
 	credits->awaited--;
 	credits->window = clamp(grant, 1U, credits->ask);
 }
 
-/* As a responder */
+/* The functions below are for an end that answers Calls. */
 
 /*
- * Returns false if the peer has overrun its credits. It gets the slack on top, as
- * Linux's own client reuses the credit of an RPC that it has given up on.
+ * Accounts for a Call of the peer's. Returns false if the peer has overrun its credits. It may
+ * overdraw by the slack, as Linux's own client reuses the credit of an RPC that it has given up on.
  */
 bool nfsrdma_credits_take_call(struct nfsrdma_credits *credits, u32 asked)
 {
@@ -108,7 +124,7 @@ bool nfsrdma_credits_take_call(struct nfsrdma_credits *credits, u32 asked)
 	return true;
 }
 
-/* The Call will get no Reply. */
+/* Accounts for a Call of the peer's that will get no Reply. */
 void nfsrdma_credits_drop_call(struct nfsrdma_credits *credits)
 {
 	credits->held--;
@@ -116,8 +132,9 @@ void nfsrdma_credits_drop_call(struct nfsrdma_credits *credits)
 }
 
 /*
- * The Call gets an RDMA_ERROR, which frees its credit. A peer may keep its old window then,
- * so the error repeats the last grant. Send it only once nfsrdma_credits_covered().
+ * Accounts for a Call that gets an RDMA_ERROR, which frees its credit. The peer may keep its old
+ * window then, so the error repeats the last grant. Send it only once nfsrdma_credits_covered() is
+ * true.
  */
 void nfsrdma_credits_refuse_call(struct nfsrdma_credits *credits)
 {
@@ -132,10 +149,10 @@ void nfsrdma_credits_begin_reply(struct nfsrdma_credits *credits)
 }
 
 /*
- * The grant of the Reply that enters the send queue next. Replies that changed
- * places afterwards would promise the same Receive twice.
+ * Returns the grant for the Reply that enters the send queue next. Replies must not change places
+ * afterwards, or they would promise the same Receive twice.
  *
- * Returns zero only if no Receive could be posted. The connection must then end.
+ * The grant is zero only if no Receive could be posted. The connection must then end.
  */
 u32 nfsrdma_credits_grant(struct nfsrdma_credits *credits)
 {
@@ -147,7 +164,10 @@ u32 nfsrdma_credits_grant(struct nfsrdma_credits *credits)
 	credits->held--;
 	credits->answering--;
 
-	/* Short of memory, the slack keeps earlier promises, and one credit alive. */
+	/*
+	 * When memory is short, the slack Receives are used to keep earlier promises, and to keep
+	 * at least one credit alive.
+	 */
 	spare = max(spare, credits->promised);
 	if (!spare)
 		spare = min(unclaimed, 1U);

@@ -5,7 +5,7 @@
 #define WORD		4U
 #define CREDITS_WORD	2
 
-/* Encoding */
+/* The functions below encode a header. */
 
 /**
  * nfsrdma_header_size - measure a header
@@ -111,15 +111,18 @@ u32 nfsrdma_header_encode(const struct nfsrdma_header *header, void *buffer, u32
 	return size;
 }
 
-/* A grant is known only when its message takes its place in the send queue. */
+/*
+ * Sets the credits in an encoded header. A grant is known only when its message takes its place in
+ * the send queue.
+ */
 void nfsrdma_header_set_credits(void *buffer, u32 credits)
 {
 	put_word((__be32 *)buffer + CREDITS_WORD, credits);
 }
 
-/* Decoding */
+/* The functions below decode a header. */
 
-/* After its first fault a reader yields zeroes, which end every list. */
+/* Reads the words of a header. After its first fault it yields zeroes, which end every list. */
 struct reader {
 	__be32 *next;
 	u32 left;
@@ -243,7 +246,7 @@ enum nfsrdma_fault nfsrdma_header_decode(struct nfsrdma_header *header, struct n
 	header->credits = get_word(&reader);
 	header->type = get_word(&reader);
 
-	/* Only ERR_CHUNK is shorter than the smallest header. */
+	/* An ERR_CHUNK error is the only valid message that is shorter than the smallest header. */
 	if (header->version == NFSRDMA_VERSION && header->type == NFSRDMA_ERROR) {
 		get_error(&reader, header);
 		return reader.fault;

@@ -4,7 +4,10 @@
 
 #define WORD	sizeof(__be32)
 
-/* What follows the XID. Neither has a credential or a verifier. */
+/*
+ * These words follow the XID of a membership Call, and of its Reply. Neither has a credential or a
+ * verifier.
+ */
 static const u32 call_header[] = {
 	NFSRDMA_RPC_CALL, 2, NFSRDMA_MEMBERSHIP_PROGRAM, NFSRDMA_MEMBERSHIP_VERSION, 1, 0, 0, 0, 0,
 };
@@ -13,7 +16,7 @@ static const u32 reply_header[] = { NFSRDMA_RPC_REPLY, 0, 0, 0, 0 };
 
 struct reader {
 	const __be32 *next;
-	u32 left;	/* words */
+	u32 left;	/* So many words are left to read. */
 };
 
 static __be32 *put_words(__be32 *to, const u32 *words, u32 count)
@@ -75,10 +78,10 @@ static bool get_addresses(struct reader *reader, struct nfsrdma_ip *addresses, u
 }
 
 /**
- * nfsrdma_roster_encode - write a membership Call
+ * nfsrdma_membership_encode - write a membership Call
  * @membership: its arguments
  * @xid: its XID
- * @words: NFSRDMA_ROSTER_SIZE bytes
+ * @words: NFSRDMA_MEMBERSHIP_SIZE bytes
  *
  * Context: Any.
  * Return: its length in bytes.
@@ -93,7 +96,7 @@ u32 nfsrdma_membership_encode(const struct nfsrdma_membership *membership, u32 x
 EXPORT_SYMBOL_GPL(nfsrdma_membership_encode);
 
 /**
- * nfsrdma_roster_decode - parse a membership Call
+ * nfsrdma_membership_decode - parse a membership Call
  * @membership: the result
  * @body: the RPC message. A later version may add to its end.
  *
@@ -112,10 +115,10 @@ bool nfsrdma_membership_decode(struct nfsrdma_membership *membership,
 EXPORT_SYMBOL_GPL(nfsrdma_membership_decode);
 
 /**
- * nfsrdma_roster_result_encode - write the Reply to a membership Call
+ * nfsrdma_membership_result_encode - write the Reply to a membership Call
  * @result: its results
  * @xid: of the Call
- * @words: NFSRDMA_ROSTER_SIZE bytes
+ * @words: NFSRDMA_MEMBERSHIP_SIZE bytes
  *
  * Context: Any.
  * Return: its length in bytes.
@@ -136,7 +139,7 @@ u32 nfsrdma_membership_result_encode(const struct nfsrdma_membership_result *res
 EXPORT_SYMBOL_GPL(nfsrdma_membership_result_encode);
 
 /**
- * nfsrdma_roster_result_decode - parse the Reply to a membership Call
+ * nfsrdma_membership_result_decode - parse the Reply to a membership Call
  * @result: the result
  * @body: the RPC message. A later version may add to its end.
  *

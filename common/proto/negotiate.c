@@ -17,7 +17,10 @@ static enum nfsrdma_reason size_queues(enum nfsrdma_role role,
 				       const struct nfsrdma_device_limits *device,
 				       struct nfsrdma_params *params)
 {
-	/* A flush completes every slot of both queues, on one CQ. */
+	/*
+	 * Both queues share one CQ, and a flush completes every slot of both, so each may take half
+	 * of the CQ.
+	 */
 	u32 depth = min(device->queue_depth, device->cq_depth / 2);
 	u32 for_calls, half;
 
@@ -66,7 +69,10 @@ static enum nfsrdma_reason size_lists(enum nfsrdma_role role,
 	return NFSRDMA_OK;
 }
 
-/* The server reads the client's chunks. */
+/*
+ * Decides a server's IRD and ORD. The server reads the client's chunks, so its ORD must not be
+ * zero.
+ */
 static enum nfsrdma_reason agree_server_reads(const struct nfsrdma_tunables *tunables,
 					      const struct nfsrdma_device_limits *device,
 					      const struct nfsrdma_offer *peer,
@@ -82,7 +88,10 @@ static enum nfsrdma_reason agree_server_reads(const struct nfsrdma_tunables *tun
 	while (device->rounds_ord_up && params->ord & (params->ord - 1))
 		lower(&params->ord, &params->by.ord, params->ord - 1, NFSRDMA_BY_DEVICE);
 
-	/* There is nothing here to read, but iWARP may refuse a smaller answer. */
+	/*
+	 * The client has nothing to read on the server, but iWARP may refuse an IRD that is smaller
+	 * than the client's ORD.
+	 */
 	params->ird = min(peer->ord, NFSRDMA_READS_MAX);
 	params->by.ird = NFSRDMA_BY_PEER;
 	lower(&params->ird, &params->by.ird, device->ird, NFSRDMA_BY_DEVICE);
@@ -92,7 +101,10 @@ static enum nfsrdma_reason agree_server_reads(const struct nfsrdma_tunables *tun
 	return NFSRDMA_OK;
 }
 
-/* The client never reads, but iWARP's handshake may end with a Read (RFC 6581). */
+/*
+ * Decides a client's IRD and ORD. The client never reads, but iWARP's handshake may end with an
+ * RDMA Read (RFC 6581).
+ */
 static enum nfsrdma_reason agree_client_reads(const struct nfsrdma_tunables *tunables,
 					      const struct nfsrdma_device_limits *device,
 					      const struct nfsrdma_offer *peer,
@@ -147,7 +159,10 @@ static void agree_inline(enum nfsrdma_role role, const struct nfsrdma_tunables *
 	}
 }
 
-/* An empty shared queue must only delay the peer, which takes RNR retries. iWARP has none. */
+/*
+ * Decides whether a server uses an SRQ. An empty SRQ must only delay the peer, which takes RNR
+ * retries, and iWARP has none.
+ */
 static void agree_sharing(enum nfsrdma_role role, const struct nfsrdma_tunables *tunables,
 			  const struct nfsrdma_device_limits *device, struct nfsrdma_params *params)
 {
@@ -158,15 +173,24 @@ static void agree_sharing(enum nfsrdma_role role, const struct nfsrdma_tunables 
 	params->srq_depth = min(device->srq_depth, NFSRDMA_SRQ_DEPTH);
 	if (!params->srq_depth)
 		return;
-	/* Not this connection's own size, so that clients with smaller ones share too. */
+	/*
+	 * The SRQ's buffers have the tunable's size, and not this connection's, so that clients
+	 * with smaller inline sizes can share it too.
+	 */
 	params->srq_buffer_size = inline_size(tunables->recv_inline);
 	params->spare = params->credits;
-	/* A peer that ignores its credits can take all that is posted there. */
+	/*
+	 * The CQ must hold all that is posted to the SRQ, as a peer that ignores its credits can
+	 * take all of it.
+	 */
 	params->cq_depth = min(params->cq_depth + NFSRDMA_SRQ_BATCH + NFSRDMA_SRQ_MEMBERS,
 			       device->cq_depth);
 }
 
-/* The client announces one size for both directions, and encodes its Replies in one page. */
+/*
+ * Returns the largest callback or Reply to one. The client announces one size for both directions,
+ * and encodes its Replies in one page.
+ */
 static u32 callback_size(enum nfsrdma_role role, const struct nfsrdma_params *params)
 {
 	u32 size = params->send_inline;
@@ -194,12 +218,15 @@ static enum nfsrdma_reason agree_registration(enum nfsrdma_role role,
 {
 	params->mr_pages = clamp(tunables->mr_pages, NFSRDMA_MR_PAGES_MIN, NFSRDMA_MR_PAGES_MAX);
 	lower(&params->mr_pages, &params->by.mr_pages, device->mr_pages, NFSRDMA_BY_DEVICE);
-	/* At the default, a head and a tail fit beside the largest payload. */
+	/*
+	 * At the default size, an MR also has room for a head and a tail beside the largest
+	 * payload.
+	 */
 	params->mr_room = params->mr_pages < NFSRDMA_MR_PAGES_MAX ? params->mr_pages :
 			  min(device->mr_pages, NFSRDMA_MAX_SPAN);
 	/* The server's sinks are whole pages, for which a plain page list is quicker. */
 	params->sg_gaps = device->sg_gaps && role == NFSRDMA_CLIENT;
-	/* iWARP's Reads need an MR for their sink. */
+	/* On iWARP, read_entries stays zero, as each RDMA Read needs an MR for its sink. */
 	if (!device->iwarp)
 		params->read_entries = device->mr_pages ? device->read_entries ?: U32_MAX : U32_MAX;
 
@@ -256,10 +283,9 @@ enum nfsrdma_reason nfsrdma_negotiate(enum nfsrdma_role role,
 }
 
 /*
- * Devices advertise limits that they cannot reach all at once. After queues with the
- * @failed parameters could not be made, this gives smaller limits to negotiate again with.
- * Repeated, it comes to Receives of its own, to the smallest queues and then to
- * NFSRDMA_SHALLOW_QUEUES.
+ * Devices advertise limits that they cannot reach all at once. After queues with the @failed
+ * parameters could not be made, this lowers @dev to negotiate again with. Repeated calls first give
+ * up the SRQ, then halve the queues, and in the end lead to NFSRDMA_SHALLOW_QUEUES.
  */
 void nfsrdma_shrink_limits(struct nfsrdma_device_limits *dev, const struct nfsrdma_params *failed)
 {

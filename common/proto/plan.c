@@ -44,7 +44,7 @@ EXPORT_SYMBOL_GPL(nfsrdma_shape_trim);
 #define PAYLOAD_CUTS	2
 #define KVEC_CUTS	1
 
-/* The most registrations that @length contiguous bytes take. */
+/* Returns the most registrations that @length contiguous bytes can take. */
 static u32 segments(u32 length, u32 mr_pages, u32 cuts)
 {
 	if (!length)
@@ -52,7 +52,10 @@ static u32 segments(u32 length, u32 mr_pages, u32 cuts)
 	return DIV_ROUND_UP(DIV_ROUND_UP(length - 1, PAGE_SIZE) + 1, mr_pages) + cuts;
 }
 
-/* The most segments in any one chunk: the head and the tail each start one too. */
+/*
+ * Returns the most segments that any one chunk can have. The head and the tail each start a segment
+ * of their own.
+ */
 u32 nfsrdma_most_segments(u32 mr_pages)
 {
 	return DIV_ROUND_UP(NFSRDMA_MAX_SPAN, mr_pages) + PAYLOAD_CUTS + 2 * (1 + KVEC_CUTS);
@@ -65,7 +68,10 @@ static u32 whole_segments(const struct nfsrdma_shape *shape, u32 mr_pages)
 	       segments(shape->tail, mr_pages, KVEC_CUTS);
 }
 
-/* Adds to *@header what the choice costs. The Reply echoes that part of the header. */
+/*
+ * Chooses how the Reply travels, and adds the size of that chunk list to *@header. The Reply's own
+ * header repeats that list.
+ */
 static enum nfsrdma_chunk_type plan_reply(const struct nfsrdma_params *params,
 					  const struct nfsrdma_shape *reply, u32 *header)
 {

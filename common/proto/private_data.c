@@ -52,7 +52,10 @@ void nfsrdma_private_encode(const struct nfsrdma_offer *offer, u8 data[NFSRDMA_O
 	extension[AT_ORD] = offer->ord;
 }
 
-/* Other layers may put bytes of their own in front, so the message can be at any offset. */
+/*
+ * Finds RFC 8797's message in the private data. Other layers may put bytes of their own in front,
+ * so it can be at any offset.
+ */
 static const u8 *find_message(const u8 *data, u32 length)
 {
 	for (; data && length >= NFSRDMA_PRIVATE_SIZE; data++, length--)
@@ -91,7 +94,7 @@ void nfsrdma_private_decode(struct nfsrdma_offer *offer, const void *data, u32 l
 	offer->recv_size = (message[AT_RECV_SIZE] + 1) * NFSRDMA_INLINE_UNIT;
 }
 
-/* It follows the bytes of nfsrdma_private_encode(). */
+/* Writes a join, which follows the bytes of nfsrdma_private_encode() in the private data. */
 void nfsrdma_join_encode(const struct nfsrdma_join *join, u8 data[NFSRDMA_JOIN_SIZE])
 {
 	memset(data, 0, NFSRDMA_JOIN_SIZE);

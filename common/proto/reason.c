@@ -117,13 +117,13 @@ static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 		"peer_left_path", "the peer gave this connection up, and said so on another",
 		"see its kernel log" },
 	[NFSRDMA_UNKNOWN_TRUNK] = {
-		"unknown_group", "the connection asked to join a group that does not exist",
+		"unknown_group", "the connection asked to join a trunk that does not exist",
 		"expected after the server reboots, or disconnects this client" },
 	[NFSRDMA_WRONG_PROOF] = {
-		"wrong_proof", "the proof of a group's secret was wrong",
+		"wrong_proof", "the proof of a trunk's secret was wrong",
 		"find out which host has that address" },
 	[NFSRDMA_REPLAYED_JOIN] = {
-		"replayed_join", "the request to join a group is a copy, or out of date",
+		"replayed_join", "the request to join a trunk is a copy, or out of date",
 		"expected after a path held packets back; otherwise find out who sent it" },
 	[NFSRDMA_OTHER_SERVER] = {
 		"other_server", "the host there did not show that it is the mounted server",
@@ -136,10 +136,10 @@ static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 		"see 'nfsrdma status' on the server" },
 
 	[NFSRDMA_JOIN_FORBIDDEN] = {
-		"join_forbidden", "the server lets no connection join a group on this interface",
+		"join_forbidden", "the server lets no connection join a trunk on this interface",
 		"check svc_rdma.multipath and svc_rdma.interfaces on the server" },
 	[NFSRDMA_UNRESERVED_PORT] = {
-		"unreserved_port", "the group began on a reserved port, and this connection has none",
+		"unreserved_port", "the trunk began on a reserved port, and this connection has none",
 		"see which program holds the client's ports under 1024" },
 	[NFSRDMA_FORGED_ADDRESS] = {
 		"forged_address", "the request names another address than the one that it came from",

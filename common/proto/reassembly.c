@@ -15,7 +15,7 @@ struct base {
 static bool add_piece(struct nfsrdma_reassembly *reassembly, const struct nfsrdma_chunk *chunk,
 		      u32 from, u32 length)
 {
-	/* The room is a multiple of four, so the pad fits if the bytes do. */
+	/* The size limit is a multiple of four, so if the bytes fit, their XDR pad fits too. */
 	if (length > NFSRDMA_MAX_MESSAGE - reassembly->kept - reassembly->sink_length)
 		return false;
 	if (!length)

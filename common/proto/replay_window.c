@@ -16,12 +16,12 @@ static void advance(struct nfsrdma_replay_window *window, u32 serial)
 }
 
 /**
- * nfsrdma_replay_window_accept - use a serial up
+ * nfsrdma_replay_window_accept - mark a join's serial as seen
  * @window: a trunk's, which the caller locks
  * @serial: from a join whose proof is right
  *
  * Context: Any.
- * Return: false if it was spent already.
+ * Return: false if it had been seen already.
  */
 bool nfsrdma_replay_window_accept(struct nfsrdma_replay_window *window, u32 serial)
 {
@@ -34,11 +34,11 @@ bool nfsrdma_replay_window_accept(struct nfsrdma_replay_window *window, u32 seri
 EXPORT_SYMBOL_GPL(nfsrdma_replay_window_accept);
 
 /**
- * nfsrdma_replay_window_retire - spend the serials that a client has given up
+ * nfsrdma_replay_window_retire - mark the serials that a client has given up as seen
  * @window: a trunk's, which the caller locks
  * @membership: from a member of that trunk
  *
- * A join that was lost on its way could otherwise be brought in by whoever recorded it.
+ * Otherwise whoever recorded a join that was lost on its way could still use it.
  *
  * Context: Any.
  */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The table of legal moves. */
+/* The table of the legal moves of a connection's state. */
 #include <nfsrdma/proto/state.h>
 
 /* Nothing moves back to NFSRDMA_STATE_NEW, so an empty cell means "no move". */

@@ -5,7 +5,7 @@
 
 #include "rpc.h"
 
-/* These are allocated. Sysfs replaces and frees the first. */
+/* These address strings are allocated, and must be freed. Sysfs may replace the first. */
 static const enum rpc_display_format_t owned_strings[] = {
 	RPC_DISPLAY_ADDR, RPC_DISPLAY_HEX_ADDR, RPC_DISPLAY_PORT, RPC_DISPLAY_HEX_PORT,
 };
@@ -56,7 +56,7 @@ int nfsrdma_address_init(struct rpc_xprt *xprt, const struct xprt_create *args)
 		return -EINVAL;
 	memcpy(&xprt->addr, args->dstaddr, args->addrlen);
 	xprt->addrlen = args->addrlen;
-	/* This is what a query to rpcbind travels over. */
+	/* sunrpc uses this protocol to ask rpcbind for the port. */
 	xprt->prot = IPPROTO_TCP;
 
 	rpc_ntop(args->dstaddr, text, sizeof(text));

@@ -11,7 +11,10 @@
 int nfsrdma_address_init(struct rpc_xprt *xprt, const struct xprt_create *args);
 void nfsrdma_address_free(struct rpc_xprt *xprt);
 
-/* xprt.c. Buffers for a few WRITEs and COMMITs, so that writeback goes on without free memory. */
+/*
+ * xprt.c keeps buffers for a few WRITEs and COMMITs in reserve, so that writeback goes on without
+ * free memory.
+ */
 #define NFSRDMA_RPC_RESERVE_COUNT	8
 #define NFSRDMA_RPC_RESERVE_SIZE	2048
 extern mempool_t nfsrdma_rpc_reserve;

@@ -56,7 +56,10 @@ void nfsrdma_xprt_free(struct rpc_xprt *xprt)
 }
 EXPORT_SYMBOL_GPL(nfsrdma_xprt_free);
 
-/* A device may write to the Reply's part, so that part has its cache lines to itself. */
+/*
+ * Returns the size of an RPC's buffer, and sets *@reply to where the Reply's part starts. A device
+ * may write to that part, so it has its cache lines to itself.
+ */
 static size_t lay_out(const struct rpc_rqst *rqst, size_t *reply)
 {
 	size_t line = dma_get_cache_alignment();

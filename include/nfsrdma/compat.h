@@ -24,13 +24,17 @@
 #ifdef NFSRDMA_VENDOR_STACK
 #define NFSRDMA_DRIVERS_WERE_READ	false
 #else
-#define NFSRDMA_DRIVERS_WERE_READ	(LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL <= 703)
+#define NFSRDMA_DRIVERS_WERE_READ (LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL <= 703)
 #endif
 
-/* Some kernels stop at an empty last entry, and some refuse one within the size. This suits both. */
+/*
+ * Some kernels end a sysctl table at an empty entry, and others refuse an empty entry within the
+ * table's size. So each table ends with this entry, and is registered without it where the kernel
+ * takes a size.
+ */
 #define NFSRDMA_SYSCTL_END	{}
 #ifdef NFSRDMA_HAVE_SIZED_SYSCTL
-#define nfsrdma_register_sysctl(path, table)	register_sysctl_sz(path, table, ARRAY_SIZE(table) - 1)
+#define nfsrdma_register_sysctl(path, table) register_sysctl_sz(path, table, ARRAY_SIZE(table) - 1)
 #else
 #define nfsrdma_register_sysctl(path, table)	register_sysctl(path, table)
 #endif
@@ -57,8 +61,9 @@
 #endif
 
 /*
- * Whether nfsd stores wrong bytes for a WRITE whose data starts inside an argument page.
- * Those kernels take a head at any virtual address; later ones need it in the linear map.
+ * Whether this kernel's nfsd stores wrong bytes for a WRITE whose data starts inside an argument
+ * page. Such kernels accept a head at any virtual address, whereas later ones need it in the linear
+ * map.
  */
 #ifdef NFSRDMA_HAVE_WRITE_VECTOR
 #define NFSRDMA_WRITE_NEEDS_HEAD	true
@@ -81,7 +86,10 @@ static inline bool nfsrdma_reply_pages_apart(const struct svc_rqst *rqstp)
 	return (uintptr_t)rqstp->rq_page_end - (uintptr_t)rqstp->rq_pages > size;
 }
 
-/* Before a request. A kernel with both vectors may read through either, so neither may be stale. */
+/*
+ * Clears nfsd's record of where the last READ went, before a new request, so that
+ * nfsrdma_read_went_to() sees nothing stale. A kernel that has both vectors may use either.
+ */
 static inline void nfsrdma_forget_read(struct svc_rqst *rqstp)
 {
 #ifdef NFSRDMA_HAVE_RQ_VEC

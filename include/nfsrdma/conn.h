@@ -20,31 +20,32 @@ struct nfsrdma_recv;
 
 /**
  * struct nfsrdma_conn_ops - what the core asks of a role
- * @owner: the role's module, which each connection pins
- * @role: for the negotiation and for /proc
- * @gfp: for the connection's allocations. Without __GFP_IO, its pools keep reserves.
- * @host_size: of the role's zeroed object for a peer host, which starts with a nfsrdma_host
- * @init_host: optional. The object may be freed unused, and has no destructor.
- * @resolve: for the active side only. Binds the id if it wants to, and calls rdma_resolve_addr().
- * @introduce: what to say of trunks, just before the request or the answer is sent. @join is
- *	zeroed, and conn->local is set.
- * @established: at most once, and before @failed. The parameters are final.
- * @failed: exactly once, however the connection ends. Teardown begins when it returns.
- * @wake: optional. In a softirq: wakes a thread of the role's, to call nfsrdma_poll(). Returns
- *	false if there is none.
- * @polled: optional. After a batch of completion handlers, for what need not hold up the next.
- *	Several may run at once.
- * @receive: from the completion handler, so one at a time, and also before @established and
- *	after @failed. The role owns the Receive until it calls nfsrdma_recv_put().
- * @tick: at each keepalive tick, for the role's own deadlines, and when conn->port_down changes.
- *	Never overlaps @failed.
- * @retry: after nfsrdma_retry_later(), and before @release: wake what waits. Does not sleep.
- * @trim: optional. Every few seconds while established: free what has lain unused.
- * @show: prints the role's own keys of the connection's record
- * @report: once, after @failed: log the ending, unless it is routine
- * @release: the device can touch no memory any more, every chain is done, and nothing else
- *	of the role has entered the connection. Give back every map and message.
- * @free: the last reference is gone
+ * @owner: The role's module. Each connection holds a reference to it.
+ * @role: Whether this is the client or the server, for the negotiation and for /proc.
+ * @gfp: The flags for the connection's allocations. Without __GFP_IO, its pools keep reserves.
+ * @host_size: The size of the role's object for a peer host, which starts with a nfsrdma_host.
+ * @init_host: Optional. Sets up that zeroed object. It may be freed unused, and has no destructor.
+ * @resolve: Only a client has this. It may bind the id, and calls rdma_resolve_addr().
+ * @introduce: Fills in the zeroed join, just before the connect request or its answer is sent.
+ *	conn->local is set by then.
+ * @established: Runs at most once, and before @failed. The parameters are final by then.
+ * @failed: Runs exactly once, however the connection ends. Teardown begins when it returns.
+ * @wake: Optional. Wakes a thread of the role's to call nfsrdma_poll(), from a softirq. It returns
+ *	false if there is no such thread.
+ * @polled: Optional. Runs after a batch of completion handlers, for work that need not hold up the
+ *	next batch. Several may run at once.
+ * @receive: Takes a message, in the completion handler. It runs for one message at a time, and may
+ *	run before @established and after @failed. The role owns the Receive until it calls
+ *	nfsrdma_recv_put().
+ * @tick: Runs at each keepalive tick, for the role's own deadlines, and when conn->port_down
+ *	changes. It never overlaps @failed.
+ * @retry: Wakes the work that waits for the device, after nfsrdma_retry_later() and before @release.
+ * @trim: Optional. Frees what has lain unused, every few seconds while established.
+ * @show: Prints the role's own keys of the connection's record.
+ * @report: Runs once, after @failed, and logs the ending unless it is routine.
+ * @release: Gives back every scatterlist and send buffer. By then the device can touch no memory,
+ *	every chain is done, and no thread of the role has the connection entered.
+ * @free: Frees the role's object, after the last reference is gone.
  *
  * All but @wake run in process context, and of those all but @retry and @free may sleep.
  */
@@ -75,49 +76,70 @@ struct nfsrdma_conn_ops {
 struct nfsrdma_conn_attr {
 	struct net *net;
 	struct nfsrdma_tunables tunables;
-	struct workqueue_struct *completions;	/* unbound; or NULL for the vector's own CPU */
-	unsigned int xprt_id;			/* a client's, for /proc */
-	bool for_swap;				/* see nfsrdma_conn_set_swap() */
-	u8 traffic_class;			/* to ask for, or the listener's; may be zero */
-	bool insists_on_class;			/* an attempt in another than the next one fails */
+	/*
+	 * Completion handlers run on this unbound workqueue. If it is NULL, they run on the CPU of
+	 * the interrupt.
+	 */
+	struct workqueue_struct *completions;
+	/* /proc shows this as a client connection's transport. */
+	unsigned int xprt_id;
+	/* Swap depends on the connection: see nfsrdma_conn_set_swap(). */
+	bool for_swap;
+	/*
+	 * A client asks for this traffic class, and a server's listener has it. Zero leaves it to
+	 * the port.
+	 */
+	u8 traffic_class;
+	/* The attempt fails unless its traffic class turns out to be @required_class. */
+	bool insists_on_class;
 	u16 required_class;
 };
 
-/* For what a connection needs before it has a device. Reclaim may be waiting for it. */
+/*
+ * Returns the flags for what a connection allocates before it has a device. Reclaim may be waiting
+ * for that connection, so they allow no I/O.
+ */
 static inline gfp_t nfsrdma_setup_gfp(const struct nfsrdma_conn_attr *attr)
 {
 	return GFP_NOIO | __GFP_NOWARN | (attr->for_swap ? __GFP_MEMALLOC : 0);
 }
 
-/* Before rdma_resolve_route() or rdma_listen(). Even a zero would replace the port's default. */
+/*
+ * This must come before rdma_resolve_route() or rdma_listen(). A class of zero is not passed on, as
+ * it would replace the port's default.
+ */
 static inline void nfsrdma_set_traffic_class(struct rdma_cm_id *id, u8 traffic_class)
 {
 	if (traffic_class)
 		rdma_set_service_type(id, traffic_class);
 }
 
-/* What a role may read. Only the core writes it, but for the counters. */
+/*
+ * The part of a connection that a role may read. Only the core writes it, except for the counters.
+ */
 struct nfsrdma_conn {
 	const struct nfsrdma_conn_ops *ops;
-	struct nfsrdma_record record;		/* its id names the connection in traces */
-	struct net *net;			/* a reference, until teardown ends */
+	struct nfsrdma_record record;		/* Its id also names the connection in traces. */
+	/* The connection holds a reference until teardown ends. */
+	struct net *net;
 	struct sockaddr_storage peer;
-	struct nfsrdma_host *host;		/* NULL if there was no memory to start */
+	struct nfsrdma_host *host;		/* It is NULL if there was no memory to start. */
 
-	/* Set on the way to being established */
+	/* The handshake sets this block, before the connection is established. */
 	struct sockaddr_storage local;
 	char device[IB_DEVICE_NAME_MAX];
 	int ifindex;
 	struct nfsrdma_params params;
-	struct nfsrdma_join answer;		/* the server's, on the active side */
-	bool peer_is_ours;			/* on the active side */
-	u16 traffic_class;			/* the one in use */
+	struct nfsrdma_join answer;		/* A client finds the server's answer here. */
+	/* A client has learnt that its server is one of ours. */
+	bool peer_is_ours;
+	u16 traffic_class;			/* The connection's packets have this class. */
 	u32 quirks;
 	bool iwarp;
 	bool infiniband;
 	int numa_node;
 
-	/* Read without a lock, through the helpers below */
+	/* This block changes at any time. Read it without a lock, through the helpers below. */
 	enum nfsrdma_state state;
 	bool port_down;
 	bool for_swap;
@@ -168,19 +190,25 @@ static inline bool nfsrdma_conn_port_down(const struct nfsrdma_conn *conn)
 	return READ_ONCE(conn->port_down);
 }
 
-/* While swap depends on @conn, its works may use the memory reserves. */
+/* While swap depends on @conn, the works that serve it may use the memory reserves. */
 static inline void nfsrdma_conn_set_swap(struct nfsrdma_conn *conn, bool for_swap)
 {
 	WRITE_ONCE(conn->for_swap, for_swap);
 }
 
-/* For a work of @conn's. nfsrdma_reclaim_leave() ends the scope. */
+/*
+ * Makes the allocations of a work that serves @conn safe for reclaim to wait for, until
+ * nfsrdma_reclaim_leave().
+ */
 static inline struct nfsrdma_reclaim_scope nfsrdma_conn_reclaim_enter(struct nfsrdma_conn *conn)
 {
 	return nfsrdma_reclaim_enter(READ_ONCE(conn->for_swap));
 }
 
-/* Whether, within the last @window jiffies, a slow RDMA Read or Write of the peer's has moved. */
+/*
+ * Whether the peer was seen to read or write our memory, in a slow transfer, within the last
+ * @window jiffies.
+ */
 static inline bool nfsrdma_conn_saw_transfer(const struct nfsrdma_conn *conn, unsigned long window)
 {
 	return jiffies - READ_ONCE(conn->transfer_seen) < window;

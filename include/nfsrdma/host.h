@@ -12,24 +12,32 @@
  * loss. It is only a hint, so any context reads and writes it without a lock.
  */
 struct nfsrdma_delay {
-	unsigned long longest;	/* less the time that has passed since */
+	unsigned long longest;	/* It is in jiffies, and wears off as time passes after @noted. */
 	unsigned long noted;
 };
 
-/* A role may embed it at the front of an object of its own: see nfsrdma_conn_ops. */
+/*
+ * One peer address. A role may embed this at the front of an object of its own: see
+ * nfsrdma_conn_ops.
+ */
 struct nfsrdma_host {
 	struct hlist_node node;
 	refcount_t ref;
-	const void *role;	/* its nfsrdma_conn_ops, only compared */
-	const struct net *net;	/* only compared */
+	/* This points to the role's nfsrdma_conn_ops, and is only compared. */
+	const void *role;
+	const struct net *net;		/* The pointer is only compared, and holds no reference. */
 	struct sockaddr_storage address;
 
-	atomic_t lingering;		/* attempts: see NFSRDMA_QUIRK_CONNECT_LINGERS */
-	struct nfsrdma_delay acks;	/* of its adapter */
-	struct nfsrdma_delay replies;	/* of its RPC service */
+	/* So many unanswered attempts linger: see NFSRDMA_QUIRK_CONNECT_LINGERS. */
+	atomic_t lingering;
+	struct nfsrdma_delay acks;	/* The peer's adapter has taken this long to acknowledge. */
+	struct nfsrdma_delay replies;	/* The peer's RPC service has taken this long to reply. */
 };
 
-/* Quicker answers explain no timeout, and so need not write to a shared cache line. */
+/*
+ * A round trip shorter than this explains no timeout. It is not recorded, which spares a write to a
+ * shared cache line.
+ */
 #define NFSRDMA_NOTABLE_DELAY	(HZ / 10)
 
 /* Records a round trip that began at the jiffy @since and ends now. */

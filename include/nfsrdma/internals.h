@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Where we go past another subsystem's interface, each with the gain that pays for it. Check
- * these first when porting to a new kernel. docs/architecture.md has the measurements.
+ * The places where we reach past another subsystem's interface, each with the gain that pays for
+ * it. Check these first when porting to a new kernel. docs/design/architecture.md has the
+ * measurements.
  *
- * sunrpc and nfsd have no such line: a transport works on their structures. Our workarounds for
- * their faults are in server/deferral.c, pages_mend_read() and release_send_lock().
+ * sunrpc and nfsd draw no such line, as a transport works on their structures. Our workarounds for
+ * their faults are in server/rpc/deferral.c, svcrdma_pages_mend_read() and release_send_lock().
  */
 #ifndef NFSRDMA_INTERNALS_H
 #define NFSRDMA_INTERNALS_H

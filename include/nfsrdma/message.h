@@ -14,10 +14,14 @@
 #include <nfsrdma/pool.h>
 #include <nfsrdma/send.h>
 
-/* First in a nfsrdma_recv and a nfsrdma_sendbuf, whose pools take the one for the other. */
+/*
+ * A DMA buffer. It is the first member of nfsrdma_recv and nfsrdma_sendbuf, so their pools can cast
+ * between the two.
+ */
 struct nfsrdma_buffer {
 	struct list_head pool_node;
-	struct list_head node;	/* in its owner's list while it is mapped */
+	/* While the buffer is mapped, it is in the list of its connection or SRQ. */
+	struct list_head node;
 	void *data;
 	u64 dma;
 	u32 size;
@@ -31,7 +35,7 @@ struct nfsrdma_recv {
 	struct ib_recv_wr wr;
 	struct ib_sge sge;
 	u32 length;
-	bool invalidated;	/* the Send invalidated the rkey below */
+	bool invalidated;	/* The peer's Send has invalidated @rkey. */
 	u32 rkey;
 };
 
@@ -39,7 +43,7 @@ struct nfsrdma_sendbuf {
 	struct nfsrdma_buffer buffer;
 	struct nfsrdma_wr_chain chain;
 	struct ib_send_wr wr;
-	struct ib_sge sge;	/* its length is the message's so far */
+	struct ib_sge sge;	/* Its length is that of the message composed so far. */
 	bool used_before;
 };
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A connection's free objects of one type. It grows with demand and shrinks when unused. */
+/*
+ * A pool holds a connection's free objects of one type. It grows with demand, and shrinks when they
+ * lie unused.
+ */
 #ifndef NFSRDMA_POOL_H
 #define NFSRDMA_POOL_H
 
@@ -8,23 +11,29 @@
 
 struct nfsrdma_conn;
 
-/* An object is zeroed once, and starts with a list_head that its holder may use. */
+/*
+ * Describes a pool's objects. Each is zeroed only when it is allocated, and starts with a list_head
+ * that its holder may use.
+ */
 struct nfsrdma_pool_type {
 	size_t size;
-	/* Made with the connection and never trimmed, so that I/O goes on without memory. */
+	/*
+	 * This many objects are made with the connection and never trimmed, so that I/O goes on
+	 * when memory runs out.
+	 */
 	unsigned int reserve;
-	/* Its owner trims it, and not the connection's tick. */
+	/* The pool's owner trims it, and the connection's tick does not. */
 	bool trimmed_apart;
-	/* Optional, and may sleep. */
+	/* These two are optional, and may sleep. */
 	int (*create)(struct nfsrdma_conn *conn, void *object);
 	void (*destroy)(struct nfsrdma_conn *conn, void *object);
 };
 
 struct nfsrdma_pool {
-	spinlock_t lock;	/* guards the four below */
-	struct list_head *free;	/* a stack, through ->next */
+	spinlock_t lock;	/* It guards the next four members. */
+	struct list_head *free;	/* The free objects form a stack, linked through ->next. */
 	unsigned int count;
-	unsigned int unused;	/* the lowest count since the last trim */
+	unsigned int unused;	/* @count has not been lower since the last trim. */
 	bool closed;
 
 	const struct nfsrdma_pool_type *type;

@@ -10,10 +10,12 @@
 #include <nfsrdma/proto/trunk.h>
 
 struct nfsrdma_rail {
-	struct in6_addr address;	/* IPv4 is mapped, and its prefix is 96 bits longer */
+	/* An IPv4 address is mapped, and its @prefix is 96 bits longer. */
+	struct in6_addr address;
 	u32 prefix;
 	int ifindex;
-	u32 speed;			/* of its port in Mbit/s, or zero if that is not known */
+	/* This is the port's speed in Mbit/s, or zero if that is not known. */
+	u32 speed;
 };
 
 struct nfsrdma_rails {
@@ -51,7 +53,10 @@ u64 nfsrdma_join_proof(const struct nfsrdma_join *join, const struct nfsrdma_tru
 		       const struct sockaddr_storage *client,
 		       const struct sockaddr_storage *server);
 
-/* An address without its port and scope, in one form for both families. Zero if it has none. */
+/*
+ * Returns an address without its port and scope, in one form for both families. It is all zeroes if
+ * @address has no family.
+ */
 static inline struct in6_addr nfsrdma_ip_of(const struct sockaddr_storage *address)
 {
 	struct in6_addr ip = {};

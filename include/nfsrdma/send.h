@@ -10,15 +10,19 @@ struct nfsrdma_wr_chain {
 	struct list_head node;
 	struct ib_send_wr *first;
 	u32 count;
-	bool signaled;		/* ask for a completion; else ->done waits for a later one */
-	bool registers;		/* it is a REG_MR */
-	bool ends_transfer;	/* with ->done: it ends the RDMA Reads or Writes of an RPC */
+	/* The chain asks for a completion. Otherwise ->done waits for that of a later chain. */
+	bool signaled;
+	bool registers;		/* The chain is a REG_MR. */
+	/* The chain ends the RDMA Reads or Writes of an RPC. It must have a ->done. */
+	bool ends_transfer;
 
-	/* Optional. Runs under the io lock, as the chain takes its place in the queue. */
+	/*
+	 * This optional callback runs under the io lock, as the chain takes its place in the queue.
+	 */
 	void (*posting)(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain);
 	/*
-	 * Optional. Runs once the device is done with this chain and all before it: from
-	 * the completion handler, or from teardown with @ok false. Without it, the queue
+	 * This optional callback runs once the device is done with this chain and all before it. It
+	 * runs from the completion handler, or from teardown with @ok false. Without it, the queue
 	 * forgets the chain as soon as it is posted.
 	 */
 	void (*done)(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain, bool ok);

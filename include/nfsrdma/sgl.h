@@ -9,29 +9,39 @@
 #include <nfsrdma/proto/header.h>
 #include <nfsrdma/send.h>
 
-/* A whole message, its head and tail, and a cut at both ends of each chunk. */
+/*
+ * A scatterlist has room for a whole message with its head and tail, and for a cut at both ends of
+ * each chunk.
+ */
 #define NFSRDMA_SGL_ENTRIES	(NFSRDMA_MAX_SPAN + 2 * NFSRDMA_MAX_CHUNKS)
 
-/* Borrows its pages. Whoever lent them keeps them until the map is unmapped. */
+/*
+ * The scatterlist of one transfer. It only borrows its pages, so their owner must keep them until
+ * it is unmapped.
+ */
 struct nfsrdma_sgl {
 	struct list_head node;
-	struct list_head mrs;	/* in the order of the bytes that they cover */
+	struct list_head mrs;	/* The MRs are in the order of the bytes that they cover. */
 	enum dma_data_direction direction;
-	u32 entry_size;		/* adjacent pages share an entry, within a block of this size */
+	/* Adjacent pages share an entry, within an aligned block of this size. */
+	u32 entry_size;
 	u32 length;
 	u32 count;
-	u32 dma_count;		/* zero unless mapped */
-	u32 lkey;		/* for the DMA addresses of its entries */
+	u32 dma_count;		/* It is zero unless the list is mapped for DMA. */
+	u32 lkey;		/* This key goes with the DMA addresses of the entries. */
 	struct scatterlist entries[NFSRDMA_SGL_ENTRIES];
 };
 
 struct nfsrdma_mr {
 	struct list_head node;
-	struct ib_mr *ib;		/* NULL once destroyed in place of an invalidation */
-	struct nfsrdma_segment segment;	/* what the latest registration opened */
-	bool valid;			/* to the peer, and no invalidation is done or queued */
-	bool lingers;			/* valid only locally, until its next use */
-	bool doomed;			/* nfsrdma_invalidated() has to destroy it */
+	/* It is NULL if the MR was destroyed in place of an invalidation. */
+	struct ib_mr *ib;
+	struct nfsrdma_segment segment;	/* The latest registration opened this range. */
+	/* The peer may use the rkey, and no invalidation is done or queued. */
+	bool valid;
+	/* The MR is registered for local access, and is invalidated only before its next use. */
+	bool lingers;
+	bool doomed;			/* nfsrdma_invalidated() has to destroy the MR. */
 	struct nfsrdma_wr_chain registration;
 	struct nfsrdma_wr_chain invalidation;
 	struct ib_reg_wr reg_wr;

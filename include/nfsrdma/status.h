@@ -15,7 +15,7 @@
 enum nfsrdma_key { NFSRDMA_KEYS(NFSRDMA_AS_KEY) };
 enum nfsrdma_counter { NFSRDMA_COUNTERS(NFSRDMA_AS_COUNTER) NFSRDMA_COUNTER_COUNT };
 
-/* One line of the file. */
+/* One line of /proc/net/nfsrdma. */
 struct nfsrdma_record {
 	unsigned long id;
 	const char *type;
@@ -26,8 +26,8 @@ struct nfsrdma_record {
 /* Why a connection ended. */
 struct nfsrdma_cause {
 	enum nfsrdma_reason reason;
-	bool from_server;	/* the reason is the one that a rejecting server gave */
-	const char *detail;	/* the RDMA core's words, or NULL */
+	bool from_server;	/* The server has rejected us, and gave @reason itself. */
+	const char *detail;	/* These are the RDMA core's own words, or NULL. */
 	int error;
 };
 
@@ -39,8 +39,8 @@ static inline struct nfsrdma_cause nfsrdma_errno_cause(enum nfsrdma_reason reaso
 /* How a connection ended. */
 struct nfsrdma_ending {
 	struct nfsrdma_cause cause;
-	bool established;	/* the role was told so */
-	bool unanswered;	/* Calls of the peer's were still in progress */
+	bool established;	/* The role had been told that it was established. */
+	bool unanswered;	/* Calls of the peer's were still in progress. */
 };
 
 int nfsrdma_status_add(struct net *net, struct nfsrdma_record *record);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The addresses of one client's rails. The caller locks. */
-#include "svcrdma.h"
+/* A set of the addresses of one client's rails. The caller holds the lock of the set's owner. */
+#include "internal.h"
 
 /* Returns the set's count if it lacks @address. */
 static u32 index_of(const struct svcrdma_address_set *set, const struct in6_addr *address)

@@ -1,17 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Decides which transport a connection request belongs to: its trunk's, if it proves the
- * secret, and otherwise a new one.
+ * Decides whether a connect request is admitted, and to which transport it belongs. A request that
+ * proves a trunk's secret joins that trunk's transport. Any other request gets a new one.
  */
 #include <linux/sunrpc/addr.h>
 #include <net/sock.h>
 
-#include "svcrdma.h"
+#include "internal.h"
 
-/* A client's connections, and as many that it has given up without our knowing yet. */
+/*
+ * A trunk may have all the connections that a client can make, and as many again that the client
+ * has given up without the server's knowing yet.
+ */
 #define MAX_CONNECTIONS	(2 * NFSRDMA_MAX_MEMBERS)
 
-/* A trunk that no export has admitted needs further connections only to replace its first. */
+/*
+ * A trunk that no export has admitted needs further connections only to replace its first, so it
+ * gets few.
+ */
 #define MAX_UNACCEPTED_CONNECTIONS	8
 
 struct connect_request {
@@ -20,7 +26,10 @@ struct connect_request {
 	struct svcrdma_identity identity;
 	struct nfsrdma_join join;
 
-	/* Allocated in case, before the lock is taken. NULL once used. */
+	/*
+	 * These are allocated before the lock is taken, in case they are needed. Each becomes NULL
+	 * when it is used.
+	 */
 	struct svcrdma_xprt *transport;
 	struct svcrdma_source *source;
 	struct svcrdma_trunk *trunk;
@@ -58,9 +67,12 @@ static enum nfsrdma_reason open_transport(struct connect_request *request,
 	if (IS_ERR(displaced))
 		return NFSRDMA_SERVER_FULL;
 	request->transport = NULL;
-	transport->identity = *identity;
-	/* The first one may be gone, and nfsd closes a transport whose address is removed. */
-	transport->identity.server = request->identity.server;
+	transport->accept.identity = *identity;
+	/*
+	 * The server address that the trunk first reached may be gone, and nfsd closes a transport
+	 * whose address is removed. So the transport gets this request's.
+	 */
+	transport->accept.identity.server = request->identity.server;
 	if (!source) {
 		swap(source, request->source);
 		svcrdma_source_add(source, request->net, identity);
@@ -69,7 +81,10 @@ static enum nfsrdma_reason open_transport(struct connect_request *request,
 		svcrdma_trunk_attach(trunk, transport);
 	svcrdma_members_open(transport, request->listener, source);
 	admission->transport = transport;
-	/* Only now, as one more idle trunk could have pushed @trunk out while that was idle too. */
+	/*
+	 * Closing the victim makes its trunk idle, which can push the oldest idle trunk out of the
+	 * table. So this waits until @trunk is no longer idle.
+	 */
 	if (displaced)
 		svcrdma_members_close(displaced, NFSRDMA_DISPLACED);
 	return NFSRDMA_OK;
@@ -77,9 +92,9 @@ static enum nfsrdma_reason open_transport(struct connect_request *request,
 
 static bool has_room(const struct svcrdma_xprt *transport)
 {
-	return transport->members < (transport->accepted ? MAX_CONNECTIONS :
+	return transport->accept.members < (transport->accept.accepted ? MAX_CONNECTIONS :
 							   MAX_UNACCEPTED_CONNECTIONS) &&
-	       svcrdma_source_may_add_further(transport->source);
+	       svcrdma_source_may_add_further(transport->accept.source);
 }
 
 static enum nfsrdma_reason join_trunk(struct connect_request *request, struct svcrdma_trunk *trunk,
@@ -121,7 +136,10 @@ bool svcrdma_identity_is_on_allowed_interface(struct net *net,
 	return allowed;
 }
 
-/* Returns why a request that has proved the secret may still not stand for @trunk's address. */
+/*
+ * A request has proved the secret of @trunk. Returns the reason if it must still be refused, or
+ * NFSRDMA_OK if it may join.
+ */
 static enum nfsrdma_reason check_join(const struct connect_request *request,
 				      const struct svcrdma_trunk *trunk)
 {
@@ -131,7 +149,10 @@ static enum nfsrdma_reason check_join(const struct connect_request *request,
 		return NFSRDMA_JOIN_FORBIDDEN;
 	if (trunk->identity.reserved_port && !request->identity.reserved_port)
 		return NFSRDMA_UNRESERVED_PORT;
-	/* The client's first path now leaves from another address, by which nfsd must judge it. */
+	/*
+	 * The client now reaches the mounted address from another address of its own. nfsd must
+	 * check its exports against that one, so the client gets a new trunk.
+	 */
 	if (request->join.type == NFSRDMA_JOIN_REQUEST_OR_CREATE &&
 	    is_to_mounted_address(request, trunk) &&
 	    !rpc_cmp_addr((void *)&request->identity.client, (void *)&trunk->identity.client))
@@ -139,7 +160,10 @@ static enum nfsrdma_reason check_join(const struct connect_request *request,
 	return NFSRDMA_OK;
 }
 
-/* For a connection that stands for its own address. It creates a trunk if it has asked to. */
+/*
+ * Admits a connection that joins no trunk, so that nfsd sees its own address. It creates a trunk if
+ * it has asked to.
+ */
 static enum nfsrdma_reason start_afresh(struct connect_request *request,
 					struct svcrdma_admission *admission)
 {
@@ -177,7 +201,10 @@ static enum nfsrdma_reason decide(struct connect_request *request,
 	}
 	if (request->join.type == NFSRDMA_JOIN_REQUEST)
 		return reason;
-	/* No Call on one of the old trunk's connections may follow the new trunk's. */
+	/*
+	 * The new trunk replaces the old one, which ends now, so that none of its Calls can run
+	 * after a newer Call.
+	 */
 	if (trunk)
 		svcrdma_members_end_trunk(trunk, NFSRDMA_PEER_LEFT_PATH);
 	return start_afresh(request, admission);
@@ -201,8 +228,9 @@ static bool is_forged(const struct rdma_cm_id *id)
 }
 
 /*
- * In a listener's event handler. Unless it returns a reason to refuse, the caller holds a place in
- * admission->transport and a reference to it, for svcrdma_members_leave() and svcrdma_xprt_put().
+ * Decides on a connect request, in a listener's event handler. If it returns NFSRDMA_OK, the caller
+ * holds a place in admission->transport and a reference to that. svcrdma_members_leave() and
+ * svcrdma_xprt_put() give those up.
  */
 enum nfsrdma_reason svcrdma_admit(struct svcrdma_listener *listener, const struct rdma_cm_id *id,
 				  const struct rdma_conn_param *param,

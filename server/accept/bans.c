@@ -3,19 +3,21 @@
  * The clients that 'nfsrdma disconnect' keeps out for a while. A ban ends the client's trunks, and
  * then holds for each address that those have connected from.
  */
-#include "svcrdma.h"
+#include <uapi/nfsrdma/netlink.h>
+
+#include "internal.h"
 
 struct ban {
 	struct list_head node;
 	struct nfsrdma_record record;
-	struct net *net;		/* whose end lifts the ban */
+	struct net *net;		/* The ban is lifted when this namespace ends. */
 	struct sockaddr_storage client;
 	struct svcrdma_address_set rails;
 	unsigned long until;
 	u32 refusals;
 };
 
-/* Changing the list takes both bans_lock and transports_lock. */
+/* Changing the list of bans takes both bans_lock and svcrdma_accept_lock. */
 static DEFINE_MUTEX(bans_lock);
 static LIST_HEAD(bans);
 static unsigned int ban_count;
@@ -44,7 +46,10 @@ static void show_ban(struct seq_file *file, struct nfsrdma_record *record)
 	nfsrdma_show(file, NFSRDMA_KEY_REFUSALS, "%u", READ_ONCE(ban->refusals));
 }
 
-/* With bans_lock. Lifts the bans that are over, and all those of @dying, which may be NULL. */
+/*
+ * Lifts the bans that are over, and all those of the namespace @dying unless that is NULL. The
+ * caller holds bans_lock.
+ */
 static void sweep(const struct net *dying)
 {
 	unsigned long soonest = MAX_JIFFY_OFFSET;
@@ -75,7 +80,7 @@ static void expire(struct work_struct *work)
 	mutex_unlock(&bans_lock);
 }
 
-/* Returns a ban that is over already, or an error. */
+/* Adds a ban that has no duration yet, for impose() to set. Returns it, or an error. */
 static struct ban *add(struct net *net, const struct sockaddr_storage *client)
 {
 	struct ban *ban;
@@ -112,7 +117,20 @@ static void impose(struct ban *ban, u32 seconds)
 	spin_unlock(&svcrdma_accept_lock);
 }
 
-/* Keeps @client out for @seconds from now, whatever held before. So zero lets it in. */
+/* Ends the connections and trunks of @client, on all its rails. It may connect again at once. */
+void svcrdma_disconnect_client(struct net *net, const struct sockaddr_storage *client)
+{
+	struct in6_addr ip = nfsrdma_ip_of(client);
+	struct svcrdma_address_set rails = {};
+
+	spin_lock(&svcrdma_accept_lock);
+	svcrdma_members_close_client(net, &ip, &rails);
+	spin_unlock(&svcrdma_accept_lock);
+}
+
+/*
+ * Keeps @client out for @seconds from now, in place of any earlier ban. Zero seconds lift the ban.
+ */
 int svcrdma_ban_set(struct net *net, const struct sockaddr_storage *client, u32 seconds)
 {
 	struct ban *ban;
@@ -128,7 +146,7 @@ int svcrdma_ban_set(struct net *net, const struct sockaddr_storage *client, u32 
 	return PTR_ERR_OR_ZERO(ban);
 }
 
-/* With transports_lock. Whether to refuse a connection that comes from @client. */
+/* Returns whether a ban refuses a connection that comes from @client, and counts the refusal. */
 bool svcrdma_ban_refuses(const struct net *net, const struct sockaddr_storage *client)
 {
 	struct in6_addr ip = nfsrdma_ip_of(client);

@@ -8,19 +8,21 @@
  * client reads Replies in order, and never has more Calls unanswered than there are credits. So a
  * Reply is kept from before it is posted until that many more Calls have come after its posting.
  *
- * When a connection fails, its kept Replies become orphans, and belong to the group. Each Call of
+ * When a connection fails, its kept Replies become orphans, and belong to the trunk. Each Call of
  * the trunk is looked up among the orphans, which takes no lock.
  */
 #include <linux/rhashtable.h>
 
-#include "svcrdma.h"
+#include "internal.h"
 
-/* The orphans of all trunks may take this part of the host's memory. The oldest go first. */
+/*
+ * The orphans of all trunks may take 1/256 of the host's memory. Beyond that, the oldest are freed.
+ */
 #define MEMORY_FRACTION	256
 #define LEAST_MEMORY	((unsigned long)SZ_8M)
 /*
- * A Reply is kept this long on its connection, and again as an orphan. No client can use all of its
- * XIDs in that time, and so give one to a new Call.
+ * A Reply is kept this long on its connection, and as long again as an orphan. No client can use up
+ * its XIDs in that time, so a new Call is never mistaken for a copy.
  */
 #define LIFETIME	(600 * HZ)
 
@@ -31,12 +33,12 @@ struct reply_key {
 };
 
 struct kept_reply {
-	struct list_head node;		/* in a list of its connection, and then of its trunk */
+	struct list_head node;		/* It is in a list of its connection, or of its trunk. */
 	struct reply_key key;
 	u32 calls_at_posting;
-	unsigned long since;		/* its posting, and then its orphaning */
+	unsigned long since;		/* It was posted, or orphaned, at this jiffy. */
 
-	/* As an orphan */
+	/* Only an orphan uses these three. */
 	struct rhash_head hash;
 	struct list_head age_node;
 	struct rcu_head rcu;
@@ -52,7 +54,7 @@ static const struct rhashtable_params orphan_params = {
 	.automatic_shrinking = true,
 };
 
-/* Changing these takes transports_lock. */
+/* Changing these three takes svcrdma_accept_lock. */
 static struct rhashtable orphan_table;
 static LIST_HEAD(orphans_by_age);
 static unsigned long orphan_bytes;
@@ -62,51 +64,37 @@ static size_t size_of(const struct kept_reply *kept)
 	return struct_size(kept, bytes, kept->length);
 }
 
-static struct reply_key key_of(const struct svcrdma_call *call)
-{
-	return (struct reply_key){
-		call->conn->answer.key.id, call->header.xid, call_length(call)
-	};
-}
-
 /*
- * Only procedures that read have a result that nfsd puts in pages or in a Write chunk. Under
- * RPCSEC_GSS a resent Call has a new sequence number, for which the old Reply is not signed.
+ * Keeps a copy of @reply, before an nfsd thread sends it. If there is no memory for the copy, only
+ * nfsd's own cache has the Reply.
  */
-static bool is_worth_keeping(const struct svcrdma_call *call, const struct xdr_buf *reply)
+void svcrdma_kept_replies_add(struct svcrdma_conn *conn, u32 xid, u32 call_length,
+			      const struct xdr_buf *reply)
 {
-	return call->conn->answer.type && READ_ONCE(call->conn->transport->accepted) &&
-	       !reply->page_len && reply->len <= PAGE_SIZE && !call->result_count &&
-	       !has_gss_credential(call_words(call));
-}
-
-/* In an nfsd thread, before @reply is sent. Without memory, only nfsd's own cache has it. */
-void svcrdma_kept_replies_add(struct svcrdma_call *call, const struct xdr_buf *reply)
-{
-	struct svcrdma_conn *conn = call->conn;
 	struct kept_reply *kept;
 
-	if (!is_worth_keeping(call, reply))
+	if (!conn_is_trunked(conn) || !READ_ONCE(conn->transport->accept.accepted) ||
+	    reply->len > PAGE_SIZE)
 		return;
 	kept = kmalloc(struct_size(kept, bytes, reply->len), SVCRDMA_GFP);
 	if (!kept)
 		return;
-	kept->key = key_of(call);
+	kept->key = (struct reply_key){ conn->answer.key.id, xid, call_length };
 	kept->length = reply->len;
 	read_bytes_from_xdr_buf(reply, 0, kept->bytes, reply->len);
 
-	spin_lock(&conn->lock);
-	list_add_tail(&kept->node, &conn->kept_unposted);
-	spin_unlock(&conn->lock);
+	spin_lock(&conn->accept.kept_lock);
+	list_add_tail(&kept->node, &conn->accept.kept_unposted);
+	spin_unlock(&conn->accept.kept_lock);
 }
 
 static void free_delivered(struct svcrdma_conn *conn)
 {
-	u32 calls = READ_ONCE(conn->calls_received);
+	u32 calls = READ_ONCE(conn->rpc.calls_received);
 	struct kept_reply *kept, *next;
 
-	lockdep_assert_held(&conn->lock);
-	list_for_each_entry_safe(kept, next, &conn->kept_posted, node) {
+	lockdep_assert_held(&conn->accept.kept_lock);
+	list_for_each_entry_safe(kept, next, &conn->accept.kept_posted, node) {
 		if (calls - kept->calls_at_posting < conn->core.params.credits &&
 		    jiffies - kept->since < LIFETIME)
 			break;
@@ -115,32 +103,35 @@ static void free_delivered(struct svcrdma_conn *conn)
 	}
 }
 
-/* The Reply to @xid has entered the send queue. Also frees the Replies that the client has read. */
+/*
+ * Notes that the Reply to @xid has entered the send queue, and frees the Replies that the client
+ * has read.
+ */
 void svcrdma_kept_replies_note_posted(struct svcrdma_conn *conn, u32 xid)
 {
 	struct kept_reply *kept;
 
-	if (list_empty(&conn->kept_unposted))
+	if (list_empty(&conn->accept.kept_unposted))
 		return;
-	spin_lock(&conn->lock);
-	list_for_each_entry(kept, &conn->kept_unposted, node) {
+	spin_lock(&conn->accept.kept_lock);
+	list_for_each_entry(kept, &conn->accept.kept_unposted, node) {
 		if (kept->key.xid == xid) {
-			kept->calls_at_posting = READ_ONCE(conn->calls_received);
+			kept->calls_at_posting = READ_ONCE(conn->rpc.calls_received);
 			kept->since = jiffies;
-			list_move_tail(&kept->node, &conn->kept_posted);
+			list_move_tail(&kept->node, &conn->accept.kept_posted);
 			break;
 		}
 	}
 	free_delivered(conn);
-	spin_unlock(&conn->lock);
+	spin_unlock(&conn->accept.kept_lock);
 }
 
-/* Every few seconds, for a connection that is idle or only reads. */
+/* This runs every few seconds, and frees old Replies on a connection that adds no new ones. */
 void svcrdma_kept_replies_trim(struct svcrdma_conn *conn)
 {
-	spin_lock(&conn->lock);
+	spin_lock(&conn->accept.kept_lock);
 	free_delivered(conn);
-	spin_unlock(&conn->lock);
+	spin_unlock(&conn->accept.kept_lock);
 }
 
 static void free_orphan(struct kept_reply *kept)
@@ -153,7 +144,7 @@ static void free_orphan(struct kept_reply *kept)
 	kfree_rcu(kept, rcu);
 }
 
-/* Returns false if @kept is a repetition of an orphan, or the table has no room for it. */
+/* Returns false if the table has an orphan for the same Call already, or has no room. */
 static bool add_orphan(struct kept_reply *kept, struct list_head *orphans)
 {
 	unsigned long limit = max(totalram_pages() / MEMORY_FRACTION * PAGE_SIZE, LEAST_MEMORY);
@@ -170,8 +161,8 @@ static bool add_orphan(struct kept_reply *kept, struct list_head *orphans)
 }
 
 /*
- * With transports_lock, for a connection that has failed. Moves its Replies to @orphans, the list
- * of its trunk, or frees them if that is NULL.
+ * Moves the kept Replies of a connection that has failed to @orphans, which is its trunk's list. If
+ * that is NULL, they are freed.
  */
 void svcrdma_kept_replies_orphan(struct svcrdma_conn *conn, struct list_head *orphans)
 {
@@ -179,24 +170,28 @@ void svcrdma_kept_replies_orphan(struct svcrdma_conn *conn, struct list_head *or
 	LIST_HEAD(replies);
 
 	lockdep_assert_held(&svcrdma_accept_lock);
-	spin_lock(&conn->lock);
-	list_splice_tail_init(&conn->kept_posted, &replies);
-	list_splice_tail_init(&conn->kept_unposted, &replies);
-	spin_unlock(&conn->lock);
+	spin_lock(&conn->accept.kept_lock);
+	list_splice_tail_init(&conn->accept.kept_posted, &replies);
+	list_splice_tail_init(&conn->accept.kept_unposted, &replies);
+	spin_unlock(&conn->accept.kept_lock);
 
 	list_for_each_entry_safe(kept, next, &replies, node)
 		if (!orphans || !add_orphan(kept, orphans))
 			kfree(kept);
 }
 
-/* If @call is a copy, puts its original's Reply in @page and returns that length. Otherwise 0. */
-u32 svcrdma_kept_replies_find(const struct svcrdma_call *call, struct page *page)
+/*
+ * If the Call is a copy whose original's Reply is an orphan, this puts that Reply in @page and
+ * returns its length. Otherwise it returns zero.
+ */
+u32 svcrdma_kept_replies_find(const struct svcrdma_conn *conn, u32 xid, u32 call_length,
+			      struct page *page)
 {
-	struct reply_key key = key_of(call);
+	struct reply_key key = { conn->answer.key.id, xid, call_length };
 	struct kept_reply *kept;
 	u32 length = 0;
 
-	if (!call->conn->answer.type || list_empty(&orphans_by_age))
+	if (!conn_is_trunked(conn) || list_empty(&orphans_by_age))
 		return 0;
 	rcu_read_lock();
 	kept = rhashtable_lookup(&orphan_table, &key, orphan_params);
@@ -208,7 +203,7 @@ u32 svcrdma_kept_replies_find(const struct svcrdma_call *call, struct page *page
 	return length;
 }
 
-/* With transports_lock, as the trunk that has these @orphans ends. */
+/* Frees the @orphans of a trunk that ends. */
 void svcrdma_kept_replies_forget(struct list_head *orphans)
 {
 	struct kept_reply *kept, *next;
@@ -217,7 +212,7 @@ void svcrdma_kept_replies_forget(struct list_head *orphans)
 		free_orphan(kept);
 }
 
-/* With transports_lock. Frees the orphans whose time is over. */
+/* Frees the orphans that are older than LIFETIME. */
 void svcrdma_kept_replies_expire(void)
 {
 	struct kept_reply *kept, *next;
@@ -234,7 +229,7 @@ int svcrdma_kept_replies_init(void)
 	return rhashtable_init(&orphan_table, &orphan_params);
 }
 
-/* After the last trunk has ended. */
+/* This runs after the last trunk has ended, so the table is empty. */
 void svcrdma_kept_replies_exit(void)
 {
 	rhashtable_destroy(&orphan_table);

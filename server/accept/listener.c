@@ -1,31 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Listeners, and the svc_xprt class that they share with their transports. */
+/* A listener takes the connect requests for one address and port of nfsd's portlist. */
 #include <linux/module.h>
 #include <linux/sunrpc/addr.h>
 
-#include "svcrdma.h"
+#include "internal.h"
 
 #define RELISTEN_INTERVAL	(HZ / 2)
+
+LIST_HEAD(svcrdma_listeners);
 
 static struct svcrdma_listener *to_listener(struct svc_xprt *xprt)
 {
 	return container_of(xprt, struct svcrdma_listener, xprt);
 }
 
-static struct svc_xprt *listener_accept(struct svc_xprt *xprt)
+/* Returns the oldest established transport of the backlog, with its reference, or NULL. */
+struct svcrdma_xprt *svcrdma_listener_take(struct svc_xprt *xprt)
 {
 	struct svcrdma_xprt *transport;
 
 	spin_lock(&svcrdma_accept_lock);
 	transport = svcrdma_backlog_take(to_listener(xprt));
 	spin_unlock(&svcrdma_accept_lock);
-	if (!transport)
-		return NULL;
-	svcrdma_xprt_adopt(transport, xprt);
-	return &transport->xprt;
+	return transport;
 }
 
-/* A listener's requests come one at a time, and none comes once its id is destroyed. */
+/*
+ * Admits or rejects a connect request. A listener's requests come one at a time, and none comes
+ * once its id is destroyed.
+ */
 static int take_request(struct svcrdma_listener *listener, struct rdma_cm_id *id,
 			const struct rdma_cm_event *request)
 {
@@ -89,7 +92,10 @@ static int start_listening(struct svcrdma_listener *listener)
 	listener->traffic_class = READ_ONCE(svcrdma_settings.traffic_class);
 	nfsrdma_set_traffic_class(id, listener->traffic_class);
 
-	/* nfsd makes a listener for each family on one port. */
+	/*
+	 * nfsd makes an IPv4 and an IPv6 listener on the same port, so each must keep to its
+	 * family.
+	 */
 	error = rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, address) ?:
 		rdma_listen(id, NFSRDMA_LISTEN_BACKLOG);
 	if (error) {
@@ -108,7 +114,10 @@ static void stop_listening(struct svcrdma_listener *listener)
 	listener->id = NULL;
 }
 
-/* Only a listener on one address is tied to a device. It tries for as long as it is open. */
+/*
+ * A listener on a specific address has lost its device. This work listens again, and keeps trying
+ * for as long as the listener is open.
+ */
 static void relisten(struct work_struct *work)
 {
 	struct svcrdma_listener *listener = container_of(work, struct svcrdma_listener,
@@ -129,7 +138,7 @@ static void show_listener(struct seq_file *file, struct nfsrdma_record *record)
 	nfsrdma_show(file, NFSRDMA_KEY_BACKLOG, "%u", READ_ONCE(listener->backlog));
 }
 
-static void listener_detach(struct svc_xprt *xprt)
+void svcrdma_listener_detach(struct svc_xprt *xprt)
 {
 	struct svcrdma_listener *listener = to_listener(xprt);
 	struct svcrdma_xprt *transport, *next;
@@ -144,13 +153,13 @@ static void listener_detach(struct svc_xprt *xprt)
 	spin_lock(&svcrdma_accept_lock);
 	list_del(&listener->node);
 	list_splice_init(&listener->accepting, &listener->established);
-	list_for_each_entry_safe(transport, next, &listener->established, backlog_node)
+	list_for_each_entry_safe(transport, next, &listener->established, accept.backlog_node)
 		svcrdma_members_close(transport, NFSRDMA_CLOSED);
 	spin_unlock(&svcrdma_accept_lock);
 }
 
-static struct svc_xprt *listener_create(struct svc_serv *serv, struct net *net,
-					struct sockaddr *address, int length, int flags)
+struct svc_xprt *svcrdma_listener_create(struct svc_serv *serv, struct net *net,
+					 struct sockaddr *address, int length, int flags)
 {
 	struct svcrdma_listener *listener;
 	int error;
@@ -180,58 +189,17 @@ static struct svc_xprt *listener_create(struct svc_serv *serv, struct net *net,
 
 	if (error != -EAFNOSUPPORT)
 		pr_warn_ratelimited("cannot listen on %pISpc (error %d)\n", address, error);
-	listener_detach(&listener->xprt);
-	/* Both the last put and our caller drop a reference to the module. */
+	svcrdma_listener_detach(&listener->xprt);
+	/*
+	 * svc_xprt_put() drops a reference to the module, and so does our caller after an error. So
+	 * this takes a second one.
+	 */
 	__module_get(THIS_MODULE);
 	svc_xprt_put(&listener->xprt);
 	return ERR_PTR(error);
 }
 
-static bool is_listener(struct svc_xprt *xprt)
+void svcrdma_listener_free(struct svc_xprt *xprt)
 {
-	return test_bit(XPT_LISTENER, &xprt->xpt_flags);
+	kfree(to_listener(xprt));
 }
-
-static void detach(struct svc_xprt *xprt)
-{
-	if (is_listener(xprt))
-		listener_detach(xprt);
-	else
-		svcrdma_xprt_detach(xprt);
-}
-
-static void free_xprt(struct svc_xprt *xprt)
-{
-	if (is_listener(xprt))
-		kfree(to_listener(xprt));
-	else
-		svcrdma_xprt_put(to_transport(xprt));
-}
-
-/* Calls wait for room before they reach nfsd: see budget.c. */
-static int has_room(struct svc_xprt *xprt)
-{
-	return true;
-}
-
-static const struct svc_xprt_ops transport_ops = {
-	.xpo_create = listener_create,
-	.xpo_accept = listener_accept,
-	.xpo_has_wspace = has_room,
-	.xpo_recvfrom = svcrdma_recvfrom,
-	.xpo_result_payload = svcrdma_result_payload,
-	.xpo_sendto = svcrdma_sendto,
-	.xpo_release_ctxt = svcrdma_release_ctxt,
-	.xpo_kill_temp_xprt = svcrdma_xprt_lose_address,
-	.xpo_detach = detach,
-	.xpo_free = free_xprt,
-	NFSRDMA_SECURE_PORT_OP(svcrdma_secure_port)
-};
-
-struct svc_xprt_class svcrdma_xprt_class = {
-	.xcl_name = "rdma",
-	.xcl_owner = THIS_MODULE,
-	.xcl_ops = &transport_ops,
-	.xcl_max_payload = NFSRDMA_MAX_PAYLOAD,
-	.xcl_ident = XPRT_TRANSPORT_RDMA,
-};

@@ -1,57 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Joins connections to their svc_xprt, which closes with the last of them. Either side may end
- * first: a device is let go without waiting for nfsd, which can keep the svc_xprt at will.
+ * Keeps track of a transport's member connections. The transport closes when the last of them
+ * fails, and closing it ends them all.
  */
-#include <linux/sunrpc/addr.h>
+#include "internal.h"
 
-#include "svcrdma.h"
-
-/* Those that take connections, under transports_lock. */
+/* The host has one such lock, as a connection must take it to learn whether it has a listener. */
+DEFINE_SPINLOCK(svcrdma_accept_lock);
+/* These transports may still get new connections. */
 LIST_HEAD(svcrdma_open_transports);
 
-/* Returns NULL without memory. Until svcrdma_members_open(), the caller may simply free it. */
-struct svcrdma_xprt *svcrdma_xprt_alloc(void)
+void svcrdma_members_init(struct svcrdma_xprt *transport)
 {
-	struct svcrdma_xprt *transport = kzalloc(sizeof(*transport), GFP_KERNEL);
-
-	if (!transport)
-		return NULL;
-	refcount_set(&transport->ref, 1);
-	spin_lock_init(&transport->lock);
-	spin_lock_init(&transport->ready_lock);
-	INIT_LIST_HEAD(&transport->conns);
-	INIT_LIST_HEAD(&transport->ready);
-	return transport;
+	spin_lock_init(&transport->accept.lock);
+	INIT_LIST_HEAD(&transport->accept.conns);
 }
 
-void svcrdma_xprt_put(struct svcrdma_xprt *transport)
+void svcrdma_members_init_conn(struct svcrdma_conn *conn)
 {
-	if (refcount_dec_and_test(&transport->ref))
-		kfree(transport);
+	INIT_LIST_HEAD(&conn->accept.member_node);
+	spin_lock_init(&conn->accept.kept_lock);
+	INIT_LIST_HEAD(&conn->accept.kept_unposted);
+	INIT_LIST_HEAD(&conn->accept.kept_posted);
+}
+
+static bool transport_is_open(const struct svcrdma_xprt *transport)
+{
+	return !list_empty(&transport->accept.open_node);
 }
 
 /*
- * With transports_lock. The backlog of @listener takes over the caller's reference. The caller goes
- * on to svcrdma_members_reserve().
+ * Opens a new transport. The backlog of @listener takes over the caller's reference. The caller
+ * goes on to svcrdma_members_reserve().
  */
 void svcrdma_members_open(struct svcrdma_xprt *transport, struct svcrdma_listener *listener,
 			  struct svcrdma_source *source)
 {
-	transport->net = listener->xprt.xpt_net;
-	transport->source = source;
-	transport->opened = jiffies;
-	transport->last_call = transport->opened;
-	transport->accepted = transport->trunk && transport->trunk->accepted;
-	source->unaccepted += !transport->accepted;
-	list_add(&transport->open_node, &svcrdma_open_transports);
+	transport->accept.net = listener->xprt.xpt_net;
+	transport->accept.source = source;
+	transport->accept.opened = jiffies;
+	transport->accept.accepted = transport->accept.trunk && transport->accept.trunk->accepted;
+	source->unaccepted += !transport->accept.accepted;
+	list_add(&transport->accept.open_node, &svcrdma_open_transports);
 	svcrdma_backlog_add(listener, transport);
 }
 
-/* With transports_lock. Keeps a place, and a reference, for a connection that has been admitted. */
+/* Keeps a place in @transport, and a reference to it, for a connection that has been admitted. */
 void svcrdma_members_reserve(struct svcrdma_xprt *transport)
 {
-	svcrdma_source_add_member(transport->source, transport->members++);
+	svcrdma_source_add_member(transport->accept.source, transport->accept.members++);
 	svcrdma_xprt_get(transport);
 }
 
@@ -59,45 +56,48 @@ void svcrdma_members_reserve(struct svcrdma_xprt *transport)
 void svcrdma_members_note_accepted(struct svcrdma_xprt *transport)
 {
 	spin_lock(&svcrdma_accept_lock);
-	if (!transport->accepted && transport_is_open(transport))
-		transport->source->unaccepted--;
-	WRITE_ONCE(transport->accepted, true);
-	if (transport->trunk)
-		transport->trunk->accepted = true;
+	if (!transport->accept.accepted && transport_is_open(transport))
+		transport->accept.source->unaccepted--;
+	WRITE_ONCE(transport->accept.accepted, true);
+	if (transport->accept.trunk)
+		transport->accept.trunk->accepted = true;
 	spin_unlock(&svcrdma_accept_lock);
 }
 
-/* With transports_lock. nfsd starts no more of its Calls, and their copies find its Replies. */
+/*
+ * Ends @conn at once. nfsd starts no more of its Calls, and copies of those that have run find
+ * their kept Replies.
+ */
 void svcrdma_members_end_conn(struct svcrdma_conn *conn, enum nfsrdma_reason reason)
 {
 	nfsrdma_conn_fail(&conn->core, reason);
 	svcrdma_trunk_take_replies(conn);
 }
 
-/* With transports_lock. Takes no more connections, and ends those that it has. */
+/* Makes @transport take no more connections, and ends those that it has. */
 void svcrdma_members_close(struct svcrdma_xprt *transport, enum nfsrdma_reason reason)
 {
 	struct svcrdma_conn *conn;
 
 	lockdep_assert_held(&svcrdma_accept_lock);
-	if (!transport->accepted && transport_is_open(transport))
-		transport->source->unaccepted--;
-	list_del_init(&transport->open_node);
+	if (!transport->accept.accepted && transport_is_open(transport))
+		transport->accept.source->unaccepted--;
+	list_del_init(&transport->accept.open_node);
 	svcrdma_trunk_detach(transport);
 
-	spin_lock(&transport->lock);
-	transport->closed = true;
-	list_for_each_entry(conn, &transport->conns, member)
+	spin_lock(&transport->accept.lock);
+	transport->accept.closed = true;
+	for_each_conn(conn, transport)
 		svcrdma_members_end_conn(conn, reason);
 	if (transport->adopted)
 		svc_xprt_deferred_close(&transport->xprt);
-	spin_unlock(&transport->lock);
+	spin_unlock(&transport->accept.lock);
 
 	if (svcrdma_backlog_remove(transport))
 		svcrdma_xprt_put(transport);
 }
 
-/* With transports_lock. Ends @trunk's connections, and makes its secret worthless. */
+/* Ends the connections of @trunk, and forgets it, so that its secret admits nobody any more. */
 void svcrdma_members_end_trunk(struct svcrdma_trunk *trunk, enum nfsrdma_reason reason)
 {
 	struct svcrdma_xprt *transport = trunk->transport;
@@ -107,27 +107,30 @@ void svcrdma_members_end_trunk(struct svcrdma_trunk *trunk, enum nfsrdma_reason 
 		svcrdma_members_close(transport, reason);
 }
 
-/* Lists the addresses that @transport's connections come from, and those that they came from. */
+/*
+ * Lists the addresses from which the connections of @transport come, and from which its trunk's
+ * earlier ones came.
+ */
 static void list_addresses(struct svcrdma_xprt *transport, struct svcrdma_address_set *addresses)
 {
 	struct in6_addr address;
 	struct svcrdma_conn *conn;
 
-	*addresses = transport->trunk ? transport->trunk->addresses :
+	*addresses = transport->accept.trunk ? transport->accept.trunk->addresses :
 					(struct svcrdma_address_set){};
-	spin_lock(&transport->lock);
-	list_for_each_entry(conn, &transport->conns, member) {
+	spin_lock(&transport->accept.lock);
+	for_each_conn(conn, transport) {
 		address = nfsrdma_ip_of(&conn->core.peer);
 		svcrdma_address_set_add(addresses, &address);
 	}
-	spin_unlock(&transport->lock);
-	address = nfsrdma_ip_of(&transport->identity.client);
+	spin_unlock(&transport->accept.lock);
+	address = nfsrdma_ip_of(&transport->accept.identity.client);
 	svcrdma_address_set_add(addresses, &address);
 }
 
 /*
- * With transports_lock. Ends each transport and each trunk that has connected from @client, on
- * all of its rails. Adds the addresses of those rails to @addresses.
+ * Ends each transport and each trunk that has connected from @client, on all of its rails. Adds the
+ * addresses of those rails to @addresses.
  */
 void svcrdma_members_close_client(const struct net *net, const struct in6_addr *client,
 				  struct svcrdma_address_set *addresses)
@@ -135,100 +138,66 @@ void svcrdma_members_close_client(const struct net *net, const struct in6_addr *
 	struct svcrdma_xprt *transport, *next;
 	struct svcrdma_address_set rails;
 
-	list_for_each_entry_safe(transport, next, &svcrdma_open_transports, open_node) {
-		if (transport->net != net)
+	list_for_each_entry_safe(transport, next, &svcrdma_open_transports, accept.open_node) {
+		if (transport->accept.net != net)
 			continue;
 		list_addresses(transport, &rails);
 		if (!svcrdma_address_set_has(&rails, client))
 			continue;
 		svcrdma_address_set_merge(addresses, &rails);
-		if (transport->trunk)
-			svcrdma_trunk_forget(transport->trunk);
+		if (transport->accept.trunk)
+			svcrdma_trunk_forget(transport->accept.trunk);
 		svcrdma_members_close(transport, NFSRDMA_DISCONNECTED);
 	}
 	svcrdma_trunks_forget_idle(net, client, addresses);
 }
 
-/* @conn, whose handshake has begun, takes the place that admit() has kept for it. */
+/* Lists @conn, whose handshake has begun, in the place that svcrdma_admit() has reserved for it. */
 void svcrdma_members_enter(struct svcrdma_conn *conn)
 {
 	struct svcrdma_xprt *transport = conn->transport;
 
-	spin_lock(&transport->lock);
-	if (!conn->left)
-		list_add_tail(&conn->member, &transport->conns);
-	if (transport->closed)
+	spin_lock(&transport->accept.lock);
+	if (!conn->accept.left)
+		list_add_tail(&conn->accept.member_node, &transport->accept.conns);
+	if (transport->accept.closed)
 		nfsrdma_conn_fail(&conn->core, NFSRDMA_CLOSED);
-	spin_unlock(&transport->lock);
+	spin_unlock(&transport->accept.lock);
 }
 
-/* Gives a place up: that of @conn, which has failed, or with NULL one that was not taken. */
+/*
+ * Gives up the place of @conn, which has failed. If @conn is NULL, it gives up a reserved place
+ * that no connection has taken.
+ */
 void svcrdma_members_leave(struct svcrdma_xprt *transport, struct svcrdma_conn *conn)
 {
 	spin_lock(&svcrdma_accept_lock);
 	if (conn) {
 		svcrdma_trunk_take_replies(conn);
-		spin_lock(&transport->lock);
-		conn->left = true;
-		list_del_init(&conn->member);
-		spin_unlock(&transport->lock);
+		spin_lock(&transport->accept.lock);
+		conn->accept.left = true;
+		list_del_init(&conn->accept.member_node);
+		spin_unlock(&transport->accept.lock);
 	}
-	if (!--transport->members)
+	if (!--transport->accept.members)
 		svcrdma_members_close(transport, NFSRDMA_CLOSED);
-	svcrdma_source_remove_member(transport->source, transport->members);
+	svcrdma_source_remove_member(transport->accept.source, transport->accept.members);
 	spin_unlock(&svcrdma_accept_lock);
 }
 
-/* In an nfsd thread. The svc_xprt takes over the backlog's reference. */
-void svcrdma_xprt_adopt(struct svcrdma_xprt *transport, struct svc_xprt *listener)
+/* One of the transport's connections is established, so nfsd may adopt the transport. */
+void svcrdma_members_note_established(struct svcrdma_xprt *transport)
 {
-	struct sockaddr_storage client = transport->identity.client;
-	struct sockaddr *local = (struct sockaddr *)&transport->identity.server;
-	struct sockaddr *remote = (struct sockaddr *)&client;
-	struct svc_xprt *xprt = &transport->xprt;
-
-	svc_xprt_init(listener->xpt_net, listener->xpt_class, xprt, listener->xpt_server);
-	set_bit(XPT_CONG_CTRL, &xprt->xpt_flags);
-	set_bit(XPT_CACHE_AUTH, &xprt->xpt_flags);
-	svc_xprt_set_local(xprt, local, svc_addr_len(local));
-	/* The duplicate reply cache (DRC) compares ports, and a client returns from a new one. */
-	rpc_set_port(remote, 0);
-	svc_xprt_set_remote(xprt, remote, svc_addr_len(remote));
-
-	spin_lock(&transport->lock);
-	spin_lock_bh(&transport->ready_lock);
-	transport->adopted = true;
-	if (!list_empty(&transport->ready))
-		set_bit(XPT_DATA, &xprt->xpt_flags);
-	spin_unlock_bh(&transport->ready_lock);
-	if (transport->closed)
-		set_bit(XPT_CLOSE, &xprt->xpt_flags);
-	spin_unlock(&transport->lock);
+	spin_lock(&svcrdma_accept_lock);
+	if (transport->accept.trunk)
+		transport->accept.trunk->established = true;
+	svcrdma_backlog_offer(transport);
+	spin_unlock(&svcrdma_accept_lock);
 }
 
-/* xpo_kill_temp_xprt: the svc_xprt's local address was deleted. xpo_detach follows. */
-void svcrdma_xprt_lose_address(struct svc_xprt *xprt)
+/* Closes the transport because nfsd no longer wants it. A trunk that it has lives on. */
+void svcrdma_members_shut_down(struct svcrdma_xprt *transport)
 {
-	struct svcrdma_xprt *transport = to_transport(xprt);
-	struct svcrdma_conn *conn;
-
-	spin_lock(&transport->lock);
-	list_for_each_entry(conn, &transport->conns, member)
-		if (rpc_cmp_addr((void *)&conn->core.local, (void *)&xprt->xpt_local))
-			nfsrdma_conn_fail(&conn->core, NFSRDMA_ADDRESS_REMOVED);
-	spin_unlock(&transport->lock);
-}
-
-void svcrdma_xprt_detach(struct svc_xprt *xprt)
-{
-	struct svcrdma_xprt *transport = to_transport(xprt);
-
-	spin_lock(&transport->lock);
-	spin_lock_bh(&transport->ready_lock);
-	transport->adopted = false;
-	spin_unlock_bh(&transport->ready_lock);
-	spin_unlock(&transport->lock);
-
 	spin_lock(&svcrdma_accept_lock);
 	svcrdma_members_close(transport, NFSRDMA_CLOSED);
 	spin_unlock(&svcrdma_accept_lock);

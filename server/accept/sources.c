@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The table of sources, which counts what each client address holds. Any host can connect, also
- * one that no export admits, so each limit of the server is shared out by address. All the
- * connections of a trunk count for its first address. The caller holds transports_lock.
+ * The table of sources, which counts what each client address holds. Any host can connect, even one
+ * that no export admits, so each limit of the server is shared out by address. All the connections
+ * of a trunk count for its first address. The caller holds svcrdma_accept_lock.
  */
 #include <net/addrconf.h>
 
-#include "svcrdma.h"
+#include "internal.h"
 
-/* nfsd does not count a trunk's further connections, so they get a part of the host's memory. */
+/*
+ * nfsd limits its transports, but not a trunk's further connections. So those may take a sixteenth
+ * of the host's memory, reckoned at 1 MiB each.
+ */
 #define CONNECTION_PAGES	(SZ_1M / PAGE_SIZE)
 #define MEMORY_FRACTION		16
 #define LEAST_FURTHER		256UL
@@ -30,7 +33,10 @@ struct svcrdma_source *svcrdma_source_find(const struct net *net,
 	return NULL;
 }
 
-/* Takes over @source, which is zeroed. The caller goes on to svcrdma_source_add_member(). */
+/*
+ * Enters a zeroed @source in the table, which takes it over. The caller goes on to
+ * svcrdma_source_add_member().
+ */
 void svcrdma_source_add(struct svcrdma_source *source, const struct net *net,
 			const struct svcrdma_identity *identity)
 {
@@ -40,7 +46,10 @@ void svcrdma_source_add(struct svcrdma_source *source, const struct net *net,
 	hash_add(sources, &source->hash, ipv6_addr_hash(&source->address));
 }
 
-/* A member is @further if its transport has another. */
+/*
+ * Counts a new connection of @source. It is @further if its transport has another connection
+ * already.
+ */
 void svcrdma_source_add_member(struct svcrdma_source *source, bool further)
 {
 	source->members++;
@@ -48,7 +57,7 @@ void svcrdma_source_add_member(struct svcrdma_source *source, bool further)
 	further_members += further;
 }
 
-/* Frees @source with its last member. */
+/* Counts a connection of @source as gone, and frees @source if that was its last. */
 void svcrdma_source_remove_member(struct svcrdma_source *source, bool further)
 {
 	source->further -= further;
@@ -59,7 +68,10 @@ void svcrdma_source_remove_member(struct svcrdma_source *source, bool further)
 	kfree(source);
 }
 
-/* A source may hold as many further connections as it leaves free, so never more than half. */
+/*
+ * A source may hold as many further connections as it leaves free for others, and so never more
+ * than half of the host's.
+ */
 bool svcrdma_source_may_add_further(const struct svcrdma_source *source)
 {
 	return further_members + source->further <

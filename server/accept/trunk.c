@@ -1,24 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The table of groups. A trunk outlives its connections, and a restart of nfsd, so that a client
+ * The table of trunks. A trunk outlives its connections, and a restart of nfsd, so that a client
  * which lost them all can come back on any rail and still be known by its first address. Whoever
  * has the secret can use that address, so an idle trunk ends after svc_rdma.trunk_timeout.
  */
 #include <linux/random.h>
 #include <net/addrconf.h>
 
-#include "svcrdma.h"
+#include "internal.h"
 
-/* Beyond either, the oldest is forgotten. Its client then needs its first rail once more. */
+/*
+ * The host keeps this many idle trunks, and this many for one client address. Beyond that the
+ * oldest is forgotten, and its client must reconnect over its first rail.
+ */
 #define MAX_IDLE		16384
 #define MAX_IDLE_OF_ADDRESS	128
 
-/* Between two sweeps, which only free memory: svcrdma_trunk_find() checks a trunk's age itself. */
+/*
+ * Expired trunks are freed this often. svcrdma_trunk_find() checks a trunk's age itself, so none is
+ * used late.
+ */
 #define SWEEP_PERIOD		(30 * HZ)
 
 static DEFINE_HASHTABLE(trunks, 10);
-static DEFINE_HASHTABLE(idle_by_address, 10);	/* newest first */
-static LIST_HEAD(idle_trunks);			/* oldest first */
+static DEFINE_HASHTABLE(idle_by_address, 10);	/* Each bucket has the newest first. */
+static LIST_HEAD(idle_trunks);			/* The oldest comes first. */
 static unsigned int idle_count;
 
 static void sweep(struct work_struct *work);
@@ -33,12 +39,14 @@ static void end_idleness(struct svcrdma_trunk *trunk)
 	idle_count--;
 }
 
-/* Nobody can join it any more. Its connections stay. */
+/*
+ * Frees @trunk, so that no connection can join it any more. The connections that it has stay open.
+ */
 void svcrdma_trunk_forget(struct svcrdma_trunk *trunk)
 {
 	lockdep_assert_held(&svcrdma_accept_lock);
 	if (trunk->transport)
-		trunk->transport->trunk = NULL;
+		trunk->transport->accept.trunk = NULL;
 	end_idleness(trunk);
 	hash_del(&trunk->hash);
 	svcrdma_kept_replies_forget(&trunk->orphans);
@@ -104,7 +112,7 @@ struct svcrdma_trunk *svcrdma_trunk_alloc(const struct net *net,
 	return trunk;
 }
 
-/* The trunk that @id names in @net, or NULL. */
+/* Returns the trunk that has this @id in @net, or NULL. */
 struct svcrdma_trunk *svcrdma_trunk_find(const struct net *net, u64 id)
 {
 	struct svcrdma_trunk *trunk;
@@ -116,7 +124,7 @@ struct svcrdma_trunk *svcrdma_trunk_find(const struct net *net, u64 id)
 	return NULL;
 }
 
-/* @trunk is new, or has no transport. */
+/* Gives @trunk, which is new or idle, a @transport. */
 void svcrdma_trunk_attach(struct svcrdma_trunk *trunk, struct svcrdma_xprt *transport)
 {
 	lockdep_assert_held(&svcrdma_accept_lock);
@@ -124,18 +132,21 @@ void svcrdma_trunk_attach(struct svcrdma_trunk *trunk, struct svcrdma_xprt *tran
 		hash_add(trunks, &trunk->hash, trunk->key.id);
 	end_idleness(trunk);
 	trunk->transport = transport;
-	transport->trunk = trunk;
+	transport->accept.trunk = trunk;
 }
 
-/* @transport takes no more connections. Its trunk, if it has one, waits for another. */
+/*
+ * Takes a transport that is closing from its trunk, if it has one. The trunk becomes idle, unless
+ * none of its connections was ever established.
+ */
 void svcrdma_trunk_detach(struct svcrdma_xprt *transport)
 {
-	struct svcrdma_trunk *trunk = transport->trunk;
+	struct svcrdma_trunk *trunk = transport->accept.trunk;
 
 	lockdep_assert_held(&svcrdma_accept_lock);
 	if (!trunk)
 		return;
-	transport->trunk = NULL;
+	transport->accept.trunk = NULL;
 	trunk->transport = NULL;
 	if (trunk->established)
 		begin_idleness(trunk);
@@ -144,8 +155,8 @@ void svcrdma_trunk_detach(struct svcrdma_xprt *transport)
 }
 
 /*
- * With transports_lock, for a connection that has failed. This must come before nfsd can see a
- * copy of one of its Calls, and again after each Reply that nfsd finishes late.
+ * Hands the kept Replies of a failed connection to its trunk. This must happen before nfsd can see
+ * a copy of one of the connection's Calls, and again after each Reply that nfsd finishes late.
  */
 void svcrdma_trunk_take_replies(struct svcrdma_conn *conn)
 {
@@ -154,7 +165,18 @@ void svcrdma_trunk_take_replies(struct svcrdma_conn *conn)
 	svcrdma_kept_replies_orphan(conn, trunk ? &trunk->orphans : NULL);
 }
 
-/* Forgets the idle trunks that have connected from @client, and adds their @addresses. */
+/* nfsd has finished a Reply after its connection failed. The caller does not hold the lock. */
+void svcrdma_trunk_take_late_replies(struct svcrdma_conn *conn)
+{
+	spin_lock(&svcrdma_accept_lock);
+	svcrdma_trunk_take_replies(conn);
+	spin_unlock(&svcrdma_accept_lock);
+}
+
+/*
+ * Forgets the idle trunks that have connected from @client, and adds all their addresses to
+ * @addresses.
+ */
 void svcrdma_trunks_forget_idle(const struct net *net, const struct in6_addr *client,
 				struct svcrdma_address_set *addresses)
 {
@@ -173,7 +195,10 @@ void svcrdma_trunks_forget_idle(const struct net *net, const struct in6_addr *cl
 	}
 }
 
-/* Each transport holds its namespace, so all of the namespace's trunks are idle. */
+/*
+ * A transport holds a reference to its namespace, so all the trunks of a namespace that ends are
+ * idle.
+ */
 static void __net_exit trunks_net_exit(struct net *net)
 {
 	struct svcrdma_trunk *trunk, *next;

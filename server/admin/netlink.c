@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Takes the operator's 'nfsrdma disconnect'. See <uapi/nfsrdma/netlink.h>. */
+/*
+ * Takes the requests of 'nfsrdma disconnect' over generic netlink. <uapi/nfsrdma/netlink.h> defines
+ * them.
+ */
 #include <linux/module.h>
-#include <net/genetlink.h>
 
+#include <uapi/nfsrdma/netlink.h>
+
+#include "admin.h"
 #include "svcrdma.h"
 
 static const struct nla_policy policy[NFSRDMA_SERVER_A_MAX + 1] = {
@@ -24,15 +29,10 @@ static int take_client(struct sockaddr_storage *client, struct genl_info *info)
 static int disconnect(struct sk_buff *skb, struct genl_info *info)
 {
 	struct sockaddr_storage client = {};
-	struct svcrdma_address_set rails = {};
-	struct in6_addr ip;
 
 	if (take_client(&client, info))
 		return -EINVAL;
-	ip = nfsrdma_ip_of(&client);
-	spin_lock(&svcrdma_accept_lock);
-	svcrdma_members_close_client(genl_info_net(info), &ip, &rails);
-	spin_unlock(&svcrdma_accept_lock);
+	svcrdma_disconnect_client(genl_info_net(info), &client);
 	return 0;
 }
 

@@ -1,34 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-/* sunrpc.svc_rdma.*. docs/tunables.md describes them. */
+/* The server's sysctls, sunrpc.svc_rdma.*. docs/reference/tunables.md describes them. */
 #include <linux/highmem.h>
 
 #include <nfsrdma/sysctl.h>
 
+#include "admin.h"
 #include "svcrdma.h"
 
-struct svcrdma_settings svcrdma_settings = {
-	.tunables = NFSRDMA_DEFAULT_TUNABLES,
-	.bulk_kb = NFSRDMA_BULK_KB_DEFAULT,
-	.multipath = NFSRDMA_MULTIPATH_DEFAULT,
-	.trunk_timeout = NFSRDMA_TRUNK_TIMEOUT_DEFAULT,
-};
-
-DEFINE_PER_CPU(unsigned long, svcrdma_stats[STAT_COUNT]);
-/* Each counter's sum when it was last reset. */
+/* Each counter had this sum when it was last reset. */
 static unsigned long stat_bases[STAT_COUNT];
-/* Counters that scripts read, and that the kernel's own module leaves at zero too. */
+/*
+ * This backs the counters that scripts read, and that the kernel's own module also leaves at zero.
+ */
 static u32 always_zero;
 
-/* One sysctl sets the inline size of both directions. */
-struct nfsrdma_tunables svcrdma_tunables(void)
-{
-	struct nfsrdma_tunables copy = svcrdma_settings.tunables;
-
-	copy.send_inline = copy.recv_inline;
-	return copy;
-}
-
-/* Any write resets the counter. */
+/* Reads or resets one of the rdma_stat_* counters. Writing any value resets it. */
 static int stat_handler(NFSRDMA_SYSCTL_CONST struct ctl_table *table, int write, void *buffer,
 			size_t *length, loff_t *position)
 {

@@ -3,9 +3,12 @@
  * A connection's spare pages, whose old contents are always overwritten before use. The
  * store is bounded, gives up what lies unused, and is emptied when memory runs short.
  */
-#include "svcrdma.h"
+#include "mem.h"
 
-/* Only opening, closing and the shrinker take this. It nests outside a store's lock. */
+/* A large folio only saves some work, so it is not worth any reclaim. */
+#define LARGE_GFP	((SVCRDMA_GFP & ~(__GFP_RECLAIM | __GFP_RETRY_MAYFAIL)) | __GFP_COMP)
+
+/* This lock guards the list of all stores, for the shrinker. It nests outside a store's lock. */
 static DEFINE_SPINLOCK(stores_lock);
 static LIST_HEAD(stores);
 static struct shrinker *shrinker;
@@ -15,7 +18,7 @@ void svcrdma_page_store_open(struct svcrdma_page_store *store, struct nfsrdma_co
 {
 	spin_lock_init(&store->lock);
 	for (int order = 0; order <= SVCRDMA_MAX_STORE_ORDER; order++)
-		INIT_LIST_HEAD(&store->shelves[order].folios);
+		INIT_LIST_HEAD(&store->orders[order].folios);
 	store->limit = limit;
 	store->core = core;
 
@@ -26,11 +29,11 @@ void svcrdma_page_store_open(struct svcrdma_page_store *store, struct nfsrdma_co
 
 static void recount(struct svcrdma_page_store *store, unsigned int order, int change)
 {
-	struct page_shelf *shelf = &store->shelves[order];
+	struct svcrdma_free_list *list = &store->orders[order];
 
 	lockdep_assert_held(&store->lock);
-	shelf->count += change;
-	shelf->unused = min(shelf->unused, shelf->count);
+	list->count += change;
+	list->unused = min(list->unused, list->count);
 	change *= 1 << order;
 	WRITE_ONCE(store->count, store->count + change);
 	nfsrdma_count(store->core, NFSRDMA_MEMORY, (s64)change * (s64)PAGE_SIZE);
@@ -42,7 +45,7 @@ struct page *svcrdma_page_store_take(struct svcrdma_page_store *store, unsigned 
 	struct folio *folio;
 
 	spin_lock(&store->lock);
-	folio = list_first_entry_or_null(&store->shelves[order].folios, struct folio, lru);
+	folio = list_first_entry_or_null(&store->orders[order].folios, struct folio, lru);
 	if (folio) {
 		list_del(&folio->lru);
 		recount(store, order, -1);
@@ -51,9 +54,12 @@ struct page *svcrdma_page_store_take(struct svcrdma_page_store *store, unsigned 
 	return folio ? &folio->page : NULL;
 }
 
-/* Takes over a reference to each folio of @pages. One that somebody else holds is only let go. */
-void svcrdma_page_store_give(struct svcrdma_page_store *store, struct page **pages,
-			     unsigned int count)
+/*
+ * Takes over a reference to each folio of @pages. A folio that somebody else refers to as well is
+ * put, and not stored.
+ */
+static void give(struct svcrdma_page_store *store, struct page **pages,
+		 unsigned int count)
 {
 	if (!count)
 		return;
@@ -64,7 +70,7 @@ void svcrdma_page_store_give(struct svcrdma_page_store *store, struct page **pag
 
 		order = folio_order(folio);
 		if (store->count + (1U << order) <= store->limit && folio_ref_count(folio) == 1) {
-			list_add(&folio->lru, &store->shelves[order].folios);
+			list_add(&folio->lru, &store->orders[order].folios);
 			recount(store, order, 1);
 		} else {
 			folio_put(folio);
@@ -73,7 +79,63 @@ void svcrdma_page_store_give(struct svcrdma_page_store *store, struct page **pag
 	spin_unlock(&store->lock);
 }
 
-/* Frees the coldest folios, until they make @most pages. Returns how many they did make. */
+static struct page *get_folio(struct svcrdma_page_store *store, unsigned int order)
+{
+	return svcrdma_page_store_take(store, order) ?:
+	       alloc_pages_node(store->core->numa_node, order ? LARGE_GFP : SVCRDMA_GFP, order);
+}
+
+/* Gives an empty @set @count pages, in the largest folios that fit and can be had. */
+int svcrdma_page_set_fill(struct svcrdma_page_set *set, struct svcrdma_page_store *store, u32 count)
+{
+	u32 order = SVCRDMA_MAX_STORE_ORDER;
+
+	while (set->own_count < count) {
+		struct page *page, **slot = set->pages + set->own_count, **end;
+
+		order = min_t(u32, order, ilog2(count - set->own_count));
+		page = get_folio(store, order);
+		if (!page && !order--)
+			return -ENOMEM;
+		if (!page)
+			continue;
+		set->own_count += 1U << order;
+		for (end = slot + (1U << order); slot < end; slot++)
+			*slot = page++;
+	}
+	return 0;
+}
+
+/*
+ * Drops a reference to each page from @pages up to @end. The pages of one large folio share an
+ * atomic operation.
+ */
+static void put_foreign(struct page **pages, struct page **end)
+{
+	while (pages < end) {
+		struct folio *folio = page_folio(*pages++);
+		int refs = 1;
+
+		if (folio_test_large(folio))
+			for (; pages < end && page_folio(*pages) == folio; pages++)
+				refs++;
+		folio_put_refs(folio, refs);
+	}
+}
+
+/* Drops all the references of @set. Its own folios go to @store, as far as that has room. */
+void svcrdma_page_set_release(struct svcrdma_page_set *set, struct svcrdma_page_store *store)
+{
+	struct page **end = set->pages + SVCRDMA_MAX_REPLY_PAGES;
+
+	give(store, set->pages, set->own_count);
+	put_foreign(end - set->foreign_count, end);
+}
+
+/*
+ * Frees the least recently used folios, until they add up to @most pages. Returns the number of
+ * pages freed.
+ */
 static unsigned long drain(struct svcrdma_page_store *store, unsigned long most, bool only_unused)
 {
 	struct folio *folio, *next;
@@ -82,15 +144,15 @@ static unsigned long drain(struct svcrdma_page_store *store, unsigned long most,
 
 	spin_lock(&store->lock);
 	for (int order = 0; order <= SVCRDMA_MAX_STORE_ORDER; order++) {
-		struct page_shelf *shelf = &store->shelves[order];
+		struct svcrdma_free_list *list = &store->orders[order];
 
-		for (u32 left = only_unused ? shelf->unused : shelf->count; left && freed < most;
+		for (u32 left = only_unused ? list->unused : list->count; left && freed < most;
 		     left--) {
-			list_move(shelf->folios.prev, &coldest);
+			list_move(list->folios.prev, &coldest);
 			recount(store, order, -1);
 			freed += 1U << order;
 		}
-		shelf->unused = shelf->count;
+		list->unused = list->count;
 	}
 	spin_unlock(&store->lock);
 
@@ -101,14 +163,14 @@ static unsigned long drain(struct svcrdma_page_store *store, unsigned long most,
 	return freed;
 }
 
-/* Frees what nobody has needed since the last call. */
+/* Frees the folios that have lain unused since the last trim. */
 void svcrdma_page_store_trim(struct svcrdma_page_store *store)
 {
 	if (READ_ONCE(store->count))
 		drain(store, ULONG_MAX, true);
 }
 
-/* Pages may still be given to it, and are then freed. */
+/* Empties the store for good. Pages that are given to it afterwards are freed at once. */
 void svcrdma_page_store_close(struct svcrdma_page_store *store)
 {
 	spin_lock(&stores_lock);

@@ -12,14 +12,17 @@
  */
 #include <linux/highmem.h>
 
-#include "svcrdma.h"
+#include "mem.h"
 
 static u32 reply_slots(const struct svc_rqst *rqstp)
 {
 	return min_t(u32, rqstp->rq_page_end - rqstp->rq_respages, SVCRDMA_MAX_REPLY_PAGES);
 }
 
-/* nfsd frees the pages from rq_respages to rq_next_page after each pass, and leaves both stale. */
+/*
+ * Prepares a thread for a new request. After each pass nfsd frees the pages from rq_respages to
+ * rq_next_page, and it leaves both pointers stale.
+ */
 void svcrdma_pages_reset(struct svc_rqst *rqstp)
 {
 	if (!nfsrdma_reply_pages_apart(rqstp))
@@ -29,30 +32,30 @@ void svcrdma_pages_reset(struct svc_rqst *rqstp)
 }
 
 /* Takes a reference to each of the thread's pages that the call's Reply may use. */
-void svcrdma_pages_save(struct svcrdma_call *call, struct svc_rqst *rqstp)
+void svcrdma_pages_save(struct svcrdma_saved_pages *saved, struct svc_rqst *rqstp, u64 reply_size)
 {
-	u64 room = max_t(u64, call_reply_room(call), call->conn->core.params.send_inline);
-	u32 count = min_t(u64, PFN_UP(room) + 2, reply_slots(rqstp));
+	u32 count = min_t(u64, PFN_UP(reply_size) + 2, reply_slots(rqstp));
 	struct page **slots = rqstp->rq_respages;
 
-	/* They are plain pages: nfsd's own, or the store's. */
+	/* The slots hold order-0 pages from nfsd or from the store, so page_ref_inc() is enough. */
 	for (u32 i = 0; i < count; i++) {
-		call->saved[i] = slots[i];
-		page_ref_inc(call->saved[i]);
+		saved->pages[i] = slots[i];
+		page_ref_inc(saved->pages[i]);
 	}
-	call->saved_count = count;
+	saved->count = count;
 }
 
 /* Drops the saved references, and so leaves the thread's slots for nfsd to refill. */
-void svcrdma_pages_forget(struct svcrdma_call *call)
+void svcrdma_pages_forget(struct svcrdma_saved_pages *saved)
 {
-	while (call->saved_count)
-		put_page(call->saved[--call->saved_count]);
+	while (saved->count)
+		put_page(saved->pages[--saved->count]);
 }
 
 /*
- * The nfsd of Linux 6.12 and 7.3 puts an NFSv4 READ that starts inside a page, as one does after
- * another, a whole page too far. The Reply would then show what its pages held before.
+ * Corrects a fault in the nfsd of Linux 6.12 and 7.3. When an NFSv4 READ's data starts inside a
+ * page, as it does after another READ in the same COMPOUND, nfsd stores it a whole page too far.
+ * The Reply would then show what its pages held before.
  */
 void svcrdma_pages_mend_read(struct svc_rqst *rqstp, u32 offset, u32 length)
 {
@@ -76,7 +79,7 @@ void svcrdma_pages_mend_read(struct svc_rqst *rqstp, u32 offset, u32 length)
 	}
 }
 
-/* The slots that the Reply's bytes may lie in. */
+/* Returns how many of the thread's Reply slots may hold bytes of this Reply. */
 static u32 used_slots(const struct svc_rqst *rqstp)
 {
 	const struct xdr_buf *res = &rqstp->rq_res;
@@ -87,8 +90,8 @@ static u32 used_slots(const struct svc_rqst *rqstp)
 	return end - rqstp->rq_respages;
 }
 
-/* Whether a transfer can hold each page that the Reply's bytes lie in. */
-bool svcrdma_pages_fit_transfer(const struct svc_rqst *rqstp)
+/* Whether a page set is large enough for all the pages that the Reply's bytes lie in. */
+bool svcrdma_pages_fit_set(const struct svc_rqst *rqstp)
 {
 	const struct xdr_buf *res = &rqstp->rq_res;
 
@@ -102,11 +105,12 @@ static void clean(struct page *page)
 }
 
 /*
- * Settles one slot, which held @saved before nfsd ran, if that is known. With a @transfer,
- * the slot's page is still needed. A page that we did not save may be the page cache's, so
- * it never stays in a slot or goes to the store: the next request would overwrite the file.
+ * Decides what becomes of the page in one Reply slot, which held @saved before nfsd ran, if that is
+ * known. If there is a @set, the transfer still needs the page. A page that we did not save may
+ * belong to the page cache. It never stays in a slot or goes to the store, as the next request
+ * would then overwrite the file.
  */
-static void settle_slot(struct page **slot, struct page *saved, struct svcrdma_transfer *transfer)
+static void settle_slot(struct page **slot, struct page *saved, struct svcrdma_page_set *set)
 {
 	struct page *page = *slot;
 
@@ -114,40 +118,42 @@ static void settle_slot(struct page **slot, struct page *saved, struct svcrdma_t
 		if (!page)
 			return;
 		page_ref_dec(page);
-		if (transfer) {
-			transfer->pages[transfer->own_count++] = page;
+		if (set) {
+			set->pages[set->own_count++] = page;
 			*slot = NULL;
 		}
 		return;
 	}
 
 	*slot = saved;
-	if (page && transfer)
-		transfer->pages[SVCRDMA_MAX_REPLY_PAGES - ++transfer->foreign_count] = page;
+	if (page && set)
+		set->pages[SVCRDMA_MAX_REPLY_PAGES - ++set->foreign_count] = page;
 	else if (page)
 		put_page(page);
 }
 
 /*
- * settle_slot() for the slots of a large READ, which all hold the page cache's. Returns the next.
+ * Does what settle_slot() does, but faster, for a run of slots into which a large READ has spliced
+ * the page cache. Returns the index of the first slot after that run.
  */
 static u32 settle_spliced(struct page **slots, struct page **saved, u32 from, u32 end,
-			  struct svcrdma_transfer *transfer)
+			  struct svcrdma_page_set *set)
 {
-	struct page **place = transfer->pages + SVCRDMA_MAX_REPLY_PAGES - transfer->foreign_count;
+	struct page **place = set->pages + SVCRDMA_MAX_REPLY_PAGES - set->foreign_count;
 	u32 i;
 
 	for (i = from; i < end && slots[i] && slots[i] != saved[i]; i++) {
 		*--place = slots[i];
 		slots[i] = saved[i];
 	}
-	transfer->foreign_count += i - from;
+	set->foreign_count += i - from;
 	return i;
 }
 
 /*
- * Has nfsd free and refill the first @count slots. A kernel with reply pages apart may refill no
- * others, and may crash on an empty one, so those get a page that can be put but never freed.
+ * Has nfsd free and refill the first @count slots. A kernel that keeps Reply pages in an array of
+ * their own refills only the slots that it frees, and may crash on an empty one. So each empty slot
+ * gets the zero page, which can be put but is never freed.
  */
 static void hand_back(struct svc_rqst *rqstp, u32 count)
 {
@@ -162,34 +168,40 @@ static void hand_back(struct svc_rqst *rqstp, u32 count)
 	rqstp->rq_next_page = slots + count;
 }
 
-/* The Reply is composed. Gives its pages to @transfer, if any, and the thread pages to keep. */
-void svcrdma_pages_settle(struct svc_rqst *rqstp, struct svcrdma_transfer *transfer)
+/*
+ * Once the Reply is composed, this moves the pages that hold its data to @set, if there is one. It
+ * leaves clean pages in the thread's slots for the next request.
+ */
+void svcrdma_pages_settle(struct svc_rqst *rqstp, struct svcrdma_saved_pages *saved,
+			  struct svcrdma_page_set *set, struct svcrdma_page_store *store)
 {
-	struct svcrdma_call *call = rqstp->rq_xprt_ctxt;
 	u32 used = used_slots(rqstp), count;
 	struct page **slots = rqstp->rq_respages;
 	bool holes = false;
 
-	/* A deferred call saved the pages of the thread that first had it. */
+	/*
+	 * A deferred Call is replayed in another thread, so the pages that it saved are not this
+	 * thread's.
+	 */
 	if (rqstp->rq_deferred)
-		svcrdma_pages_forget(call);
+		svcrdma_pages_forget(saved);
 
-	count = max(used, call->saved_count);
+	count = max(used, saved->count);
 	for (u32 i = 0; i < count; i++) {
-		struct page *saved;
+		struct page *before;
 		bool written;
 
-		if (transfer)
-			i = settle_spliced(slots, call->saved, i, min(used, call->saved_count),
-					   transfer);
+		if (set)
+			i = settle_spliced(slots, saved->pages, i, min(used, saved->count),
+					   set);
 		if (i == count)
 			break;
-		saved = i < call->saved_count ? call->saved[i] : NULL;
-		written = i < used && slots[i] == saved;
-		settle_slot(&slots[i], saved,
-			    i < min(used, SVCRDMA_MAX_REPLY_PAGES) ? transfer : NULL);
+		before = i < saved->count ? saved->pages[i] : NULL;
+		written = i < used && slots[i] == before;
+		settle_slot(&slots[i], before,
+			    i < min(used, SVCRDMA_MAX_REPLY_PAGES) ? set : NULL);
 		if (!slots[i]) {
-			slots[i] = svcrdma_page_store_take(&call->conn->page_store, 0);
+			slots[i] = svcrdma_page_store_take(store, 0);
 			written = true;
 		}
 		if (!slots[i])
@@ -197,9 +209,9 @@ void svcrdma_pages_settle(struct svc_rqst *rqstp, struct svcrdma_transfer *trans
 		else if (written)
 			clean(slots[i]);
 	}
-	call->saved_count = 0;
+	saved->count = 0;
 
-	/* nfsd fills what the store cannot. */
+	/* nfsd refills the slots for which the store had no page. */
 	rqstp->rq_next_page = slots;
 	if (holes && nfsrdma_reply_pages_apart(rqstp))
 		hand_back(rqstp, count);

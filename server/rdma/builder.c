@@ -4,16 +4,11 @@
  * to map a transfer once for all its segments, to allocate nothing in the steady state,
  * and to fit a chain of any length into a send queue of any depth.
  */
-#include "svcrdma.h"
+#include "builder.h"
 
 #define BATCH_SGES	160U
-/*
- * For NFSRDMA_QUIRK_NO_CONGESTION_CONTROL. Soft-RoCE asks for an ACK only at the end of a request
- * or every 64 packets, and retries after 0.5 s without one. This much takes that at 300 kbit/s.
- */
-#define SLOW_WRITE_BYTES	SZ_16K
 
-/* One burst of work requests. */
+/* A batch holds one chain of work requests, which enter the send queue together. */
 struct batch {
 	struct list_head node;
 	struct nfsrdma_wr_chain chain;
@@ -22,73 +17,71 @@ struct batch {
 	struct ib_sge sges[BATCH_SGES];
 };
 
-const struct nfsrdma_pool_type svcrdma_transfer_type = {
+static const struct nfsrdma_pool_type transfer_type = {
 	.size = sizeof(struct svcrdma_transfer),
 };
 
-const struct nfsrdma_pool_type svcrdma_batch_type = {
+static const struct nfsrdma_pool_type batch_type = {
 	.size = sizeof(struct batch),
 };
 
-/* With the connection entered. It has an empty map and no pages. */
+void svcrdma_transfers_init(struct svcrdma_conn *conn)
+{
+	nfsrdma_pool_init(&conn->rdma.transfers, &conn->core, &transfer_type);
+	nfsrdma_pool_init(&conn->rdma.batches, &conn->core, &batch_type);
+}
+
+/*
+ * Returns a transfer with an empty scatterlist and no pages, or NULL. The caller has entered the
+ * connection.
+ */
 struct svcrdma_transfer *svcrdma_transfer_get(struct svcrdma_conn *conn, u32 bytes)
 {
-	struct svcrdma_transfer *transfer = nfsrdma_pool_get(&conn->transfers);
+	struct svcrdma_transfer *transfer = nfsrdma_pool_get(&conn->rdma.transfers);
 
 	if (!transfer)
 		return NULL;
 	transfer->sgl = nfsrdma_sgl_get(&conn->core);
 	if (!transfer->sgl) {
-		nfsrdma_pool_put(&conn->transfers, transfer);
+		nfsrdma_pool_put(&conn->rdma.transfers, transfer);
 		return NULL;
 	}
 	INIT_LIST_HEAD(&transfer->batches);
 	transfer->began = jiffies;
 	transfer->bytes = bytes;
-	transfer->own_count = 0;
-	transfer->foreign_count = 0;
+	transfer->set.own_count = 0;
+	transfer->set.foreign_count = 0;
 	nfsrdma_count(&conn->core, NFSRDMA_MEMORY, bytes);
 	return transfer;
 }
 
-/* The device is done with it, or never saw it. Only the pages remain. */
+/*
+ * Frees all of a transfer but its pages. The device must be done with the transfer, or never have
+ * seen it.
+ */
 void svcrdma_transfer_unmap(struct svcrdma_conn *conn, struct svcrdma_transfer *transfer)
 {
 	struct batch *batch, *next;
 
 	list_for_each_entry_safe(batch, next, &transfer->batches, node)
-		nfsrdma_pool_put(&conn->batches, batch);
+		nfsrdma_pool_put(&conn->rdma.batches, batch);
 	INIT_LIST_HEAD(&transfer->batches);
 	nfsrdma_sgl_put(&conn->core, transfer->sgl);
 	transfer->sgl = NULL;
 }
 
-/* The pages of a large folio share one atomic operation. */
-static void put_foreign(struct page **pages, struct page **end)
-{
-	while (pages < end) {
-		struct folio *folio = page_folio(*pages++);
-		int refs = 1;
-
-		if (folio_test_large(folio))
-			for (; pages < end && page_folio(*pages) == folio; pages++)
-				refs++;
-		folio_put_refs(folio, refs);
-	}
-}
-
 void svcrdma_transfer_put(struct svcrdma_conn *conn, struct svcrdma_transfer *transfer)
 {
-	struct page **end = transfer->pages + SVCRDMA_MAX_REPLY_PAGES;
-
 	svcrdma_transfer_unmap(conn, transfer);
-	svcrdma_page_store_give(&conn->page_store, transfer->pages, transfer->own_count);
-	put_foreign(end - transfer->foreign_count, end);
+	svcrdma_page_set_release(&transfer->set, &conn->mem);
 	nfsrdma_count(&conn->core, NFSRDMA_MEMORY, -(s64)transfer->bytes);
-	nfsrdma_pool_put(&conn->transfers, transfer);
+	nfsrdma_pool_put(&conn->rdma.transfers, transfer);
 }
 
-/* Maps the transfer, with the first five fields of @builder set and its map full. Or -ENOBUFS. */
+/*
+ * Maps the transfer, whose scatterlist must be complete, for the device. Returns -ENOBUFS if the
+ * device has no room for that at the moment.
+ */
 int svcrdma_builder_start(struct svcrdma_builder *builder)
 {
 	struct nfsrdma_conn *core = &builder->conn->core;
@@ -97,15 +90,15 @@ int svcrdma_builder_start(struct svcrdma_builder *builder)
 	int error;
 
 	builder->max_sges = read ? core->params.read_sges : core->params.send_sges;
-	builder->max_bytes = core->params.progress_bytes;
-	if (!read && svcrdma_budget_path_may_be_slow(builder->conn, builder->transfer->bytes))
-		builder->max_bytes = SLOW_WRITE_BYTES;
 	builder->entry = sgl->entries;
 	error = nfsrdma_dma_map(core, sgl, read ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
 	if (error || !read || sgl->dma_count <= core->params.read_entries)
 		return error;
 
-	/* Only iWARP cannot do without, and only there does the peer write through the MR. */
+	/*
+	 * A Read into many entries is faster through an MR, and on iWARP it needs one. Only there
+	 * does the peer write through that MR.
+	 */
 	if (nfsrdma_register(core, sgl, IB_ACCESS_LOCAL_WRITE |
 			     (core->iwarp ? IB_ACCESS_REMOTE_WRITE : 0), builder->chains))
 		return core->iwarp ? -ENOBUFS : 0;
@@ -113,7 +106,10 @@ int svcrdma_builder_start(struct svcrdma_builder *builder)
 	return 0;
 }
 
-/* On iWARP, the last Read into an MR invalidates it. A fenced LOCAL_INV would stall the queue. */
+/*
+ * The builder is done with its current MR. On iWARP the last Read into the MR invalidates it, as a
+ * fenced LOCAL_INV would stall the queue.
+ */
 static void leave_mr(struct svcrdma_builder *builder)
 {
 	if (builder->last_read && builder->mr->valid) {
@@ -125,7 +121,10 @@ static void leave_mr(struct svcrdma_builder *builder)
 	builder->last_read = NULL;
 }
 
-/* The next local bytes that one SGE can name, up to @most. The map must have some left. */
+/*
+ * Returns an SGE for up to @most of the transfer's next bytes, without consuming them. The transfer
+ * must have bytes left.
+ */
 static struct ib_sge peek(struct svcrdma_builder *builder, u32 most)
 {
 	struct ib_sge sge;
@@ -174,7 +173,7 @@ static struct batch *batch_with_room(struct svcrdma_builder *builder)
 		return batch;
 	}
 
-	batch = nfsrdma_pool_get(&builder->conn->batches);
+	batch = nfsrdma_pool_get(&builder->conn->rdma.batches);
 	if (!batch)
 		return NULL;
 	batch->chain = (struct nfsrdma_wr_chain){ .first = &batch->wrs[0].wr };
@@ -202,7 +201,7 @@ static u32 gather(struct svcrdma_builder *builder, struct ib_send_wr *wr, u32 le
 	return taken;
 }
 
-/* Chains a request that moves no bytes yet. */
+/* Adds a work request to the current batch, with no SGEs yet. Returns NULL without memory. */
 static struct ib_rdma_wr *add_request(struct svcrdma_builder *builder)
 {
 	struct batch *batch = batch_with_room(builder);
@@ -240,7 +239,10 @@ static int add_segment(struct svcrdma_builder *builder, struct nfsrdma_segment s
 	return 0;
 }
 
-/* Moves @length bytes of @chunk, from its byte @from on. Both sides must have that many. */
+/*
+ * Adds the work requests that move @length bytes of @chunk, from its byte @from on. The chunk and
+ * the transfer must both have that many left.
+ */
 int svcrdma_builder_add_chunk(struct svcrdma_builder *builder, const struct nfsrdma_chunk *chunk,
 			      u32 from, u32 length)
 {
@@ -260,9 +262,10 @@ int svcrdma_builder_add_chunk(struct svcrdma_builder *builder, const struct nfsr
 }
 
 /*
- * After the last Read, where a partial one can complete as a success: reads one word a second
- * time. That request is flushed unless all before it truly succeeded, and nothing is missing if
- * it is itself cut short. An empty request would not do, as a retry across one fails the QP.
+ * Some devices complete a partial RDMA Read as a success. So after the last Read, this reads one
+ * word a second time. That request is flushed unless all before it truly succeeded, and nothing is
+ * missing if it is itself cut short. An empty request would not do, as a retry across one fails the
+ * queue pair.
  */
 static int confirm_reads(struct svcrdma_builder *builder)
 {
@@ -285,11 +288,17 @@ static int confirm_reads(struct svcrdma_builder *builder)
 	return 0;
 }
 
-/* After the last Read. Once the chains are done, the peer cannot reach the sink. */
+/*
+ * Adds what must follow the last Read, so that the peer can no longer reach the sink once the
+ * chains are done.
+ */
 int svcrdma_builder_end_reads(struct svcrdma_builder *builder)
 {
 	leave_mr(builder);
-	/* An MR may hold only inline bytes, and its LOCAL_INV may complete ahead of the Reads. */
+	/*
+	 * An MR may cover only inline bytes, and its LOCAL_INV may then complete ahead of the
+	 * Reads. So the Reads ask for a completion of their own.
+	 */
 	if (builder->batch && builder->mr)
 		builder->batch->chain.signaled = true;
 	nfsrdma_invalidate(&builder->conn->core, builder->transfer->sgl, false, builder->chains);

@@ -1,63 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Fetches a Call's Read chunks into its sink, before nfsd sees the Call. */
-#include "svcrdma.h"
-#include "trace.h"
+/*
+ * Turns the chunks of a header into work requests. The caller has entered the connection, and
+ * submits the chains. A Call's Read chunks are read into pages of its own, which are its sink.
+ */
+#include "builder.h"
 
-static void reads_done(struct nfsrdma_conn *core, struct nfsrdma_wr_chain *chain, bool ok)
+/*
+ * Soft-RoCE asks for an acknowledgement only at the end of a request or every 64 packets, and
+ * retries after 0.5 s without one. A request of this size takes that long at 300 kbit/s.
+ */
+#define SLOW_WRITE_BYTES	SZ_16K
+
+/*
+ * Gives @sink its pages, and adds the RDMA Reads that fill them to @chains. Returns -ENOBUFS if the
+ * device has no room to map the pages at the moment, or -ENOMEM.
+ */
+int svcrdma_build_reads(struct svcrdma_conn *conn, const struct nfsrdma_header *header,
+			const struct nfsrdma_reassembly *reassembly, struct svcrdma_transfer *sink,
+			struct list_head *chains)
 {
-	if (ok)
-		svcrdma_queue_add(chain->owner, CALLS_FETCHED);
-	else
-		svcrdma_call_put(chain->owner);
-}
-
-/* With the connection entered. Takes @call, whose Reads are done. Returns true. */
-static bool finish(struct svcrdma_call *call)
-{
-	struct svcrdma_conn *conn = call->conn;
-	struct nfsrdma_conn *core = &conn->core;
-	enum nfsrdma_fault fault;
-
-	svcrdma_transfer_unmap(conn, call->sink);
-	trace_nfsrdma_server_read_done(call, call->sink->bytes);
-	svcrdma_budget_note_transfer(conn, INBOUND, call->sink);
-	svcrdma_queue_retry(conn);
-	svcrdma_sink_complete(call);
-	fault = svcrdma_arguments_check(call);
-	if (fault) {
-		call->answered = true;
-		nfsrdma_refuse_call(core, &call->header, fault);
-		svcrdma_call_put(call);
-	} else if (svcrdma_arguments_join(call)) {
-		nfsrdma_conn_fail(core, NFSRDMA_NO_MEMORY);
-		svcrdma_call_put(call);
-	} else {
-		svcrdma_call_offer(call);
-	}
-	svcrdma_order_reads_end(conn);
-	return true;
-}
-
-/* With the connection entered. */
-void svcrdma_read_chunks_finish_fetched(struct svcrdma_conn *conn)
-{
-	svcrdma_queue_drain(conn, CALLS_FETCHED, finish);
-}
-
-static int build_reads(struct svcrdma_call *call, struct list_head *chains)
-{
-	const struct nfsrdma_reassembly *reassembly = &call->reassembly;
-	struct svcrdma_transfer *sink = call->sink;
 	struct svcrdma_builder builder = {
-		.conn = call->conn,
+		.conn = conn,
 		.transfer = sink,
-		.header = &call->header,
+		.header = header,
 		.chains = chains,
 		.opcode = IB_WR_RDMA_READ,
+		.max_bytes = conn->core.params.progress_bytes,
 	};
 	int error;
 
-	error = nfsrdma_sgl_add_pages(sink->sgl, sink->pages, 0, reassembly->sink_length) ?:
+	error = svcrdma_page_set_fill(&sink->set, &conn->mem, PFN_UP(sink->bytes)) ?:
+		nfsrdma_sgl_add_pages(sink->sgl, sink->set.pages, 0, sink->bytes) ?:
 		svcrdma_builder_start(&builder);
 	for (u32 i = 0; i < reassembly->piece_count && !error; i++) {
 		const struct nfsrdma_piece *piece = &reassembly->pieces[i];
@@ -73,80 +46,51 @@ static int build_reads(struct svcrdma_call *call, struct list_head *chains)
 	return error ?: svcrdma_builder_end_reads(&builder);
 }
 
-static void count_reads(struct svcrdma_call *call)
+/*
+ * Once the Reads are done and @sink is unmapped, this copies the Call's inline pieces into it. It
+ * also zeroes the XDR pads, which hold whatever an earlier use of the pages left there.
+ */
+void svcrdma_complete_sink(struct svcrdma_transfer *sink,
+			   const struct nfsrdma_reassembly *reassembly,
+			   const struct nfsrdma_body *body)
 {
-	struct nfsrdma_conn *core = &call->conn->core;
+	struct xdr_buf buf = { .pages = sink->set.pages, .page_len = sink->bytes };
+	__be32 zero = 0;
 
-	this_cpu_inc(svcrdma_stats[STAT_READS]);
-	nfsrdma_count(core, NFSRDMA_READ_CHUNKS, call->header.read_count);
-	nfsrdma_count(core, NFSRDMA_RECEIVED_BYTES, call->reassembly.sink_length);
-	if (call->header.type == NFSRDMA_NOMSG)
-		nfsrdma_count(core, NFSRDMA_LONG_CALLS, 1);
-}
+	for (u32 i = 0; i < reassembly->piece_count; i++) {
+		const struct nfsrdma_piece *piece = &reassembly->pieces[i];
 
-/* Until the device has room again. The call keeps its budget, but no pages. */
-static void postpone(struct svcrdma_call *call)
-{
-	struct svcrdma_conn *conn = call->conn;
-
-	svcrdma_sink_free(call);
-	spin_lock(&conn->lock);
-	list_add(&call->node, &conn->lists[CALLS_ADMITTED]);
-	spin_unlock(&conn->lock);
-	nfsrdma_retry_later(&conn->core);
-}
-
-/* With the connection entered. Takes @call. Returns false if it has to wait for the device. */
-static bool post_reads(struct svcrdma_call *call)
-{
-	struct nfsrdma_conn *core = &call->conn->core;
-	struct nfsrdma_wr_chain *last;
-	LIST_HEAD(chains);
-	int error;
-
-	call->sink = svcrdma_transfer_get(call->conn, call->reassembly.sink_length);
-	error = call->sink ? svcrdma_sink_alloc(call) ?: build_reads(call, &chains) : -ENOMEM;
-	if (error == -ENOBUFS) {
-		postpone(call);
-		return false;
+		if (!piece->chunk)
+			write_bytes_to_xdr_buf(&buf, piece->to, body->data + piece->from,
+					       piece->length);
+		if (piece->pad)
+			write_bytes_to_xdr_buf(&buf, piece->to + piece->length, &zero, piece->pad);
 	}
-	if (error) {
-		nfsrdma_conn_fail(core, NFSRDMA_NO_MEMORY);
-		svcrdma_call_put(call);
-		return true;
-	}
-	trace_nfsrdma_server_read(call, call->reassembly.sink_length);
-	count_reads(call);
-
-	/* Chunks may be empty. */
-	if (list_empty(&chains))
-		return finish(call);
-	last = list_last_entry(&chains, struct nfsrdma_wr_chain, node);
-	last->signaled = true;
-	last->ends_transfer = true;
-	last->done = reads_done;
-	last->owner = call;
-	nfsrdma_submit(core, &chains);
-	return true;
-}
-
-/* With the connection entered. */
-void svcrdma_read_chunks_fetch_admitted(struct svcrdma_conn *conn)
-{
-	svcrdma_queue_drain(conn, CALLS_ADMITTED, post_reads);
 }
 
 /*
- * With the connection entered. Takes @call. The caller goes on to
- * svcrdma_read_chunks_fetch_admitted().
+ * Adds the RDMA Writes of a Reply's Write chunks, and then of its Reply chunk, to @chains. On a
+ * @slow_path each Write is kept short. The errors are those of svcrdma_build_reads().
  */
-void svcrdma_read_chunks_fetch(struct svcrdma_call *call)
+int svcrdma_build_writes(struct svcrdma_conn *conn, const struct nfsrdma_header *header,
+			 struct svcrdma_transfer *transfer, bool slow_path,
+			 struct list_head *chains)
 {
-	bool in_order = !call->reassembly.kept || has_gss_credential(call->body.data);
+	struct svcrdma_builder builder = {
+		.conn = conn,
+		.transfer = transfer,
+		.header = header,
+		.chains = chains,
+		.opcode = IB_WR_RDMA_WRITE,
+		.max_bytes = slow_path ? SLOW_WRITE_BYTES : conn->core.params.progress_bytes,
+	};
+	int error = svcrdma_builder_start(&builder);
 
-	if (in_order)
-		WRITE_ONCE(call->conn->keeps_order, true);
-	svcrdma_order_reads_begin(call->conn);
-	if (svcrdma_budget_admit(call, INBOUND, call->reassembly.sink_length, in_order))
-		svcrdma_queue_add(call, CALLS_ADMITTED);
+	for (u32 i = 0; i < header->write_count && !error; i++)
+		error = svcrdma_builder_add_chunk(&builder, &header->write[i], 0,
+						  header->write[i].length);
+	if (header->type == NFSRDMA_NOMSG && !error)
+		error = svcrdma_builder_add_chunk(&builder, &header->reply, 0,
+						  header->reply.length);
+	return error;
 }

@@ -16,9 +16,12 @@
 #include <linux/nfs4.h>
 #include <linux/vmalloc.h>
 
-#include "svcrdma.h"
+#include "call.h"
 
-/* In a GSS credential, after its flavor, length, version, procedure and sequence number. */
+/*
+ * This is the index of the service word in a GSS credential. It follows the flavor, length,
+ * version, procedure and sequence number.
+ */
 #define GSS_SERVICE	(NFSRDMA_RPC_CREDENTIAL + 5)
 
 /* Whether the credential and the verifier end within the first @length bytes. */
@@ -34,14 +37,20 @@ static bool holds_rpc_header(const __be32 *words, u32 length)
 	return end <= count;
 }
 
-/* Whether RPCSEC_GSS works on the whole Call, which then has no item that may travel apart. */
+/*
+ * Whether RPCSEC_GSS signs or seals the whole Call. Such a Call has no data item that may travel in
+ * a Read chunk of its own.
+ */
 static bool is_opaque(const __be32 *words)
 {
 	return is_null_procedure(words) ||
 	       (has_gss_credential(words) && words[GSS_SERVICE] != cpu_to_be32(RPC_GSS_SVC_NONE));
 }
 
-/* The first Read chunk that holds a data item, and not the whole Call. NULL if there is none. */
+/*
+ * Returns the first Read chunk that holds a data item, and not the whole Call, or NULL if there is
+ * none.
+ */
 static const struct nfsrdma_chunk *first_item(const struct nfsrdma_header *header)
 {
 	u32 first = header->type == NFSRDMA_NOMSG;
@@ -49,7 +58,10 @@ static const struct nfsrdma_chunk *first_item(const struct nfsrdma_header *heade
 	return header->read_count > first ? &header->read[first] : NULL;
 }
 
-/* @words are the first @length bytes of the Call, or of what remains without its items. */
+/*
+ * Refuses a data item that lies inside the RPC header, or inside a Call that GSS protects. @words
+ * are the first @length bytes of the Call without its items.
+ */
 static enum nfsrdma_fault check_first_item(const struct nfsrdma_header *header,
 					   const __be32 *words, u32 length)
 {
@@ -60,7 +72,10 @@ static enum nfsrdma_fault check_first_item(const struct nfsrdma_header *header,
 	return NFSRDMA_FAULT_NONE;
 }
 
-/* Only nfsd can parse a COMPOUND, but without such a word it has no such operation. */
+/*
+ * Whether these words of a COMPOUND may hold another operation with bulk data. Only nfsd can parse
+ * them, but if no word equals such an opcode, they certainly do not.
+ */
 static bool may_hold_data(const __be32 *words, u32 count)
 {
 	for (u32 i = 0; i < count; i++)
@@ -80,13 +95,16 @@ static bool can_stay_in_place(const struct nfsrdma_header *header, const struct 
 	if (header->read_count > 1 || chunk->position < XDR_UNIT || chunk->position > body->length)
 		return false;
 
-	/* An item follows its length word. */
+	/* In XDR a data item follows its length word, which must agree with the chunk. */
 	before = chunk->position / XDR_UNIT;
 	return xdr_align_size(be32_to_cpu(words[before - 1])) == xdr_align_size(chunk->length) &&
 	       !may_hold_data(words + before, body->length / XDR_UNIT - before);
 }
 
-/* On arrival. Sets call->reassembly. */
+/*
+ * Checks the Read chunks of a Call that has just arrived, and plans in call->reassembly where its
+ * bytes go.
+ */
 enum nfsrdma_fault svcrdma_arguments_plan(struct svcrdma_call *call)
 {
 	const struct nfsrdma_header *header = &call->header;
@@ -99,7 +117,7 @@ enum nfsrdma_fault svcrdma_arguments_plan(struct svcrdma_call *call)
 	       check_first_item(header, body->data, body->length);
 }
 
-/* With the sink complete: what can be checked of a Long Call only now. */
+/* Checks the start of a Long Call, which can be seen only now that its sink is complete. */
 enum nfsrdma_fault svcrdma_arguments_check(struct svcrdma_call *call)
 {
 	const __be32 *words = call_words(call);
@@ -113,7 +131,7 @@ enum nfsrdma_fault svcrdma_arguments_check(struct svcrdma_call *call)
 
 static void *copy_to_linear_map(struct svcrdma_call *call)
 {
-	struct xdr_buf sink = { .pages = call->sink->pages, .page_len = call_length(call) };
+	struct xdr_buf sink = { .pages = call->sink->set.pages, .page_len = call_length(call) };
 	void *copy = alloc_pages_exact(sink.page_len, SVCRDMA_GFP);
 
 	if (copy)
@@ -121,16 +139,19 @@ static void *copy_to_linear_map(struct svcrdma_call *call)
 	return copy;
 }
 
-/* With the sink complete: makes one run of it if it may hold a WRITE that nfsd would misread. */
+/*
+ * If a complete sink may hold a WRITE that this kernel's nfsd would misread from separate pages,
+ * this makes call->view show it as one contiguous run.
+ */
 int svcrdma_arguments_join(struct svcrdma_call *call)
 {
 	struct svcrdma_transfer *sink = call->sink;
 	const __be32 *words = call_words(call);
 
-	if (!NFSRDMA_WRITE_NEEDS_HEAD || call->reassembly.kept || sink->own_count == 1)
+	if (!NFSRDMA_WRITE_NEEDS_HEAD || call->reassembly.kept || sink->set.own_count == 1)
 		return 0;
 	if (!has_gss_credential(words) && !is_null_procedure(words))
-		call->view = vmap(sink->pages, sink->own_count, VM_MAP, PAGE_KERNEL);
+		call->view = vmap(sink->set.pages, sink->set.own_count, VM_MAP, PAGE_KERNEL);
 	else if (first_item(&call->header))
 		call->view = copy_to_linear_map(call);
 	else
@@ -138,7 +159,7 @@ int svcrdma_arguments_join(struct svcrdma_call *call)
 	return call->view ? 0 : -ENOMEM;
 }
 
-/* Before the sink goes. May sleep. */
+/* Frees call->view. This must come before the sink is freed, and may sleep. */
 void svcrdma_arguments_unjoin(struct svcrdma_call *call)
 {
 	if (is_vmalloc_addr(call->view))
@@ -148,7 +169,10 @@ void svcrdma_arguments_unjoin(struct svcrdma_call *call)
 	call->view = NULL;
 }
 
-/* NFSv3 SYMLINK looks at the first page even when there are none, so it gets @any_pages. */
+/*
+ * Sets @args up for nfsd to decode the Call. NFSv3 SYMLINK looks at the first page even when there
+ * are none, so such a Call gets @any_pages.
+ */
 void svcrdma_arguments_describe(struct svcrdma_call *call, struct xdr_buf *args,
 				struct page **any_pages)
 {
@@ -159,14 +183,14 @@ void svcrdma_arguments_describe(struct svcrdma_call *call, struct xdr_buf *args,
 	if (call->reassembly.kept) {
 		*head = (struct kvec){ call->body.data, call->reassembly.kept };
 		if (call->sink)
-			args->pages = call->sink->pages;
+			args->pages = call->sink->set.pages;
 	} else if (call->view) {
 		*head = (struct kvec){ call->view, length };
 	} else {
-		head->iov_base = page_address(call->sink->pages[0]);
+		head->iov_base = page_address(call->sink->set.pages[0]);
 		head->iov_len = min_t(u32, length, PAGE_SIZE);
 		if (length > PAGE_SIZE)
-			args->pages = call->sink->pages + 1;
+			args->pages = call->sink->set.pages + 1;
 	}
 	args->page_len = length - head->iov_len;
 }

@@ -5,11 +5,12 @@
 #include <nfsrdma/internals.h>
 #include <nfsrdma/xprt.h>
 
-#include "svcrdma.h"
+#include "call.h"
 
 struct callback_xprt {
-	struct rpc_xprt xprt;		/* first, for xprt_alloc() */
-	struct svcrdma_xprt *transport;	/* a reference, as it may outlive the svc_xprt */
+	struct rpc_xprt xprt;		/* It comes first, for xprt_alloc(). */
+	/* This is a reference, as @xprt may outlive the transport's svc_xprt. */
+	struct svcrdma_xprt *transport;
 };
 
 static struct svcrdma_xprt *transport_of(struct rpc_xprt *xprt)
@@ -19,10 +20,10 @@ static struct svcrdma_xprt *transport_of(struct rpc_xprt *xprt)
 
 static u32 *find_xid(struct svcrdma_conn *conn, u32 xid)
 {
-	lockdep_assert_held(&conn->lock);
-	for (u32 i = 0; i < conn->callback_count; i++)
-		if (conn->callback_xids[i] == xid)
-			return &conn->callback_xids[i];
+	lockdep_assert_held(&conn->rpc.callbacks.lock);
+	for (u32 i = 0; i < conn->rpc.callbacks.count; i++)
+		if (conn->rpc.callbacks.xids[i] == xid)
+			return &conn->rpc.callbacks.xids[i];
 	return NULL;
 }
 
@@ -44,42 +45,45 @@ static void complete_callback(struct rpc_xprt *xprt, const struct nfsrdma_header
 	xprt_write_space(xprt);
 }
 
-/* From the completion handler, so it needs no nfsd thread. Returns whether we asked for it. */
+/*
+ * Delivers the Reply to a callback, from the completion handler, so that it needs no nfsd thread.
+ * Returns false if no callback awaits that XID.
+ */
 bool svcrdma_backchannel_receive(struct svcrdma_conn *conn, const struct nfsrdma_header *header,
 				 const struct nfsrdma_body *body)
 {
 	struct svcrdma_xprt *transport = conn->transport;
 	u32 *xid;
 
-	spin_lock(&conn->lock);
+	spin_lock(&conn->rpc.callbacks.lock);
 	xid = find_xid(conn, header->xid);
 	if (xid) {
-		*xid = conn->callback_xids[--conn->callback_count];
+		*xid = conn->rpc.callbacks.xids[--conn->rpc.callbacks.count];
 		nfsrdma_take_reply(&conn->core, header);
 	}
-	spin_unlock(&conn->lock);
+	spin_unlock(&conn->rpc.callbacks.lock);
 	if (!xid)
 		return false;
 
-	spin_lock(&transport->lock);
+	spin_lock(&transport->accept.lock);
 	if (transport->adopted)
 		complete_callback(transport->xprt.xpt_bc_xprt, header, body);
-	spin_unlock(&transport->lock);
+	spin_unlock(&transport->accept.lock);
 	return true;
 }
 
 /*
- * At a connection's teardown. If the transport lives on, its callbacks are sent again as after
- * a reconnect, and send_request() passes over those that another connection still carries.
+ * This runs at a connection's teardown. If the transport lives on, sunrpc resends its callbacks as
+ * after a reconnect. send_request() then skips those that another connection still carries.
  */
 void svcrdma_backchannel_fail_over(struct svcrdma_conn *conn)
 {
 	struct svcrdma_xprt *transport = conn->transport;
 	struct rpc_xprt *xprt;
 
-	spin_lock(&transport->lock);
-	xprt = transport->adopted && !transport->closed ? transport->xprt.xpt_bc_xprt : NULL;
-	if (xprt && conn->callback_count) {
+	spin_lock(&transport->accept.lock);
+	xprt = transport->adopted && !transport->accept.closed ? transport->xprt.xpt_bc_xprt : NULL;
+	if (xprt && conn->rpc.callbacks.count) {
 		spin_lock(&xprt->queue_lock);
 		xprt->connect_cookie++;
 		spin_unlock(&xprt->queue_lock);
@@ -87,10 +91,10 @@ void svcrdma_backchannel_fail_over(struct svcrdma_conn *conn)
 	}
 	if (xprt)
 		xprt_write_space(xprt);
-	spin_unlock(&transport->lock);
+	spin_unlock(&transport->accept.lock);
 }
 
-/* The caller holds a credit. A callback is always inline. */
+/* Sends a callback, which is always inline. The caller holds a credit. */
 static int send_inline(struct svcrdma_conn *conn, struct rpc_rqst *rqst)
 {
 	struct nfsrdma_header *header = kmalloc(sizeof(*header), rpc_task_gfp_mask());
@@ -105,9 +109,9 @@ static int send_inline(struct svcrdma_conn *conn, struct rpc_rqst *rqst)
 	if (IS_ERR(sendbuf))
 		return PTR_ERR(sendbuf);
 
-	spin_lock(&conn->lock);
-	conn->callback_xids[conn->callback_count++] = be32_to_cpu(rqst->rq_xid);
-	spin_unlock(&conn->lock);
+	spin_lock(&conn->rpc.callbacks.lock);
+	conn->rpc.callbacks.xids[conn->rpc.callbacks.count++] = be32_to_cpu(rqst->rq_xid);
+	spin_unlock(&conn->rpc.callbacks.lock);
 
 	rqst->rq_xtime = ktime_get();
 	rqst->rq_xmit_bytes_sent += rqst->rq_snd_buf.len;
@@ -116,21 +120,24 @@ static int send_inline(struct svcrdma_conn *conn, struct rpc_rqst *rqst)
 	return 0;
 }
 
-/* The connection loses nothing, so a callback that timed out is still with the client. */
+/*
+ * Whether @conn has carried this callback already. A connection loses nothing, so a callback that
+ * timed out is still with the client, and is not sent again.
+ */
 static bool is_sent(struct svcrdma_conn *conn, struct rpc_rqst *rqst)
 {
 	bool sent;
 
-	spin_lock(&conn->lock);
+	spin_lock(&conn->rpc.callbacks.lock);
 	sent = find_xid(conn, be32_to_cpu(rqst->rq_xid));
-	spin_unlock(&conn->lock);
+	spin_unlock(&conn->rpc.callbacks.lock);
 	return sent;
 }
 
 static bool is_better(const struct svcrdma_conn *one, const struct svcrdma_conn *other)
 {
-	unsigned long mine = READ_ONCE(one->last_small_call);
-	unsigned long theirs = READ_ONCE(other->last_small_call);
+	unsigned long mine = READ_ONCE(one->rpc.last_small_call);
+	unsigned long theirs = READ_ONCE(other->rpc.last_small_call);
 
 	if (nfsrdma_conn_port_down(&one->core) != nfsrdma_conn_port_down(&other->core))
 		return !nfsrdma_conn_port_down(&one->core);
@@ -138,16 +145,16 @@ static bool is_better(const struct svcrdma_conn *one, const struct svcrdma_conn 
 }
 
 /*
- * Returns a reference to the connection that has @rqst already, or else to the one that last
- * brought a Call without chunks: the client sends those where no bulk data delays them, and only
- * where it has checked our proof.
+ * Chooses the connection for a callback, and returns a reference to it. That is the one that has
+ * carried @rqst already, or else the one that last brought a Call without chunks. The client sends
+ * those Calls where no bulk data delays them, and only on a connection whose proof it has checked.
  */
 static struct svcrdma_conn *choose_conn(struct svcrdma_xprt *transport, struct rpc_rqst *rqst)
 {
 	struct svcrdma_conn *each, *best = NULL;
 
-	spin_lock(&transport->lock);
-	list_for_each_entry(each, &transport->conns, member) {
+	spin_lock(&transport->accept.lock);
+	for_each_conn(each, transport) {
 		if (nfsrdma_conn_failed(&each->core))
 			continue;
 		if (is_sent(each, rqst)) {
@@ -159,11 +166,14 @@ static struct svcrdma_conn *choose_conn(struct svcrdma_xprt *transport, struct r
 	}
 	if (best)
 		nfsrdma_conn_get(&best->core);
-	spin_unlock(&transport->lock);
+	spin_unlock(&transport->accept.lock);
 	return best;
 }
 
-/* As nfsrdma_begin_call(). On -EAGAIN the senders wait for xprt_write_space(). */
+/*
+ * Takes a credit, as nfsrdma_begin_call() does. After -EAGAIN, sunrpc's senders wait until
+ * xprt_write_space() is called.
+ */
 static int await_credit(struct nfsrdma_conn *core, struct rpc_xprt *xprt)
 {
 	int error = nfsrdma_begin_call(core, false);
@@ -171,7 +181,10 @@ static int await_credit(struct nfsrdma_conn *core, struct rpc_xprt *xprt)
 	if (error != -EAGAIN)
 		return error;
 
-	/* A Reply wakes senders only if it finds this mark, so look again after setting it. */
+	/*
+	 * A Reply wakes the senders only if it finds this flag set, so the credit is asked for
+	 * again after setting it.
+	 */
 	xprt_wait_for_buffer_space(xprt);
 	error = nfsrdma_begin_call(core, false);
 	if (error == -EAGAIN)
@@ -187,8 +200,8 @@ static int send_once(struct svcrdma_conn *conn, struct rpc_rqst *rqst)
 
 	if (is_sent(conn, rqst))
 		return 0;
-	/* It has joined, but is not in use yet. */
-	if (conn->answer.type && !READ_ONCE(conn->last_small_call))
+	/* The connection has joined the trunk, but the client has not begun to use it. */
+	if (conn_is_trunked(conn) && !READ_ONCE(conn->rpc.last_small_call))
 		return -ENOBUFS;
 	error = await_credit(&conn->core, rqst->rq_xprt);
 	if (error)
@@ -203,10 +216,13 @@ static int send_request(struct rpc_rqst *rqst)
 {
 	struct svcrdma_xprt *transport = transport_of(rqst->rq_xprt);
 	struct svcrdma_conn *conn = choose_conn(transport, rqst);
-	/* One may be joining, or have failed this moment. sunrpc tries again. */
+	/*
+	 * Without a connection sunrpc tries again, as one may be joining, or may have failed just
+	 * now.
+	 */
 	int error = -ENOBUFS;
 
-	if (!conn && READ_ONCE(transport->closed)) {
+	if (!conn && READ_ONCE(transport->accept.closed)) {
 		xprt_disconnect_done(rqst->rq_xprt);
 		return -ENOTCONN;
 	}
@@ -225,10 +241,10 @@ static void fail_conns(struct rpc_xprt *xprt, enum nfsrdma_reason reason)
 	struct svcrdma_xprt *transport = transport_of(xprt);
 	struct svcrdma_conn *each;
 
-	spin_lock(&transport->lock);
-	list_for_each_entry(each, &transport->conns, member)
+	spin_lock(&transport->accept.lock);
+	for_each_conn(each, transport)
 		nfsrdma_conn_fail(&each->core, reason);
-	spin_unlock(&transport->lock);
+	spin_unlock(&transport->accept.lock);
 }
 
 static int prepare_request(struct rpc_rqst *rqst, struct xdr_buf *buf)
@@ -249,12 +265,13 @@ static void free_buffer(struct rpc_task *task)
 	nfsrdma_buf_free(task);
 }
 
-/* Only the client can connect again, so a backchannel that is given up takes its transport. */
+/*
+ * sunrpc has given up on the backchannel. Only the client can connect again, so this closes the
+ * whole transport.
+ */
 static void close(struct rpc_xprt *xprt)
 {
-	spin_lock(&svcrdma_accept_lock);
-	svcrdma_members_close(transport_of(xprt), NFSRDMA_CLOSED);
-	spin_unlock(&svcrdma_accept_lock);
+	svcrdma_members_shut_down(transport_of(xprt));
 	xprt_disconnect_done(xprt);
 }
 
@@ -300,7 +317,10 @@ static struct rpc_xprt *setup(struct xprt_create *args)
 	xprt_set_bound(xprt);
 	xprt_set_connected(xprt);
 
-	/* The svc_xprt keeps it for later callback clients, and puts it just before xpo_free. */
+	/*
+	 * The svc_xprt keeps the rpc_xprt for later callback clients, and puts it just before
+	 * xpo_free.
+	 */
 	xprt->bc_xprt = args->bc_xprt;
 	args->bc_xprt->xpt_bc_xprt = xprt_get(xprt);
 	return xprt;

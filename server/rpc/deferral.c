@@ -13,13 +13,19 @@
  * RPCSEC_GSS Calls must get no stub, as that would pass for proof that they have been verified.
  * nfsd does not ask for their port.
  */
-#include "svcrdma.h"
+#include "call.h"
 #include "trace.h"
 
-/* The pause after a call's second discard doubles this many times, from 2 s. */
+/*
+ * After its second discard a Call backs off for 2 s. Further discards double that, up to this many
+ * times.
+ */
 #define MOST_DOUBLINGS	4U
 
-/* In an nfsd thread, just before nfsd gets the call. */
+/*
+ * Lends sunrpc the Call's stub, if this kernel needs one. An nfsd thread calls this just before
+ * nfsd gets the Call.
+ */
 int svcrdma_deferral_prepare(struct svcrdma_call *call, struct svc_rqst *rqstp)
 {
 	const __be32 *words = call_words(call);
@@ -44,7 +50,7 @@ int svcrdma_deferral_prepare(struct svcrdma_call *call, struct svc_rqst *rqstp)
 	return 0;
 }
 
-/* The call is answered. Takes the stub back, which sunrpc would free. */
+/* Takes the stub of an answered Call back, as sunrpc would otherwise free it. */
 void svcrdma_deferral_cancel(struct svcrdma_call *call, struct svc_rqst *rqstp)
 {
 	if (call->stub_lent)
@@ -53,26 +59,27 @@ void svcrdma_deferral_cancel(struct svcrdma_call *call, struct svc_rqst *rqstp)
 }
 
 /*
- * sunrpc keeps only so many, and discards one for each further. A call that came straight back
- * every time would evict the next, and they would keep all nfsd threads waiting for mountd.
+ * Starts a deferred Call again. sunrpc holds a limited number of deferred requests, and discards
+ * one for each further one. A discarded Call that always came straight back would evict the next,
+ * and together they would keep all nfsd threads waiting for mountd. So a Call backs off from its
+ * second discard on.
  */
 static void restart(struct svcrdma_call *call, bool discarded)
 {
-	struct svcrdma_conn *conn = call->conn;
-
 	trace_nfsrdma_server_restart(call, call_length(call));
 	svcrdma_call_rewind(call);
 	if (!discarded || !call->discards++) {
-		svcrdma_queue_resume(call, CALLS_RESTARTED);
+		svcrdma_waiting_resume(call, CALL_RESTARTING);
 		return;
 	}
 	call->restart_due = jiffies + (2 * HZ << min(call->discards - 2, MOST_DOUBLINGS));
-	spin_lock(&conn->lock);
-	list_add_tail(&call->node, &conn->lists[CALLS_DISCARDED]);
-	spin_unlock(&conn->lock);
+	svcrdma_waiting_add(call, CALL_BACKING_OFF);
 }
 
-/* From xpo_release_ctxt, after which sunrpc frees a lent stub. Returns true if it takes @call. */
+/*
+ * This runs in xpo_release_ctxt, after which sunrpc frees a lent stub. Returns true if the Call was
+ * deferred, and has been taken to start again.
+ */
 bool svcrdma_deferral_end(struct svcrdma_call *call)
 {
 	struct nfsrdma_conn *core = &call->conn->core;
@@ -89,22 +96,4 @@ bool svcrdma_deferral_end(struct svcrdma_call *call)
 	restart(call, stub->xprt);
 	nfsrdma_conn_leave(core);
 	return true;
-}
-
-/* At each tick. */
-void svcrdma_deferral_tick(struct svcrdma_conn *conn)
-{
-	struct svcrdma_call *call, *next;
-	LIST_HEAD(due);
-
-	if (list_empty(&conn->lists[CALLS_DISCARDED]))
-		return;
-	spin_lock(&conn->lock);
-	list_for_each_entry_safe(call, next, &conn->lists[CALLS_DISCARDED], node)
-		if (time_after_eq(jiffies, call->restart_due))
-			list_move_tail(&call->node, &due);
-	spin_unlock(&conn->lock);
-
-	list_for_each_entry_safe(call, next, &due, node)
-		svcrdma_queue_resume(call, CALLS_RESTARTED);
 }

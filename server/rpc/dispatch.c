@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* xpo_recvfrom and xpo_release_ctxt: gives an nfsd thread a whole call, and takes it back. */
-#include "svcrdma.h"
+/* Gives an nfsd thread a Call that is ready, and takes it back when the thread is done. */
+#include "call.h"
 #include "trace.h"
 
-/* A copy waits for its original without its chunk data, and then starts anew, if it still can. */
+/* A copy waits for its original without its chunk data, and then starts again. */
 static void hold_copy(struct svcrdma_call *call)
 {
 	struct nfsrdma_conn *core = &call->conn->core;
@@ -14,18 +14,18 @@ static void hold_copy(struct svcrdma_call *call)
 	}
 	trace_nfsrdma_server_restart(call, call_length(call));
 	svcrdma_call_rewind(call);
-	svcrdma_duplicates_hold(call);
+	svcrdma_peer_hold_copy(call);
 	nfsrdma_conn_leave(core);
 }
 
-/* Returns a call, with a reference to its connection, or NULL. */
+/* Returns a Call, with a reference to its connection, or NULL. */
 static struct svcrdma_call *take_call(struct svc_xprt *xprt)
 {
-	struct svcrdma_conn *conn;
 	struct svcrdma_call *call = NULL;
+	struct svcrdma_conn *conn;
 
 	conn = svcrdma_queue_take_turn(to_transport(xprt), &call);
-	/* Before the poll, so that other threads can serve the trunk's other connections. */
+	/* This comes before the poll, so that other threads can serve the trunk meanwhile. */
 	svc_xprt_received(xprt);
 	if (call || !conn)
 		return call;
@@ -40,6 +40,7 @@ static struct svcrdma_call *take_call(struct svc_xprt *xprt)
 	return call;
 }
 
+/* This is xpo_recvfrom. It returns the length of the Call, or zero if nfsd has nothing to do. */
 int svcrdma_recvfrom(struct svc_rqst *rqstp)
 {
 	struct svc_xprt *xprt = rqstp->rq_xprt;
@@ -51,36 +52,39 @@ int svcrdma_recvfrom(struct svc_rqst *rqstp)
 	if (!call)
 		return 0;
 	core = &call->conn->core;
-	if (!svcrdma_duplicates_enter(call)) {
+	if (!svcrdma_peer_begin_call(call)) {
 		hold_copy(call);
 		nfsrdma_conn_put(core);
 		return 0;
 	}
 
 	rqstp->rq_xprt_ctxt = call;
-	svcrdma_budget_release_call(call);
-	svcrdma_pages_save(call, rqstp);
+	svcrdma_budgets_release_call(call);
+	svcrdma_pages_save(&call->saved, rqstp,
+			   max_t(u64, call_reply_room(call), core->params.send_inline));
 	if (svcrdma_reply_repeat(rqstp))
 		return 0;
 
 	trace_nfsrdma_server_dispatch(call, call_length(call));
-	WRITE_ONCE(to_transport(xprt)->last_call, call->dispatched);
+	WRITE_ONCE(to_transport(xprt)->rpc.last_call, call->dispatched);
 	if (has_gss_credential(call_words(call)))
-		WRITE_ONCE(call->conn->has_had_gss, true);
+		WRITE_ONCE(call->conn->rpc.has_had_gss, true);
 	svc_xprt_copy_addrs(rqstp, xprt);
 	if (svcrdma_deferral_prepare(call, rqstp)) {
 		nfsrdma_conn_fail(core, NFSRDMA_NO_MEMORY);
 		return 0;
 	}
 	svcrdma_arguments_describe(call, &rqstp->rq_arg, rqstp->rq_pages);
-	/* Only the DRC looks at this, and it needs a value that TCP does not use. */
+	/* Only nfsd's duplicate reply cache reads this. It needs a value that TCP does not use. */
 	rqstp->rq_prot = IPPROTO_MAX;
 	clear_bit(RQ_LOCAL, &rqstp->rq_flags);
 	svcrdma_secure_port(rqstp);
 	return rqstp->rq_arg.len;
 }
 
-/* After every pass of a thread, or when a deferred call is discarded. */
+/*
+ * This is xpo_release_ctxt. It follows each pass of a thread, and the discard of a deferred Call.
+ */
 void svcrdma_release_ctxt(struct svc_xprt *xprt, void *context)
 {
 	struct svcrdma_call *call = context;

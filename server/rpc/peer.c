@@ -1,19 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A client host's record in /proc/net/nfsrdma: its traffic, summed over the connections that come
- * and go, and what nfsd has yet to answer. It is listed while the host has a connection, or nfsd
- * has a Call of its.
+ * Tracks which Calls of each client address nfsd is running, over all of the client's connections.
+ *
+ * A client that reconnects or changes paths resends its Calls. nfsd would drop the copy of a Call
+ * that it is still running, and send the original's Reply to the dead connection. So the copy is
+ * held here, without a thread, until the original ends. It then gets the kept Reply, or the one in
+ * nfsd's duplicate reply cache.
+ *
+ * The peer's record in /proc/net/nfsrdma shows those Calls, and the traffic of all its connections,
+ * past and present. It is listed while the peer has a connection or a running Call.
  */
-#include "svcrdma.h"
+#include "call.h"
 
-/* Guards each client's @listed_in. */
+/* This lock guards each peer's listed_in. */
 static DEFINE_MUTEX(listing_lock);
 
-static const enum nfsrdma_counter counters[CLIENT_COUNTERS] = {
+static const enum nfsrdma_counter counters[SVCRDMA_PEER_COUNTERS] = {
 	NFSRDMA_CALLS, NFSRDMA_LATENCY_US, NFSRDMA_SENT_BYTES, NFSRDMA_RECEIVED_BYTES,
 };
 
-/* Calls in one stage, and the seconds that the oldest has spent there. */
+/* A number of Calls, and the age in seconds of the oldest. */
 struct tally {
 	u32 count;
 	u32 oldest;
@@ -33,20 +39,20 @@ static void tally_queue(struct tally *tally, const struct list_head *calls)
 		tally_call(tally, ktime_divns(ktime_sub(ktime_get(), call->arrived), NSEC_PER_SEC));
 }
 
-static void show_backlog(struct seq_file *file, struct svcrdma_peer *peer)
+static void show_calls(struct seq_file *file, struct svcrdma_peer_rpc *rpc)
 {
 	struct tally running = {}, queued = {};
 	struct svcrdma_conn *conn;
 	struct svcrdma_call *call;
 	int bucket;
 
-	hash_for_each(peer->running, bucket, call, running)
+	hash_for_each(rpc->running, bucket, call, running)
 		tally_call(&running, (jiffies - call->dispatched) / HZ);
-	tally_queue(&queued, &peer->copies);
-	list_for_each_entry(conn, &peer->conns, peer_node) {
-		spin_lock_bh(&conn->transport->ready_lock);
-		tally_queue(&queued, &conn->ready_calls);
-		spin_unlock_bh(&conn->transport->ready_lock);
+	tally_queue(&queued, &rpc->copies);
+	list_for_each_entry(conn, &rpc->conns, rpc.peer_node) {
+		spin_lock_bh(&conn->transport->rpc.ready_lock);
+		tally_queue(&queued, &conn->rpc.ready.calls);
+		spin_unlock_bh(&conn->transport->rpc.ready_lock);
 	}
 	nfsrdma_show(file, NFSRDMA_KEY_RUNNING, "%u", running.count);
 	nfsrdma_show(file, NFSRDMA_KEY_OLDEST_RUNNING, "%u", running.oldest);
@@ -54,86 +60,172 @@ static void show_backlog(struct seq_file *file, struct svcrdma_peer *peer)
 	nfsrdma_show(file, NFSRDMA_KEY_OLDEST_QUEUED, "%u", queued.oldest);
 }
 
-static void show_client(struct seq_file *file, struct nfsrdma_record *record)
+static void show_peer(struct seq_file *file, struct nfsrdma_record *record)
 {
-	struct svcrdma_peer *peer = container_of(record, struct svcrdma_peer, record);
+	struct svcrdma_peer *peer = container_of(record, struct svcrdma_peer, rpc.record);
+	u64 sums[SVCRDMA_PEER_COUNTERS];
 	struct svcrdma_conn *conn;
-	u64 sums[CLIENT_COUNTERS];
 	u32 established = 0;
 
-	spin_lock(&peer->lock);
-	memcpy(sums, peer->counts, sizeof(sums));
-	list_for_each_entry(conn, &peer->conns, peer_node) {
+	spin_lock(&peer->rpc.lock);
+	memcpy(sums, peer->rpc.counts, sizeof(sums));
+	list_for_each_entry(conn, &peer->rpc.conns, rpc.peer_node) {
 		established += nfsrdma_conn_state(&conn->core) == NFSRDMA_STATE_ESTABLISHED;
-		for (int i = 0; i < CLIENT_COUNTERS; i++)
+		for (int i = 0; i < SVCRDMA_PEER_COUNTERS; i++)
 			sums[i] += atomic64_read(&conn->core.counters[counters[i]]);
 	}
 	nfsrdma_show(file, NFSRDMA_KEY_CLIENT, "%pISc", &peer->host.address);
 	nfsrdma_show(file, NFSRDMA_KEY_CONNECTIONS, "%u", established);
-	for (int i = 0; i < CLIENT_COUNTERS; i++)
+	for (int i = 0; i < SVCRDMA_PEER_COUNTERS; i++)
 		nfsrdma_show(file, NFSRDMA_KEY_SENDS + counters[i], "%llu", sums[i]);
-	show_backlog(file, peer);
-	spin_unlock(&peer->lock);
+	show_calls(file, &peer->rpc);
+	spin_unlock(&peer->rpc.lock);
 }
 
-/* ->init_host */
 void svcrdma_peer_init(struct nfsrdma_host *host)
 {
-	struct svcrdma_peer *peer = to_peer(host);
+	struct svcrdma_peer_rpc *rpc = &to_peer(host)->rpc;
 
-	for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
-		INIT_LIST_HEAD(&peer->shares[direction].queues);
-		INIT_LIST_HEAD(&peer->shares[direction].node);
-	}
-	spin_lock_init(&peer->lock);
-	INIT_LIST_HEAD(&peer->copies);
-	INIT_LIST_HEAD(&peer->conns);
-	peer->record.type = NFSRDMA_RECORD_CLIENT;
-	peer->record.show = show_client;
+	for (int direction = 0; direction < DIRECTION_COUNT; direction++)
+		svcrdma_share_init(&rpc->shares[direction]);
+	spin_lock_init(&rpc->lock);
+	INIT_LIST_HEAD(&rpc->copies);
+	INIT_LIST_HEAD(&rpc->conns);
+	rpc->record.type = NFSRDMA_RECORD_CLIENT;
+	rpc->record.show = show_peer;
 }
 
-/* Before its handshake. Without memory for the record, the host is served unlisted. */
+/* This comes before the handshake. Without memory for its record, the peer is served unlisted. */
 void svcrdma_peer_add_conn(struct svcrdma_conn *conn)
 {
-	struct svcrdma_peer *peer = conn->peer;
+	struct svcrdma_peer_rpc *rpc = &conn->peer->rpc;
 
 	mutex_lock(&listing_lock);
-	if (!peer->listed_in && !nfsrdma_status_add(conn->core.net, &peer->record))
-		peer->listed_in = conn->core.net;
-	spin_lock(&peer->lock);
-	list_add_tail(&conn->peer_node, &peer->conns);
-	spin_unlock(&peer->lock);
+	if (!rpc->listed_in && !nfsrdma_status_add(conn->core.net, &rpc->record))
+		rpc->listed_in = conn->core.net;
+	spin_lock(&rpc->lock);
+	list_add_tail(&conn->rpc.peer_node, &rpc->conns);
+	spin_unlock(&rpc->lock);
 	mutex_unlock(&listing_lock);
 }
 
 /*
- * After the last use of a connection, or of a call that outlasts its own. May sleep. Either the
- * connection or the call's svc_xprt still holds the network namespace.
+ * This follows the end of a connection, and the end of a Call that has outlasted its connection.
+ * The connection or the Call's svc_xprt still holds the network namespace. It may sleep.
  */
-void svcrdma_peer_unlist_if_idle(struct svcrdma_peer *peer)
+static void unlist_if_idle(struct svcrdma_peer_rpc *rpc)
 {
 	bool idle;
 
 	mutex_lock(&listing_lock);
-	spin_lock(&peer->lock);
-	idle = list_empty(&peer->conns) && hash_empty(peer->running);
-	spin_unlock(&peer->lock);
-	if (idle && peer->listed_in) {
-		nfsrdma_status_remove(peer->listed_in, &peer->record);
-		peer->listed_in = NULL;
+	spin_lock(&rpc->lock);
+	idle = list_empty(&rpc->conns) && hash_empty(rpc->running);
+	spin_unlock(&rpc->lock);
+	if (idle && rpc->listed_in) {
+		nfsrdma_status_remove(rpc->listed_in, &rpc->record);
+		rpc->listed_in = NULL;
 	}
 	mutex_unlock(&listing_lock);
 }
 
-/* At its teardown, after its own calls have ended. */
+/* This comes at teardown, after the connection's waiting Calls have been freed. */
 void svcrdma_peer_remove_conn(struct svcrdma_conn *conn)
 {
-	struct svcrdma_peer *peer = conn->peer;
+	struct svcrdma_peer_rpc *rpc = &conn->peer->rpc;
 
-	spin_lock(&peer->lock);
-	for (int i = 0; i < CLIENT_COUNTERS; i++)
-		peer->counts[i] += atomic64_read(&conn->core.counters[counters[i]]);
-	list_del(&conn->peer_node);
-	spin_unlock(&peer->lock);
-	svcrdma_peer_unlist_if_idle(peer);
+	spin_lock(&rpc->lock);
+	for (int i = 0; i < SVCRDMA_PEER_COUNTERS; i++)
+		rpc->counts[i] += atomic64_read(&conn->core.counters[counters[i]]);
+	list_del(&conn->rpc.peer_node);
+	spin_unlock(&rpc->lock);
+	unlist_if_idle(rpc);
+}
+
+static bool is_copy(const struct svcrdma_call *call, const struct svcrdma_call *original)
+{
+	return call->header.xid == original->header.xid &&
+	       call_length(call) == call_length(original);
+}
+
+static bool has_original(struct svcrdma_peer_rpc *rpc, const struct svcrdma_call *call)
+{
+	struct svcrdma_call *other;
+
+	lockdep_assert_held(&rpc->lock);
+	hash_for_each_possible(rpc->running, other, running, call->header.xid)
+		if (is_copy(call, other))
+			return true;
+	return false;
+}
+
+/*
+ * In an nfsd thread, this moves @call to CALL_RUNNING. It returns false instead if @call is the
+ * copy of a running Call. It also returns false if the connection has failed, because the client
+ * may have resent the Call elsewhere, and that copy and newer Calls may have run already.
+ */
+bool svcrdma_peer_begin_call(struct svcrdma_call *call)
+{
+	struct svcrdma_peer_rpc *rpc = &call->conn->peer->rpc;
+	bool first;
+
+	spin_lock(&rpc->lock);
+	first = !nfsrdma_conn_failed(&call->conn->core) && !has_original(rpc, call);
+	if (first) {
+		svcrdma_call_move(call, CALL_RUNNING);
+		call->dispatched = jiffies;
+		hash_add(rpc->running, &call->running, call->header.xid);
+	}
+	spin_unlock(&rpc->lock);
+	return first;
+}
+
+/* Takes a copy, and restarts it when its original ends. The caller has entered the connection. */
+void svcrdma_peer_hold_copy(struct svcrdma_call *call)
+{
+	struct svcrdma_peer_rpc *rpc = &call->conn->peer->rpc;
+
+	spin_lock(&rpc->lock);
+	if (has_original(rpc, call)) {
+		svcrdma_call_move(call, CALL_AWAITS_ORIGINAL);
+		list_add_tail(&call->node, &rpc->copies);
+	} else {
+		svcrdma_waiting_resume(call, CALL_RESTARTING);
+	}
+	spin_unlock(&rpc->lock);
+}
+
+/* If nfsd had @call, this notes that it is done with it, and restarts its copies. It may sleep. */
+void svcrdma_peer_end_call(struct svcrdma_call *call)
+{
+	struct svcrdma_call *copy, *next;
+	struct svcrdma_peer_rpc *rpc;
+
+	if (hlist_unhashed_lockless(&call->running))
+		return;
+
+	rpc = &call->conn->peer->rpc;
+	spin_lock(&rpc->lock);
+	hash_del(&call->running);
+	list_for_each_entry_safe(copy, next, &rpc->copies, node) {
+		if (is_copy(copy, call)) {
+			list_del(&copy->node);
+			svcrdma_waiting_resume(copy, CALL_RESTARTING);
+		}
+	}
+	spin_unlock(&rpc->lock);
+	if (unlikely(nfsrdma_conn_failed(&call->conn->core)))
+		unlist_if_idle(rpc);
+}
+
+/* At teardown, this moves the connection's held copies to @calls. */
+void svcrdma_peer_withdraw(struct svcrdma_conn *conn, struct list_head *calls)
+{
+	struct svcrdma_peer_rpc *rpc = &conn->peer->rpc;
+	struct svcrdma_call *copy, *next;
+
+	spin_lock(&rpc->lock);
+	list_for_each_entry_safe(copy, next, &rpc->copies, node)
+		if (copy->conn == conn)
+			list_move(&copy->node, calls);
+	spin_unlock(&rpc->lock);
 }

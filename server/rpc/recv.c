@@ -1,20 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Checks each message from a client, in the completion handler, and starts its call. */
-#include "svcrdma.h"
+/* Checks each message from a client, in the completion handler, and starts it if it is a Call. */
+#include "call.h"
 #include "trace.h"
 
-/* With the connection entered. Takes @call. */
-static void call_start(struct svcrdma_call *call)
-{
-	if (call->reassembly.sink_length)
-		svcrdma_read_chunks_fetch(call);
-	else if (has_gss_credential(call->body.data))
-		svcrdma_order_follow(call);
-	else
-		svcrdma_call_offer(call);
-}
-
-/* Whether the message is no Call, and so must not be answered (RFC 8166, section 4.5). */
+/*
+ * Returns true if the message is no Call, and so must not be answered (RFC 8166, section 4.5). A
+ * Reply to a callback is delivered, and anything else is logged.
+ */
 static bool take_other(struct svcrdma_call *call, enum nfsrdma_fault fault)
 {
 	const struct nfsrdma_header *header = &call->header;
@@ -30,36 +22,48 @@ static bool take_other(struct svcrdma_call *call, enum nfsrdma_fault fault)
 	return true;
 }
 
-/* Returns true if the call has started, and false if the caller still has it. */
-static bool take_message(struct svcrdma_call *call)
+static void answer_membership(struct svcrdma_call *call)
 {
-	struct nfsrdma_conn *core = &call->conn->core;
+	struct nfsrdma_sendbuf *reply;
+
+	reply = svcrdma_membership_answer(call->conn, &call->header, &call->body);
+	if (!reply)
+		return;
+	svcrdma_call_release_recv(call);
+	svcrdma_send_reply(call->conn, &call->header, NULL, reply);
+}
+
+/* Returns true if the message is a sound Call for nfsd. Otherwise it has been dealt with. */
+static bool check_message(struct svcrdma_call *call)
+{
 	struct nfsrdma_header *header = &call->header;
+	struct svcrdma_conn *conn = call->conn;
 	enum nfsrdma_fault fault;
 
-	fault = nfsrdma_recv_decode(core, call->recv, header, &call->body);
-	if (take_other(call, fault) || !nfsrdma_take_call(core, header))
+	fault = nfsrdma_recv_decode(&conn->core, call->recv, header, &call->body);
+	svcrdma_call_move(call, CALL_RECEIVED);
+	/* The server never gives a client an rkey to invalidate. */
+	if (call->recv->invalidated) {
+		nfsrdma_conn_fail(&conn->core, NFSRDMA_WRONG_KEY);
 		return false;
-	WRITE_ONCE(call->conn->calls_received, call->conn->calls_received + 1);
+	}
+	if (take_other(call, fault) || !nfsrdma_take_call(&conn->core, header))
+		return false;
+	WRITE_ONCE(conn->rpc.calls_received, conn->rpc.calls_received + 1);
 
 	fault = fault ?: svcrdma_arguments_plan(call);
 	if (fault) {
-		nfsrdma_refuse_call(core, header, fault);
+		nfsrdma_refuse_call(&conn->core, header, fault);
 		return false;
 	}
 
-	if (!nfsrdma_has_chunks(header) && call->conn->answer.type) {
-		WRITE_ONCE(call->conn->last_small_call, jiffies ?: 1);
+	if (!nfsrdma_has_chunks(header) && conn_is_trunked(conn)) {
+		WRITE_ONCE(conn->rpc.last_small_call, jiffies ?: 1);
 		if (nfsrdma_is_membership(call->body.data)) {
-			svcrdma_membership_answer(call);
+			answer_membership(call);
 			return false;
 		}
 	}
-
-	call->answered = false;
-	call->arrived = ktime_get();
-	trace_nfsrdma_server_call(call, call_length(call));
-	call_start(call);
 	return true;
 }
 
@@ -73,37 +77,11 @@ void svcrdma_receive(struct nfsrdma_conn *core, struct nfsrdma_recv *recv)
 		nfsrdma_conn_fail(core, NFSRDMA_NO_MEMORY);
 		return;
 	}
-
-	/* The server never gives a client an rkey to invalidate. */
-	if (recv->invalidated)
-		nfsrdma_conn_fail(core, NFSRDMA_WRONG_KEY);
-	if (recv->invalidated || !take_message(call))
+	if (!check_message(call)) {
 		svcrdma_call_put(call);
-}
-
-/* The work for each page, which many threads can do at once while another polls. */
-void svcrdma_calls_advance(struct nfsrdma_conn *core)
-{
-	struct svcrdma_conn *conn = to_conn(core);
-
-	svcrdma_read_chunks_fetch_admitted(conn);
-	svcrdma_read_chunks_finish_fetched(conn);
-	svcrdma_send_free_written(conn);
-}
-
-/* Takes on the calls that had to wait. Teardown frees those that stay on the lists. */
-void svcrdma_calls_resume_work(struct work_struct *work)
-{
-	struct svcrdma_conn *conn = container_of(work, struct svcrdma_conn, resume_work);
-	struct svcrdma_call *call;
-
-	if (!nfsrdma_conn_enter(&conn->core))
 		return;
-	svcrdma_send_postponed(conn);
-	/* The credits bound the list, and each call that joins it queues the work again. */
-	for (u32 left = conn->core.params.recv_depth;
-	     left && (call = svcrdma_queue_next(conn, CALLS_RESTARTED)); left--)
-		call_start(call);
-	svcrdma_read_chunks_fetch_admitted(conn);
-	nfsrdma_conn_leave(&conn->core);
+	}
+	call->arrived = ktime_get();
+	trace_nfsrdma_server_call(call, call_length(call));
+	svcrdma_call_start(call);
 }

@@ -3,7 +3,7 @@
  * Composes a Reply in an nfsd thread: results go to Write chunks, and the rest goes inline
  * if it fits, else to the Reply chunk.
  */
-#include "svcrdma.h"
+#include "call.h"
 #include "trace.h"
 
 struct reply {
@@ -11,23 +11,26 @@ struct reply {
 	struct nfsrdma_conn *core;
 	const struct xdr_buf *buf;
 
-	/* What remains when the results and their pads are cut out */
-	struct extent rest[NFSRDMA_MAX_CHUNKS + 1];
+	/* These ranges of the Reply remain when the results and their pads are cut out. */
+	struct svcrdma_extent rest[NFSRDMA_MAX_CHUNKS + 1];
 	u32 rest_count;
 	u32 rest_length;
 
-	u32 written;			/* bytes that go by RDMA Write */
+	u32 written;			/* This many bytes go by RDMA Write. */
 	struct svcrdma_transfer *transfer;
 };
 
-/* The encoder may yet take the result back, so this only makes a note. */
+/*
+ * This is xpo_result_payload: nfsd names a result that may go into a Write chunk. Its encoder may
+ * yet take the result back, so this only makes a note.
+ */
 int svcrdma_result_payload(struct svc_rqst *rqstp, unsigned int offset, unsigned int length)
 {
 	struct svcrdma_call *call = rqstp->rq_xprt_ctxt;
 
 	svcrdma_pages_mend_read(rqstp, offset, length);
 	if (call && call->result_count < call->header.write_count)
-		call->results[call->result_count++] = (struct extent){ offset, length };
+		call->results[call->result_count++] = (struct svcrdma_extent){ offset, length };
 	return 0;
 }
 
@@ -39,10 +42,11 @@ static bool has_word(const struct xdr_buf *buf, u32 offset, u32 expected)
 }
 
 /*
- * A result follows its length word, although NFSv4 READLINK reports the place of that
- * word itself. One that is not there, having been cut or encrypted since, stays inline.
+ * Checks that @result is still where nfsd said, just after its length word. NFSv4 READLINK reports
+ * the place of the length word itself, which this corrects. Returns false if the result has been
+ * cut or encrypted since. It then stays inline.
  */
-static bool locate_result(const struct xdr_buf *buf, struct extent *result, u32 earliest)
+static bool locate_result(const struct xdr_buf *buf, struct svcrdma_extent *result, u32 earliest)
 {
 	if (!result->length || result->offset < XDR_UNIT || result->offset > buf->len)
 		return false;
@@ -57,7 +61,7 @@ static bool locate_result(const struct xdr_buf *buf, struct extent *result, u32 
 
 static void add_rest(struct reply *reply, u32 from, u32 to)
 {
-	reply->rest[reply->rest_count++] = (struct extent){ from, to - from };
+	reply->rest[reply->rest_count++] = (struct svcrdma_extent){ from, to - from };
 	reply->rest_length += to - from;
 }
 
@@ -68,7 +72,7 @@ static enum nfsrdma_fault place_results(struct reply *reply)
 	u32 resume = 0;
 
 	for (u32 i = 0; i < header->write_count; i++) {
-		struct extent *result = &reply->call->results[i];
+		struct svcrdma_extent *result = &reply->call->results[i];
 		struct nfsrdma_chunk *chunk = &header->write[i];
 
 		if (chunk->count && locate_result(reply->buf, result, resume)) {
@@ -106,7 +110,7 @@ static enum nfsrdma_fault place_rest(struct reply *reply)
 	return reply->written > NFSRDMA_MAX_MESSAGE ? NFSRDMA_FAULT_REPLY_ROOM : NFSRDMA_FAULT_NONE;
 }
 
-static int collect(struct reply *reply, const struct extent *ranges, u32 count)
+static int collect(struct reply *reply, const struct svcrdma_extent *ranges, u32 count)
 {
 	int error = 0;
 
@@ -152,7 +156,11 @@ static struct nfsrdma_sendbuf *compose(struct reply *reply)
 	return sendbuf;
 }
 
-/* Remote invalidation takes the first rkey. Linux's own client shares some chunks' last one. */
+/*
+ * Returns the segment whose rkey the Reply's Send invalidates, or NULL. It is the first segment.
+ * Linux's own client may end a Write chunk with a pad segment whose rkey the whole connection
+ * shares, and that one must stay valid.
+ */
 static const struct nfsrdma_segment *segment_to_invalidate(const struct reply *reply)
 {
 	const struct nfsrdma_header *header = &reply->call->header;
@@ -186,13 +194,11 @@ static int send(struct reply *reply, struct svc_rqst *rqstp)
 	struct svcrdma_call *call = reply->call;
 	struct nfsrdma_sendbuf *sendbuf;
 
-	if (!fault && !svcrdma_pages_fit_transfer(rqstp))
+	if (!fault && !svcrdma_pages_fit_set(rqstp))
 		fault = NFSRDMA_FAULT_REPLY_ROOM;
 
-	/* Nothing reads the arguments any more, and their buffer can back this Reply's grant. */
-	nfsrdma_recv_put(reply->core, call->recv);
-	call->recv = NULL;
-	call->answered = true;
+	svcrdma_call_release_recv(call);
+	svcrdma_call_move(call, CALL_ANSWERED);
 	if (fault) {
 		nfsrdma_refuse_call(reply->core, &call->header, fault);
 		svcrdma_kept_replies_note_posted(call->conn, call->header.xid);
@@ -212,33 +218,46 @@ static int send(struct reply *reply, struct svc_rqst *rqstp)
 		sendbuf->wr.ex.invalidate_rkey = invalidated->handle;
 		nfsrdma_count(reply->core, NFSRDMA_REMOTE_INVALIDATIONS, 1);
 	}
-	svcrdma_pages_settle(rqstp, reply->transfer);
+	svcrdma_pages_settle(rqstp, &call->saved, reply->transfer ? &reply->transfer->set : NULL,
+			     &call->conn->mem);
 	count_reply(reply);
 	trace_nfsrdma_server_reply(call, reply->written);
 	svcrdma_send_reply(call->conn, &call->header, reply->transfer, sendbuf);
 	return 0;
 }
 
-/* Keeps the Reply too, also if its connection has failed, as the client will then ask again. */
+/*
+ * Only procedures that read have a result that nfsd puts in pages or in a Write chunk, and those
+ * may run twice. A resent RPCSEC_GSS Call has a new sequence number, for which the old Reply is not
+ * signed.
+ */
+static bool is_worth_keeping(const struct svcrdma_call *call, const struct xdr_buf *reply)
+{
+	return !reply->page_len && !call->result_count && !has_gss_credential(call_words(call));
+}
+
+/*
+ * Sends the Reply, and keeps a copy. The copy is kept even if the connection has failed, as the
+ * client will then resend the Call.
+ */
 static int keep_and_send(struct svcrdma_call *call, const struct xdr_buf *buf,
 			 struct svc_rqst *rqstp)
 {
 	struct reply reply = { .call = call, .core = &call->conn->core, .buf = buf };
 	int error = -ENOTCONN;
 
-	svcrdma_kept_replies_add(call, buf);
+	if (is_worth_keeping(call, buf))
+		svcrdma_kept_replies_add(call->conn, call->header.xid, call_length(call), buf);
 	if (nfsrdma_conn_enter(reply.core)) {
 		error = send(&reply, rqstp);
 		nfsrdma_conn_leave(reply.core);
 		return error;
 	}
-	spin_lock(&svcrdma_accept_lock);
-	svcrdma_trunk_take_replies(call->conn);
-	spin_unlock(&svcrdma_accept_lock);
+	svcrdma_trunk_take_late_replies(call->conn);
 	return error;
 }
 
-/* xpo_sendto, which runs in many threads at once. nfsd ignores the result. */
+/* This is xpo_sendto. It runs in many threads at once, and nfsd ignores the result. */
 int svcrdma_sendto(struct svc_rqst *rqstp)
 {
 	struct svcrdma_call *call = rqstp->rq_xprt_ctxt;
@@ -247,19 +266,20 @@ int svcrdma_sendto(struct svc_rqst *rqstp)
 	if (!call)
 		return -ENOTCONN;
 	svcrdma_deferral_cancel(call, rqstp);
-	svcrdma_exports_note_acceptance(call, rqstp);
-	svcrdma_exports_explain_refusal(call->conn, rqstp);
+	svcrdma_exports_note_reply(call->conn, call_words(call), rqstp);
 	return keep_and_send(call, &rqstp->rq_res, rqstp);
 }
 
 /*
- * In xpo_recvfrom. Answers a copy with its original's Reply, or returns false if that is not kept.
+ * Answers the copy of a Call with its original's kept Reply, without nfsd. Returns false if no such
+ * Reply is kept.
  */
 bool svcrdma_reply_repeat(struct svc_rqst *rqstp)
 {
 	struct page *page = rqstp->rq_respages[0];
 	struct svcrdma_call *call = rqstp->rq_xprt_ctxt;
-	u32 length = svcrdma_kept_replies_find(call, page);
+	u32 length = svcrdma_kept_replies_find(call->conn, call->header.xid, call_length(call),
+					       page);
 	struct xdr_buf buf;
 
 	if (!length)

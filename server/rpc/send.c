@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Posts a composed Reply: the RDMA Writes of its chunks and its Send, as one. If the device has
- * no room to map it, it waits on the connection, and the nfsd thread goes on.
+ * Posts a composed Reply. The RDMA Writes of its chunks and its Send enter the send queue together.
+ * If the device has no room to map the Reply, it waits on the connection, and the nfsd thread goes
+ * on.
  */
-#include "svcrdma.h"
+#include "call.h"
 
-/* What outlives the call. It owns the message, and the transfer if there is one. */
-struct late_reply {
+/*
+ * A Reply that waits for the device, after its Call has been freed. It owns the send buffer and any
+ * transfer.
+ */
+struct postponed_reply {
 	struct list_head node;
 	struct svcrdma_transfer *transfer;
 	struct nfsrdma_sendbuf *sendbuf;
@@ -18,7 +22,7 @@ static void end_transfer(struct svcrdma_conn *conn, struct svcrdma_transfer *tra
 	u32 bytes = transfer->bytes;
 
 	svcrdma_transfer_put(conn, transfer);
-	svcrdma_budget_release_reply(conn, bytes);
+	svcrdma_budgets_release_reply(conn, bytes);
 }
 
 static void writes_done(struct nfsrdma_conn *core, struct nfsrdma_wr_chain *chain, bool ok)
@@ -30,49 +34,40 @@ static void writes_done(struct nfsrdma_conn *core, struct nfsrdma_wr_chain *chai
 		end_transfer(conn, transfer);
 		return;
 	}
-	spin_lock(&conn->lock);
-	list_add_tail(&transfer->node, &conn->written);
-	spin_unlock(&conn->lock);
+	spin_lock(&conn->rpc.lock);
+	list_add_tail(&transfer->node, &conn->rpc.written);
+	spin_unlock(&conn->rpc.lock);
 }
 
-/* With the connection entered, after each poll. */
+/*
+ * After each poll, this frees the transfers whose RDMA Writes are done. The caller has entered the
+ * connection.
+ */
 void svcrdma_send_free_written(struct svcrdma_conn *conn)
 {
 	struct svcrdma_transfer *transfer, *next;
 	LIST_HEAD(written);
 
-	if (list_empty(&conn->written))
+	if (list_empty(&conn->rpc.written))
 		return;
-	spin_lock(&conn->lock);
-	list_splice_init(&conn->written, &written);
-	spin_unlock(&conn->lock);
+	spin_lock(&conn->rpc.lock);
+	list_splice_init(&conn->rpc.written, &written);
+	spin_unlock(&conn->rpc.lock);
 
 	list_for_each_entry_safe(transfer, next, &written, node) {
-		svcrdma_budget_note_transfer(conn, OUTBOUND, transfer);
+		svcrdma_budgets_note_transfer(conn, OUTBOUND, transfer);
 		end_transfer(conn, transfer);
 	}
-	svcrdma_queue_retry(conn);
+	svcrdma_calls_retry(&conn->core);
 }
 
 static int build_writes(struct svcrdma_conn *conn, const struct nfsrdma_header *header,
 			struct svcrdma_transfer *transfer, struct list_head *chains)
 {
-	struct svcrdma_builder builder = {
-		.conn = conn,
-		.transfer = transfer,
-		.header = header,
-		.chains = chains,
-		.opcode = IB_WR_RDMA_WRITE,
-	};
+	bool slow_path = svcrdma_budgets_path_may_be_slow(conn, transfer->bytes);
+	int error = svcrdma_build_writes(conn, header, transfer, slow_path, chains);
 	struct nfsrdma_wr_chain *last;
-	int error = svcrdma_builder_start(&builder);
 
-	for (u32 i = 0; i < header->write_count && !error; i++)
-		error = svcrdma_builder_add_chunk(&builder, &header->write[i], 0,
-						  header->write[i].length);
-	if (header->type == NFSRDMA_NOMSG && !error)
-		error = svcrdma_builder_add_chunk(&builder, &header->reply, 0,
-						  header->reply.length);
 	if (error)
 		return error;
 
@@ -92,7 +87,10 @@ static void drop(struct svcrdma_conn *conn, struct svcrdma_transfer *transfer,
 		end_transfer(conn, transfer);
 }
 
-/* Takes the transfer and the message, unless it returns false as the device has no room. */
+/*
+ * Takes over @transfer and @sendbuf, and posts them. Returns false, and leaves both to the caller,
+ * if the device has no room.
+ */
 static bool post(struct svcrdma_conn *conn, const struct nfsrdma_header *header,
 		 struct svcrdma_transfer *transfer, struct nfsrdma_sendbuf *sendbuf)
 {
@@ -101,7 +99,10 @@ static bool post(struct svcrdma_conn *conn, const struct nfsrdma_header *header,
 
 	if (transfer && !error) {
 		error = build_writes(conn, header, transfer, &chains);
-		/* The Send's completion lets the pages go. */
+		/*
+		 * The transfer's pages are freed when the Send completes, so it must ask for a
+		 * completion.
+		 */
 		sendbuf->chain.signaled = true;
 	}
 	if (error == -ENOBUFS)
@@ -116,37 +117,40 @@ static bool post(struct svcrdma_conn *conn, const struct nfsrdma_header *header,
 	return true;
 }
 
-static void postpone(struct svcrdma_conn *conn, struct late_reply *reply, bool is_oldest)
+static void postpone(struct svcrdma_conn *conn, struct postponed_reply *reply, bool is_oldest)
 {
-	struct list_head *list = &conn->late_replies;
+	struct list_head *list = &conn->rpc.postponed;
 
-	spin_lock(&conn->lock);
+	spin_lock(&conn->rpc.lock);
 	list_add(&reply->node, is_oldest ? list : list->prev);
-	spin_unlock(&conn->lock);
+	spin_unlock(&conn->rpc.lock);
 	nfsrdma_retry_later(&conn->core);
 }
 
-static struct late_reply *take_oldest(struct svcrdma_conn *conn)
+static struct postponed_reply *take_oldest(struct svcrdma_conn *conn)
 {
-	struct late_reply *reply;
+	struct postponed_reply *reply;
 
-	spin_lock(&conn->lock);
-	reply = list_first_entry_or_null(&conn->late_replies, struct late_reply, node);
+	spin_lock(&conn->rpc.lock);
+	reply = list_first_entry_or_null(&conn->rpc.postponed, struct postponed_reply, node);
 	if (reply)
 		list_del(&reply->node);
-	spin_unlock(&conn->lock);
+	spin_unlock(&conn->rpc.lock);
 	return reply;
 }
 
-/* With the connection entered. Takes @sendbuf and @transfer, which may be NULL. May sleep. */
+/*
+ * Takes over @sendbuf, and @transfer unless that is NULL. The caller has entered the connection.
+ * This may sleep.
+ */
 void svcrdma_send_reply(struct svcrdma_conn *conn, const struct nfsrdma_header *header,
 			struct svcrdma_transfer *transfer, struct nfsrdma_sendbuf *sendbuf)
 {
-	struct late_reply *reply;
+	struct postponed_reply *reply;
 
 	if (transfer)
-		svcrdma_budget_charge_reply(conn, transfer->bytes);
-	if ((!transfer || list_empty(&conn->late_replies)) &&
+		svcrdma_budgets_charge_reply(conn, transfer->bytes);
+	if ((!transfer || list_empty(&conn->rpc.postponed)) &&
 	    post(conn, header, transfer, sendbuf))
 		return;
 
@@ -161,10 +165,13 @@ void svcrdma_send_reply(struct svcrdma_conn *conn, const struct nfsrdma_header *
 	postpone(conn, reply, !transfer);
 }
 
-/* With the connection entered. The credits bound the list, and each addition asks for a retry. */
+/*
+ * Tries again to post the Replies that wait for the device. The credits bound their number, and
+ * each one that is added asks for another try.
+ */
 void svcrdma_send_postponed(struct svcrdma_conn *conn)
 {
-	struct late_reply *reply;
+	struct postponed_reply *reply;
 
 	for (u32 left = conn->core.params.recv_depth;
 	     left && (reply = take_oldest(conn)); left--) {
@@ -176,10 +183,10 @@ void svcrdma_send_postponed(struct svcrdma_conn *conn)
 	}
 }
 
-/* At teardown. */
+/* At teardown, this frees the Replies that still wait for the device. */
 void svcrdma_send_drop_postponed(struct svcrdma_conn *conn)
 {
-	struct late_reply *reply;
+	struct postponed_reply *reply;
 
 	while ((reply = take_oldest(conn))) {
 		drop(conn, reply->transfer, reply->sendbuf);

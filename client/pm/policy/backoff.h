@@ -7,24 +7,28 @@
 
 /* How much a connection is needed, which sets the longest pause between attempts. */
 enum pm_need {
-	PM_NEED_IDLE,			/* no RPC would use it now */
-	PM_NEED_LOAD,			/* it would add speed */
-	PM_NEED_URGENT,			/* RPCs have no connection that answers */
-	PM_NEED_FIRST,			/* the same, and this is the path that they should have */
+	PM_NEED_IDLE,			/* No RPC would use the connection now. */
+	PM_NEED_LOAD,			/* The connection would add speed. */
+	PM_NEED_URGENT,			/* RPCs have no connection that answers. */
+	/* RPCs have no connection that answers, and this is the path that they should have. */
+	PM_NEED_FIRST,
 };
 
 struct pm_backoff {
-	u64 attempted;			/* the start of the latest attempt */
-	u64 failed;			/* the latest failure, of an attempt or a connection */
-	u32 failures;			/* since a connection last did useful work */
-	bool pending;			/* no attempt has succeeded since the latest failure */
+	u64 attempted;			/* The latest attempt started at this time. */
+	u64 failed;			/* An attempt or a connection last failed at this time. */
+	/* There were so many since a connection last did useful work. */
+	u32 failures;
+	bool pending;			/* No attempt has succeeded since the latest failure. */
 	/* The server was reached, so frequent attempts cost it work. */
 	bool refused;
-	bool infiniband;		/* each attempt asks the subnet manager for a route */
+	/* On InfiniBand, each attempt asks the subnet manager for a route. */
+	bool infiniband;
 	u8 jitter;
 
-	u64 released;			/* the end of the latest hold-down */
-	u32 strikes;			/* the hold-downs without a stable period between them */
+	u64 released;			/* The latest hold-down ends at this time. */
+	/* So many hold-downs have come without a stable period between them. */
+	u32 strikes;
 };
 
 /* The pause between urgent attempts on Ethernet, and so the life of a brief attempt. */

@@ -17,71 +17,82 @@
 
 /* What is known of a path, from the worst to the best. */
 enum pm_fitness {
-	PM_OFF,				/* the operator or the server has switched it off */
-	PM_UNFIT,			/* it loses large packets, or has another traffic class */
-	PM_FAILED,			/* it has failed, and has passed no probe since */
+	PM_OFF,				/* The operator or the server has switched it off. */
+	PM_UNFIT,			/* It loses large packets, or has another traffic class. */
+	PM_FAILED,			/* It has failed, and has passed no probe since. */
 	PM_UNTESTED,
-	PM_STANDBY,			/* it is good, but the operator wants it only in need */
+	/* It is good, but the operator wants it used only in need. */
+	PM_STANDBY,
 	PM_GOOD,
 };
 
 struct pm_path {
 	struct list_head node;
-	struct list_head conns;		/* the connections and attempts of all members */
+	struct list_head conns;		/* It lists the connections and attempts of all members. */
 
-	/* The owner sets these. */
+	/* The policy's owner sets this block. */
 	bool mounted;
-	bool vouched;			/* it needs no trunk's proof that it leads to the server */
+	/* The path needs no trunk's proof that it leads to the server. */
+	bool vouched;
 	bool enabled;
 	bool standby;
-	bool may_overlap;		/* a brief attempt may run beside one that gets no answer */
+	/* A brief attempt may run beside one that gets no answer. */
+	bool may_overlap;
 
 	enum pm_state state;
-	enum pm_fitness verdict;	/* PM_UNFIT, PM_FAILED, PM_UNTESTED or PM_GOOD */
-	enum nfsrdma_reason reason;	/* of its latest failure */
-	u32 failures;			/* an outage counts once */
+	enum pm_fitness verdict;	/* It is PM_UNFIT, PM_FAILED, PM_UNTESTED or PM_GOOD. */
+	enum nfsrdma_reason reason;	/* The path last failed for this reason. */
+	u32 failures;			/* Each outage counts as one failure. */
 	struct pm_backoff backoff;
 	struct xprtrdma_measure measure;
-	u64 probed;			/* when it last passed a probe */
-	u64 proven;			/* that, or when it last moved file data */
-	u64 idle_period;		/* how long that holds while it has no connection */
-	u32 share;			/* its further connections, while roles.c counts them */
+	u64 probed;			/* The path last passed a probe at this time. */
+	/* The path last passed a probe or moved file data at this time. */
+	u64 proven;
+	/* While the path has no connection, it is probed this long after @proven. */
+	u64 idle_period;
+	u32 share;			/* roles.c counts the path's further connections here. */
 };
 
 /* One transport. The transports of nconnect are the members of one view. */
 struct pm_member {
 	struct list_head node;
-	struct list_head conns;		/* with its attempts, oldest first */
+	struct list_head conns;		/* It lists the connections and attempts, oldest first. */
 
-	/* The owner sets these. */
-	bool open;			/* it may have connections */
-	bool waiting;			/* RPCs wait for its first connection */
+	/* The policy's owner sets this block. */
+	bool open;			/* The transport may have connections. */
+	bool waiting;			/* RPCs wait for the transport's first connection. */
 	bool has_connected;
 	bool trunked;
 	bool may_stripe;
-	bool may_spread;		/* it cannot stripe, but its siblings may use other paths */
-	bool bound;			/* its session is bound to its main connection */
+	/*
+	 * The transport cannot stripe, but its main connection may use another path than its
+	 * siblings'.
+	 */
+	bool may_spread;
+	bool bound;			/* The NFS session is bound to the main connection. */
 	bool short_of_memory;
 
 	struct pm_conn *main;
-	struct pm_path *home;		/* where the main connection should be */
-	u64 needy_since;		/* since when no connection answers, or zero */
-	u32 share;			/* its further connections, while roles.c counts them */
-	bool spare_main;		/* see struct xprtrdma_choice */
+	struct pm_path *home;		/* The main connection should be on this path. */
+	/* No connection has answered since this time. Otherwise it is zero. */
+	u64 needy_since;
+	u32 share;			/* roles.c counts the member's further connections here. */
+	/* File data should spare the main connection: see struct xprtrdma_choice. */
+	bool spare_main;
 };
 
 /* What the owner has found of a connection, just before each review. */
 struct pm_facts {
 	/* The attempt waits for this host, and not for the server. */
 	bool held_up;
-	bool granted;			/* it has had a Reply, and so has credits */
-	bool busy;			/* it has RPCs or callbacks under way */
-	bool resending;			/* it has resent Calls that have no Reply yet */
+	bool granted;			/* The connection has had a Reply, and so has credits. */
+	bool busy;			/* It has RPCs or callbacks under way. */
+	bool resending;			/* It has resent Calls that have no Reply yet. */
 	bool port_down;
-	u64 silence;			/* for which an acknowledgement is overdue */
+	u64 silence;			/* An acknowledgement has been overdue for this long. */
 	u64 last_reply;
-	u32 open_nulls;			/* NULL Calls of our own that have no Reply yet */
-	u64 null_answered;		/* when one of those last had its Reply */
+	u32 open_nulls;			/* So many NULL Calls of our own have no Reply yet. */
+	u64 null_answered;		/* A NULL Call of our own was last answered at this time. */
 	struct xprtrdma_rate rate;
 };
 
@@ -89,8 +100,10 @@ enum pm_stage {
 	PM_ATTEMPT,
 	PM_BRIEF_ATTEMPT,
 	PM_ESTABLISHED,
-	PM_PINGING,			/* its probe measures the round trip with a small Call */
-	PM_SENDING_TRAIN,		/* and then the rate, with a train of full-size packets */
+	/* The probe is measuring the round trip with a small Call. */
+	PM_PINGING,
+	/* The probe is measuring the rate with a train of full-size packets. */
+	PM_SENDING_TRAIN,
 };
 
 struct pm_conn {
@@ -101,23 +114,27 @@ struct pm_conn {
 
 	enum pm_stage stage;
 	u64 stage_began;
-	u64 round_trip;			/* of its probe's small Call */
+	u64 round_trip;			/* The probe's small Call took this long. */
 	u32 train_kib;
 
 	enum xprtrdma_role role;
-	bool wanted;			/* this review has found a use for it */
-	u64 unwanted;			/* since when no review has, or zero */
-	u64 suspected;			/* since when it answers too slowly, or zero */
-	u64 outdone;			/* since when another connection has answered meanwhile */
-	enum nfsrdma_reason given_up;	/* why it takes no RPC if any other connection can */
+	bool wanted;			/* This review has found a use for the connection. */
+	/* No review has found a use for it since this time. Otherwise it is zero. */
+	u64 unwanted;
+	/* It has answered too slowly since this time. Otherwise it is zero. */
+	u64 suspected;
+	/* While it was suspected, another connection was answered at this time. */
+	u64 outdone;
+	/* Its path has failed for this reason, so it takes no RPC if any other connection can. */
+	enum nfsrdma_reason given_up;
 };
 
 /* A mount's paths and transports. */
 struct pm_view {
-	struct list_head paths;		/* the mounted one is the first */
+	struct list_head paths;		/* The mounted path is the first. */
 	struct list_head members;
 
-	/* The owner sets these. */
+	/* The policy's owner sets this block. */
 	u64 now;
 	u64 path_timeout;
 	/* After this silence, a brief attempt tests whether a connection is half-open. */
@@ -167,7 +184,10 @@ static inline enum pm_fitness pm_fitness(const struct pm_path *path)
 	return path->verdict;
 }
 
-/* A mounted path that is switched off is still the last resort, and the way to a new trunk. */
+/*
+ * Whether @member may connect on @path. A mounted path that is switched off is still the last
+ * resort, and the way to a new trunk.
+ */
 static inline bool pm_may_use(const struct pm_member *member, const struct pm_path *path)
 {
 	return path->mounted || (path->enabled && (path->vouched || member->trunked));
@@ -178,15 +198,15 @@ static inline void pm_review_by(struct pm_view *view, u64 time)
 	view->next_review = min(view->next_review, time);
 }
 
-/* review.c: what the owner tells the policy. */
+/* review.c has the functions with which the owner tells the policy what has happened. */
 void xprtrdma_policy_review(struct pm_view *view);
 void xprtrdma_policy_established(struct pm_view *view, struct pm_conn *conn);
 void xprtrdma_policy_ended(struct pm_view *view, struct pm_conn *conn, enum nfsrdma_reason reason,
 			   bool refused, bool useful);
 
 /*
- * What the policy asks of its owner, which is the rest of this folder or a simulation. A connection
- * that the policy closes stays in its list, until the owner reports that it has ended.
+ * The policy asks these of its owner, which is the rest of pm/ or a simulation. A connection that
+ * the policy closes stays in its lists, until the owner reports that it has ended.
  */
 struct pm_conn *xprtrdma_pm_open(struct pm_member *member, struct pm_path *path, bool brief);
 void xprtrdma_pm_close(struct pm_conn *conn);
@@ -196,7 +216,7 @@ bool xprtrdma_pm_send_null(struct pm_conn *conn);
 u32 xprtrdma_pm_send_train(struct pm_conn *conn);
 void xprtrdma_pm_trace_move(struct pm_path *path, enum pm_state from, enum pm_event event);
 
-/* Inside the policy: path_state.c, failover.c, probation.c, roles.c and demand.c */
+/* Only the policy itself uses the rest. */
 void xprtrdma_path_move(struct pm_path *path, enum pm_event event);
 void xprtrdma_path_fail(struct pm_view *view, struct pm_path *path, enum nfsrdma_reason reason,
 			bool in_service);

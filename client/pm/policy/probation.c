@@ -13,7 +13,7 @@
 /* A path that moves no file data is probed this often: with a connection, and without one. */
 #define PERIOD		(10000 * NSEC_PER_MSEC)
 #define IDLE_PERIOD	(45000 * NSEC_PER_MSEC)
-/* The time until a probe that found no credit or no memory is tried again. */
+/* A probe that found no credit or no memory is tried again after this long. */
 #define RETRY_DELAY	(100 * NSEC_PER_MSEC)
 
 static void enter(struct pm_view *view, struct pm_conn *conn, enum pm_stage stage)
@@ -63,7 +63,10 @@ void xprtrdma_probation_advance(struct pm_view *view, struct pm_conn *conn)
 	enter(view, conn, next);
 }
 
-/* Storage that stands still earns a probe each time that the wait has doubled. */
+/*
+ * Whether the connection's stalled file data calls for a probe. If only the storage is slow, the
+ * path is probed again each time that the wait has doubled.
+ */
 static bool casts_doubt(const struct pm_view *view, const struct pm_conn *conn)
 {
 	u64 probed = max(conn->path->probed, conn->facts.rate.progress);
@@ -72,7 +75,10 @@ static bool casts_doubt(const struct pm_view *view, const struct pm_conn *conn)
 	       view->now - probed >= probed - conn->facts.rate.progress;
 }
 
-/* A main connection's keepalives test its path, so that one is probed only once, or in doubt. */
+/*
+ * Whether @path needs a probe. The keepalives of a main connection test its path, so that path is
+ * probed only once, and when its data stalls.
+ */
 bool xprtrdma_probation_is_due(struct pm_view *view, struct pm_path *path)
 {
 	u64 period = path->idle_period;
@@ -96,7 +102,7 @@ bool xprtrdma_probation_is_due(struct pm_view *view, struct pm_path *path)
 	return false;
 }
 
-/* For a path whose probe is due. Starts one, or asks for a connection on which it can run. */
+/* Starts the probe of a path that is due for one, or asks for a connection on which it can run. */
 void xprtrdma_probation_begin(struct pm_view *view, struct pm_path *path)
 {
 	enum pm_need need = view->loaded ? PM_NEED_LOAD : PM_NEED_IDLE;
@@ -114,7 +120,10 @@ void xprtrdma_probation_begin(struct pm_view *view, struct pm_path *path)
 	}
 	if (prober) {
 		prober->wanted = true;
-		/* The Reply to its first Call, or to its last NULL, brings the next review. */
+		/*
+		 * The probe waits for the Reply to the connection's first Call, or to its last
+		 * NULL. That Reply brings the next review.
+		 */
 		if (!prober->facts.granted || prober->facts.open_nulls)
 			return;
 		if (xprtrdma_pm_send_null(prober))

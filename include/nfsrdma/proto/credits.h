@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Credits and the Receives that stand behind them. Each end is both a requester
- * and a responder, as callbacks run against the Calls. The caller locks.
+ * A connection's credits, and the Receives that back them. Each end is both a requester and a
+ * responder, as callbacks travel against the Calls. The caller holds the connection's lock.
  */
 #ifndef NFSRDMA_CREDITS_H
 #define NFSRDMA_CREDITS_H
@@ -9,22 +9,23 @@
 #include <nfsrdma/proto/negotiate.h>
 
 struct nfsrdma_credits {
-	u32 posted;	/* Receives; the receive pool counts them */
+	/* This many Receives are posted. The receive queue's code keeps the count. */
+	u32 posted;
 
-	/* As a requester */
+	/* These three are this end's state as a requester. Its Calls ask for @ask credits. */
 	u32 ask;
-	u32 window;	/* the last grant, within 1..ask */
-	u32 awaited;	/* our Calls that have no Reply yet */
+	u32 window;	/* This is the peer's last grant, kept between 1 and @ask. */
+	u32 awaited;	/* This many of our Calls have no Reply yet. */
 
-	/* As a responder */
+	/* The rest is this end's state as a responder. It never grants more than @limit. */
 	u32 limit;
 	u32 asked;
 	u32 granted;
-	u32 held;	/* the peer's Calls whose Reply is not yet in the send queue */
-	u32 answering;	/* those of them whose Reply only waits for room there */
-	u32 dropped;	/* Calls that get no Reply, and that the peer counts for ever */
-	u32 promised;	/* further Calls that some grant has let the peer send */
-	u32 spare;	/* what we would like to promise */
+	u32 held;	/* So many of the peer's Calls have no Reply in the send queue yet. */
+	u32 answering;	/* So many of the held Calls have a Reply that waits for room there. */
+	u32 dropped;	/* So many Calls get no Reply, so the peer never has their credits back. */
+	u32 promised;	/* Our grants so far let the peer send this many further Calls. */
+	u32 spare;	/* We would like to promise this many. */
 };
 
 void nfsrdma_credits_init(struct nfsrdma_credits *credits, enum nfsrdma_role role,

@@ -6,7 +6,7 @@
 enum nfsrdma_fault {
 	NFSRDMA_FAULT_NONE,
 
-	/* The header */
+	/* These are faults of the transport header. */
 	NFSRDMA_FAULT_RUNT,
 	NFSRDMA_FAULT_VERSION,
 	NFSRDMA_FAULT_TYPE,
@@ -16,7 +16,7 @@ enum nfsrdma_fault {
 	NFSRDMA_FAULT_SEGMENT_COUNT,
 	NFSRDMA_FAULT_XID,
 
-	/* A Call */
+	/* These are faults of a Call. */
 	NFSRDMA_FAULT_POSITION,
 	NFSRDMA_FAULT_CALL_SHORT,
 	NFSRDMA_FAULT_CALL_LONG,
@@ -26,7 +26,7 @@ enum nfsrdma_fault {
 	NFSRDMA_FAULT_CALLBACK_CHUNKS,
 	NFSRDMA_FAULT_MEMBERSHIP,
 
-	/* A Reply */
+	/* These are faults of a Reply. */
 	NFSRDMA_FAULT_UNEXPECTED,
 	NFSRDMA_FAULT_NOT_OFFERED,
 	NFSRDMA_FAULT_ERR_VERS,

@@ -14,20 +14,23 @@ struct nfsrdma_segment {
 };
 
 struct nfsrdma_chunk {
-	u32 position;	/* Read chunks only */
-	u32 length;	/* of all segments; sticks at U32_MAX */
-	u16 first;	/* index into the header's segments */
+	u32 position;	/* Only a Read chunk has a position. */
+	u32 length;	/* This is the sum of its segments, and saturates at U32_MAX. */
+	u16 first;	/* Its segments start at this index of the header's. */
 	u16 count;
 };
 
-/* Too large for a stack. Only the entries that the counts cover mean anything. */
+/*
+ * A decoded transport header. It is too large for a stack. Only the entries that the counts cover
+ * mean anything.
+ */
 struct nfsrdma_header {
 	u32 xid;
 	u32 version;
 	u32 credits;
 	u32 type;
 
-	/* NFSRDMA_ERROR only */
+	/* Only a header of the type NFSRDMA_ERROR has these three. */
 	u32 error;
 	u32 lowest_version;
 	u32 highest_version;

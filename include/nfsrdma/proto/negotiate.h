@@ -15,19 +15,24 @@ enum nfsrdma_role {
 struct nfsrdma_device_limits {
 	u32 queue_depth;
 	u32 cq_depth;
-	u32 srq_depth;		/* zero without shared receive queues */
+	u32 srq_depth;		/* It is zero if the device has no usable SRQ. */
 	u32 send_sges;
 	u32 read_sges;
 	u32 recv_sges;
 	u32 ird;
 	u32 ord;
-	u32 mr_pages;		/* of PAGE_SIZE; zero without fast registration */
-	u32 read_entries;	/* with more, a Read is faster into an MR; zero if it never is */
-	bool sg_gaps;		/* an MR's entries need not meet at page boundaries */
+	/* An MR holds this many pages of PAGE_SIZE, or zero without fast registration. */
+	u32 mr_pages;
+	/*
+	 * A Read into more DMA entries than this is faster through an MR. Zero means that it never
+	 * is.
+	 */
+	u32 read_entries;
+	bool sg_gaps;		/* The entries of one MR need not meet at page boundaries. */
 	bool iwarp;
-	bool software;		/* NFSRDMA_QUIRK_SOFTWARE */
-	bool srq_unsafe;	/* sharing Receives may cost a connection, or leak */
-	bool rounds_ord_up;	/* NFSRDMA_QUIRK_ROUNDS_ORD_UP */
+	bool software;		/* The driver has NFSRDMA_QUIRK_SOFTWARE. */
+	bool srq_unsafe;	/* Using an SRQ may cost a connection, or leak Receives. */
+	bool rounds_ord_up;	/* The driver has NFSRDMA_QUIRK_ROUNDS_ORD_UP. */
 };
 
 /* What an end says of itself in the handshake, from its own point of view. */
@@ -36,7 +41,7 @@ struct nfsrdma_offer {
 	u32 ord;
 	/* The rest travels as private data. */
 	bool has_private_data;
-	bool is_ours;		/* only a decoded offer says so */
+	bool is_ours;		/* The peer runs nfsrdma. Only a decoded offer sets this. */
 	bool remote_invalidation;
 	u32 send_size;
 	u32 recv_size;
@@ -52,32 +57,36 @@ enum nfsrdma_bound {
 
 /* The negotiated parameters of a connection. */
 struct nfsrdma_params {
-	struct nfsrdma_offer offer;	/* ours */
+	struct nfsrdma_offer offer;	/* This end makes this offer. */
 
 	u32 credits;
 	u32 callback_credits;
-	u32 spare;		/* Receives kept posted for the peer's next Calls */
+	u32 spare;		/* So many Receives stay posted for the peer's next Calls. */
 	u32 ird;
 	u32 ord;
 	u32 send_inline;
-	u32 recv_inline;	/* a Receive holds offer.recv_size, which is no less */
-	u32 callback_size;	/* of an RPC Call or Reply, which is always inline */
+	/* Each Receive holds offer.recv_size bytes, which is at least this. */
+	u32 recv_inline;
+	/* A callback, or its Reply, is always inline, and at most this long. */
+	u32 callback_size;
 	bool remote_invalidation;
 
-	u32 mr_pages;		/* what a registration is sure to hold */
-	u32 mr_room;		/* pages that an MR is made for, which is no less */
+	u32 mr_pages;		/* One registration is sure to hold this many pages. */
+	/* Each MR is allocated for this many pages, which is at least @mr_pages. */
+	u32 mr_room;
 	bool sg_gaps;
-	u32 read_entries;	/* a Read's sink is registered if it has more DMA entries */
+	/* A Read's sink is registered if it has more DMA entries than this. */
+	u32 read_entries;
 	u32 send_sges;
 	u32 read_sges;
 
 	u32 recv_depth;
-	u32 srq_depth;		/* of a shared receive queue, or zero for Receives of its own */
-	u32 srq_buffer_size;	/* of each Receive there */
-	u32 send_depth;		/* one slot of it is kept for draining */
+	u32 srq_depth;		/* It is zero if the connection has Receives of its own. */
+	u32 srq_buffer_size;	/* Each Receive of the SRQ holds this many bytes. */
+	u32 send_depth;		/* One slot of the send queue is kept for draining it. */
 	u32 cq_depth;
 	u32 burst;
-	u32 progress_bytes;	/* a transfer asks for a completion after this many */
+	u32 progress_bytes;	/* A transfer asks for a completion after this many bytes. */
 	u32 signal_interval;
 
 	struct {

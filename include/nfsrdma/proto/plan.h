@@ -10,13 +10,13 @@ struct nfsrdma_shape {
 	u32 head;
 	u32 pages;
 	u32 tail;
-	bool has_payload;	/* the pages are one data item that may travel apart */
+	bool has_payload;	/* The pages are one data item, which may travel in a chunk. */
 };
 
 enum nfsrdma_chunk_type {
 	NFSRDMA_INLINE,
-	NFSRDMA_PAYLOAD_CHUNK,	/* a Read chunk for a Call, a Write chunk for a Reply */
-	NFSRDMA_WHOLE_CHUNK,	/* a position-zero chunk, or a Reply chunk */
+	NFSRDMA_PAYLOAD_CHUNK,	/* It is a Read chunk for a Call, and a Write chunk for a Reply. */
+	NFSRDMA_WHOLE_CHUNK,	/* It is a position-zero Read chunk, or a Reply chunk. */
 };
 
 struct nfsrdma_plan {

@@ -7,9 +7,9 @@
 #include <uapi/nfsrdma/reasons.h>
 
 struct nfsrdma_explanation {
-	const char *word;	/* for programs; never changes */
+	const char *word;	/* Programs match this word, so it never changes. */
 	const char *cause;
-	const char *cure;	/* NULL where there is nothing to do */
+	const char *cure;	/* It is NULL where the operator has nothing to do. */
 };
 
 const struct nfsrdma_explanation *nfsrdma_explain(enum nfsrdma_reason reason);

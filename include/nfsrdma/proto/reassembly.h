@@ -10,14 +10,19 @@
 
 /* A run of bytes on its way into the sink, and the zeroes that follow it there. */
 struct nfsrdma_piece {
-	const struct nfsrdma_chunk *chunk;	/* NULL for the inline body */
-	u32 from;				/* offset in that source */
+	/* The bytes come from this chunk, or from the inline body if it is NULL. */
+	const struct nfsrdma_chunk *chunk;
+	/* They start at this offset there, and go to offset @to of the sink. */
+	u32 from;
 	u32 to;
 	u32 length;
 	u32 pad;
 };
 
-/* The Call is @kept bytes of the inline body, then the sink, which the pieces tile. */
+/*
+ * The reassembled Call is the first @kept bytes of the inline body, followed by the sink. The
+ * pieces fill the sink without gaps.
+ */
 struct nfsrdma_reassembly {
 	u32 kept;
 	u32 sink_length;

@@ -14,38 +14,48 @@ struct nfsrdma_ip {
 	u8 bytes[16];
 };
 
-/* The server chooses both at random, and tells only the client that creates the group. */
+/*
+ * A trunk's id and secret. The server chooses both at random, and tells them only to the client
+ * that creates the trunk.
+ */
 struct nfsrdma_trunk_key {
 	u64 id;
 	u8 secret[16];
 };
 
 enum nfsrdma_join_type {
-	NFSRDMA_JOIN_NONE,		/* the peer knows no trunks, or wants none */
-	NFSRDMA_JOIN_CREATE,		/* a client asks for a new trunk */
-	NFSRDMA_JOIN_REQUEST,		/* a client proves that it has a trunk's secret */
-	NFSRDMA_JOIN_REQUEST_OR_CREATE,	/* the same, but a new trunk will do if that is gone */
-	NFSRDMA_JOIN_CREATED,		/* the server gives a new trunk's key */
-	NFSRDMA_JOIN_ADMITTED,		/* the server proves the secret in return */
+	NFSRDMA_JOIN_NONE,		/* The peer knows nothing of trunks, or wants none. */
+	NFSRDMA_JOIN_CREATE,		/* A client asks for a new trunk. */
+	NFSRDMA_JOIN_REQUEST,		/* A client asks to join a trunk, and proves its secret. */
+	/* A client asks to join a trunk, or for a new one if that is gone. */
+	NFSRDMA_JOIN_REQUEST_OR_CREATE,
+	NFSRDMA_JOIN_CREATED,		/* The server has created a trunk, and gives its key. */
+	/* The server admits a join, and proves the secret in return. */
+	NFSRDMA_JOIN_ADMITTED,
 	NFSRDMA_JOIN_TYPE_COUNT
 };
 
 /* What an end says of trunks in the handshake. */
 struct nfsrdma_join {
 	enum nfsrdma_join_type type;
-	u32 serial;			/* the client numbers its connections, from 1 */
-	struct nfsrdma_trunk_key key;	/* the secret travels only in NFSRDMA_JOIN_CREATED */
-	u64 proof;			/* in the other types */
-	bool keeps_replies;		/* in NFSRDMA_JOIN_CREATED: see server/kept_replies.c */
+	u32 serial;			/* The client numbers its connections from 1. */
+	struct nfsrdma_trunk_key key;	/* The secret travels only in NFSRDMA_JOIN_CREATED. */
+	/* A request to join has a proof, and so does its admission. */
+	u64 proof;
+	/* With NFSRDMA_JOIN_CREATED, the server says that it keeps Replies for resent Calls. */
+	bool keeps_replies;
 };
 
 /* What a proof is computed over: a join's fields before the proof, and both addresses. */
 #define NFSRDMA_TRANSCRIPT_SIZE		(20 + 2 * sizeof(struct nfsrdma_ip))
 
-/* The serials that can join a trunk no more. All that are further back than the mask count too. */
+/*
+ * The serials with which no connection can join a trunk any more. Any that is 64 or more behind
+ * @newest counts as seen too.
+ */
 struct nfsrdma_replay_window {
 	u32 newest;
-	u64 seen;			/* bit n stands for newest - n */
+	u64 seen;			/* Bit n is set if the serial @newest - n has been seen. */
 };
 
 /* Connections of a trunk, by serial. */
@@ -54,33 +64,46 @@ struct nfsrdma_members {
 	u32 serials[NFSRDMA_MAX_MEMBERS];
 };
 
-/* The Call: of the serials up to @newest, the client has given up all but @members. */
+/*
+ * A membership Call says that, of the serials up to @newest, the client has given up all but
+ * @members.
+ */
 struct nfsrdma_membership {
 	u32 newest;
 	struct nfsrdma_members members;
 };
 
-/* Its Reply. */
+/* The Reply to a membership Call. */
 struct nfsrdma_membership_result {
-	struct nfsrdma_members lost;	/* those of the membership Call that the server has ended */
+	struct nfsrdma_members lost;	/* The Call listed these, but the server has ended them. */
 	u32 address_count;
-	/* The server's other rails: first those that it offers, and then those that it withdraws */
+	/*
+	 * These are the server's other rails: first those that it offers, and then those that it
+	 * withdraws.
+	 */
 	struct nfsrdma_ip addresses[NFSRDMA_MAX_PATHS];
 
-	/* The rest is zero from a server of release 0.2.0. */
-	u32 held_calls;			/* earlier Calls of the connection that still get a Reply */
+	/* A server of release 0.2.0 sends none of the members below, which then stay zero. */
+	/* So many earlier Calls of the connection will still get a Reply. */
+	u32 held_calls;
 	u32 flags;
-	u32 mounted_speed;		/* of the mounted address's port in Mbit/s, or zero */
-	u32 speeds[NFSRDMA_MAX_PATHS];	/* the same for each offered address */
+	/* The mounted address's port has this many Mbit/s, or zero if unknown. */
+	u32 mounted_speed;
+	u32 speeds[NFSRDMA_MAX_PATHS];	/* These are the port speeds of the offered addresses. */
 	u32 withdrawn_count;
 };
 
-/* The server has other rails, and offers them once nfsd has accepted a Call of the group. */
+/*
+ * The server has other rails, and will offer them once an export has admitted a Call of the trunk.
+ */
 #define NFSRDMA_RAILS_WITHHELD		1U
 /* The server's operator wants the rail of the mounted address drained. */
 #define NFSRDMA_MOUNTED_RAIL_WITHDRAWN	2U
 
-/* Room for the RPC message of either. Both fit the smallest inline threshold. */
+/*
+ * This is room for the RPC message of a membership Call or of its Reply. Both fit the smallest
+ * inline threshold.
+ */
 #define NFSRDMA_MEMBERSHIP_SIZE	(NFSRDMA_MIN_CALL + sizeof(struct nfsrdma_membership_result))
 
 /* private_data.c */

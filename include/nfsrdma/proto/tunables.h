@@ -5,7 +5,10 @@
 
 #include <nfsrdma/proto/portable.h>
 
-/* What an administrator can set. A connection keeps the values that it began with. */
+/*
+ * An administrator can set the values in this part. A connection keeps the values that it began
+ * with.
+ */
 
 /* Calls in flight: the client's slots, the server's highest grant. */
 #define NFSRDMA_CREDITS_MIN		4U
@@ -27,7 +30,10 @@
 #define NFSRDMA_MR_PAGES_DEFAULT	NFSRDMA_MR_PAGES_MAX
 #define NFSRDMA_MR_PAGES_MAX		((u32)(NFSRDMA_MAX_PAYLOAD / PAGE_SIZE) + 1)
 
-/* Credits that a server grants beyond the Calls that it holds, and so its first grant. */
+/*
+ * A server grants this many credits beyond the Calls that it holds, so this is also its first
+ * grant.
+ */
 #define NFSRDMA_SPARE_MIN		2U
 #define NFSRDMA_SPARE_DEFAULT		64U
 #define NFSRDMA_SPARE_MAX		NFSRDMA_CREDITS_MAX
@@ -90,12 +96,15 @@
 #define NFSRDMA_TRAFFIC_CLASS_MIN	0U
 #define NFSRDMA_TRAFFIC_CLASS_MAX	255U
 
-/* KiB of chunk data that one connection may hold on the server, in each direction. */
+/* One connection may hold this many KiB of chunk data on the server, in each direction. */
 #define NFSRDMA_BULK_KB_MIN		1024U
 #define NFSRDMA_BULK_KB_DEFAULT		16384U
 #define NFSRDMA_BULK_KB_MAX		1048576U
 
-/* The same for all connections together. The default is this part of the host's memory. */
+/*
+ * All of a server's connections together may hold this many KiB of chunk data in each direction.
+ * The default is the host's memory over the divisor.
+ */
 #define NFSRDMA_HOST_BULK_KB_MIN	4096U
 #define NFSRDMA_HOST_BULK_DIVISOR	16U
 #define NFSRDMA_HOST_BULK_KB_MAX	1073741824U
@@ -124,57 +133,79 @@ struct nfsrdma_tunables {
 	.connect_timeout = NFSRDMA_CONNECT_TIMEOUT_DEFAULT,	\
 }
 
-/* Fixed limits */
+/* The limits below are fixed. */
 
 #define NFSRDMA_MAX_PAYLOAD		(1024U * 1024)
 /* A whole RPC message: the payload, and room for what surrounds it. */
 #define NFSRDMA_MAX_MESSAGE		(NFSRDMA_MAX_PAYLOAD + 8192)
-/* The pages that it can touch, with an unaligned start. */
+/* A message of the largest size touches at most this many pages, if its start is unaligned. */
 #define NFSRDMA_MAX_PAGES		((u32)DIV_ROUND_UP(NFSRDMA_MAX_MESSAGE, PAGE_SIZE) + 1)
-/* The same if it is a head, pages and a tail, each of which may start and end inside a page. */
+/*
+ * A message that is a head, pages and a tail touches at most this many pages, as each part may
+ * start and end inside one.
+ */
 #define NFSRDMA_MAX_SPAN		(NFSRDMA_MAX_PAGES + 4)
 
-/* Chunks in a list, and segments in a whole header. */
+/* A header has at most this many chunks in a list, and this many segments in all. */
 #define NFSRDMA_MAX_CHUNKS		8U
 #define NFSRDMA_MAX_SEGMENTS		320U
 
-/* From this many credits on, a client may keep the last one for a Call of its own. */
+/*
+ * With a window of at least this many credits, a client may keep the last one for a membership
+ * Call.
+ */
 #define NFSRDMA_SPARING_WINDOW		16U
 
 #define NFSRDMA_CALLBACK_CREDITS	8U
-/* Receives that no credit stands for. They absorb stray messages. */
+/* This many Receives are posted beyond what the credits need. They absorb stray messages. */
 #define NFSRDMA_RECV_SLACK		2U
-/* Receives that are posted with one doorbell: a connection's own, and shared ones. */
+/* One doorbell posts this many Receives to a connection's own queue, or to an SRQ. */
 #define NFSRDMA_RECV_BATCH		8U
 #define NFSRDMA_SRQ_BATCH		16U
-/* Connections at one shared queue. It holds one Receive for each, beside a window and a batch. */
+/*
+ * An SRQ serves at most this many connections. It holds one Receive for each, beside one window of
+ * credits and a batch.
+ */
 #define NFSRDMA_SRQ_MEMBERS		64U
-/* About twice what is posted there at the default credits, to replace those that get lost. */
+/*
+ * An SRQ has room for about twice what is posted at the default credits, so that lost Receives can
+ * be replaced.
+ */
 #define NFSRDMA_SRQ_DEPTH		511U
 
-/* One short of a power of two, as drivers add a slot and then round up. */
+/*
+ * The send queue's depth is one short of a power of two, as drivers add a slot and then round up.
+ */
 #define NFSRDMA_SEND_DEPTH		255U
-/* Wider lists make every send queue slot larger, used or not. */
+/*
+ * A work request has at most this many SGEs. More would make every send queue slot larger, used or
+ * not.
+ */
 #define NFSRDMA_MAX_SGES		16U
-/* Work requests that go into the send queue together or not at all. */
+/*
+ * A chain has at most this many work requests, which enter the send queue together or not at all.
+ */
 #define NFSRDMA_MAX_BURST		16U
 /* At least one work request in this many asks for a completion. */
 #define NFSRDMA_SIGNAL_INTERVAL		32U
 /* On a software device, a transfer asks for a completion after about this many bytes. */
 #define NFSRDMA_PROGRESS_BYTES		(128U * 1024)
-/* The least that carries one Call and one callback at a time. */
+/* Queues of this depth are the smallest that carry one Call and one callback at a time. */
 #define NFSRDMA_MIN_QUEUE_DEPTH		4U
 
-/* Paths of one transport, and its connections, with those that it is still making. */
+/* A transport has at most this many paths, and twice as many connections and attempts. */
 #define NFSRDMA_MAX_PATHS		32U
 #define NFSRDMA_MAX_MEMBERS		(2 * NFSRDMA_MAX_PATHS)
-/* Lines of 'nfsrdma path' in one network namespace. */
+/* A network namespace holds at most this many rules of 'nfsrdma path'. */
 #define NFSRDMA_MAX_RULES		512U
 
-/* Connections to one listener that nfsd has not yet taken. */
+/* A listener holds at most this many new transports that nfsd has not yet adopted. */
 #define NFSRDMA_LISTEN_BACKLOG		256U
 
-/* Log lines in five seconds: that many for endings, and as many for bad messages. */
+/*
+ * In five seconds the log gets at most this many lines about connections that ended, and as many
+ * about bad messages.
+ */
 #define NFSRDMA_LOG_LINES		100
 
 #endif /* NFSRDMA_TUNABLES_H */

@@ -21,11 +21,12 @@ enum nfsrdma_error {
 
 /* Sizes on the wire, in bytes. */
 #define NFSRDMA_FIXED_SIZE		16U	/* XID, version, credits, type */
-#define NFSRDMA_MIN_HEADER		28U	/* that, and three empty lists */
+#define NFSRDMA_MIN_HEADER		28U	/* the fixed words, and three empty lists */
 #define NFSRDMA_SEGMENT_SIZE		16U	/* handle, length, offset */
 #define NFSRDMA_READ_SEGMENT_SIZE	24U	/* a list entry, with its position */
 #define NFSRDMA_WRITE_CHUNK_SIZE	8U	/* a list entry, less its segments */
-#define NFSRDMA_REPLY_CHUNK_SIZE	4U	/* what presence adds, less its segments */
+/* what a present Reply chunk adds, less its segments */
+#define NFSRDMA_REPLY_CHUNK_SIZE	4U
 
 /* An RPC message starts with its XID and one of these (RFC 5531). */
 enum nfsrdma_direction {
@@ -39,14 +40,17 @@ enum nfsrdma_direction {
 #define NFSRDMA_RPC_PROCEDURE		5U
 #define NFSRDMA_RPC_CREDENTIAL		6U
 
-/* A Call with no credential, no verifier and no arguments. */
+/* This is the size of an RPC Call with no credential, no verifier and no arguments. */
 #define NFSRDMA_MIN_CALL		40U
 
 #define NFSRDMA_PRIVATE_MAGIC		0xf6ab0e18
 #define NFSRDMA_PRIVATE_VERSION		1
 #define NFSRDMA_PRIVATE_INVALIDATION	0x01
 #define NFSRDMA_PRIVATE_SIZE		8U
-/* Inline sizes travel in this unit. It is also the size of a peer that names none. */
+/*
+ * Private data gives inline sizes in this unit. A peer that sends none has an inline size of one
+ * unit.
+ */
 #define NFSRDMA_INLINE_UNIT		1024U
 
 /* Our own addition, after RFC 8797's bytes: this word, a version, our IRD and ORD, and a zero. */
@@ -55,18 +59,24 @@ enum nfsrdma_direction {
 #define NFSRDMA_EXTENSION_SIZE		8U
 #define NFSRDMA_OFFER_SIZE		(NFSRDMA_PRIVATE_SIZE + NFSRDMA_EXTENSION_SIZE)
 
-/* After those may come a join: see trunk.h. A request has room for 56 bytes on InfiniBand. */
+/*
+ * A join may follow the offer: see trunk.h. Together they must fit the 56 bytes that a connect
+ * request has on InfiniBand.
+ */
 #define NFSRDMA_JOIN_MAGIC		0x6e667367
 #define NFSRDMA_JOIN_VERSION		1
 #define NFSRDMA_JOIN_KEEPS_REPLIES	0x01
 #define NFSRDMA_JOIN_SIZE		36U
 #define NFSRDMA_HANDSHAKE_SIZE		(NFSRDMA_OFFER_SIZE + NFSRDMA_JOIN_SIZE)
 
-/* From the range that RFC 5531 leaves to local use. Only the members of a trunk call it. */
+/* Membership Calls use this RPC program, from the range that RFC 5531 leaves to local use. */
 #define NFSRDMA_MEMBERSHIP_PROGRAM		0x20020049
 #define NFSRDMA_MEMBERSHIP_VERSION		1
 
-/* Our own too: the private data of a rejection is this word, then a reason's. */
+/*
+ * When our server rejects a connection, the private data is this word, followed by the number of
+ * the reason.
+ */
 #define NFSRDMA_REFUSAL_MAGIC		0x6e667372
 #define NFSRDMA_REFUSAL_SIZE		8U
 

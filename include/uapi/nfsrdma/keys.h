@@ -15,7 +15,7 @@
 #define NFSRDMA_RECORD_CLIENT	"client"
 #define NFSRDMA_RECORD_BAN	"ban"
 
-/* X(NAME, key, kind of value), where the kind is NUMBER, WORDS or FLAG. */
+/* Each entry of the two lists is X(NAME, key, kind of value). The kind is NUMBER, WORDS or FLAG. */
 #define NFSRDMA_COUNTERS(X)								\
 	X(SENDS, "sends", NUMBER)		X(RECEIVES, "receives", NUMBER)		\
 	X(CALLS, "calls", NUMBER)		X(LATENCY_US, "latency_us", NUMBER)	\
@@ -30,7 +30,7 @@
 	X(BUDGET_STALLS, "budget_stalls", NUMBER) X(BAD_MESSAGES, "bad_messages", NUMBER) \
 	X(MEMORY, "memory", NUMBER)		X(DEVICE_STALLS, "device_stalls", NUMBER)
 
-/* A negotiated limit's key comes just before its _by key. */
+/* The code relies on each negotiated limit's key coming just before the key that ends in _by. */
 #define NFSRDMA_KEYS(X)									\
 	X(ID, "id", NUMBER)		X(ROLE, "role", WORDS)	X(STATE, "state", WORDS) \
 	X(LOCAL, "local", WORDS)	X(PEER, "peer", WORDS)	X(DEVICE, "device", WORDS) \

@@ -15,33 +15,35 @@
 
 /* Release 0.2.0 had command 1, which replaced all rules at once. */
 enum {
-	NFSRDMA_CMD_ADD_RULE = 2,	/* for the network namespace of the socket */
-	NFSRDMA_CMD_DELETE_RULE,	/* needs only NFSRDMA_RULE_A_ID */
+	NFSRDMA_CMD_ADD_RULE = 2,	/* It adds a rule to the network namespace of the socket. */
+	NFSRDMA_CMD_DELETE_RULE,	/* It needs only NFSRDMA_RULE_A_ID. */
 };
 
 enum nfsrdma_rule_use {
 	NFSRDMA_RULE_ADD,
-	NFSRDMA_RULE_AVOID,	/* do not use the path, although it was found or mounted */
+	NFSRDMA_RULE_AVOID,	/* The path is not used, although it was found or mounted. */
 	NFSRDMA_RULE_CLASS,
-	NFSRDMA_RULE_STANDBY,	/* use the path only if no other works */
+	NFSRDMA_RULE_STANDBY,	/* The path is used only if no other works. */
 	NFSRDMA_RULE_USE_COUNT
 };
 
-/* As /proc shows them. */
+/* /proc shows the values of enum nfsrdma_rule_use as these words. */
 #define NFSRDMA_RULE_USE_WORDS	{ "add", "avoid", "class", "standby" }
 
 /* An address is a struct sockaddr_in or sockaddr_in6, whose port is ignored. */
 enum {
 	NFSRDMA_RULE_A_UNSPEC,
-	NFSRDMA_RULE_A_ID,		/* u64: that of the rule's record in /proc */
+	NFSRDMA_RULE_A_ID,		/* u64: the id of the rule's record in /proc */
 	NFSRDMA_RULE_A_USE,		/* u8: enum nfsrdma_rule_use */
 	NFSRDMA_RULE_A_NAME,		/* string: the rule is for mounts of this host name */
-	NFSRDMA_RULE_A_SERVER,	/* address: and for those of this one. One of the two is needed. */
+	/* address: the rule is for mounts of this address. It needs this or a name. */
+	NFSRDMA_RULE_A_SERVER,
 	NFSRDMA_RULE_A_ADDRESS,		/* address: the server's end of the path */
-	NFSRDMA_RULE_A_SOURCE,		/* address: this host's. Optional. */
-	NFSRDMA_RULE_A_INTERFACE,	/* string: or the interface that has that address */
-	NFSRDMA_RULE_A_CLASS,		/* u8: the server's traffic class, in place of a path */
-	NFSRDMA_RULE_A_OF_MOUNT,	/* flag: a mount option made the rule. It is only shown. */
+	NFSRDMA_RULE_A_SOURCE,		/* address, optional: this host's end of the path */
+	/* string, optional: the interface that has this host's end */
+	NFSRDMA_RULE_A_INTERFACE,
+	NFSRDMA_RULE_A_CLASS,		/* u8: the traffic class for the server, in a class rule */
+	NFSRDMA_RULE_A_OF_MOUNT,	/* flag, only for display: a mount option made the rule */
 	NFSRDMA_RULE_A_MAX = NFSRDMA_RULE_A_OF_MOUNT
 };
 
@@ -52,13 +54,14 @@ enum {
 
 enum {
 	NFSRDMA_SERVER_CMD_UNSPEC,
-	NFSRDMA_SERVER_CMD_DISCONNECT,	/* ends the connections and trunks of a client */
-	NFSRDMA_SERVER_CMD_BAN,		/* does that too, and refuses its new ones */
+	NFSRDMA_SERVER_CMD_DISCONNECT,	/* It ends the connections and trunks of a client. */
+	NFSRDMA_SERVER_CMD_BAN,		/* It ends them too, and refuses the client's new ones. */
 };
 
 enum {
 	NFSRDMA_SERVER_A_UNSPEC,
-	NFSRDMA_SERVER_A_CLIENT,	/* struct in6_addr, with IPv4 mapped: any of its rails */
+	/* struct in6_addr, with IPv4 mapped: the address of any of the client's rails */
+	NFSRDMA_SERVER_A_CLIENT,
 	NFSRDMA_SERVER_A_SECONDS,	/* u32: how long a ban lasts. Zero lifts one. */
 	NFSRDMA_SERVER_A_MAX = NFSRDMA_SERVER_A_SECONDS
 };
