@@ -39,7 +39,8 @@ struct nfsrdma_recv;
  *	nfsrdma_recv_put().
  * @tick: Runs at each keepalive tick, for the role's own deadlines, and when conn->port_down
  *	changes. It never overlaps @failed.
- * @retry: Wakes the work that waits for the device, after nfsrdma_retry_later() and before @release.
+ * @retry: Wakes the work that waits for the device, after nfsrdma_retry_later() and before
+ *	@release.
  * @trim: Optional. Frees what has lain unused, every few seconds while established.
  * @show: Prints the role's own keys of the connection's record.
  * @report: Runs once, after @failed, and logs the ending unless it is routine.
