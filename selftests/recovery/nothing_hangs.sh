@@ -161,10 +161,11 @@ device_can_go() {
 	"on_$1" host_time_removal "removal of the $1's device when $2"
 }
 
+# It uses a file of its own, as NFS may still resend the last WRITE of a writer that was killed.
 still_works() {
 	mount_nfs vers=4.2
-	quietly iocheck fill --size 1M --direct "$MNT/file"
-	quietly on_server iocheck verify --size 1M "$EXPORT/file"
+	quietly iocheck fill --size 1M --direct "$MNT/afterwards"
+	quietly on_server iocheck verify --size 1M "$EXPORT/afterwards"
 }
 
 serve tmpfs

@@ -11,7 +11,7 @@ PAGE = (CHECKOUT / "docs/troubleshooting.md").read_text()
 
 
 def constants(header: str) -> list[str]:
-    text = (CHECKOUT / "include/nfsrdma" / header).read_text()
+    text = (CHECKOUT / "include" / header).read_text()
     return re.findall(r"^\t(NFSRDMA_\w+),", text, re.MULTILINE)
 
 
@@ -45,12 +45,12 @@ def differences(names: list[str], code: dict[str, tuple[str, ...]],
 
 
 def reasons() -> Iterator[str]:
-    return differences(constants("reason.h"), entries("reason.c", r'\{\s*"(.*?)",\s*"(.*?)"'),
+    return differences(constants("uapi/nfsrdma/reasons.h"), entries("reason.c", r'\{\s*"(.*?)",\s*"(.*?)"'),
                        rows("Reason", "Message"))
 
 
 def faults() -> Iterator[str]:
-    names = [name for name in constants("fault.h") if name != "NFSRDMA_FAULT_NONE"]
+    names = [name for name in constants("nfsrdma/proto/fault.h") if name != "NFSRDMA_FAULT_NONE"]
     return differences(names, entries("fault.c", r'"(.*?)"'), rows("Message"))
 
 
