@@ -7,14 +7,16 @@ MOUNT_HELPER_DIR ?= $(realpath /sbin)
 GENERATOR_DIR ?= $(PREFIX)/lib/systemd/system-generators
 
 CORE := chunks fault header negotiate cm_status plan private_data reason
-OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c)) $(CORE:%=$(O)/core/%.o)
+FOLDERS := cmd doctor verify switch rules probe kernel util
+SOURCES := main.c $(wildcard $(FOLDERS:=/*.c))
+OBJECTS := $(SOURCES:%.c=$(O)/%.o) $(CORE:%=$(O)/core/%.o)
 HELPER_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard mount/*.c))
 
 CFLAGS ?= -O2 -g
 # Lint sets WERROR.  A newer compiler's warning must not stop a user's build.
 # Table rows leave out the fields that they do not need.
 override CFLAGS += -Wall -Wextra $(WERROR) -Wno-missing-field-initializers
-override CPPFLAGS += -D_GNU_SOURCE -I$(TOP)/include
+override CPPFLAGS += -D_GNU_SOURCE -iquote . -I$(TOP)/include
 LDLIBS := -lrdmacm -libverbs -lmnl -lmount
 compile = mkdir -p $(@D) && $(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
@@ -45,14 +47,16 @@ check: $(O)/nfsrdma $(O)/list_mounts
 $(O)/nfsrdma: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-# From an archive, the helper takes only those files of the command that it calls.
+# From an archive, the helper takes only those files of the command that it calls.  The archive
+# is a thin one with whole paths, as files in different folders have the same name.
 $(O)/command.a: $(filter-out $(O)/main.o,$(OBJECTS))
-	rm -f $@ && $(AR) rcs $@ $^
+	rm -f $@ && $(AR) rcsPT $@ $^
 
 $(O)/mount.nfsrdma: $(HELPER_OBJECTS) $(O)/command.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(O)/list_mounts: $(addprefix $(O)/,tests/list_mounts.o mounts.o records.o text.o core/reason.o)
+$(O)/list_mounts: $(addprefix $(O)/,tests/list_mounts.o kernel/mounts.o kernel/records.o \
+				    util/text.o core/reason.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lmount
 
 $(O)/%.o: %.c

@@ -9,7 +9,7 @@
 #include <nfsrdma/proto/wire.h>
 
 #include "command.h"
-#include "rule.h"
+#include "rules/rule.h"
 
 #define DEFAULT_INTERVAL	1
 #define DEFAULT_TIMEOUT		5
@@ -132,7 +132,7 @@ static u32 parse_size(const char *text)
 		   !strcasecmp(suffix, "M") ? 1024 * 1024 : 0;
 	u64 number;
 
-	if (!unit || !parse_number(label("%.*s", (int)digits, text).text, &number) ||
+	if (!unit || !parse_number(strf("%.*s", (int)digits, text).text, &number) ||
 	    number > NFSRDMA_MAX_PAYLOAD / unit || number * unit < NFSRDMA_MIN_CALL)
 		die(EXIT_USAGE, "--size takes bytes from %u to 1M, such as 4096 or 64K, not '%s'",
 		    NFSRDMA_MIN_CALL, text);

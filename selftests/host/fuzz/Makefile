@@ -16,7 +16,7 @@ OBJECTS := $(patsubst %,$(O)/%.o,chunks header private_data reassembly reassembl
 	     membership replay_window)
 COMMAND := $(patsubst %,$(O)/%.o,address rule text)
 
-vpath %.c $(TOP)/common/proto ../unit $(TOP)/tools/cli
+vpath %.c $(TOP)/common/proto ../unit $(TOP)/tools/cli/rules $(TOP)/tools/cli/util
 
 .PHONY: check fuzz
 check: $(FUZZERS)
@@ -31,7 +31,7 @@ $(FUZZERS): $(O)/%: $(O)/%.o $(OBJECTS)
 
 $(O)/fuzz_rule: $(COMMAND)
 $(COMMAND) $(O)/fuzz_rule.o: FLAGS += -D_GNU_SOURCE -Wno-missing-field-initializers
-$(COMMAND) $(O)/fuzz_rule.o: $(wildcard $(TOP)/tools/cli/*.h)
+$(COMMAND) $(O)/fuzz_rule.o: $(wildcard $(TOP)/tools/cli/*.h $(TOP)/tools/cli/*/*.h)
 
 $(O)/%.o: %.c $(HEADERS)
 	@mkdir -p $(O)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The input is a line of the file of paths. A rule that parses must print as one that does. */
 #include "check.h"
-#include "rule.h"
+#include "rules/rule.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t length)
 {

@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../clock.h"
 #include "helper.h"
+#include "util/clock.h"
 
 #define POLL_MS		10
 #define DYING_SECONDS	2

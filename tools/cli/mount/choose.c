@@ -11,8 +11,8 @@
 
 #include <nfsrdma/proto/wire.h>
 
-#include "../clock.h"
 #include "helper.h"
+#include "util/clock.h"
 
 #define MOUNT_NFS		"/sbin/mount.nfs"
 #define UMOUNT_NFS		"/sbin/umount.nfs"
@@ -124,23 +124,23 @@ static enum outcome try_rdma(struct progress *progress, double timeout, bool *bl
 {
 	const struct request *request = progress->request;
 	union address server = address_with_port(&request->server.server, rdma_port(request));
-	enum prospect prospect = probe_rdma(&server, timeout, &progress->why);
+	enum mount_verdict verdict = probe_rdma(&server, timeout, &progress->why);
 	struct objection said;
 
-	*blind = prospect == UNKNOWN || (prospect == FAILS && has_rdma_device() &&
-					 (names_ports(request) || kernel_has_other_paths(request)));
-	if (prospect == FAILS && !*blind)
+	*blind = verdict == UNKNOWN || (verdict == FAILS && has_rdma_device() &&
+					(names_ports(request) || kernel_has_other_paths(request)));
+	if (verdict == FAILS && !*blind)
 		return UNREACHED;
 	add_paths(progress);
-	if (!run_mount_nfs(request, label("proto=rdma%s,port=%u,fg,retry=%d",
-					  is_ipv6(request) ? "6" : "", rdma_port(request),
-					  *blind ? 0 : minutes_left(progress)).text,
+	if (!run_mount_nfs(request, strf("proto=rdma%s,port=%u,fg,retry=%d",
+					 is_ipv6(request) ? "6" : "", rdma_port(request),
+					 *blind ? 0 : minutes_left(progress)).text,
 			   *blind ? BLIND_MOUNT_TIMEOUT : 0, &said))
 		return SUCCEEDED;
 	/* The deadline may have come between the mount and the end of mount.nfs. */
 	if (*blind && table_find(request).id != progress->before.id)
 		return SUCCEEDED;
-	if (prospect != FAILS)
+	if (verdict != FAILS)
 		progress->why = said;
 	return *blind ? UNREACHED : REFUSED;
 }
@@ -319,16 +319,16 @@ static int conclude(const struct progress *progress, const char *why)
 static int mount_as_asked(const struct progress *progress)
 {
 	const struct request *request = progress->request;
-	struct label own = label("%s", request->background ? "bg" : "fg");
+	struct strbuf own = strf("%s", request->background ? "bg" : "fg");
 	struct objection said;
 	int status;
 
 	if (request->netid)
-		own = label("%s,proto=%s", own.text, request->netid);
+		own = strf("%s,proto=%s", own.text, request->netid);
 	if (request->port >= 0)
-		own = label("%s,port=%d", own.text, request->port);
+		own = strf("%s,port=%d", own.text, request->port);
 	if (request->retry_minutes >= 0)
-		own = label("%s,retry=%d", own.text, request->retry_minutes);
+		own = strf("%s,retry=%d", own.text, request->retry_minutes);
 	if (names_ports(request))
 		tell(request, LOG_WARNING, "remoteports= and localports= are only for RDMA");
 	status = run_mount_nfs(request, own.text, 0, &said);
@@ -348,8 +348,8 @@ static int fall_back(struct progress *progress, enum outcome outcome)
 	int status;
 
 	status = run_mount_nfs(request,
-			       label("proto=tcp%s,fg,retry=%d", is_ipv6(request) ? "6" : "",
-				     outcome == REFUSED ? 0 : minutes_left(progress))
+			       strf("proto=tcp%s,fg,retry=%d", is_ipv6(request) ? "6" : "",
+				    outcome == REFUSED ? 0 : minutes_left(progress))
 				       .text,
 			       0, &said);
 	if (!status)

@@ -5,7 +5,7 @@
 
 #include <libmount/libmount.h>
 
-#include "../rule.h"
+#include "rules/rule.h"
 
 #define MAX_PORTS	1024
 
@@ -40,14 +40,14 @@ struct request {
 
 /* The NFS mount that is uppermost on a folder. */
 struct mounted {
-	int id;				/* zero if there is none */
+	int id;			/* zero if there is none */
 	bool same_source;
 	bool over_rdma;
-	struct label netid, version, address;
-	char sharer[256];		/* an earlier NFSv4 mount whose connection it may have taken */
+	struct strbuf netid, version, address;
+	char sharer[256];	/* an earlier NFSv4 mount whose connection it may have taken */
 };
 
-enum prospect { WORKS, FAILS, UNKNOWN };
+enum mount_verdict { WORKS, FAILS, UNKNOWN };
 
 /* The files, from the top down. Each calls only those below it. */
 
@@ -72,7 +72,7 @@ void kernel_add_paths(const struct request *request, const struct rules *plan, b
 void kernel_drop_paths(const struct request *request);
 
 /* probe.c */
-enum prospect probe_rdma(const union address *server, double timeout, struct objection *why);
+enum mount_verdict probe_rdma(const union address *server, double timeout, struct objection *why);
 
 /* table.c */
 struct mounted table_find(const struct request *request);

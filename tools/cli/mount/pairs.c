@@ -4,8 +4,8 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include "../clock.h"
 #include "helper.h"
+#include "util/clock.h"
 
 /* A cluster's DNS may answer each query with another few of its addresses. */
 #define DNS_QUERIES		64
@@ -160,7 +160,7 @@ static void plan_foreign_sources(struct rules *plan, struct rule *path, const st
 		if (request)
 			tell(request, LOG_WARNING,
 			     "%s of localports= is not an address of this host",
-			     label_host(&path->source).text);
+			     format_host(&path->source).text);
 		if (!uses[i] && path->source.any.sa_family == path->peer.any.sa_family)
 			rules_add(plan, path, &no_room);
 	}

@@ -38,7 +38,8 @@ static bool add_range(struct ports *ports, union address each, union address las
 	if (each.any.sa_family != last.any.sa_family)
 		return object(objection, "one end of a range is IPv4 and one is IPv6");
 	if (memcmp(bytes, end, size) > 0)
-		return object(objection, "the range from %s runs backwards", label_host(&each).text);
+		return object(objection, "the range from %s runs backwards",
+			      format_host(&each).text);
 	while (ports_add(ports, &each)) {
 		if (!memcmp(bytes, end, size))
 			return true;
@@ -62,7 +63,8 @@ static bool add_item(struct ports *ports, char *item, struct objection *objectio
 	if (strchr(dash, '-'))
 		return object(objection, "a range has two ends");
 	return rule_parse_address(&first, item, objection) &&
-	       rule_parse_address(&last, dash, objection) && add_range(ports, first, last, objection);
+	       rule_parse_address(&last, dash, objection) &&
+	       add_range(ports, first, last, objection);
 }
 
 static bool is_interface(const char *item)

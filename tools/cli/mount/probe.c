@@ -7,14 +7,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "../link.h"
 #include "helper.h"
+#include "probe/link.h"
 
 /* The address, the route and the handshake each have the timeout. */
 #define STEPS	3
 
 struct result {
-	enum prospect prospect;
+	enum mount_verdict verdict;
 	struct objection why;
 };
 
@@ -23,35 +23,35 @@ static void connect_once(struct result *result, const union address *server, dou
 	struct link link;
 
 	if (link_open(&link, server, timeout)) {
-		result->prospect = WORKS;
+		result->verdict = WORKS;
 	} else {
-		object(&result->why, "%s: %s (%s)", label_address(server).text, link.fault->cause,
+		object(&result->why, "%s: %s (%s)", format_address(server).text, link.fault->cause,
 		       link.fault->word);
-		result->prospect = link.only_user_space ? UNKNOWN : FAILS;
+		result->verdict = link.only_user_space ? UNKNOWN : FAILS;
 	}
 	link_close(&link);
 }
 
 /* In a process of its own, as the libraries list the devices once, and a driver may block. */
-enum prospect probe_rdma(const union address *server, double timeout, struct objection *why)
+enum mount_verdict probe_rdma(const union address *server, double timeout, struct objection *why)
 {
 	struct result *result = mmap(NULL, sizeof(*result), PROT_READ | PROT_WRITE,
 				     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	enum prospect prospect;
+	enum mount_verdict verdict;
 	pid_t child;
 	int status;
 
 	if (result == MAP_FAILED)
 		die(MNT_EX_SYSERR, "out of memory");
-	result->prospect = UNKNOWN;
+	result->verdict = UNKNOWN;
 	child = child_start();
 	if (!child) {
 		connect_once(result, server, timeout);
 		_exit(0);
 	}
 	child_wait(child, STEPS * timeout, &status);
-	prospect = result->prospect;
+	verdict = result->verdict;
 	*why = result->why;
 	munmap(result, sizeof(*result));
-	return prospect;
+	return verdict;
 }

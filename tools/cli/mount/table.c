@@ -2,14 +2,14 @@
 /* What the kernel has really mounted. It may differ from what was asked for, and says nothing. */
 #include "helper.h"
 
-static struct label option_of(struct libmnt_fs *fs, const char *name)
+static struct strbuf option_of(struct libmnt_fs *fs, const char *name)
 {
 	size_t length;
 	char *value;
 
 	if (mnt_fs_get_option(fs, name, &value, &length) || !value)
-		return label("%s", "");
-	return label("%.*s", (int)length, value);
+		return strf("%s", "");
+	return strf("%.*s", (int)length, value);
 }
 
 static bool agree_on(const char *name, struct libmnt_fs *a, struct libmnt_fs *b)
@@ -26,7 +26,8 @@ static void find_sharer(struct mounted *mounted, struct libmnt_table *table, str
 	while (!*mounted->sharer && !mnt_table_next_fs(table, iterator, &fs))
 		if (fs != ours && mnt_fs_match_fstype(fs, "nfs4") && agree_on("addr", fs, ours) &&
 		    agree_on("vers", fs, ours) && agree_on("proto", fs, ours))
-			snprintf(mounted->sharer, sizeof(mounted->sharer), "%s", mnt_fs_get_target(fs));
+			snprintf(mounted->sharer, sizeof(mounted->sharer), "%s",
+				 mnt_fs_get_target(fs));
 	mnt_free_iter(iterator);
 }
 

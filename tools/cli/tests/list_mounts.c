@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* list_mounts STATUS MOUNTINFO SYSFS: prints "ID FOLDER" for each mount of each connection. */
-#include "../mounts.h"
+#include "kernel/mounts.h"
 
 int main(int argc, char **argv)
 {

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The syntax of Prometheus's text format. */
+#include <inttypes.h>
+
+#include "prometheus.h"
+
+#define MICRO 1000000
+
+void print_heading(FILE *out, const char *name, const char *help)
+{
+	fprintf(out, "# HELP nfsrdma_%s %s.\n# TYPE nfsrdma_%s %s\n", name, help, name,
+		strstr(name, "_total") ? "counter" : "gauge");
+}
+
+/* One byte that is not UTF-8 would cost the whole file, so it is spelled out. */
+static void print_label_value(FILE *out, const char *text)
+{
+	while (*text) {
+		size_t length = printable_length(text);
+
+		if (*text == '"' || *text == '\\')
+			fputc('\\', out);
+		if (length)
+			fwrite(text, 1, length, out);
+		else
+			fprintf(out, "\\\\x%02x", (u8)*text);
+		text += length ?: 1;
+	}
+}
+
+/* Prints a sample up to its value. Each label's name and value follow, and then NULL. */
+void print_series(FILE *out, const char *name, ...)
+{
+	const char *format_name;
+	va_list labels;
+
+	va_start(labels, name);
+	fprintf(out, "nfsrdma_%s", name);
+	for (char before = '{'; (format_name = va_arg(labels, const char *)); before = ',') {
+		fprintf(out, "%c%s=\"", before, format_name);
+		print_label_value(out, va_arg(labels, const char *));
+		fputc('"', out);
+	}
+	fputs("} ", out);
+	va_end(labels);
+}
+
+void print_value(FILE *out, const struct record *record, enum key key)
+{
+	u64 value = record_number(record, key);
+
+	if (key == LATENCY_US)
+		fprintf(out, "%" PRIu64 ".%06" PRIu64 "\n", value / MICRO, value % MICRO);
+	else
+		fprintf(out, "%" PRIu64 "\n", value);
+}

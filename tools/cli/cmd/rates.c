@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+
+#include "rates.h"
+
+/* A connection that is new since the last reading has counted from zero. */
+static double growth(const struct record *conn, const struct record *before, enum key key)
+{
+	u64 old = before ? record_number(before, key) : 0, new = record_number(conn, key);
+
+	return new > old ? new - old : 0;
+}
+
+static struct rate measure(const struct record *conn, const struct record *before, double seconds)
+{
+	return (struct rate){
+		.host = format_ip(record_host(conn)),
+		.conn = conn,
+		.connections = 1,
+		.in_flight = record_number(conn, IN_FLIGHT),
+		.granted = record_number(conn, GRANTED),
+		.rpcs = growth(conn, before, CALLS) / seconds,
+		.latency_us = growth(conn, before, LATENCY_US) / seconds,
+		.sent = growth(conn, before, SENT_BYTES) / seconds,
+		.received = growth(conn, before, RECEIVED_BYTES) / seconds,
+		.credit_stalls = growth(conn, before, CREDIT_STALLS) / seconds,
+		.send_queue_stalls = growth(conn, before, SEND_QUEUE_STALLS) / seconds,
+	};
+}
+
+void rate_add(struct rate *sum, const struct rate *rate)
+{
+	sum->connections += rate->connections;
+	sum->in_flight += rate->in_flight;
+	sum->granted += rate->granted;
+	sum->rpcs += rate->rpcs;
+	sum->latency_us += rate->latency_us;
+	sum->sent += rate->sent;
+	sum->received += rate->received;
+	sum->credit_stalls += rate->credit_stalls;
+	sum->send_queue_stalls += rate->send_queue_stalls;
+}
+
+/* A host that is both a client and a server of this one has a line for each. */
+static int compare_hosts(const void *a, const void *b)
+{
+	const struct rate *first = a, *second = b;
+
+	return strverscmp(first->host.text, second->host.text) ?:
+	       strcmp(record_text(first->conn, ROLE), record_text(second->conn, ROLE));
+}
+
+static int busiest_first(const void *a, const void *b)
+{
+	const struct rate *first = a, *second = b;
+
+	if (first->rpcs != second->rpcs)
+		return first->rpcs < second->rpcs ? 1 : -1;
+	return compare_hosts(a, b) ?: (first->conn > second->conn) - (first->conn < second->conn);
+}
+
+static void sum_hosts(struct rates *rates)
+{
+	size_t count = 0;
+
+	qsort(rates->all, rates->count, sizeof(*rates->all), compare_hosts);
+	for_each_rate(rate, rates) {
+		if (count && !compare_hosts(&rates->all[count - 1], rate))
+			rate_add(&rates->all[count - 1], rate);
+		else
+			rates->all[count++] = *rate;
+	}
+	rates->count = count;
+}
+
+void rates_measure(struct rates *rates, const struct snapshot *snapshot,
+		   const struct snapshot *before, double seconds, bool by_host)
+{
+	*rates = (struct rates){ need(calloc(snapshot->of[CONN].count + 1, sizeof(*rates->all))) };
+	for_each_record(conn, snapshot, CONN)
+		if (is_established(conn))
+			rates->all[rates->count++] = measure(conn, find_conn(before, conn),
+							     seconds);
+	if (by_host)
+		sum_hosts(rates);
+	qsort(rates->all, rates->count, sizeof(*rates->all), busiest_first);
+}
+
+void rates_free(struct rates *rates)
+{
+	free(rates->all);
+}

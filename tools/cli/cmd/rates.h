@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What changed between two readings of the status file, by host or by connection. */
+#ifndef RATES_H
+#define RATES_H
+
+#include "kernel/records.h"
+#include "util/text.h"
+
+struct rate {
+	struct strbuf host;		/* the other end, by its first address */
+	const struct record *conn;	/* the first of those that it sums */
+	u64 connections, in_flight, granted;
+	/* For each second. The latencies of all RPCs in that second are summed. */
+	double rpcs, latency_us, sent, received, credit_stalls, send_queue_stalls;
+};
+
+/* The busiest first. It points into the later snapshot. */
+struct rates {
+	struct rate *all;
+	size_t count;
+};
+
+#define for_each_rate(each, rates) \
+	for (const struct rate *each = (rates)->all; each < (rates)->all + (rates)->count; each++)
+
+void rates_measure(struct rates *rates, const struct snapshot *snapshot,
+		   const struct snapshot *before, double seconds, bool by_host);
+void rate_add(struct rate *sum, const struct rate *rate);
+void rates_free(struct rates *rates);
+
+#endif /* RATES_H */

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+/* nfsrdma status --json */
+#include "kernel/versions.h"
+#include "status.h"
+#include "util/json.h"
+
+void print_json_fields(const struct record *record)
+{
+	for (enum key key = 0; key < KEYS; key++) {
+		const struct key_format *format = &key_formats[key];
+
+		if (!record->values[key])
+			continue;
+		if (format->kind == WORDS)
+			json_text(format->name, record->values[key]);
+		else if (format->kind == FLAG)
+			json_bool(format->name, record_number(record, key));
+		else
+			json_number(format->name, record_number(record, key));
+	}
+}
+
+void print_json_health(const struct mount_health *health)
+{
+	const struct nfs_mount *mount = health->mount;
+
+	json_open(NULL, '{');
+	json_text("mountpoint", mount ? mount->folder : NULL);
+	json_text("source", mount ? mount->source : NULL);
+	json_text("proto", mount ? mount->proto.text : NULL);
+	json_text("server", health->server.text);
+	json_text("state", health_word(health->state));
+	json_text("reason", health->trouble.reason);
+	json_text("text", health->trouble.reason ? health->trouble.text : NULL);
+	json_number("since", health->since);
+	json_number("connections", health->connections);
+	json_number("reconnects", health->reconnects);
+	json_number("requests", health->requests);
+	json_number("oldest_request", health->oldest_request);
+	json_open("xprts", '[');
+	for (size_t i = 0; i < health->xprt_count; i++)
+		json_number(NULL, record_number(health->xprts[i], XPRT));
+	json_close(']');
+	json_close('}');
+}
+
+static void print_records(const char *name, const struct view *view, enum record_type type)
+{
+	json_open(name, '[');
+	for_each_record(record, &view->snapshot, type) {
+		json_open(NULL, '{');
+		print_json_fields(record);
+		if (type == CONN) {
+			json_open("mounts", '[');
+			for_each_mount(mount, &view->mounts, record)
+				json_text(NULL, mount->folder);
+			json_close(']');
+		}
+		json_close('}');
+	}
+	json_close(']');
+}
+
+/* Each member is a list, so that a program may walk them all alike. */
+static void print_versions(bool live)
+{
+	json_open("versions", '[');
+	if (live) {
+		struct versions versions = versions_read();
+
+		json_open(NULL, '{');
+		json_text("loaded", versions.loaded.text);
+		json_text("installed", versions.installed.text);
+		json_bool("differ", versions.differ);
+		json_close('}');
+	}
+	json_close(']');
+}
+
+void print_json_status(const struct view *view, bool live)
+{
+	static const char *const lists[RECORD_TYPES] = {
+		"listeners", "connections", "closed",  "paths",
+		"rules",     "transports",  "clients", "bans",
+	};
+
+	json_open(NULL, '{');
+	json_open("mounts", '[');
+	for_each_health(health, &view->healths)
+		print_json_health(health);
+	json_close(']');
+	for (enum record_type type = 0; type < RECORD_TYPES; type++)
+		print_records(lists[type], view, type);
+	print_versions(live);
+	json_close('}');
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The checks of nfsrdma doctor. */
+#ifndef DOCTOR_H
+#define DOCTOR_H
+
+#include "kernel/health.h"
+#include "kernel/view.h"
+#include "probe/link.h"
+#include "target.h"
+#include "util/report.h"
+
+/* Both take the port. Debian's /etc/services lacks the name that rdma-port defaults to. */
+#define LISTEN_NOW	"run 'echo rdma %d >/proc/fs/nfsd/portlist'"
+#define LISTEN_ALWAYS	"set rdma=y and rdma-port=%d under [nfsd] in /etc/nfs.conf"
+
+/* One file each. @server_works says that the subject's server has just answered. */
+void check_modules(void);
+bool mount_would_miss_us(void);
+void check_kernels(void);
+bool check_devices(bool only_serves);
+u32 nfsd_threads(void);
+void check_listener(bool is_the_target);
+void check_threads(const struct snapshot *snapshot, double timeout, bool is_the_target);
+void check_exports(void);
+void check_rules(const struct snapshot *snapshot);
+void check_mount_paths(const struct doctor_target *target, const struct view *view, double timeout);
+bool check_server(const struct doctor_target *target, double timeout);
+void check_versions(const struct doctor_target *target, struct link *link);
+void check_mounts(const struct doctor_target *target, const struct healths *healths,
+		  bool server_works);
+void check_tcp_mounts(const struct doctor_target *target, const struct mounts *mounts);
+void check_history(const struct doctor_target *target, const struct snapshot *snapshot);
+
+#endif /* DOCTOR_H */

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Whether what the operator has said about paths fits this host: the file, the rules and the lists.
+ */
+#include <fnmatch.h>
+#include <unistd.h>
+
+#include "doctor.h"
+#include "rules/rule.h"
+
+#define CHECK	"paths"
+
+/* Too large for a stack. */
+static struct rules rules;
+
+static void check_file(void)
+{
+	struct objection objection;
+
+	if (access(RULES_FILE, R_OK) || rules_read(&rules, RULES_FILE, &objection))
+		return;
+	finding(FAIL, CHECK, "bad_paths_file", "%s", objection.text);
+	cure("mend that line and run 'nfsrdma path load'; until then, a boot applies none of the file");
+}
+
+static void check_source(const struct rule *rule)
+{
+	bool named = *rule->interface;
+
+	if (named ? if_nametoindex(rule->interface) :
+		    !rule->source.any.sa_family || host_has_address(&rule->source, NULL))
+		return;
+	finding(FAIL, CHECK, "unknown_source",
+		"a path to %s is from %s, which is not %s of this host",
+		format_host(&rule->peer).text,
+		named ? rule->interface : format_host(&rule->source).text,
+		named ? "an interface" : "an address");
+	cure(rule->of_mount ? "mend localports= in the mount's options" :
+			      "mend that rule; 'nfsrdma path' lists the rules");
+}
+
+static bool matches_an_interface(const char *pattern)
+{
+	struct if_nameindex *all = need(if_nameindex());
+	bool found = false;
+
+	for (const struct if_nameindex *each = all; each->if_name; each++)
+		found |= !fnmatch(pattern, each->if_name, FNM_NOESCAPE);
+	if_freenameindex(all);
+	return found;
+}
+
+/* One list may serve hosts that differ, so it is a fault only if it lets no interface in. */
+static void check_interfaces(const char *sysctl)
+{
+	char list[NFSRDMA_INTERFACES_SIZE + 1] = {}, unknown[sizeof(list) * 2] = {}, *rest;
+	struct strbuf path = strf("/proc/sys/sunrpc/%s", sysctl);
+	bool includes = false, includes_known = false;
+	FILE *file;
+
+	*strchrnul(path.text, '.') = strchr(sysctl, '.') ? '/' : 0;
+	file = fopen(path.text, "re");
+	if (!file)
+		return;
+	list[fread(list, 1, sizeof(list) - 1, file)] = 0;
+	fclose(file);
+
+	for (char *name = strtok_r(list, NFSRDMA_INTERFACES_SEPARATORS, &rest); name;
+	     name = strtok_r(NULL, NFSRDMA_INTERFACES_SEPARATORS, &rest)) {
+		bool excludes = *name == '!', known = matches_an_interface(name + excludes);
+
+		includes |= !excludes;
+		includes_known |= !excludes && known;
+		if (!known)
+			sprintf(strchr(unknown, 0), "%s%s", *unknown ? ", " : "", name + excludes);
+	}
+	if (!*unknown)
+		return;
+	finding(includes && !includes_known ? FAIL : NOTE, CHECK, "unknown_interface",
+		"sunrpc.%s names %s, which matches no interface", sysctl, unknown);
+	cure("use the names of 'ip link', which are not those of the RDMA devices");
+}
+
+void check_rules(const struct snapshot *snapshot)
+{
+	check_file();
+	rules_of_kernel(&rules, snapshot);
+	for (const struct rule *rule = rules.all; rule < rules.all + rules.count; rule++)
+		if (rule_gives_path(rule) && (!rule->of_mount || rule_is_in_use(rule, snapshot)))
+			check_source(rule);
+	check_interfaces("rdma_interfaces");
+	check_interfaces("svc_rdma.interfaces");
+}

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Mounts that run over TCP. The NFSv4 client keeps one set of transports for each server and minor
+ * version. The first mount makes it, and later ones get it silently, whatever their proto= says.
+ */
+#include <libmount/libmount.h>
+
+#include <nfsrdma/proto/wire.h>
+
+#include "doctor.h"
+
+#define CHECK		"mount"
+#define MOST_NAMED	8
+
+#define for_each_nfs_mount(each, mounts) \
+	for (const struct nfs_mount *each = (mounts)->nfs; \
+	     each < (mounts)->nfs + (mounts)->nfs_count; each++)
+
+static bool is_v4(const struct nfs_mount *mount)
+{
+	return *mount->version.text == '4';
+}
+
+static bool share_transports(const struct nfs_mount *a, const struct nfs_mount *b)
+{
+	return streq(a->server.text, b->server.text) && streq(a->version.text, b->version.text) &&
+	       streq(a->proto.text, b->proto.text);
+}
+
+static bool line_wants_rdma(struct libmnt_fs *line)
+{
+	return mnt_fs_match_options(line, "rdma") || mnt_fs_match_options(line, "proto=rdma") ||
+	       mnt_fs_match_options(line, "proto=rdma6");
+}
+
+/* The mount table keeps the port that was asked for, unless the same export was mounted before. */
+static bool asked_for_rdma(const struct nfs_mount *mount, struct libmnt_table *fstab)
+{
+	struct libmnt_iter *iterator = need(mnt_new_iter(MNT_ITER_FORWARD));
+	bool asked = mount->port == NFSRDMA_PORT;
+	struct libmnt_fs *line;
+
+	while (!asked && !mnt_table_next_fs(fstab, iterator, &line))
+		asked = mnt_fs_streq_target(line, mount->folder) && line_wants_rdma(line);
+	mnt_free_iter(iterator);
+	return asked && is_v4(mount);
+}
+
+static const struct nfs_mount *first_sharer(const struct nfs_mount *mount,
+					    const struct mounts *mounts)
+{
+	for_each_nfs_mount(each, mounts)
+		if (share_transports(each, mount))
+			return each;
+	return mount;
+}
+
+static const char *list_sharers(const struct nfs_mount *mount, const struct mounts *mounts)
+{
+	static char list[1024];
+	size_t count = 0, used = 0;
+
+	for_each_nfs_mount(each, mounts) {
+		if (!share_transports(each, mount) || count++ > MOST_NAMED || used >= sizeof(list))
+			continue;
+		used += snprintf(list + used, sizeof(list) - used, "%s%s", used ? ", " : "",
+				 count > MOST_NAMED ? "and more" : each->folder);
+	}
+	return list;
+}
+
+static void advise(const struct nfs_mount *mount, const struct mounts *mounts)
+{
+	if (is_v4(mount))
+		cure("unmount every NFSv%s mount of that server (%s), and mount with proto=rdma "
+		     "first; or mount with proto=rdma and another version, such as vers=%s",
+		     mount->version.text, list_sharers(mount, mounts),
+		     streq(mount->version.text, "4.1") ? "4.2" : "4.1");
+	else
+		cure("unmount it, and mount it with proto=rdma");
+}
+
+static void report_tcp_instead(const struct nfs_mount *mount, const struct mounts *mounts)
+{
+	const struct nfs_mount *first = first_sharer(mount, mounts);
+
+	finding(FAIL, CHECK, "tcp_instead", "%s asks for RDMA, but runs over TCP: NFSv%s gave it "
+		"the connection to %s that %s had made", mount->folder, mount->version.text,
+		mount->server.text, first == mount ? "an earlier mount" : first->folder);
+	advise(mount, mounts);
+}
+
+static void report_target(const struct nfs_mount *mount, const struct mounts *mounts)
+{
+	const struct nfs_mount *first = first_sharer(mount, mounts);
+
+	if (is_v4(mount) && first != mount)
+		finding(FAIL, CHECK, "not_rdma", "%s runs over TCP: whatever its proto= said, NFSv%s "
+			"gave it the connection to %s that %s had made", mount->folder,
+			mount->version.text, mount->server.text, first->folder);
+	else
+		finding(FAIL, CHECK, "not_rdma", "%s was mounted with proto=%s, not over RDMA",
+			mount->folder, mount->proto.text);
+	advise(mount, mounts);
+}
+
+static bool has_rdma_mount(const struct doctor_target *target, const struct mounts *mounts)
+{
+	for_each_nfs_mount(each, mounts)
+		if (is_over_rdma(each) && target_covers_mount(target, each))
+			return true;
+	return false;
+}
+
+/* A fault if the question is whether that server can be mounted over RDMA, and it has not been. */
+static void report_trap(const struct doctor_target *target, const struct nfs_mount *mount,
+			const struct mounts *mounts)
+{
+	bool matters = target->kind != TARGET_THIS_HOST && !has_rdma_mount(target, mounts);
+
+	finding(matters ? FAIL : NOTE, CHECK, "tcp_first", "NFSv%s of %s runs over TCP on %s, so "
+		"every further mount of that server and version does too, even with proto=rdma",
+		mount->version.text, mount->server.text, list_sharers(mount, mounts));
+	advise(mount, mounts);
+}
+
+void check_tcp_mounts(const struct doctor_target *target, const struct mounts *mounts)
+{
+	struct libmnt_table *fstab = need(mnt_new_table());
+	bool any_misled = false;
+
+	mnt_table_parse_fstab(fstab, NULL);
+	for_each_nfs_mount(mount, mounts) {
+		if (is_over_rdma(mount) || !target_covers_mount(target, mount))
+			continue;
+		if (asked_for_rdma(mount, fstab)) {
+			report_tcp_instead(mount, mounts);
+			any_misled = true;
+		} else if (mount == target->mount) {
+			report_target(mount, mounts);
+		}
+	}
+	mnt_unref_table(fstab);
+	if (any_misled || target->kind == TARGET_MOUNT)
+		return;
+	for_each_nfs_mount(mount, mounts)
+		if (!is_over_rdma(mount) && is_v4(mount) && target_covers_mount(target, mount) &&
+		    first_sharer(mount, mounts) == mount)
+			report_trap(target, mount, mounts);
+}

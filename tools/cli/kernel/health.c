@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "health.h"
+#include "paths.h"
+
+#define NO_REPLY	"connected, but nfsd has answered nothing for %s"
+#define SEE_THE_SERVER	"run 'nfsrdma doctor' on the server, and check its storage"
+
+const char *health_word(enum health state)
+{
+	static const char *const words[] = { "up", "degraded", "down", "unknown" };
+
+	return words[state];
+}
+
+/* Only a request makes a transport try, so without one its last failure soon proves nothing. */
+static bool is_in_use(const struct record *xprt)
+{
+	return record_number(xprt, UNUSED) < STALLED_SECONDS;
+}
+
+/* Connecting again takes far less than a second, unless something is wrong. */
+bool xprt_is_down(const struct record *xprt)
+{
+	const char *state = record_text(xprt, STATE);
+
+	return (streq(state, "down") && is_in_use(xprt)) ||
+	       (streq(state, "connecting") &&
+		record_number(xprt, OLDEST_REQUEST) >= (xprt->values[REASON] ? 1 : SLOW_SECONDS));
+}
+
+static bool xprt_has_failed(const struct record *xprt)
+{
+	return streq(record_text(xprt, STATE), "down");
+}
+
+/* Its connection broke, and nothing has tried since whether the server is back. */
+static bool xprt_is_in_doubt(const struct record *xprt)
+{
+	static const char *const routine[] = { "-", "closed", "peer_closed", "disconnected" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(routine); i++)
+		if (streq(record_text(xprt, REASON), routine[i]))
+			return false;
+	return true;
+}
+
+PRINTF(4, 5) static void blame(struct mount_health *health, enum health state, const char *reason,
+			       const char *format, ...)
+{
+	va_list arguments;
+
+	health->state = state;
+	health->trouble.reason = reason;
+	va_start(arguments, format);
+	vsnprintf(health->trouble.text, sizeof(health->trouble.text), format, arguments);
+	va_end(arguments);
+}
+
+/* @record is an xprt or a path, with the time and the cause of its failure. */
+static void blame_record(struct mount_health *health, enum health state, const char *lead,
+			 const struct record *record)
+{
+	blame(health, state, record->values[REASON] ?: "no_answer", "%s%s", lead,
+	      record->values[TEXT] ?: "the peer has not answered yet");
+	health->trouble.cure = record_cure(record);
+	health->since = record_number(record, TIME);
+}
+
+/* Returns how many transports pass @test, and sets *@first to the one that has for longest. */
+static size_t count_xprts(const struct mount_health *health, bool (*test)(const struct record *),
+			  const struct record **first)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < health->xprt_count; i++) {
+		const struct record *xprt = health->xprts[i];
+
+		if (test(xprt) &&
+		    (!count++ || record_number(xprt, TIME) < record_number(*first, TIME)))
+			*first = xprt;
+	}
+	return count;
+}
+
+static bool xprt_is_up(const struct record *xprt)
+{
+	return streq(record_text(xprt, STATE), "up");
+}
+
+/* With nconnect, a transport that nothing has needed since the outage began is still idle. */
+static void judge_outage(struct mount_health *health)
+{
+	const struct record *first = NULL, *unused = NULL;
+	size_t down = count_xprts(health, xprt_is_down, &first);
+
+	if (down && !count_xprts(health, xprt_is_up, &unused))
+		blame_record(health, HEALTH_DOWN, "", first);
+	else if (down)
+		blame_record(health, HEALTH_DEGRADED,
+			     strf("%zu of %zu transports down: ", down, health->xprt_count).text,
+			     first);
+}
+
+/* A soft mount's requests give up, so it is their waits together that count. */
+static void judge_stall(struct mount_health *health)
+{
+	u64 unanswered = 0, since_reply = UINT64_MAX;
+	bool in_use = false;
+
+	for (size_t i = 0; i < health->xprt_count; i++) {
+		const struct record *xprt = health->xprts[i];
+
+		since_reply = min(since_reply, record_number(xprt, SINCE_REPLY));
+		if (!xprt_is_up(xprt))
+			continue;
+		unanswered = max(unanswered, record_number(xprt, UNANSWERED));
+		in_use |= is_in_use(xprt);
+	}
+	unanswered = min(unanswered, since_reply);
+
+	if (unanswered >= STALLED_SECONDS && in_use)
+		blame(health, HEALTH_DOWN, "no_reply", NO_REPLY, format_duration(unanswered).text);
+	else if (health->state != HEALTH_UP)
+		return;
+	else if (unanswered >= SLOW_SECONDS)
+		blame(health, HEALTH_DEGRADED, "no_reply", NO_REPLY,
+		      format_duration(unanswered).text);
+	else if (health->oldest_request >= SLOW_SECONDS)
+		blame(health, HEALTH_DEGRADED, "slow_request",
+		      "nfsd answers, but one request has waited %s",
+		      format_duration(health->oldest_request).text);
+	else
+		return;
+	health->trouble.cure = SEE_THE_SERVER;
+	health->since = time(NULL) - max(health->oldest_request, unanswered);
+}
+
+static void judge_doubt(struct mount_health *health)
+{
+	const struct record *first = NULL;
+
+	/*
+	 * Beside one that works, a transport that has not even tried again is no cause for doubt.
+	 */
+	if (count_xprts(health, xprt_has_failed, &first) ||
+	    (!count_xprts(health, xprt_is_up, &first) &&
+	     count_xprts(health, xprt_is_in_doubt, &first)))
+		blame_record(health, HEALTH_DEGRADED,
+			     "not used since its connection failed: ", first);
+}
+
+/* A transport without a connection does not try its paths, so what it knows of them is old. */
+static bool is_kept_up(const struct mount_health *health, const struct record *path)
+{
+	for (size_t i = 0; i < health->xprt_count; i++)
+		if (streq(record_text(health->xprts[i], XPRT), record_text(path, XPRT)))
+			return xprt_is_up(health->xprts[i]);
+	return false;
+}
+
+static void judge_paths(struct mount_health *health, const struct server_paths *server,
+			const struct snapshot *snapshot)
+{
+	const struct record *first = NULL;
+
+	for_each_record(path, snapshot, PATH_RECORD)
+		if (streq(record_text(path, STATE), "down") && is_kept_up(health, path) &&
+		    (!first || record_number(path, TIME) < record_number(first, TIME)))
+			first = path;
+	if (first)
+		blame_record(health, HEALTH_DEGRADED,
+			     strf("%s: ", format_redundancy(server).text).text, first);
+}
+
+static void judge(struct mount_health *health, const struct paths *paths,
+		  const struct snapshot *snapshot)
+{
+	const struct server_paths *server = NULL;
+
+	if (!health->xprt_count) {
+		if (is_over_rdma(health->mount))
+			blame(health, HEALTH_UNKNOWN, "not_nfsrdma",
+			      "other modules carry it, or another network namespace has its transport");
+		else
+			blame(health, HEALTH_UNKNOWN, "not_rdma", "it does not use RDMA");
+		return;
+	}
+	for_each_server(each, paths)
+		if (streq(format_ip(each->server).text, health->server.text))
+			server = each;
+	health->paths = server ? server->count : 0;
+	health->paths_down = server ? server->down : 0;
+	judge_outage(health);
+	judge_stall(health);
+	if (health->state == HEALTH_UP)
+		judge_doubt(health);
+	if (health->state == HEALTH_UP && health->paths > 1 && health->paths_down)
+		judge_paths(health, server, snapshot);
+}
+
+static void add_xprt(struct mount_health *health, const struct record *xprt)
+{
+	health->xprts = need(reallocarray(health->xprts, health->xprt_count + 1, sizeof(xprt)));
+	health->xprts[health->xprt_count++] = xprt;
+	health->connections += record_number(xprt, CONNECTIONS);
+	health->reconnects += record_number(xprt, RECONNECTS);
+	health->requests += record_number(xprt, REQUESTS);
+	health->oldest_request = max(health->oldest_request, record_number(xprt, OLDEST_REQUEST));
+	health->since = max(health->since, record_number(xprt, TIME));
+}
+
+/* The entry for @xprt's server, among those that follow the @first. */
+static struct mount_health *unmounted(struct healths *healths, size_t first,
+				      const struct record *xprt)
+{
+	struct strbuf server = format_ip(record_text(xprt, SERVER));
+
+	for (size_t i = first; i < healths->count; i++)
+		if (streq(healths->all[i].server.text, server.text))
+			return &healths->all[i];
+	healths->all[healths->count].server = server;
+	return &healths->all[healths->count++];
+}
+
+void healths_judge(struct healths *healths, const struct snapshot *snapshot,
+		   const struct mounts *mounts)
+{
+	size_t room = mounts->nfs_count + snapshot->of[XPRT_RECORD].count + 1;
+	struct paths paths;
+
+	*healths = (struct healths){ need(calloc(room, sizeof(*healths->all))), mounts->nfs_count };
+	for (size_t i = 0; i < mounts->nfs_count; i++) {
+		healths->all[i].mount = &mounts->nfs[i];
+		healths->all[i].server = format_ip(mounts->nfs[i].server.text);
+	}
+	for_each_record(xprt, snapshot, XPRT_RECORD) {
+		for_each_mount(mount, mounts, xprt)
+			add_xprt(&healths->all[mount->index], xprt);
+		if (!next_mount(mounts, xprt, NULL))
+			add_xprt(unmounted(healths, mounts->nfs_count, xprt), xprt);
+	}
+
+	paths_sum(&paths, snapshot);
+	for (size_t i = 0; i < healths->count; i++)
+		judge(&healths->all[i], &paths, snapshot);
+	paths_free(&paths);
+}
+
+void healths_free(struct healths *healths)
+{
+	for_each_health(health, healths)
+		free(health->xprts);
+	free(healths->all);
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Each mount's health, from the records of its transports and their paths. */
+#ifndef HEALTH_H
+#define HEALTH_H
+
+#include "mounts.h"
+
+/* A request that has waited this many seconds means trouble, on a client or inside nfsd. */
+#define SLOW_SECONDS	10
+/* A mount that has had no Reply for this long is down, although it is connected. */
+#define STALLED_SECONDS	60
+
+enum health {
+	HEALTH_UP,
+	HEALTH_DEGRADED,
+	HEALTH_DOWN,
+	HEALTH_UNKNOWN,		/* our client does not carry it, in this network namespace */
+};
+
+/* What is wrong. Beside the kernel's reasons: no_reply, slow_request, not_rdma and not_nfsrdma. */
+struct trouble {
+	const char *reason;	/* NULL if nothing is */
+	char text[400];
+	const char *cure;	/* may be NULL */
+};
+
+struct mount_health {
+	/* NULL stands for a server's transports that no mount here uses, as a container's. */
+	const struct nfs_mount *mount;
+	struct strbuf server;		/* its address */
+	enum health state;
+	u64 since;			/* seconds since 1970, or zero */
+	struct trouble trouble;
+	u64 connections, reconnects, requests, oldest_request;
+	size_t paths, paths_down;
+	const struct record **xprts;
+	size_t xprt_count;
+};
+
+/* It points into the snapshot and the mounts. */
+struct healths {
+	struct mount_health *all;
+	size_t count;
+};
+
+#define for_each_health(each, healths) \
+	for (const struct mount_health *each = (healths)->all; \
+	     each < (healths)->all + (healths)->count; each++)
+
+void healths_judge(struct healths *healths, const struct snapshot *snapshot,
+		   const struct mounts *mounts);
+void healths_free(struct healths *healths);
+const char *health_word(enum health state);
+bool xprt_is_down(const struct record *xprt);
+
+#endif /* HEALTH_H */

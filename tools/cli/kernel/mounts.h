@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* This host's NFS mounts, and which of them a transport or a connection carries. */
+#ifndef MOUNTS_H
+#define MOUNTS_H
+
+#include "records.h"
+#include "util/text.h"
+
+struct nfs_mount {
+	char *folder;
+	char *source;		/* SERVER:/EXPORT */
+	struct strbuf server;	/* its address */
+	struct strbuf proto;	/* rdma, rdma6, tcp... */
+	struct strbuf version;
+	int port;
+	bool uses_lockd;	/* it is NFSv3, and takes its locks on the server */
+};
+
+/* A mount over RDMA, once for each transport that it uses. */
+struct mount {
+	const char *folder;
+	size_t index;		/* in mounts->nfs */
+	struct strbuf route;	/* the transport's number or, failing that, ADDRESS:PORT */
+};
+
+struct mounts {
+	struct nfs_mount *nfs;	/* of every protocol, in the order of mounting */
+	size_t nfs_count;
+	struct mount *all;
+	size_t count;
+};
+
+static inline bool is_over_rdma(const struct nfs_mount *mount)
+{
+	return !strncmp(mount->proto.text, "rdma", 4);
+}
+
+void mounts_read(struct mounts *mounts, const char *mountinfo, const char *sysfs);
+void mounts_free(struct mounts *mounts);
+const struct mount *next_mount(const struct mounts *mounts, const struct record *carrier,
+			       const struct mount *previous);
+
+/* @carrier is a conn or an xprt record. */
+#define for_each_mount(each, mounts, carrier) \
+	for (const struct mount *each = NULL; (each = next_mount(mounts, carrier, each));)
+
+#endif /* MOUNTS_H */

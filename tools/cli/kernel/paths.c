@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "paths.h"
+#include "util/columns.h"
+
+enum column {
+	AT_PEER, AT_LOCAL, AT_DEVICE, AT_STATE, AT_ORIGIN, AT_LINKS, AT_SENT, AT_RECEIVED, COLUMNS
+};
+
+static const char *const titles[COLUMNS] = {
+	"ADDRESS", "FROM", "DEVICE", "STATE", "ORIGIN", "CONNS", "SENT", "RECEIVED",
+};
+
+/* What one mount knows of a path counts for more than what another has not tried. */
+static size_t weight(const struct record *path)
+{
+	static const char *const states[] = { "off", "idle", "standby", "down", "draining", "up" };
+	size_t rank = ARRAY_SIZE(states) - 1;
+
+	while (rank && !streq(record_text(path, STATE), states[rank]))
+		rank--;
+	return rank;
+}
+
+/* Until a mount has tried a path, it may not know the source. */
+static bool is_same_path(const struct record *a, const struct record *b)
+{
+	const char *from = record_text(a, LOCAL), *other = record_text(b, LOCAL);
+
+	return streq(record_text(a, PEER), record_text(b, PEER)) &&
+	       (streq(from, other) || streq(from, "-") || streq(other, "-"));
+}
+
+static struct server_paths *server_of(struct paths *paths, const struct record *path)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		if (streq(paths->servers[i].server, record_text(path, SERVER)))
+			return &paths->servers[i];
+	paths->servers[paths->count].server = record_text(path, SERVER);
+	return &paths->servers[paths->count++];
+}
+
+static struct path_sum *sum_of(struct server_paths *server, const struct record *path)
+{
+	for (size_t i = 0; i < server->count; i++)
+		if (is_same_path(server->all[i].record, path))
+			return &server->all[i];
+	server->all = need(reallocarray(server->all, server->count + 1, sizeof(*server->all)));
+	server->all[server->count] = (struct path_sum){ .record = path };
+	return &server->all[server->count++];
+}
+
+static void add_record(struct path_sum *sum, const struct record *path)
+{
+	if (weight(path) > weight(sum->record) ||
+	    (weight(path) == weight(sum->record) && streq(record_text(sum->record, DEVICE), "-")))
+		sum->record = path;
+	if (path->values[REASON] &&
+	    (!sum->failed || record_number(path, TIME) > record_number(sum->failed, TIME)))
+		sum->failed = path;
+	sum->connections += record_number(path, CONNECTIONS);
+	sum->calls += record_number(path, CALLS);
+	sum->sent_bytes += record_number(path, SENT_BYTES);
+	sum->received_bytes += record_number(path, RECEIVED_BYTES);
+	sum->failures += record_number(path, FAILURES);
+}
+
+void paths_sum(struct paths *paths, const struct snapshot *snapshot)
+{
+	*paths = (struct paths){
+		.servers =
+			need(calloc(snapshot->of[PATH_RECORD].count + 1, sizeof(*paths->servers))),
+	};
+	for_each_record(path, snapshot, PATH_RECORD)
+		add_record(sum_of(server_of(paths, path), path), path);
+	for (size_t i = 0; i < paths->count; i++) {
+		struct server_paths *server = &paths->servers[i];
+
+		for_each_path(path, server) {
+			server->down += path_is(path, "down");
+			server->working += !path_is(path, "down") &&
+					   !record_is_switched_off(path->record);
+		}
+	}
+}
+
+void paths_free(struct paths *paths)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		free(paths->servers[i].all);
+	free(paths->servers);
+}
+
+struct strbuf format_redundancy(const struct server_paths *server)
+{
+	if (!server->down)
+		return strf("%zu path%s", server->count, server->count == 1 ? "" : "s");
+	if (server->count == 1)
+		return strf("1 path, which is down");
+	return strf("%zu of %zu paths down%s", server->down, server->count,
+		    server->working == 1 ? ", no redundancy left" : "");
+}
+
+static void fill_cells(struct strbuf cells[COLUMNS], const struct path_sum *path)
+{
+	cells[AT_PEER] = strf("%s", record_text(path->record, PEER));
+	cells[AT_LOCAL] = strf("%s", record_text(path->record, LOCAL));
+	cells[AT_DEVICE] = strf("%s", record_text(path->record, DEVICE));
+	cells[AT_STATE] = strf("%s", record_text(path->record, STATE));
+	cells[AT_ORIGIN] = strf("%s", record_text(path->record, ORIGIN));
+	cells[AT_LINKS] = strf("%" PRIu64, path->connections);
+	cells[AT_SENT] = format_bytes(path->sent_bytes);
+	cells[AT_RECEIVED] = format_bytes(path->received_bytes);
+}
+
+static void print_failure(const struct path_sum *path)
+{
+	const struct record *failed = path->failed;
+
+	printf("      %s %s: %s (%s)\n", path_is(path, "down") ? "down since" :
+	       path_has_other_class(path) ? "unused since" : "last failed",
+	       format_time(record_number(failed, TIME)).text, record_text(failed, TEXT),
+	       record_text(failed, REASON));
+	if ((path_is(path, "down") || path_has_other_class(path)) && record_cure(failed))
+		printf("      %s\n", record_cure(failed));
+}
+
+void print_server_paths(const struct server_paths *server)
+{
+	struct columns columns = { titles, COLUMNS, AT_LINKS };
+	struct strbuf cells[COLUMNS];
+
+	for_each_path(path, server) {
+		fill_cells(cells, path);
+		columns_fit(&columns, cells);
+	}
+	printf("Server %s: %s\n", server->server, format_redundancy(server).text);
+	columns_print_titles(&columns);
+	for_each_path(path, server) {
+		fill_cells(cells, path);
+		columns_print(&columns, cells);
+		if (path->failed)
+			print_failure(path);
+	}
+}

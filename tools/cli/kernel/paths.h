@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Each server's paths. The kernel has a record for each mount, and here they are summed. */
+#ifndef PATHS_H
+#define PATHS_H
+
+#include <nfsrdma/proto/reason.h>
+
+#include "records.h"
+#include "util/text.h"
+
+struct path_sum {
+	const struct record *record;	/* the one with the most telling state */
+	const struct record *failed;	/* the one that failed last, or NULL */
+	u64 connections, calls, sent_bytes, received_bytes, failures;
+};
+
+struct server_paths {
+	const char *server;
+	size_t count;
+	size_t down;
+	size_t working;		/* up, idle or standby */
+	struct path_sum *all;
+};
+
+/* It points into the snapshot. */
+struct paths {
+	size_t count;
+	struct server_paths *servers;
+};
+
+#define for_each_server(each, paths) \
+	for (const struct server_paths *each = (paths)->servers; \
+	     each < (paths)->servers + (paths)->count; each++)
+
+#define for_each_path(each, server) \
+	for (const struct path_sum *each = (server)->all; each < (server)->all + (server)->count; \
+	     each++)
+
+static inline bool record_is_switched_off(const struct record *path)
+{
+	return streq(record_text(path, STATE), "off") ||
+	       streq(record_text(path, STATE), "draining");
+}
+
+static inline bool path_is(const struct path_sum *path, const char *state)
+{
+	return streq(record_text(path->record, STATE), state);
+}
+
+static inline bool path_failed_for(const struct path_sum *path, enum nfsrdma_reason reason)
+{
+	return path->failed &&
+	       streq(record_text(path->failed, REASON), nfsrdma_explain(reason)->word);
+}
+
+static inline bool path_has_other_class(const struct path_sum *path)
+{
+	return path_is(path, "off") && path_failed_for(path, NFSRDMA_OTHER_CLASS);
+}
+
+void paths_sum(struct paths *paths, const struct snapshot *snapshot);
+void paths_free(struct paths *paths);
+struct strbuf format_redundancy(const struct server_paths *server);
+void print_server_paths(const struct server_paths *server);
+
+#endif /* PATHS_H */

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * nfsrdma switch: puts whatever "modprobe rpcrdma" would load in place of what is loaded. That is
+ * nfsrdma after an installation or upgrade, and the kernel's own module after a removal.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "switch.h"
+
+/* A transport outlives its mount, or nfsd, by a moment. */
+#define LINGER_TICKS	100
+#define TICK_US		100000
+
+#define SWITCH_LOCK	"/run/nfsrdma-switch.lock"
+#define UNLOAD_LOCK	"/run/nfsrdma-unload.lock"
+
+/* Only root can open it, so nobody else can hold it. */
+static int take_lock(const char *path, int flags)
+{
+	int lock = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
+
+	if (lock < 0)
+		die(EXIT_UNKNOWN, "cannot make a lock in /run: %m");
+	if (flock(lock, LOCK_EX | flags))
+		die(EXIT_UNKNOWN, "another 'nfsrdma switch' is running");
+	return lock;
+}
+
+static const char *loaded_name(void)
+{
+	if (module_is_loaded("nfsrdma_core"))
+		return "nfsrdma";
+	for (int i = 0; i < TRANSPORT_MODULES; i++)
+		if (module_is_loaded(transport_module_names[i]))
+			return transport_module_names[i];
+	return NULL;
+}
+
+static unsigned int count_loaded(void)
+{
+	unsigned int count = 0;
+
+	for (int i = 0; i < TRANSPORT_MODULES; i++)
+		count += module_is_loaded(transport_module_names[i]);
+	return count;
+}
+
+static enum exit_code give_up(void)
+{
+	puts("Not switched, and nothing was changed.");
+	return EXIT_FAULT;
+}
+
+static bool is_in_place(const struct module_plan *plan)
+{
+	for (int i = 0; i < TRANSPORT_MODULES; i++) {
+		const char *name = transport_module_names[i];
+
+		if (module_is_loaded(name) && !module_came_from(name, module_plan_file(plan, name)))
+			return false;
+	}
+	return count_loaded();
+}
+
+static bool name_hindrances(const struct module_plan *plan)
+{
+	unsigned int count = name_load_faults(plan);
+
+	if (transports_are_in_use())
+		count += name_users();
+	if (count)
+		return true;
+	for (int tick = 0; tick < LINGER_TICKS; tick++) {
+		if (!transports_are_in_use())
+			return false;
+		usleep(TICK_US);
+	}
+	if (!name_users())
+		name_unseen_users();
+	return true;
+}
+
+static bool check(struct program_output output)
+{
+	if (!output.succeeded)
+		fputs(output.text, stdout);
+	free(output.text);
+	return output.succeeded;
+}
+
+/* Not "modprobe -r", which would take sunrpc and the RDMA core along if nothing else used them. */
+static bool unload_module(const char *name)
+{
+	for (int tick = 0; tick < LINGER_TICKS; tick++) {
+		if (!syscall(SYS_delete_module, name, O_NONBLOCK) || errno == ENOENT)
+			return true;
+		if (errno != EWOULDBLOCK)
+			break;
+		usleep(TICK_US);
+	}
+	printf("  cannot unload %s: %s\n", name,
+	       errno == EWOULDBLOCK ? "it has come into use" : strerror(errno));
+	return false;
+}
+
+/*
+ * A mount that starts meanwhile would load the new client onto the old core. So the rules in
+ * nfsrdma.conf make modprobe wait for UNLOAD_LOCK. Sets @changed if any module has gone.
+ */
+static bool unload_all(bool *changed)
+{
+	int lock = take_lock(UNLOAD_LOCK, 0);
+	bool unloaded = true;
+
+	for (int i = 0; unloaded && i < TRANSPORT_MODULES; i++) {
+		if (!module_is_loaded(transport_module_names[i]))
+			continue;
+		unloaded = unload_module(transport_module_names[i]);
+		*changed |= unloaded;
+	}
+	close(lock);
+	return unloaded;
+}
+
+/* The core loads beside stock, and so shows that the kernel takes our signature and symbols. */
+static bool try_core(const struct module_plan *plan)
+{
+	if (!module_plan_file(plan, "nfsrdma_core") || module_is_loaded("nfsrdma_core"))
+		return true;
+	return check(RUN_PROGRAM("modprobe", "nfsrdma_core")) && unload_module("nfsrdma_core");
+}
+
+/* modprobe's status does not tell of every module that an alias stands for. */
+static bool load_planned(const struct module_plan *plan)
+{
+	if (!check(RUN_PROGRAM("modprobe", "rpcrdma")))
+		return false;
+	for (int i = 0; i < TRANSPORT_MODULES; i++) {
+		const char *name = transport_module_names[i];
+
+		if (module_plan_file(plan, name) && !module_is_loaded(name)) {
+			printf("  %s did not load\n", name);
+			return false;
+		}
+	}
+	return true;
+}
+
+/* Whether rpcrdma is loaded and could be loaded again. Its file outlasts our installation. */
+static bool can_return_to_stock(void)
+{
+	struct program_output file;
+	bool can;
+
+	if (!module_is_loaded("rpcrdma"))
+		return false;
+	file = RUN_PROGRAM("modinfo", "--filename", "rpcrdma");
+	file.text[strcspn(file.text, "\n")] = 0;
+	can = file.succeeded && !access(file.text, R_OK);
+	free(file.text);
+	return can;
+}
+
+static enum exit_code replace(const struct module_plan *plan, const char *old, const char *new)
+{
+	static const int interruptions[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE };
+	bool way_back = can_return_to_stock(), changed = false;
+
+	/* A lost terminal must not leave the host with no transport. */
+	for (size_t i = 0; i < ARRAY_SIZE(interruptions); i++)
+		signal(interruptions[i], SIG_IGN);
+
+	if (!try_core(plan))
+		return give_up();
+	/* This fails only if a mount or nfsd has started since the check. */
+	if (!unload_all(&changed)) {
+		name_users();
+		if (!changed)
+			return give_up();
+		printf("Not switched, and a part of %s is unloaded. Run this again.\n", old);
+		return EXIT_FAULT;
+	}
+	if (load_planned(plan)) {
+		printf("Switched from %s to the installed %s.\n", old, new);
+		return EXIT_GOOD;
+	}
+	/* With no configuration, as ours would redirect the name. */
+	if (unload_all(&changed) && way_back &&
+	    check(RUN_PROGRAM("modprobe", "-C", "/dev/null", "rpcrdma")))
+		printf("Not switched: %s did not load (see dmesg), so rpcrdma is back.\n", new);
+	else
+		printf("Not switched: %s did not load (see dmesg), and this host now has no NFS "
+		       "over RDMA.\n", new);
+	return EXIT_FAULT;
+}
+
+static enum exit_code switch_to(const struct module_plan *plan, bool dry_run)
+{
+	const char *new = module_plan_file(plan, "nfsrdma_core") ? "nfsrdma" : "rpcrdma";
+	const char *old = loaded_name() ?: "no module";
+
+	if (!module_plan_file(plan, "nfsrdma_core") && !module_plan_file(plan, "rpcrdma"))
+		die(EXIT_FAULT, "'modprobe rpcrdma' would load neither nfsrdma nor rpcrdma, so nothing "
+		    "was changed; see 'nfsrdma doctor'");
+	if (is_in_place(plan)) {
+		printf("The installed %s is loaded already.\n", new);
+		return EXIT_GOOD;
+	}
+	printf("Checking the way from %s to the installed %s.\n", old, new);
+	if (name_hindrances(plan))
+		return give_up();
+	if (!dry_run)
+		return replace(plan, old, new);
+	puts("Nothing is in the way.");
+	return EXIT_GOOD;
+}
+
+enum exit_code run_switch(const struct options *options)
+{
+	struct module_plan plan;
+	enum exit_code code;
+	int lock;
+
+	if (geteuid())
+		die(EXIT_UNKNOWN, "switch needs root, also to see other namespaces' mounts");
+	lock = take_lock(SWITCH_LOCK, LOCK_NB);
+
+	module_plan_read(&plan);
+	code = switch_to(&plan, options->dry_run);
+	module_plan_free(&plan);
+	close(lock);
+	return code;
+}

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a reader of the report needs to know about the host, the adapter and the mount. */
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <nfsrdma/version.h>
+
+#include "cmd/status.h"
+#include "probe/adapter.h"
+#include "util/json.h"
+#include "verify.h"
+
+#define SWIOTLB_PEAK	"/sys/kernel/debug/swiotlb/io_tlb_used_hiwater"
+#define SWIOTLB_SLOT	2048.0
+
+static bool json;
+
+static void begin_section(const char *key, const char *heading)
+{
+	if (json)
+		json_open(key, '{');
+	else
+		printf("\n%s\n", heading);
+}
+
+static void end_section(void)
+{
+	if (json)
+		json_close('}');
+}
+
+/* What is not known is null in JSON, and left out of the text. */
+static void fact(const char *key, const char *text)
+{
+	if (json) {
+		json_text(key, *text ? text : NULL);
+	} else if (*text) {
+		printf("  %-15s", key);
+		put_text(stdout, text);
+		putchar('\n');
+	}
+}
+
+static void number_fact(const char *key, u32 number)
+{
+	if (json && number)
+		json_number(key, number);
+	else
+		fact(key, number ? strf("%u", number).text : "");
+}
+
+static struct strbuf swiotlb_use(void)
+{
+	u64 slots;
+
+	if (!parse_number(read_first_line(SWIOTLB_PEAK).text, &slots))
+		return strf("%s", "");
+	if (!slots)
+		return strf("unused");
+	return strf("up to %s used, by any device", format_bytes(slots * SWIOTLB_SLOT).text);
+}
+
+static void print_host(void)
+{
+	struct utsname system;
+
+	uname(&system);
+	begin_section("host", "Host");
+	fact("nfsrdma", NFSRDMA_RELEASE);
+	fact("kernel", system.release);
+	fact("architecture", system.machine);
+	number_fact("page_size", sysconf(_SC_PAGESIZE));
+	number_fact("processors", sysconf(_SC_NPROCESSORS_ONLN));
+	fact("swiotlb", swiotlb_use().text);
+	end_section();
+}
+
+static void print_adapter(const struct verify_target *target)
+{
+	struct adapter adapter;
+
+	adapter_find(&adapter, target->unresolved ? NULL : &target->server,
+		     journal->conn[DEVICE].text);
+	begin_section("adapter", "Adapter");
+	fact("device", *adapter.device.text || json ? adapter.device.text : "none found");
+	number_fact("port", adapter.port);
+	fact("driver", adapter.driver.text);
+	fact("pci_id", adapter.pci_id.text);
+	fact("board", adapter.board.text);
+	fact("firmware", adapter.firmware.text);
+	fact("iommu", adapter.iommu.text);
+	fact("link_layer", adapter.link_layer.text);
+	fact("rate", adapter.rate.text);
+	number_fact("rdma_mtu", adapter.rdma_mtu);
+	fact("interface", adapter.interface.text);
+	number_fact("interface_mtu", adapter.interface_mtu);
+	end_section();
+}
+
+static void print_mount(const struct verify_target *target)
+{
+	const struct mount_facts *mount = &journal->mount;
+
+	begin_section("mount", "Mount");
+	fact("export", target->options->host);
+	fact("options", target->options->mount_options ? target->options->mount_options + 1 : "");
+	fact("version", mount->version.text);
+	fact("security", mount->security.text);
+	fact("transport", mount->transport.text);
+	number_fact("rsize", mount->rsize);
+	number_fact("wsize", mount->wsize);
+	number_fact("connections", journal->xprt_count);
+	number_fact("seed", target->seed);
+	end_section();
+}
+
+static void print_connection(void)
+{
+	struct record conn = {};
+
+	for (enum key key = 0; key < KEYS; key++)
+		if (*journal->conn[key].text)
+			conn.values[key] = journal->conn[key].text;
+	if (!conn.values[ID]) {
+		fact("connection", "");
+	} else if (json) {
+		json_open("connection", '{');
+		print_json_fields(&conn);
+		json_close('}');
+	} else {
+		print_conn(&conn, &(struct mounts){});
+	}
+}
+
+void print_facts(const struct verify_target *target)
+{
+	json = target->options->json;
+	print_host();
+	print_adapter(target);
+	print_mount(target);
+	print_connection();
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The step that leaves the connection to its keepalives. No counter shows those. */
+#include "util/clock.h"
+#include "worker.h"
+
+#define TICK_SECONDS	0.1
+/* A keepalive is due after a fifth of the peer timeout, and comes up to a quarter late. */
+#define PEER_TIMEOUT	"/proc/sys/sunrpc/rdma_peer_timeout"
+#define NEEDED_PART	0.3
+/* The longest silence worth waiting for, if --seconds leaves less. */
+#define LONGEST_NEEDED	10
+/* NFSv4 renews its lease now and then, which starts the silence anew. */
+#define TRIES		3
+
+static u64 count_messages(void)
+{
+	u64 sums[KEYS];
+
+	progress();
+	if (!conns_sum(sums))
+		exit(0);
+	return sums[SENDS] + sums[RECEIVES];
+}
+
+void step_idle(double end)
+{
+	double needed = NEEDED_PART * atoi(read_first_line(PEER_TIMEOUT).text);
+	double since = now(), last_try = since + TRIES * needed, longest = 0;
+	u64 messages = count_messages();
+
+	if (needed > max(end - since, LONGEST_NEEDED)) {
+		note(SKIPPED, "too_short", "raise --seconds, or lower sunrpc.rdma_peer_timeout",
+		     "a keepalive takes %.0f s of silence", needed);
+		return;
+	}
+	while (now() < end || (longest < needed && now() < last_try)) {
+		u64 earlier = messages;
+		double time;
+
+		poll_until(NULL, 0, now() + TICK_SECONDS);
+		time = now();
+		messages = count_messages();
+		if (messages != earlier)
+			since = now();
+		longest = max(longest, time - since);
+	}
+	conclude(needed && longest >= needed, "%.1f s without a message; a keepalive takes %.1f s",
+		 longest, needed);
+}
