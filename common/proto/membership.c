@@ -157,10 +157,9 @@ bool nfsrdma_membership_result_decode(struct nfsrdma_membership_result *result,
 	    !get_addresses(&reader, result->addresses, &result->address_count, NFSRDMA_MAX_PATHS))
 		return false;
 	/* A server of release 0.2.0 ends its Reply here. */
-	if (!reader.left)
+	if (!get_words(&reader, &result->held_calls, 1))
 		return true;
-	return get_words(&reader, &result->held_calls, 1) &&
-	       get_words(&reader, &result->flags, 1) &&
+	return get_words(&reader, &result->flags, 1) &&
 	       get_words(&reader, &result->mounted_speed, 1) &&
 	       get_words(&reader, result->speeds, result->address_count) &&
 	       get_addresses(&reader, result->addresses + result->address_count,

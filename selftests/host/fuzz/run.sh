@@ -26,6 +26,8 @@ seed() {
 }
 
 # Inputs on the limits, which mutation would take long to build up to.
+WHOLE_REPLY=(7 1 0 0 0 0 0 1 0 0 0xffff 0xc0000201 3 2 25000 100000 1 0 0 0xffff 0xc0000301)
+
 plant_seeds() {
 	local reads=() writes=() segments=() i
 
@@ -50,7 +52,10 @@ plant_seeds() {
 	done
 	seed membership call 7 0 2 0x20020049 1 1 0 0 0 0 90 4 70 3 200 89
 	seed membership result 7 1 0 0 0 0 1 5 1 0 0 0xffff 0xc0000201
-	seed membership rails 7 1 0 0 0 0 0 1 0 0 0xffff 0xc0000201 3 2 25000 100000 1 0 0 0xffff 0xc0000301
+	# A Reply with every field, cut short after each word from its offered address on.
+	for i in {12..21}; do
+		seed membership "rails$i" "${WHOLE_REPLY[@]::i}"
+	done
 	mkdir -p "$WORK/rule"
 	split --lines 1 "$COMMON/../../tools/cli/tests/paths-format-1.conf" "$WORK/rule/"
 	echo "nfsrdma path add [::1] fe80::1%lo from fe80::2%1" >"$WORK/rule/scoped"
