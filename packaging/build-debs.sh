@@ -11,7 +11,8 @@ cd "$(dirname "$(realpath "$0")")/.."
 
 if ! command -v dpkg-checkbuilddeps >/dev/null || ! dpkg-checkbuilddeps packaging/debian/control; then
 	echo "As root, run: apt-get install build-essential debhelper dh-dkms" \
-		"libibverbs-dev libmnl-dev libmount-dev librdmacm-dev" >&2
+		"libdw-dev libibverbs-dev libkmod-dev libmnl-dev libmount-dev librdmacm-dev" \
+		"libtirpc-dev" >&2
 	exit 1
 fi
 

@@ -12,7 +12,7 @@ options=()
 
 if ! command -v rpmbuild >/dev/null; then
 	echo "As root, run: dnf install rpm-build gcc make rdma-core-devel libmnl-devel" \
-		"libmount-devel" >&2
+		"libmount-devel kmod-devel elfutils-devel libtirpc-devel" >&2
 	exit 1
 fi
 # Where dpkg keeps the packages, rpm would find none of those that the build needs.

@@ -16,8 +16,8 @@ CFLAGS ?= -O2 -g
 # Lint sets WERROR.  A newer compiler's warning must not stop a user's build.
 # Table rows leave out the fields that they do not need.
 override CFLAGS += -Wall -Wextra $(WERROR) -Wno-missing-field-initializers
-override CPPFLAGS += -D_GNU_SOURCE -iquote . -I$(TOP)/include
-LDLIBS := -lrdmacm -libverbs -lmnl -lmount
+override CPPFLAGS += -D_GNU_SOURCE -iquote . -I$(TOP)/include -isystem /usr/include/tirpc
+LDLIBS := -lrdmacm -libverbs -lmnl -lmount -lkmod -ldw -lelf -ltirpc
 compile = mkdir -p $(@D) && $(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 PROGRAM := $(DESTDIR)$(PREFIX)/bin/nfsrdma

@@ -10,6 +10,12 @@
 #include "kernel/hosts.h"
 #include "util/text.h"
 
+struct options {
+	const char *host;
+	u32 ban_seconds;	/* Zero means that the client is not kept out. */
+	bool lift;
+};
+
 static void order(const struct genl *genl, u8 what, const struct in6_addr *client, u32 seconds)
 {
 	char buffer[128] = {};
@@ -51,7 +57,8 @@ static size_t count_records(const struct snapshot *snapshot, enum record_type ty
 }
 
 /*
- * Whether connections come from @address that nfsd sees as from another, and none that it does not.
+ * Returns whether @address is only a further rail of some client. That is so if connections come
+ * from it, and nfsd knows each of them by another address.
  */
 static bool is_further_rail(const struct snapshot *snapshot, const struct hosts *address)
 {
@@ -64,7 +71,9 @@ static bool is_further_rail(const struct snapshot *snapshot, const struct hosts 
 	return false;
 }
 
-/* Returns whether there was anything to do for that address. */
+/*
+ * Bans @address, lifts its ban or ends its connections. Returns whether there was anything to do.
+ */
 static bool act(const struct genl *genl, const struct options *options,
 		const struct snapshot *snapshot, struct subnet *address)
 {
@@ -72,10 +81,13 @@ static bool act(const struct genl *genl, const struct options *options,
 				     &(struct hosts){ address, 1 });
 	struct strbuf client = format_client(&address->ip);
 
-	/* A ban on the client's first address holds there too, and one --lift then ends it. */
+	/*
+	 * A further rail gets no ban of its own. The ban on the client's first address covers it,
+	 * so one --lift ends all.
+	 */
 	if (!options->lift && is_further_rail(snapshot, &(struct hosts){ address, 1 }))
 		return false;
-	/* The ban comes first, or the client could be back before it. */
+	/* The ban is set first, or the client could reconnect before the ban holds. */
 	if (options->lift || options->ban_seconds)
 		order(genl, NFSRDMA_SERVER_CMD_BAN, &address->ip, options->ban_seconds);
 	if (!options->lift)
@@ -91,7 +103,7 @@ static bool act(const struct genl *genl, const struct options *options,
 	return count || options->ban_seconds;
 }
 
-enum exit_code run_disconnect(const struct options *options)
+static enum exit_code run(const struct options *options)
 {
 	struct snapshot snapshot;
 	struct hosts hosts;
@@ -121,3 +133,28 @@ enum exit_code run_disconnect(const struct options *options)
 	hosts_free(&hosts);
 	return acted ? EXIT_GOOD : EXIT_FAULT;
 }
+
+static struct options given;
+
+static const struct flag flags[] = {
+	{ 'f', "for", "SECONDS", "also refuse the client for that long, at most a day",
+	  .number = &given.ban_seconds, .highest = NFSRDMA_MAX_BAN_SECONDS },
+	{ 'l', "lift", NULL, "let the client in again, and end nothing", .is_set = &given.lift },
+	{}
+};
+
+static enum exit_code start(char **operands)
+{
+	given.host = *operands;
+	return run(&given);
+}
+
+const struct command disconnect_command = {
+	.name = "disconnect",
+	.operands = " CLIENT",
+	.least_operands = 1,
+	.most_operands = 1,
+	.help = "On a server, end the connections of one client, and perhaps keep it out",
+	.flags = flags,
+	.run = start,
+};

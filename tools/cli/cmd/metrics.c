@@ -7,12 +7,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "command.h"
 #include "kernel/paths.h"
 #include "kernel/versions.h"
 #include "kernel/view.h"
 #include "prometheus.h"
 
-/* One sample for each connection that is established. */
+struct options {
+	const char *file;
+	const char *output;
+	bool brief;
+};
+
+/* Each of these metrics has one sample for each established connection. */
 static const struct metric metrics[] = {
 	{ AGE, "age_seconds", "Time since the connection began" },
 	{ CREDITS, "credits_limit", "The most Calls in flight that this end allows" },
@@ -48,7 +55,10 @@ static const struct metric metrics[] = {
 	{ BAD_MESSAGES, "bad_messages_total", "Messages that were refused or dropped" },
 };
 
-/* One sample for each path of each server, summed over the transports that have it. */
+/*
+ * Each of these metrics has one sample for each path of each server, summed over the mounts that
+ * have the path.
+ */
 static const struct path_metric {
 	size_t offset;
 	const char *name;
@@ -192,7 +202,7 @@ static void print_metrics(FILE *out, const struct view *view, const struct optio
 	paths_free(&paths);
 }
 
-/* The collector reads *.prom at any moment, and must never see half a file. */
+/* Replaces the output file atomically, since the collector may read it at any moment. */
 static void replace_file(const struct view *view, const struct options *options)
 {
 	const char *path = options->output;
@@ -217,11 +227,11 @@ static void replace_file(const struct view *view, const struct options *options)
 	}
 }
 
-enum exit_code run_metrics(const struct options *options)
+static enum exit_code run(const struct options *options)
 {
 	struct view view;
 
-	view_take(&view, options, &(struct filter){});
+	view_take(&view, options->file, &(struct filter){});
 	if (options->output)
 		replace_file(&view, options);
 	else
@@ -229,3 +239,27 @@ enum exit_code run_metrics(const struct options *options)
 	view_free(&view);
 	return EXIT_GOOD;
 }
+
+static struct options given;
+
+static const struct flag flags[] = {
+	FILE_FLAG(&given.file),
+	{ 'o', "output", "FILE", "replace FILE atomically instead of printing",
+	  .text = &given.output },
+	{ 'b', "brief", NULL, "leave out the series of each connection", .is_set = &given.brief },
+	{}
+};
+
+static enum exit_code start(char **operands)
+{
+	(void)operands;
+	return run(&given);
+}
+
+const struct command metrics_command = {
+	.name = "metrics",
+	.operands = "",
+	.help = "Print the counters in Prometheus text format",
+	.flags = flags,
+	.run = start,
+};

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The series of mounts and of client hosts. Their labels outlive connections. */
+/*
+ * The metrics of mounts and of client hosts. Their labels stay the same when a connection is
+ * replaced.
+ */
 #include <inttypes.h>
 
 #include "prometheus.h"
@@ -50,7 +53,10 @@ static const char *folder_of(const struct mount_health *health)
 	return health->mount ? health->mount->folder : "";
 }
 
-/* Prometheus takes no series twice, so of two mounts on one folder only the upper one counts. */
+/*
+ * Returns whether a later mount covers this one's folder. Such a mount is left out, as Prometheus
+ * refuses two series with the same labels.
+ */
 static bool is_covered(const struct healths *healths, const struct mount_health *health)
 {
 	for (const struct mount_health *later = health + 1;
@@ -82,7 +88,10 @@ static void print_facts(FILE *out, const struct healths *healths)
 	}
 }
 
-/* By transport, since their sum would fall when one goes, and look like a reset. */
+/*
+ * Prints the reconnects of each transport apart. Their sum would fall when a transport goes, which
+ * Prometheus takes for a reset.
+ */
 static void print_reconnects(FILE *out, const struct healths *healths)
 {
 	print_heading(out, "mount_reconnects_total",

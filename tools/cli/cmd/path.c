@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nfsrdma path: lists each server's paths, and changes the rules for them. */
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,7 +11,17 @@
 #include "status.h"
 #include "util/json.h"
 
-/* Too large for a stack. */
+struct options {
+	char **words;	/* These are the operands, from the verb on. */
+	size_t word_count;
+	const char *file;
+	const char *config;
+	bool json;
+	bool temporary;
+	bool dry_run;
+};
+
+/* This is static, as it is too large for a stack. */
 static struct rules rules;
 
 static void list_as_json(const struct paths *paths, const struct snapshot *snapshot)
@@ -99,7 +110,7 @@ static void read_file(const char *file)
 		die(EXIT_USAGE, "%s; nothing was changed", objection.text);
 }
 
-/* From then on no other command changes the rules, until this one ends. */
+/* Takes the lock on the kernel's rules. No other command can change them until this one ends. */
 static void take_rules(void)
 {
 	struct objection objection;
@@ -108,7 +119,10 @@ static void take_rules(void)
 		die(EXIT_UNKNOWN, "%s", objection.text);
 }
 
-/* A mount keeps the paths that its options named, as far as the file leaves room for them. */
+/*
+ * Adds the rules that mount options have made to those of the file, as far as there is room, so
+ * that loading the file does not remove them.
+ */
 static void keep_rules_of_mounts(const struct snapshot *snapshot)
 {
 	static struct rules old;
@@ -147,7 +161,10 @@ static enum exit_code load(const struct options *options, const char *file)
 	return EXIT_GOOD;
 }
 
-/* On the command line a name may stand for an address. The file gets the address. */
+/*
+ * Returns @word as a numeric address. The command line may give a host name, but the file holds
+ * only addresses.
+ */
 static char *numeric(char *word, const char *complaint)
 {
 	union address address;
@@ -161,7 +178,10 @@ static char *numeric(char *word, const char *complaint)
 	return need(strdup(format_host(&address).text));
 }
 
-/* So that a rule can be taken back after its interface has gone. */
+/*
+ * Returns whether a rule names @interface. Such a name is accepted even if the interface has gone,
+ * so that the rule can be removed.
+ */
 static bool is_in_a_rule(const char *interface)
 {
 	struct snapshot snapshot;
@@ -205,7 +225,7 @@ static bool has_path(const struct snapshot *snapshot, const struct rule *rule, c
 	return false;
 }
 
-/* Whether @rule names all the paths that some mount has not switched off yet. */
+/* Returns whether @rule covers every path that some mount still has switched on. */
 static bool names_last_path(const struct snapshot *snapshot, const struct rule *rule)
 {
 	for_each_record(path, snapshot, PATH_RECORD) {
@@ -229,8 +249,8 @@ static bool has_standby_rule(const struct rule *change)
 }
 
 /*
- * Applies @change to the kernel's rules, and returns whether it has to stand as a rule itself. It
- * need not where it only takes an earlier one back. @filed says that it does so in the file.
+ * Applies @change to the kernel's rules. Returns whether @change must be kept as a rule, which it
+ * need not be if it only cancels an earlier one. @filed says that it cancels a line of the file.
  */
 static bool merge(const struct rule *change, const struct snapshot *snapshot, bool filed)
 {
@@ -258,7 +278,10 @@ static bool merge(const struct rule *change, const struct snapshot *snapshot, bo
 	return keep;
 }
 
-/* The file is the host's, and would give a namespace's rules to the host after a reboot. */
+/*
+ * Returns whether this runs in another network namespace than the host's. The file is then left
+ * alone, or the host would get this namespace's rules after a reboot.
+ */
 static bool is_in_own_namespace(void)
 {
 	struct stat ours, first;
@@ -267,7 +290,7 @@ static bool is_in_own_namespace(void)
 	       ours.st_ino != first.st_ino;
 }
 
-/* Returns whether @change takes back a line of @file, and ends the command if that is faulty. */
+/* Returns whether @change cancels a line of @file. Ends the command if the file has a bad line. */
 static bool check_file(const char *file, const struct rule *change)
 {
 	struct objection objection;
@@ -293,7 +316,7 @@ static enum exit_code change_rules(const struct options *options, const char *fi
 	bool filed, keep;
 
 	take_rules();
-	/* A symbolic link stays one. */
+	/* If the file is a symbolic link, its target is replaced, so that the link stays. */
 	target = realpath(file, NULL) ?: need(strdup(file));
 	filed = persist && check_file(target, &rule);
 	snapshot_take(&snapshot, NULL);
@@ -318,7 +341,7 @@ static enum exit_code change_rules(const struct options *options, const char *fi
 	return EXIT_GOOD;
 }
 
-enum exit_code run_path(const struct options *options)
+static enum exit_code run(const struct options *options)
 {
 	const char *verb = options->word_count ? *options->words : "list";
 	const char *file = options->config ?: RULES_FILE;
@@ -337,3 +360,33 @@ enum exit_code run_path(const struct options *options)
 		return list(options);
 	return loads ? load(options, file) : change_rules(options, file);
 }
+
+static struct options given;
+
+static const struct flag flags[] = {
+	JSON_FLAG(&given.json),
+	FILE_FLAG(&given.file),
+	{ 'C', "config", "FILE", "the file of paths (default " RULES_FILE ")",
+	  .text = &given.config },
+	{ 'T', "temporary", NULL, "add, del: leave the file as it is", .is_set = &given.temporary },
+	{ 'n', "dry-run", NULL, "load: check the file, but change nothing",
+	  .is_set = &given.dry_run },
+	{}
+};
+
+static enum exit_code start(char **operands)
+{
+	given.words = operands;
+	while (operands[given.word_count])
+		given.word_count++;
+	return run(&given);
+}
+
+const struct command path_command = {
+	.name = "path",
+	.operands = " [add|del|standby SERVER ADDRESS [from SOURCE] | class SERVER CLASS | load]",
+	.most_operands = UINT_MAX,
+	.help = "List each server's paths, change one, set its traffic class, or apply the file",
+	.flags = flags,
+	.run = start,
+};

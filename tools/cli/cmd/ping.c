@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* nfsrdma ping: NULL RPCs from user space, with none of the modules. */
+/* nfsrdma ping: sends NULL RPCs from user space, and needs none of the modules. */
 #include <ifaddrs.h>
 #include <signal.h>
 #include <sys/signalfd.h>
@@ -11,6 +11,18 @@
 #include "util/clock.h"
 #include "util/json.h"
 
+struct options {
+	const char *host;
+	const char *source;
+	bool json;
+	u32 port;
+	u32 count;
+	u32 size;	/* Zero means that the smallest Call is sent. */
+	double interval;
+	double timeout;
+};
+
+#define DEFAULT_TIMEOUT	5
 #define DEFAULT_COUNT 4
 
 static const struct nfsrdma_explanation too_large = {
@@ -23,7 +35,7 @@ struct tally {
 	double least, sum, most;
 };
 
-/* XDR counts in words. */
+/* Returns the size of each Call, rounded up to XDR's unit of four bytes. */
 static u32 call_size(const struct options *options)
 {
 	return DIV_ROUND_UP(options->size ?: NFSRDMA_MIN_CALL, 4) * 4;
@@ -112,7 +124,7 @@ static void send_pings(struct link *link, struct tally *tally, const struct opti
 	struct link_result result = {};
 	double due = 0;
 
-	while (tally->sent < (options->count ?: DEFAULT_COUNT) &&
+	while (tally->sent < options->count &&
 	       !poll_until(&interrupted, 1, due)) {
 		due = now() + options->interval;
 		tally->sent++;
@@ -205,7 +217,7 @@ static void parse_source(union address *source, const char *text, const union ad
 		    format_host(server).text);
 }
 
-enum exit_code run_ping(const struct options *options)
+static enum exit_code run(const struct options *options)
 {
 	struct link_source source = {};
 	union address server;
@@ -238,3 +250,53 @@ enum exit_code run_ping(const struct options *options)
 		return EXIT_GOOD;
 	return link.only_user_space ? EXIT_UNKNOWN : EXIT_FAULT;
 }
+
+static struct options given = {
+	.port = NFSRDMA_PORT, .count = DEFAULT_COUNT, .interval = 1, .timeout = DEFAULT_TIMEOUT,
+};
+
+static void parse_size(const char *text)
+{
+	size_t digits = strspn(text, "0123456789");
+	const char *suffix = text + digits;
+	u32 unit = !*suffix ? 1 : !strcasecmp(suffix, "K") ? 1024 :
+		   !strcasecmp(suffix, "M") ? 1024 * 1024 : 0;
+	u64 number;
+
+	if (!unit || !parse_number(strf("%.*s", (int)digits, text).text, &number) ||
+	    number > NFSRDMA_MAX_PAYLOAD / unit || number * unit < NFSRDMA_MIN_CALL)
+		die(EXIT_USAGE, "--size takes bytes from %u to 1M, such as 4096 or 64K, not '%s'",
+		    NFSRDMA_MIN_CALL, text);
+	given.size = number * unit;
+}
+
+static const struct flag flags[] = {
+	JSON_FLAG(&given.json),
+	PORT_FLAG(&given.port),
+	{ 'c', "count", "N", "stop after N pings (default 4)", .number = &given.count,
+	  .highest = U32_MAX },
+	{ 'i', "interval", "SECONDS", "the time between pings (default 1)",
+	  .seconds = &given.interval },
+	{ 'I', "source", "ADDRESS", "connect from this address, and so through its port",
+	  .text = &given.source },
+	{ 's', "size", "BYTES", "the size of each Call, from 40 (the default) to 1M",
+	  .parse = parse_size },
+	TIMEOUT_FLAG(&given.timeout, DEFAULT_TIMEOUT),
+	{}
+};
+
+static enum exit_code start(char **operands)
+{
+	given.host = *operands;
+	return run(&given);
+}
+
+const struct command ping_command = {
+	.name = "ping",
+	.operands = " HOST",
+	.least_operands = 1,
+	.most_operands = 1,
+	.help = "Time NULL RPCs over RDMA, and show what a mount would negotiate",
+	.flags = flags,
+	.run = start,
+};

@@ -12,7 +12,10 @@ void print_heading(FILE *out, const char *name, const char *help)
 		strstr(name, "_total") ? "counter" : "gauge");
 }
 
-/* One byte that is not UTF-8 would cost the whole file, so it is spelled out. */
+/*
+ * Prints a label's value with escapes. A byte that is not UTF-8 is escaped too, as the collector
+ * would reject the whole file for it.
+ */
 static void print_label_value(FILE *out, const char *text)
 {
 	while (*text) {
@@ -28,7 +31,10 @@ static void print_label_value(FILE *out, const char *text)
 	}
 }
 
-/* Prints a sample up to its value. Each label's name and value follow, and then NULL. */
+/*
+ * Prints a sample's name and labels, but not its value. The further arguments are each label's name
+ * and value, and then NULL.
+ */
 void print_series(FILE *out, const char *name, ...)
 {
 	const char *format_name;

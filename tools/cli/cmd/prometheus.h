@@ -5,7 +5,7 @@
 
 #include "kernel/health.h"
 
-/* A record's key. A name that ends in _total is a counter. */
+/* A metric that shows one key of a status record. It is a counter if its name ends in _total. */
 struct metric {
 	enum key key;
 	const char *name;

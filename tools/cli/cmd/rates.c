@@ -41,7 +41,10 @@ void rate_add(struct rate *sum, const struct rate *rate)
 	sum->send_queue_stalls += rate->send_queue_stalls;
 }
 
-/* A host that is both a client and a server of this one has a line for each. */
+/*
+ * Orders rates by host and by role, so that a host which is both our client and our server gets two
+ * lines.
+ */
 static int compare_hosts(const void *a, const void *b)
 {
 	const struct rate *first = a, *second = b;

@@ -7,14 +7,17 @@
 #include "util/text.h"
 
 struct rate {
-	struct strbuf host;		/* the other end, by its first address */
-	const struct record *conn;	/* the first of those that it sums */
+	struct strbuf host;		/* The peer, by the address of its first rail. */
+	const struct record *conn;	/* The first of the connections that are summed here. */
 	u64 connections, in_flight, granted;
-	/* For each second. The latencies of all RPCs in that second are summed. */
+	/*
+	 * These are rates for each second. @latency_us is the sum of the latencies of one second's
+	 * RPCs.
+	 */
 	double rpcs, latency_us, sent, received, credit_stalls, send_queue_stalls;
 };
 
-/* The busiest first. It points into the later snapshot. */
+/* A list of rates, with the busiest first. Its entries point into the later snapshot. */
 struct rates {
 	struct rate *all;
 	size_t count;

@@ -3,10 +3,18 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "command.h"
 #include "kernel/paths.h"
 #include "kernel/versions.h"
 #include "status.h"
 #include "util/columns.h"
+
+struct options {
+	const char *host;
+	const char *file;
+	bool json;
+	bool verbose;
+};
 
 #define SHOWN_DISCONNECTS 10
 
@@ -171,7 +179,10 @@ static void print_disconnects(const char *title, const struct record_list *list)
 		print_closed(&list->records[i]);
 }
 
-/* Clients leave whenever they unmount, fall idle, or need fewer connections. */
+/*
+ * Returns whether a connection ended in a failure. A client's own disconnect is none, since clients
+ * close connections when they unmount or fall idle.
+ */
 static bool is_failure(const struct record *closed, const void *unused)
 {
 	const char *reason = record_text(closed, REASON);
@@ -210,13 +221,13 @@ static void print_text(struct view *view, const struct options *options)
 	}
 }
 
-enum exit_code run_status(const struct options *options)
+static enum exit_code run(const struct options *options)
 {
 	struct filter filter;
 	struct view view;
 
-	filter_parse(&filter, options);
-	view_take(&view, options, &filter);
+	filter_parse(&filter, options->host, options->file);
+	view_take(&view, options->file, &filter);
 	if (!view.loaded)
 		die_unloaded();
 	if (options->json)
@@ -227,3 +238,27 @@ enum exit_code run_status(const struct options *options)
 	filter_free(&filter);
 	return EXIT_GOOD;
 }
+
+static struct options given;
+
+static const struct flag flags[] = {
+	JSON_FLAG(&given.json),
+	FILE_FLAG(&given.file),
+	VERBOSE_FLAG(&given.verbose),
+	{}
+};
+
+static enum exit_code start(char **operands)
+{
+	given.host = *operands;
+	return run(&given);
+}
+
+const struct command status_command = {
+	.name = "status",
+	.operands = " [HOST|SUBNET|FOLDER]",
+	.most_operands = 1,
+	.help = "Show the health of each mount, a line for each client, and the latest failures",
+	.flags = flags,
+	.run = start,
+};

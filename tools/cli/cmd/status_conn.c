@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* All about one connection, for people. */
+/* Prints all about one connection, as text for nfsrdma status --verbose. */
 #include "probe/params.h"
 #include "status.h"
 
@@ -8,13 +8,13 @@ static bool is_servers(const struct record *record)
 	return streq(record_text(record, ROLE), "server");
 }
 
-/* What the other end is. A record's role is that of this end. */
+/* Returns the role of the peer, which is the opposite of the role in @record. */
 const char *peer_role(const struct record *record)
 {
 	return is_servers(record) ? "client" : "server";
 }
 
-/* A value, and which limit decided it. */
+/* Formats the value of a @limit, and says which sysctl, device or peer decided it. */
 static struct strbuf decided(const struct record *conn, enum key limit)
 {
 	return strf("%s (%s)", record_text(conn, limit),
@@ -64,7 +64,10 @@ static void print_counters(const struct record *conn)
 	printf("; %s callbacks; %s sent, %s received\n", record_text(conn, CALLBACKS),
 	       format_bytes(record_number(conn, SENT_BYTES)).text,
 	       format_bytes(record_number(conn, RECEIVED_BYTES)).text);
-	/* The server fetches a WRITE's data from a Read chunk, so the RFC's names would mislead. */
+	/*
+	 * The line speaks of data written and read, and not of Read and Write chunks, because a
+	 * WRITE's data travels in a Read chunk.
+	 */
 	printf("  chunks    %s of data written, %s of data read, %s long Replies, %s long Calls\n",
 	       record_text(conn, READ_CHUNKS), record_text(conn, WRITE_CHUNKS),
 	       record_text(conn, REPLY_CHUNKS), record_text(conn, LONG_CALLS));
@@ -77,7 +80,10 @@ static void print_counters(const struct record *conn)
 	       record_text(conn, BAD_MESSAGES));
 }
 
-/* A lone connection, and one that nfsd sees as it is, need no word of this. */
+/*
+ * Prints the connection's use and which host it belongs to, unless it is a mount's only one or
+ * comes from the address that nfsd sees.
+ */
 static void print_place(const struct record *conn)
 {
 	const char *client = conn->values[CLIENT];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* nfsrdma status --json */
+/* Prints the output of nfsrdma status --json. */
 #include "kernel/versions.h"
 #include "status.h"
 #include "util/json.h"
@@ -61,7 +61,10 @@ static void print_records(const char *name, const struct view *view, enum record
 	json_close(']');
 }
 
-/* Each member is a list, so that a program may walk them all alike. */
+/*
+ * Prints the versions as a list of one entry. Every member of the top object is a list, so that a
+ * program may treat them all alike.
+ */
 static void print_versions(bool live)
 {
 	json_open("versions", '[');

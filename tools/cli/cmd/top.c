@@ -3,12 +3,22 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "command.h"
 #include "kernel/paths.h"
 #include "rates.h"
 #include "status.h"
 #include "util/clock.h"
 #include "util/json.h"
 #include "util/screen.h"
+
+struct options {
+	const char *host;
+	const char *file;
+	bool json;
+	bool verbose;
+	u32 count;	/* Zero means that top goes on until it is stopped. */
+	double interval;
+};
 
 #define GAP		2
 #define MIN_PEER_WIDTH	8
@@ -36,7 +46,7 @@ static const char *const titles[COLUMNS] = {
 	"SENT/s", "RECV/s", "LATENCY", "CREDITS", "STALL/s", "SQFULL/s",
 };
 
-/* The order in which a narrow terminal loses columns. */
+/* A terminal that is too narrow loses columns in this order. */
 static const enum column expendable[] = {
 	AT_FULL, AT_DEVICE, AT_ID, AT_CREDITS, AT_ROLE, AT_USE, AT_LINKS, AT_RECEIVED, AT_SENT,
 	AT_STALLS, AT_LATENCY,
@@ -52,7 +62,7 @@ struct table {
 	bool hidden[COLUMNS];
 	struct rate total;
 	size_t mounts_down;
-	size_t paths_down;	/* of servers that have several */
+	size_t paths_down;	/* Counted only for servers that have several paths. */
 };
 
 static struct strbuf format_rate(double rate)
@@ -140,7 +150,7 @@ static void draw_row(struct screen *screen, const int widths[COLUMNS], const str
 			continue;
 		if (end > line)
 			end += sprintf(end, "%*s", GAP, "");
-		/* Addresses differ at their ends. */
+		/* A cell that is too wide loses its start, since addresses differ at their ends. */
 		if (excess > 0)
 			end += sprintf(end, "<%s", text + excess + 1);
 		else
@@ -237,7 +247,7 @@ static void show_frame(struct table *table, const struct options *options, const
 	rates_free(&rates);
 }
 
-/* Returns false if the user has had enough. */
+/* Waits until @deadline. Returns false if the user has asked to quit. */
 static bool wait_for_next(const struct table *table, double deadline)
 {
 	enum screen_event event;
@@ -247,27 +257,30 @@ static bool wait_for_next(const struct table *table, double deadline)
 	return event == SCREEN_TIME_UP;
 }
 
-enum exit_code run_top(const struct options *options)
+static enum exit_code run(const struct options *options)
 {
 	struct view before, view;
 	struct table table = {};
 	struct filter filter;
 	double then, time;
 
-	filter_parse(&filter, options);
-	view_take(&before, options, &filter);
+	filter_parse(&filter, options->host, options->file);
+	view_take(&before, options->file, &filter);
 	if (!before.loaded)
 		die_unloaded();
 	then = now();
-	/* With a count, the frames are for keeping. */
+	/* With --count, the frames are printed one after another, and none replaces the last. */
 	if (!options->count && !options->json && screen_open())
 		show_frame(&table, options, &before, &before, 1);
 
 	for (u64 frame = 0; !options->count || frame < options->count; frame++) {
 		if (!wait_for_next(&table, then + options->interval) || ferror(stdout))
 			break;
-		/* The modules may unload and come back meanwhile. */
-		view_take(&view, options, &filter);
+		/*
+		 * The status file is opened afresh, as the modules may have been unloaded and
+		 * loaded again.
+		 */
+		view_take(&view, options->file, &filter);
 		time = now();
 		show_frame(&table, options, &view, &before, time - then);
 		view_free(&before);
@@ -280,3 +293,30 @@ enum exit_code run_top(const struct options *options)
 	free(table.rows);
 	return EXIT_GOOD;
 }
+
+static struct options given = { .interval = 1 };
+
+static const struct flag flags[] = {
+	JSON_FLAG(&given.json),
+	{ 'c', "count", "N", "stop after N frames", .number = &given.count, .highest = U32_MAX },
+	{ 'i', "interval", "SECONDS", "the time between frames (default 1)",
+	  .seconds = &given.interval },
+	FILE_FLAG(&given.file),
+	VERBOSE_FLAG(&given.verbose),
+	{}
+};
+
+static enum exit_code start(char **operands)
+{
+	given.host = *operands;
+	return run(&given);
+}
+
+const struct command top_command = {
+	.name = "top",
+	.operands = " [HOST|SUBNET|FOLDER]",
+	.most_operands = 1,
+	.help = "Show live rates, latency and stalls by host",
+	.flags = flags,
+	.run = start,
+};

@@ -20,14 +20,14 @@ struct port {
 	const struct nfsrdma_explanation *defect;
 };
 
-/* sysfs serves where user space has no driver for the device. */
+/* Reads a port's state from sysfs, which works even if user space has no driver for the device. */
 static struct port read_port(const char *path)
 {
 	const char *device = path + strlen(DEVICES);
 	struct strbuf state = read_first_line("%s/state", path);
 	struct port port = {
 		.device = strf("%.*s", (int)strcspn(device, "/"), device),
-		/* It reads "4: ACTIVE". */
+		/* The file holds a number and a word, such as "4: ACTIVE". */
 		.state = strf("%s", state.text + strspn(state.text, "0123456789: ")),
 		.link_layer = read_first_line("%s/link_layer", path),
 		.interface = read_first_line("%s/gid_attrs/ndevs/0", path),
@@ -45,7 +45,10 @@ static bool is_active(const struct port *port)
 	return streq(port->state.text, "ACTIVE");
 }
 
-/* Why no connection could be made through @name. NFSRDMA_OK if user space cannot tell. */
+/*
+ * Returns why the device @name could make no connection. Returns NFSRDMA_OK if it could, or if user
+ * space cannot tell.
+ */
 static enum nfsrdma_reason find_defect(const char *name, bool only_serves)
 {
 	struct ibv_device **list = ibv_get_device_list(NULL);
@@ -84,7 +87,10 @@ static void report_gsi(const struct port *port)
 {
 	const char *device = port->device.text;
 
-	/* Nobody leaves a spare port in this state on purpose. */
+	/*
+	 * This is a fault even on a spare port, since nobody leaves a port in this state on
+	 * purpose.
+	 */
 	finding(FAIL, CHECK, gsi_failed.word, "%s: %s", port->name.text, gsi_failed.cause);
 	if (is_soft_roce(device))
 		cure("run 'rdma link delete %s; rdma link add %s type rxe netdev %s'; "
@@ -125,7 +131,10 @@ static void report_no_device(void)
 	}
 }
 
-/* Returns whether any port can be used. Beside such a port, a spare one is no fault. */
+/*
+ * Returns whether any port can be used. If one can, another port that is down counts as a spare and
+ * not as a fault.
+ */
 bool check_devices(bool only_serves)
 {
 	struct port *ports;

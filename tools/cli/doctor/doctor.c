@@ -1,11 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
-/* nfsrdma doctor: the order of the checks. */
+/* nfsrdma doctor: runs the checks in their order. */
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "command.h"
 #include "doctor.h"
 
-/* Some checks start a shell, which would look at that folder, and it may be on a dead mount. */
+#define DEFAULT_TIMEOUT	5
+
+struct options {
+	/* The operand names a host, an export or a folder. It is NULL if there is none. */
+	const char *host;
+	bool json;
+	u32 port;
+	double timeout;
+};
+
+/*
+ * Leaves the working folder, which may be on a dead mount. Some checks start a shell, which would
+ * look at it and hang.
+ */
 static void leave_working_folder(void)
 {
 	if (chdir("/"))
@@ -45,14 +59,14 @@ static void report_no_target(const struct doctor_target *target)
 	}
 }
 
-enum exit_code run_doctor(const struct options *options)
+static enum exit_code run(const struct options *options)
 {
 	bool has_port, server_works = false;
 	struct doctor_target target;
 	struct view view;
 
-	view_take(&view, options, &(struct filter){});
-	doctor_target_parse(&target, options, &view.healths);
+	view_take(&view, NULL, &(struct filter){});
+	doctor_target_parse(&target, options->host, options->port, &view.healths);
 	leave_working_folder();
 	report_begin(options->json, strlen("listener"));
 
@@ -73,3 +87,27 @@ enum exit_code run_doctor(const struct options *options)
 	view_free(&view);
 	return report_end();
 }
+
+static struct options given = { .port = NFSRDMA_PORT, .timeout = DEFAULT_TIMEOUT };
+
+static const struct flag flags[] = {
+	JSON_FLAG(&given.json),
+	PORT_FLAG(&given.port),
+	TIMEOUT_FLAG(&given.timeout, DEFAULT_TIMEOUT),
+	{}
+};
+
+static enum exit_code start(char **operands)
+{
+	given.host = *operands;
+	return run(&given);
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.operands = " [HOST | HOST:/EXPORT | /MOUNT]",
+	.most_operands = 1,
+	.help = "Check this machine and a server, an export or a mount, and name each cure",
+	.flags = flags,
+	.run = start,
+};

@@ -9,11 +9,16 @@
 #include "target.h"
 #include "util/report.h"
 
-/* Both take the port. Debian's /etc/services lacks the name that rdma-port defaults to. */
+/*
+ * Both cures take the port as a number, as Debian's /etc/services lacks the name that rdma-port
+ * defaults to.
+ */
 #define LISTEN_NOW	"run 'echo rdma %d >/proc/fs/nfsd/portlist'"
 #define LISTEN_ALWAYS	"set rdma=y and rdma-port=%d under [nfsd] in /etc/nfs.conf"
 
-/* One file each. @server_works says that the subject's server has just answered. */
+/*
+ * Each check has a file of its own. @server_works says that the target's server has just answered.
+ */
 void check_modules(void);
 bool mount_would_miss_us(void);
 void check_kernels(void);

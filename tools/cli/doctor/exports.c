@@ -8,7 +8,7 @@
 /* exportfs writes a line "PATH<tab>CLIENT(OPTIONS)" for each, with every default spelled out. */
 #define EXPORT_TABLE "/var/lib/nfs/etab"
 
-/* nfsd does not look at the port of a Kerberos client. */
+/* Returns whether all @flavors are Kerberos, for which nfsd does not check the client's port. */
 static bool only_kerberos(char *flavors)
 {
 	while (flavors)
@@ -17,7 +17,10 @@ static bool only_kerberos(char *flavors)
 	return true;
 }
 
-/* The options after a sec= hold for its flavors, and replace those before the first. */
+/*
+ * Returns whether an export's @options are 'secure' for a flavor other than Kerberos. The options
+ * after a sec= hold for its flavors, and override those before the first sec=.
+ */
 static bool wants_reserved_port(char *options)
 {
 	bool has_flavors = false, checks_port = true, wants = false;

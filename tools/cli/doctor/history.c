@@ -23,7 +23,10 @@ static bool is_a_clients(const struct record *record)
 	return streq(record_text(record, ROLE), "client");
 }
 
-/* Ids only grow. */
+/*
+ * Returns whether @later is a newer connection to the peer of @closed. A newer connection has a
+ * higher id.
+ */
 static bool succeeds(const struct record *later, const struct record *closed)
 {
 	return record_number(later, ID) > record_number(closed, ID) &&
@@ -34,7 +37,10 @@ static bool succeeds(const struct record *later, const struct record *closed)
 
 static bool is_over(const struct record *closed, const struct snapshot *snapshot)
 {
-	/* Either its mount is gone, or the check of mounts says how it is now. */
+	/*
+	 * A client's lost connection is left out. Either its mount is gone, or the check of mounts
+	 * reports its present state.
+	 */
 	if (is_a_clients(closed) && record_number(closed, ESTABLISHED))
 		return true;
 	for_each_record(conn, snapshot, CONN)

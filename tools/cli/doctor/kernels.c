@@ -8,7 +8,10 @@
 #include "doctor.h"
 
 #define CHECK		"kernels"
-/* A removed kernel can leave its indexes behind, but not this folder. */
+/*
+ * This folder shows that a kernel is installed. A removed kernel can leave depmod's files behind,
+ * but not the folder.
+ */
 #define INSTALLED	"/lib/modules/*/kernel"
 
 static bool has_our_modules(const char *release)

@@ -44,7 +44,10 @@ static int port_in_status_file(const struct snapshot *snapshot)
 	return port;
 }
 
-/* Only root can read this, but it covers the kernel's own module too. */
+/*
+ * Looks the RDMA port up in nfsd's portlist. Only root can read that, but it also shows a listener
+ * of the kernel's own module.
+ */
 static int port_in_portlist(void)
 {
 	FILE *list = fopen("/proc/fs/nfsd/portlist", "re");
@@ -60,7 +63,10 @@ static int port_in_portlist(void)
 	return port;
 }
 
-/* Zero for none, and negative if there is no telling. */
+/*
+ * Returns the port on which nfsd listens for RDMA, zero if it does not, or a negative number if
+ * that cannot be learnt.
+ */
 static int rdma_port(void)
 {
 	struct snapshot snapshot;
@@ -103,7 +109,10 @@ static struct strbuf first_line_of(const char *command)
 	return line;
 }
 
-/* nfs-utils' own program reads nfs.conf and nfs.conf.d, so that it cannot be misread. */
+/*
+ * Returns a setting of [nfsd] in nfs.conf. It asks nfs-utils' own program, so that it reads the
+ * files exactly as nfsd's start does.
+ */
 static struct strbuf nfsd_setting(const char *name)
 {
 	return first_line_of(strf("nfsconf --get nfsd %s", name).text);
@@ -119,7 +128,10 @@ static bool means_yes(const char *value)
 	return false;
 }
 
-/* Any other value of "rdma" is the port itself, as a number or a name. */
+/*
+ * Returns whether nfs.conf asks for RDMA. A value of "rdma" that is neither yes nor no is the port
+ * itself.
+ */
 static bool configured_for_rdma(void)
 {
 	struct strbuf value = nfsd_setting("rdma");
@@ -129,7 +141,10 @@ static bool configured_for_rdma(void)
 	       getservbyname(value.text, "tcp");
 }
 
-/* Some distributions ship rdma=y, and the server's programs, to every client. */
+/*
+ * Returns whether this host is meant to be a server. rdma=y does not show that, as some
+ * distributions ship it to every client.
+ */
 static bool nfsd_should_run(void)
 {
 	struct strbuf unit = first_line_of("systemctl is-enabled nfs-server");
@@ -163,7 +178,10 @@ static void report_no_listener(enum verdict verdict)
 	cure(LISTEN_NOW "; to keep it, " LISTEN_ALWAYS, NFSRDMA_PORT, NFSRDMA_PORT);
 }
 
-/* A missing listener is no fault when the question is about another server. */
+/*
+ * A missing listener is a fault only if this host @is_the_target, and not if doctor was asked about
+ * another server.
+ */
 void check_listener(bool is_the_target)
 {
 	enum verdict if_missing = is_the_target ? FAIL : NOTE;

@@ -1,43 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whose modules are loaded, or would be. */
-#include <limits.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "doctor.h"
+#include "kernel/modules.h"
 
 #define CHECK		"modules"
-#define NOT_FOUND	127	/* the shell's status */
 
 enum answer { OURS, OURS_ON_OTHER_STACK, STOCK, NOTHING, NO_MODPROBE };
 
-static bool is_loaded(const char *module)
+/* Returns whose modules a mount would load, by modprobe's rules. */
+static enum answer foresee_load(void)
 {
-	return !access(strf("/sys/module/%s", module).text, F_OK);
-}
-
-/* Only modprobe knows what its aliases and blacklists add up to. */
-static enum answer ask_modprobe(void)
-{
-	FILE *plan = popen("PATH=/usr/sbin:/sbin modprobe --show-depends rpcrdma 2>&1", "re");
 	enum answer answer = NOTHING;
-	bool other_stack = false;
-	char line[PATH_MAX];
+	struct kmod_module *stack;
+	struct module_plan plan;
 
-	if (!plan)
+	if (access("/sbin/modprobe", X_OK))
 		return NO_MODPROBE;
-	while (fgets(line, sizeof(line), plan)) {
-		if (strstr(line, "/rpcrdma.ko"))
-			answer = STOCK;
-		else if (strstr(line, "/nfsrdma_core.ko") && answer != STOCK)
-			answer = OURS;
-		else if (strstr(line, "/ib_core.ko") && !strstr(line, "/kernel/drivers/"))
-			other_stack = true;
-	}
-	if (answer == OURS && other_stack)
+	module_plan_read(&plan);
+	stack = module_plan_find(&plan, "ib_core");
+	if (module_plan_find(&plan, "rpcrdma"))
+		answer = STOCK;
+	else if (module_plan_find(&plan, "nfsrdma_core"))
+		answer = OURS;
+	if (answer == OURS && stack && !strstr(kmod_module_get_path(stack), "/kernel/drivers/"))
 		answer = OURS_ON_OTHER_STACK;
-	return WEXITSTATUS(pclose(plan)) == NOT_FOUND ? NO_MODPROBE : answer;
+	module_plan_free(&plan);
+	return answer;
 }
 
 static void advise_installing(const char *then)
@@ -51,7 +42,7 @@ static void advise_installing(const char *then)
 
 static void report_stock_loaded(void)
 {
-	enum answer next = ask_modprobe();
+	enum answer next = foresee_load();
 
 	finding(FAIL, CHECK, "stock_loaded",
 		"the kernel's own rpcrdma module is loaded instead of nfsrdma");
@@ -81,7 +72,7 @@ static void report_ours_not_loaded(void)
 
 static void report_nothing_loaded(void)
 {
-	switch (ask_modprobe()) {
+	switch (foresee_load()) {
 	case OURS:
 		report_ours_not_loaded();
 		break;
@@ -110,26 +101,29 @@ static void report_nothing_loaded(void)
 
 void check_modules(void)
 {
-	bool client = is_loaded("xprtrdma"), server = is_loaded("svcrdma");
+	bool client = module_is_loaded("xprtrdma"), server = module_is_loaded("svcrdma");
 
-	if (is_loaded("rpcrdma"))
+	if (module_is_loaded("rpcrdma"))
 		report_stock_loaded();
-	else if (is_loaded("nfsrdma_core") && (client || server))
+	else if (module_is_loaded("nfsrdma_core") && (client || server))
 		finding(GOOD, CHECK, "ok", "nfsrdma is loaded: %s%s%s", client ? "client" : "",
 			client && server ? " and " : "", server ? "server" : "");
 	else
 		report_nothing_loaded();
 }
 
-/* Whether a mount is sure to get stock or nothing. check_modules() then says which. */
+/*
+ * Returns whether a mount is sure to get stock or no module at all. check_modules() then says
+ * which.
+ */
 bool mount_would_miss_us(void)
 {
 	enum answer answer;
 
-	if (is_loaded("rpcrdma"))
+	if (module_is_loaded("rpcrdma"))
 		return true;
-	if (is_loaded("xprtrdma"))
+	if (module_is_loaded("xprtrdma"))
 		return false;
-	answer = ask_modprobe();
+	answer = foresee_load();
 	return answer == STOCK || answer == NOTHING;
 }

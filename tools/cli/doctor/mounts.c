@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Whether the mounts over RDMA are up. It reads only tables, so a dead mount cannot hold it. */
+/*
+ * Checks whether the mounts over RDMA are up. It reads only the kernel's tables, so a dead mount
+ * cannot make it hang.
+ */
 #include "doctor.h"
 
 #define CHECK "mount"
 
-/* One that is still being made, or a container's, is in no table of ours. */
+/*
+ * Returns a name for the mount. A mount that is still being made, or is a container's, is not in
+ * our mount table and has no folder to go by.
+ */
 static const char *name_of(const struct mount_health *health)
 {
 	return health->mount ? health->mount->folder : "a mount that is not listed here";
@@ -42,7 +48,7 @@ static size_t report_dead_transports(const struct doctor_target *target,
 	return count;
 }
 
-/* Its connection broke, and it has had no request since. */
+/* Returns whether the mount's connection broke, and no request has since tried to reconnect. */
 static bool is_untried(const struct mount_health *health)
 {
 	return health->state == HEALTH_DEGRADED && !health->connections && !health->requests;

@@ -27,7 +27,10 @@ static struct strbuf format_from(const struct record *path)
 	return streq(source, "-") ? strf("%s", "") : strf(" from %s", source);
 }
 
-/* The server answers on such a path, so removing it would only take the last good rail away. */
+/*
+ * Returns whether the server answered on @path, but refused the join. The cure must not remove such
+ * a path, which may be the last good rail.
+ */
 static bool reaches_server(const struct path_sum *path)
 {
 	return path_failed_for(path, NFSRDMA_UNKNOWN_TRUNK) ||
@@ -81,7 +84,10 @@ static bool test_path(const struct path_sum *path, const struct snapshot *snapsh
 	return !probe.fault;
 }
 
-/* NFSv3's locks travel in a protocol of their own, over TCP, which no transport of ours carries. */
+/*
+ * Notes NFSv3 mounts whose locks depend on the mounted rail. Those locks travel in a protocol of
+ * their own, over TCP.
+ */
 static void check_locks(const struct server_paths *server, const struct mounts *mounts)
 {
 	for (const struct nfs_mount *mount = mounts->nfs; mount < mounts->nfs + mounts->nfs_count;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Whether what the operator has said about paths fits this host: the file, the rules and the lists.
+ * Checks that the operator's settings for paths fit this host: paths.conf, the rules in force, and
+ * the lists of interfaces.
  */
 #include <fnmatch.h>
 #include <unistd.h>
@@ -10,7 +11,7 @@
 
 #define CHECK	"paths"
 
-/* Too large for a stack. */
+/* This is static, as it is too large for a stack. */
 static struct rules rules;
 
 static void check_file(void)
@@ -50,7 +51,10 @@ static bool matches_an_interface(const char *pattern)
 	return found;
 }
 
-/* One list may serve hosts that differ, so it is a fault only if it lets no interface in. */
+/*
+ * Checks the list of interfaces in @sysctl. One list may be shared by hosts that differ, so an
+ * unknown name is a fault only if the list then admits no interface.
+ */
 static void check_interfaces(const char *sysctl)
 {
 	char list[NFSRDMA_INTERFACES_SIZE + 1] = {}, unknown[sizeof(list) * 2] = {}, *rest;

@@ -9,9 +9,9 @@
 #include "probe/tcp_rpc.h"
 #include "util/clock.h"
 
-/* 4 KiB of data and its headers, in whole units. */
+/* The inline size that 4 KiB of data and its headers need, rounded up to a multiple of 1024. */
 #define SMALL_IO_INLINE		5120U
-/* The first Ethernet MTU that holds 4096 bytes and RoCE's headers, in round figures. */
+/* The smallest round Ethernet MTU that holds 4096 bytes and RoCE's headers. */
 #define JUMBO_MTU		4200
 #define AT_ONCE_SECONDS		1.0
 
@@ -41,23 +41,11 @@ static void report_with_usual_cure(const struct path *path, const char *check)
 	cure("%s", path->link.fault->cure ?: "try again");
 }
 
-/* The server's MTU if it is the smaller, else ours. Zero if TCP does not get through. */
-static u32 learn_mtu(const struct path *path)
-{
-	struct tcp_link link;
-	u32 mtu = 0;
-
-	if (tcp_open(&link, &path->server, NFS_TCP_PORT, path->link.timeout))
-		mtu = tcp_mtu(&link);
-	tcp_close(&link);
-	return mtu;
-}
-
 static void report_mtu(const struct path *path, const char *check, enum nfsrdma_reason reason,
 		       const char *symptom)
 {
 	const char *word = nfsrdma_explain(reason)->word, *interface = path->route.interface.text;
-	u32 ours = path->route.mtu, theirs = learn_mtu(path);
+	u32 ours = path->route.mtu, theirs = nfsd_path_mtu(&path->server, path->link.timeout);
 	struct strbuf host = format_host(&path->server);
 
 	if (theirs && theirs < ours) {
@@ -94,7 +82,7 @@ static bool check_route(struct path *path)
 	return true;
 }
 
-/* On a connection of its own. */
+/* Returns whether @server answers a NULL RPC of this @size, on a new connection. */
 static bool answers_null(const union address *server, double timeout, enum null_size size)
 {
 	struct link_result result;
@@ -109,7 +97,7 @@ static bool answers_null(const union address *server, double timeout, enum null_
 static u16 find_other_port(const struct path *path)
 {
 	static const u16 usual[] = { NFSRDMA_PORT, NFS_TCP_PORT };
-	/* On iWARP, port 2049 is nfsd's TCP socket. */
+	/* Port 2049 is not tried on iWARP, where it is nfsd's TCP socket. */
 	size_t count = is_iwarp(path->link.id->verbs) ? 1 : ARRAY_SIZE(usual);
 
 	for (size_t i = 0; i < count; i++) {
@@ -159,7 +147,10 @@ static void report_no_listener(const struct path *path)
 	}
 }
 
-/* Stock's server needs a thread of nfsd even to accept an RDMA connection. */
+/*
+ * Reports a server that answers over TCP but not over RDMA. Its nfsd may be stuck, since stock's
+ * server needs an nfsd thread even to accept a connection.
+ */
 static void report_only_tcp(const struct path *path)
 {
 	struct strbuf host = format_host(&path->server);
@@ -210,9 +201,9 @@ static bool died_unexplained(const struct link *link)
 }
 
 /*
- * The only place where this command infers a wrong MTU. Lost packets take a timeout to show.
- * A server hangs up at once if its own interface refuses the packets, but also if it has no
- * memory for the RPC, so that counts only if it happens again.
+ * Sends a large RPC, and blames the MTU if it fails. Lost packets show as a timeout. A server whose
+ * own interface refuses the packets disconnects at once, but so does one that is short of memory.
+ * So a disconnect counts only if it happens twice.
  */
 static bool send_large(struct path *path, enum null_size size, struct link_result *result)
 {
@@ -306,7 +297,7 @@ static bool check_connection(struct path *path)
 /* Returns whether RPCs of every size are answered. */
 bool check_server(const struct doctor_target *target, double timeout)
 {
-	/* As a mount has, and as a 'secure' export wants. */
+	/* The link takes a reserved port, as a mount does, so that a 'secure' export admits it. */
 	const struct link_source source = { .reserved_port = true };
 	struct path path = { .server = target->server };
 	bool works = false;

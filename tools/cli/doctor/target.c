@@ -6,9 +6,12 @@
 #include "target.h"
 
 #define MOUNT_TABLE	"/proc/self/mountinfo"
-#define MAX_EXPORT	1024	/* of the MOUNT protocol */
+#define MAX_EXPORT	1024	/* This is the longest path in the MOUNT protocol. */
 
-/* Appends @path to an absolute one. A look at any folder could wait for a dead server. */
+/*
+ * Appends @path to the absolute path in @result, by its text alone. Looking at any folder could
+ * wait for a dead server.
+ */
 static void append_path(char result[PATH_MAX], const char *path)
 {
 	size_t used = streq(result, "/") ? 0 : strlen(result);
@@ -35,7 +38,10 @@ static bool is_within(const char *path, const char *folder)
 	       (!strncmp(path, folder, length) && (!path[length] || path[length] == '/'));
 }
 
-/* Another kind of file system may be mounted on, or below, an NFS mount. */
+/*
+ * Returns the NFS mount that holds @path. There is none if another kind of file system is mounted
+ * on top of it there.
+ */
 static const struct mount_health *find_mount(const char *path, const struct healths *healths)
 {
 	struct libmnt_table *table = mnt_new_table_from_file(MOUNT_TABLE);
@@ -106,38 +112,42 @@ static void parse_mount(struct doctor_target *target, const char *folder, u16 po
 	target->mount = health->mount;
 	split_export(target, health->mount->source);
 	port = port_of(health, port);
-	/* A mount that got another's TCP connection shows that one's address, not its own. */
+	/*
+	 * A mount that shares an earlier mount's TCP connection shows that connection's address,
+	 * which may not be the one that it was given.
+	 */
 	if (is_over_rdma(health->mount) || address_resolve(&target->server, target->host, port))
 		target->unresolved = address_resolve(&target->server, health->mount->server.text,
 						     port);
 }
 
-/* Ends the command if its operand is wrong. It points into @healths. */
-void doctor_target_parse(struct doctor_target *target, const struct options *options,
+/*
+ * Fills @target from @operand, and ends the command if that is wrong. @target then points into
+ * @healths.
+ */
+void doctor_target_parse(struct doctor_target *target, const char *operand, u16 port,
 			 const struct healths *healths)
 {
-	const char *operand = options->host;
-
 	*target = (struct doctor_target){ TARGET_THIS_HOST };
 	if (!operand)
 		return;
 	if (*operand == '/' || *operand == '.') {
 		target->kind = TARGET_MOUNT;
-		parse_mount(target, operand, options->port, healths);
+		parse_mount(target, operand, port, healths);
 	} else if (strstr(operand, ":/")) {
 		target->kind = TARGET_EXPORT;
-		parse_export(target, operand, options->port);
+		parse_export(target, operand, port);
 	} else if (strchr(operand, '/')) {
 		die(EXIT_USAGE, "give a HOST, a HOST:/EXPORT, or a folder that starts with '/' or "
 		    "'./', not '%s'", operand);
 	} else {
 		target->kind = TARGET_SERVER;
-		target->unresolved = address_resolve(&target->server, operand, options->port);
+		target->unresolved = address_resolve(&target->server, operand, port);
 		snprintf(target->host, sizeof(target->host), "%s", operand);
 	}
 }
 
-/* @server is an address, with or without a port. */
+/* Returns whether doctor was asked about @server, which is an address with or without a port. */
 bool target_covers(const struct doctor_target *target, const char *server)
 {
 	return target->kind == TARGET_THIS_HOST ||

@@ -13,14 +13,14 @@
 struct doctor_target {
 	enum { TARGET_THIS_HOST, TARGET_SERVER, TARGET_EXPORT, TARGET_MOUNT } kind;
 	char host[NI_MAXHOST];
-	const char *unresolved;		/* why @host has no address, or NULL */
+	const char *unresolved;		/* Why @host has no address, or NULL. */
 	union address server;
-	char export[PATH_MAX];		/* empty if there is none */
+	char export[PATH_MAX];		/* It is empty if no export was named. */
 	char folder[PATH_MAX];
-	const struct nfs_mount *mount;	/* that holds @folder, or NULL */
+	const struct nfs_mount *mount;	/* The mount that holds @folder, or NULL. */
 };
 
-void doctor_target_parse(struct doctor_target *target, const struct options *options,
+void doctor_target_parse(struct doctor_target *target, const char *operand, u16 port,
 			 const struct healths *healths);
 bool target_covers(const struct doctor_target *target, const char *server);
 bool target_covers_mount(const struct doctor_target *target, const struct nfs_mount *mount);

@@ -33,7 +33,10 @@ static bool line_wants_rdma(struct libmnt_fs *line)
 	       mnt_fs_match_options(line, "proto=rdma6");
 }
 
-/* The mount table keeps the port that was asked for, unless the same export was mounted before. */
+/*
+ * Returns whether a mount that runs over TCP was meant for RDMA. The mount table shows the port
+ * that was asked for, unless the same export was mounted before, so fstab is checked too.
+ */
 static bool asked_for_rdma(const struct nfs_mount *mount, struct libmnt_table *fstab)
 {
 	struct libmnt_iter *iterator = need(mnt_new_iter(MNT_ITER_FORWARD));
@@ -112,7 +115,10 @@ static bool has_rdma_mount(const struct doctor_target *target, const struct moun
 	return false;
 }
 
-/* A fault if the question is whether that server can be mounted over RDMA, and it has not been. */
+/*
+ * Reports a TCP mount whose connection a new RDMA mount would inherit. That is a fault only if
+ * doctor was asked about that server, and it has no RDMA mount yet.
+ */
 static void report_trap(const struct doctor_target *target, const struct nfs_mount *mount,
 			const struct mounts *mounts)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Whether this machine's nfsd gets through its Calls. */
+/* Checks whether this machine's nfsd keeps up with its Calls. */
 #include <inttypes.h>
 
 #include "doctor.h"
@@ -7,11 +7,11 @@
 
 #define CHECK "threads"
 
-/* Calls in one stage, over all RDMA clients. */
+/* The Calls of all RDMA clients that are at one stage: running in nfsd, or queued for it. */
 struct backlog {
 	u64 count;
-	u64 oldest;		/* seconds */
-	const char *client;	/* of the oldest */
+	u64 oldest;		/* The age of the oldest Call, in seconds. */
+	const char *client;	/* The client of the oldest Call. */
 };
 
 static struct backlog sum(const struct snapshot *snapshot, enum key count, enum key oldest)
@@ -28,7 +28,10 @@ static struct backlog sum(const struct snapshot *snapshot, enum key count, enum 
 	return backlog;
 }
 
-/* The records know nothing of TCP's clients, nor of stock's. */
+/*
+ * Asks this host's own nfsd over TCP, since the status file does not show Calls that came over TCP
+ * or through stock.
+ */
 static bool own_nfsd_is_silent(double timeout)
 {
 	union address self = { .v4 = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } } };

@@ -21,10 +21,13 @@ static enum verdict weigh(const struct doctor_target *target, const struct mount
 	case UNTESTED:
 		return target->mount || can(other) ? NOTE : UNKNOWN;
 	case NO_SERVICE:
-		/* A mount that exists has done with rpcbind and mountd, but nfsd must serve it. */
+		/*
+		 * An existing mount no longer needs rpcbind and mountd, but it still needs nfsd to
+		 * serve it.
+		 */
 		return target->mount && *target->mount->version.text != '4' ? NOTE : FAIL;
 	case NO_ACCESS:
-		/* It may have been made with other credentials. */
+		/* An existing mount may have been made with other credentials than ours. */
 		return target->mount || can(other) ? NOTE : FAIL;
 	case NO_EXPORT:
 		/* With fsid=0, the two versions know an export by different paths. */

@@ -5,7 +5,7 @@
 
 #include "genl.h"
 
-/* Like the others here, it returns false with errno set. */
+/* Like the other functions here, this returns false with errno set if it fails. */
 bool genl_open(struct genl *genl)
 {
 	int yes = 1;
@@ -15,7 +15,9 @@ bool genl_open(struct genl *genl)
 	       !mnl_socket_setsockopt(genl->socket, NETLINK_CAP_ACK, &yes, sizeof(yes));
 }
 
-/* @buffer is zeroed, and has room for the attributes that follow. */
+/*
+ * Starts a message in @buffer, which must be zeroed and have room for the attributes that follow.
+ */
 struct nlmsghdr *genl_begin(const struct genl *genl, void *buffer, u8 command)
 {
 	struct nlmsghdr *message = mnl_nlmsg_put_header(buffer);
@@ -34,7 +36,7 @@ static bool exchange(const struct genl *genl, const struct nlmsghdr *message, mn
 	int result = mnl_socket_sendto(genl->socket, message, message->nlmsg_len);
 	char answer[8192];
 
-	/* At most an answer, and then the acknowledgement. */
+	/* The kernel sends at most two messages: an answer, and then the acknowledgement. */
 	for (int left = 2; result > 0 && left; left--) {
 		result = mnl_socket_recvfrom(genl->socket, answer, sizeof(answer));
 		if (result > 0)
@@ -53,7 +55,10 @@ static int take_family(const struct nlmsghdr *message, void *genl)
 	return MNL_CB_OK;
 }
 
-/* Once, after genl_open(). The kernel loads the module that has @family, if need be. */
+/*
+ * Looks @family up, which must be done once after genl_open(). The kernel loads the module that has
+ * it, if need be.
+ */
 bool genl_find(struct genl *genl, const char *family)
 {
 	char buffer[128] = {};

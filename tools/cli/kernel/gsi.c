@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Asks what "rdma resource show qp" asks, which any user may. */
+/*
+ * Reads the state of a port's management queue pair over RDMA netlink, as "rdma resource show qp"
+ * does. Any user may do that.
+ */
 #include <infiniband/verbs.h>
 #include <libmnl/libmnl.h>
 #include <rdma/rdma_netlink.h>
@@ -10,7 +13,10 @@
 /* The kernel's IB_QPT_GSI, which no header for programs has. */
 #define TYPE_GSI	1
 #define DUMP_ROOM	32768
-/* The queue pair is among the first that a device makes. */
+/*
+ * The search reads only this many messages, since the management queue pair is among the first that
+ * a device makes.
+ */
 #define MOST_READS	256
 
 struct search {
@@ -89,7 +95,10 @@ static bool dump(u16 command, mnl_cb_t take, struct search *search)
 	return search->found;
 }
 
-/* False as well if the port has none, or there is no telling. */
+/*
+ * Returns whether the port's management queue pair is in error. Returns false if the port has none,
+ * or its state cannot be read.
+ */
 bool gsi_has_failed(const char *device, u32 port)
 {
 	struct search search = { device, port };

@@ -16,13 +16,19 @@ const char *health_word(enum health state)
 	return words[state];
 }
 
-/* Only a request makes a transport try, so without one its last failure soon proves nothing. */
+/*
+ * Returns whether the transport has had a request lately. Only a request makes it try to connect,
+ * so without one an old failure proves nothing.
+ */
 static bool is_in_use(const struct record *xprt)
 {
 	return record_number(xprt, UNUSED) < STALLED_SECONDS;
 }
 
-/* Connecting again takes far less than a second, unless something is wrong. */
+/*
+ * A transport that is still connecting counts as down after a moment, since a reconnect normally
+ * takes far less than a second.
+ */
 bool xprt_is_down(const struct record *xprt)
 {
 	const char *state = record_text(xprt, STATE);
@@ -37,7 +43,10 @@ static bool xprt_has_failed(const struct record *xprt)
 	return streq(record_text(xprt, STATE), "down");
 }
 
-/* Its connection broke, and nothing has tried since whether the server is back. */
+/*
+ * Returns whether the transport's connection broke, and no request has since tried whether the
+ * server is back.
+ */
 static bool xprt_is_in_doubt(const struct record *xprt)
 {
 	static const char *const routine[] = { "-", "closed", "peer_closed", "disconnected" };
@@ -60,7 +69,10 @@ PRINTF(4, 5) static void blame(struct mount_health *health, enum health state, c
 	va_end(arguments);
 }
 
-/* @record is an xprt or a path, with the time and the cause of its failure. */
+/*
+ * Gives the mount this @state, and takes the time and the cause from @record, which is an xprt or a
+ * path record.
+ */
 static void blame_record(struct mount_health *health, enum health state, const char *lead,
 			 const struct record *record)
 {
@@ -70,7 +82,10 @@ static void blame_record(struct mount_health *health, enum health state, const c
 	health->since = record_number(record, TIME);
 }
 
-/* Returns how many transports pass @test, and sets *@first to the one that has for longest. */
+/*
+ * Returns how many transports pass @test. Sets *@first to the one that has been in its state for
+ * longest.
+ */
 static size_t count_xprts(const struct mount_health *health, bool (*test)(const struct record *),
 			  const struct record **first)
 {
@@ -91,7 +106,10 @@ static bool xprt_is_up(const struct record *xprt)
 	return streq(record_text(xprt, STATE), "up");
 }
 
-/* With nconnect, a transport that nothing has needed since the outage began is still idle. */
+/*
+ * Judges whether the mount is down. With nconnect, a transport that no request has needed since the
+ * outage began is still idle, and does not count as working.
+ */
 static void judge_outage(struct mount_health *health)
 {
 	const struct record *first = NULL, *unused = NULL;
@@ -105,7 +123,10 @@ static void judge_outage(struct mount_health *health)
 			     first);
 }
 
-/* A soft mount's requests give up, so it is their waits together that count. */
+/*
+ * Judges whether the server has stopped answering. It goes by the total time without a Reply, since
+ * a soft mount's single requests give up before that.
+ */
 static void judge_stall(struct mount_health *health)
 {
 	u64 unanswered = 0, since_reply = UINT64_MAX;
@@ -144,7 +165,8 @@ static void judge_doubt(struct mount_health *health)
 	const struct record *first = NULL;
 
 	/*
-	 * Beside one that works, a transport that has not even tried again is no cause for doubt.
+	 * While another transport works, one that has not yet tried to reconnect does not make the
+	 * mount degraded.
 	 */
 	if (count_xprts(health, xprt_has_failed, &first) ||
 	    (!count_xprts(health, xprt_is_up, &first) &&
@@ -153,7 +175,10 @@ static void judge_doubt(struct mount_health *health)
 			     "not used since its connection failed: ", first);
 }
 
-/* A transport without a connection does not try its paths, so what it knows of them is old. */
+/*
+ * Returns whether the record of @path is current. A transport without a connection does not test
+ * its paths.
+ */
 static bool is_kept_up(const struct mount_health *health, const struct record *path)
 {
 	for (size_t i = 0; i < health->xprt_count; i++)
@@ -213,7 +238,10 @@ static void add_xprt(struct mount_health *health, const struct record *xprt)
 	health->since = max(health->since, record_number(xprt, TIME));
 }
 
-/* The entry for @xprt's server, among those that follow the @first. */
+/*
+ * Returns the entry for transports to @xprt's server that have no mount here. Such entries begin at
+ * the index @first.
+ */
 static struct mount_health *unmounted(struct healths *healths, size_t first,
 				      const struct record *xprt)
 {

@@ -14,22 +14,28 @@ enum health {
 	HEALTH_UP,
 	HEALTH_DEGRADED,
 	HEALTH_DOWN,
-	HEALTH_UNKNOWN,		/* our client does not carry it, in this network namespace */
+	HEALTH_UNKNOWN,		/* Our client does not carry it in this network namespace. */
 };
 
-/* What is wrong. Beside the kernel's reasons: no_reply, slow_request, not_rdma and not_nfsrdma. */
+/*
+ * What is wrong with a mount. The reason is one of the kernel's, or no_reply, slow_request,
+ * not_rdma or not_nfsrdma.
+ */
 struct trouble {
-	const char *reason;	/* NULL if nothing is */
+	const char *reason;	/* It is NULL if nothing is wrong. */
 	char text[400];
-	const char *cure;	/* may be NULL */
+	const char *cure;	/* It may be NULL. */
 };
 
 struct mount_health {
-	/* NULL stands for a server's transports that no mount here uses, as a container's. */
+	/*
+	 * This is NULL for a server's transports that no mount here uses, such as those of a
+	 * container.
+	 */
 	const struct nfs_mount *mount;
-	struct strbuf server;		/* its address */
+	struct strbuf server;		/* The server's address. */
 	enum health state;
-	u64 since;			/* seconds since 1970, or zero */
+	u64 since;			/* When the state began, in seconds since 1970, or zero. */
 	struct trouble trouble;
 	u64 connections, reconnects, requests, oldest_request;
 	size_t paths, paths_down;
@@ -37,7 +43,7 @@ struct mount_health {
 	size_t xprt_count;
 };
 
-/* It points into the snapshot and the mounts. */
+/* The health of every mount. The entries point into the snapshot and the list of mounts. */
 struct healths {
 	struct mount_health *all;
 	size_t count;

@@ -10,7 +10,7 @@
 #define IPV4_BITS	32
 #define IPV6_BITS	128
 
-/* Takes an address as the status file or the mount table has it. */
+/* Parses an address in the form in which the status file or the mount table has it. */
 bool parse_ip(const char *address, struct in6_addr *ip)
 {
 	struct strbuf text = format_ip(address);
@@ -84,7 +84,7 @@ static void add_other_addresses(struct hosts *hosts, const char *name)
 	freeaddrinfo(list);
 }
 
-/* Ends the command if @operand names no host. */
+/* Fills @hosts from @operand, and ends the command if that names no host. */
 void hosts_parse(struct hosts *hosts, const char *operand)
 {
 	const char *slash = strchr(operand, '/'), *why;
@@ -102,7 +102,10 @@ void hosts_parse(struct hosts *hosts, const char *operand)
 	add_other_addresses(hosts, operand);
 }
 
-/* A host is known by its first address, which may not be that of the rail that was named. */
+/*
+ * Adds the first address of each host of which @hosts has a further rail, since the records know a
+ * host by its first address.
+ */
 void hosts_follow_rails(struct hosts *hosts, const struct snapshot *snapshot)
 {
 	for_each_record(conn, snapshot, CONN)

@@ -7,7 +7,7 @@
 
 #include "records.h"
 
-/* IPv4 is mapped into IPv6. */
+/* An address and a prefix length. An IPv4 address is mapped into IPv6. */
 struct subnet {
 	struct in6_addr ip;
 	u32 prefix;

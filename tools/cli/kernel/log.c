@@ -11,13 +11,16 @@
 #define MOST_LINES	40
 #define MAX_RECORD	8192
 
-/* Ours, the NFS client's, and the faults of DMA. */
+/*
+ * The report has the lines that contain one of these: ours, the NFS client's, and those about DMA
+ * faults.
+ */
 static const char *const subjects[] = {
 	"nfsrdma:", "[nfsrdma_core]", "[xprtrdma]", "nfs: server", "swiotlb", "DMAR:", "AMD-Vi:",
 	"arm-smmu", "DMA-API:",
 };
 
-/* Marks the moment. Returns -1 if the log cannot be read. */
+/* Opens the kernel's log at its present end. Returns -1 if the log cannot be read. */
 int kernel_log_open(void)
 {
 	int log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -35,7 +38,10 @@ static bool is_relevant(const char *line, const char *device)
 	return *device && strstr(line, device);
 }
 
-/* A record is "PRIORITY,...;TEXT\n". Programs can log too, but not with the kernel's facility. */
+/*
+ * Returns the text of the next relevant record, whose form is "PRIORITY,...;TEXT\n". Lines that
+ * programs have logged are skipped, as they lack the kernel's facility.
+ */
 static const char *next_line(int log, char record[MAX_RECORD], const char *device)
 {
 	ssize_t length;
@@ -64,7 +70,7 @@ static void print_line(const char *line, bool json)
 	putchar('\n');
 }
 
-/* Also prints the lines that name @device. Closes @log. */
+/* Prints the relevant lines since kernel_log_open(), and those that name @device. Closes @log. */
 void kernel_log_print(int log, const char *device, bool json)
 {
 	char record[MAX_RECORD];

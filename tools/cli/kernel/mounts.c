@@ -9,7 +9,7 @@
 
 #include "mounts.h"
 
-/* For the mount that was noted last. */
+/* Records that the mount which was added last uses the transport @route. */
 static void add_route(struct mounts *mounts, struct strbuf route)
 {
 	size_t index = mounts->nfs_count - 1;
@@ -18,7 +18,10 @@ static void add_route(struct mounts *mounts, struct strbuf route)
 	mounts->all[mounts->count++] = (struct mount){ mounts->nfs[index].folder, index, route };
 }
 
-/* Newer kernels link each superblock to its transports; 6.1 does not. */
+/*
+ * Finds the transports of the mount @fs in sysfs. Returns false on a kernel such as 6.1, which does
+ * not link a superblock to its transports.
+ */
 static bool add_by_transport(struct mounts *mounts, struct libmnt_fs *fs, const char *sysfs)
 {
 	dev_t device = mnt_fs_get_devno(fs);
@@ -82,7 +85,7 @@ static int compare_mounts(const void *a, const void *b)
 	       strcmp(first->folder, second->folder);
 }
 
-/* Only reads tables, so it does not wait for a server that is down. */
+/* Reads only the kernel's tables, so it does not wait for a server that is down. */
 void mounts_read(struct mounts *mounts, const char *mountinfo, const char *sysfs)
 {
 	struct libmnt_table *table = mnt_new_table_from_file(mountinfo);

@@ -8,23 +8,23 @@
 
 struct nfs_mount {
 	char *folder;
-	char *source;		/* SERVER:/EXPORT */
-	struct strbuf server;	/* its address */
-	struct strbuf proto;	/* rdma, rdma6, tcp... */
+	char *source;		/* This has the form SERVER:/EXPORT. */
+	struct strbuf server;	/* The server's address. */
+	struct strbuf proto;	/* The netid, such as rdma, rdma6 or tcp. */
 	struct strbuf version;
 	int port;
-	bool uses_lockd;	/* it is NFSv3, and takes its locks on the server */
+	bool uses_lockd;	/* It is NFSv3, and takes its locks on the server. */
 };
 
-/* A mount over RDMA, once for each transport that it uses. */
+/* A mount over RDMA has one of these for each transport that it uses. */
 struct mount {
 	const char *folder;
-	size_t index;		/* in mounts->nfs */
-	struct strbuf route;	/* the transport's number or, failing that, ADDRESS:PORT */
+	size_t index;		/* The mount's place in mounts->nfs. */
+	struct strbuf route;	/* The transport's number, or else ADDRESS:PORT. */
 };
 
 struct mounts {
-	struct nfs_mount *nfs;	/* of every protocol, in the order of mounting */
+	struct nfs_mount *nfs;	/* All NFS mounts, in the order of mounting. */
 	size_t nfs_count;
 	struct mount *all;
 	size_t count;
@@ -40,7 +40,7 @@ void mounts_free(struct mounts *mounts);
 const struct mount *next_mount(const struct mounts *mounts, const struct record *carrier,
 			       const struct mount *previous);
 
-/* @carrier is a conn or an xprt record. */
+/* Visits each mount that @carrier carries, which is a conn or an xprt record. */
 #define for_each_mount(each, mounts, carrier) \
 	for (const struct mount *each = NULL; (each = next_mount(mounts, carrier, each));)
 

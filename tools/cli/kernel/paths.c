@@ -13,7 +13,10 @@ static const char *const titles[COLUMNS] = {
 	"ADDRESS", "FROM", "DEVICE", "STATE", "ORIGIN", "CONNS", "SENT", "RECEIVED",
 };
 
-/* What one mount knows of a path counts for more than what another has not tried. */
+/*
+ * Ranks the states of a path, for when mounts disagree. A state that a mount has observed outranks
+ * the idle state of one that has not tried the path.
+ */
 static size_t weight(const struct record *path)
 {
 	static const char *const states[] = { "off", "idle", "standby", "down", "draining", "up" };
@@ -24,7 +27,10 @@ static size_t weight(const struct record *path)
 	return rank;
 }
 
-/* Until a mount has tried a path, it may not know the source. */
+/*
+ * Returns whether two records describe one path. An unknown source matches any, since a mount may
+ * not know the source until it has tried the path.
+ */
 static bool is_same_path(const struct record *a, const struct record *b)
 {
 	const char *from = record_text(a, LOCAL), *other = record_text(b, LOCAL);

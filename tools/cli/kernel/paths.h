@@ -9,8 +9,8 @@
 #include "util/text.h"
 
 struct path_sum {
-	const struct record *record;	/* the one with the most telling state */
-	const struct record *failed;	/* the one that failed last, or NULL */
+	const struct record *record;	/* The mount's record whose state ranks highest. */
+	const struct record *failed;	/* The record with the latest failure, or NULL. */
 	u64 connections, calls, sent_bytes, received_bytes, failures;
 };
 
@@ -18,11 +18,11 @@ struct server_paths {
 	const char *server;
 	size_t count;
 	size_t down;
-	size_t working;		/* up, idle or standby */
+	size_t working;		/* The paths that are up, idle or standby. */
 	struct path_sum *all;
 };
 
-/* It points into the snapshot. */
+/* The paths of every server. The entries point into the snapshot. */
 struct paths {
 	size_t count;
 	struct server_paths *servers;

@@ -29,7 +29,7 @@ struct parser {
 	char *next;
 };
 
-/* Cuts off the text up to one of @ends, and steps over that character. */
+/* Returns the text up to the next character that is in @ends, and steps over that character. */
 static char *cut(struct parser *parser, const char *ends, char *end)
 {
 	char *start = parser->next;
@@ -58,7 +58,10 @@ static char *cut_value(struct parser *parser, const char *key)
 		die(EXIT_UNKNOWN, "%s:%zu: %s has no closing quote", parser->file,
 		    parser->line_number, key);
 
-	/* Every form of output can then print a value as it is, one column to a byte. */
+	/*
+	 * Each byte that is not printable ASCII is replaced. So every form of output can print a
+	 * value as it is, and each byte takes one column.
+	 */
 	for (char *c = value; *c; c++)
 		if ((u8)*c < ' ' || (u8)*c > '~')
 			*c = '?';
@@ -141,7 +144,10 @@ static int compare_clients(const void *a, const void *b)
 	return strverscmp(record_text(a, CLIENT), record_text(b, CLIENT)) ?: compare_ids(a, b);
 }
 
-/* A client that leaves and returns while the file is read appears twice. */
+/*
+ * Returns whether this is the last record of its client. A client that leaves and returns while the
+ * file is read appears twice.
+ */
 static bool is_latest(const struct record *client, const void *list)
 {
 	const struct record *next = next_record(list, client);
@@ -155,7 +161,9 @@ static void sort(struct record_list *list, int (*compare)(const void *, const vo
 		qsort(list->records, list->count, sizeof(*list->records), compare);
 }
 
-/* Reads @file, or the kernel's for NULL. Returns false if the kernel has none. */
+/*
+ * Reads @file, or the kernel's status file if @file is NULL. Returns false if the kernel has none.
+ */
 bool snapshot_try(struct snapshot *snapshot, const char *file)
 {
 	struct parser parser = { .file = file ?: STATUS_FILE };
@@ -211,7 +219,10 @@ void snapshot_take(struct snapshot *snapshot, const char *file)
 		die_unloaded();
 }
 
-/* Drops the other records of that @type. @wanted can still see those that follow its own. */
+/*
+ * Drops the records of that @type for which @wanted returns false. While @wanted runs, the records
+ * after its own are still in place.
+ */
 void snapshot_keep(struct snapshot *snapshot, enum record_type type,
 		   bool (*wanted)(const struct record *record, const void *context),
 		   const void *context)
@@ -242,25 +253,31 @@ const char *record_text(const struct record *record, enum key key)
 	return record->values[key] ?: "-";
 }
 
-/* Zero if the record lacks the key. */
+/* Returns zero if the record lacks the key. */
 u64 record_number(const struct record *record, enum key key)
 {
 	return record->values[key] ? strtoull(record->values[key], NULL, 10) : 0;
 }
 
-/* The other host, by the address that was mounted or that nfsd sees. It may have a port. */
+/*
+ * Returns the peer by the address that was mounted, or that nfsd sees. A port may follow the
+ * address.
+ */
 const char *record_host(const struct record *record)
 {
 	return record->values[SERVER] ?: record->values[CLIENT] ?: record_text(record, PEER);
 }
 
-/* Any other conn record is an attempt, or on its way out. @conn may be NULL. */
+/* Returns false for a connection that is still being made or is closing, and if @conn is NULL. */
 bool is_established(const struct record *conn)
 {
 	return conn && streq(record_text(conn, STATE), "established");
 }
 
-/* NULL if there is nothing to do, or the reason is newer than this program. */
+/*
+ * Returns the cure for the record's reason. Returns NULL if there is none, or the reason is newer
+ * than this program.
+ */
 const char *record_cure(const struct record *closed)
 {
 	for (enum nfsrdma_reason reason = 0; reason < NFSRDMA_REASON_COUNT; reason++)
@@ -269,7 +286,10 @@ const char *record_cure(const struct record *closed)
 	return NULL;
 }
 
-/* The record of the connection that @same describes in another snapshot, or NULL. */
+/*
+ * Finds the connection of the record @same, which is from another snapshot, in @snapshot. Returns
+ * NULL if it is not there.
+ */
 const struct record *find_conn(const struct snapshot *snapshot, const struct record *same)
 {
 	const struct record_list *list = &snapshot->of[CONN];

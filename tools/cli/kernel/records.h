@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The kernel's status file, parsed. docs/monitoring.md gives its format. */
+/* The kernel's status file, parsed. docs/reference/monitoring.md gives its format. */
 #ifndef RECORDS_H
 #define RECORDS_H
 
@@ -25,7 +25,8 @@ extern const struct key_format key_formats[KEYS];
 
 struct record {
 	char *line;
-	const char *values[KEYS];	/* into @line; NULL where it lacks the key */
+	/* These point into @line, and are NULL for keys that it lacks. */
+	const char *values[KEYS];
 };
 
 struct record_list {
@@ -34,8 +35,8 @@ struct record_list {
 };
 
 /*
- * Connections are in the order of their ids, closed ones of their times, clients of their
- * addresses.
+ * One reading of the status file. Connections are sorted by their ids, closed ones by their times,
+ * and clients by their addresses.
  */
 struct snapshot {
 	struct record_list of[RECORD_TYPES];

@@ -1,55 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdlib.h>
-#include <unistd.h>
-
+#include "modules.h"
 #include "versions.h"
 
-#define MODULES	"nfsrdma_core xprtrdma svcrdma"
-
-/* srcversion is a checksum of a module's source, so it tells two builds of one release apart. */
-static bool differs(const char *module, const char *srcversion)
+/* Returns "none" for a module that is @absent, and "unknown" for one that states no release. */
+static struct strbuf release_word(bool absent, struct strbuf release)
 {
-	return !access(strf("/sys/module/%s", module).text, F_OK) &&
-	       !streq(read_first_line("/sys/module/%s/srcversion", module).text, srcversion);
+	return absent ? strf("none") : *release.text ? release : strf("unknown");
 }
 
-static void read_installed(struct versions *versions)
+/* srcversion is a checksum of a module's source, so it tells two builds of one release apart. */
+static bool loaded_differs(const char *name)
 {
-	FILE *facts = popen("PATH=/usr/sbin:/sbin modinfo " MODULES " 2>/dev/null", "re");
-	struct strbuf value, release = {}, srcversion = {};
-	char *line = NULL;
-	size_t room = 0;
+	struct kmod_module *module = module_is_loaded(name) ? module_installed(name) : NULL;
+	bool differs = module && !streq(read_first_line("/sys/module/%s/srcversion", name).text,
+					module_info(module, "srcversion").text);
 
-	/* Of each module, modinfo prints the name after the other two. */
-	while (facts && getline(&line, &room, facts) > 0) {
-		if (sscanf(line, "version: %79s", value.text) == 1) {
-			release = value;
-		} else if (sscanf(line, "srcversion: %79s", value.text) == 1) {
-			srcversion = value;
-		} else if (sscanf(line, "name: %79s", value.text) == 1) {
-			if (streq(value.text, "nfsrdma_core"))
-				versions->installed = *release.text ? release : strf("unknown");
-			versions->differ |= differs(value.text, srcversion.text);
-			release = srcversion = (struct strbuf){};
-		}
-	}
-	free(line);
-	if (facts)
-		pclose(facts);
+	kmod_module_unref(module);
+	return differs;
 }
 
 struct versions versions_read(void)
 {
+	struct kmod_module *core = module_installed("nfsrdma_core");
+	bool loaded = module_is_loaded("nfsrdma_core");
 	struct versions versions = {
-		.loaded = read_first_line("/sys/module/nfsrdma_core/version"),
-		.installed = strf("none"),
+		.loaded = release_word(!loaded,
+				       read_first_line("/sys/module/nfsrdma_core/version")),
+		.installed = release_word(!core, core ? module_info(core, "version") : strf("-")),
+		.differ = loaded && core &&
+			  (loaded_differs("nfsrdma_core") || loaded_differs("xprtrdma") ||
+			   loaded_differs("svcrdma")),
 	};
 
-	if (!*versions.loaded.text)
-		versions.loaded = strf(access("/sys/module/nfsrdma_core", F_OK) ? "none" :
-										  "unknown");
-	read_installed(&versions);
-	versions.differ &= !streq(versions.loaded.text, "none") &&
-			   !streq(versions.installed.text, "none");
+	kmod_module_unref(core);
 	return versions;
 }

@@ -5,10 +5,13 @@
 
 #include "util/text.h"
 
-/* Each is a release, "unknown" for one that does not say, or "none". */
+/*
+ * Each of the two versions is a release number, "none" if there is no such module, or "unknown" if
+ * the module states none.
+ */
 struct versions {
 	struct strbuf loaded, installed;
-	bool differ;		/* both exist, and are not the same build */
+	bool differ;		/* Both exist, and they are not the same build. */
 };
 
 struct versions versions_read(void);

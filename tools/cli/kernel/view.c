@@ -3,24 +3,27 @@
 
 #include "view.h"
 
-/* The mounts of this host say nothing about a saved copy of the status file. */
-static void read_mounts(struct mounts *mounts, const struct options *options)
+/*
+ * Reads this host's mounts, unless the status comes from a saved @file, to which they would not
+ * belong.
+ */
+static void read_mounts(struct mounts *mounts, const char *file)
 {
 	*mounts = (struct mounts){};
-	if (!options->file)
+	if (!file)
 		mounts_read(mounts, "/proc/self/mountinfo", "/sys");
 }
 
-/* By its name alone, as any look at the folder would wait for a server that is down. */
-static void parse_folder(struct filter *filter, const struct options *options)
+/* Matches the folder by its name alone, as looking at it would wait for a server that is down. */
+static void parse_folder(struct filter *filter, const char *operand, const char *file)
 {
 	struct mounts mounts;
 	size_t length;
 
-	filter->folder = need(strdup(options->host));
+	filter->folder = need(strdup(operand));
 	for (length = strlen(filter->folder); length > 1 && filter->folder[length - 1] == '/';)
 		filter->folder[--length] = 0;
-	read_mounts(&mounts, options);
+	read_mounts(&mounts, file);
 	for (size_t i = 0; i < mounts.nfs_count; i++)
 		if (streq(mounts.nfs[i].folder, filter->folder))
 			hosts_add(&filter->hosts, mounts.nfs[i].server.text);
@@ -29,13 +32,13 @@ static void parse_folder(struct filter *filter, const struct options *options)
 		die(EXIT_USAGE, "no NFS file system is mounted on %s", filter->folder);
 }
 
-void filter_parse(struct filter *filter, const struct options *options)
+void filter_parse(struct filter *filter, const char *operand, const char *file)
 {
 	*filter = (struct filter){};
-	if (options->host && *options->host == '/')
-		parse_folder(filter, options);
-	else if (options->host)
-		hosts_parse(&filter->hosts, options->host);
+	if (operand && *operand == '/')
+		parse_folder(filter, operand, file);
+	else if (operand)
+		hosts_parse(&filter->hosts, operand);
 }
 
 void filter_free(struct filter *filter)
@@ -77,12 +80,18 @@ static void narrow_healths(struct healths *healths, const struct filter *filter)
 	healths->count = kept;
 }
 
-/* @filter learns the first address of each host whose other rail it names. */
-void view_take(struct view *view, const struct options *options, struct filter *filter)
+/*
+ * Reads all that the commands show. If @filter names a host's further rail, that host's first
+ * address is added to @filter.
+ */
+void view_take(struct view *view, const char *file, struct filter *filter)
 {
-	/* The mounts come first, since each had its transport before it was in the table. */
-	read_mounts(&view->mounts, options);
-	view->loaded = snapshot_try(&view->snapshot, options->file);
+	/*
+	 * The mounts are read before the status file. A mount has its transport before it is in the
+	 * table, so each then finds its record.
+	 */
+	read_mounts(&view->mounts, file);
+	view->loaded = snapshot_try(&view->snapshot, file);
 	if (filter->hosts.count)
 		narrow_snapshot(&view->snapshot, &view->mounts, &filter->hosts);
 	healths_judge(&view->healths, &view->snapshot, &view->mounts);

@@ -8,8 +8,8 @@
 #include "hosts.h"
 
 struct filter {
-	struct hosts hosts;	/* none for all */
-	char *folder;		/* or NULL */
+	struct hosts hosts;	/* If this is empty, every host is shown. */
+	char *folder;		/* The mount point to show, or NULL. */
 };
 
 struct view {
@@ -19,10 +19,10 @@ struct view {
 	bool loaded;
 };
 
-void filter_parse(struct filter *filter, const struct options *options);
+void filter_parse(struct filter *filter, const char *operand, const char *file);
 void filter_free(struct filter *filter);
 
-void view_take(struct view *view, const struct options *options, struct filter *filter);
+void view_take(struct view *view, const char *file, struct filter *filter);
 void view_free(struct view *view);
 
 #endif /* VIEW_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Other processes, which end with this one or at a deadline. */
+/* Runs child processes, which are killed at a deadline or when this process ends. */
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -16,7 +16,9 @@ pid_t child_start(void)
 {
 	pid_t child;
 
-	/* If it were ignored, as a caller may leave it, the exit status would be lost. */
+	/*
+	 * The caller may have left SIGCHLD ignored, and then the child's exit status would be lost.
+	 */
 	signal(SIGCHLD, SIG_DFL);
 	fflush(stdout);
 	child = fork();
@@ -39,7 +41,10 @@ static bool ends_within(pid_t child, double seconds, int *status)
 	return true;
 }
 
-/* Returns false if it had to be killed after @seconds. With zero, it keeps its own deadline. */
+/*
+ * Returns false if @child had to be killed after @seconds. With zero @seconds, this waits until the
+ * child ends by itself.
+ */
 bool child_wait(pid_t child, double seconds, int *status)
 {
 	if (ends_within(child, seconds, status))
@@ -61,8 +66,8 @@ static void read_as_one_line(int fd, struct objection *said)
 }
 
 /*
- * Returns the program's exit status, and in @said its complaints. They go to a file, as a daemon
- * that mount.nfs starts would keep a pipe open.
+ * Runs a program and returns its exit status, with its error messages in @said. Those are collected
+ * in a file, since a daemon that mount.nfs starts would keep a pipe open.
  */
 int child_run(char *const *arguments, double seconds, struct objection *said)
 {

@@ -19,39 +19,49 @@
 #define SYSTEMCTL		"/bin/systemctl"
 #define TCP_PORT		2049
 
-/* As mount.nfs has them. */
+/* These are mount.nfs's defaults for retry=, without and with bg. */
 #define RETRY_MINUTES		2
 #define BACKGROUND_MINUTES	10000
 
-/* Seconds. The second attempt is for a lost packet, and for a server that is busy. */
+/*
+ * These are the timeouts of the two attempts over RDMA, in seconds. The second attempt allows for a
+ * lost packet or a busy server.
+ */
 #define FIRST_TIMEOUT		2
 #define LATER_TIMEOUT		4
 #define TCP_TIMEOUT		3
 #define BLIND_MOUNT_TIMEOUT	10
 #define LONGEST_PAUSE		10
-/* How long RDMA may lag behind TCP: while this host boots, and when the server has just come. */
+/*
+ * For this many seconds RDMA is tried on after the server has answered over TCP: while this host
+ * boots, and when the server has only just appeared.
+ */
 #define BOOT_WAIT		15
 #define RETURN_WAIT		5
 
 struct progress {
 	struct request *request;
 	struct mounted before;
-	double deadline;		/* for a server that does not answer at all */
-	size_t silences;		/* rounds in which it did not */
+	/* The mount fails if the server has not answered by then. */
+	double deadline;
+	size_t silences;		/* The rounds in which the server did not answer. */
 	bool planned;
-	struct objection why;		/* RDMA has failed */
+	struct objection why;		/* Why RDMA has failed. */
 };
 
 enum outcome {
 	SUCCEEDED,
-	UNREACHED,			/* RDMA may yet come to work */
-	REFUSED,			/* it works, but the mount does not */
+	UNREACHED,			/* RDMA has not worked so far, but may yet. */
+	REFUSED,			/* RDMA works, but the mount over it fails. */
 };
 
-/* Too large for a stack. */
+/* This is static, as it is too large for a stack. */
 static struct rules plan;
 
-/* Takes @own, the options that we have chosen, which may be NULL. */
+/*
+ * Runs mount.nfs with the user's options and @own, which has those that we chose. This frees @own,
+ * which may be NULL.
+ */
 static int run_mount_nfs(const struct request *request, char *own, double seconds,
 			 struct objection *said)
 {
@@ -80,7 +90,10 @@ static bool is_ipv6(const struct request *request)
 	return request->server.server.any.sa_family == AF_INET6;
 }
 
-/* A line that was written for TCP may well name TCP's port. */
+/*
+ * Returns the RDMA port. port=2049 stands for the default, since a line that was written for TCP
+ * may well name TCP's port.
+ */
 static u16 rdma_port(const struct request *request)
 {
 	if (request->port <= 0 || (request->port == TCP_PORT && request->transport == EITHER))
@@ -88,7 +101,7 @@ static u16 rdma_port(const struct request *request)
 	return request->port;
 }
 
-/* What is left of retry=. With bg, that time is to be spent in the background. */
+/* Returns how much of retry= is left. With bg, the helper spends that time in the background. */
 static int minutes_left(const struct progress *progress)
 {
 	double seconds = progress->deadline - now();
@@ -137,7 +150,7 @@ static enum outcome try_rdma(struct progress *progress, double timeout, bool *bl
 					 *blind ? 0 : minutes_left(progress)).text,
 			   *blind ? BLIND_MOUNT_TIMEOUT : 0, &said))
 		return SUCCEEDED;
-	/* The deadline may have come between the mount and the end of mount.nfs. */
+	/* The mount may have succeeded although mount.nfs was killed at its deadline. */
 	if (*blind && table_find(request).id != progress->before.id)
 		return SUCCEEDED;
 	if (verdict != FAILS)
@@ -154,7 +167,10 @@ static bool host_is_booting(void)
 	return !access("/run/systemd/system", F_OK) && !child_run(arguments, BOOT_WAIT, &said);
 }
 
-/* From the server's first answer over TCP. At boot, a mount that must fail is in no hurry to. */
+/*
+ * Returns how long to go on trying RDMA after the server's first answer over TCP. At boot, a mount
+ * that may not use TCP tries for all of retry=.
+ */
 static double seconds_to_wait(const struct progress *progress)
 {
 	const struct request *request = progress->request;
@@ -168,7 +184,10 @@ static double seconds_to_wait(const struct progress *progress)
 	return BOOT_WAIT;
 }
 
-/* Takes a name's addresses in turn. Returns false, with the cause, if DNS may yet answer. */
+/*
+ * Gives @request one of its server's addresses, another in each @turn. Returns false, with the
+ * cause in @why, if DNS has no answer yet.
+ */
 static bool find_server(struct request *request, size_t turn, struct objection *why)
 {
 	static struct ports found;
@@ -205,7 +224,7 @@ static void pause_after(struct request *request, int round)
 	sleep(min(1 + round / 30, LONGEST_PAUSE));
 }
 
-/* Tries until RDMA works or has had its time. Sets @over_tcp if the server answers there. */
+/* Tries RDMA until it works or its time is up. Sets @over_tcp if the server answers over TCP. */
 static enum outcome await_rdma(struct progress *progress, bool *over_tcp)
 {
 	struct request *request = progress->request;
@@ -231,7 +250,10 @@ static enum outcome await_rdma(struct progress *progress, bool *over_tcp)
 			if (seconds)
 				tell(request, LOG_INFO, "waiting up to %.0f s for RDMA: %s",
 				     seconds, progress->why.text);
-			/* A blind mount has made its own second attempt. */
+			/*
+			 * When the probe could not tell, the trial mount has already made a second
+			 * attempt.
+			 */
 			if (!blind)
 				continue;
 		}
@@ -253,7 +275,10 @@ static struct objection explain_sharing(const struct mounted *mounted)
 	return why;
 }
 
-/* Lazily, as a process may have entered it meanwhile. */
+/*
+ * Unmounts a mount that landed on the wrong transport. The unmount is lazy, as a process may have
+ * entered the folder meanwhile.
+ */
 static int take_back(const struct progress *progress, const struct mounted *mounted)
 {
 	const struct request *request = progress->request;
@@ -268,8 +293,8 @@ static int take_back(const struct progress *progress, const struct mounted *moun
 }
 
 /*
- * Once more, as mount.nfs may have taken another address of the name, and another mount's clean-up
- * may have come between the rules and their use.
+ * Adds the mount's paths again after mounting. mount.nfs may have taken another address of the
+ * name, or another mount's clean-up may have removed the rules before this mount used them.
  */
 static void settle_paths(struct request *request, const struct mounted *mounted)
 {
@@ -285,7 +310,10 @@ static void settle_paths(struct request *request, const struct mounted *mounted)
 	kernel_add_paths(request, &plan, true);
 }
 
-/* After a mount that was to be over RDMA, unless @why says what was against that. */
+/*
+ * Checks and logs which transport the new mount has. @why says why RDMA was not tried, and is NULL
+ * if it was.
+ */
 static int conclude(const struct progress *progress, const char *why)
 {
 	struct request *request = progress->request;
@@ -315,7 +343,7 @@ static int conclude(const struct progress *progress, const char *why)
 	return MNT_EX_SUCCESS;
 }
 
-/* With the options as they were given, so that mount.nfs also does the waiting. */
+/* Runs mount.nfs with the options as they were given, so that it also does the waiting. */
 static int mount_as_asked(const struct progress *progress)
 {
 	const struct request *request = progress->request;
@@ -387,7 +415,10 @@ int mount_afresh(struct request *request)
 		return pretend(request);
 	if (access(MOUNT_NFS, X_OK))
 		die(MNT_EX_SYSERR, "cannot run " MOUNT_NFS ": %m; install nfs-common or nfs-utils");
-	/* The kernel would put a mount over the other transport on top of it. */
+	/*
+	 * The folder is checked first, as the kernel would stack a mount over the other transport
+	 * on top of an existing one.
+	 */
 	progress.before = table_find(request);
 	if (progress.before.same_source)
 		die(MNT_EX_FAIL, "%s is mounted on %s already, over %s", request->source,
@@ -411,7 +442,10 @@ int mount_afresh(struct request *request)
 	return MNT_EX_FAIL;
 }
 
-/* A remount cannot change the transport, and fails if it names another port than the mount has. */
+/*
+ * Handles a remount. That cannot change the transport, and fails if it names another port than the
+ * mount has.
+ */
 int mount_again(const struct request *request)
 {
 	struct objection said;

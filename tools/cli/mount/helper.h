@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* mount.nfsrdma, which mount(8) runs for the type nfsrdma. It chooses, and mount.nfs mounts. */
+/*
+ * mount.nfsrdma, which mount(8) runs for the type nfsrdma. It chooses the transport, and then has
+ * mount.nfs do the mount.
+ */
 #ifndef HELPER_H
 #define HELPER_H
 
@@ -21,30 +24,32 @@ enum transport { EITHER, ONLY_RDMA, NOT_RDMA };
 struct request {
 	const char *source;
 	char *folder;
-	struct rule server;		/* its name, if it has one, and its address once known */
+	/* The server's name, if it has one, and its address once known. */
+	struct rule server;
 	bool fake, verbose, sloppy, no_utab;
 
-	char *options;			/* those that go to mount.nfs as they are; may be NULL */
+	char *options;			/* The options that go to mount.nfs unchanged, or NULL. */
 	bool remount;
 	enum transport transport;
-	const char *netid;		/* as given, or NULL */
-	int port;			/* these three are negative if not given */
+	const char *netid;		/* The value of proto= as given, or NULL. */
+	int port;			/* These three are negative if they were not given. */
 	int retry_minutes;
 	int wait_seconds;
 	bool background;
 
 	bool remote_by_dns;
 	struct ports remote, local;
-	char *interfaces;		/* the names in localports=, with commas; may be NULL */
+	/* The interface names in localports=, with commas, or NULL. */
+	char *interfaces;
 };
 
 /* The NFS mount that is uppermost on a folder. */
 struct mounted {
-	int id;			/* zero if there is none */
+	int id;			/* It is zero if the folder has no NFS mount. */
 	bool same_source;
 	bool over_rdma;
 	struct strbuf netid, version, address;
-	char sharer[256];	/* an earlier NFSv4 mount whose connection it may have taken */
+	char sharer[256];	/* An earlier NFSv4 mount whose connection it may share. */
 };
 
 enum mount_verdict { WORKS, FAILS, UNKNOWN };

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Gives the client a mount's paths, as rules that are in no file. Nothing runs at an unmount, so
- * they stay until the next mount of that server finds them unused.
+ * Gives the kernel the paths that a mount's options name, as rules that are kept in no file. No
+ * helper runs at an unmount, so the rules stay until the next mount of that server finds them
+ * unused.
  */
 #include <syslog.h>
 #include <unistd.h>
 
 #include "helper.h"
 
-/* Too large for a stack. */
+/* This is static, as it is too large for a stack. */
 static struct rules rules;
 
 static bool stock_is_loaded(void)
@@ -24,7 +25,10 @@ static bool names_other_path(const struct request *request)
 	return false;
 }
 
-/* Whether a mount might work although the mounted address does not. */
+/*
+ * Returns whether the kernel knows another path to the server, over which a mount might work
+ * although the mounted address does not answer.
+ */
 bool kernel_has_other_paths(const struct request *request)
 {
 	struct objection objection;
@@ -33,12 +37,15 @@ bool kernel_has_other_paths(const struct request *request)
 
 	if (stock_is_loaded())
 		return false;
-	/* The file applies as the module loads. */
+	/* Loading the client module applies paths.conf, which may have such a path. */
 	if (access("/sys/module/xprtrdma", F_OK))
 		return rules_read(&rules, RULES_FILE, &objection) && names_other_path(request);
 	snapshot_try(&snapshot, NULL);
 	rules_of_kernel(&rules, &snapshot);
-	/* The new mount may share the transport of one that runs over such a path. */
+	/*
+	 * An existing mount may be running over another path, and the new mount may share its
+	 * transport.
+	 */
 	for_each_record(path, &snapshot, PATH_RECORD)
 		found |= rule_is_for_path(&request->server, path) &&
 			 record_number(path, CONNECTIONS);
@@ -46,7 +53,10 @@ bool kernel_has_other_paths(const struct request *request)
 	return found || names_other_path(request);
 }
 
-/* Those of @server, or with NULL of all. Returns how many. */
+/*
+ * Drops the rules that mounts of @server have left behind, or those of every server if it is NULL.
+ * Returns how many it dropped.
+ */
 static size_t drop_unused(const struct rule *server, const struct snapshot *snapshot)
 {
 	size_t before = rules.count;
@@ -59,7 +69,10 @@ static size_t drop_unused(const struct rule *server, const struct snapshot *snap
 	return before - rules.count;
 }
 
-/* @plan may be NULL. What fits is added, even if this then fails. */
+/*
+ * Drops the server's unused rules, and adds those of @plan, which may be NULL. If not all fit, this
+ * adds those that do and then fails.
+ */
 static bool update(const struct request *request, const struct rules *plan,
 		   struct objection *objection)
 {
@@ -77,7 +90,10 @@ static bool update(const struct request *request, const struct rules *plan,
 	snapshot_try(&snapshot, NULL);
 	rules_of_kernel(&rules, &snapshot);
 	drop_unused(&request->server, &snapshot);
-	/* Only in need, as another server's mount may be under way. */
+	/*
+	 * Other servers' unused rules are dropped only if room is short, since a mount that is
+	 * under way may be about to use them.
+	 */
 	if (rules.count + count > NFSRDMA_MAX_RULES)
 		drop_unused(NULL, &snapshot);
 	while (added < count && rules_add(&rules, &plan->all[added], objection))
@@ -88,7 +104,10 @@ static bool update(const struct request *request, const struct rules *plan,
 	return sent && added == count;
 }
 
-/* Removes what earlier mounts of the server have left, or this one if it is not over RDMA. */
+/*
+ * Removes the server's unused rules: those of earlier mounts, and those of this one if it did not
+ * get RDMA.
+ */
 void kernel_drop_paths(const struct request *request)
 {
 	struct objection objection;
@@ -101,7 +120,10 @@ void kernel_drop_paths(const struct request *request)
 	snapshot_free(&snapshot);
 }
 
-/* A mount with fewer paths is better than none, so this only warns. */
+/*
+ * Adds the rules of @plan. A failure is only a warning, since a mount with fewer paths is better
+ * than none.
+ */
 void kernel_add_paths(const struct request *request, const struct rules *plan, bool quietly)
 {
 	struct objection objection;

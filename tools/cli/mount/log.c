@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What became of a mount goes to the system's log, as nobody watches one at boot or by autofs. */
+/*
+ * Writes the outcome of a mount to the system's log, since nobody watches a mount that runs at boot
+ * or from autofs.
+ */
 #include <stdlib.h>
 #include <syslog.h>
 
 #include "helper.h"
 
-/* The user sees it too, unless all is as expected. */
+/* Logs a line. A warning or an error also goes to standard error. */
 void tell(const struct request *request, int priority, const char *format, ...)
 {
 	char message[2 * sizeof(struct objection)], *line;

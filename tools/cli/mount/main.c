@@ -24,7 +24,7 @@ static void show_help(void)
 	     "and those of nfs(5). See mount.nfsrdma(8).");
 }
 
-/* Returns the options of all flags together, or NULL. */
+/* Returns the mount options of all -o flags, joined by commas, or NULL if there are none. */
 static char *parse_flags(struct request *request, int argc, char **argv)
 {
 	static const struct option names[] = {

@@ -10,7 +10,10 @@
 
 static const char *const netids[] = { "rdma", "rdma6", "tcp", "tcp6", "udp", "udp6", NULL };
 static const char *const netid_flags[] = { "rdma", "tcp", "udp", NULL };
-/* VAST's client needs these for what every mount of ours does. */
+/*
+ * These options of VAST's client are accepted and ignored, since each of our mounts behaves so
+ * anyway.
+ */
 static const char *const needless[] = {
 	"spread_reads", "spread_writes", "mdconnect", "localports_failover", NULL
 };
@@ -27,11 +30,15 @@ static int number_of(const char *name, const char *value, int most)
 	u64 number;
 
 	if (!parse_number(value, &number) || number > (u64)most)
-		die(MNT_EX_USAGE, "%s= takes a whole number from 0 to %d, not '%s'", name, most, value);
+		die(MNT_EX_USAGE, "%s= takes a whole number from 0 to %d, not '%s'", name, most,
+		    value);
 	return number;
 }
 
-/* Returns false if the option is one for mount.nfs. As there, the last of a kind wins. */
+/*
+ * Stores an option of ours, and returns false for one that is meant for mount.nfs. If an option is
+ * repeated, the last one wins, as it does there.
+ */
 static bool take(struct request *request, const char *name, char *value)
 {
 	if (streq(name, "proto") || find(netid_flags, name)) {
@@ -57,18 +64,19 @@ static bool take(struct request *request, const char *name, char *value)
 	return true;
 }
 
-/* RPC-over-RDMA has no TLS, and a fallback must never be a way around it. */
+/* A mount that asks for @tls never tries RDMA, since RPC-over-RDMA has no TLS. */
 static void choose_transport(struct request *request, bool tls)
 {
 	if (request->netid)
 		request->transport = strncmp(request->netid, "rdma", 4) ? NOT_RDMA : ONLY_RDMA;
 	if (tls && request->transport == ONLY_RDMA)
-		die(MNT_EX_USAGE, "xprtsec= needs TCP, so it cannot go with proto=%s", request->netid);
+		die(MNT_EX_USAGE, "xprtsec= needs TCP, so it cannot go with proto=%s",
+		    request->netid);
 	if (tls)
 		request->transport = NOT_RDMA;
 }
 
-/* @options may be NULL. */
+/* Parses the mount's @options, which may be NULL, into @request. */
 void options_parse(struct request *request, char *options)
 {
 	size_t name_size, value_size;
@@ -80,7 +88,7 @@ void options_parse(struct request *request, char *options)
 	request->retry_minutes = -1;
 	request->wait_seconds = -1;
 	while (!end && !(end = mnt_optstr_next_option(&options, &name, &name_size, &value,
-						       &value_size))) {
+						      &value_size))) {
 		char *key = need(strndup(name, name_size));
 		char *text = need(strndup(value ?: "", value_size));
 

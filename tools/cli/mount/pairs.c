@@ -41,7 +41,10 @@ static union address address_of(const struct sockaddr *raw)
 	return address;
 }
 
-/* One line serves hosts that differ, so an interface that this one lacks is no error. */
+/*
+ * Adds the addresses of the interfaces in localports=. An interface that this host lacks is no
+ * error, since one fstab line may serve hosts that differ.
+ */
 static void add_interfaces(struct ports *local, int family, const struct request *request,
 			   const struct ifaddrs *host, bool quietly)
 {
@@ -96,8 +99,9 @@ static bool is_on_link(const union address *local, const union address *remote,
 }
 
 /*
- * The least used of those in the subnet of @remote. Where rails are routed, or a port has yet to
- * get its address, it is the least used of all. It has no family if none is of that of @remote.
+ * Chooses the least used local address in the subnet of @remote. If there is none, as when rails
+ * are routed, it chooses the least used of all. The result has no family if no local address has
+ * that of @remote.
  */
 static union address choose_source(const struct ports *local, u32 *uses,
 				   const union address *remote, const struct ifaddrs *host)
@@ -123,7 +127,10 @@ static union address choose_source(const struct ports *local, u32 *uses,
 	return local->all[best];
 }
 
-/* So that the hosts of a cluster spread over a large pool, and each always takes the same part. */
+/*
+ * Returns where this host's part of a large pool of addresses begins. That follows from the host's
+ * name, so that hosts spread over the pool and each always takes the same part.
+ */
 static size_t first_of_this_host(size_t count)
 {
 	char name[NFSRDMA_NAME_LENGTH + 1] = {};
@@ -145,8 +152,9 @@ static bool is_mounted_path(const struct rule *path)
 }
 
 /*
- * An address that this host lacks may come later, so it gets a rule like @path even if no remote
- * port has chosen it. Until then, 'nfsrdma doctor' names that rule. A @request gets a warning.
+ * Adds a rule like @path for each address in localports= that this host lacks, since the address
+ * may come later. Until then, 'nfsrdma doctor' names that rule. If @request is given, this also
+ * warns.
  */
 static void plan_foreign_sources(struct rules *plan, struct rule *path, const struct ports *local,
 				 const u32 *uses, const struct request *request)
@@ -166,7 +174,10 @@ static void plan_foreign_sources(struct rules *plan, struct rule *path, const st
 	}
 }
 
-/* For a request whose server has its address. Plans afresh, as interfaces may get theirs late. */
+/*
+ * Plans the paths of @request, whose server must have its address by now. Each call plans afresh,
+ * since interfaces may get their addresses late.
+ */
 void pairs_plan(struct rules *plan, struct request *request, bool quietly)
 {
 	struct rule path = request->server;
@@ -180,7 +191,10 @@ void pairs_plan(struct rules *plan, struct request *request, bool quietly)
 		gather_from_dns(request);
 	remote = request->remote;
 	local = request->local;
-	/* Nobody has vouched that the name's other addresses are this same server. */
+	/*
+	 * Without remoteports=, only the mounted address is used, as nobody has vouched that the
+	 * name's other addresses are the same server.
+	 */
 	if (!remote.count) {
 		ports_add(&remote, &path.server);
 		*path.name = 0;

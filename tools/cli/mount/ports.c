@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Lists of addresses: from remoteports= and localports=, as VAST's client takes them, and DNS. */
+/*
+ * Parses the lists of addresses in remoteports= and localports=, in the syntax of VAST's client,
+ * and looks names up in DNS.
+ */
 #include <ctype.h>
 #include <net/if.h>
 #include <netdb.h>
@@ -54,7 +57,10 @@ static bool add_item(struct ports *ports, char *item, struct objection *objectio
 	union address first, last;
 	char *dash = strchr(item, '-');
 
-	/* The interface of a link-local address may have a dash in its name. */
+	/*
+	 * The item is first tried as one address, since a dash may be part of a link-local
+	 * address's interface and not mark a range.
+	 */
 	if (rule_parse_address(&first, item, objection))
 		return add_range(ports, first, first, objection);
 	if (!dash)
@@ -73,7 +79,7 @@ static bool is_interface(const char *item)
 	       strlen(item) < IF_NAMESIZE;
 }
 
-/* Cuts @list up, and replaces what an earlier option of that @name gave. */
+/* Parses @list, which it modifies, and replaces what an earlier option of that @name gave. */
 void ports_parse(struct request *request, const char *name, char *list)
 {
 	bool local = streq(name, "localports");

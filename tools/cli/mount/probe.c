@@ -32,7 +32,10 @@ static void connect_once(struct result *result, const union address *server, dou
 	link_close(&link);
 }
 
-/* In a process of its own, as the libraries list the devices once, and a driver may block. */
+/*
+ * Runs the probe in a child process, since the RDMA libraries list the devices only once for each
+ * process, and a driver may block.
+ */
 enum mount_verdict probe_rdma(const union address *server, double timeout, struct objection *why)
 {
 	struct result *result = mmap(NULL, sizeof(*result), PROT_READ | PROT_WRITE,

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the kernel has really mounted. It may differ from what was asked for, and says nothing. */
+/*
+ * Reads what the kernel has really mounted. The kernel may give a mount another transport than it
+ * asked for, without any message.
+ */
 #include "helper.h"
 
 static struct strbuf option_of(struct libmnt_fs *fs, const char *name)
@@ -17,7 +20,10 @@ static bool agree_on(const char *name, struct libmnt_fs *a, struct libmnt_fs *b)
 	return streq(option_of(a, name).text, option_of(b, name).text);
 }
 
-/* Linux keeps one connection for each NFSv4 server and minor version, whatever later mounts ask. */
+/*
+ * Finds the earlier mount whose connection ours may share. Linux keeps one connection for each
+ * NFSv4 server and minor version, whatever later mounts ask for.
+ */
 static void find_sharer(struct mounted *mounted, struct libmnt_table *table, struct libmnt_fs *ours)
 {
 	struct libmnt_iter *iterator = need(mnt_new_iter(MNT_ITER_FORWARD));

@@ -42,7 +42,10 @@ static struct strbuf find_driver(const char *device)
 	return strf("%s", *read_first_line(DEVICE "parent", device).text ? "software" : "");
 }
 
-/* Without user verbs, the port is known only if there is no second. */
+/*
+ * Reads the port's facts from sysfs. If user verbs have not named the port, it is known only on a
+ * device that has just one.
+ */
 static void read_port(struct adapter *adapter)
 {
 	const char *device = adapter->device.text;
@@ -64,14 +67,17 @@ static void read_device(struct adapter *adapter)
 	adapter->firmware = read_first_line(DEVICE "fw_ver", device);
 	if (!*vendor.text || !*model.text)
 		return;
-	/* Both start with "0x". */
+	/* The vendor's and the model's numbers both start with "0x", which is left out. */
 	adapter->pci_id = strf("%s:%s", vendor.text + 2, model.text + 2);
 	adapter->iommu = read_first_line(DEVICE "device/iommu_group/type", device);
 	if (!*adapter->iommu.text)
 		adapter->iommu = strf("none");
 }
 
-/* @server may be NULL. @device is the one that a connection has used, or else empty. */
+/*
+ * Describes the adapter that leads to @server, which may be NULL. @device names the one that a
+ * connection has used, or is empty.
+ */
 void adapter_find(struct adapter *adapter, const union address *server, const char *device)
 {
 	struct route route;

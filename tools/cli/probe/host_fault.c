@@ -26,7 +26,10 @@ const struct nfsrdma_explanation port_elsewhere = {
 	"or give this namespace an interface of the adapter"
 };
 
-/* Process 1 may be a container's, but only the host's namespace has this sysctl. */
+/*
+ * Returns whether this is the host's network namespace, which alone has this sysctl. Comparing with
+ * process 1 would not do, as that may be a container's.
+ */
 bool in_first_namespace(void)
 {
 	return access("/proc/sys/net/core", F_OK) ||
@@ -40,7 +43,10 @@ bool is_soft_roce(const char *device)
 	       !strstr(read_first_line("/sys/class/infiniband/%s/node_type", device).text, "RNIC");
 }
 
-/* Soft-RoCE receives on a UDP socket, which older kernels open only in the host's namespace. */
+/*
+ * Returns whether Soft-RoCE's UDP socket is missing from this namespace. Older kernels open it only
+ * in the host's.
+ */
 static bool lacks_roce_socket(void)
 {
 	FILE *sockets = fopen("/proc/net/udp", "re");
@@ -55,7 +61,10 @@ static bool lacks_roce_socket(void)
 	return port != ROCE_UDP_PORT;
 }
 
-/* Binding finds an address's port, and sends nothing. Without user verbs, any might be on it. */
+/*
+ * Returns whether @address may belong to that port. Binding to it finds its port and sends nothing.
+ * Without user verbs, the answer is always yes.
+ */
 static bool may_be_on_port(struct sockaddr *address, const char *device, u32 port)
 {
 	struct rdma_cm_id *id;
@@ -88,7 +97,10 @@ static bool lacks_address_on(const char *device, u32 port)
 	return !found;
 }
 
-/* NULL if there is none. By default, every namespace sees every device. */
+/*
+ * Returns what keeps this host from using that port, or NULL. A namespace may be unable to use a
+ * device although it sees it, as by default each sees all.
+ */
 const struct nfsrdma_explanation *find_host_fault(const char *device, u32 port)
 {
 	if (!in_first_namespace()) {

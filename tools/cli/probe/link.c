@@ -7,6 +7,7 @@
 
 #include "host_fault.h"
 #include "link.h"
+#include "params.h"
 #include "reserved_port.h"
 #include "util/clock.h"
 
@@ -45,7 +46,10 @@ static bool kernel_has_a_device(void)
 
 /* The connection manager */
 
-/* What a timeout or a strange error means depends on the step. */
+/*
+ * Returns the reason for an errno. A timeout or an unusual error gives @otherwise, as its meaning
+ * depends on the step.
+ */
 static enum nfsrdma_reason reason_for_errno(int error, enum nfsrdma_reason otherwise)
 {
 	enum nfsrdma_reason reason = nfsrdma_connect_reason(-error);
@@ -93,7 +97,7 @@ static void note_answer(struct link *link, const struct rdma_conn_param *answer)
 	link->established = true;
 }
 
-/* Fails for any event but @wanted. */
+/* Takes the connection manager's next event, and fails the link if it is not the @wanted one. */
 static bool take_event(struct link *link, int wanted, enum nfsrdma_reason otherwise)
 {
 	struct rdma_cm_event *event;
@@ -108,7 +112,10 @@ static bool take_event(struct link *link, int wanted, enum nfsrdma_reason otherw
 	return !link->fault;
 }
 
-/* Finishes the step whose verb returned @result. @silence is the reason if nothing comes. */
+/*
+ * Waits for the event that ends a step, whose verb returned @result. @silence is the reason if no
+ * event comes.
+ */
 static bool await(struct link *link, int result, enum rdma_cm_event_type wanted,
 		  enum nfsrdma_reason silence)
 {
@@ -134,7 +141,10 @@ static bool bind_reserved_port(struct link *link, const union address *source)
 	return false;
 }
 
-/* The RDMA core can miss a quick ARP reply, and then looks again only at its timeout. */
+/*
+ * Resolves the server's address, and tries again after a timeout, because the RDMA core can miss a
+ * quick ARP reply.
+ */
 static bool resolve_address(struct link *link, struct sockaddr *source, struct sockaddr *server)
 {
 	double slice = min(RESOLVE_SLICE_SECONDS, link->timeout / 2);
@@ -160,7 +170,10 @@ static bool resolve(struct link *link, const struct link_source *source, union a
 
 	if (!kernel_has_a_device())
 		return link_fail(link, NFSRDMA_NO_DEVICE);
-	/* A rule of policy routing may hold only for that source. */
+	/*
+	 * The link binds the route's source address, since a rule of policy routing may hold only
+	 * for that source.
+	 */
 	if (!pinned && !route_find(&route, &server))
 		return link_fail(link, NFSRDMA_NO_ROUTE);
 	link->events = rdma_create_event_channel();
@@ -184,7 +197,10 @@ static void interrupt(int signal)
 	(void)signal;
 }
 
-/* Soft-iWARP makes its TCP connection inside rdma_connect(), which only a signal cuts short. */
+/*
+ * Calls rdma_connect() with a deadline. Soft-iWARP makes its TCP connection inside that call, which
+ * only a signal cuts short.
+ */
 static int connect_in_time(struct link *link, struct rdma_conn_param *request)
 {
 	time_t seconds = link->timeout;
@@ -279,7 +295,7 @@ static bool attempt(struct link *link, const struct link_source *source,
 	       make_queues(link) && shake_hands(link) && negotiate(link, &link->server);
 }
 
-/* Call link_close() whatever this returns. */
+/* Connects to @server. The caller must call link_close(), even if this fails. */
 bool link_open_from(struct link *link, const struct link_source *source,
 		    const union address *server, double timeout)
 {
@@ -299,13 +315,13 @@ bool link_open(struct link *link, const union address *server, double timeout)
 	return link_open_from(link, &(struct link_source){}, server, timeout);
 }
 
-/* The first call decides the size. */
+/* Registers link->bulk for the server to read. Only the first call decides its @size. */
 bool link_expose_bulk(struct link *link, u32 size)
 {
 	return link->bulk || make_buffer(link, &link->bulk, size, IBV_ACCESS_REMOTE_READ);
 }
 
-/* The fault, its detail and the params stay readable. */
+/* Frees the link's resources. Its fault, the fault's detail and its params stay readable. */
 void link_close(struct link *link)
 {
 	if (link->established)

@@ -5,13 +5,14 @@
 
 #include <rdma/rdma_cma.h>
 
-#include "params.h"
+#include <nfsrdma/proto/negotiate.h>
+
 #include "util/address.h"
 
-/* Where a link starts. Zeroed, the route decides. */
+/* The local end of a link. If this is zeroed, the routing table decides. */
 struct link_source {
 	union address address;
-	bool reserved_port;	/* if this user may have one, and one is free */
+	bool reserved_port;	/* Take a reserved port, if this user may and one is free. */
 };
 
 struct link {
@@ -20,9 +21,11 @@ struct link {
 	struct nfsrdma_offer server;
 	bool established;
 	bool reserved_port;
-	bool unanswered;	/* the last message arrived, but nothing came back in time */
+	bool unanswered;	/* The last message was delivered, but no answer came in time. */
 
-	/* After a failure: what went wrong, and whether it would stop a mount as well. */
+	/*
+	 * After a failure, these say what went wrong, and whether that would stop a mount as well.
+	 */
 	const struct nfsrdma_explanation *fault;
 	struct strbuf detail;
 	bool only_user_space;
@@ -34,7 +37,7 @@ struct link {
 	struct ibv_pd *pd;
 	struct ibv_mr *send;
 	struct ibv_mr *receive;
-	struct ibv_mr *bulk;	/* all that the server may read */
+	struct ibv_mr *bulk;	/* This is the only memory that the server may read. */
 };
 
 bool link_open(struct link *link, const union address *server, double timeout);

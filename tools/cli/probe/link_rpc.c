@@ -19,7 +19,7 @@ bool link_reject_reply(struct link *link, const char *wrong)
 	return false;
 }
 
-/* Returns NULL, or what is wrong with the transport's part of the answer. */
+/* Checks the RPC-over-RDMA header of the answer. Returns what is wrong with it, or NULL. */
 static const char *open_reply(const struct link *link, const struct rpc_call *call,
 			      struct link_result *result)
 {
@@ -34,7 +34,7 @@ static const char *open_reply(const struct link *link, const struct rpc_call *ca
 		return nfsrdma_fault_text(NFSRDMA_FAULT_UNEXPECTED);
 	result->grant = header.credits;
 	if (header.type != NFSRDMA_ERROR) {
-		result->wrong = reply_begin(&result->reply, call, body.data, body.length);
+		result->wrong = reply_decode(&result->reply, call, body.data, body.length);
 		return NULL;
 	}
 	if (header.error == NFSRDMA_ERR_VERS)
@@ -45,8 +45,8 @@ static const char *open_reply(const struct link *link, const struct rpc_call *ca
 }
 
 /*
- * Sends @header and, after it, @length bytes: @call and then zeroes. They must fit inline.
- * Returns whether an answer came, which may still be result->wrong.
+ * Sends @header and then @length bytes, which are @call padded with zeroes and must fit inline.
+ * Returns whether an answer came. result->wrong is set if that answer was bad.
  */
 bool link_rpc(struct link *link, struct nfsrdma_header *header, const struct rpc_call *call,
 	      u32 length, struct link_result *result)
@@ -59,12 +59,15 @@ bool link_rpc(struct link *link, struct nfsrdma_header *header, const struct rpc
 	header->credits = link->params.credits;
 	used = nfsrdma_header_encode(header, message, link->send->length);
 	memset(message + used, 0, length);
-	memcpy(message + used, call->bytes, min(length, call->length));
+	memcpy(message + used, call->words, min(length, call->length));
 	*result = (struct link_result){ .call_bytes = used + length };
 
 	start = now();
 	if (!link_exchange(link, used + length, &result->reply_bytes)) {
-		/* With a chunk, the server may instead be waiting for packets that were lost. */
+		/*
+		 * Silence is blamed on nfsd only for a Call without chunks. With a chunk, the
+		 * server may instead be waiting for packets that were lost.
+		 */
 		if (link->unanswered && nfsrdma_header_size(header) == NFSRDMA_MIN_HEADER)
 			link->fault = &nfsd_silent;
 		return false;
@@ -75,7 +78,7 @@ bool link_rpc(struct link *link, struct nfsrdma_header *header, const struct rpc
 	return !wrong || link_reject_reply(link, wrong);
 }
 
-/* The same for a Call that needs no chunk. */
+/* Sends a Call that needs no chunk, as link_rpc() does. */
 bool link_call(struct link *link, const struct rpc_call *call, struct link_result *result)
 {
 	static struct nfsrdma_header header;

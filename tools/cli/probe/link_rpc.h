@@ -13,9 +13,9 @@ struct link_result {
 	u32 grant;
 	u32 call_bytes;
 	u32 reply_bytes;
-	bool chunks_refused;	/* the answer was ERR_CHUNK */
-	const char *wrong;	/* why @reply has no results, or NULL */
-	struct rpc_reply reply;	/* until the link's next RPC */
+	bool chunks_refused;	/* The answer was ERR_CHUNK. */
+	const char *wrong;	/* Why @reply has no results, or NULL. */
+	struct rpc_reply reply;	/* It stays valid until the link's next RPC. */
 };
 
 extern const struct nfsrdma_explanation bad_reply, nfsd_silent;

@@ -10,9 +10,9 @@
 enum mount_verdict {
 	CAN_MOUNT,
 	NEEDS_KERBEROS,
-	NOT_OFFERED,	/* the server has that version turned off */
+	NOT_OFFERED,	/* The server has that version turned off. */
 	UNTESTED,
-	NO_SERVICE,	/* something that the version needs does not answer */
+	NO_SERVICE,	/* A service that the version needs does not answer. */
 	NO_EXPORT,
 	NO_ACCESS,
 };
@@ -20,7 +20,7 @@ enum mount_verdict {
 struct mountable {
 	enum mount_verdict verdict;
 	const char *reason;
-	const char *cure;	/* may be NULL */
+	const char *cure;	/* It may be NULL. */
 	char text[200];
 };
 
@@ -38,7 +38,7 @@ PRINTF(4, 5) static inline struct mountable conclude(enum mount_verdict verdict,
 	return result;
 }
 
-/* With an empty @export, they ask only whether the server's services answer. */
+/* If @export is empty, these two ask only whether the server's services answer. */
 struct mountable nfs3_mountable(struct link *link, const union address *server, const char *export);
 struct mountable nfs4_mountable(struct link *link, const char *export);
 

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Even over RDMA, an NFSv3 mount first asks rpcbind (RFC 1833) and mountd (RFC 1813) over TCP. */
+#include <rpc/rpc.h>
+
 #include "link_rpc.h"
 #include "mountable.h"
 #include "tcp_rpc.h"
 
-#define RPCBIND_PROGRAM	100000
-#define RPCBIND_PORT	111
-#define RPCBIND_LOOK_UP	3	/* GETPORT of version 2, and GETADDR of version 3 */
 #define MOUNT_PROGRAM	100005
 #define MOUNT_VERSION	3
 enum { MOUNT_MNT = 1, MOUNT_UMNT = 3 };
@@ -14,71 +13,101 @@ enum { MNT3_OK, MNT3ERR_NOENT = 2, MNT3ERR_ACCES = 13, MNT3ERR_NOTDIR = 20 };
 
 #define OR_DROP_NFS3 "; if nobody needs NFSv3, set vers3=n under [nfsd] in /etc/nfs.conf there"
 
-static bool ask_for_port(struct tcp_link *rpcbind, u16 *port)
-{
-	struct rpc_call call;
+#define MAX_HANDLE	64
+#define MAX_FLAVORS	64
+/* An address, and its port's two bytes after dots, fit in this many characters. */
+#define MAX_UNIVERSAL_ADDRESS	128
 
-	call_begin(&call, RPCBIND_PROGRAM, 2, RPCBIND_LOOK_UP, FLAVOR_NONE);
-	call_add_word(&call, MOUNT_PROGRAM);
-	call_add_word(&call, MOUNT_VERSION);
-	call_add_word(&call, IPPROTO_TCP);
-	call_add_word(&call, 0);
-	if (!tcp_call(rpcbind, &call))
+/* What mountd answers to MNT. */
+struct grant {
+	u32 status;
+	bool takes_sys;		/* The export admits a client that has no Kerberos. */
+};
+
+static bool_t encode_mapping(XDR *xdr, void *mapping)
+{
+	return xdr_pmap(xdr, mapping);
+}
+
+static bool_t decode_port(XDR *xdr, void *port)
+{
+	return xdr_u_short(xdr, port);
+}
+
+static bool_t encode_mapping6(XDR *xdr, void *mapping)
+{
+	return xdr_rpcb(xdr, mapping);
+}
+
+/* The answer is a universal address, or empty if the program is not registered. */
+static bool_t decode_port6(XDR *xdr, void *port)
+{
+	char text[MAX_UNIVERSAL_ADDRESS + 1], *address = text;
+	struct netconfig *tcp6 = getnetconfigent("tcp6");
+	bool decoded = tcp6 && xdr_string(xdr, &address, MAX_UNIVERSAL_ADDRESS);
+	struct netbuf *socket = decoded ? uaddr2taddr(tcp6, text) : NULL;
+
+	*(u16 *)port = socket ? ntohs(((struct sockaddr_in6 *)socket->buf)->sin6_port) : 0;
+	if (socket)
+		free(socket->buf);
+	free(socket);
+	freenetconfigent(tcp6);
+	return decoded;
+}
+
+/* Sets *@port to mountd's TCP port, or to zero if rpcbind knows of none. */
+static bool ask_for_port(struct tcp_link *rpcbind, sa_family_t family, u16 *port)
+{
+	struct pmap mapping = { MOUNT_PROGRAM, MOUNT_VERSION, IPPROTO_TCP };
+	struct rpcb mapping6 = { MOUNT_PROGRAM, MOUNT_VERSION, "tcp6", "", "" };
+
+	if (family == AF_INET6)
+		return tcp_call(rpcbind, (struct tcp_call){
+						 RPCBPROG,
+						 RPCBVERS,
+						 RPCBPROC_GETADDR,
+						 .arguments = { encode_mapping6, &mapping6 },
+						 .results = { decode_port6, port },
+					 });
+	return tcp_call(rpcbind, (struct tcp_call){
+		PMAPPROG, PMAPVERS, PMAPPROC_GETPORT,
+		.arguments = { encode_mapping, &mapping }, .results = { decode_port, port },
+	});
+}
+
+static bool_t encode_path(XDR *xdr, void *path)
+{
+	return xdr_wrapstring(xdr, (char **)&path);
+}
+
+/* After a good status come a file handle, and the flavors that the export takes. */
+static bool_t decode_grant(XDR *xdr, void *object)
+{
+	u32 room[MAX_FLAVORS], *flavors = room;
+	char bytes[MAX_HANDLE], *handle = bytes;
+	struct grant *grant = object;
+	u_int length, count;
+
+	if (!xdr_uint32_t(xdr, &grant->status))
 		return false;
-	*port = reply_word(&rpcbind->reply);
+	if (grant->status != MNT3_OK)
+		return true;
+	if (!xdr_bytes(xdr, &handle, &length, MAX_HANDLE) ||
+	    !xdr_array(xdr, (char **)&flavors, &count, MAX_FLAVORS, sizeof(*room),
+		       (xdrproc_t)xdr_uint32_t))
+		return false;
+	for (grant->takes_sys = !count; count--;)
+		grant->takes_sys |= room[count] <= AUTH_SYS;
 	return true;
 }
 
-/* The answer is an address, and the port's two bytes after dots; or it is empty. */
-static bool ask_for_port6(struct tcp_link *rpcbind, u16 *port)
+static bool call_mountd(struct tcp_link *mountd, u32 procedure, const char *export,
+			struct rpc_part results)
 {
-	struct rpc_call call;
-	struct strbuf address;
-	const u8 *bytes;
-	u32 length;
-
-	call_begin(&call, RPCBIND_PROGRAM, 3, RPCBIND_LOOK_UP, FLAVOR_NONE);
-	call_add_word(&call, MOUNT_PROGRAM);
-	call_add_word(&call, MOUNT_VERSION);
-	call_add_bytes(&call, "tcp6", strlen("tcp6"));
-	call_add_bytes(&call, "", 0);
-	call_add_bytes(&call, "", 0);
-	if (!tcp_call(rpcbind, &call))
-		return false;
-	bytes = reply_bytes(&rpcbind->reply, &length);
-	address = strf("%.*s", bytes ? (int)length : 0, bytes ? (const char *)bytes : "");
-	*port = 0;
-	for (int shift = 0; shift <= 8 && strchr(address.text, '.'); shift += 8) {
-		char *dot = strrchr(address.text, '.');
-		u64 byte;
-
-		if (parse_number(dot + 1, &byte))
-			*port |= (u8)byte << shift;
-		*dot = 0;
-	}
-	return true;
-}
-
-/* What follows the status of MNT: a file handle, and the flavors that the export takes. */
-static bool takes_sys(struct rpc_reply *reply)
-{
-	u32 length, count;
-	bool takes;
-
-	reply_bytes(reply, &length);
-	count = reply_word(reply);
-	for (takes = !count; count && !reply->truncated; count--)
-		takes |= reply_word(reply) <= FLAVOR_SYS;
-	return takes;
-}
-
-static bool call_mountd(struct tcp_link *mountd, u32 procedure, const char *export)
-{
-	struct rpc_call call;
-
-	call_begin(&call, MOUNT_PROGRAM, MOUNT_VERSION, procedure, FLAVOR_SYS);
-	call_add_bytes(&call, export, strlen(export));
-	return tcp_call(mountd, &call);
+	return tcp_call(mountd, (struct tcp_call){
+		MOUNT_PROGRAM, MOUNT_VERSION, procedure, .as_user = true,
+		.arguments = { encode_path, (char *)export }, .results = results,
+	});
 }
 
 static struct mountable judge_refusal(const struct tcp_link *mountd, u32 status)
@@ -98,23 +127,18 @@ static struct mountable judge_refusal(const struct tcp_link *mountd, u32 status)
 
 static struct mountable ask_mountd(struct tcp_link *mountd, const char *export)
 {
-	u32 status;
-	bool plain;
+	struct grant grant;
 
-	if (!call_mountd(mountd, MOUNT_MNT, export))
+	if (!call_mountd(mountd, MOUNT_MNT, export, (struct rpc_part){ decode_grant, &grant }))
 		return conclude(NO_SERVICE, "no_mountd", "see the server's log",
 				"asked for the export, mountd %s", mountd->fault);
-	status = reply_word(&mountd->reply);
-	if (mountd->reply.truncated)
-		return conclude(NO_SERVICE, bad_reply.word, "see the server's log",
-				"mountd gives no good Reply");
-	if (status != MNT3_OK)
-		return judge_refusal(mountd, status);
+	if (grant.status != MNT3_OK)
+		return judge_refusal(mountd, grant.status);
 
-	plain = takes_sys(&mountd->reply);
-	/* Or the server would list this host as one that has it mounted. */
-	call_mountd(mountd, MOUNT_UMNT, export);
-	return conclude(plain ? CAN_MOUNT : NEEDS_KERBEROS, "ok", NULL, "mountd grants it");
+	/* Without this, the server would list this host as one that has the export mounted. */
+	call_mountd(mountd, MOUNT_UMNT, export, (struct rpc_part){});
+	return conclude(grant.takes_sys ? CAN_MOUNT : NEEDS_KERBEROS, "ok", NULL,
+			"mountd grants it");
 }
 
 static struct mountable try_mountd(const union address *server, u16 port, double timeout,
@@ -124,7 +148,7 @@ static struct mountable try_mountd(const union address *server, u16 port, double
 	struct tcp_link mountd;
 
 	if (!tcp_open(&mountd, server, port, timeout) ||
-	    !tcp_null(&mountd, MOUNT_PROGRAM, MOUNT_VERSION))
+	    !tcp_call(&mountd, (struct tcp_call){ MOUNT_PROGRAM, MOUNT_VERSION, NULLPROC }))
 		result = conclude(NO_SERVICE, "no_mountd",
 				  "see that rpc.mountd runs on the server, "
 				  "and let its port through any firewall; port= under [mountd] in "
@@ -143,7 +167,7 @@ static bool nfsd_lacks_version(struct link *link)
 	struct link_result result;
 	struct rpc_call call;
 
-	call_begin(&call, NFS_PROGRAM, 3, RPC_NULL, FLAVOR_NONE);
+	call_encode_null(&call, 3);
 	return link_call(link, &call, &result) && result.reply.other_version;
 }
 
@@ -156,15 +180,14 @@ struct mountable nfs3_mountable(struct link *link, const union address *server, 
 	if (nfsd_lacks_version(link))
 		return conclude(NOT_OFFERED, "not_offered", NULL, "the server does not offer it");
 
-	answered = tcp_open(&rpcbind, server, RPCBIND_PORT, link->timeout) &&
-		   (server->any.sa_family == AF_INET6 ? ask_for_port6(&rpcbind, &port) :
-							ask_for_port(&rpcbind, &port));
+	answered = tcp_open(&rpcbind, server, PMAPPORT, link->timeout) &&
+		   ask_for_port(&rpcbind, server->any.sa_family, &port);
 	tcp_close(&rpcbind);
 	if (!answered)
 		return conclude(NO_SERVICE, "no_rpcbind",
 				"see that rpcbind runs on the server, and "
 				"let TCP port 111 through any firewall" OR_DROP_NFS3,
-				"rpcbind, on TCP port %u, %s", RPCBIND_PORT, rpcbind.fault);
+				"rpcbind, on TCP port %u, %s", PMAPPORT, rpcbind.fault);
 	if (!port)
 		return conclude(NO_SERVICE, "no_mountd", "on the server, run 'systemctl restart "
 				"nfs-mountd'" OR_DROP_NFS3, "rpcbind knows of no mountd");

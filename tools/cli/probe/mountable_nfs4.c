@@ -5,7 +5,7 @@
 #include "link_rpc.h"
 #include "mountable.h"
 
-/* RFC 7531 */
+/* These numbers are from RFC 7531. */
 #define COMPOUND	1
 #define FATTR4_TYPE	1
 enum { OP_GETATTR = 9, OP_LOOKUP = 15, OP_PUTROOTFH = 24 };
@@ -17,29 +17,38 @@ enum {
 
 #define CHECK_MOUNTD "check that rpc.mountd runs on the server, and that no export hangs there"
 
-/* @path has no slash too many. */
-static void write_walk(struct rpc_call *call, const char *path)
+static bool put_word(XDR *xdr, u32 word)
 {
+	return xdr_uint32_t(xdr, &word);
+}
+
+static bool put_name(XDR *xdr, char *name, u_int length)
+{
+	return xdr_bytes(xdr, &name, &length, length);
+}
+
+/* Encodes a COMPOUND that looks up @object, which is a path without doubled slashes. */
+static bool_t encode_walk(XDR *xdr, void *object)
+{
+	char *path = object;
 	u32 depth = 0;
+	bool fits;
 
 	for (const char *c = path; *c; c++)
 		depth += *c == '/' && c[1];
-	call_begin(call, NFS_PROGRAM, 4, COMPOUND, FLAVOR_SYS);
-	/* The tag, the minor version, and the count of operations */
-	call_add_bytes(call, "", 0);
-	call_add_word(call, 0);
-	call_add_word(call, depth + 2);
-
-	call_add_word(call, OP_PUTROOTFH);
-	for (size_t length; depth--; path += length) {
+	/* A COMPOUND starts with a tag, the minor version, and the count of its operations. */
+	fits = put_name(xdr, "", 0) && put_word(xdr, 0) && put_word(xdr, depth + 2) &&
+	       put_word(xdr, OP_PUTROOTFH);
+	for (size_t length; fits && depth--; path += length) {
 		length = strcspn(++path, "/");
-		call_add_word(call, OP_LOOKUP);
-		call_add_bytes(call, path, length);
+		fits = put_word(xdr, OP_LOOKUP) && put_name(xdr, path, length);
 	}
-	/* nfsd checks the port and the flavor only when a file handle is used. */
-	call_add_word(call, OP_GETATTR);
-	call_add_word(call, 1);
-	call_add_word(call, 1U << FATTR4_TYPE);
+	/*
+	 * A GETATTR follows, because nfsd checks the port and the flavor only when a file handle is
+	 * used.
+	 */
+	return fits && put_word(xdr, OP_GETATTR) && put_word(xdr, 1) &&
+	       put_word(xdr, 1U << FATTR4_TYPE);
 }
 
 static struct mountable judge_denial(const struct link *link, u32 status)
@@ -92,7 +101,7 @@ struct mountable nfs4_mountable(struct link *link, const char *export)
 	struct rpc_call call;
 	u32 status;
 
-	write_walk(&call, export);
+	call_encode(&call, 4, COMPOUND, (struct rpc_part){ encode_walk, (char *)export });
 	if (!link_call(link, &call, &result))
 		return conclude(NO_SERVICE, "no_lookup", CHECK_MOUNTD,
 				"nfsd answers NULL, but not a look-up: %s", link->fault->cause);
@@ -100,8 +109,7 @@ struct mountable nfs4_mountable(struct link *link, const char *export)
 		return conclude(NOT_OFFERED, "not_offered", NULL, "the server does not offer it");
 	if (result.reply.weak_flavor)
 		return judge(link, export, NFS4ERR_WRONGSEC);
-	status = reply_word(&result.reply);
-	if (result.wrong || result.reply.truncated)
+	if (result.wrong || !xdr_uint32_t(&result.reply.results, &status))
 		return conclude(UNTESTED, "untested", NULL, "%s", result.wrong ?: bad_reply.cause);
 	return judge(link, export, status);
 }

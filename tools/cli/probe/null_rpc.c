@@ -2,9 +2,12 @@
 #include "null_rpc.h"
 
 #define NFS_VERSION	3
-/* Many packets, yet within the RPC size limit of an nfsd with little memory. */
+/*
+ * A Call of this size takes many packets, yet is within the RPC size limit of an nfsd with little
+ * memory.
+ */
 #define LARGE_CALL	(32U * 1024)
-/* Enough to fill the largest RoCE packet, and within what servers accept. */
+/* This many segments fill the largest RoCE packet, and servers still accept them. */
 #define ECHOED_SEGMENTS	256U
 
 static struct nfsrdma_header header;
@@ -12,11 +15,14 @@ static struct rpc_call call;
 
 static void begin(void)
 {
-	call_begin(&call, NFS_PROGRAM, NFS_VERSION, RPC_NULL, FLAVOR_NONE);
+	call_encode_null(&call, NFS_VERSION);
 	nfsrdma_header_init(&header, call.xid, NFSRDMA_MSG);
 }
 
-/* The server must fetch the whole Call, and NULL ignores the zeroes that follow it. */
+/*
+ * Sends a NULL Call that is padded with zeroes to @bytes. The server must fetch all of it, and then
+ * ignores the padding.
+ */
 static bool send_long_call(struct link *link, u32 bytes, struct link_result *result)
 {
 	struct nfsrdma_segment all;
@@ -27,15 +33,16 @@ static bool send_long_call(struct link *link, u32 bytes, struct link_result *res
 	all = (struct nfsrdma_segment){ link->bulk->rkey, bytes, (uintptr_t)link->bulk->addr };
 	header.type = NFSRDMA_NOMSG;
 	nfsrdma_add_segment(&header, nfsrdma_add_read_chunk(&header, 0), &all);
-	memcpy(link->bulk->addr, call.bytes, call.length);
+	memcpy(link->bulk->addr, call.words, call.length);
 	answered = link_rpc(link, &header, &call, 0, result);
 	result->call_bytes = bytes;
 	return answered;
 }
 
 /*
- * No procedure returns much without a file handle. But a Reply returns every segment of
- * an unused Write chunk (RFC 8166, 4.3.2), so a long list comes back as a large Send.
+ * Makes the server send a large Reply. No procedure returns much without a file handle. But a Reply
+ * repeats every segment of an unused Write chunk (RFC 8166, 4.3.2), so a long list comes back as a
+ * large Send.
  */
 static bool send_echoed_segments(struct link *link, struct link_result *result)
 {
@@ -57,7 +64,10 @@ bool null_fits_inline(const struct link *link, u32 bytes)
 	return NFSRDMA_MIN_HEADER + bytes <= link->params.send_inline;
 }
 
-/* A Call of @bytes, in whole words. A link takes only one size that does not fit inline. */
+/*
+ * Sends a NULL Call of @bytes, which is a multiple of four. All Calls of one link that do not fit
+ * inline must have the same size.
+ */
 bool null_rpc_of(struct link *link, u32 bytes, struct link_result *result)
 {
 	begin();
@@ -69,7 +79,10 @@ bool null_rpc_of(struct link *link, u32 bytes, struct link_result *result)
 	       link_reject_reply(link, result->wrong);
 }
 
-/* A large RPC that is answered has crossed the path, whatever the server makes of it. */
+/*
+ * Returns whether a NULL RPC of this @size was answered. For a large one even an error counts,
+ * since the packets have crossed the path.
+ */
 bool null_rpc(struct link *link, enum null_size size, struct link_result *result)
 {
 	if (size == NULL_SMALL)

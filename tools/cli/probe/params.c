@@ -2,7 +2,7 @@
 #include "params.h"
 #include "util/text.h"
 
-/* The default stands while the module is not loaded. */
+/* Leaves *@value, which holds the default, unchanged if the module is not loaded. */
 static void read_sysctl(u32 *value, const char *name)
 {
 	u64 number;
@@ -35,13 +35,19 @@ static struct nfsrdma_device_limits limits_of(const struct ibv_device_attr *attr
 		.recv_sges = attr->max_sge,
 		.ird = attr->max_qp_rd_atom,
 		.ord = attr->max_qp_init_rd_atom,
-		/* Only the kernel is told how many pages a fast registration holds. */
+		/*
+		 * User space cannot learn how many pages a fast registration holds, so the most is
+		 * assumed.
+		 */
 		.mr_pages = registers ? NFSRDMA_MR_PAGES_MAX : 0,
 		.iwarp = iwarp,
 	};
 }
 
-/* @server is NULL until it has answered. */
+/*
+ * Computes the limits that a mount would get. @server is the server's offer, or NULL if it has not
+ * answered yet.
+ */
 enum nfsrdma_reason client_params(struct nfsrdma_params *params, struct ibv_context *device,
 				  const struct nfsrdma_offer *server)
 {
@@ -55,7 +61,7 @@ enum nfsrdma_reason client_params(struct nfsrdma_params *params, struct ibv_cont
 	return nfsrdma_negotiate(NFSRDMA_CLIENT, &tunables, &limits, server, params);
 }
 
-/* For a limit that was decided @by the word "tunable", the sysctl to change. Otherwise the word. */
+/* Returns the sysctl that sets @limit if @by is "tunable". Otherwise returns @by. */
 const char *limit_source(bool server, enum key limit, const char *by)
 {
 	static const char *const sysctls[KEYS][2] = {

@@ -4,7 +4,10 @@
 #include "null_rpc.h"
 #include "path_probe.h"
 
-/* All the paths of a mount have the port that its transport has. */
+/*
+ * Returns the server's port for @path. A path's record has none, so it comes from a connection of
+ * the same mount.
+ */
 static u16 port_of(const struct record *path, const struct snapshot *snapshot)
 {
 	for_each_record(xprt, snapshot, XPRT_RECORD) {
@@ -44,7 +47,7 @@ struct path_probe probe_path(const struct record *path, const struct snapshot *s
 	probe.fault = link_open_from(&link, &source, &server, timeout) ? send_rpcs(&link) :
 									 link.fault;
 	if (probe.fault) {
-		/* nfsd's silence is no fault of one path's. */
+		/* If nfsd itself is silent, that is no fault of this path. */
 		probe.verdict = link.only_user_space || probe.fault == &nfsd_silent ? NOTE : FAIL;
 		snprintf(probe.text, sizeof(probe.text), "the path to %s from %s %s: %s", peer,
 			 local, probe.verdict == FAIL ? "fails" : "is untested",

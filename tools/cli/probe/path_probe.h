@@ -10,7 +10,7 @@ struct path_probe {
 	/* The verdict is GOOD, FAIL, or NOTE if user space could not test the path. */
 	enum verdict verdict;
 	const struct nfsrdma_explanation *fault;
-	char text[320];			/* names the path, and what is wrong with it */
+	char text[320];			/* It names the path, and what is wrong with it. */
 };
 
 struct path_probe probe_path(const struct record *path, const struct snapshot *snapshot,

@@ -8,13 +8,16 @@
 #include <nfsrdma/proto/portable.h>
 
 /*
- * Below sunrpc.min_resvport, as a mount that reconnects wants its own port back, and between
- * those of LDAP (636) and of management controllers (664).
+ * The ports lie below sunrpc.min_resvport, so that a mount which reconnects finds its own port
+ * free. They also avoid those of LDAP (636) and of management controllers (664).
  */
 #define FIRST_RESERVED_PORT	637
 #define RESERVED_PORTS		27
 
-/* Each in turn. The last run's may still be in TIME_WAIT, so each run starts elsewhere. */
+/*
+ * Returns each of the ports in turn. Each run starts at another, since the ports of the last run
+ * may still be in TIME_WAIT.
+ */
 static inline u16 next_reserved_port(void)
 {
 	static u32 turn;

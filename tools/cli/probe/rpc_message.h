@@ -1,41 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Small RPC messages (RFC 5531), whichever transport carries them. */
+/* Small RPC messages (RFC 5531) in memory, for a link over RDMA. libtirpc does their XDR. */
 #ifndef RPC_MESSAGE_H
 #define RPC_MESSAGE_H
+
+#include <rpc/types.h>
+#include <rpc/xdr.h>
 
 #include <nfsrdma/proto/portable.h>
 
 #define NFS_PROGRAM	100003
-#define NFS_TCP_PORT	2049
-#define RPC_NULL	0
 #define RPC_ROOM	2048
 
-enum rpc_flavor { FLAVOR_NONE, FLAVOR_SYS };
+/* Encodes or decodes @object with the function @coder. A NULL @coder stands for no bytes. */
+struct rpc_part {
+	bool_t (*coder)(XDR *xdr, void *object);
+	void *object;
+};
 
 struct rpc_call {
 	u32 xid;
 	u32 length;
 	bool overflowed;
-	u8 bytes[RPC_ROOM];
+	__be32 words[RPC_ROOM / sizeof(__be32)];
 };
 
-/* What is left to read. Past its end, every word is zero. */
 struct rpc_reply {
-	const u8 *next;
-	u32 left;
-	bool truncated;
-	bool other_version;	/* the server has the program, but not in that version */
-	bool weak_flavor;	/* the server wants another security flavor */
+	XDR results;		/* The caller decodes the procedure's results from here. */
+	bool other_version;	/* The server has the program, but not in that version. */
+	bool weak_flavor;	/* The server wants another security flavor. */
 };
 
-void call_begin(struct rpc_call *call, u32 program, u32 version, u32 procedure,
-		enum rpc_flavor flavor);
-void call_add_word(struct rpc_call *call, u32 word);
-void call_add_bytes(struct rpc_call *call, const void *bytes, u32 length);
-
-const char *reply_begin(struct rpc_reply *reply, const struct rpc_call *call, const void *bytes,
-			u32 length);
-u32 reply_word(struct rpc_reply *reply);
-const u8 *reply_bytes(struct rpc_reply *reply, u32 *length);
+void call_encode_null(struct rpc_call *call, u32 version);
+void call_encode(struct rpc_call *call, u32 version, u32 procedure, struct rpc_part arguments);
+const char *reply_decode(struct rpc_reply *reply, const struct rpc_call *call, void *bytes,
+			 u32 length);
 
 #endif /* RPC_MESSAGE_H */

@@ -3,14 +3,15 @@
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <netinet/tcp.h>
+#include <rpc/rpc.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "reserved_port.h"
 #include "tcp_rpc.h"
 #include "util/clock.h"
 
-#define LAST_FRAGMENT		0x80000000U
-/* With its padding */
+/* TCP's timestamp option takes this many bytes of each segment, with its padding. */
 #define TIMESTAMP_OPTION	12
 
 static bool fail(struct tcp_link *link, const char *fault)
@@ -43,7 +44,10 @@ bool tcp_open(struct tcp_link *link, const union address *server, u16 port, doub
 {
 	union address address = address_with_port(server, port);
 	int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	/* A closed socket would hold its reserved port for a minute. */
+	/*
+	 * The socket is reset when it closes, as it would otherwise hold its reserved port for a
+	 * minute.
+	 */
 	struct linger reset = { .l_onoff = true };
 	struct pollfd ready = { fd, POLLOUT };
 	socklen_t size = sizeof(int);
@@ -68,68 +72,75 @@ void tcp_close(struct tcp_link *link)
 		close(link->fd);
 }
 
-static bool receive(struct tcp_link *link, void *bytes, u32 length, double deadline)
+static void cut_connection(union sigval fd)
 {
-	struct pollfd ready = { link->fd, POLLIN };
-
-	for (u32 done = 0; done < length;) {
-		ssize_t count;
-
-		link->silent = now() > deadline || poll_until(&ready, 1, deadline) <= 0;
-		if (link->silent)
-			return fail(link, "takes a connection, but does not answer");
-		count = read(link->fd, (u8 *)bytes + done, length - done);
-		if (count <= 0)
-			return fail(link, "hangs up");
-		done += count;
-	}
-	return true;
+	shutdown(fd.sival_int, SHUT_RDWR);
 }
 
-static bool receive_record(struct tcp_link *link, u32 *length)
+static bool_t code_part(XDR *xdr, ...)
 {
+	const struct rpc_part *part;
+	va_list arguments;
+
+	va_start(arguments, xdr);
+	part = va_arg(arguments, const struct rpc_part *);
+	va_end(arguments);
+	return !part->coder || part->coder(xdr, part->object);
+}
+
+/*
+ * libtirpc's timeout holds for each read, and it blocks all signals meanwhile. So a server that
+ * trickles bytes could keep it for ever, and a timer's thread cuts the connection at the deadline.
+ */
+static enum clnt_stat call_in_time(struct tcp_link *link, CLIENT *client, struct tcp_call *call)
+{
+	struct sigevent event = {
+		.sigev_notify = SIGEV_THREAD,
+		.sigev_notify_function = cut_connection,
+		.sigev_value.sival_int = link->fd,
+	};
+	struct timespec timeout = { link->timeout, (link->timeout - (time_t)link->timeout) * 1e9 };
+	enum clnt_stat status;
+	timer_t timer;
+
+	if (timer_create(CLOCK_MONOTONIC, &event, &timer))
+		need(NULL);
+	timer_settime(timer, 0, &(struct itimerspec){ .it_value = timeout }, NULL);
+	status = clnt_call(client, call->procedure, code_part, &call->arguments, code_part,
+			   &call->results, ((struct timeval){ timeout.tv_sec + 1 }));
+	timer_delete(timer);
+	return status;
+}
+
+bool tcp_call(struct tcp_link *link, struct tcp_call call)
+{
+	/* The socket is connected already, so libtirpc has no use for an address. */
+	CLIENT *client = clnt_vc_create(link->fd, &(struct netbuf){}, call.program, call.version, 0,
+					0);
 	double deadline = now() + link->timeout;
-	u32 mark = 0, size;
+	sighandler_t on_broken_pipe;
+	enum clnt_stat status;
 
-	for (*length = 0; !(mark & LAST_FRAGMENT); *length += size) {
-		if (!receive(link, &mark, sizeof(mark), deadline))
-			return false;
-		mark = ntohl(mark);
-		size = mark & ~LAST_FRAGMENT;
-		if (size > sizeof(link->bytes) - *length)
-			return fail(link, "gives no good Reply");
-		if (!receive(link, link->bytes + *length, size, deadline))
-			return false;
-	}
-	return true;
-}
-
-/* If it succeeds, link->reply is at the results. */
-bool tcp_call(struct tcp_link *link, const struct rpc_call *call)
-{
-	u32 mark = htonl(LAST_FRAGMENT | call->length), length;
-	struct iovec parts[] = { { &mark, sizeof(mark) }, { (void *)call->bytes, call->length } };
-	struct msghdr message = { .msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts) };
-
-	/* The socket's buffer is empty, and holds any Call. */
-	if (sendmsg(link->fd, &message, MSG_NOSIGNAL) != (ssize_t)sizeof(mark) + call->length)
+	if (!client)
 		return fail(link, "hangs up");
-	if (!receive_record(link, &length))
-		return false;
-	return !reply_begin(&link->reply, call, link->bytes, length) ||
-	       fail(link, "gives no good Reply");
+	if (call.as_user)
+		client->cl_auth = need(authunix_create("", geteuid(), getegid(), 0, NULL));
+	on_broken_pipe = signal(SIGPIPE, SIG_IGN);
+	status = call_in_time(link, client, &call);
+	signal(SIGPIPE, on_broken_pipe);
+	auth_destroy(client->cl_auth);
+	clnt_destroy(client);
+
+	if (status == RPC_SUCCESS)
+		return true;
+	link->silent = now() >= deadline;
+	if (link->silent)
+		return fail(link, "takes a connection, but does not answer");
+	return fail(link, status == RPC_CANTSEND || status == RPC_CANTRECV ? "hangs up" :
+									     "gives no good Reply");
 }
 
-bool tcp_null(struct tcp_link *link, u32 program, u32 version)
-{
-	struct rpc_call call;
-
-	call_begin(&call, program, version, RPC_NULL, FLAVOR_NONE);
-	return tcp_call(link, &call);
-}
-
-/* The smaller of the two hosts' MTUs, which follows from the MSS. Zero if unknown. */
-u32 tcp_mtu(const struct tcp_link *link)
+static u32 mtu_from_mss(const struct tcp_link *link)
 {
 	socklen_t size = sizeof(struct tcp_info), family_size = sizeof(int);
 	struct tcp_info info;
@@ -143,13 +154,26 @@ u32 tcp_mtu(const struct tcp_link *link)
 	       (family == AF_INET6 ? sizeof(struct ip6_hdr) : sizeof(struct iphdr));
 }
 
-/* The kernel makes a TCP connection by itself, but even NULL needs a thread of nfsd. */
+/* Returns the smaller of this host's MTU and the server's, or zero if TCP does not get through. */
+u32 nfsd_path_mtu(const union address *server, double timeout)
+{
+	struct tcp_link link;
+	u32 mtu = tcp_open(&link, server, NFS_TCP_PORT, timeout) ? mtu_from_mss(&link) : 0;
+
+	tcp_close(&link);
+	return mtu;
+}
+
+/*
+ * Returns whether nfsd takes a TCP connection but answers no NULL RPC. The kernel accepts a
+ * connection by itself, but an RPC needs a thread of nfsd.
+ */
 bool nfsd_is_silent(const union address *server, double timeout)
 {
 	struct tcp_link link;
 
 	if (tcp_open(&link, server, NFS_TCP_PORT, timeout))
-		tcp_null(&link, NFS_PROGRAM, 3);
+		tcp_call(&link, (struct tcp_call){ NFS_PROGRAM, 3, NULLPROC });
 	tcp_close(&link);
 	return link.silent;
 }

@@ -17,12 +17,15 @@
 	"format %d\n"
 
 struct line {
-	char text[MAX_LINE];	/* as it is in the file */
+	char text[MAX_LINE];	/* The line as it is in the file. */
 	bool is_rule;
 	struct rule rule;
 };
 
-/* Returns false at the end of the file, and also with an objection. */
+/*
+ * Reads and parses the next line. Returns false at the end of the file, or with @objection set for
+ * a bad line.
+ */
 static bool next_line(struct line *line, FILE *stream, struct objection *objection)
 {
 	char words[MAX_LINE];
@@ -44,7 +47,10 @@ static bool next_line(struct line *line, FILE *stream, struct objection *objecti
 	       rule_parse_line(&line->rule, strcpy(words, line->text), &line->is_rule, objection);
 }
 
-/* A later line undoes an earlier one, as a later command would. A missing file has no rules. */
+/*
+ * Reads the rules of @file, which may be missing. A later line undoes an earlier one, as a later
+ * command would.
+ */
 bool rules_read(struct rules *rules, const char *file, struct objection *objection)
 {
 	FILE *stream = fopen(file, "re");
@@ -69,7 +75,10 @@ bool rules_read(struct rules *rules, const char *file, struct objection *objecti
 	return !*cause.text || object(objection, "%s:%zu: %s", file, number, cause.text);
 }
 
-/* Returns whether @change is among the lines that stay. */
+/*
+ * Copies the lines that @change does not undo. Returns whether one of them says the same as
+ * @change.
+ */
 static bool copy_lines(FILE *out, FILE *in, const struct rule *change, const char *file)
 {
 	struct objection objection = {};
@@ -90,8 +99,8 @@ static bool copy_lines(FILE *out, FILE *in, const struct rule *change, const cha
 }
 
 /*
- * Writes a new version of @file beside it, without the lines that @change undoes and, if @keep,
- * with its own. Returns that one's name, for the caller to rename or remove.
+ * Writes a new version of @file beside it, without the lines that @change undoes. If @keep is set,
+ * it also has a line for @change. Returns the new file's name, for the caller to rename or remove.
  */
 char *rules_draft(const char *file, const struct rule *change, bool keep)
 {

@@ -9,13 +9,16 @@
 #include "kernel/genl.h"
 #include "rule.h"
 
-/* More than a rule's attributes can take. */
+/* This many bytes are enough for the attributes of any rule. */
 #define RULE_ROOM	512
 #define LOCK_FILE	"/run/nfsrdma-path.lock"
 
 static struct genl genl;
 
-/* So that it also holds for mounts by address. A name that has none yet still matches by itself. */
+/*
+ * Looks up the name of the rule's server, so that the rule also holds for mounts by address. If the
+ * lookup fails, the rule still matches mounts by that name.
+ */
 void rule_resolve(struct rule *rule)
 {
 	if (*rule->name && !rule->server.any.sa_family)
@@ -66,7 +69,7 @@ void rules_of_kernel(struct rules *rules, const struct snapshot *snapshot)
 	}
 }
 
-/* Whether @path is of a mount of the rule's server. */
+/* Returns whether @path belongs to a mount of the rule's server. */
 bool rule_is_for_path(const struct rule *rule, const struct record *path)
 {
 	union address server = address_in(path, SERVER);
@@ -101,7 +104,7 @@ bool rules_connect(struct objection *objection)
 		mnl_socket_close(genl.socket);
 	if (!genl_open(&genl))
 		return object(objection, "cannot open a netlink socket: %m");
-	/* This takes the same privilege as a change of the rules. */
+	/* Forcing the buffer's size needs the same privilege as changing the rules. */
 	if (setsockopt(mnl_socket_get_fd(genl.socket), SOL_SOCKET, SO_SNDBUFFORCE, &room,
 		       sizeof(room)))
 		return object(objection, "only root can change paths");
@@ -112,8 +115,9 @@ bool rules_connect(struct objection *objection)
 }
 
 /*
- * Keeps other commands from changing the rules, until the descriptor is closed. Returns -1 with an
- * objection. Take it only after rules_connect(), whose load of the module runs a command that does.
+ * Keeps other commands from changing the rules, until the returned descriptor is closed. Returns -1
+ * and sets @objection if it fails. Call it only after rules_connect(), since loading the module
+ * runs a command that takes this lock too.
  */
 int rules_lock(struct objection *objection)
 {
@@ -185,7 +189,7 @@ static bool is_among(const struct rule *rule, const struct rules *rules)
 	return false;
 }
 
-/* Adds or deletes each of @rules that is not among the @others. */
+/* Calls @send, which adds or deletes a rule, for each of @rules that is not among the @others. */
 static bool send_each(bool (*send)(const struct rule *, struct objection *),
 		      const struct rules *rules, const struct rules *others,
 		      struct objection *objection)
@@ -197,8 +201,9 @@ static bool send_each(bool (*send)(const struct rule *, struct objection *),
 }
 
 /*
- * After rules_connect() and rules_lock(). Sends only the differences from the rules of @snapshot.
- * The new ones go first if there is room, so that a path which stays is never without its rule.
+ * Makes @rules the kernel's rules, by sending how they differ from those in @snapshot. New rules go
+ * first if there is room, so that a path which stays is never without its rule. Call it after
+ * rules_connect() and rules_lock().
  */
 bool rules_send(const struct rules *rules, const struct snapshot *snapshot,
 		struct objection *objection)

@@ -179,14 +179,19 @@ static bool parse_format(char *const *words, size_t count, struct objection *obj
 	       object(objection, "format %s needs a newer nfsrdma", words[1]);
 }
 
-/* Text that was pasted from a page or a chat has these, and looks no different. */
+/*
+ * Replaces each occurrence of @bytes with spaces. Pasted text can hold invisible characters, such
+ * as a no-break space.
+ */
 static void blank_out(char *line, const char *bytes)
 {
 	for (char *at; (at = strstr(line, bytes));)
 		memset(at, ' ', strlen(bytes));
 }
 
-/* Cuts @line up. It may begin with the command's own words, "nfsrdma path". */
+/*
+ * Parses @line, which it modifies. The line may begin with the command's own words, "nfsrdma path".
+ */
 bool rule_parse_line(struct rule *rule, char *line, bool *is_rule, struct objection *objection)
 {
 	char *all[MAX_WORDS], **words = all, *rest;
@@ -239,7 +244,10 @@ bool rule_same_server(const struct rule *a, const struct rule *b)
 	       (a->server.any.sa_family && same_host(&a->server, &b->server));
 }
 
-/* Whether @rule names every path that @other does. Without a source, it names each. */
+/*
+ * Returns whether @rule names every path that @other does. A rule without a source names the paths
+ * from all sources.
+ */
 bool rule_covers(const struct rule *rule, const struct rule *other)
 {
 	return rule_same_server(rule, other) && same_host(&rule->peer, &other->peer) &&
@@ -253,7 +261,10 @@ bool rule_repeats(const struct rule *rule, const struct rule *other)
 	       rule_covers(rule, other) && rule_covers(other, rule);
 }
 
-/* A rule also lifts a wider del or standby, which would otherwise win. A server has one class. */
+/*
+ * Returns whether @rule cancels an @earlier one. It also cancels a wider del or standby, which
+ * would otherwise override it. A class cancels the server's earlier class.
+ */
 bool rule_undoes(const struct rule *rule, const struct rule *earlier)
 {
 	if (rule->use == NFSRDMA_RULE_CLASS || earlier->use == NFSRDMA_RULE_CLASS)
@@ -276,7 +287,7 @@ size_t rules_undo(struct rules *rules, const struct rule *rule)
 	return before - rules->count;
 }
 
-/* Does nothing if @rule is there already, or only takes a class back. */
+/* Adds @rule, unless it is there already or only restores a server's default class. */
 bool rules_add(struct rules *rules, const struct rule *rule, struct objection *objection)
 {
 	size_t added = 0;
@@ -290,7 +301,7 @@ bool rules_add(struct rules *rules, const struct rule *rule, struct objection *o
 		}
 		added += rule_gives_path(each) && rule_same_server(each, rule);
 	}
-	/* The mounted address is a path too. */
+	/* One place is left for the mounted address, which is a path too. */
 	if (rule_gives_path(rule) && added == NFSRDMA_MAX_PATHS - 1)
 		return object(objection, "a server can have at most %u paths", NFSRDMA_MAX_PATHS);
 	if (rules->count == NFSRDMA_MAX_RULES)

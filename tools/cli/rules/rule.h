@@ -18,17 +18,18 @@
 #define CLASS_OF_HOST	(-1)
 
 /*
- * "add|del|standby SERVER ADDRESS [from SOURCE]", or "class SERVER CLASS|default". An address that
- * it lacks has no family.
+ * A rule is "add|del|standby SERVER ADDRESS [from SOURCE]", or "class SERVER CLASS|default". An
+ * address that is not given has the family zero.
  */
 struct rule {
 	enum nfsrdma_rule_use use;
-	bool of_mount;				/* a mount option made it, and no file has it */
-	int traffic_class;			/* "default" is CLASS_OF_HOST */
-	char name[NFSRDMA_NAME_LENGTH + 1];	/* empty if SERVER is an address */
+	bool of_mount;				/* A mount option made it, and no file has it. */
+	int traffic_class;			/* The word "default" gives CLASS_OF_HOST. */
+	char name[NFSRDMA_NAME_LENGTH + 1];	/* It is empty if SERVER is an address. */
 	union address server, peer, source;
-	char interface[IF_NAMESIZE];		/* empty, unless SOURCE is its name */
-	u64 id;					/* of a rule that the kernel has */
+	char interface[IF_NAMESIZE];		/* It is empty, unless SOURCE names an interface. */
+	/* Only a rule that was read from the kernel has one. */
+	u64 id;
 };
 
 static inline bool rule_gives_path(const struct rule *rule)
@@ -41,12 +42,15 @@ struct rules {
 	struct rule all[NFSRDMA_MAX_RULES];
 };
 
-/* Why words, a line or a file will not do. */
+/* A message that says what is wrong with some words, a line or a file. */
 struct objection {
 	char text[1024];
 };
 
-/* rule.c. These look no name up. Those that take an objection fill it and return false. */
+/*
+ * rule.c. None of these resolves a host name. Those that take an objection fill it and return false
+ * if they fail.
+ */
 PRINTF(2, 3) bool object(struct objection *objection, const char *format, ...);
 bool rule_parse_address(union address *address, const char *word, struct objection *objection);
 bool rule_parse_server(struct rule *rule, const char *word, struct objection *objection);

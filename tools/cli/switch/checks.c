@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What is loaded, what is installed, and whether the kernel would take the latter. An upgrade
- * has overwritten the files of the loaded modules, so once those are unloaded there is no way back.
+ * Checks whether the kernel would take the installed modules. An upgrade has overwritten the files
+ * of the loaded ones, so once those are unloaded there is no way back.
  */
-#include <limits.h>
-#include <stdlib.h>
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
 #include <unistd.h>
 
-#include "command.h"
 #include "switch.h"
 
-#define LOAD_LINE	"insmod "
+/* A build ID follows its note's header and the name "GNU". */
+#define BUILD_ID_OFFSET	(sizeof(Elf64_Nhdr) + sizeof(ELF_NOTE_GNU))
 
 const char *const transport_module_names[TRANSPORT_MODULES] = {
 	[XPRTRDMA] = "xprtrdma",
@@ -19,32 +19,37 @@ const char *const transport_module_names[TRANSPORT_MODULES] = {
 	[NFSRDMA_CORE] = "nfsrdma_core",
 };
 
-bool module_is_loaded(const char *name)
-{
-	return !access(strf("/sys/module/%s/initstate", name).text, F_OK);
-}
-
-static struct program_output read_module(const char *file)
-{
-	const char *suffix = strrchr(file, '.') ?: "";
-
-	if (streq(suffix, ".xz"))
-		return RUN_PROGRAM("xz", "-dc", file);
-	if (streq(suffix, ".zst"))
-		return RUN_PROGRAM("zstd", "-dc", file);
-	if (streq(suffix, ".gz"))
-		return RUN_PROGRAM("gzip", "-dc", file);
-	return RUN_PROGRAM("cat", file);
-}
-
 enum likeness { SAME, OTHER, NO_TELLING };
 
-/* By the linker's build ID, as two builds of one version may differ in source or RDMA stack. */
-static enum likeness compare_builds(const char *name, const char *file)
+/* Compares the build ID of @file with @id. libdw reads it, even from a compressed module. */
+static enum likeness compare_with_file(const char *file, const void *id, size_t length)
 {
-	FILE *notes = fopen(strf("/sys/module/%s/notes/.note.gnu.build-id", name).text, "re");
+	int fd = open(file, O_RDONLY | O_CLOEXEC);
 	enum likeness likeness = NO_TELLING;
-	struct program_output module;
+	const void *installed;
+	ssize_t size;
+	Elf *elf;
+
+	if (fd < 0)
+		return NO_TELLING;
+	elf_version(EV_CURRENT);
+	elf = dwelf_elf_begin(fd);
+	size = elf ? dwelf_elf_gnu_build_id(elf, &installed) : -1;
+	if (size >= 0)
+		likeness = (size_t)size == length && !memcmp(installed, id, length) ? SAME : OTHER;
+	elf_end(elf);
+	close(fd);
+	return likeness;
+}
+
+/*
+ * Compares @module with the loaded one of its name. It goes by the linker's build ID, as two builds
+ * of one version may differ in their source or their RDMA stack.
+ */
+static enum likeness compare_builds(struct kmod_module *module)
+{
+	const char *name = kmod_module_get_name(module);
+	FILE *notes = fopen(strf("/sys/module/%s/notes/.note.gnu.build-id", name).text, "re");
 	char note[128];
 	size_t length;
 
@@ -52,134 +57,91 @@ static enum likeness compare_builds(const char *name, const char *file)
 		return NO_TELLING;
 	length = fread(note, 1, sizeof(note), notes);
 	fclose(notes);
-	module = read_module(file);
-	if (module.succeeded && length)
-		likeness = memmem(module.text, module.length, note, length) ? SAME : OTHER;
-	free(module.text);
-	return likeness;
+	if (length <= BUILD_ID_OFFSET)
+		return NO_TELLING;
+	return compare_with_file(kmod_module_get_path(module), note + BUILD_ID_OFFSET,
+				 length - BUILD_ID_OFFSET);
 }
 
-bool module_came_from(const char *name, const char *file)
+/* Whether the loaded module is the very build that is installed. @module may be NULL. */
+bool module_is_loaded_build(struct kmod_module *module)
 {
-	return file && compare_builds(name, file) == SAME;
+	return module && compare_builds(module) == SAME;
 }
 
-const char *module_plan_file(const struct module_plan *plan, const char *name)
+/*
+ * Prints why the kernel would refuse @module, and returns whether it would. It tries to insert the
+ * module while its name is taken, which changes nothing, as the kernel checks the signature and the
+ * release before the name.
+ */
+static bool name_refusal(struct kmod_module *module)
 {
-	for (size_t i = 0; i < plan->count; i++)
-		if (strstr(plan->files[i], strf("/%s.ko", name).text))
-			return plan->files[i];
-	return NULL;
-}
+	const char *name = kmod_module_get_name(module);
+	int error = module_is_loaded(name) ? kmod_module_insert_module(module, 0, NULL) : 0;
 
-static void add_file(struct module_plan *plan, const char *file)
-{
-	for (size_t i = 0; i < plan->count; i++)
-		if (streq(plan->files[i], file))
-			return;
-	plan->files = need(reallocarray(plan->files, plan->count + 1, sizeof(*plan->files)));
-	plan->files[plan->count++] = need(strdup(file));
-}
-
-/* Only modprobe knows what its aliases and blacklists add up to. */
-void module_plan_read(struct module_plan *plan)
-{
-	struct program_output answer = RUN_PROGRAM("modprobe", "--ignore-install", "--show-depends",
-						   "rpcrdma");
-	char *rest = answer.text, *line;
-
-	if (!answer.succeeded)
-		die(EXIT_FAULT, "there is nothing to switch to, so nothing was changed: %s",
-		    strsep(&rest, "\n"));
-	*plan = (struct module_plan){};
-	while ((line = strsep(&rest, "\n"))) {
-		if (strncmp(line, LOAD_LINE, strlen(LOAD_LINE)))
-			continue;
-		line += strlen(LOAD_LINE);
-		add_file(plan, strsep(&line, " "));
-	}
-	free(answer.text);
-}
-
-void module_plan_free(struct module_plan *plan)
-{
-	for (size_t i = 0; i < plan->count; i++)
-		free(plan->files[i]);
-	free(plan->files);
-}
-
-/* The kernel checks a module's signature and release before it finds that the name is taken. */
-static bool name_refusal(const char *name, const char *file)
-{
-	struct program_output trial;
-	bool refused;
-
-	if (!module_is_loaded(name))
+	if (!error || error == -EEXIST)
 		return false;
-	trial = RUN_PROGRAM("insmod", file);
-	refused = !trial.succeeded && !strstr(trial.text, "File exists");
-	if (refused)
-		printf("  the kernel refuses the installed %s: %.*s\n", name,
-		       (int)strcspn(trial.text, "\n"), trial.text);
-	free(trial.text);
-	return refused;
+	printf("  the kernel refuses the installed %s: %s\n", name, strerror(-error));
+	return true;
 }
 
-/* Lines of "VERSION\tSYMBOL", for all that the plan's modules export. */
-static void list_exports(const struct module_plan *plan, FILE *list)
+/* Returns the first of @imports that @exporter exports in another version, or NULL. */
+static const char *find_wrong_symbol(struct kmod_list *imports, struct kmod_module *exporter)
 {
-	fputc('\n', list);
-	for (size_t i = 0; i < plan->count; i++) {
-		struct program_output exports = RUN_PROGRAM("modprobe", "--show-exports",
-							    plan->files[i]);
+	struct kmod_list *exports = NULL, *export, *import;
+	const char *wrong = NULL;
 
-		if (exports.succeeded)
-			fputs(exports.text, list);
-		free(exports.text);
+	kmod_module_get_symbols(exporter, &exports);
+	kmod_list_foreach(import, imports) {
+		const char *symbol = kmod_module_version_get_symbol(import);
+		u32 wanted = kmod_module_version_get_crc(import);
+
+		kmod_list_foreach(export, exports) {
+			u32 offered = kmod_module_symbol_get_crc(export);
+
+			/* An old libkmod gives zero where it cannot read a version. */
+			if (offered && offered != wanted &&
+			    streq(kmod_module_symbol_get_symbol(export), symbol))
+				wrong = wrong ?: symbol;
+		}
 	}
-}
-
-static bool versions_disagree(const char *exports, const char *symbol, unsigned int wanted)
-{
-	const char *line = strstr(exports, strf("\t%s\n", symbol).text);
-	unsigned int offered;
-
-	if (!line)
-		return false;
-	while (line[-1] != '\n')
-		line--;
-	/* An old kmod prints zero where it cannot read a version. */
-	return sscanf(line, "%x", &offered) == 1 && offered && offered != wanted;
-}
-
-static bool name_wrong_symbol(const char *name, const char *file, const char *exports)
-{
-	struct program_output imports = RUN_PROGRAM("modprobe", "--dump-modversions", file);
-	char *rest = imports.succeeded ? imports.text : NULL, *line, symbol[64];
-	unsigned int version;
-	bool wrong = false;
-
-	while (!wrong && (line = strsep(&rest, "\n")))
-		wrong = sscanf(line, "%x %63s", &version, symbol) == 2 &&
-			versions_disagree(exports, symbol, version);
-	if (wrong)
-		printf("  the installed %s was built for another version of %s: build it again\n",
-		       name, symbol);
-	free(imports.text);
+	kmod_module_symbols_free_list(exports);
 	return wrong;
 }
 
-/* Two builds of the kernel's own stack for one release have the same symbols. */
+static bool name_wrong_symbol(struct kmod_module *module, const struct module_plan *plan)
+{
+	struct kmod_list *imports = NULL;
+	const char *symbol = NULL;
+	bool wrong;
+
+	kmod_module_get_versions(module, &imports);
+	for (size_t i = 0; i < plan->count && !symbol; i++)
+		symbol = find_wrong_symbol(imports, plan->modules[i]);
+	wrong = symbol;
+	if (wrong)
+		printf("  the installed %s was built for another version of %s: build it again\n",
+		       kmod_module_get_name(module), symbol);
+	kmod_module_versions_free_list(imports);
+	return wrong;
+}
+
+/*
+ * Complains if the loaded RDMA stack is not the installed one. The kernel's own stack is exempt, as
+ * all its builds for one release have the same symbols.
+ */
 static bool name_stale_stack(const struct module_plan *plan)
 {
-	const char *file = module_plan_file(plan, "ib_core");
+	struct kmod_module *core = module_plan_find(plan, "ib_core");
+	const char *file;
 
-	if (!file || !module_is_loaded("ib_core"))
+	if (!core || !module_is_loaded("ib_core"))
 		return false;
+	file = kmod_module_get_path(core);
 	if (strstr(file, "/kernel/drivers/") &&
 	    !strchr(read_first_line("/sys/module/ib_core/taint").text, 'O'))
 		return false;
-	if (compare_builds("ib_core", file) != OTHER)
+	if (compare_builds(core) != OTHER)
 		return false;
 	printf("  the loaded RDMA stack is not the installed one, %s: reboot\n", file);
 	return true;
@@ -189,18 +151,11 @@ static bool name_stale_stack(const struct module_plan *plan)
 unsigned int name_load_faults(const struct module_plan *plan)
 {
 	unsigned int count = name_stale_stack(plan);
-	char *exports;
-	size_t length;
-	FILE *list = need(open_memstream(&exports, &length));
 
-	list_exports(plan, list);
-	fclose(list);
 	for (int i = 0; i < TRANSPORT_MODULES; i++) {
-		const char *name = transport_module_names[i], *file = module_plan_file(plan, name);
+		struct kmod_module *module = module_plan_find(plan, transport_module_names[i]);
 
-		count += file &&
-			 (name_wrong_symbol(name, file, exports) || name_refusal(name, file));
+		count += module && (name_wrong_symbol(module, plan) || name_refusal(module));
 	}
-	free(exports);
 	return count;
 }

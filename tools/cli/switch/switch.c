@@ -8,20 +8,26 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "command.h"
 #include "switch.h"
 
-/* A transport outlives its mount, or nfsd, by a moment. */
+struct options {
+	bool dry_run;
+};
+
+/*
+ * The switch waits this many ticks for the modules to fall idle, since a transport outlives its
+ * mount or nfsd by a moment.
+ */
 #define LINGER_TICKS	100
 #define TICK_US		100000
 
 #define SWITCH_LOCK	"/run/nfsrdma-switch.lock"
 #define UNLOAD_LOCK	"/run/nfsrdma-unload.lock"
 
-/* Only root can open it, so nobody else can hold it. */
+/* Takes a lock on a file that only root can open, so that no other user can block a switch. */
 static int take_lock(const char *path, int flags)
 {
 	int lock = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -63,7 +69,7 @@ static bool is_in_place(const struct module_plan *plan)
 	for (int i = 0; i < TRANSPORT_MODULES; i++) {
 		const char *name = transport_module_names[i];
 
-		if (module_is_loaded(name) && !module_came_from(name, module_plan_file(plan, name)))
+		if (module_is_loaded(name) && !module_is_loaded_build(module_plan_find(plan, name)))
 			return false;
 	}
 	return count_loaded();
@@ -87,32 +93,39 @@ static bool name_hindrances(const struct module_plan *plan)
 	return true;
 }
 
-static bool check(struct program_output output)
+static bool load_module(const char *name, bool by_rules)
 {
-	if (!output.succeeded)
-		fputs(output.text, stdout);
-	free(output.text);
-	return output.succeeded;
+	int error;
+
+	/*
+	 * Our output is flushed first, since an install command of modprobe's rules may print too.
+	 */
+	fflush(stdout);
+	error = module_load(name, by_rules);
+	if (error)
+		printf("  could not insert '%s': %s\n", name, strerror(-error));
+	return !error;
 }
 
-/* Not "modprobe -r", which would take sunrpc and the RDMA core along if nothing else used them. */
 static bool unload_module(const char *name)
 {
-	for (int tick = 0; tick < LINGER_TICKS; tick++) {
-		if (!syscall(SYS_delete_module, name, O_NONBLOCK) || errno == ENOENT)
-			return true;
-		if (errno != EWOULDBLOCK)
-			break;
+	int error = module_unload(name);
+
+	for (int tick = 0; error == -EWOULDBLOCK && tick < LINGER_TICKS; tick++) {
 		usleep(TICK_US);
+		error = module_unload(name);
 	}
+	if (!error || error == -ENOENT)
+		return true;
 	printf("  cannot unload %s: %s\n", name,
-	       errno == EWOULDBLOCK ? "it has come into use" : strerror(errno));
+	       error == -EWOULDBLOCK ? "it has come into use" : strerror(-error));
 	return false;
 }
 
 /*
- * A mount that starts meanwhile would load the new client onto the old core. So the rules in
- * nfsrdma.conf make modprobe wait for UNLOAD_LOCK. Sets @changed if any module has gone.
+ * Unloads the transport modules, and sets @changed if any has gone. It holds UNLOAD_LOCK, for which
+ * the rules in nfsrdma.conf make modprobe wait. Otherwise a mount that starts meanwhile would load
+ * the new client onto the old core.
  */
 static bool unload_all(bool *changed)
 {
@@ -129,23 +142,29 @@ static bool unload_all(bool *changed)
 	return unloaded;
 }
 
-/* The core loads beside stock, and so shows that the kernel takes our signature and symbols. */
+/*
+ * Loads our core while stock is still loaded, to learn whether the kernel accepts our signature and
+ * symbols.
+ */
 static bool try_core(const struct module_plan *plan)
 {
-	if (!module_plan_file(plan, "nfsrdma_core") || module_is_loaded("nfsrdma_core"))
+	if (!module_plan_find(plan, "nfsrdma_core") || module_is_loaded("nfsrdma_core"))
 		return true;
-	return check(RUN_PROGRAM("modprobe", "nfsrdma_core")) && unload_module("nfsrdma_core");
+	return load_module("nfsrdma_core", true) && unload_module("nfsrdma_core");
 }
 
-/* modprobe's status does not tell of every module that an alias stands for. */
+/*
+ * Loads the plan, and then checks that each module is there, since an install command can succeed
+ * without loading it.
+ */
 static bool load_planned(const struct module_plan *plan)
 {
-	if (!check(RUN_PROGRAM("modprobe", "rpcrdma")))
+	if (!load_module("rpcrdma", true))
 		return false;
 	for (int i = 0; i < TRANSPORT_MODULES; i++) {
 		const char *name = transport_module_names[i];
 
-		if (module_plan_file(plan, name) && !module_is_loaded(name)) {
+		if (module_plan_find(plan, name) && !module_is_loaded(name)) {
 			printf("  %s did not load\n", name);
 			return false;
 		}
@@ -153,18 +172,16 @@ static bool load_planned(const struct module_plan *plan)
 	return true;
 }
 
-/* Whether rpcrdma is loaded and could be loaded again. Its file outlasts our installation. */
+/*
+ * Returns whether rpcrdma is loaded and could be loaded again. Our installation leaves its file in
+ * place.
+ */
 static bool can_return_to_stock(void)
 {
-	struct program_output file;
-	bool can;
+	struct kmod_module *stock = module_installed("rpcrdma");
+	bool can = stock && module_is_loaded("rpcrdma");
 
-	if (!module_is_loaded("rpcrdma"))
-		return false;
-	file = RUN_PROGRAM("modinfo", "--filename", "rpcrdma");
-	file.text[strcspn(file.text, "\n")] = 0;
-	can = file.succeeded && !access(file.text, R_OK);
-	free(file.text);
+	kmod_module_unref(stock);
 	return can;
 }
 
@@ -173,7 +190,10 @@ static enum exit_code replace(const struct module_plan *plan, const char *old, c
 	static const int interruptions[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE };
 	bool way_back = can_return_to_stock(), changed = false;
 
-	/* A lost terminal must not leave the host with no transport. */
+	/*
+	 * These signals are ignored from here on, so that a lost terminal cannot leave the host
+	 * with no transport.
+	 */
 	for (size_t i = 0; i < ARRAY_SIZE(interruptions); i++)
 		signal(interruptions[i], SIG_IGN);
 
@@ -191,9 +211,9 @@ static enum exit_code replace(const struct module_plan *plan, const char *old, c
 		printf("Switched from %s to the installed %s.\n", old, new);
 		return EXIT_GOOD;
 	}
-	/* With no configuration, as ours would redirect the name. */
+	/* Stock is loaded without modprobe's rules, as ours would redirect its name. */
 	if (unload_all(&changed) && way_back &&
-	    check(RUN_PROGRAM("modprobe", "-C", "/dev/null", "rpcrdma")))
+	    load_module("rpcrdma", false))
 		printf("Not switched: %s did not load (see dmesg), so rpcrdma is back.\n", new);
 	else
 		printf("Not switched: %s did not load (see dmesg), and this host now has no NFS "
@@ -203,10 +223,10 @@ static enum exit_code replace(const struct module_plan *plan, const char *old, c
 
 static enum exit_code switch_to(const struct module_plan *plan, bool dry_run)
 {
-	const char *new = module_plan_file(plan, "nfsrdma_core") ? "nfsrdma" : "rpcrdma";
+	const char *new = module_plan_find(plan, "nfsrdma_core") ? "nfsrdma" : "rpcrdma";
 	const char *old = loaded_name() ?: "no module";
 
-	if (!module_plan_file(plan, "nfsrdma_core") && !module_plan_file(plan, "rpcrdma"))
+	if (!module_plan_find(plan, "nfsrdma_core") && !module_plan_find(plan, "rpcrdma"))
 		die(EXIT_FAULT, "'modprobe rpcrdma' would load neither nfsrdma nor rpcrdma, so nothing "
 		    "was changed; see 'nfsrdma doctor'");
 	if (is_in_place(plan)) {
@@ -222,7 +242,7 @@ static enum exit_code switch_to(const struct module_plan *plan, bool dry_run)
 	return EXIT_GOOD;
 }
 
-enum exit_code run_switch(const struct options *options)
+static enum exit_code run(const struct options *options)
 {
 	struct module_plan plan;
 	enum exit_code code;
@@ -238,3 +258,25 @@ enum exit_code run_switch(const struct options *options)
 	close(lock);
 	return code;
 }
+
+static struct options given;
+
+static const struct flag flags[] = {
+	{ 'n', "dry-run", NULL, "check, and say what would be done, but change nothing",
+	  .is_set = &given.dry_run },
+	{}
+};
+
+static enum exit_code start(char **operands)
+{
+	(void)operands;
+	return run(&given);
+}
+
+const struct command switch_command = {
+	.name = "switch",
+	.operands = "",
+	.help = "Put the installed modules in place of the loaded ones, or change nothing",
+	.flags = flags,
+	.run = start,
+};

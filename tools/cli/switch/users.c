@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Who keeps the transport modules loaded. Only reads tables, so no dead server can hold it up. */
+/*
+ * Finds who keeps the transport modules loaded. It reads only the kernel's tables, so a dead server
+ * cannot make it hang.
+ */
 #include <glob.h>
 #include <libmount/libmount.h>
 #include <limits.h>
@@ -12,7 +15,7 @@
 #define for_each_match(each, found) \
 	for (char **each = (found).gl_pathv; each && *each; each++)
 
-/* Numbers that have been met before. */
+/* A set of the namespaces or file systems that have been visited, by their numbers. */
 struct seen {
 	u64 *all;
 	size_t count;
@@ -20,7 +23,7 @@ struct seen {
 
 struct search {
 	struct seen namespaces, servers;
-	const char *process;	/* its folder in /proc */
+	const char *process;	/* The process's folder in /proc. */
 	struct strbuf where;
 	unsigned int count;
 };
@@ -51,7 +54,10 @@ static bool is_transport(const char *name)
 	return false;
 }
 
-/* Leaves out those of the other transport modules, which are unloaded first. */
+/*
+ * Returns the references to the module @name, without those of the other transport modules, which
+ * are unloaded first.
+ */
 static long references(const char *name)
 {
 	glob_t holders = find(strf("/sys/module/%s/holders/*", name).text);
@@ -167,7 +173,8 @@ unsigned int name_users(void)
 }
 
 /*
- * For references that name_users() cannot explain. sunrpc lists the transports of all namespaces.
+ * Prints the transports that sunrpc lists, which covers all namespaces. This is for references that
+ * name_users() cannot explain.
  */
 void name_unseen_users(void)
 {

@@ -236,9 +236,9 @@ test_status_as_text() {
 test_each_sysctl_that_status_names_is_in_the_manual() {
 	local name
 
-	grep -o 'sunrpc\.[a-z_.]*' "$HERE/../params.c" >names
+	grep -o 'sunrpc\.[a-z_.]*' "$HERE/../probe/params.c" >names
 	for name in $(<names); do
-		has "$(<"$HERE/../../../docs/tunables.md")" "${name##*.}\`"
+		has "$(<"$HERE/../../../docs/reference/tunables.md")" "${name##*.}\`"
 	done
 }
 

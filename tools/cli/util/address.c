@@ -9,7 +9,7 @@
 #include "clock.h"
 #include "command.h"
 
-/* It stands in a cure's command where the name is not known. */
+/* A cure shows this word in its command if the interface's name is not known. */
 #define NO_INTERFACE	"INTERFACE"
 
 const struct nfsrdma_explanation unknown_host = {
@@ -17,7 +17,10 @@ const struct nfsrdma_explanation unknown_host = {
 	"check the spelling, /etc/hosts and DNS, or give the address itself"
 };
 
-/* Copies @host without the brackets of an IPv6 address, or ends the command if it is no host. */
+/*
+ * Copies @host without the brackets of an IPv6 address. Ends the command if @host is not a valid
+ * name or address.
+ */
 static void check_host(char name[NI_MAXHOST], const char *host)
 {
 	size_t length = strlen(host);
@@ -33,7 +36,10 @@ static void check_host(char name[NI_MAXHOST], const char *host)
 		die(EXIT_USAGE, "give the host alone, and a port with --port: '%s'", host);
 	snprintf(name, NI_MAXHOST, "%.*s", (int)length - 2 * bracketed, host + bracketed);
 
-	/* The resolver would take 192.0.2 for 192.0.0.2, and 010 for 8. */
+	/*
+	 * Digits and dots must form a whole IPv4 address, as the resolver would read 192.0.2 as
+	 * 192.0.0.2, and 010 as 8.
+	 */
 	if (!name[strspn(name, "0123456789.")] && !inet_pton(AF_INET, name, &unused))
 		die(EXIT_USAGE, "'%s' is not an IPv4 address", host);
 	for (const char *c = name; *c; c++)
@@ -70,7 +76,7 @@ const char *address_resolve(union address *address, const char *host, u16 port)
 	return NULL;
 }
 
-/* Both families keep the port in the same place. */
+/* IPv4 and IPv6 socket addresses keep the port at the same offset. */
 union address address_with_port(const union address *address, u16 port)
 {
 	union address result = *address;
@@ -157,7 +163,10 @@ bool tcp_answers(const union address *address, double timeout)
 	return answered;
 }
 
-/* With no @interface, any will do. */
+/*
+ * Returns whether @interface has @address. If @interface is NULL, any interface of this host
+ * counts.
+ */
 bool host_has_address(const union address *address, const char *interface)
 {
 	struct strbuf owner = interface_of(address);

@@ -10,7 +10,8 @@
 struct columns {
 	const char *const *titles;
 	size_t count;
-	size_t words;		/* this many at the left hold words, and the others numbers */
+	/* This many columns at the left hold words, and the others numbers. */
+	size_t words;
 	size_t widths[MAX_COLUMNS];
 };
 

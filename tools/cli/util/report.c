@@ -78,7 +78,7 @@ void report_begin(bool json, int longest_check)
 	}
 }
 
-/* Only for a caller that has more to print before the verdict. */
+/* Ends the list of checks. Only a caller that has more to print before the verdict needs this. */
 void report_end_checks(void)
 {
 	end_finding();

@@ -8,9 +8,9 @@
 
 enum verdict {
 	GOOD,
-	NOTE,		/* mounts work, but there is something to know */
-	SKIPPED,	/* the check does not apply to this set-up */
-	UNKNOWN,	/* the check could not be made */
+	NOTE,		/* Mounts work, but there is something to know. */
+	SKIPPED,	/* The check does not apply to this set-up. */
+	UNKNOWN,	/* The check could not be made. */
 	FAIL,
 	VERDICTS
 };
@@ -18,7 +18,10 @@ enum verdict {
 void report_begin(bool json, int longest_check);
 void report_end_checks(void);
 enum exit_code report_end(void);
-/* @reason is a word for programs; the cure, if any, comes straight after. */
+/*
+ * Reports one check's result. @reason is a word for programs. A cure, if there is one, must be
+ * reported straight afterwards.
+ */
 PRINTF(4, 5) void finding(enum verdict verdict, const char *check, const char *reason,
 			  const char *format, ...);
 PRINTF(1, 2) void cure(const char *format, ...);

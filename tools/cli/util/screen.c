@@ -41,7 +41,10 @@ void screen_close(void)
 	taken = false;
 }
 
-/* Returns whether frames replace each other. */
+/*
+ * Takes over the terminal. Returns false if the output is no terminal, so that frames cannot
+ * replace each other.
+ */
 bool screen_open(void)
 {
 	static const int wanted[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGWINCH };
@@ -105,7 +108,7 @@ struct screen screen_begin_frame(void)
 	return (struct screen){ size.ws_col ?: 80, size.ws_row ?: 24 };
 }
 
-/* A line never wraps, and a frame never scrolls. */
+/* Adds a line to the frame, cut to the terminal's width. Lines beyond its height are dropped. */
 void screen_add_line(struct screen *screen, const char *text)
 {
 	if (screen->used_rows == screen->rows)

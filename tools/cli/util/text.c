@@ -60,7 +60,7 @@ struct strbuf strf(const char *format, ...)
 	return result;
 }
 
-/* The first line of a file; empty if it cannot be read. */
+/* Returns the first line of a file, which is empty if the file cannot be read. */
 struct strbuf read_first_line(const char *path_format, ...)
 {
 	struct strbuf result = {};
@@ -146,7 +146,10 @@ bool parse_number(const char *text, u64 *number)
 	return !errno;
 }
 
-/* The bytes of the first character; zero if it is a control character or not UTF-8. */
+/*
+ * Returns the length in bytes of the first character, or zero if that is a control character or not
+ * UTF-8.
+ */
 size_t printable_length(const char *text)
 {
 	static const u32 lowest[] = { [2] = 0xa0, [3] = 0x800, [4] = 0x10000 };
@@ -171,7 +174,10 @@ size_t printable_length(const char *text)
 	return length;
 }
 
-/* Others choose the names of mounts and devices, and must not steer the terminal. */
+/*
+ * Prints @text with its control characters replaced. Other people choose the names of mounts and
+ * devices, and must not be able to steer the terminal.
+ */
 void put_text(FILE *out, const char *text)
 {
 	while (*text) {

@@ -20,7 +20,10 @@ static inline bool streq(const char *a, const char *b)
 	return !strcmp(a, b);
 }
 
-/* If set, it gives the terminal back, so that the complaint stays in view. */
+/*
+ * If this is set, it is called before an error message, to restore the terminal so that the message
+ * stays in view.
+ */
 extern void (*before_complaint)(void);
 
 PRINTF(1, 2) void complain(const char *format, ...);

@@ -11,12 +11,12 @@
 #include "kernel/mounts.h"
 #include "worker.h"
 
-/* A mount's transports take turns. */
+/* This many RPCs are sent for each transport, since a mount uses its transports in turn. */
 #define PROBES_EACH 4
 
-/* Of an earlier mount's traffic. */
+/* The bad messages that the connections had counted before our mount began. */
 static u64 old_bad_messages;
-/* The latest of each connection, which outlive it. */
+/* The latest counters of each connection, which are kept after it has closed. */
 static u64 counters[MAX_CONNS][KEYS];
 
 static const struct record *find_id(const struct snapshot *snapshot, enum record_type type, u64 id)
@@ -43,7 +43,10 @@ static bool is_our_transport(u64 xprt)
 	return false;
 }
 
-/* Linux 6.1 tells only the server's address, so we also look which transports answer us. */
+/*
+ * Finds the connections of the mount. Linux 6.1 shows only the server's address, so this also sends
+ * RPCs and sees which transports carry them.
+ */
 void conns_find(const char *mount_point, u32 transports)
 {
 	struct snapshot before, after;
@@ -77,7 +80,10 @@ void conns_find(const char *mount_point, u32 transports)
 	old_bad_messages = sums[BAD_MESSAGES];
 }
 
-/* The transport's own closing of a connection is no loss, unless it closes them all. */
+/*
+ * Returns whether @seen has failed. A connection that the transport closed for lack of load has
+ * not, unless the transport has closed them all.
+ */
 static bool is_lost(const struct snapshot *snapshot, const struct seen_conn *seen)
 {
 	const struct record *closed = find_id(snapshot, CLOSED, seen->id);

@@ -40,7 +40,10 @@ int data_fd(void)
 	return direct;
 }
 
-/* Where to write @length bytes: after the last such place, or else at the start again. */
+/*
+ * Returns the offset at which to write @length bytes. It follows the previous one, and wraps around
+ * to the start of the file.
+ */
 u32 data_place(u32 length)
 {
 	if (cursor + length > DATA_LIMIT)
@@ -49,7 +52,10 @@ u32 data_place(u32 length)
 	return cursor - length;
 }
 
-/* The buffer starts on a page if @memory_offset is zero, and must end within DATA_LIMIT. */
+/*
+ * Describes a transfer. Its buffer begins @memory_offset bytes into a page, and must end within
+ * DATA_LIMIT.
+ */
 struct transfer transfer_at(u32 offset, u32 length, u32 memory_offset)
 {
 	return (struct transfer){ offset, length, memory + memory_offset };
@@ -63,7 +69,7 @@ void before_write(const struct transfer *transfer)
 
 void after_write(const struct transfer *transfer, ssize_t result)
 {
-	/* The error of a write that got part of the way shows in the next. */
+	/* After a short write, the rest is written, so that the next call returns the error. */
 	for (u32 done = must(result, "write"); done < transfer->length; done += result) {
 		result = pwrite(direct, transfer->buffer + done, transfer->length - done,
 				transfer->offset + done);
@@ -80,7 +86,7 @@ static u32 bytes_due(const struct transfer *transfer)
 	return min(transfer->length, size - transfer->offset);
 }
 
-/* Every byte starts out wrong, so one that never arrives shows. */
+/* Fills the buffer with wrong bytes, so that a byte which never arrives shows. */
 void before_read(const struct transfer *transfer)
 {
 	const u8 *right = expected + transfer->offset;
@@ -98,7 +104,10 @@ void before_read(const struct transfer *transfer)
 		transfer->buffer[i] = ~right[i];
 }
 
-/* One byte travels inline, so it tells whether the write or the read went wrong. */
+/*
+ * Reads the wrong byte again by itself. One byte travels inline, so the result tells whether the
+ * write or the read went wrong.
+ */
 static const char *second_opinion(u32 offset)
 {
 	u8 byte;
@@ -152,7 +161,9 @@ static void read_through(int fd, struct transfer transfer)
 	after_read(&transfer, pread(fd, transfer.buffer, transfer.length, transfer.offset));
 }
 
-/* In all four, @offset is at most data_size(). A read may ask for more than there is. */
+/*
+ * In these four functions, @offset is at most data_size(). A read may go past the end of the file.
+ */
 void write_direct(u32 offset, u32 length, u32 memory_offset)
 {
 	write_through(direct, transfer_at(offset, length, memory_offset));
@@ -173,7 +184,7 @@ void read_buffered(u32 offset, u32 length)
 	read_through(buffered, transfer_at(offset, length, 0));
 }
 
-/* Sends what the page cache holds of the file, and empties it. */
+/* Writes the file's dirty pages back, and drops the file from the page cache. */
 void drop_buffered(void)
 {
 	must(fsync(buffered), "write the cached data");

@@ -29,7 +29,7 @@ static void end_section(void)
 		json_close('}');
 }
 
-/* What is not known is null in JSON, and left out of the text. */
+/* Prints one fact. If it is not known, it is null in JSON and left out of the text. */
 static void fact(const char *key, const char *text)
 {
 	if (json) {

@@ -6,7 +6,7 @@
 #include "util/clock.h"
 #include "worker.h"
 
-/* The most that the headers of RPC-over-RDMA, RPC and NFS add to a READ or WRITE. */
+/* The headers of RPC-over-RDMA, RPC and NFS add at most this many bytes to a READ or WRITE. */
 #define HEADERS		768
 #define ROUND		8
 #define BUFFERED_WRITE	(128 * KIB)
@@ -38,7 +38,10 @@ void step_inline(double end)
 	} while (now() < end);
 	tally_end(&tally);
 
-	/* Even if every chunk was ours, some READs and some WRITEs had none. */
+	/*
+	 * The step is proven if there were fewer chunks than READs, and fewer than WRITEs. Some of
+	 * each then went inline, even if every chunk was ours.
+	 */
 	chunks = tally.conns[READ_CHUNKS] + tally.conns[WRITE_CHUNKS] + tally.conns[REPLY_CHUNKS];
 	rpcs = min(tally.own.reads.ops, tally.own.writes.ops);
 	conclude(went_to_server(&tally) && chunks < rpcs,
@@ -47,7 +50,10 @@ void step_inline(double end)
 		 tally.own.writes.ops, tally.own.reads.ops, most, chunks);
 }
 
-/* Whether an RPC with up to @most bytes of data needs a chunk for it. Notes why not. */
+/*
+ * Returns whether an RPC with up to @most bytes of data would carry it in a chunk. If not, this
+ * notes why the step is skipped.
+ */
 static bool has_data_chunks(const char *option, u32 most, enum key threshold)
 {
 	if (wraps_messages())
@@ -102,13 +108,16 @@ void step_write_chunk(double end)
 	tally_end(&tally);
 
 	conclude(went_to_server(&tally) && tally.conns[WRITE_CHUNKS] >= tally.reads &&
-			 exceeds(tally.own.reads.received, tally.own.reads.ops, RECV_INLINE),
+		 exceeds(tally.own.reads.received, tally.own.reads.ops, RECV_INLINE),
 		 "%" PRIu64 " READs of %s in all, with %" PRIu64 " Write chunks",
 		 tally.own.reads.ops, format_bytes(tally.bytes_read).text,
 		 tally.conns[WRITE_CHUNKS]);
 }
 
-/* Sizes where a pad, a page or the choice of chunk changes. */
+/*
+ * Returns a size near a boundary at which the pad, the number of pages or the choice of chunk
+ * changes.
+ */
 static u32 odd_size(u32 kind)
 {
 	switch (kind % 5) {
@@ -125,7 +134,10 @@ static u32 odd_size(u32 kind)
 	}
 }
 
-/* The read takes in the neighbours, which a pad may have hit, and may pass the end of the file. */
+/*
+ * Writes @length bytes and reads them back with their neighbours, which a pad may have overwritten.
+ * The read may pass the end of the file.
+ */
 static void write_and_read_odd(u32 length)
 {
 	u32 last = min(data_size(), DATA_LIMIT - length);
@@ -172,7 +184,10 @@ void step_buffered(double end)
 	} while (now() < end);
 	tally_end(&tally);
 
-	/* The kernel may keep a few pages that it was told to drop. */
+	/*
+	 * An eighth of the reads may be missing, as the kernel may keep a few pages that it was
+	 * told to drop.
+	 */
 	tally.bytes_read -= tally.bytes_read / 8;
 	conclude(went_to_server(&tally), "%s through the page cache, each way",
 		 format_bytes(tally.bytes_written).text);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The step that leaves the connection to its keepalives. No counter shows those. */
+/*
+ * The step that stays silent, so that only keepalives use the connection. No counter shows
+ * keepalives, so the step goes by the time.
+ */
 #include "util/clock.h"
 #include "worker.h"
 
@@ -7,9 +10,15 @@
 /* A keepalive is due after a fifth of the peer timeout, and comes up to a quarter late. */
 #define PEER_TIMEOUT	"/proc/sys/sunrpc/rdma_peer_timeout"
 #define NEEDED_PART	0.3
-/* The longest silence worth waiting for, if --seconds leaves less. */
+/*
+ * The step waits for up to this many seconds if a keepalive needs that, even if --seconds leaves
+ * less.
+ */
 #define LONGEST_NEEDED	10
-/* NFSv4 renews its lease now and then, which starts the silence anew. */
+/*
+ * The step tries this many times, since NFSv4 renews its lease now and then, which interrupts the
+ * silence.
+ */
 #define TRIES		3
 
 static u64 count_messages(void)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The worker's findings. The command adds its own only once it has killed the worker. */
+/*
+ * The journal of the worker's findings. The command writes to it only after it has killed the
+ * worker.
+ */
 #include <sys/mman.h>
 
 #include "verify.h"
@@ -19,7 +22,7 @@ void begin_check(const char *check)
 	journal->check = strf("%s", check);
 }
 
-/* A finding of the check under way. @cure may be NULL. */
+/* Records a finding of the check that is under way. @cure may be NULL. */
 void note(enum verdict verdict, const char *reason, const char *cure, const char *format, ...)
 {
 	struct entry *entry = &journal->entries[journal->count];

@@ -18,7 +18,7 @@
 #define ACCESS_ACL	"system.posix_acl_access"
 #define DEFAULT_ACL	"system.posix_acl_default"
 #define ACL_WIRE_ENTRY	12
-/* Linux cannot return a list of much more, even over TCP. */
+/* Linux cannot return an ACL of many more entries than this, even over TCP. */
 #define ACL_MOST	300
 #define FIRST_USER	50000
 #define LOWER_INLINE	"to test it, set sunrpc.rdma_max_inline_write to 2048 and use vers=3 or " \
@@ -47,13 +47,19 @@ static void add_acl_entry(struct attribute *acl, u16 tag, u16 permissions, u32 i
 	acl->length += sizeof(entry);
 }
 
-/* One SETACL carries both lists of a folder. */
+/*
+ * Returns how many entries each ACL needs to exceed the inline size. One SETACL carries both a
+ * folder's access ACL and its default ACL.
+ */
 static u32 acl_entries(void)
 {
 	return negotiated(SEND_INLINE) / (2 * ACL_WIRE_ENTRY) + 1;
 }
 
-/* The scratch folder keeps these users out. */
+/*
+ * Builds an ACL that names many users. They gain no access, since the scratch folder keeps them
+ * out.
+ */
 static void make_acl(struct attribute *acl, const char *name)
 {
 	struct posix_acl_xattr_header header = { htole32(POSIX_ACL_XATTR_VERSION) };
@@ -78,7 +84,7 @@ static int open_folder(int parent, const char *name)
 		    "open a folder");
 }
 
-/* Returns false if the server does not store such a thing. */
+/* Returns false if the server does not support this kind of attribute. */
 static bool set_attribute(int fd, const struct attribute *attribute)
 {
 	int result = fsetxattr(fd, attribute->name, attribute->value, attribute->length, 0);
@@ -103,7 +109,10 @@ static void check_attribute(int fd, const struct attribute *attribute)
 			attribute->name, attribute->length, length);
 }
 
-/* The client caches what it sets, so a second mount, @witness, reads it back from a new folder. */
+/*
+ * Sets the attributes on a new folder and checks them. The client caches what it sets, so a second
+ * mount, @witness, reads them back.
+ */
 static bool set_and_check(const char *folder, bool acls, int *witness)
 {
 	static struct attribute attributes[2];
@@ -135,7 +144,10 @@ static bool set_and_check(const char *folder, bool acls, int *witness)
 	return true;
 }
 
-/* Each round's Call exceeds the inline size and came back right, whoever else was counted. */
+/*
+ * Sends attributes until @end. The step needs no counters of its own mount, since each Call exceeds
+ * the inline size and is checked.
+ */
 static void send_attributes(double end, bool acls)
 {
 	struct tally tally;
@@ -168,7 +180,7 @@ static void send_wrapped_writes(double end)
 	} while (now() < end);
 	tally_end(&tally);
 	conclude(went_to_server(&tally) && tally.conns[LONG_CALLS] >= tally.writes &&
-			 exceeds(tally.own.writes.sent, tally.own.writes.ops, SEND_INLINE),
+		 exceeds(tally.own.writes.sent, tally.own.writes.ops, SEND_INLINE),
 		 "%" PRIu64 " WRITEs of %s in all, with %" PRIu64 " Long Calls",
 		 tally.own.writes.ops, format_bytes(tally.bytes_written).text,
 		 tally.conns[LONG_CALLS]);

@@ -12,13 +12,19 @@
 #include "worker.h"
 
 #define HELPER		"/sbin/mount.nfs"
-/* An empty file system covers it in our namespace, so no mount point is made on the host. */
+/*
+ * The worker covers this folder with an empty file system in its own namespace, so that no mount
+ * point is made on the host.
+ */
 #define COVERED		"/tmp"
 #define NOT_RUN		127
 
 static struct strbuf first_mount;
 
-/* As a slave, the namespace does not keep what the host unmounts meanwhile. */
+/*
+ * Enters a new mount namespace. It is a slave of the host's, so that it does not hold on to what
+ * the host unmounts meanwhile.
+ */
 void enter_namespace(void)
 {
 	if (chdir("/") || unshare(CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) ||
@@ -41,7 +47,7 @@ static pid_t start_helper(const struct verify_target *target, const char *mount_
 	_exit(NOT_RUN);
 }
 
-/* Returns its exit status, and what it said on one line. */
+/* Runs mount.nfs. Returns its exit status, and gives its messages joined into one line. */
 static int run_helper(const struct verify_target *target, const char *mount_point, char *said,
 		      size_t size)
 {
@@ -66,7 +72,7 @@ static int run_helper(const struct verify_target *target, const char *mount_poin
 	return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
-/* Returns the mount point. Each mount has a cache of its own. */
+/* Mounts the export, with a cache that no other mount shares. Returns the mount point. */
 struct strbuf mount_export(const struct verify_target *target)
 {
 	static u32 count;
@@ -92,7 +98,10 @@ void read_own_stats(struct mount_stats *stats)
 	mountstats_read(stats, first_mount.text);
 }
 
-/* Such messages travel whole, so data has no Read or Write chunk of its own. */
+/*
+ * Returns whether the mount uses krb5i or krb5p. Messages then travel whole, so data has no Read or
+ * Write chunk of its own.
+ */
 bool wraps_messages(void)
 {
 	return streq(journal->mount.security.text, "krb5i") ||

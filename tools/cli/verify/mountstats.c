@@ -59,7 +59,10 @@ static void parse_line(struct mount_stats *stats, char *line)
 	}
 }
 
-/* All is zero if the mount is not listed. @mount_point must need no escapes. */
+/*
+ * Zeroes @stats if the mount is not listed. @mount_point must have no character that the file would
+ * escape.
+ */
 void mountstats_read(struct mount_stats *stats, const char *mount_point)
 {
 	struct strbuf heading = strf(" mounted on %s with ", mount_point);

@@ -12,17 +12,17 @@
 #define LARGEST		(128 * KIB)
 /* Each buffer has room for its guards and its misalignment. */
 #define SLOT		(LARGEST + 8 * KIB)
-/* The least mean number of RPCs in flight that counts as a queue. */
+/* The step is proven only if at least this many RPCs were in flight on average. */
 #define LEAST_DEPTH	2
 
 struct queue {
 	aio_context_t context;
 	struct transfer transfers[DEPTH];
 	ssize_t results[DEPTH];
-	double seconds;		/* with I/O in flight */
+	double seconds;		/* The time for which I/O was in flight. */
 };
 
-/* Waits for all that it has started, even if the worker is to stop. */
+/* Starts a batch and waits for all of it, even if the worker has been told to stop. */
 static void run_batch(struct queue *queue, u16 opcode)
 {
 	struct iocb requests[DEPTH], *list[DEPTH];
@@ -58,7 +58,7 @@ static void run_batch(struct queue *queue, u16 opcode)
 	must(started < DEPTH ? -1 : 0, "start I/O");
 }
 
-/* As a system call would return it. */
+/* Returns the result of one request as a system call would: the bytes, or -1 with errno set. */
 static ssize_t result_of(const struct queue *queue, u32 index)
 {
 	if (queue->results[index] >= 0)
@@ -67,7 +67,7 @@ static ssize_t result_of(const struct queue *queue, u32 index)
 	return -1;
 }
 
-/* The ranges adjoin, so a write that overruns its own shows. */
+/* Plans a batch whose ranges adjoin, so that a write which overruns its own range shows. */
 static void plan_batch(struct queue *queue)
 {
 	u32 total = 0, start;
@@ -115,7 +115,10 @@ void step_parallel(double end)
 	tally_end(&tally);
 	syscall(SYS_io_destroy, queue.context);
 
-	/* Little's law, from the time that our own RPCs spent between Call and Reply. */
+	/*
+	 * By Little's law, the mean number in flight is the summed time of our RPCs, divided by the
+	 * elapsed time.
+	 */
 	depth = (tally.own.reads.rtt_ms + tally.own.writes.rtt_ms) / 1e3 / queue.seconds;
 	conclude(went_to_server(&tally) && depth >= LEAST_DEPTH,
 		 "%" PRIu64 " writes and reads, %u at a time; %.0f RPCs were in flight on average",

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The step that tests each path of the mount. The mount's own I/O would only avoid a bad one. */
+/*
+ * The step that tests each path of the mount with RPCs of its own. The mount's I/O would not show a
+ * bad path, as it avoids one.
+ */
 #include "kernel/paths.h"
 #include "probe/path_probe.h"
 #include "worker.h"
 
-/* Long enough for a device to give up on a lost packet. */
+/* This is long enough for a device to give up on a lost packet. */
 #define TIMEOUT_SECONDS	5
 
 static bool is_to_test(const struct record *path)

@@ -8,7 +8,10 @@
 static volatile sig_atomic_t stopping;
 static unsigned int grace_period;
 
-/* The alarm bounds the clean-up even if the command is gone. */
+/*
+ * Handles the signal to stop. The alarm ends the worker if its clean-up hangs, even if the command
+ * is gone.
+ */
 static void on_stop(int number)
 {
 	if (!stopping)
@@ -39,7 +42,10 @@ void progress(void)
 		exit(0);
 }
 
-/* Returns a system call's @result, or gives up. Only some errors can be the transport's. */
+/*
+ * Returns a system call's @result, or ends the run if it is an error. Only errors that the
+ * transport can cause count as its fault.
+ */
 long must(long result, const char *action)
 {
 	progress();

@@ -5,7 +5,10 @@
  */
 #include "worker.h"
 
-/* A lost connection ends the run, and the worker says so as it exits. */
+/*
+ * Reads the counters at the start of a step. If a connection has been lost, this ends the run
+ * instead.
+ */
 void tally_begin(struct tally *tally)
 {
 	*tally = data_tally;
@@ -37,20 +40,25 @@ void tally_end(struct tally *tally)
 	tally->bytes_written = now.bytes_written - tally->bytes_written;
 }
 
-/* No cache, LOCALIO or pNFS took the data another way. */
+/*
+ * Returns whether the step's data really went to the server, and not to a cache, LOCALIO or pNFS.
+ */
 bool went_to_server(const struct tally *tally)
 {
 	return min(tally->own.reads.received, tally->conns[RECEIVED_BYTES]) >= tally->bytes_read &&
 	       min(tally->own.writes.sent, tally->conns[SENT_BYTES]) >= tally->bytes_written;
 }
 
-/* Whether @ops messages of @bytes in all cannot have gone inline. */
+/* Returns whether @ops messages of @bytes in all are too large to have all gone inline. */
 bool exceeds(u64 bytes, u64 ops, enum key threshold)
 {
 	return ops && bytes > ops * negotiated(threshold);
 }
 
-/* The step's data was right. It passes only if it was also @proven to have gone the right way. */
+/*
+ * Ends a step whose data was right. The step passes only if it is also @proven to have used the
+ * intended form.
+ */
 void conclude(bool proven, const char *format, ...)
 {
 	va_list arguments;

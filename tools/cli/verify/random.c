@@ -19,13 +19,13 @@ void random_seed(u64 seed)
 	state = next();
 }
 
-/* Both bounds are included. */
+/* Returns a number from @low to @high, both included. */
 u32 random_in(u32 low, u32 high)
 {
 	return low + next() % (high - low + 1ULL);
 }
 
-/* The same, but each power of two is about as likely as the next. */
+/* Returns a size from @low to @high, where each power of two is about as likely as the next. */
 u32 random_size(u32 low, u32 high)
 {
 	u32 top = high >> random_in(0, __builtin_clz(low) - __builtin_clz(high));

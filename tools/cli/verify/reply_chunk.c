@@ -11,9 +11,12 @@
 
 #define FOLDER		"list"
 #define NAME_LENGTH	240
-/* The names fill the inline size this many times. */
+/* The names in the folder add up to this many times the inline size. */
 #define FILLS		4
-/* The client asks for a page at first, and for more as it goes on with an open folder. */
+/*
+ * The folder is listed at least this often, since the client asks for only one page at first, and
+ * for more as it goes on.
+ */
 #define LEAST_LISTINGS	4
 
 struct name {
@@ -89,7 +92,10 @@ void step_reply_chunk(double end)
 	closedir(listing.folder);
 	free(listing.names);
 
-	/* The counter has the chunks that were offered. Only the Replies' size shows their use. */
+	/*
+	 * The connection counts the Reply chunks that were offered. Only the size of the Replies
+	 * shows that they were used.
+	 */
 	own = &tally.own.listings;
 	if (own->ops && !exceeds(own->received, own->ops, RECV_INLINE))
 		note(SKIPPED, "not_used", NULL, "rsize or the server keeps READDIRs to %s on average, "

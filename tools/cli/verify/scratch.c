@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The scratch folder. Others may write beside it, so no link is followed out of the export. */
+/*
+ * The scratch folder. Other users may write beside it, so no symbolic link is followed, as one
+ * could lead out of the export.
+ */
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -12,7 +15,10 @@
 #include "worker.h"
 
 #define AS_FOLDER	(O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
-/* NFS only renames a file that it has not yet closed, and removes it a moment later. */
+/*
+ * Removing a folder is tried this often. NFS only renames a deleted file that it has not yet
+ * closed, and removes it a moment later.
+ */
 #define REMOVE_TRIES	20
 #define REMOVE_PAUSE	0.1
 
@@ -40,7 +46,10 @@ static int open_parent(const char *mount_point)
 	return parent;
 }
 
-/* The run is not to be what fills an export. Some file systems tell no size. */
+/*
+ * Ends the run if the export is nearly full, so that the run does not fill it. A file system that
+ * reports no size passes.
+ */
 static void check_room(void)
 {
 	struct statvfs room;
@@ -54,7 +63,7 @@ static void check_room(void)
 			"the export has only %s free", format_bytes(left).text);
 }
 
-/* Its parent stays our working directory. */
+/* Creates the scratch folder, and leaves the worker in its parent. */
 void scratch_create(const struct verify_target *new_target, const char *mount_point)
 {
 	int result;
@@ -66,7 +75,9 @@ void scratch_create(const struct verify_target *new_target, const char *mount_po
 	umask(077);
 	journal->scratch_exists = true;
 	result = mkdir(target->scratch.text, 0700);
-	/* Without an answer, we cannot know. */
+	/*
+	 * After these errors the server may still have made the folder, so it is assumed to exist.
+	 */
 	if (result && errno != EIO && errno != ETIMEDOUT && errno != EINTR)
 		journal->scratch_exists = false;
 	must(result, "make the scratch folder");
@@ -78,7 +89,7 @@ int scratch_fd(void)
 	return scratch;
 }
 
-/* Opens it through a new mount, which has cached nothing. */
+/* Opens the scratch folder through a new mount, which has cached nothing. */
 int scratch_mount_again(void)
 {
 	return must(openat(open_parent(mount_export(target).text), target->scratch.text, AS_FOLDER),
@@ -110,7 +121,7 @@ static bool remove_folder(int parent, const char *name, u32 depth)
 	return !unlinkat(parent, name, AT_REMOVEDIR);
 }
 
-/* Closes every descriptor first. */
+/* Removes the scratch folder, after closing every descriptor. */
 void scratch_remove(void)
 {
 	if (!journal->scratch_exists)

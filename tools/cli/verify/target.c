@@ -8,7 +8,7 @@
 
 #define VALUE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.:%"
 #define MAX_OPTIONS	256
-#define MAX_PATH	1024	/* of the MOUNT protocol */
+#define MAX_PATH	1024	/* This is the longest path in the MOUNT protocol. */
 
 /*
  * nosharecache gives the mount its own cache and statistics. nolock starts no rpc.statd. With
@@ -16,7 +16,10 @@
  */
 #define OWN_OPTIONS	"rw,fg,retry=0,nosharecache,nolock,nosuid,nodev,noexec,soft,retrans=1"
 
-/* Any other could make the run hang, leave something behind, or prove nothing. */
+/*
+ * Only these mount options are allowed. Any other could make the run hang, leave something behind,
+ * or prove nothing.
+ */
 static const char *const allowed[] = {
 	"vers=", "nfsvers=", "minorversion=", "sec=", "port=", "nconnect=", "rsize=", "wsize=",
 	"resvport", "noresvport", "clientaddr=", "mountport=", "mountproto=", "mountvers=",
@@ -45,8 +48,11 @@ static void check_option(const char *option)
 	    "it takes%s", option, list);
 }
 
-/* Copies the user's options to @kept, but for the transport and the port. Returns the port. */
-static u16 filter_options(char kept[MAX_OPTIONS], const struct options *options)
+/*
+ * Copies the user's mount options to @kept, except those for the transport and the port. Returns
+ * the port.
+ */
+static u16 filter_options(char kept[MAX_OPTIONS], const struct verify_options *options)
 {
 	const char *given = options->mount_options ?: "";
 	char copy[MAX_OPTIONS], *rest = copy, *option;
@@ -105,7 +111,7 @@ static u64 unpredictable(void)
 }
 
 /* Ends the command if its arguments are wrong. */
-void verify_target_parse(struct verify_target *target, const struct options *options)
+void verify_target_parse(struct verify_target *target, const struct verify_options *options)
 {
 	char kept[MAX_OPTIONS];
 	u16 port;

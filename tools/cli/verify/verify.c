@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nfsrdma verify: the order of the run and of its report. */
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "command.h"
 #include "doctor/doctor.h"
 #include "kernel/log.h"
 #include "util/json.h"
 #include "verify.h"
+
+#define DEFAULT_TIMEOUT	30
 
 static bool was_exercised(const char *step)
 {
@@ -38,7 +42,7 @@ static void print_untested(bool json)
 		puts(".");
 }
 
-enum exit_code run_verify(const struct options *options)
+static enum exit_code run(const struct verify_options *options)
 {
 	struct verify_target target;
 	int log;
@@ -66,3 +70,48 @@ enum exit_code run_verify(const struct options *options)
 	print_untested(options->json);
 	return report_end();
 }
+
+static struct verify_options given = {
+	.port = NFSRDMA_PORT, .seconds = 60, .timeout = DEFAULT_TIMEOUT,
+};
+
+/* As with mount(8), the lists of several flags add up. */
+static void add_mount_options(const char *more)
+{
+	char *earlier = given.mount_options;
+
+	if (asprintf(&given.mount_options, "%s,%s", earlier ?: "", more) < 0)
+		need(NULL);
+	free(earlier);
+}
+
+static const struct flag flags[] = {
+	JSON_FLAG(&given.json),
+	PORT_FLAG(&given.port),
+	TIMEOUT_FLAG(&given.timeout, DEFAULT_TIMEOUT),
+	{ 'o', "options", "OPTIONS", "mount options, such as vers=3,sec=krb5i",
+	  .parse = add_mount_options },
+	{ 'd', "folder", "FOLDER", "where in the export to make the scratch folder",
+	  .text = &given.folder },
+	{ 't', "seconds", "SECONDS", "about how long to run (default 60)",
+	  .seconds = &given.seconds },
+	{ 's', "seed", "N", "repeat the data and sizes of an earlier run", .number = &given.seed,
+	  .highest = U32_MAX },
+	{}
+};
+
+static enum exit_code start(char **operands)
+{
+	given.host = *operands;
+	return run(&given);
+}
+
+const struct command verify_command = {
+	.name = "verify",
+	.operands = " HOST:/EXPORT",
+	.least_operands = 1,
+	.most_operands = 1,
+	.help = "Mount, move checked data in every chunk form, and print a report",
+	.flags = flags,
+	.run = start,
+};

@@ -19,14 +19,25 @@
 #define MAX_CONNS	1024
 #define MAX_ENTRIES	24
 
+struct verify_options {
+	const char *host;		/* This is the whole operand, HOST:/EXPORT. */
+	const char *folder;
+	char *mount_options;		/* Each of these options follows a comma. */
+	bool json;
+	u32 port;
+	u32 seed;			/* Zero means that a random one is chosen. */
+	double seconds;
+	double timeout;
+};
+
 struct verify_target {
-	const struct options *options;
+	const struct verify_options *options;
 	char host[NI_MAXHOST];
 	union address server;
-	const char *unresolved;		/* why there is no @server */
+	const char *unresolved;		/* Why the host has no address, or NULL. */
 	const char *folder;
 	char mount_options[512];
-	struct strbuf scratch;		/* the scratch folder's name */
+	struct strbuf scratch;		/* The scratch folder's name. */
 	u32 seed;
 };
 
@@ -47,24 +58,24 @@ struct seen_conn {
 };
 
 struct journal {
-	atomic_uint beats;			/* grows while the worker gets on */
+	atomic_uint beats;			/* It grows while the worker makes progress. */
 	atomic_uint count;
 	struct entry entries[MAX_ENTRIES];
-	struct strbuf check;			/* the one under way */
-	bool scratch_exists;			/* or may */
-	bool complete;				/* every check has run */
+	struct strbuf check;			/* The check that is under way. */
+	bool scratch_exists;			/* The scratch folder exists, or may exist. */
+	bool complete;				/* Every check has run. */
 
 	struct mount_facts mount;
 	u32 xprt_count, conn_count;
 	u64 xprts[MAX_XPRTS];
-	struct seen_conn conns[MAX_CONNS];	/* all that those transports have had */
-	struct strbuf conn[KEYS];		/* the first connection's latest record */
+	struct seen_conn conns[MAX_CONNS];	/* Every connection that the mount has had. */
+	struct strbuf conn[KEYS];		/* The latest record of the first connection. */
 };
 
 /* The files, from the top down. worker.h has those that only the worker uses. */
 
 /* target.c */
-void verify_target_parse(struct verify_target *target, const struct options *options);
+void verify_target_parse(struct verify_target *target, const struct verify_options *options);
 
 /* watch.c */
 void watch_worker(const struct verify_target *target);

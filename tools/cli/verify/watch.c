@@ -12,7 +12,10 @@
 #include "verify.h"
 
 #define TICK_SECONDS	0.1
-/* A killed worker that waits for a dead server takes longer, and is left to the kernel. */
+/*
+ * The command waits this long for a killed worker. One that waits for a dead server takes longer,
+ * and is left to the kernel.
+ */
 #define REAP_SECONDS	2
 /* The steps may overrun --seconds by this many times the worker's grace. */
 #define OVERRUN		4
@@ -26,10 +29,10 @@ struct watch {
 	double last_beat;
 	double deadline;
 	bool stopping;
-	int interruption;	/* the signal, or zero if the time ran out */
+	int interruption;	/* The signal that ended the run, or zero if the time ran out. */
 };
 
-/* SIGHUP stays ignored under nohup. */
+/* Catches the signals that end the run. SIGHUP is left alone if it is ignored, as under nohup. */
 static int catch_signals(void)
 {
 	struct sigaction hangup;
@@ -132,7 +135,10 @@ static void kill_stuck_worker(struct watch *watch)
 	kill(-watch->worker, SIGKILL);
 	note(FAIL, "no_progress", "run 'nfsrdma doctor HOST'; if the server is only slow, or in "
 	     "its grace period, raise --timeout", "the server has not answered in time");
-	/* Before the mount goes, and takes a sound connection with it. */
+	/*
+	 * This runs before the worker is killed, since the end of its mount would close even a
+	 * healthy connection.
+	 */
 	note_lost_conn();
 	while (!has_ended(watch) && now() < deadline)
 		poll_until(NULL, 0, now() + TICK_SECONDS);

@@ -6,7 +6,7 @@
 static const struct step {
 	const char *name;
 	void (*run)(double end);
-	u32 percent;	/* of --seconds */
+	u32 percent;	/* The step's share of --seconds. */
 } steps[] = {
 	{ "inline", step_inline, 8 },
 	{ "read_chunk", step_read_chunk, 12 },
@@ -20,7 +20,7 @@ static const struct step {
 	{ "reread", step_reread, 0 },
 };
 
-/* NULL after the last. */
+/* Returns NULL for an @index past the last step. */
 const char *step_name(size_t index)
 {
 	return index < ARRAY_SIZE(steps) ? steps[index].name : NULL;
@@ -40,7 +40,10 @@ static void check_conns(void)
 		note(GOOD, "ok", NULL, "it was never lost, and carried no bad message");
 }
 
-/* However the worker exits. The mounts end with its namespace. */
+/*
+ * Cleans up, however the worker exits. The mounts need nothing, as they end with the worker's
+ * namespace.
+ */
 static void finish(void)
 {
 	if (journal->conn_count)
@@ -79,7 +82,10 @@ void work(const struct verify_target *target)
 	data_create(scratch_fd());
 	note(GOOD, "ok", NULL, "%s in '%s' takes at most %u MiB", target->scratch.text,
 	     target->folder, DATA_LIMIT / MIB + 1);
-	/* This comes first, as the loss of a connection on a bad path ends the run. */
+	/*
+	 * The paths are tested first, since a later step ends the run if it loses a connection on a
+	 * bad path.
+	 */
 	check_paths();
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {

@@ -14,7 +14,7 @@
 
 #define REPORT_IT	"report this, with the kernel log of both hosts"
 
-/* The worker cleans up as it exits. */
+/* Notes a finding and ends the worker, which cleans up as it exits. */
 #define give_up(...)	do { note(__VA_ARGS__); exit(0); } while (0)
 
 /* One procedure's line of mountstats. */
@@ -30,9 +30,10 @@ struct mount_stats {
 
 /* A reading of all counters, or the difference between two. */
 struct tally {
-	u64 conns[KEYS];	/* summed, with the RPCs of any mount that shares them */
-	struct mount_stats own;	/* of our mount alone */
-	u64 reads, writes, bytes_read, bytes_written;	/* our system calls on the data file */
+	/* The connections' sums, which include any mount that shares them. */
+	u64 conns[KEYS];
+	struct mount_stats own;				/* The statistics of our mount alone. */
+	u64 reads, writes, bytes_read, bytes_written;	/* Our own system calls on the data file. */
 };
 
 /* A range of the data file, and where its bytes are in memory. */
@@ -51,7 +52,7 @@ void step_odd_sizes(double end);
 void step_buffered(double end);
 void step_reread(double end);
 
-/* One file each */
+/* Each of these steps has a file of its own. */
 void step_reply_chunk(double end);
 void step_long_call(double end);
 void step_parallel(double end);

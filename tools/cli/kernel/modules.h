@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The modules that are loaded and those that are installed, as libkmod sees them. */
+#ifndef MODULES_H
+#define MODULES_H
+
+#include <libkmod.h>
+
+#include "util/text.h"
+
+/* The modules that "modprobe rpcrdma" would load, with all that they depend on. */
+struct module_plan {
+	struct kmod_module **modules;
+	size_t count;
+};
+
+bool module_is_loaded(const char *name);
+struct kmod_module *module_installed(const char *name);
+struct strbuf module_info(struct kmod_module *module, const char *key);
+int module_load(const char *name, bool by_rules);
+int module_unload(const char *name);
+
+void module_plan_read(struct module_plan *plan);
+struct kmod_module *module_plan_find(const struct module_plan *plan, const char *name);
+void module_plan_free(struct module_plan *plan);
+
+#endif /* MODULES_H */
