@@ -6,13 +6,15 @@ include portable.mk
 
 SEED ?= 1
 POLICY := $(TOP)/client/sched/rate.c $(wildcard $(TOP)/client/pm/policy/*.c)
-SOURCES := $(wildcard *.c) $(PORTABLE) $(POLICY)
+POLICY += $(TOP)/server/rdma/budget.c $(TOP)/server/rpc/call_state.c
+SOURCES := $(wildcard *.c server/*.c) $(PORTABLE) $(POLICY)
+HEADERS += $(wildcard linux/*.h $(addsuffix *.h,$(sort $(dir $(POLICY)))))
 PROGRAMS := $(O)/unit-4k $(O)/unit-64k
 
 .PHONY: check
 check: $(PROGRAMS)
 	@./run.sh $(SEED) $^
 
-$(O)/unit-%k: $(SOURCES) $(HEADERS) $(wildcard linux/*.h $(TOP)/client/sched/*.h $(TOP)/client/pm/policy/*.h)
+$(O)/unit-%k: $(SOURCES) $(HEADERS)
 	@mkdir -p $(O)
-	$(CC) $(STRICT) $(SANITIZE) -I$(TOP)/client -Og '-DPAGE_SIZE=($*UL * 1024)' -o $@ $(SOURCES)
+	$(CC) $(STRICT) $(SANITIZE) -I$(TOP)/client -I$(TOP)/server -Og '-DPAGE_SIZE=($*UL * 1024)' -o $@ $(SOURCES)

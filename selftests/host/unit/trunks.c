@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The join and the membership Call, spelled out from docs/protocol.md, and the window of serials.
+ * The join and the membership Call, spelled out from docs/reference/protocol.md, and the window of
+ * serials.
  */
 #include <nfsrdma/proto/trunk.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Stands in for the kernel's header, with as much as the client's portable files use. */
+/* Stands in for the kernel's header, with as much as the roles' portable files use. */
 #ifndef UNIT_LINUX_LIST_H
 #define UNIT_LINUX_LIST_H
 
@@ -11,6 +11,10 @@ struct list_head {
 };
 
 #define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
+
+#define list_first_entry(head, type, member) container_of((head)->next, type, member)
+#define list_first_entry_or_null(head, type, member) \
+	(list_empty(head) ? NULL : list_first_entry(head, type, member))
 
 #define list_for_each_entry(entry, head, member)				\
 	for ((entry) = container_of((head)->next, typeof(*(entry)), member);	\
@@ -34,6 +38,28 @@ static inline void list_del(struct list_head *node)
 	node->prev->next = node->next;
 	node->next->prev = node->prev;
 	*node = (struct list_head){};
+}
+
+static inline void list_del_init(struct list_head *node)
+{
+	list_del(node);
+	INIT_LIST_HEAD(node);
+}
+
+static inline void list_move_tail(struct list_head *node, struct list_head *head)
+{
+	list_del(node);
+	list_add_tail(node, head);
+}
+
+static inline bool list_empty(const struct list_head *head)
+{
+	return head->next == head;
+}
+
+static inline bool list_is_first(const struct list_head *node, const struct list_head *head)
+{
+	return node->prev == head;
 }
 
 static inline bool list_is_singular(const struct list_head *head)
