@@ -11,7 +11,7 @@ use_one_line() {
 	cp /etc/fstab "$TMP/fstab"
 	defer cp "$TMP/fstab" /etc/fstab
 	sed -i "\| $MNT |d" /etc/fstab
-	passage docs/setup.md "nfsrdma  _netdev" | sed s/_netdev/defaults/ >>/etc/fstab
+	passage docs/guide/setup.md "nfsrdma  _netdev" | sed s/_netdev/defaults/ >>/etc/fstab
 }
 
 boot_without_device() {
@@ -51,7 +51,8 @@ boots_over_rdma() {
 	on_server host_carries_data ours
 	assert_match "the unit's order" "$(on_server systemctl show mnt-data.mount -p After)" \
 		network-online.target
-	assert_fails grep -q mnt-data <<<"$(on_server systemctl show local-fs.target -p Requires -p After)"
+	on_server systemctl show local-fs.target -p Requires -p After >"$TMP/local-fs"
+	assert_fails grep -q mnt-data "$TMP/local-fs"
 }
 
 boots_over_tcp() {
@@ -67,7 +68,7 @@ unit_mounts() {
 	BOOTED=$(date +%s)
 	defer on_server systemctl daemon-reload
 	defer rm "$unit"
-	passage docs/setup.md Type=nfsrdma >"$unit"
+	passage docs/reference/mounting.md Type=nfsrdma >"$unit"
 	unmount_and_restore_device
 	wait_until 60 no_nfs_client_is_left
 	on_server systemctl start mnt-data.mount

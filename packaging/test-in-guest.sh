@@ -135,9 +135,9 @@ host_carries_data() {
 switch_to() {
 	on_server unmount_nfs
 	if [[ $1 == ours ]]; then
-		follow docs/install.md "systemctl stop nfs-server"
+		follow docs/guide/install.md "systemctl stop nfs-server"
 	else
-		follow docs/install.md "systemctl stop nfs-server" /doctor/d
+		follow docs/guide/maintenance.md "systemctl stop nfs-server"
 	fi
 	printed "Switched from"
 	on_server mount "$MNT"
@@ -181,19 +181,19 @@ packages_install() {
 	add_vendor_modules
 	quiet on_server apt-get install "$PARCEL"/*.deb
 	assert_match "DKMS's status" "$(dkms status -k "$RELEASE")" "^nfsrdma/.*: installed"
-	follow docs/setup.md "rdma link add"
-	follow docs/setup.md "nfsconf --set"
-	follow docs/setup.md "mount -t nfs"
+	follow docs/guide/setup.md "rdma link add"
+	follow docs/guide/setup.md "nfsconf --set"
+	follow docs/guide/setup.md "mount -t nfs"
 	printed "$MNT from .*: up"
 	on_server host_carries_data ours
 }
 
 settings_outlast_a_reboot() {
-	follow docs/tunables.md "sysctl sunrpc"
-	follow docs/tunables.md sysctl.d
-	follow_inline docs/tunables.md "echo rpcrdma >/etc/modules-load.d/nfsrdma.conf"
+	follow docs/reference/tunables.md "sysctl sunrpc"
+	follow docs/reference/tunables.md sysctl.d
+	follow_inline docs/reference/tunables.md "echo rpcrdma >/etc/modules-load.d/nfsrdma.conf"
 	defer rm /etc/modules-load.d/nfsrdma.conf /etc/sysctl.d/60-nfsrdma.conf
-	passage docs/setup.md _netdev >>/etc/fstab
+	passage docs/guide/setup.md _netdev >>/etc/fstab
 	shut_down
 	boot
 	on_server host_carries_data ours
@@ -203,25 +203,25 @@ settings_outlast_a_reboot() {
 monitoring_works() {
 	local metrics=/var/lib/prometheus/node-exporter/nfsrdma.prom
 
-	follow docs/monitoring.md "| jq" 's/!= "up"/== "up"/'
+	follow docs/reference/monitoring.md "| jq" 's/!= "up"/== "up"/'
 	printed "\"$MNT\""
 	test -s /usr/share/nfsrdma/nfsrdma-alerts.yml
 	assert_eq "the timer" "$(on_server systemctl is-enabled nfsrdma-metrics.timer || true)" disabled
-	follow docs/monitoring.md nfsrdma-metrics.timer
+	follow docs/guide/setup.md nfsrdma-metrics.timer
 	wait_until 60 grep -qs "^nfsrdma_connections 2" $metrics
 	on_server systemctl stop nfsrdma-metrics.timer
 	on_server bash -c "for i in {1..60}; do stat -f $MNT; sleep 0.5; done" >/dev/null &
-	follow docs/monitoring.md "trace-cmd record"
+	follow docs/reference/monitoring.md "trace-cmd record"
 	printed "nfsrdma_send: .*rpc_stats_latency: "
 	wait $!
 	rm "$PARCEL/clone/trace.dat"
 }
 
 troubleshooting_works() {
-	on_server assert_fails try_mount vers=4.2,port=20050,retry=0 /mnt/wrong 2>/dev/null
-	follow docs/troubleshooting.md "nfsrdma doctor"
+	on_server assert_exits "$MOUNT_FAILED" try_mount vers=4.2,port=20050,retry=0 /mnt/wrong 2>/dev/null
+	follow docs/guide/hangs.md "nfsrdma doctor"
 	printed "nothing listens there.*reason=no_listener"
-	follow docs/contributing.md "nfsrdma --version"
+	follow docs/guide/hangs.md "nfsrdma --version"
 }
 
 # restarts_with_rdma_on PORTS
@@ -246,7 +246,7 @@ listener_by_hand() {
 	defer nfsconf --set nfsd rdma y
 	nfsconf --set nfsd rdma n
 	restarts_with_rdma_on ""
-	follow docs/setup.md portlist
+	follow docs/guide/setup.md portlist
 	on_server systemctl restart nfs-server
 	on_server exportfs -o fsid=1 "*:/export"
 	follow README.md "sudo mount" 1d
@@ -254,10 +254,10 @@ listener_by_hand() {
 }
 
 packages_purge() {
-	follow_inline docs/install.md "apt-get purge nfsrdma-dkms"
+	follow_inline docs/guide/maintenance.md "apt-get purge nfsrdma-dkms"
 	remove_vendor_modules
 	switch_to stock
-	follow_inline docs/install.md "apt-get purge nfsrdma-tools"
+	follow_inline docs/guide/maintenance.md "apt-get purge nfsrdma-tools"
 	nothing_is_left
 }
 
@@ -276,16 +276,16 @@ rpm_scripts_work() {
 # The guest has the compiler, but not rdma-core's headers for the command.
 dkms_installs_a_clone() {
 	use_compiled clone
-	follow docs/install.md "dkms install" '/^dkms/!d'
+	follow docs/reference/installation.md "dkms install" '/^dkms/!d'
 	install -D "$PARCEL/make-install/usr/local/bin/nfsrdma" /usr/local/bin/nfsrdma
 	switch_to ours
 }
 
 dkms_removes_a_clone() {
-	follow_inline docs/install.md \
+	follow_inline docs/guide/maintenance.md \
 		"dkms remove nfsrdma/$(sed -n 's/^PACKAGE_VERSION=//p' "$PARCEL/clone/dkms.conf") --all"
 	switch_to stock
-	follow_inline docs/install.md "make uninstall-command"
+	follow_inline docs/guide/maintenance.md "make uninstall-command"
 	nothing_is_left
 }
 
@@ -296,9 +296,9 @@ make_installs_a_clone() {
 }
 
 make_uninstalls() {
-	follow_inline docs/install.md "make uninstall-modules"
+	follow_inline docs/guide/maintenance.md "make uninstall-modules"
 	switch_to stock
-	follow_inline docs/install.md "make uninstall"
+	follow_inline docs/guide/maintenance.md "make uninstall"
 	nothing_is_left
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The words for what was wrong with a message. docs/troubleshooting.md lists them. */
+/* The words for what was wrong with a message. docs/reference/messages.md lists them. */
 #include <nfsrdma/proto/fault.h>
 
 static const char *const texts[NFSRDMA_FAULT_COUNT] = {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The words for why a connection ended. docs/troubleshooting.md lists them. */
+/* The words for why a connection ended. docs/reference/messages.md lists them. */
 #include <nfsrdma/proto/reason.h>
 
 static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {

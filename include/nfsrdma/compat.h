@@ -18,8 +18,9 @@
 #include "probes.h"
 
 /*
- * Whether the RDMA drivers are among those that docs/adapters.md describes. No probe can tell that,
- * so this is the one test of the kernel's version. Raise it after reading a newer kernel's drivers.
+ * Whether the RDMA drivers are among those that docs/reference/adapters.md describes. No probe can
+ * tell that, so this is the one test of the kernel's version. Raise it after reading a newer
+ * kernel's drivers.
  */
 #ifdef NFSRDMA_VENDOR_STACK
 #define NFSRDMA_DRIVERS_WERE_READ	false

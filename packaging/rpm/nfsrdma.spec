@@ -7,9 +7,12 @@ License:        GPL-2.0-only
 Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc
 BuildRequires:  make
+BuildRequires:  pkgconfig(libdw)
 BuildRequires:  pkgconfig(libibverbs)
+BuildRequires:  pkgconfig(libkmod)
 BuildRequires:  pkgconfig(libmnl)
 BuildRequires:  pkgconfig(librdmacm)
+BuildRequires:  pkgconfig(libtirpc)
 BuildRequires:  pkgconfig(mount)
 
 # These are the same on every architecture, which %%{_libdir} is not.
@@ -99,7 +102,7 @@ fi
 
 %files tools -f tools.files
 %license COPYING
-%doc CHANGELOG.md docs/*.md
+%doc CHANGELOG.md docs/*
 %dir %{_datadir}/nfsrdma
 %dir %{_prefix}/libexec/nfsrdma
 %dir %{system_dir}/systemd/system/nfs-server.service.d

@@ -70,15 +70,14 @@ static void begin_idleness(struct svcrdma_trunk *trunk)
 		    ++count > MAX_IDLE_OF_ADDRESS)
 			svcrdma_trunk_forget(other);
 	if (idle_count > MAX_IDLE)
-		svcrdma_trunk_forget(
-			list_first_entry(&idle_trunks, struct svcrdma_trunk, idle_node));
+		svcrdma_trunk_forget(list_first_entry(&idle_trunks, typeof(*other), idle_node));
 }
 
 static bool has_expired(const struct svcrdma_trunk *trunk)
 {
-	return !trunk->transport &&
-	       jiffies - trunk->idle_since >=
-		       (unsigned long)READ_ONCE(svcrdma_settings.trunk_timeout) * HZ;
+	unsigned long timeout = (unsigned long)READ_ONCE(svcrdma_settings.trunk_timeout) * HZ;
+
+	return !trunk->transport && jiffies - trunk->idle_since >= timeout;
 }
 
 static void sweep(struct work_struct *work)

@@ -2,7 +2,7 @@
 /*
  * A trunk: the connections of one client transport to one of our servers, which nfsd sees as
  * one. A connection joins it in its handshake, and a membership Call says which ones still belong.
- * docs/protocol.md gives both formats.
+ * docs/reference/protocol.md gives both formats.
  */
 #ifndef NFSRDMA_TRUNK_H
 #define NFSRDMA_TRUNK_H

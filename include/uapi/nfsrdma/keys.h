@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The words of /proc/net/nfsrdma, for the kernel that prints them and the command that parses
- * them. docs/monitoring.md describes them. Keys may be added, but never change.
+ * them. docs/reference/monitoring.md describes them. Keys may be added, but never change.
  */
 #ifndef UAPI_NFSRDMA_KEYS_H
 #define UAPI_NFSRDMA_KEYS_H

@@ -2,4 +2,4 @@
 
 .PHONY: check
 check:
-	@python3 -B troubleshooting.py
+	@python3 -B manual.py

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Checks that docs/troubleshooting.md has every message of the modules."""
+"""Checks that the manual has every message of the modules, and that its links lead somewhere."""
 
 import re
 import sys
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[3]
-PAGE = (CHECKOUT / "docs/troubleshooting.md").read_text()
+PAGE = (CHECKOUT / "docs/reference/messages.md").read_text()
 
 
 def constants(header: str) -> list[str]:
@@ -45,8 +45,8 @@ def differences(names: list[str], code: dict[str, tuple[str, ...]],
 
 
 def reasons() -> Iterator[str]:
-    return differences(constants("uapi/nfsrdma/reasons.h"), entries("reason.c", r'\{\s*"(.*?)",\s*"(.*?)"'),
-                       rows("Reason", "Message"))
+    return differences(constants("uapi/nfsrdma/reasons.h"),
+                       entries("reason.c", r'\{\s*"(.*?)",\s*"(.*?)"'), rows("Reason", "Message"))
 
 
 def faults() -> Iterator[str]:
@@ -68,8 +68,24 @@ def lines() -> Iterator[str]:
                 yield f"the page lacks '{words}'"
 
 
+def anchors(page: Path) -> set[str]:
+    return {re.sub(r"[^-\w ]", "", heading).lower().replace(" ", "-")
+            for heading in re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)}
+
+
+def links() -> Iterator[str]:
+    for page in [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md")]:
+        for name, anchor in re.findall(r"\]\(([^:#)]*)#?([^:)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            if not target.exists() or anchor and anchor not in anchors(target):
+                yield f"{page.relative_to(CHECKOUT)} links to {name}#{anchor}"
+
+
 def main() -> int:
-    checks = {"every reason": reasons, "every fault": faults, "every line": lines}
+    checks = {"the manual explains every reason": reasons,
+              "the manual explains every fault": faults,
+              "the manual explains every line": lines,
+              "every link of the manual has a target": links}
     status = 0
     print(f"TAP version 13\n1..{len(checks)}")
     for number, (name, check) in enumerate(checks.items(), 1):
@@ -77,7 +93,7 @@ def main() -> int:
         for problem in problems:
             print(f"# {problem}")
             status = 1
-        print(f"{'not ok' if problems else 'ok'} {number} the page explains {name}")
+        print(f"{'not ok' if problems else 'ok'} {number} {name}")
     return status
 
 
