@@ -67,7 +67,7 @@ keeps_it_out_on_every_rail() {
 }
 
 ban_is_over() {
-	! on_server has_record ban
+	on_server lacks_record ban
 }
 
 a_ban_ends_by_itself() {

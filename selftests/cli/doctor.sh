@@ -31,7 +31,7 @@ healthy_pair() {
 		finds ok ok "a Call of 32768 bytes"
 		finds ok ok "NFSv3 can mount"
 	fi
-	assert_fails on_server logged nfsrdma:
+	on_server assert_fails logged nfsrdma:
 }
 
 no_device() {

@@ -105,7 +105,7 @@ no_version() {
 }
 
 no_transport_is_left() {
-	[[ ! -e /proc/net/nfsrdma ]] || ! has_record xprt
+	[[ ! -e /proc/net/nfsrdma ]] || lacks_record xprt
 }
 
 tcp_comes_first() {
@@ -171,7 +171,7 @@ one_transport_is_dead() {
 }
 
 history_is_of_the_subject() {
-	assert_fails try_mount vers=3,nolock,port=20050,retry=0 2>/dev/null
+	assert_exits "$MOUNT_FAILED" try_mount vers=3,nolock,port=20050,retry=0 2>/dev/null
 	patiently no_transport_is_left
 	examine client
 	finds note no_listener "a connection with $NFSRDMA_SERVER:20050 failed"

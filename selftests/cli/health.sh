@@ -90,7 +90,7 @@ a_frozen_export_shows_on_both_ends() {
 waits_outlast_their_requests() {
 	mount_nfs vers=3
 	freeze "$EXPORT"
-	assert_fails timeout -s KILL 2 touch "$MNT/file"
+	assert_exits 137 timeout -s KILL 2 touch "$MNT/file"
 	assert_eq "the requests" "$(status_field requests xprt)" 0
 	assert_number "the time without a Reply" "$(status_field unanswered xprt)" -ge 1
 	quietly on_server nfsrdma disconnect "$NFSRDMA_CLIENT"
@@ -143,11 +143,11 @@ another_build_shows() {
 }
 
 no_client_is_left() {
-	! on_server has_record client
+	on_server lacks_record client
 }
 
 no_transport_is_left() {
-	! has_record xprt && no_client_is_left
+	lacks_record xprt && no_client_is_left
 }
 
 afresh() {

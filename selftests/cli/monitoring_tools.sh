@@ -75,7 +75,8 @@ one_rpc_can_be_followed() {
 	mapfile -t client < <(events_of_last_write client "client_call: .*call=payload")
 	mapfile -t server < <(events_of_last_write server server_read:)
 	assert_eq "the client's events" "${client[0]}" "call reply state done"
-	assert_eq "the server's events" "${server[0]}" "call read read_done dispatch reply"
+	assert_eq "the server's events" "${server[0]}" \
+		"state call state state read state read_done state state dispatch state reply state"
 	assert_eq "the server's XID" "${server[1]}" "${client[1]}"
 }
 

@@ -102,7 +102,7 @@ from_fstab() {
 	assert_fails is_mounted
 	"${mount[@]}" --all
 	"${mount[@]}" --all
-	assert_fails "${mount[@]}" "$MNT"
+	assert_exits "$MOUNT_FAILED" "${mount[@]}" "$MNT"
 	runs_over "$2"
 	"${mount[@]}" -o remount,ro "$MNT"
 	assert_fails touch "$MNT/new" 2>/dev/null

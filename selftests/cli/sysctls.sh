@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Each sysctl has the default and the range of docs/tunables.md, on each kernel:
+# Each sysctl has the default and the range of docs/reference/tunables.md, on each kernel:
 # the signature of their handlers differs between kernels.
 
 # shellcheck source=selftests/lib/base.sh

@@ -11,7 +11,7 @@ is_roce() {
 }
 
 is_unconnected() {
-	! has_record conn
+	lacks_record conn
 }
 
 # connects_with CLIENT_CLASS [SERVER_CLASS [HOST]]

@@ -150,7 +150,7 @@ attempts_slow_down() {
 
 closed_port_is_named() {
 	mark_logs
-	assert_fails try_mount vers=4.2,retry=0,port=20050 2>/dev/null
+	assert_exits "$MOUNT_FAILED" try_mount vers=4.2,retry=0,port=20050 2>/dev/null
 	wait_until 5 logged "^nfsrdma: .*nothing listens"
 }
 

@@ -47,7 +47,7 @@ killed_reader() (
 	sends_keepalives
 	kill_job reader
 	# The READ outlives its reader.  This ends it, and fails only as the file is open.
-	assert_fails umount --force --no-canonicalize --internal-only "$MNT" 2>/dev/null
+	assert_exits "$MOUNT_FAILED" umount --force --no-canonicalize --internal-only "$MNT" 2>/dev/null
 	patiently has_invalidated_more "$invalidated"
 )
 

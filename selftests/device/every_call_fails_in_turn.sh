@@ -3,7 +3,7 @@
 #
 # Each allocation, verb and connection manager call of our modules fails in turn,
 # from load to unload.  Each step must succeed in the end, a mount that is up must
-# see no error, and nothing may be left behind.  support/modules/faults.c has the method.
+# see no error, and nothing may be left behind.  support/modules/shim/faults.c has the method.
 # The debug kernel is what finds leaked memory and use after free.
 
 # shellcheck source=selftests/lib/shim.sh
@@ -45,7 +45,7 @@ no_allocator_is_missed() {
 		$2 !~ /^(is_vmalloc_addr|mempool_kmalloc|xprt_alloc_slot)$/ {
 			print $2
 		}')
-	assert_eq "the list of imports with no stand-in in support/modules/imports.c" "$missed" ""
+	assert_eq "the list of imports with no stand-in in support/modules/shim/imports.c" "$missed" ""
 }
 
 count_failures() {

@@ -72,7 +72,7 @@ ack_timeout_is() (
 		"$(shim_value queue_pairs ack_timeout)" "$2"
 )
 
-# The values are either side of each step in docs/recovery.md.
+# The values are either side of each step in docs/reference/recovery.md.
 resends_fit_in_peer_timeout() {
 	ack_timeout_is 4 17
 	ack_timeout_is 5 18

@@ -76,7 +76,7 @@ waits_exceed() {
 }
 
 has_left() {
-	! has_record conn "id=$1"
+	lacks_record conn "id=$1"
 }
 
 # The queue refuses its only Receive, and so would stay empty for good.

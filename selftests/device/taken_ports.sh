@@ -51,7 +51,7 @@ picks_again() {
 mount_says_why() {
 	leave_ports "$MOST_PORTS" 0
 	mark_logs
-	assert_fails mount_once
+	assert_exits "$MOUNT_FAILED" mount_once
 	says_why client "TCP holds each local port"
 	assert_eq "the number of lines" "$(log_since_mark | grep -c "^nfsrdma: ")" 1
 	wait_until 10 host_holds_no cm_id qp cq mr pd

@@ -19,7 +19,7 @@ source_port() {
 }
 
 no_connection() {
-	! on_server has_record conn
+	on_server lacks_record conn
 }
 
 admitted() {
@@ -41,7 +41,7 @@ refused() {
 	if [[ $1 != *noresvport* ]] && client_is_ours; then hold_reserved_ports; fi
 	mark_logs
 	defer unmount_nfs
-	assert_fails try_mount "$1,retry=0"
+	assert_exits "$MOUNT_FAILED" try_mount "$1,retry=0"
 	says_why server "$CURE"
 }
 
@@ -50,7 +50,7 @@ open_export_admits_quietly() {
 	mount_nfs vers=4.2,noresvport "$MNT" "$NFSRDMA_SERVER:$OPEN"
 	echo hello >"$MNT/file"
 	assert_fails setpriv --reuid 1000 chown 1000 "$MNT/file"
-	assert_fails on_server logged nfsrdma:
+	on_server assert_fails logged nfsrdma:
 }
 
 # deferred_call resvport|noresvport OTHER: mountd answers late, and meanwhile each thread

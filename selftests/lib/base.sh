@@ -10,7 +10,7 @@
 #	add_case "NFS 3 reads back what it wrote" reads_back 3
 #	run_cases
 #
-# docs/testing.md describes the NFSRDMA_* settings.
+# docs/development/testing.md describes the NFSRDMA_* settings.
 
 # The installed collection: the tests, their programs and lib/.
 HERE=$(realpath "${BASH_SOURCE[0]%/*}/..")
@@ -25,7 +25,7 @@ source "$HERE/../kselftest/ktap_helpers.sh"
 : "${NFSRDMA_REMOTE:=}" "${NFSRDMA_LAB:=}" "${NFSRDMA_EFFORT:=quick}"
 : "${NFSRDMA_CLIENT_MODULES:=ours}" "${NFSRDMA_SERVER_MODULES:=ours}"
 : "${NFSRDMA_RAILS:=}" "${NFSRDMA_NETDEV:=}" "${NFSRDMA_PROVIDER:=}"
-: "${NFSRDMA_UNLOAD_SECONDS:=30}" "${NFSRDMA_CASES:=.}"
+: "${NFSRDMA_UNLOAD_SECONDS:=30}" "${NFSRDMA_CASES:=.}" "${NFSRDMA_TAGS:=}"
 # nfsd's default on a host with 8 GiB of memory.  Linux 6.12 and older lower it to 1 MiB.
 : "${NFSRDMA_BLOCK_SIZE:=4194304}"
 
@@ -35,6 +35,8 @@ DEFERRED=()
 # What run_cases will do, and how many results that must give.
 STEPS=()
 PLANNED=0
+# The terms of NFSRDMA_TAGS that have matched a case.
+MATCHED_TERMS=()
 
 # Assertions
 
@@ -74,11 +76,19 @@ assert_match() {
 	[[ $2 =~ $3 ]] || fail "$1 does not match '$3': $2"
 }
 
-# assert_fails COMMAND...: use this, as "set -e" ignores "! COMMAND".
+# assert_exits STATUS COMMAND...: the command ends with exactly this status, so that a crash or a
+# missing program does not pass for the failure that was expected.  To check the server, write
+# "on_server assert_exits ...", so that a broken remote call does not pass either.
+assert_exits() {
+	local status=0
+
+	"${@:2}" || status=$?
+	((status == $1)) || fail "'${*:2}' ended with status $status, not $1"
+}
+
+# assert_fails COMMAND...: the command says no, with status 1.  "set -e" ignores "! COMMAND".
 assert_fails() {
-	if "$@"; then
-		fail "'$*' succeeded"
-	fi
+	assert_exits 1 "$@"
 }
 
 # Time
@@ -195,14 +205,46 @@ begin_scope() {
 	stop_on_errors
 }
 
-# add_case NAME COMMAND...: plan a case, unless NFSRDMA_CASES leaves it out.
-add_case() {
-	add_result run_case "$@"
+# is_chosen NAME COMMAND...: whether NFSRDMA_CASES and NFSRDMA_TAGS both take this case.
+# A case's tags are the words of its command, also split at commas and slashes.  NFSRDMA_TAGS is a
+# list of terms.  A term is a tag, or tags joined by "+" that a case must all have.  "*" is a wildcard.
+is_chosen() {
+	local words=${*:2} chosen=1 tags terms term wanted want tag
+
+	read -ra tags <<<"${words//[,\/$'\n']/ }"
+	read -ra terms <<<"${NFSRDMA_TAGS:-*}"
+	for term in "${terms[@]}"; do
+		IFS=+ read -ra wanted <<<"$term"
+		for want in "${wanted[@]}"; do
+			for tag in "${tags[@]}"; do
+				# shellcheck disable=SC2053
+				[[ $tag != $want ]] || continue 2
+			done
+			continue 2
+		done
+		MATCHED_TERMS+=("$term")
+		chosen=0
+	done
+	((chosen == 0)) && [[ $1 =~ $NFSRDMA_CASES ]]
 }
 
-# add_result FUNCTION NAME ARGUMENT...: the same, for a function that reports one result itself.
+# A term that matches nothing is out of date, and would drop a case in silence.
+assert_every_term_matched() {
+	local terms term
+
+	read -ra terms <<<"$NFSRDMA_TAGS"
+	for term in "${terms[@]}"; do
+		[[ " ${MATCHED_TERMS[*]} " == *" $term "* ]] || fail "no case has the tag '$term'"
+	done
+}
+
+# add_case NAME COMMAND...: plan a case, if it is chosen.
+add_case() {
+	if is_chosen "$@"; then add_result run_case "$@"; fi
+}
+
+# add_result FUNCTION ARGUMENT...: plan a function that reports one result itself.
 add_result() {
-	[[ $2 =~ $NFSRDMA_CASES ]] || return 0
 	add_step "$@"
 	PLANNED=$((PLANNED + 1))
 }
@@ -234,6 +276,7 @@ run_case() {
 run_cases() {
 	local STEP
 
+	assert_every_term_matched
 	((PLANNED)) || skip "no case applies to this set-up"
 	ktap_set_plan "$PLANNED"
 	for STEP in "${STEPS[@]}"; do

@@ -26,8 +26,15 @@ status_records() {
 }
 
 # has_record TYPE [KEY=VALUE...]: whether any line matches; suits wait_until.
+# The status is 2 if there is no status file.
 has_record() {
+	[[ -r /proc/net/nfsrdma ]] || return 2
 	[[ $(status_records "$@") ]]
+}
+
+# lacks_record TYPE [KEY=VALUE...]: whether the status file is there and no line matches.
+lacks_record() {
+	[[ -r /proc/net/nfsrdma && -z $(status_records "$@") ]]
 }
 
 # status_field KEY TYPE [KEY=VALUE...]: that field of each matching record, one a
@@ -82,6 +89,10 @@ log_since_mark() {
 }
 
 # logged REGEX: whether a message since mark_logs matches; suits wait_until.
+# The status is 2 if the log cannot be read.
 logged() {
-	log_since_mark | grep -Eq -- "$1"
+	local log
+
+	log=$(set -o pipefail; log_since_mark) || return 2
+	[[ $log ]] && grep -Eq -- "$1" <<<"$log"
 }

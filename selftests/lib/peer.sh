@@ -52,7 +52,7 @@ add_suite() {
 	while read -r suite name; do
 		[[ $suite == "$1" && $name != "${3:-}" ]] || continue
 		known=yes
-		[[ ! "$suite $name" =~ $NFSRDMA_CASES ]] || cases+=("$name")
+		if is_chosen "$suite $name" "$suite" "$name"; then cases+=("$name"); fi
 	done <<<"$(conformance-peer list)"
 	[[ $known ]] || fail "the peer has no suite named $1"
 	((!${#cases[@]})) || add_step run_suite "$1" "$2" "${cases[@]}"

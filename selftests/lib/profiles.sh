@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # jobs.sh, shim.sh and realm.sh, for a host whose software device passes for one real adapter
-# after another.  support/modules/profiles.c has the facts.
+# after another.  support/modules/shim/profiles.c has the facts.
 
 # shellcheck source=selftests/lib/jobs.sh
 source "$(dirname "${BASH_SOURCE[0]}")/jobs.sh"

@@ -185,7 +185,7 @@ rail_is() {
 
 # rail_is_unused RAIL: no connection of the client's is established on it.
 rail_is_unused() {
-	! has_record conn role=client state=established "peer=${SERVERS[$1]}:$PORT"
+	lacks_record conn role=client state=established "peer=${SERVERS[$1]}:$PORT"
 }
 
 # path_bytes ADDRESS: both ways.
@@ -208,7 +208,7 @@ paths_carry_data() {
 	local address before=()
 
 	for address; do
-		before+=("$(! has_record path "peer=$address" || path_bytes "$address")")
+		before+=("$(lacks_record path "peer=$address" || path_bytes "$address")")
 	done
 	for address; do
 		patiently path_has_moved "$address" $((${before[0]:-0} + 262144))
@@ -258,7 +258,7 @@ mkdir_outlasts_a_blip() {
 
 # The last case's transport must be gone before its records can mislead the next.
 no_transport_is_left() {
-	[[ ! -e /proc/net/nfsrdma ]] || ! has_record path
+	[[ ! -e /proc/net/nfsrdma ]] || lacks_record path
 }
 
 # mount_afresh MOUNT_NFS_ARGUMENT...

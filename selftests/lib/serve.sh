@@ -7,12 +7,15 @@
 PORT=20049
 EXPORT=/srv/nfsrdma
 MNT=/mnt/nfsrdma
+# The status with which mount and umount fail.
+MOUNT_FAILED=32
 NFSD_THREADS=8
 NFSD_LEASE=10
 # Holds what must outlive a power cut of the server.
 SERVER_STATE=/var/tmp/nfsrdma
 EXPORTED_TO="*"
 EXPORTED_AS=insecure
+SHARED_VARIABLES+=(MOUNT_FAILED)
 SHARED_VARIABLES+=(EXPORTED_TO EXPORTED_AS PORT EXPORT NFSD_THREADS NFSD_LEASE SERVER_STATE)
 
 # Modules and sysctls

@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2034
 #
 # traffic.sh, and more for tests that use rdma_shim, whose controls are
-# described in support/modules/main.c.  The shim_* functions act on the host that runs them.
+# described in support/modules/shim/main.c.  The shim_* functions act on the host that runs them.
 
 # shellcheck source=selftests/lib/traffic.sh
 [[ -v HERE ]] || source "$(dirname "${BASH_SOURCE[0]}")/traffic.sh"
@@ -104,7 +104,7 @@ refused_by_name() {
 
 	mark_logs
 	defer unmount_nfs
-	assert_fails try_mount vers=3,nolock,retry=0 2>/dev/null
+	assert_exits "$MOUNT_FAILED" try_mount vers=3,nolock,retry=0 2>/dev/null
 	assert_number "seconds to fail" $((SECONDS - start)) -le 30
 	wait_until 5 "on_$1" logged "^nfsrdma: .*($2)"
 }

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# The paths that an operator names.  Our server is told to form no group, so that it
+# The paths that an operator names.  Our server is told to form no trunk, so that it
 # stands for any other.
 
 # shellcheck source=selftests/lib/rails.sh

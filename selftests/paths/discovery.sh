@@ -20,7 +20,7 @@ uses_every_rail() {
 	stop_io load
 	assert_steady
 	assert_fails logged nfsrdma:
-	assert_fails on_server logged nfsrdma:
+	on_server assert_fails logged nfsrdma:
 }
 
 idle_again() {
@@ -158,7 +158,7 @@ rail_comes_later() {
 	stop_io load
 }
 
-# A new group must not be founded from the second rail's address, which the export refuses.
+# A new trunk must not be created from the second rail's address, which the export refuses.
 server_reboots() {
 	mount_afresh vers=3,nolock
 	add_path "$NFSRDMA_SERVER" "${SERVERS[1]}"
@@ -224,7 +224,7 @@ add_case "ports in one subnet pair up" ports_of_one_subnet_pair_up
 add_case "IPv6" over_ipv6
 # Soft-RoCE drops all that comes through a VRF.
 if [[ $NFSRDMA_PROVIDER != rxe ]]; then
-	add_case "a server's address in a VRF keeps its group" address_in_a_vrf
+	add_case "a server's address in a VRF keeps its trunk" address_in_a_vrf
 fi
 add_case "a rebooted server is joined afresh, from the first address" server_reboots
 for failure in $(by_effort server:address "server:address client:address server:device client:device"); do

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# nfsd knows a group by its first address.  That outlasts a dead first rail and a restart of nfsd,
+# nfsd knows a trunk by its first address.  That outlasts a dead first rail and a restart of nfsd,
 # but not the operator's disconnect, nor a change of that address.
 
 # shellcheck source=selftests/lib/rails.sh
@@ -69,7 +69,7 @@ judged_by_its_new_address() {
 	server_answers
 }
 
-# The new group would not know the copy of a Call that nfsd still runs.
+# The new trunk would not know the copy of a Call that nfsd still runs.
 renumbering_runs_no_call_twice() {
 	defer on_server exportfs -u "$NEW_ADDRESS:$EXPORT"
 	on_server exportfs -o rw,no_root_squash,no_subtree_check "$NEW_ADDRESS:$EXPORT"
@@ -109,7 +109,7 @@ another_port_stands_in() {
 	nfsd_sees "$NFSRDMA_CLIENT"
 }
 
-# sunrpc closes a transport after five idle minutes, and the server would then forget the group.
+# sunrpc closes a transport after five idle minutes, and the server would then forget the trunk.
 idle_mount_keeps_a_connection() {
 	mount_on_the_second_rail
 	trace_events server nfsrdma/nfsrdma_server_dispatch
@@ -125,7 +125,7 @@ admit_only_the_client
 serve subfolder "$EXPORT" async
 add_case "a disconnected client cannot return over its second rail" fenced_by "$NFSRDMA_CLIENT"
 add_case "the same holds for a disconnect of its second address" fenced_by "${CLIENTS[1]}"
-add_case "a group outlives a restart of nfsd" outlives_nfsd
+add_case "a trunk outlives a restart of nfsd" outlives_nfsd
 add_case "a client with one rail is judged by its new address" judged_by_its_new_address \
 	"${NETDEVS[0]}"
 add_case "a client with two rails is judged by its new address" judged_by_its_new_address ""

@@ -1,13 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# Nobody joins a group without its secret, and a client sends nothing to a host that lacks it.
+# Nobody joins a trunk without its secret, and a client sends nothing to a host that lacks it.
 
 # shellcheck source=selftests/lib/rails.sh
 source "$(dirname "$0")/lib/rails.sh"
 
 # The numbers of include/uapi/nfsrdma/reasons.h, which are part of the protocol.
-UNKNOWN_GROUP=40 WRONG_PROOF=41 REPLAYED_JOIN=42 BANNED=45 JOIN_FORBIDDEN=46 UNRESERVED_PORT=47
+UNKNOWN_TRUNK=40 WRONG_PROOF=41 REPLAYED_JOIN=42 BANNED=45 JOIN_FORBIDDEN=46 UNRESERVED_PORT=47
 FORGED_ADDRESS=48
 
 admits() {
@@ -27,105 +27,106 @@ flip() {
 }
 
 right_proof() {
-	local group
+	local trunk another
 
-	group=$(joincheck found "$NFSRDMA_SERVER")
-	admits "${SERVERS[1]}" "$group" 3
-	admits "$NFSRDMA_SERVER" "$group" 2
-	assert_fails test "$(joincheck found "$NFSRDMA_SERVER")" = "$group"
+	trunk=$(joincheck create "$NFSRDMA_SERVER")
+	admits "${SERVERS[1]}" "$trunk" 3
+	admits "$NFSRDMA_SERVER" "$trunk" 2
+	another=$(joincheck create "$NFSRDMA_SERVER")
+	assert_fails test "$another" = "$trunk"
 }
 
 wrong_proofs() {
-	local group
+	local trunk
 
-	group=$(joincheck found "$NFSRDMA_SERVER")
-	refuses "$WRONG_PROOF" "was wrong" "${SERVERS[1]}" "$(flip "$group" 47)" 2
-	refuses "$WRONG_PROOF" "was wrong" "${SERVERS[1]}" "$group" 2 "$NFSRDMA_SERVER"
-	refuses "$UNKNOWN_GROUP" "does not exist" "${SERVERS[1]}" "$(flip "$group" 0)" 2
-	admits "${SERVERS[1]}" "$group" 2
+	trunk=$(joincheck create "$NFSRDMA_SERVER")
+	refuses "$WRONG_PROOF" "was wrong" "${SERVERS[1]}" "$(flip "$trunk" 47)" 2
+	refuses "$WRONG_PROOF" "was wrong" "${SERVERS[1]}" "$trunk" 2 "$NFSRDMA_SERVER"
+	refuses "$UNKNOWN_TRUNK" "does not exist" "${SERVERS[1]}" "$(flip "$trunk" 0)" 2
+	admits "${SERVERS[1]}" "$trunk" 2
 }
 
 replayed_proofs() {
-	local group
+	local trunk
 
-	group=$(joincheck found "$NFSRDMA_SERVER")
-	refuses "$REPLAYED_JOIN" "is a copy" "${SERVERS[1]}" "$group" 1
-	admits "${SERVERS[1]}" "$group" 100
-	refuses "$REPLAYED_JOIN" "is a copy" "${SERVERS[1]}" "$group" 100
-	refuses "$REPLAYED_JOIN" "out of date" "${SERVERS[1]}" "$group" 36
-	admits "${SERVERS[1]}" "$group" 37
+	trunk=$(joincheck create "$NFSRDMA_SERVER")
+	refuses "$REPLAYED_JOIN" "is a copy" "${SERVERS[1]}" "$trunk" 1
+	admits "${SERVERS[1]}" "$trunk" 100
+	refuses "$REPLAYED_JOIN" "is a copy" "${SERVERS[1]}" "$trunk" 100
+	refuses "$REPLAYED_JOIN" "out of date" "${SERVERS[1]}" "$trunk" 36
+	admits "${SERVERS[1]}" "$trunk" 37
 }
 
 proof_from_before_a_reboot() {
-	local group
+	local trunk
 
-	group=$(joincheck found "$NFSRDMA_SERVER")
+	trunk=$(joincheck create "$NFSRDMA_SERVER")
 	restart_nfsd
-	admits "${SERVERS[1]}" "$group" 2
+	admits "${SERVERS[1]}" "$trunk" 2
 	stop_nfsd
 	on_server host_unload_modules
 	resume_nfsd
-	refuses "$UNKNOWN_GROUP" "does not exist" "${SERVERS[1]}" "$group" 3
+	refuses "$UNKNOWN_TRUNK" "does not exist" "${SERVERS[1]}" "$trunk" 3
 }
 
-group_is_idle() {
-	! on_server has_record conn
+trunk_is_idle() {
+	on_server lacks_record conn
 }
 
-idle_group_expires() {
-	local group
+idle_trunk_expires() {
+	local trunk
 
-	group=$(joincheck found "$NFSRDMA_SERVER")
-	admits "${SERVERS[1]}" "$group" 2
-	patiently group_is_idle
+	trunk=$(joincheck create "$NFSRDMA_SERVER")
+	admits "${SERVERS[1]}" "$trunk" 2
+	patiently trunk_is_idle
 	set_sysctl server svc_rdma.trunk_timeout 1
 	sleep 1
-	refuses "$UNKNOWN_GROUP" "does not exist" "${SERVERS[1]}" "$group" 3
+	refuses "$UNKNOWN_TRUNK" "does not exist" "${SERVERS[1]}" "$trunk" 3
 }
 
 # The command finds no connection to end, and says so.
-disconnect_ends_an_idle_group() {
-	local group address
+disconnect_ends_an_idle_trunk() {
+	local trunk address
 
 	for address in "${CLIENTS[@]::2}"; do
-		group=$(joincheck found "$NFSRDMA_SERVER")
-		admits "${SERVERS[1]}" "$group" 2
-		patiently group_is_idle
-		assert_fails on_server nfsrdma disconnect "$address" 2>/dev/null
-		refuses "$UNKNOWN_GROUP" "does not exist" "${SERVERS[1]}" "$group" 3
+		trunk=$(joincheck create "$NFSRDMA_SERVER")
+		admits "${SERVERS[1]}" "$trunk" 2
+		patiently trunk_is_idle
+		on_server assert_fails nfsrdma disconnect "$address" 2>/dev/null
+		refuses "$UNKNOWN_TRUNK" "does not exist" "${SERVERS[1]}" "$trunk" 3
 	done
 }
 
 ban_on_its_own_address() {
-	local group
+	local trunk
 
-	group=$(joincheck found "$NFSRDMA_SERVER")
+	trunk=$(joincheck create "$NFSRDMA_SERVER")
 	quietly on_server nfsrdma disconnect --for 600 "${CLIENTS[1]}"
 	defer quietly on_server nfsrdma disconnect --lift "${CLIENTS[1]}"
-	assert_eq "the answer" "$(joincheck join "${SERVERS[1]}" "$group" 2)" "refused $BANNED"
-	admits "$NFSRDMA_SERVER" "$group" 3
+	assert_eq "the answer" "$(joincheck join "${SERVERS[1]}" "$trunk" 2)" "refused $BANNED"
+	admits "$NFSRDMA_SERVER" "$trunk" 3
 }
 
-needs_its_founders_kind_of_port() {
-	local group
+needs_the_first_kind_of_port() {
+	local trunk
 
-	group=$(JOINCHECK_FROM=$NFSRDMA_CLIENT:600 joincheck found "$NFSRDMA_SERVER")
-	refuses "$UNRESERVED_PORT" "reserved port" "${SERVERS[1]}" "$group" 2
-	JOINCHECK_FROM=${CLIENTS[1]}:601 admits "${SERVERS[1]}" "$group" 3
+	trunk=$(JOINCHECK_FROM=$NFSRDMA_CLIENT:600 joincheck create "$NFSRDMA_SERVER")
+	refuses "$UNRESERVED_PORT" "reserved port" "${SERVERS[1]}" "$trunk" 2
+	JOINCHECK_FROM=${CLIENTS[1]}:601 admits "${SERVERS[1]}" "$trunk" 3
 }
 
 obeys_the_servers_settings() {
-	local group
+	local trunk
 
-	group=$(joincheck found "$NFSRDMA_SERVER")
+	trunk=$(joincheck create "$NFSRDMA_SERVER")
 	(
 		begin_scope
 		set_sysctl server svc_rdma.multipath 0
-		refuses "$JOIN_FORBIDDEN" "svc_rdma.multipath" "${SERVERS[1]}" "$group" 2
+		refuses "$JOIN_FORBIDDEN" "svc_rdma.multipath" "${SERVERS[1]}" "$trunk" 2
 	)
 	set_sysctl server svc_rdma.interfaces ib0
-	refuses "$JOIN_FORBIDDEN" "svc_rdma.interfaces" "${SERVERS[1]}" "$group" 3
-	admits "$NFSRDMA_SERVER" "$group" 4
+	refuses "$JOIN_FORBIDDEN" "svc_rdma.interfaces" "${SERVERS[1]}" "$trunk" 3
+	admits "$NFSRDMA_SERVER" "$trunk" 4
 }
 
 # It has sent only a NULL Call.  discovery.sh shows that a client with a mount is offered them.
@@ -170,10 +171,10 @@ add_case "the right proof joins, on any rail and in any order" right_proof
 add_case "a wrong proof is refused and logged" wrong_proofs
 add_case "a replayed or an old proof is refused and logged" replayed_proofs
 add_case "a proof outlives a restart of nfsd, but not a reboot" proof_from_before_a_reboot
-add_case "an idle group ends after its timeout" idle_group_expires
-add_case "a disconnect of either address ends an idle group" disconnect_ends_an_idle_group
+add_case "an idle trunk ends after its timeout" idle_trunk_expires
+add_case "a disconnect of either address ends an idle trunk" disconnect_ends_an_idle_trunk
 add_case "a join obeys a ban on its own address" ban_on_its_own_address
-add_case "a join needs a reserved port if its founder had one" needs_its_founders_kind_of_port
+add_case "a join needs a reserved port if the first connection had one" needs_the_first_kind_of_port
 add_case "a join obeys the server's multipath and interfaces" obeys_the_servers_settings
 add_case "a host that no export has admitted learns no rails" stranger_learns_no_rails
 if [[ $NFSRDMA_PROVIDER != siw ]]; then

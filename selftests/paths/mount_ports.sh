@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
 #
-# remoteports= and localports= become paths.  Our server is told to form no group, so that
+# remoteports= and localports= become paths.  Our server is told to form no trunk, so that
 # it offers none itself.
 
 # shellcheck source=selftests/lib/rails.sh

@@ -47,7 +47,7 @@ device_survives() {
 	for ((round = 0; round < $(by_effort 6 30); round++)); do
 		quietly stat --file-system "$MNT"{,}{,}
 		GAP_SECONDS=0.1 on_server host_lose_address
-		assert_fails on_server host_handshakes_have_failed
+		on_server assert_fails host_handshakes_have_failed
 		force_disconnect
 	done
 }

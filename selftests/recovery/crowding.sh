@@ -43,8 +43,8 @@ half_open_connections() {
 	on_server has_record closed reason=displaced
 }
 
-full_groups() {
-	start_crowd groups 40
+full_trunks() {
+	start_crowd trunks 40
 	newcomer_mounts 3,nolock
 	start_bulk load
 	paths_carry_data "${SERVERS[@]}"
@@ -74,6 +74,6 @@ set_sysctl server svc_rdma.spare_receives 8
 admit_only_the_client
 export_fs tmpfs
 add_case "unfinished handshakes make way for a newcomer" on_a_new_server half_open_connections
-add_case "full groups leave others their further connections" on_a_new_server full_groups
+add_case "full trunks leave others their further connections" on_a_new_server full_trunks
 add_case "idle connections make way, and a working one stays" on_a_new_server idle_connections
 run_cases

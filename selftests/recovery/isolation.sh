@@ -194,7 +194,7 @@ slow_rpc_keeps_connection() {
 	figure "connects beside a slow RPC" "$(xprt_stat connects)" 1
 }
 
-# Without a group, the client cannot tell a slow Call from a lost one.  The READs need not go on
+# Without a trunk, the client cannot tell a slow Call from a lost one.  The READs need not go on
 # meanwhile: after any reconnect, NFSv4.1 waits for all its Calls before it binds the new connection.
 slow_call_is_sent_again() {
 	set_sysctl client rdma_multipath 0

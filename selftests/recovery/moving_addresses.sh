@@ -155,13 +155,13 @@ follows_the_only_address() {
 	wait_until 30 rail_is_unused 1
 }
 
-# The new server forms no group, and so cannot vouch for any path itself.
+# The new server forms no trunk, and so cannot vouch for any path itself.
 added_path_stays_behind() {
 	set_sysctl client svc_rdma.multipath 0
 	add_path "$ONLY" "${SERVERS[1]}"
 	follows_the_only_address
 	host_float delete "$ONLY/24"
-	assert_fails timeout -s KILL 8 dd if="$MNT/who" iflag=direct bs=4k status=none
+	assert_exits 137 timeout -s KILL 8 dd if="$MNT/who" iflag=direct bs=4k status=none
 	on_server host_float add "$ONLY/24"
 	forget_neighbours
 	wait_until 30 is_answered_by server

@@ -55,7 +55,7 @@ revoke_keys() (
 
 # The writer may be between two of its writes.
 force_writer_to_fail() {
-	assert_fails umount --force --no-canonicalize --internal-only "$MNT-forced" 2>/dev/null
+	assert_exits "$MOUNT_FAILED" umount --force --no-canonicalize --internal-only "$MNT-forced" 2>/dev/null
 	job_has_ended writer
 }
 

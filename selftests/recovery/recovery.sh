@@ -3,7 +3,7 @@
 #
 # When a fault ends, I/O resumes soon, with no error and no wrong byte, and the
 # server can call the client back again.  A silent peer is noticed on an idle
-# connection.  docs/recovery.md has the figures.
+# connection.  docs/reference/recovery.md has the figures.
 
 # shellcheck source=selftests/lib/faults.sh
 source "$(dirname "$0")/lib/faults.sh"

@@ -48,7 +48,7 @@ serve_one_file() (
 	quietly iocheck fill --size 1M --direct "$MNT/file"
 	quietly iocheck verify --size 1M --direct "$MNT/file"
 	if client_is_ours; then assert_fails rmmod xprtrdma 2>/dev/null; fi
-	if server_is_ours; then assert_fails on_server rmmod svcrdma 2>/dev/null; fi
+	if server_is_ours; then on_server assert_fails rmmod svcrdma 2>/dev/null; fi
 )
 
 reload() {

@@ -7,7 +7,7 @@
 # shellcheck source=selftests/lib/base.sh
 source "$(dirname "$0")/lib/base.sh"
 
-NFSRDMA_CASES=.
+NFSRDMA_CASES=. NFSRDMA_TAGS=
 KMEMLEAK=/sys/kernel/debug/kmemleak
 SHARED_VARIABLES+=(KMEMLEAK)
 

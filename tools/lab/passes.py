@@ -22,7 +22,7 @@ class Pass:
     setup: Setup
     tests: list[str] = field(default_factory=list)
     expected_skips: list[str] = field(default_factory=list)
-    case_patterns: dict[str, str] = field(default_factory=dict)
+    case_tags: dict[str, str] = field(default_factory=dict)
     apart: bool = False
     on_request: bool = False
     itemize: bool = False
@@ -61,10 +61,10 @@ def parse(text: str, whole: bool, known_tests: list[str],
                                         on_request="on-request" in options)
                 case ["skip", name, *pattern] if pattern:
                     passes[name].expected_skips.append(re.compile(" ".join(pattern)).pattern)
-                case [("cases" | "full-cases") as kind, name, test, *pattern] \
-                        if pattern and test in known_tests:
+                case [("cases" | "full-cases") as kind, name, test, *tags] \
+                        if tags and test in known_tests:
                     if passes[name] and whole == (kind == "full-cases"):
-                        passes[name].case_patterns[test] = " ".join(pattern)
+                        passes[name].case_tags[test] = " ".join(tags)
                 case [test, *names] if test in unlisted and set(names) - {"|"}:
                     unlisted.remove(test)
                     wanted = True

@@ -68,13 +68,13 @@ def _console_endings(lab: guests.Guests) -> str:
 
 
 def _run_test(lab: guests.Guests, test: str, title: str, seconds: float, verbose: bool,
-              expected_skips: Iterable[str], case_pattern: str | None, itemize: bool) -> Tally:
+              expected_skips: Iterable[str], tags: str | None, itemize: bool) -> Tally:
     start = time.monotonic()
     log = lab.folder / f"{test.removesuffix('.sh')}.tap"
     command = shlex.join([f"{payload.KSELFTEST}/run_kselftest.sh", "-o", "0",
                           "-t", f"{payload.COLLECTION}:{test}"])
-    if case_pattern:
-        command = f"NFSRDMA_CASES={shlex.quote(case_pattern)} {command}"
+    if tags:
+        command = f"NFSRDMA_TAGS={shlex.quote(tags)} {command}"
     with log.open("wb", buffering=0) as file:
         def output(data: bytes) -> None:
             file.write(data)
@@ -98,7 +98,7 @@ def _run_test(lab: guests.Guests, test: str, title: str, seconds: float, verbose
 
 def run_pass(name: str, setup: guests.Setup, tests: list[str], seconds: float,
              verbose: bool = False, expected_skips: Iterable[str] = (),
-             case_patterns: Mapping[str, str] | None = None, itemize: bool = False) -> Tally:
+             case_tags: Mapping[str, str] | None = None, itemize: bool = False) -> Tally:
     """Run the tests in one set of guests, with that many seconds for each."""
     total = Tally()
     with guests.running(setup, name) as lab:
@@ -106,7 +106,7 @@ def run_pass(name: str, setup: guests.Setup, tests: list[str], seconds: float,
             try:
                 title = test if verbose else f"{name}: {test}"
                 total.add(_run_test(lab, test, title, seconds, verbose, expected_skips,
-                                    (case_patterns or {}).get(test), itemize), test)
+                                    (case_tags or {}).get(test), itemize), test)
                 if dead := [m.name for m in lab.machines.values() if not m.alive]:
                     raise LabError(f"the {dead[0]} guest died, in {test}")
             except LabError as error:
@@ -124,7 +124,7 @@ def run_listed_pass(name: str, listed: Pass, seconds: float) -> Tally:
         os.nice(_NICENESS)
     try:
         total = run_pass(name, listed.setup, [*listed.tests, FINAL_TEST], seconds,
-                         expected_skips=listed.expected_skips, case_patterns=listed.case_patterns,
+                         expected_skips=listed.expected_skips, case_tags=listed.case_tags,
                          itemize=listed.itemize)
     except LabError as error:
         say(str(error))

@@ -24,7 +24,7 @@ void await_no_call_in_flight(void);
 /* Waits until the server has started to pull @count Read chunks on the connection. */
 void await_read_chunks(uint64_t count);
 
-/* The connection holds no more than the bound in docs/protocol.md. */
+/* The connection holds no more than the bound in docs/reference/protocol.md. */
 void require_bounded_memory(void);
 
 /* Call once the connection is closed: its record must go, and the log be as @expected. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Speaks the join of docs/protocol.md, over IPv4. It shares no code with the modules, so it also
- * checks that page. See usage below.
+ * Speaks the join of docs/reference/protocol.md, over IPv4. It shares no code with the modules, so
+ * it also checks that page. See usage below.
  */
 #include <arpa/inet.h>
 #include <endian.h>
@@ -20,21 +20,21 @@
 #define MOST_GUESTS	64
 
 static const char usage[] =
-"usage: joincheck found SERVER\n"
-"           prints the new group's GROUP, which is its id and its secret\n"
-"       joincheck join SERVER GROUP SERIAL [PROVED_FOR_SERVER]\n"
+"usage: joincheck create SERVER\n"
+"           prints the new trunk's TRUNK, which is its id and its secret\n"
+"       joincheck join SERVER TRUNK SERIAL [PROVED_FOR_SERVER]\n"
 "           prints \"admitted\" if the server proves the secret too, or \"refused REASON\"\n"
 "       joincheck rails SERVER\n"
-"           founds a group, sends a roster, and prints \"addresses=N\" of its Reply\n"
-"       joincheck crowd SERVER half-open|idle|groups COUNT\n"
-"           makes that many connections, or groups with all the connections that they get,\n"
+"           creates a trunk, sends a membership Call, and prints \"addresses=N\" of its Reply\n"
+"       joincheck crowd SERVER half-open|idle|trunks COUNT\n"
+"           makes that many connections, or trunks with all the connections that they get,\n"
 "           prints \"connections=N\", and keeps them.  They have no queue pairs.\n"
 "       joincheck pose ADDRESS plain|admit\n"
-"           accepts connections, with no word of groups or with a made-up proof, and\n"
+"           accepts connections, with no word of trunks or with a made-up proof, and\n"
 "           prints \"calls=N\" as each ends\n"
 "JOINCHECK_FROM=ADDRESS:PORT chooses the source.\n";
 
-enum { FOUND = 1, REQUEST, REQUEST_OR_CREATE, CREATED, ADMITTED };
+enum { CREATE = 1, REQUEST, REQUEST_OR_CREATE, CREATED, ADMITTED };
 
 struct handshake {
 	uint8_t offer[16];
@@ -184,11 +184,11 @@ static struct handshake ask_for_trunk(struct rdma_cm_id *id)
 {
 	struct handshake request = blank, answer;
 
-	request.type = FOUND;
+	request.type = CREATE;
 	request.serial = htonl(1);
 	answer = ask(id, &request);
 	if (memcmp(answer.magic, "nfsg\1", 5) || answer.type != CREATED)
-		errx(EXIT_WRONG_DATA, "the server gave no group");
+		errx(EXIT_WRONG_DATA, "the server gave no trunk");
 	return answer;
 }
 
@@ -227,20 +227,20 @@ static bool add_to_crowd(const char *server, struct handshake *request, const ui
 
 static int add_trunk_to_crowd(const char *server)
 {
-	struct handshake group = blank;
+	struct handshake trunk = blank;
 	int members = 1;
 
-	group.type = FOUND;
-	group.serial = htonl(members);
-	if (!add_to_crowd(server, &group, NULL, true))
+	trunk.type = CREATE;
+	trunk.serial = htonl(members);
+	if (!add_to_crowd(server, &trunk, NULL, true))
 		return 0;
 	for (; members < MOST_MEMBERS; members++) {
 		struct handshake request = blank;
 
 		request.type = REQUEST;
 		request.serial = htonl(members + 1);
-		memcpy(request.id, group.id, sizeof(request.id));
-		if (!add_to_crowd(server, &request, group.secret_or_proof, true))
+		memcpy(request.id, trunk.id, sizeof(request.id));
+		if (!add_to_crowd(server, &request, trunk.secret_or_proof, true))
 			break;
 	}
 	return members;
@@ -253,7 +253,7 @@ static void crowd(const char *server, const char *kind, int count)
 	while (count-- && connections < MOST_IN_CROWD) {
 		struct handshake plain = blank;
 
-		if (!strcmp(kind, "groups"))
+		if (!strcmp(kind, "trunks"))
 			connections += add_trunk_to_crowd(server);
 		else
 			connections += add_to_crowd(server, &plain, NULL, !strcmp(kind, "idle"));
@@ -262,13 +262,13 @@ static void crowd(const char *server, const char *kind, int count)
 	pause();
 }
 
-static void found(const char *server)
+static void create(const char *server)
 {
 	struct rdma_cm_id *id = open_end(server, 0);
 	struct handshake answer = ask_for_trunk(id);
 
 	/*
-	 * A server forgets a group whose only connection ends before it has seen that established.
+	 * A server forgets a trunk whose only connection ends before it has seen that established.
 	 */
 	call(id, 100003, 3, 0, 0);
 	rdma_disconnect(id);
@@ -277,7 +277,7 @@ static void found(const char *server)
 	putchar('\n');
 }
 
-static void join(const char *server, const char *group, const char *serial, const char *proved_for)
+static void join(const char *server, const char *trunk, const char *serial, const char *proved_for)
 {
 	struct rdma_cm_id *id = open_end(server, 0);
 	struct in_addr client = id->route.addr.src_sin.sin_addr, claimed;
@@ -285,9 +285,9 @@ static void join(const char *server, const char *group, const char *serial, cons
 	uint8_t key[24];
 
 	for (size_t i = 0; i < sizeof(key); i++)
-		if (strlen(group) != 2 * sizeof(key) ||
-		    sscanf(group + 2 * i, "%2hhx", &key[i]) != 1)
-			errx(EXIT_USAGE, "GROUP is not what 'found' printed");
+		if (strlen(trunk) != 2 * sizeof(key) ||
+		    sscanf(trunk + 2 * i, "%2hhx", &key[i]) != 1)
+			errx(EXIT_USAGE, "TRUNK is not what 'create' printed");
 	if (!inet_aton(proved_for, &claimed))
 		errx(EXIT_USAGE, "%s is no IPv4 address", proved_for);
 	request.type = REQUEST;
@@ -338,8 +338,8 @@ int main(int argc, char **argv)
 {
 	setlinebuf(stdout);
 	alarm(MOST_SECONDS);
-	if (argc == 3 && !strcmp(argv[1], "found"))
-		found(argv[2]);
+	if (argc == 3 && !strcmp(argv[1], "create"))
+		create(argv[2]);
 	else if ((argc == 5 || argc == 6) && !strcmp(argv[1], "join"))
 		join(argv[2], argv[3], argv[4], argv[5] ?: argv[2]);
 	else if (argc == 3 && !strcmp(argv[1], "rails"))

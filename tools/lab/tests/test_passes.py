@@ -11,8 +11,8 @@ TABLE = """
 pass one 6.12 6.12:stock rxe full
 pass two debug none siw apart  # a comment
 skip two over IPv6
-cases one a.sh NFS 3
-full-cases one b.sh NFS 4
+cases one a.sh reads+3 writes
+full-cases one b.sh locks
 a.sh one | two
 b.sh | one
 """
@@ -33,10 +33,10 @@ class Table(unittest.TestCase):
         self.assertEqual([each.tests for each in table.values()], [["a.sh"], ["a.sh"]])
 
     def test_each_matrix_has_its_own_choice_of_cases(self) -> None:
-        self.assertEqual(passes.parse(TABLE, False, TESTS)["one"].case_patterns,
-                         {"a.sh": "NFS 3"})
-        self.assertEqual(passes.parse(TABLE, True, TESTS)["one"].case_patterns,
-                         {"b.sh": "NFS 4"})
+        self.assertEqual(passes.parse(TABLE, False, TESTS)["one"].case_tags,
+                         {"a.sh": "reads+3 writes"})
+        self.assertEqual(passes.parse(TABLE, True, TESTS)["one"].case_tags,
+                         {"b.sh": "locks"})
 
     def test_a_pass_has_its_guests_and_its_skips(self) -> None:
         one, two = passes.parse(TABLE, True, TESTS).values()

@@ -29,5 +29,5 @@ class SharedCheckout(unittest.TestCase):
                 builds = [subprocess.Popen(command, cwd=CHECKOUT, env=environment())
                           for _ in range(BUILDS)]
                 self.assertEqual([build.wait(60) for build in builds], [0] * BUILDS)
-                for source in ("server/rw.c", "selftests/support/modules/main.c"):
+                for source in ("server/conn.c", "selftests/support/modules/shim/main.c"):
                     self.assertTrue(Path(scratch, "idle", source).samefile(CHECKOUT / source))

@@ -26,7 +26,8 @@ static void exchange_with(struct link *link, const struct exchange *exchange)
 static void write_secret(struct link *link)
 {
 	static const struct request write = V3(WRITE, SECRET_SIZE);
-	struct exchange exchange = prepare_call(link, &write, &(struct layout){ .read_segments = 1 });
+	struct exchange exchange = prepare_call(link, &write,
+						&(struct layout){ .read_segments = 1 });
 
 	memset((void *)(uintptr_t)exchange.header.read[0].segment[0].offset, SECRET, SECRET_SIZE);
 	exchange_with(link, &exchange);
@@ -57,7 +58,8 @@ static void run(size_t index)
 	struct link *link = requester_connect(&offer_large, FEW_RECEIVES);
 
 	for (int i = 0; i < ROUNDS; i++) {
-		struct exchange read = prepare_call(link, &cases[index].request, &cases[index].layout);
+		struct exchange read = prepare_call(link, &cases[index].request,
+						    &cases[index].layout);
 
 		write_secret(link);
 		exchange_with(link, &read);

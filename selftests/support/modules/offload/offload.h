@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the files of rdma_offload share. offload_main.c describes the module. */
+/* What the files of rdma_offload share. main.c describes the module. */
 #ifndef RDMA_OFFLOAD_H
 #define RDMA_OFFLOAD_H
 
@@ -8,7 +8,7 @@
 #include <linux/module.h>
 #include <rdma/ib_verbs.h>
 
-/* offload_main.c */
+/* main.c */
 
 /* The operations that were there before. */
 extern typeof_member(struct ib_device, ops) offload_driver;
@@ -50,7 +50,7 @@ void offload_enter(struct hlist_head *table, struct offload_object *object, unsi
 void *offload_take(struct hlist_head *table, unsigned long id);
 void offload_free(void *object);
 
-/* offload_queues.c */
+/* queues.c */
 
 struct offload_cq {
 	struct offload_object object;
@@ -97,7 +97,7 @@ int offload_create_qp(struct ib_qp *qp, struct ib_qp_init_attr *attr, struct ib_
 int offload_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
 int offload_destroy_qp(struct ib_qp *qp, struct ib_udata *udata);
 
-/* offload_work.c */
+/* work.c */
 
 void offload_fail(struct offload_qp *qp);
 int offload_post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct ib_send_wr **bad);
@@ -105,7 +105,7 @@ int offload_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr, const struc
 int offload_post_srq_recv(struct ib_srq *srq, const struct ib_recv_wr *wr,
 			  const struct ib_recv_wr **bad);
 
-/* offload_memory.c */
+/* memory.c */
 
 struct ib_mr *offload_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 most);
 int offload_dereg_mr(struct ib_mr *mr, struct ib_udata *udata);

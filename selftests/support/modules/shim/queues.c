@@ -107,7 +107,8 @@ int shim_create_srq(struct ib_srq *srq, struct ib_srq_init_attr *attr, struct ib
 		return -ENOMEM;
 
 	spin_lock_irq(&shim_lock);
-	too_large = shim_exceeds("shared receive queue size", attr->attr.max_wr, shim_limits.srq_wr);
+	too_large = shim_exceeds("shared receive queue size", attr->attr.max_wr,
+				 shim_limits.srq_wr);
 	spin_unlock_irq(&shim_lock);
 	return too_large ? -EINVAL : shim_driver.create_srq(srq, attr, udata);
 }
@@ -299,7 +300,9 @@ int shim_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask, struct i
 	/* The verbs let any state move to error, and nobody could drain otherwise. */
 	if (tracked && !tracked->failed && shim_should_fail("modify_qp"))
 		return -ENOMEM;
-	/* Soft-RoCE does not survive a retry, which a busy guest could cause. Loopback needs none. */
+	/*
+	 * Soft-RoCE does not survive a retry, which a busy guest could cause. Loopback needs none.
+	 */
 	if (tracked && shim_profile && mask & IB_QP_TIMEOUT)
 		attr->timeout = 0;
 	return shim_driver.modify_qp(qp, attr, mask, udata);

@@ -151,7 +151,8 @@ static int map_as_profile(struct shim_mr *tracked, struct ib_mr *mr, struct scat
 		return shim_gaps_map(mr, sg, min_t(int, count, tracked->capacity),
 				     offset ? xchg(offset, 0) : 0, &tracked->stage);
 	}
-	return shim_driver.map_mr_sg(mr, sg, count, shim_has(SHIM_IGNORES_SG_OFFSET) ? NULL : offset);
+	return shim_driver.map_mr_sg(mr, sg, count,
+				     shim_has(SHIM_IGNORES_SG_OFFSET) ? NULL : offset);
 }
 
 static void check_mapping(const struct shim_mr *tracked, const struct ib_mr *mr, bool cut_short)

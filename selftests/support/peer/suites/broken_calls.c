@@ -133,7 +133,8 @@ static enum logging cut_everywhere(struct link *link, const struct broken_call *
 	stream.length -= exchange.payload.length - 4;
 	while (stream.length--) {
 		link_send(link, &stream);
-		expect(link, &stream, stream.length < SMALLEST_HEADER ? IS_DROPPED : GETS_ERR_CHUNK);
+		expect(link, &stream,
+		       stream.length < SMALLEST_HEADER ? IS_DROPPED : GETS_ERR_CHUNK);
 	}
 	require_untouched_chunks(&exchange.header);
 	return LOGS_RATE_LIMITED;
@@ -352,7 +353,8 @@ static void make_null(struct link *link, struct exchange *exchange)
 /* Only nfsd sees the direction of a Long Call, and it drops this one without a word. */
 static void make_long_reply(struct link *link, struct exchange *exchange)
 {
-	struct stream exposed = { (void *)(uintptr_t)exchange->header.read[0].segment[0].offset, 8 };
+	struct stream exposed = { (void *)(uintptr_t)exchange->header.read[0].segment[0].offset,
+				  8 };
 
 	set_word(&exposed, RPC_DIRECTION, RPC_REPLY);
 }

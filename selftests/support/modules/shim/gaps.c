@@ -19,7 +19,8 @@ static void copy(const struct shim_stage *stage, bool back)
 	void *next = stage->start;
 
 	for (piece = stage->pieces; piece < stage->pieces + stage->count; piece++) {
-		memcpy(back ? piece->iov_base : next, back ? next : piece->iov_base, piece->iov_len);
+		memcpy(back ? piece->iov_base : next, back ? next : piece->iov_base,
+		       piece->iov_len);
 		next += piece->iov_len;
 	}
 }

@@ -118,7 +118,8 @@ static enum ib_wc_status carry_out(struct offload_qp *qp, const struct ib_send_w
 	struct ib_wc wc = { .wr_cqe = wr->wr_cqe, .qp = qp->ib };
 
 	wc.status = execute(qp, wr, &wc);
-	if (wc.status != STALLS && (wc.status || qp->signal_all || wr->send_flags & IB_SEND_SIGNALED))
+	if (wc.status != STALLS &&
+	    (wc.status || qp->signal_all || wr->send_flags & IB_SEND_SIGNALED))
 		offload_complete(qp->send_cq, &wc);
 	return wc.status;
 }

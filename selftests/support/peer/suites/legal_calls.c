@@ -64,7 +64,8 @@ static void retransmit(struct link *link, const struct legal_call *legal)
 {
 	struct exchange exchange = prepare_call(link, &legal->request, &legal->layout);
 	/* Keys are good on one connection only. */
-	struct link *second = exchange.header.reads ? link : link_connect(&offer_plain, FEW_RECEIVES);
+	struct link *second = exchange.header.reads ? link :
+						      link_connect(&offer_plain, FEW_RECEIVES);
 
 	send_call(link, &exchange);
 	check_reply(link, &exchange, expect_arrival(link));
