@@ -49,6 +49,7 @@ systemctl = $(if $(DESTDIR),,test ! -d /run/systemd/system || systemctl $1)
 
 .PHONY: all modules command test-modules selftests kernel-headers install install-modules \
 	install-overrides install-rules install-command install-dkms-source install-test-modules \
+	install-selftest-library compile_commands.json \
 	install-selftests uninstall uninstall-modules uninstall-command deb rpm demo test \
 	test-debug test-next test-adapters test-arm64 test-full \
 	cross test-packages soak endurance list-host-suites shell fuzz bench bench-paths lint clean help
@@ -134,10 +135,15 @@ selftests:
 	+$(kselftest) all
 	+@$(call in,selftests/support/peer) all
 
-install-selftests: selftests ## Put the kselftests and their runner in INSTALL_PATH
+# This is all that a script needs to source the tests' library, and nothing is compiled for it.
+install-selftest-library:
+	mkdir -p $(COLLECTION)
+	cp -r selftests/lib $(COLLECTION)
+	cp -r $(FRAMEWORK)/kselftest $(FRAMEWORK)/run_kselftest.sh $(INSTALL_PATH)
+
+install-selftests: selftests install-selftest-library ## Put the kselftests and their runner in INSTALL_PATH
 	+$(kselftest) install INSTALL_PATH=$(COLLECTION)
 	+@$(call in,selftests/support/peer) install INSTALL_PATH=$(COLLECTION)
-	cp -r $(FRAMEWORK)/kselftest $(FRAMEWORK)/run_kselftest.sh $(INSTALL_PATH)
 	+$(kselftest) -s emit_tests COLLECTION=nfsrdma >$(INSTALL_PATH)/kselftest-list.txt
 
 test-modules: kernel-headers
@@ -192,7 +198,7 @@ soak: ## Run the chaos test on the debug kernel for SOAK_SECONDS, with SEED
 
 endurance: ## Run 500 forced disconnects, 1,000 mounts, 256 connections and 200 rail failures
 	@$(LAB) test --full -e NFSRDMA_DISCONNECTS=500 -e NFSRDMA_MOUNTS=1000 endurance
-	@$(LAB) test --rails 2 -t 3600 -e NFSRDMA_RAIL_FAILURES=200 -e NFSRDMA_CASES=outlast failover
+	@$(LAB) test --rails 2 -t 3600 -e NFSRDMA_RAIL_FAILURES=200 -e NFSRDMA_TAGS=outlasts_failures failover
 
 shell: ## Open a shell in a guest; "tools/lab/lab --help" has more
 	@$(LAB) shell
@@ -222,6 +228,13 @@ bench-paths: ## Measure what several rails add, and what the loss of one costs
 
 lint: ## Check all code with checkpatch, W=1, sparse, shellcheck, flake8 and mypy
 	@tools/lint.sh
+
+# kbuild compiles links to the sources, so the paths are turned back into those of the sources.
+compile_commands.json: kernel-headers ## Record for an editor how each file is compiled for KDIR
+	@$(LAB) tools lint
+	rm -rf $(BUILD)/recorded
+	+bear --output $@ -- $(MAKE) -s BUILD=$(BUILD)/recorded modules command
+	sed -i '/\.c",\?$$/s|$(BUILD)/recorded/$(RELEASE)/|$(CURDIR)/|' $@
 
 clean: ## Remove build/; the lab's cache stays
 	rm -rf $(BUILD)

@@ -10,7 +10,7 @@ cd "$(dirname "$(realpath "$0")")/.."
 LAB=tools/lab/lab
 PATHS=("${@:-.}")
 KERNEL_CODE='^(include|common|client|server|selftests/support/modules)/'
-STAND_INS='^include/nfsrdma/(compat|portable)\.h$'
+STAND_INS='^include/nfsrdma/(compat|proto/portable)\.h$'
 
 # Macros that make rows of tables are no expressions, and outside the kernel's tree
 # a switch is no CONFIG_ option.
@@ -87,7 +87,16 @@ structure() {
 	[[ ${PATHS[*]} == . ]] || return 0
 	objects common | xargs tools/layers.sh "rpc conn io device diag proto"
 	objects client | xargs tools/layers.sh "admin pm sched rpc"
+	objects server | xargs tools/layers.sh "admin rpc accept rdma mem"
+	objects common | xargs tools/structure.sh common nfsrdma_
 	objects client | xargs tools/structure.sh client xprtrdma_
+	objects server | xargs tools/structure.sh server svcrdma_
+	tools/sizes.sh
+}
+
+kernel_doc() {
+	matching '\.[ch]$' <<<"$FILES" | matching "$KERNEL_CODE" |
+		xargs -r -d '\n' "$($LAB path 6.12)/scripts/kernel-doc" -none -Werror
 }
 
 shell_scripts() {
@@ -130,6 +139,7 @@ lint "checkpatch, programs" user_space_style
 lint "W=1 and sparse, 6.12" compiler_and_sparse 6.12 DEBUG=1
 lint "W=1 and sparse, 6.1" compiler_and_sparse 6.1
 lint "-Wall -Wextra -Werror, the command" command_warnings
+lint kernel-doc kernel_doc
 lint "layers and structure" structure
 lint shellcheck shell_scripts
 lint flake8 python_style

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The benchmark.  docs/performance.md describes its method."""
+"""The benchmark.  docs/reference/performance.md describes its method."""

@@ -89,8 +89,8 @@ def demo(args: argparse.Namespace) -> int:
     args.rails = max(args.rails, 2)
     setup = _setup(args)
     sources = kernels.get("6.12").folder.glob("usr/src/*-common/include/net")
-    return _run_script(replace(setup, files=tuple(sources)), LAB / "guest/demo.sh", ["net"],
-                       args.timeout)
+    return _run_script(replace(setup, files=tuple(sources), with_tests=False),
+                       LAB / "guest/demo.sh", ["net"], args.timeout)
 
 
 def shell(args: argparse.Namespace) -> int:

@@ -60,6 +60,7 @@ class Setup:
     terminal: bool = False
     files: tuple[Path, ...] = ()
     variables: tuple[str, ...] = ()
+    with_tests: bool = True
     tolerant: bool = False
 
     def __post_init__(self) -> None:
@@ -134,7 +135,8 @@ class Guests:
                 tree = trees[end] = self._scratch / name
                 with step(f"building for {end}"):
                     lacks_siw = self.setup.provider == "siw" and end.kernel != "debug"
-                    payload.stage(tree, kernel, end.modules == "ours", self.setup.tolerant,
+                    payload.stage(tree, kernel, end.modules == "ours", self.setup.with_tests,
+                                  self.setup.tolerant,
                                   [kernels.siw_module()] if lacks_siw else [])
                 for file in self.setup.files:
                     payload.add(tree, file)

@@ -12,8 +12,10 @@ KSELFTEST = "/lab/kselftest"
 COLLECTION = "nfsrdma"
 
 
-def _install_accessories(settings: list[str], tolerant: bool) -> None:
-    targets = ("install-command", "install-selftests", "install-test-modules")
+def _install_accessories(settings: list[str], with_tests: bool, tolerant: bool) -> None:
+    targets = ["install-command", "install-selftest-library"]
+    if with_tests:
+        targets += ["install-selftests", "install-test-modules"]
     try:
         make(*settings, *targets)
     except LabError as error:
@@ -23,7 +25,7 @@ def _install_accessories(settings: list[str], tolerant: bool) -> None:
         make("--ignore-errors", *settings, *targets)
 
 
-def stage(tree: Path, kernel: kernels.Kernel, ours: bool, tolerant: bool,
+def stage(tree: Path, kernel: kernels.Kernel, ours: bool, with_tests: bool, tolerant: bool,
           drivers: list[Path]) -> None:
     """Build, and install into tree as a user would install into /.
 
@@ -45,7 +47,7 @@ def stage(tree: Path, kernel: kernels.Kernel, ours: bool, tolerant: bool,
                 f"KSRC={kernels.source_tools()}", f"INSTALL_PATH={tree / 'kselftest'}"]
     if ours:
         make(*settings, "install-modules", "install-rules")
-    _install_accessories(settings, tolerant)
+    _install_accessories(settings, with_tests, tolerant)
     run("depmod", "-b", root, kernel.release)
     (root / "lib/modules").rename(tree / "modules")
     (root / "lib").unlink()
