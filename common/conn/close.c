@@ -43,7 +43,7 @@ void nfsrdma_dispose_work(struct work_struct *work)
 	if (cm->id)
 		rdma_destroy_id(cm->id);
 	nfsrdma_end_lingering(conn);
-	nfsrdma_device_detach(&cm->device);
+	nfsrdma_device_detach(&cm->device_user);
 	put_net(conn->net);
 	nfsrdma_reclaim_leave(scope);
 	nfsrdma_conn_put(conn);

@@ -48,7 +48,7 @@ struct nfsrdma_cm {
 	/* The handshake sets this block, before the connection is established. */
 	struct rdma_cm_id *id;
 	struct ib_pd *pd;
-	struct nfsrdma_device_user device;
+	struct nfsrdma_device_user device_user;
 	struct nfsrdma_device_limits limits;
 	struct nfsrdma_offer peer_offer;
 	/*

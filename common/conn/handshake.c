@@ -86,7 +86,7 @@ EXPORT_SYMBOL_GPL(nfsrdma_conn_held_up);
 
 static void device_removing(struct nfsrdma_device_user *user)
 {
-	struct nfsrdma_cm *cm = container_of(user, struct nfsrdma_cm, device);
+	struct nfsrdma_cm *cm = container_of(user, struct nfsrdma_cm, device_user);
 
 	WRITE_ONCE(cm->device_leaves, true);
 	nfsrdma_conn_fail(cm->conn, NFSRDMA_DEVICE_REMOVED);
@@ -98,7 +98,7 @@ static void device_removing(struct nfsrdma_device_user *user)
  */
 static void port_changed(struct nfsrdma_device_user *user, bool down)
 {
-	struct nfsrdma_conn *conn = container_of(user, struct nfsrdma_cm, device)->conn;
+	struct nfsrdma_conn *conn = container_of(user, struct nfsrdma_cm, device_user)->conn;
 
 	WRITE_ONCE(conn->port_down, down);
 	nfsrdma_conn_tick_within(conn, 0);
@@ -110,10 +110,10 @@ bool nfsrdma_handshake_attach(struct nfsrdma_conn *conn)
 	struct nfsrdma_cm *cm = conn->cm;
 	struct ib_device *ib = cm->id->device;
 
-	cm->device.port = cm->id->port_num;
-	cm->device.port_changed = port_changed;
-	cm->device.removing = device_removing;
-	if (!nfsrdma_device_attach(ib, &cm->device))
+	cm->device_user.port = cm->id->port_num;
+	cm->device_user.port_changed = port_changed;
+	cm->device_user.removing = device_removing;
+	if (!nfsrdma_device_attach(ib, &cm->device_user))
 		return false;
 
 	cm->limits = nfsrdma_device_limits(ib, cm->id->port_num);

@@ -49,7 +49,7 @@ void svcrdma_share_note_transfer(struct svcrdma_share *share, u32 bytes, u64 dur
 	if (duration > TARGET_DURATION)
 		window -= min(window, step);
 	else if (window < 2 * share->held)
-		window = max(window, (u64)bytes) + step;
+		window = max_t(u64, window, bytes) + step;
 	share->window = window;
 	share->measured = now;
 }

@@ -47,6 +47,7 @@
 #define min(a, b)		((a) < (b) ? (a) : (b))
 #define max(a, b)		((a) > (b) ? (a) : (b))
 #define min_t(type, a, b)	min((type)(a), (type)(b))
+#define max_t(type, a, b)	max((type)(a), (type)(b))
 #define clamp(n, low, high)	min(max(n, low), high)
 #define READ_ONCE(place)	(place)
 #define WRITE_ONCE(place, n)	((place) = (n))

@@ -115,7 +115,8 @@ struct kmod_module *module_plan_find(const struct module_plan *plan, const char 
 
 static void add_to_plan(struct kmod_module *module, bool by_install_rule, const char *options)
 {
-	(void)by_install_rule, (void)options;
+	(void)by_install_rule;
+	(void)options;
 	if (!kmod_module_get_path(module) ||
 	    module_plan_find(growing, kmod_module_get_name(module)))
 		return;

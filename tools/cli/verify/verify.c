@@ -42,7 +42,7 @@ static void print_untested(bool json)
 		puts(".");
 }
 
-static enum exit_code run(const struct verify_options *options)
+static enum exit_code check_export(const struct verify_options *options)
 {
 	struct verify_target target;
 	int log;
@@ -103,7 +103,7 @@ static const struct flag flags[] = {
 static enum exit_code start(char **operands)
 {
 	given.host = *operands;
-	return run(&given);
+	return check_export(&given);
 }
 
 const struct command verify_command = {
