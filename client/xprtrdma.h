@@ -87,11 +87,12 @@ struct xprtrdma_xprt {
 	atomic64_t stats[STAT_COUNT];
 
 	/*
-	 * A thread holds this mutex to send. Changing the three members below takes it, and
-	 * xprt.queue_lock too.
+	 * A thread holds this mutex to send. Changing @conns, @attempts or @serial takes both it
+	 * and xprt.queue_lock.
 	 */
 	struct mutex send_mutex;
-	struct list_head conns;		/* These connections have been adopted, oldest first. */
+	/* These connections are established and in use, oldest first. */
+	struct list_head conns;
 	struct list_head attempts;
 	u32 serial;			/* The newest connection or attempt has this serial. */
 
@@ -155,8 +156,8 @@ static inline struct xprtrdma_conn *to_conn(struct nfsrdma_conn *core)
 }
 
 /*
- * Returns the first connection after @conn that has not failed, or NULL. The caller holds either of
- * the transport's locks.
+ * Returns the first connection after @conn that has not failed, or NULL. The caller holds
+ * transport->send_mutex or xprt.queue_lock.
  */
 static inline struct xprtrdma_conn *next_live_conn(struct xprtrdma_xprt *transport,
 						   struct xprtrdma_conn *conn)

@@ -14,7 +14,9 @@
  * well hold half of them.
  */
 #define RESERVED_PORT_PICKS	32
-/* When attempts to reconnect get no answer, every fourth one gets four times the timeout. */
+/*
+ * When attempts to reconnect get no answer, every fourth one gets four times the connect timeout.
+ */
 #define PATIENCE		4
 
 static u32 reserved_picks(const struct xprtrdma_member *member)
@@ -141,8 +143,8 @@ static void greet(struct xprtrdma_member *member, struct xprtrdma_conn *conn, bo
 		error = xprtrdma_null_send(conn);
 	mutex_unlock(&transport->send_mutex);
 	/*
-	 * Only a transport's first connection gets RPCs without a grant. Any other would stay
-	 * useless.
+	 * If the greeting Call cannot be sent, only a transport's first connection goes on. The
+	 * scheduler gives any other no RPC until it has had a Reply, so it would stay unused.
 	 */
 	if (error && !first)
 		nfsrdma_conn_fail(&conn->core, NFSRDMA_NO_MEMORY);
@@ -217,8 +219,8 @@ static bool try_another_port(struct managed_conn *managed)
 }
 
 /*
- * One member tries a path on behalf of all that have no connection, so its failure is noted for
- * each of them.
+ * Notes a failed attempt for each member that has no connection, since one member tries a path on
+ * behalf of them all.
  */
 static void note_failure(struct managed_conn *managed, struct nfsrdma_cause cause)
 {

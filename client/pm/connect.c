@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * sunrpc's connect and close. It takes a transport to be connected for as long as that has a main
- * connection, and learns nothing of the others.
+ * sunrpc's ->connect and ->close. sunrpc sees a transport as connected for as long as that has a
+ * main connection, and knows nothing of its other connections.
  *
  * The send lock is never held while an attempt runs. Each task that wants a connection sleeps, and
  * comes back here when it is woken. So sysfs can take that lock during an outage, and all the tasks
- * that would rather fail do so together.
+ * that would rather fail than wait do so together.
  */
 #include <linux/sunrpc/clnt.h>
 
@@ -31,8 +31,9 @@ static int error_for(enum nfsrdma_reason reason)
 }
 
 /*
- * Only the routing table can tell that a container has lost its network for good. An attempt that
- * fails for want of a route may only have met a slow subnet manager.
+ * Whether the routing table has no route for any of the member's paths, as when a container has
+ * lost its network. A failed attempt cannot show that, since a slow subnet manager also gives "no
+ * route".
  */
 static bool network_is_gone(struct xprtrdma_member *member)
 {
@@ -71,7 +72,10 @@ static int serve_task(struct xprtrdma_member *member, const struct rpc_task *tas
 
 	lockdep_assert_held(&member->pm->lock);
 	if (main && !nfsrdma_conn_failed(&to_managed(main)->conn.core)) {
-		/* Other tasks may be sleeping on xprt->pending that no review has woken yet. */
+		/*
+		 * This also wakes tasks that have gone to sleep on xprt->pending since the last
+		 * review.
+		 */
 		xprt_wake_pending_tasks(&member->transport->xprt, -EAGAIN);
 		set_connected(member);
 		return 0;

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What the policy learns of a connection and does with it, and the connection's end. The manager
- * drops an attempt without waiting for it. An adopted connection stays until its teardown has
- * fenced every RPC. Either is disowned in the end, so it can never disturb its successor.
+ * The path manager's operations on one connection: gathering facts for the policy, acting on its
+ * decisions, and freeing the connection. The manager drops a failed attempt without waiting for it.
+ * A connection that has carried RPCs stays until its teardown has fenced them all. In the end each
+ * loses its pointer to the manager, so its late events cannot disturb its successor.
  */
 #include "conns.h"
 
@@ -61,7 +62,7 @@ void xprtrdma_pm_fail_over(struct pm_conn *policy, enum nfsrdma_reason reason)
 
 /*
  * Whether the server's adapter has acknowledged anything on this connection after @since. If not,
- * this asks it to.
+ * this sends a keepalive, so that it will.
  */
 bool xprtrdma_pm_acked_since(struct pm_conn *policy, u64 since)
 {

@@ -8,19 +8,19 @@
 
 struct managed_conn {
 	struct xprtrdma_conn conn;
-	/* The policy lists the connection until it has ended. */
+	/* The policy has this in its lists until the connection has ended. */
 	struct pm_conn policy;
 	struct list_head node;
 	struct list_head status_node;		/* pm->status_lock guards this node. */
 	bool ended;
-	/* The connection has had another role than the spare one. */
+	/* The connection has at some time had a role in which it carries RPCs. */
 	bool has_served;
-	/* Its rate was last set from the probe of this time. */
+	/* The scheduler's rate estimate was last set from the probe that ended at this time. */
 	u64 seeded;
 
-	/* This lock guards the next two members, and is held while @owner is used. */
+	/* This lock guards @owner and the flag after it, and is held while @owner is used. */
 	spinlock_t lock;
-	/* This manager hears of the connection's events, until it disowns it. */
+	/* This manager gets the connection's events. It is NULL once the manager has let go. */
 	struct xprtrdma_pm *owner;
 	bool established;
 

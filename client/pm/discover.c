@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Makes paths of the addresses that our server offers, where one of this host's rails has them on
- * its link. Each of those addresses gets one path. A further port of this host gets one only while
- * a port of the server has speed to spare: more would add connections, but no bandwidth.
+ * Makes paths from the addresses that our server offers, where this host has a port in the same
+ * subnet. Each such address gets one path. A further port of this host gets a path only if a port
+ * of the server is faster than the ports that lead to it so far. More paths would add connections,
+ * but no bandwidth.
  */
 #include "member.h"
 #include "path.h"
@@ -40,8 +41,8 @@ static bool is_to_mounted_address(const struct xprtrdma_path *path)
 }
 
 /*
- * Returns the speed of the server's port on @path. If the server states none, as release 0.2.0 and
- * some drivers do not, it is taken to be the usual speed.
+ * Returns the speed of the server's port on @path. If the server states none, as with release 0.2.0
+ * and some drivers, it is assumed to be that of this host's port on the mounted path.
  */
 static u32 server_speed(const struct survey *survey, const struct xprtrdma_path *path)
 {
@@ -121,9 +122,9 @@ static bool has_path_to(const struct survey *survey, const struct in6_addr *addr
 }
 
 /*
- * How reluctant we are to use @rail for a server port of @speed. The best is an unused port like
- * the mounted one, then one with speed to spare, and only then a port of another kind, which may
- * be meant for other traffic.
+ * Ranks this host's @rail for a server port of @speed, where lower is better. The best is an unused
+ * port with the mounted port's speed, then a used one with speed to spare. Last comes a port of
+ * another speed, which may be meant for other traffic.
  */
 static u32 reluctance(const struct survey *survey, const struct nfsrdma_rail *rail, u32 speed)
 {
@@ -207,7 +208,10 @@ static void pair_unused_rails(struct survey *survey, bool of_usual_speed)
 			pair_rail(survey, rail);
 }
 
-/* A path stays withdrawn while its address is missing, as it is during a change of the cable. */
+/*
+ * Notes whether the server has withdrawn the path's address. A withdrawn path stays so while the
+ * server does not list the address at all, as during a change of the cable.
+ */
 static void note_withdrawal(const struct survey *survey, struct xprtrdma_path *path)
 {
 	int index = index_of(survey, path);

@@ -6,8 +6,8 @@
 #include "member.h"
 
 /*
- * Returns when the outage began. One that no RPC waited for counts only from when the first RPC
- * does.
+ * Returns when the transport's outage began. If no RPC was waiting when the connection was lost,
+ * the outage counts only from the first RPC that waits.
  */
 static time64_t waiting_since(const struct health *health, const struct xprtrdma_waiters *waiters)
 {

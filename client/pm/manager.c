@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The review is the one work that changes a mount's paths and connections. Whatever happens to one
- * of those only asks for it to run. It gathers the facts, lets the policy decide, and hands the
+ * The review is the one work that changes a mount's paths and connections. An event on one of them
+ * only schedules the review. The review gathers the facts, lets the policy decide, and hands the
  * result to the scheduler and to sunrpc. It waits for no connection, so a slow path delays no
  * other.
  */
@@ -55,8 +55,8 @@ void xprtrdma_pm_note_established(struct xprtrdma_conn *conn)
 }
 
 /*
- * This takes the connection's lock, under which the manager disowns it. So the manager cannot be
- * destroyed while this runs.
+ * Schedules a review for a connection whose teardown has ended. The manager cannot be destroyed
+ * meanwhile, since it must first take the connection's lock, which this holds.
  */
 void xprtrdma_pm_note_released(struct xprtrdma_conn *conn)
 {
@@ -154,8 +154,8 @@ static void describe_member(struct xprtrdma_member *member, bool has_siblings)
 	struct pm_member *policy = &member->policy;
 	struct xprtrdma_pm *pm = member->pm;
 	/*
-	 * The transports of nconnect share their GSS sequence numbers, and none can keep another's
-	 * Calls inside the window.
+	 * The transports of nconnect share one series of GSS sequence numbers, and none can keep
+	 * another's Calls within nfsd's window of 128. So each then keeps to one connection.
 	 */
 	bool shares_gss_window = has_siblings && READ_ONCE(transport->sched.has_gss_data);
 	bool may_have_more;
@@ -169,8 +169,8 @@ static void describe_member(struct xprtrdma_member *member, bool has_siblings)
 	 */
 	policy->bound = READ_ONCE(transport->sched.has_gss_session) && !policy->trunked;
 	/*
-	 * A server that is not ours pays for each connection, so it gets more than one only if the
-	 * operator has added paths.
+	 * Each connection costs a server that is not ours much memory. So a transport to such a
+	 * server gets more than one only if the operator has added paths.
 	 */
 	may_have_more = policy->trunked || (pm->has_added_paths && !policy->bound);
 	policy->may_stripe = may_have_more && !shares_gss_window;

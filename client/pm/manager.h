@@ -33,7 +33,7 @@ struct xprtrdma_pm {
 	char name[NFSRDMA_NAME_LENGTH + 1];
 	u32 program, version;
 
-	/* These come from the rules. */
+	/* These members say what the operator's rules ask of this mount. */
 	bool has_added_paths;
 	bool has_class;
 	u8 traffic_class;

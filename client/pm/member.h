@@ -20,17 +20,20 @@ struct trunk {
 	bool created_insecurely;
 	struct nfsrdma_trunk_key key;
 	struct first_path first;
-	/* The server has refused to know the trunk since this jiffy. Otherwise it is zero. */
+	/*
+	 * The server has answered since this jiffy that it does not know the trunk. Otherwise it is
+	 * zero.
+	 */
 	unsigned long doubted;
 	bool membership_wanted;			/* A membership Call is to be sent at once. */
 	/* A membership Call is sent at this jiffy, if an RPC has been sent since the last. */
 	unsigned long membership_due;
-	/* sunrpc had sent so many RPCs at the last membership Call. */
+	/* sunrpc had sent this many RPCs at the last membership Call. */
 	unsigned long sends;
 	unsigned long null_checked;
 };
 
-/* A transport as /proc shows it. Changing it takes xprt.queue_lock too. */
+/* A transport as /proc shows it. Changing it takes both the manager's mutex and xprt.queue_lock. */
 struct health {
 	struct nfsrdma_record record;
 	enum { HEALTH_UNCONNECTED, HEALTH_UP, HEALTH_DOWN } state;

@@ -14,8 +14,8 @@
 static DEFINE_MUTEX(managers_lock);
 static LIST_HEAD(managers);
 /*
- * This lock makes siblings that connect at once create only one manager. It nests outside
- * managers_lock.
+ * This lock makes the transports of one mount create only one manager, even if they connect at
+ * once. It nests outside managers_lock.
  */
 static DEFINE_MUTEX(joining_lock);
 
@@ -135,7 +135,10 @@ static struct xprtrdma_member *sibling_of(struct xprtrdma_member *member, struct
 	       to_transport(other)->member : NULL;
 }
 
-/* If one of @member and its sibling on @xprt has no manager, that one joins the other's. */
+/*
+ * Visits another transport of @member's mount, @xprt. If only one of the two has a manager, the
+ * other joins it.
+ */
 static int share_manager(struct rpc_clnt *clnt, struct rpc_xprt *xprt, void *data)
 {
 	struct xprtrdma_member *member = data, *sibling = sibling_of(member, xprt);
@@ -151,8 +154,9 @@ static int share_manager(struct rpc_clnt *clnt, struct rpc_xprt *xprt, void *dat
 
 /*
  * Returns the manager of a transport that @task wants to connect, or NULL without memory. The
- * caller holds the send lock. The siblings that have never connected join the manager too. Each
- * needs a trunk of its own, which it could no longer create once the mounted path has failed.
+ * caller holds the send lock. The mount's other transports join the manager too, and so connect
+ * now. Each needs a trunk of its own, which it could no longer create once the mounted path has
+ * failed.
  */
 struct xprtrdma_pm *xprtrdma_member_join(struct xprtrdma_member *member, struct rpc_task *task)
 {

@@ -134,8 +134,9 @@ void xprtrdma_path_destroy(struct xprtrdma_path *path)
 }
 
 /*
- * Records the port on which an attempt has run. Attempts overlap only on RoCE. iWARP's TCP repeats
- * its own requests, and on InfiniBand each attempt asks the subnet manager.
+ * Records the port on which an attempt has run, and whether attempts on this path may overlap. They
+ * may only on RoCE, since iWARP's TCP repeats a lost request itself, and on InfiniBand each attempt
+ * loads the subnet manager.
  */
 void xprtrdma_path_note_port(struct xprtrdma_path *path, const struct nfsrdma_conn *core)
 {
@@ -208,8 +209,8 @@ void xprtrdma_path_remove_conn(struct managed_conn *managed)
 }
 
 /*
- * Returns the path's state in the manual's words. They say what an operator needs, and not each
- * step of a probe.
+ * Returns the path's state as the manual names it. Those words say what an operator needs, and hide
+ * the steps of a probe.
  */
 static const char *word_for(struct xprtrdma_path *path)
 {

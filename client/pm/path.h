@@ -9,9 +9,11 @@ struct managed_conn;
 
 enum path_origin {
 	ORIGIN_MOUNTED		= BIT(0),
-	/* The operator has added it, and so vouches for it. */
+	/* The operator has added the path, and so vouches that it leads to the server. */
 	ORIGIN_ADDED		= BIT(1),
-	/* The server has offered it, and only a trunk's proof vouches for it. */
+	/*
+	 * The server has offered the path, so each connection on it must prove the trunk's secret.
+	 */
 	ORIGIN_DISCOVERED	= BIT(2),
 };
 
@@ -27,7 +29,7 @@ struct path_status {
 	u32 failures;
 	time64_t failed_at;
 	struct nfsrdma_cause cause;
-	/* These connections of the path have been adopted. */
+	/* These connections of the path are established, and belong to a transport. */
 	struct list_head conns;
 	/* These are the sums of the path's past connections. */
 	u64 counts[PATH_COUNTERS];
@@ -45,7 +47,9 @@ struct xprtrdma_path {
 	/* It has no family if routing chooses the source. */
 	struct sockaddr_storage source;
 	int ifindex;				/* It is zero until the interface is known. */
-	/* A path with no origin left drains, and is then forgotten. */
+	/*
+	 * These ORIGIN_* bits say why the path exists. With none left it drains, and is then freed.
+	 */
 	unsigned int origins;
 	/* A rule has switched the path off, so it drains but stays listed. */
 	bool avoided;
@@ -60,7 +64,7 @@ struct xprtrdma_path {
 	/* Both ends were last seen to have the path's addresses at this jiffy. */
 	unsigned long possible;
 
-	/* In this attempt, so many source ports turned out to be taken by TCP. */
+	/* In this attempt, this many source ports turned out to be taken by TCP. */
 	u32 port_picks;
 	/* The path has been down, so the log says when it is back. */
 	bool had_outage;

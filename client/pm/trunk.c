@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The client's half of a trunk: what a connection says in its handshake, whether the answer will
- * do, and when the transport sends a membership Call. Each transport has a trunk of its own.
+ * The client's half of a trunk: what a connection says in its handshake, whether the server's
+ * answer is acceptable, and when the transport sends a membership Call. Each transport has a trunk
+ * of its own.
  */
 #include "conns.h"
 
@@ -9,7 +10,10 @@
 #define NEWS_PERIOD	(7 * HZ / 2)
 /* Any other transport sends a membership Call this often, while it is in use. */
 #define MEMBERSHIP_PERIOD	(30 * HZ)
-/* nfsd closes a connection that has brought it no Call for six minutes. */
+/*
+ * An idle transport sends a NULL Call this often, as nfsd closes a connection that has brought it
+ * no Call for six minutes.
+ */
 #define NULL_PERIOD	(60 * HZ)
 /*
  * A membership Call that found no credit, or a trunk that has to end, is tried again after this
@@ -34,9 +38,9 @@ static bool has_connection(const struct xprtrdma_member *member)
 }
 
 /*
- * Whether a connection on @path may create a trunk, and so give the mount its identity. The server
- * judges a new trunk by its first address, so if it has forgotten the old one, the mounted path
- * gets a head start.
+ * Whether a connection on @path may create a trunk. nfsd checks its exports against the address
+ * from which a trunk was created. So if the server has forgotten the old trunk, the mounted path is
+ * given a moment to connect before any other may.
  */
 static bool may_begin_trunk(const struct xprtrdma_member *member, const struct xprtrdma_path *path)
 {
@@ -99,9 +103,9 @@ static bool host_has_first_address(const struct managed_conn *managed)
 }
 
 /*
- * Whether routing has chosen another port only because the first one is down. The server would
- * answer NFSRDMA_JOIN_REQUEST_OR_CREATE from another source with a new trunk, so that nfsd sees a
- * host's new address. A detour must ask only to join, as a dead first rail must cost nothing.
+ * Whether routing has chosen another source port only because the trunk's first port is down. Such
+ * an attempt must ask only to join. If it asked to join or create, the server would take the new
+ * source for a renumbered client and create a new trunk, which the exports might refuse.
  */
 static bool is_detour(const struct managed_conn *managed)
 {
@@ -142,7 +146,10 @@ void xprtrdma_trunk_forget(struct xprtrdma_member *member)
 	set_bit(EVENT_ADDRESSES, &member->pm->events);
 }
 
-/* The first connection of a transport decides whether it has a trunk. */
+/*
+ * Replaces the transport's trunk with whatever the server has answered to its first connection,
+ * which may be no trunk.
+ */
 static void start_afresh(struct xprtrdma_member *member, const struct managed_conn *managed)
 {
 	const struct nfsrdma_conn *core = &managed->conn.core;
@@ -161,8 +168,8 @@ static void start_afresh(struct xprtrdma_member *member, const struct managed_co
 }
 
 /*
- * This host's address has changed, so each sibling whose trunk has the old address must leave that
- * trunk too.
+ * This host's address has changed, so each other transport of the mount whose trunk has the old
+ * address must leave that trunk too.
  */
 static void note_renumbering(struct xprtrdma_pm *pm, const struct first_path *old)
 {
@@ -300,7 +307,8 @@ static void leave_once_drained(struct xprtrdma_member *member)
 }
 
 /*
- * Whether @member is the one that asks for news of the server's rails, on behalf of its siblings.
+ * Whether @member is the one transport of the mount that often asks the server for its list of
+ * rails.
  */
 static bool asks_for_news(struct xprtrdma_member *member)
 {

@@ -239,8 +239,8 @@ static void count_call(struct marshal *marshal)
 }
 
 /*
- * Takes a credit for a Call. On a trunk, RPCs leave the last credit alone, so that a membership
- * Call can ask after them however slow they are.
+ * Takes a credit for a Call. On a trunk, RPCs do not take the last credit, so that a membership
+ * Call can always ask the server whether it still has them.
  */
 int xprtrdma_call_take_credit(struct xprtrdma_conn *conn, bool for_rpc)
 {
@@ -329,7 +329,10 @@ void xprtrdma_call_post(struct xprtrdma_request *request, struct list_head *chai
 {
 	struct xprtrdma_conn *conn = request->conn;
 	struct xprtrdma_xprt *transport = conn->transport;
-	/* The usual ticks are too far apart for a failover, or for a short deadline. */
+	/*
+	 * The connection's timer has to tick faster than usual if the mount can fail over, or the
+	 * Call has a short deadline.
+	 */
 	bool hurry = READ_ONCE(transport->server.multipath) ||
 		     request->timeout < transport->tunables.peer_timeout * HZ;
 

@@ -18,7 +18,10 @@
  * While the server is seen to work on a slow transfer, a Call may wait this many times its timeout.
  */
 #define TRANSFER_FACTOR		10
-/* When credits have run out, the Reply to an RPC that has given up is awaited for this long. */
+/*
+ * When credits have run out, the Reply to an RPC that was killed or has timed out is awaited for
+ * only this long.
+ */
 #define ABANDONED_TIMEOUT	(2 * HZ)
 /* The table is searched no more often than this, however many deadlines are near. */
 #define RECHECK			(HZ / 4)
@@ -122,8 +125,9 @@ void xprtrdma_deadline_vouch(const struct xprtrdma_request *membership, u32 held
 }
 
 /*
- * A Call whose RPC has given up matters only while the connection is @stuck for want of credits.
- * If such Calls then hold all of them, they are not awaited for long.
+ * Whether one of the connection's Calls is past its deadline. A Call whose RPC has given up counts
+ * only while the connection is @stuck for want of credits. If such Calls then hold all the credits,
+ * their deadline is short.
  */
 static bool has_lost_a_call(struct xprtrdma_conn *conn, bool stuck)
 {

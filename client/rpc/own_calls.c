@@ -5,9 +5,12 @@
  */
 #include "request.h"
 
-/* A probe's train has this many Calls, if there are credits for them. */
+/* A probe measures a path's rate with this many Calls in a row, if there are credits for them. */
 #define TRAIN_CALLS	16
-/* Each has about this many bytes, so that it fills at least one packet of the largest size. */
+/*
+ * Each of those Calls has about this many bytes, so that it fills at least one packet of the
+ * largest size.
+ */
 #define TRAIN_CALL_SIZE	(5U * SZ_1K)
 
 /*
@@ -176,9 +179,9 @@ int xprtrdma_membership_send(struct xprtrdma_conn *conn)
 }
 
 /*
- * This comes before each RPC's Call, and sends a membership Call if one is due. If another
- * connection has ended with Calls unanswered, the server must end it too, before it can see a copy
- * of one of those, or anything newer.
+ * This comes before each RPC's Call, and sends a membership Call if another connection has ended
+ * with Calls unanswered. The server must end that connection too, before it sees a copy of one of
+ * those Calls, or any newer Call.
  */
 int xprtrdma_membership_fence(struct xprtrdma_conn *conn)
 {
@@ -226,8 +229,8 @@ bool xprtrdma_membership_take_result(struct xprtrdma_xprt *transport,
 	spin_lock(&transport->xprt.queue_lock);
 	fresh = transport->rpc.has_membership_result;
 	/*
-	 * A result that withholds the rails is skipped. A trunk that no export has admitted yet
-	 * knows less of them than its siblings do.
+	 * A result that withholds the server's rails is skipped. The server withholds them from a
+	 * trunk that no export has admitted yet, but the mount's other transports may know them.
 	 */
 	fresh &= !(transport->rpc.membership_result.flags & NFSRDMA_RAILS_WITHHELD);
 	if (fresh)

@@ -8,11 +8,11 @@
 
 #include "xprtrdma.h"
 
-/* What a Reply's header said, once checked against the offer. */
+/* What a Reply's header said, once checked against the chunks that the Call offered. */
 struct reply_info {
 	struct nfsrdma_recv *recv;
 	struct nfsrdma_body body;
-	u32 placed;			/* The server wrote so many bytes to our chunk. */
+	u32 placed;			/* The server wrote this many bytes to our chunk. */
 	bool failed;
 };
 
@@ -22,7 +22,7 @@ struct reply_info {
 struct edges {
 	struct bounce *bounce;		/* It is NULL if no bytes are bounced. */
 	u32 front;
-	u32 middle;			/* So many bytes between the two ends arrive in place. */
+	u32 middle;			/* This many bytes between the two ends arrive in place. */
 };
 
 /*

@@ -34,7 +34,7 @@ struct xprtrdma_rpc_call {
 struct xprtrdma_xprt_rpc {
 	/* xprt.queue_lock guards this block. */
 	struct list_head lost;		/* sunrpc has to encode these RPCs again. */
-	/* So many Calls were unanswered when their connections ended. */
+	/* This many Calls were unanswered when their connections ended. */
 	unsigned int losses;
 	struct nfsrdma_membership_result membership_result;
 	bool has_membership_result;	/* The path manager has yet to take the latest result. */
@@ -51,11 +51,11 @@ struct xprtrdma_xprt_rpc {
 struct xprtrdma_conn_rpc {
 	/* xprt.queue_lock guards this block, and the state of each request in the table. */
 	DECLARE_HASHTABLE(requests, 7);
-	unsigned int rpcs;		/* So many RPCs wait for requests in the table. */
-	unsigned int open_resends;	/* So many resent Calls have no Reply yet. */
+	unsigned int rpcs;		/* This many RPCs wait for requests in the table. */
+	unsigned int open_resends;	/* This many resent Calls have no Reply yet. */
 	bool resend_answered;
-	u32 calls;			/* The connection has sent so many Calls in all. */
-	u32 open_nulls;			/* So many NULL Calls of our own have no Reply yet. */
+	u32 calls;			/* The connection has sent this many Calls in all. */
+	u32 open_nulls;			/* This many NULL Calls of our own have no Reply yet. */
 	ktime_t null_answered;
 	/* No request's deadline needs checking before this jiffy. */
 	unsigned long check_due;
@@ -66,13 +66,13 @@ struct xprtrdma_conn_rpc {
 	bool starved;			/* A Call has found no credit since the last Reply. */
 	/* A Call is late, and only a membership Call can tell whether the server still has it. */
 	bool wants_membership;
-	atomic_t callbacks;		/* So many callbacks have yet to be answered. */
+	atomic_t callbacks;		/* This many callbacks have yet to be answered. */
 
 	/* transport->send_mutex guards this block. */
 	u32 own_calls;
 	/*
-	 * The transport's count of losses was this at the last membership Call: see
-	 * xprtrdma_membership_fence().
+	 * This is the transport's count of lost Calls at this connection's last membership Call:
+	 * see xprtrdma_membership_fence().
 	 */
 	unsigned int losses_told;
 	ktime_t membership_sent;

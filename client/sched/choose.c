@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Chooses the connection for a Call, from the roles that the path manager has given out. File data
- * goes where rate.c says, and all else takes the control connection. xprt.queue_lock guards it all.
+ * goes where rate.c says, and all other RPCs take the control connection. xprt.queue_lock guards
+ * all the state here.
  */
 #include "rpc/request.h"
 
@@ -144,7 +145,8 @@ unsigned long xprtrdma_sched_load_left(const struct xprtrdma_xprt *transport)
 }
 
 /*
- * Accounts for an RPC's request that has entered the table, and whose Call is about to be posted.
+ * Accounts for a request that has entered its connection's table of Calls in flight, and is about
+ * to be posted.
  */
 void xprtrdma_sched_note_call(struct xprtrdma_request *request)
 {

@@ -26,7 +26,8 @@ static void leave_window(struct xprtrdma_request *request)
 }
 
 /*
- * Returns the connection's oldest GSS Call, if that may not have started and @rpc is too far ahead.
+ * Returns the connection's oldest GSS Call, if the server may not have started that one and @rpc's
+ * sequence number is too far ahead of it. Otherwise returns NULL.
  */
 static const struct xprtrdma_request *left_behind(struct xprtrdma_conn *conn,
 						  const struct xprtrdma_rpc *rpc)
@@ -53,9 +54,10 @@ static const struct xprtrdma_request *left_behind(struct xprtrdma_conn *conn,
 }
 
 /*
- * Returns @chosen, or NULL if @rpc has to wait for a Reply on another connection. But if all the
- * Calls there are old, they may be stuck in the server's storage. Then this returns that
- * connection, as the Reply to @rpc will show that the server has seen them.
+ * Returns @chosen if @rpc may be sent there, or NULL if it has to wait for a Reply on another
+ * connection that lags behind. If all the Calls on the lagging connection are old, they may be
+ * stuck in the server's storage. Then this returns that connection, as the Reply to @rpc will show
+ * that the server has seen them.
  */
 struct xprtrdma_conn *xprtrdma_gss_window_admit(struct xprtrdma_xprt *transport,
 						const struct xprtrdma_rpc *rpc,

@@ -104,7 +104,7 @@ static bool send_on(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 
 /*
  * Sends @rpc, which is first in its queue, or returns false if it has to stay there. The caller
- * holds both of the transport's locks.
+ * holds transport->send_mutex and xprt.queue_lock.
  */
 static bool send_first(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
 {
@@ -139,9 +139,9 @@ static bool send_first(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc
 }
 
 /*
- * Sends the waiting Calls. The two queues take turns, as they may be waiting for the same
- * connection's credits. The caller holds both of the transport's locks, so no Call joins a queue
- * meanwhile, and the loop ends.
+ * Sends the waiting Calls. The queues of file data and of other RPCs take turns, as they may be
+ * waiting for the same connection's credits. The caller holds transport->send_mutex and
+ * xprt.queue_lock, so no Call joins a queue meanwhile, and the loop ends.
  */
 static void send_waiting(struct xprtrdma_xprt *transport)
 {
@@ -159,8 +159,8 @@ static void send_waiting(struct xprtrdma_xprt *transport)
 }
 
 /*
- * Releases the Calls whose quarantine is over. sunrpc encodes each again, as other GSS Calls may
- * have overtaken it meanwhile.
+ * Releases the resent Calls that have waited for rdma_path_quarantine. sunrpc encodes each again,
+ * as other GSS Calls may have overtaken it meanwhile.
  */
 static void review_quarantine(struct xprtrdma_xprt *transport)
 {

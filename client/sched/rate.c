@@ -18,15 +18,18 @@
 #define RATE_LIFETIME	(5000 * NSEC_PER_MSEC)
 
 /*
- * An unused connection's estimate shrinks by this fraction of its idle time, until an RPC measures
- * it again. Such trials therefore cost at most that fraction of the time.
+ * An unused connection's estimated time shrinks by this fraction of its idle time, until it wins an
+ * RPC that measures it again. Such trials therefore cost at most that fraction of the time.
  */
 #define TRIAL_FRACTION	256
-/* However long a connection has been idle, its estimate keeps this fraction. */
+/*
+ * However long a connection has been idle, its estimated time shrinks to no less than this
+ * fraction.
+ */
 #define LEAST_FRACTION	64
 /* No RPC is used as a trial of a further connection if it would take longer than this. */
 #define LONGEST_TRIAL	(250 * NSEC_PER_MSEC)
-/* A connection that is this many times slower than the main one would add too little. */
+/* A connection that is this many times slower than the main one gets no file data. */
 #define TOO_SLOW	16
 
 void xprtrdma_rate_seed(struct xprtrdma_rate *rate, struct xprtrdma_measure probe, u64 now)
@@ -41,7 +44,7 @@ void xprtrdma_rate_seed(struct xprtrdma_rate *rate, struct xprtrdma_measure prob
 void xprtrdma_rate_note_call(struct xprtrdma_rate *rate, u32 kib, u64 now)
 {
 	if (!rate->queued_kib) {
-		/* What was measured long ago counts for little. */
+		/* After a long idle time, the old measurements are given less weight. */
 		if (now > rate->progress + SPAN * rate->busy_ns) {
 			rate->busy_ns /= 2;
 			rate->moved_kib = DIV_ROUND_UP(rate->moved_kib, 2);
@@ -75,8 +78,8 @@ static u64 time_alone(const struct xprtrdma_rate *rate, u32 kib)
 }
 
 /*
- * Returns the time that an RPC of @kib would take alone. An idle connection gets a discount, which
- * in the end earns it a trial.
+ * Returns the time that an RPC of @kib would take alone. That is shortened for an idle connection,
+ * so that in the end it gets an RPC and is measured again.
  */
 static u64 hopeful_time(const struct xprtrdma_rate *rate, u32 kib, u64 longest_trial, u64 now)
 {
@@ -122,7 +125,10 @@ const struct xprtrdma_rate *xprtrdma_rate_choose(const struct xprtrdma_choice *c
 	}
 	if (!best)
 		return main;
-	/* Small RPCs keep the main connection to themselves, unless it is clearly the fastest. */
+	/*
+	 * If small RPCs have only the main connection, file data avoids that one unless it is
+	 * clearly the fastest.
+	 */
 	if (choice->spare_main && on_main + on_main / 8 >= fastest)
 		return best;
 	return soonest < finish_time(main, kib, on_main, now) ? best : main;

@@ -10,9 +10,9 @@
 /* xprt.queue_lock guards the three structs that follow. */
 
 struct xprtrdma_xprt_sched {
-	/* Changing this block takes transport->send_mutex too. */
+	/* Changing this block takes both transport->send_mutex and xprt.queue_lock. */
 	struct xprtrdma_conn *main, *control;
-	u32 data_conns;			/* So many connections have the data role. */
+	u32 data_conns;			/* This many connections have the data role. */
 	/* File data should spare the main connection: see struct xprtrdma_choice. */
 	bool spare_main;
 

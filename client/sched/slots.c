@@ -7,8 +7,8 @@
 #include "xprtrdma.h"
 
 /*
- * Under GSS, file data gets few enough slots that a small Call can overtake them all within the
- * window: see gss_window.c.
+ * Under GSS, file data gets only this many slots. A small Call can then overtake all of those RPCs,
+ * and still stay within nfsd's sequence window: see gss_window.c.
  */
 #define GSS_DATA_SLOTS	64U
 /* This many slots are always allocated, so that writeback goes on without free memory. */

@@ -30,7 +30,7 @@ struct nfsrdma_keepalive {
 /* The further evidence that software.c collects on a software device. */
 struct nfsrdma_software {
 	unsigned long queue_emptied;	/* The interface last had nothing to send at this jiffy. */
-	/* In so many ticks, only the peer's keepalives got through. */
+	/* In this many ticks, only the peer's keepalives got through. */
 	unsigned int small_arrivals;
 
 	/* The peer's packets are being counted, from the sequence number @psn on. */
@@ -57,7 +57,8 @@ struct nfsrdma_cm {
 	 */
 	bool connected;
 	bool device_leaves;
-	bool lingers;			/* This attempt is counted in host->lingering. */
+	/* This attempt is counted among the host's unanswered ones, in host->lingering. */
+	bool lingers;
 
 	/* This lock guards conn->state and this block, in any context. */
 	spinlock_t lock;
@@ -67,7 +68,7 @@ struct nfsrdma_cm {
 	 * handshake waits for the network.
 	 */
 	unsigned long step_began;
-	/* The earlier steps have taken so many jiffies on this host. */
+	/* The earlier steps have taken this many jiffies on this host. */
 	unsigned long own_time;
 	struct nfsrdma_cause cause;
 
@@ -101,8 +102,8 @@ static inline void nfsrdma_conn_fail_errno(struct nfsrdma_conn *conn, int error)
 }
 
 /*
- * Takes the attempt out of host->lingering. The id's event handler calls this, and so does teardown
- * once the id is gone.
+ * Stops counting the attempt among the host's unanswered ones. The id's event handler calls this,
+ * and so does teardown once the id is gone.
  */
 static inline void nfsrdma_end_lingering(struct nfsrdma_conn *conn)
 {

@@ -22,9 +22,9 @@
  */
 #define INFINIBAND_TIMEOUT	(8 * HZ)
 /*
- * A host or a device that needs a quarter of the connect timeout for its own steps might never meet
- * that timeout. It then gets four times the length of those steps on top, but no more than
- * LONGEST_GRACE timeouts.
+ * A slow host might never meet the connect timeout. So if its own steps take a quarter of that
+ * timeout, the attempt is extended by four times their length, but by no more than LONGEST_GRACE
+ * timeouts.
  */
 #define SLOW_FRACTION		4
 #define LONGEST_GRACE		8
@@ -120,7 +120,10 @@ bool nfsrdma_handshake_attach(struct nfsrdma_conn *conn)
 	strscpy(conn->device, dev_name(&ib->dev), sizeof(conn->device));
 	conn->io->ib = ib;
 	conn->io->dma = nfsrdma_dma_limits(ib);
-	/* A bounce pool is rationed for each connection, which rules out an SRQ. */
+	/*
+	 * A device behind a bounce pool gets no SRQ, since each connection's buffers count against
+	 * its own part of the pool.
+	 */
 	if (conn->io->dma.bounce_pool)
 		cm->limits.srq_depth = 0;
 	conn->local = cm->id->route.addr.src_addr;

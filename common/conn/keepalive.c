@@ -8,7 +8,10 @@
  */
 #include "cm.h"
 
-/* A peer that shows signs of life may take this many times as long for one completion. */
+/*
+ * A peer that shows other signs of life may take this many times the usual limit to acknowledge a
+ * request.
+ */
 #define LIVE_PEER_FACTOR	6
 /* While RPCs are under way, a keepalive period has this many ticks. */
 #define BUSY_TICKS		4

@@ -13,7 +13,10 @@ static void count_mapping(struct nfsrdma_io *io, int change)
 		atomic_add(change, &io->mappings);
 }
 
-/* A Send or Receive buffer changes hands many times under one mapping. */
+/*
+ * The functions below are for Send and Receive buffers, which stay mapped and are only synced for
+ * each use.
+ */
 
 /* Maps a buffer. A failure is not logged, as the caller can wait for room. */
 int nfsrdma_dma_map_one(struct ib_device *ib, struct nfsrdma_buffer *buffer)
@@ -76,7 +79,10 @@ void nfsrdma_dma_to_cpu(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer, u3
 	buffer->at_device = false;
 }
 
-/* The bytes of a scatterlist are the device's from its mapping until its unmapping. */
+/*
+ * The functions below are for scatterlists, which belong to the device from their mapping until
+ * their unmapping.
+ */
 
 /**
  * nfsrdma_dma_map - hand the bytes of a scatterlist to the device

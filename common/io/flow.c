@@ -58,8 +58,8 @@ int nfsrdma_begin_call(struct nfsrdma_conn *conn, bool spare_last)
 		return 0;
 
 	/*
-	 * Even without memory for a new Receive, the slack lets RPCs go on, and those may free
-	 * memory.
+	 * Even without memory for a new Receive, the Call may use one of the few extra Receives
+	 * that are posted. RPCs then go on, and may free memory.
 	 */
 	spin_lock(&conn->io->lock);
 	ready = nfsrdma_credits_covered(&conn->io->credits);

@@ -17,13 +17,13 @@ struct nfsrdma_send_queue {
 	struct nfsrdma_slot *slots;	/* This ring mirrors the device's send queue. */
 	u32 oldest;
 	u32 used;
-	u64 retired;			/* So many slots have been freed in all. */
-	u32 unsignaled;			/* So many of the newest requests ask for no completion. */
-	u32 signaled;			/* So many completions are still to come. */
+	u64 retired;			/* This many slots have been freed in all. */
+	u32 unsignaled;	/* This many of the newest requests ask for no completion. */
+	u32 signaled;			/* This many completions are still to come. */
 	struct list_head parked;	/* These chains wait for free slots. */
 	unsigned long waiting_since;	/* The wait for the next completion began at this jiffy. */
 	unsigned long acked;		/* The latest completion came at this jiffy. */
-	u32 transfers;			/* So many posted chains end a transfer of chunk data. */
+	u32 transfers;			/* This many posted chains end a transfer of chunk data. */
 
 	struct nfsrdma_wr_chain keepalive;
 	struct ib_rdma_wr keepalive_wr;
@@ -50,7 +50,7 @@ struct nfsrdma_poller {
 struct nfsrdma_mr_refill {
 	struct work_struct work;
 	unsigned long trimmed;
-	u64 posted_by_then;		/* So many requests had been posted at the last trim. */
+	u64 posted_by_then;		/* This many requests had been posted at the last trim. */
 };
 
 /*
@@ -60,7 +60,7 @@ struct nfsrdma_mr_refill {
 struct nfsrdma_shortage {
 	struct delayed_work work;
 	unsigned long began, latest;
-	/* The connection had made so many Sends at the latest retry. */
+	/* The connection had made this many Sends at the latest retry. */
 	s64 sends;
 };
 
@@ -89,14 +89,17 @@ struct nfsrdma_io {
 	void (*error)(struct nfsrdma_conn *conn, struct nfsrdma_cause cause);
 	struct nfsrdma_poller poller;
 
-	/* This lock guards posting, and the five members below. Only process context takes it. */
+	/*
+	 * This lock guards posting, the send queue, the credits and the buffers. Only process
+	 * context takes it.
+	 */
 	spinlock_t lock;
 	struct nfsrdma_credits credits;
-	u32 refusals;			/* So many RDMA_ERROR messages wait for the send queue. */
+	u32 refusals;			/* This many RDMA_ERROR messages wait for the send queue. */
 	struct nfsrdma_send_queue sq;
 	/* It lists the connection's buffers that are mapped for DMA. */
 	struct list_head buffers;
-	u32 recv_buffers;		/* So many of those buffers are for Receives. */
+	u32 recv_buffers;		/* This many of those buffers are for Receives. */
 
 	struct list_head pools;
 	struct nfsrdma_pool recvs, sendbufs, sgls, mrs;
@@ -114,7 +117,7 @@ struct nfsrdma_io {
 	bool heard;
 	atomic_t mappings;		/* Only the debug build counts the DMA mappings. */
 	struct ratelimit_state fault_limit;
-	atomic_t recent_faults;		/* So many bad messages have come since the last trim. */
+	atomic_t recent_faults;		/* This many bad messages have come since the last trim. */
 };
 
 static inline void nfsrdma_io_fail(struct nfsrdma_conn *conn, enum nfsrdma_reason reason)

@@ -16,7 +16,7 @@
  */
 #define POLL_BUDGET	(4 * NFSRDMA_POLL_BATCH)
 /*
- * If no thread of the role's has polled after so many jiffies, the work does. It is the shortest
+ * If no thread of the role's has polled after this many jiffies, the work does. It is the shortest
  * timer that is sure to last a whole tick.
  */
 #define FALLBACK_DELAY	2

@@ -262,8 +262,9 @@ void nfsrdma_recv_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
 	if (conn->io->srq)
 		nfsrdma_srq_put(conn, recv);
 	/*
-	 * While a bounce pool is short, surplus buffers are freed. But if only the slack is posted,
-	 * the next grant needs this buffer, and no other may be had.
+	 * While a bounce pool is short, surplus buffers are freed. But this one is kept if no
+	 * Receive is posted beyond the few extra ones, since the next grant needs it and no other
+	 * may be had.
 	 */
 	else if (unlikely(are_too_many(conn->io, 0)) &&
 		 READ_ONCE(conn->io->credits.posted) > NFSRDMA_RECV_SLACK)

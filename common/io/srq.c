@@ -157,9 +157,8 @@ static u32 post_free(struct nfsrdma_conn *conn)
 	srq->free_count -= posted;
 	srq->unused = min(srq->unused, srq->free_count);
 	/*
-	 * The SRQ is full. Either Receives that were given up for lost are still there, or their
-	 * slots are truly lost. In both cases, each Receive that completes from now on is replaced
-	 * at once.
+	 * The SRQ is full, because Receives that we counted as lost still take up its slots. From
+	 * now on, each Receive that completes is replaced at once.
 	 */
 	if (refused) {
 		srq->posted += missing - posted;

@@ -10,8 +10,8 @@
 #include "io.h"
 
 /*
- * A connection may always map this many scatterlists, which is what one RPC needs. So one whose
- * peer stalls shuts no other out.
+ * A connection may always map this many scatterlists, which is what one RPC needs. So a connection
+ * whose peer stalls cannot shut the others out.
  */
 #define ASSURED_SGLS	2
 /* A connection that has not asked for its turn for this long loses its place in the line. */
@@ -58,7 +58,7 @@ static struct nfsrdma_io *first_in_line(void)
 	return NULL;
 }
 
-/* Whether the connection may try to map a scatterlist of so many @bytes now. */
+/* Whether the connection may try to map a scatterlist of this many @bytes now. */
 bool nfsrdma_swiotlb_admits(struct nfsrdma_io *io, u32 bytes)
 {
 	struct nfsrdma_io *first = NULL;

@@ -65,9 +65,9 @@ u32 nfsrdma_credits_batch(const struct nfsrdma_credits *credits)
 /* The functions below are for an end that sends Calls. */
 
 /*
- * Whether the last credit should be kept for a membership Call. It should if only a further Reply
- * can widen the window. A very small window cannot spare one, and a window that is as wide as we
- * asked for is all the RPCs'.
+ * Whether the last credit should be kept for a membership Call. It should while the grant is less
+ * than we asked for, as only a further Reply can then raise it. But a very small grant cannot spare
+ * a credit.
  */
 bool nfsrdma_credits_last_is_scarce(const struct nfsrdma_credits *credits)
 {
@@ -165,8 +165,8 @@ u32 nfsrdma_credits_grant(struct nfsrdma_credits *credits)
 	credits->answering--;
 
 	/*
-	 * When memory is short, the slack Receives are used to keep earlier promises, and to keep
-	 * at least one credit alive.
+	 * When memory is short, the few extra Receives are counted too, to honour earlier grants
+	 * and to keep at least one credit alive.
 	 */
 	spare = max(spare, credits->promised);
 	if (!spare)

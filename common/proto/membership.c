@@ -16,7 +16,7 @@ static const u32 reply_header[] = { NFSRDMA_RPC_REPLY, 0, 0, 0, 0 };
 
 struct reader {
 	const __be32 *next;
-	u32 left;	/* So many words are left to read. */
+	u32 left;	/* This many words are left to read. */
 };
 
 static __be32 *put_words(__be32 *to, const u32 *words, u32 count)

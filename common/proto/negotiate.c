@@ -150,8 +150,9 @@ static void agree_inline(enum nfsrdma_role role, const struct nfsrdma_tunables *
 	lower(&params->recv_inline, &params->by.recv_inline, peer->send_size, NFSRDMA_BY_PEER);
 
 	/*
-	 * The server answers second, so it need not pay for buffers that the client
-	 * cannot fill. A client that named no sizes may have been set up for ours.
+	 * The server knows the client's sizes by now, so it allocates no larger buffers than the
+	 * client can fill. If the client named no sizes, the server keeps its own, which that
+	 * client may have been set up for.
 	 */
 	if (role == NFSRDMA_SERVER && peer->has_private_data) {
 		params->offer.send_size = params->send_inline;

@@ -146,7 +146,7 @@ static const struct nfsrdma_explanation explanations[NFSRDMA_REASON_COUNT] = {
 		"find out which host has the GID that the server's log names" },
 	[NFSRDMA_DISPLACED] = {
 		"displaced", "the server was full, and ended this connection to admit a new one",
-		"if this lasts, run more nfsd threads, or see who opens so many connections" },
+		"if this lasts, run more nfsd threads, or see who opens this many connections" },
 	[NFSRDMA_OTHER_CLASS] = {
 		"other_class", "this port's default traffic class is not the mounted port's",
 		"give both ports one default_roce_tos, or set sunrpc.rdma_traffic_class" },

@@ -28,7 +28,7 @@ struct nfsrdma_host {
 	const struct net *net;		/* The pointer is only compared, and holds no reference. */
 	struct sockaddr_storage address;
 
-	/* So many unanswered attempts linger: see NFSRDMA_QUIRK_CONNECT_LINGERS. */
+	/* This many unanswered attempts linger: see NFSRDMA_QUIRK_CONNECT_LINGERS. */
 	atomic_t lingering;
 	struct nfsrdma_delay acks;	/* The peer's adapter has taken this long to acknowledge. */
 	struct nfsrdma_delay replies;	/* The peer's RPC service has taken this long to reply. */

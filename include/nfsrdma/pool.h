@@ -30,7 +30,7 @@ struct nfsrdma_pool_type {
 };
 
 struct nfsrdma_pool {
-	spinlock_t lock;	/* It guards the next four members. */
+	spinlock_t lock;	/* It guards the free objects and their counts. */
 	struct list_head *free;	/* The free objects form a stack, linked through ->next. */
 	unsigned int count;
 	unsigned int unused;	/* @count has not been lower since the last trim. */

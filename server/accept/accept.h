@@ -39,7 +39,8 @@ struct svcrdma_xprt_accept {
 	struct list_head backlog_node;
 	struct svcrdma_trunk *trunk;
 	struct svcrdma_source *source;	/* It is valid while @members is not zero. */
-	unsigned int members;		/* So many connections were admitted and have not failed. */
+	/* This many connections were admitted to the transport, and have not failed. */
+	unsigned int members;
 	bool accepted;			/* An export has admitted one of the transport's Calls. */
 
 	spinlock_t lock;		/* It guards the members below. */
@@ -48,13 +49,14 @@ struct svcrdma_xprt_accept {
 };
 
 struct svcrdma_conn_accept {
-	/* The lock of the transport's accept part guards these two. */
+	/* transport->accept.lock guards these two. */
 	struct list_head member_node;
-	bool left;	/* The connection has failed, and must not be listed again. */
+	bool left;		/* The connection has failed, and must not be listed again. */
 
-	spinlock_t kept_lock;		/* It guards the two lists of kept Replies below. */
-	struct list_head kept_unposted;	/* These have yet to enter the send queue. */
-	struct list_head kept_posted;	/* These have entered it, oldest first. */
+	spinlock_t kept_lock;	/* It guards the two lists of kept Replies below. */
+	struct list_head kept_unposted;	/* These Replies have yet to enter the send queue. */
+	/* These Replies are in the send queue or sent, oldest first. */
+	struct list_head kept_posted;
 };
 
 /* The caller holds transport->accept.lock. */

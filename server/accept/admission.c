@@ -82,8 +82,8 @@ static enum nfsrdma_reason open_transport(struct connect_request *request,
 	svcrdma_members_open(transport, request->listener, source);
 	admission->transport = transport;
 	/*
-	 * Closing the victim makes its trunk idle, which can push the oldest idle trunk out of the
-	 * table. So this waits until @trunk is no longer idle.
+	 * Closing the displaced transport makes its trunk idle, which can push the oldest idle
+	 * trunk out of the table. So that is done only after @trunk has ceased to be idle.
 	 */
 	if (displaced)
 		svcrdma_members_close(displaced, NFSRDMA_DISPLACED);

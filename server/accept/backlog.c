@@ -15,8 +15,8 @@
  */
 #define GRACE		HZ
 /*
- * One mount opens at most this many transports. A source with more that no export has admitted gets
- * no grace for them.
+ * One mount opens at most this many transports. If a source has more that no export has admitted,
+ * even its new ones may be displaced.
  */
 #define MAX_UNACCEPTED	16
 
@@ -61,7 +61,10 @@ void svcrdma_backlog_offer(struct svcrdma_xprt *transport)
 	svc_xprt_enqueue(&listener->xprt);
 }
 
-/* Returns the oldest transport that has been offered, with its reference, or NULL. */
+/*
+ * Takes the oldest transport that is established and ready for nfsd out of the backlog. Returns it
+ * with the backlog's reference, or NULL.
+ */
 struct svcrdma_xprt *svcrdma_backlog_take(struct svcrdma_listener *listener)
 {
 	struct svcrdma_xprt *transport = list_first_entry_or_null(&listener->established,

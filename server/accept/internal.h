@@ -9,7 +9,10 @@
 #include "svcrdma.h"
 
 struct svcrdma_listener {
-	/* This block is not under the lock. The relisten work changes @id and @traffic_class. */
+	/*
+	 * svcrdma_accept_lock does not guard this block. The relisten work changes @id and
+	 * @traffic_class.
+	 */
 	struct svc_xprt xprt;
 	struct nfsrdma_record record;
 	struct rdma_cm_id *id;
@@ -20,7 +23,7 @@ struct svcrdma_listener {
 	/* These two lists are the backlog. It owns a reference to each of its transports. */
 	struct list_head accepting;
 	struct list_head established;
-	unsigned int backlog;	/* The two lists hold this many transports together. */
+	unsigned int backlog;	/* The backlog holds this many transports, established or not. */
 	bool closing;
 };
 
@@ -34,12 +37,14 @@ struct svcrdma_trunk {
 	struct hlist_node hash;
 	const struct net *net;		/* The pointer is only compared, and holds no reference. */
 	struct svcrdma_identity identity;
-	struct svcrdma_address_set addresses;	/* Connections have joined from these. */
+	/* The trunk's connections have come from these addresses. */
+	struct svcrdma_address_set addresses;
 	struct nfsrdma_trunk_key key;
 	struct nfsrdma_replay_window replay_window;
 	bool established;		/* One of its connections has been established. */
 	bool accepted;			/* An export has admitted one of its Calls. */
-	struct list_head orphans;	/* These are the kept Replies of its failed connections. */
+	/* These are the kept Replies of the trunk's failed connections. */
+	struct list_head orphans;
 
 	/* A trunk that has no connection is idle. Its @transport is then NULL. */
 	struct svcrdma_xprt *transport;
@@ -59,9 +64,11 @@ struct svcrdma_source {
 	bool reserved_port;
 
 	unsigned int members;	/* It has this many connections, and is freed with the last. */
-	unsigned int further;	/* So many of those are not the first of their transport. */
-	unsigned int waiting;	/* So many of its transports are in a listener's backlog. */
-	unsigned int unaccepted;	/* So many are open, and no export has admitted them yet. */
+	/* This many of its connections are not the first of their transport. */
+	unsigned int further;
+	unsigned int waiting;	/* This many of its transports are in a listener's backlog. */
+	/* This many of its transports are open, and no export has admitted them yet. */
+	unsigned int unaccepted;
 };
 
 /* listener.c */

@@ -36,9 +36,10 @@ struct kept_reply {
 	struct list_head node;		/* It is in a list of its connection, or of its trunk. */
 	struct reply_key key;
 	u32 calls_at_posting;
-	unsigned long since;		/* It was posted, or orphaned, at this jiffy. */
+	/* The Reply was posted, or passed to its trunk, at this jiffy. */
+	unsigned long since;
 
-	/* Only an orphan uses these three. */
+	/* Only a Reply whose connection has failed uses these three. */
 	struct rhash_head hash;
 	struct list_head age_node;
 	struct rcu_head rcu;
@@ -126,7 +127,7 @@ void svcrdma_kept_replies_note_posted(struct svcrdma_conn *conn, u32 xid)
 	spin_unlock(&conn->accept.kept_lock);
 }
 
-/* This runs every few seconds, and frees old Replies on a connection that adds no new ones. */
+/* This runs every few seconds, and frees the old Replies of a connection that is idle. */
 void svcrdma_kept_replies_trim(struct svcrdma_conn *conn)
 {
 	spin_lock(&conn->accept.kept_lock);
@@ -144,7 +145,10 @@ static void free_orphan(struct kept_reply *kept)
 	kfree_rcu(kept, rcu);
 }
 
-/* Returns false if the table has an orphan for the same Call already, or has no room. */
+/*
+ * Enters a Reply of a failed connection in the host's table. Returns false if that has a Reply to
+ * the same Call already, or has no room.
+ */
 static bool add_orphan(struct kept_reply *kept, struct list_head *orphans)
 {
 	unsigned long limit = max(totalram_pages() / MEMORY_FRACTION * PAGE_SIZE, LEAST_MEMORY);
@@ -181,8 +185,8 @@ void svcrdma_kept_replies_orphan(struct svcrdma_conn *conn, struct list_head *or
 }
 
 /*
- * If the Call is a copy whose original's Reply is an orphan, this puts that Reply in @page and
- * returns its length. Otherwise it returns zero.
+ * If the Call is a copy of one that was answered on a connection that has since failed, this puts
+ * the kept Reply in @page and returns its length. Otherwise it returns zero.
  */
 u32 svcrdma_kept_replies_find(const struct svcrdma_conn *conn, u32 xid, u32 call_length,
 			      struct page *page)

@@ -5,7 +5,10 @@
  */
 #include "internal.h"
 
-/* The host has one such lock, as a connection must take it to learn whether it has a listener. */
+/*
+ * This lock guards the host's listeners, trunks and sources. There is only one, as a connection
+ * must take it even to learn whether it has a listener.
+ */
 DEFINE_SPINLOCK(svcrdma_accept_lock);
 /* These transports may still get new connections. */
 LIST_HEAD(svcrdma_open_transports);

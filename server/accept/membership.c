@@ -197,8 +197,8 @@ static void take_membership(struct svcrdma_conn *conn, struct scratch *scratch)
 		offer_rails(transport, &scratch->rails, &scratch->result);
 		withdraw_rails(transport, &scratch->withdrawn, &scratch->result);
 		/*
-		 * A rail whose cable is out is in neither list, so the mounted rail's withdrawal is
-		 * a flag of its own.
+		 * A rail whose cable is out is neither offered nor listed as withdrawn. So a flag
+		 * says that the operator has withdrawn the mounted rail.
 		 */
 		if (!svcrdma_identity_is_on_allowed_interface(net, &transport->accept.identity))
 			scratch->result.flags |= NFSRDMA_MOUNTED_RAIL_WITHDRAWN;

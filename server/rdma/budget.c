@@ -61,13 +61,19 @@ static void charge(struct svcrdma_budget *budget, struct svcrdma_account *accoun
 	budget->held += cost;
 }
 
-/* An account that holds nothing may have one claim, however large. */
+/*
+ * Whether @cost fits a connection's own limit. A connection that holds nothing may have one claim,
+ * however large.
+ */
 static bool fits_account(const struct svcrdma_account *account, u32 cost)
 {
 	return !account->held || !cost || account->held + cost <= account->limit;
 }
 
-/* The window does not limit a client's only busy connection, and always allows one transfer. */
+/*
+ * Whether @cost fits the client's congestion window. The window does not limit a client's only busy
+ * connection, and always allows one transfer.
+ */
 static bool fits_window(const struct svcrdma_account *account, u32 cost, u64 now)
 {
 	const struct svcrdma_share *share = account->share;
@@ -92,7 +98,10 @@ static bool fits_host(const struct svcrdma_budget *budget, const struct svcrdma_
 	       fits_window(account, cost, budget->now);
 }
 
-/* Grants the claims of a share's accounts in turn. Returns false if it must wait for the host. */
+/*
+ * Grants the waiting claims of a client's connections in turn. Returns false if the client must
+ * wait until the host's budget has room.
+ */
 static bool serve_share(struct svcrdma_budget *budget, struct svcrdma_share *share)
 {
 	struct svcrdma_account *account;
@@ -123,7 +132,7 @@ static bool serve_share(struct svcrdma_budget *budget, struct svcrdma_share *sha
 	return false;
 }
 
-/* This follows each change to what @account holds or wants. */
+/* Grants all the claims that now fit. This follows each change to what @account holds or wants. */
 static void serve(struct svcrdma_budget *budget, struct svcrdma_account *account)
 {
 	struct list_head *waiting = &budget->shares;

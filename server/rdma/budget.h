@@ -12,12 +12,13 @@
 #include <nfsrdma/proto/tunables.h>
 
 struct svcrdma_budget {
-	/* The owner sets these two before each use. */
+	/* The caller sets these two before each use. */
 	u64 limit;
 	u64 now;
 
 	u64 held;
-	struct list_head shares;	/* These shares hold nothing, and wait in this order. */
+	/* These clients hold nothing, and wait for room in this order. */
+	struct list_head shares;
 	/*
 	 * These claims had to wait, and have now been charged. The owner takes them off the list.
 	 */
@@ -27,7 +28,7 @@ struct svcrdma_budget {
 /* One client address's part of a budget. */
 struct svcrdma_share {
 	u64 held;
-	struct list_head accounts;	/* These accounts have waiting claims, and take turns. */
+	struct list_head accounts;	/* These connections have waiting claims, and take turns. */
 	struct list_head node;
 
 	u64 window;			/* This is the congestion window: see budget.c. */
@@ -36,7 +37,7 @@ struct svcrdma_share {
 
 /* One connection's part of a share. */
 struct svcrdma_account {
-	/* The owner sets these three before the first claim. */
+	/* The caller sets these three before the first claim. */
 	struct svcrdma_share *share;
 	u32 limit;
 	bool needs_window;		/* The device has no congestion control of its own. */

@@ -17,7 +17,7 @@ struct svcrdma_builder {
 
 	u32 max_sges;
 	struct batch *batch;
-	u32 unsignaled;			/* No batch has asked for a completion for so many bytes. */
+	u32 unsignaled;	/* No batch has asked for a completion for this many bytes. */
 
 	/*
 	 * The transfer's next byte is at @offset in @mr, if the sink is registered, or in @entry.

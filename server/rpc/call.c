@@ -87,7 +87,10 @@ static void offer(struct svcrdma_call *call)
 		svcrdma_queue_for_nfsd(call);
 }
 
-/* The caller goes on to post_all_reads(), at the latest when its poll has ended. */
+/*
+ * Starts a Call that has been checked: it goes on to fetch its Read chunks, or else to nfsd. The
+ * caller must then call post_all_reads(), at the latest when its poll has ended.
+ */
 void svcrdma_call_start(struct svcrdma_call *call)
 {
 	/* A Call whose credential is itself in a Read chunk may be a GSS one too. */
@@ -115,7 +118,10 @@ static void offer_followers(struct svcrdma_conn *conn)
 		offer(call);
 }
 
-/* Takes a Call in CALL_FETCHED. Returns true, as the next such Call never has to wait. */
+/*
+ * Finishes a Call whose RDMA Reads are done, and passes it to nfsd. It always returns true, so that
+ * the caller goes on with the next such Call.
+ */
 static bool finish_reads(struct svcrdma_call *call)
 {
 	struct svcrdma_conn *conn = call->conn;
@@ -288,7 +294,7 @@ void svcrdma_calls_release(struct svcrdma_conn *conn)
 	struct svcrdma_call *call, *next;
 	LIST_HEAD(unserved);
 
-	/* After these two, no other connection can move one of this connection's Calls. */
+	/* After these two calls, no other connection can move one of this connection's Calls. */
 	svcrdma_budgets_withdraw(conn, &unserved);
 	if (conn->peer)
 		svcrdma_peer_withdraw(conn, &unserved);

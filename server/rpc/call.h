@@ -19,7 +19,7 @@ struct svcrdma_call {
 
 	/* This block is zeroed for each message. */
 	struct_group(fresh,
-		enum svcrdma_call_state state;
+		     enum svcrdma_call_state state;
 		struct svcrdma_conn *conn;
 		struct nfsrdma_recv *recv;
 		struct nfsrdma_body body;
@@ -27,7 +27,7 @@ struct svcrdma_call {
 		struct svcrdma_claim claims[DIRECTION_COUNT];
 
 		struct svcrdma_transfer *sink;	/* Its Read chunks are read into these pages. */
-		void *view;	/* It shows the sink as one run, where nfsd needs that. */
+		void *view;	/* It maps the sink's pages contiguously, where nfsd needs that. */
 		/*
 		 * In CALL_AWAITS_EARLIER_READS, it waits for conn->rpc.reads_ended to reach this.
 		 */
@@ -46,7 +46,8 @@ struct svcrdma_call {
 
 	struct svcrdma_saved_pages saved;
 	struct nfsrdma_reassembly reassembly;
-	struct nfsrdma_header header;	/* It is the Call's, until it is turned into the Reply's. */
+	/* It holds the Call's header, until that is turned into the Reply's. */
+	struct nfsrdma_header header;
 };
 
 static inline u32 call_length(const struct svcrdma_call *call)

@@ -48,7 +48,7 @@ struct svcrdma_ready {
 	struct list_head node;
 	struct list_head calls;	/* These Calls are in CALL_READY, oldest first. */
 	u32 count;
-	u32 pollers;		/* So many threads poll the CQ, and will then take a Call. */
+	u32 pollers;		/* This many threads poll the CQ, and will then take a Call. */
 	bool wants_poll;	/* The CQ has had an interrupt that no thread has taken. */
 };
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Each path has one exponential back-off, with jitter. sunrpc would wait three seconds after most
- * errors and not at all after others, so it leaves the pace to us.
+ * errors and not at all after others, so the path manager times the attempts instead.
  */
 #include <linux/random.h>
 
@@ -13,7 +13,10 @@
 #define SLOW_PAUSE	(4000 * NSEC_PER_MSEC)
 #define IDLE_PAUSE	(30000 * NSEC_PER_MSEC)
 
-/* A host may have many mounts on a rail that is down. It tries such rails no more often. */
+/*
+ * A host may have many mounts on a rail that is down. Its attempts on all such rails are at least
+ * this far apart.
+ */
 #define HOST_PAUSE	(100 * NSEC_PER_MSEC)
 
 /*
@@ -24,7 +27,9 @@
 #define MAX_STRIKES	4U
 #define STABLE_PERIOD	(60000 * NSEC_PER_MSEC)
 
-/* When the host may next try a path that is down. It is only a hint, so it needs no lock. */
+/*
+ * The host may next try a path that is down at this time. It is only a hint, so it needs no lock.
+ */
 static u64 next_turn;
 
 static u64 longest_pause(const struct pm_backoff *backoff, enum pm_need need)
@@ -54,7 +59,10 @@ u64 xprtrdma_backoff_due(const struct pm_backoff *backoff, enum pm_need need)
 	return need < PM_NEED_URGENT ? max(due, backoff->released) : due;
 }
 
-/* Returns zero if the host may try a path that is down now, or else when to ask again. */
+/*
+ * Returns zero if the host's rate limit allows an attempt on a failed path now. Otherwise returns
+ * the time at which to ask again.
+ */
 u64 xprtrdma_backoff_take_turn(u64 now)
 {
 	u64 turn = READ_ONCE(next_turn);
@@ -73,7 +81,10 @@ void xprtrdma_backoff_note_attempt(struct pm_backoff *backoff, u64 now)
 
 void xprtrdma_backoff_note_success(struct pm_backoff *backoff)
 {
-	/* The rail is back, so the next mount that waits for it need not wait for its turn. */
+	/*
+	 * A failed rail works again, so the host's rate limit is lifted for the next mount that
+	 * waits for it.
+	 */
 	if (backoff->pending && !backoff->refused)
 		WRITE_ONCE(next_turn, 0);
 	backoff->pending = false;
@@ -81,7 +92,7 @@ void xprtrdma_backoff_note_success(struct pm_backoff *backoff)
 
 void xprtrdma_backoff_note_failure(struct pm_backoff *backoff, bool refused, u64 now)
 {
-	/* The transports of nconnect fail together, which counts once. */
+	/* The transports of nconnect fail together, and that counts as one failure. */
 	backoff->failures += !backoff->pending || backoff->attempted >= backoff->failed;
 	backoff->failed = now;
 	backoff->pending = true;
@@ -96,7 +107,9 @@ void xprtrdma_backoff_hold_down(struct pm_backoff *backoff, u64 now)
 	backoff->released = now + (FIRST_HOLD_DOWN << 3 * (backoff->strikes - 1));
 }
 
-/* The path may be tried at once, as something that it lacked has come. */
+/*
+ * Lets the path be tried at once, because something that it lacked, such as a device, has appeared.
+ */
 void xprtrdma_backoff_reset(struct pm_backoff *backoff)
 {
 	backoff->failures = 0;

@@ -17,17 +17,17 @@ enum pm_need {
 struct pm_backoff {
 	u64 attempted;			/* The latest attempt started at this time. */
 	u64 failed;			/* An attempt or a connection last failed at this time. */
-	/* There were so many since a connection last did useful work. */
+	/* There have been this many failures since a connection last did useful work. */
 	u32 failures;
 	bool pending;			/* No attempt has succeeded since the latest failure. */
-	/* The server was reached, so frequent attempts cost it work. */
+	/* The server refused the latest attempt, so frequent attempts cost it work. */
 	bool refused;
 	/* On InfiniBand, each attempt asks the subnet manager for a route. */
 	bool infiniband;
 	u8 jitter;
 
 	u64 released;			/* The latest hold-down ends at this time. */
-	/* So many hold-downs have come without a stable period between them. */
+	/* This many hold-downs have come without a stable period between them. */
 	u32 strikes;
 };
 

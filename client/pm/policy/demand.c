@@ -2,12 +2,18 @@
 /* Which paths get an attempt to connect, and when. */
 #include "policy.h"
 
-/* Each further path is tried this long after the one before, so that a dead rail costs little. */
+/*
+ * A transport without a connection tries each further path this long after the one before, so that
+ * a dead rail delays it little.
+ */
 #define STAGGER		(100 * NSEC_PER_MSEC)
-/* A mount's first connection should come from where the operator expects, so it waits longer. */
+/*
+ * Before a mount's first connection, further paths wait this long, since the operator expects that
+ * connection on the mounted path.
+ */
 #define FIRST_STAGGER	(1000 * NSEC_PER_MSEC)
 
-/* Returns whether @time has come. Otherwise the next review is no later. */
+/* Returns whether @time has come. If not, this schedules the next review for no later than that. */
 static bool has_come(struct pm_view *view, u64 time)
 {
 	if (view->now < time)
@@ -52,7 +58,10 @@ static void overlap(struct pm_view *view, struct pm_member *member, struct pm_pa
 	if (!path->may_overlap || !member->has_connected ||
 	    !has_come(view, path->backoff.attempted + PM_URGENT_PAUSE))
 		return;
-	/* More attempts would only make a slow host slower. */
+	/*
+	 * No brief attempt is added while an earlier one waits for this host itself, since more
+	 * would only make a slow host slower.
+	 */
 	pm_for_each_conn_on(conn, path) {
 		if (conn->facts.held_up) {
 			pm_review_by(view, view->now + PM_URGENT_PAUSE);
@@ -105,7 +114,10 @@ static struct pm_conn *connection_on(struct pm_member *member, const struct pm_p
 	return NULL;
 }
 
-/* Returns false if @member has a connection on @path already, which it then keeps. */
+/*
+ * Asks for a connection of @member on @path. If it has one there already, this keeps that one and
+ * returns false.
+ */
 static bool seek(struct pm_view *view, struct pm_member *member, struct pm_path *path,
 		 enum pm_need need, u64 start)
 {
@@ -117,19 +129,25 @@ static bool seek(struct pm_view *view, struct pm_member *member, struct pm_path 
 		return true;
 	}
 	conn->wanted = true;
-	/* Where the last reconnect has not helped, another might only interrupt a slow transfer. */
+	/*
+	 * A silent connection gets a replacement beside it, unless the last reconnect has not
+	 * helped. Another might then only interrupt a slow transfer.
+	 */
 	if (conn->suspected && conn->facts.silence >= view->half_open_after &&
 	    !conn->facts.resending)
 		overlap(view, member, path, need);
 	return false;
 }
 
-/* Tries the member's home first, and then its other paths, the fittest first. */
+/*
+ * Tries the path on which the member's main connection belongs, and then its other paths, the best
+ * first.
+ */
 static void seek_any(struct pm_view *view, struct pm_member *member, enum pm_need need)
 {
 	u64 stagger = member->has_connected ? STAGGER : FIRST_STAGGER, start = member->needy_since;
 	struct pm_path *path, *home = member->home;
-	/* A mounted path that is switched off has its turn only when the others are in trouble. */
+	/* A mounted path that is switched off is tried only when the other paths do not work. */
 	int least = pm_is_down(home) || member->main ? PM_OFF : PM_UNFIT;
 
 	if (seek(view, member, home, need + (need == PM_NEED_URGENT), start) && !pm_is_down(home))
@@ -163,9 +181,9 @@ static bool is_served(struct pm_member *member)
 }
 
 /*
- * Gets the member a main connection that answers, and brings that one home. With several paths
- * even an idle member keeps one, or its trunk would end and only the mounted path could begin
- * another.
+ * Gets the member a main connection that answers, and moves that back to its preferred path. With
+ * several paths even an idle member keeps a connection. Otherwise its trunk would end, and only the
+ * mounted path could create another.
  */
 void xprtrdma_demand_main(struct pm_view *view, struct pm_member *member)
 {

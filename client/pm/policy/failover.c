@@ -9,12 +9,17 @@
 /* A connection is suspect after these fractions of the path timeout. */
 #define SILENCE_FRACTION	12
 #define TRAIN_FRACTION		4
-/* A device does not announce an acknowledgement, so a suspect's alternates are polled. */
+/*
+ * A device raises no event for an acknowledgement. So while a connection is suspect, those on other
+ * paths are polled this often.
+ */
 #define POLL			(20 * NSEC_PER_MSEC)
 
 /* File data is overdue when it has taken this many times as long as its estimate. */
 #define OVERDUE_FACTOR		4
-/* RPCs leave a connection if the main one would finish them this many times sooner. */
+/*
+ * RPCs are resent from a data connection if the main one would finish them this many times sooner.
+ */
 #define RESCUE_FACTOR		8
 
 /* Whether the connection's file data makes no progress. Its path or the storage may be at fault. */
@@ -27,7 +32,10 @@ bool xprtrdma_failover_is_overdue(const struct pm_view *view, const struct pm_co
 	       waited >= OVERDUE_FACTOR * xprtrdma_rate_time_for(rate, rate->queued_kib);
 }
 
-/* For how long a probe's train has made no progress, unless it may be queued behind file data. */
+/*
+ * Returns how long a probe's train of large Calls has made no progress, or zero if the train may
+ * merely be queued behind file data.
+ */
 static u64 train_stall(struct pm_view *view, const struct pm_conn *prober)
 {
 	u64 progress = max(prober->stage_began, prober->facts.last_reply);
@@ -60,7 +68,10 @@ static void update_suspicion(struct pm_view *view, struct pm_conn *conn)
 	}
 }
 
-/* RPCs fail over only to a path that has passed its probe. A probe needs no such path. */
+/*
+ * Whether the other connection's answers can show that @conn's path has failed. RPCs fail over only
+ * to a path that has passed its probe, but for a failed probe any working connection will do.
+ */
 static bool is_alternate(const struct pm_conn *conn, const struct pm_conn *suspect)
 {
 	if (!pm_answers(conn))
@@ -70,8 +81,9 @@ static bool is_alternate(const struct pm_conn *conn, const struct pm_conn *suspe
 }
 
 /*
- * The server's adapter acknowledges packets by itself. But a train that was acknowledged may only
- * be waiting for nfsd, so then nfsd itself must answer the alternate.
+ * Whether another connection has been answered. An acknowledgement from the server's adapter is
+ * enough if the suspect is silent. But if the suspect's probe was acknowledged, it may only be
+ * waiting for nfsd, so then nfsd itself must have replied.
  */
 static bool has_answered(const struct pm_view *view, struct pm_conn *alternate,
 			 const struct pm_conn *suspect)
@@ -98,7 +110,10 @@ static void ask_alternates(struct pm_view *view, struct pm_conn *suspect)
 	}
 }
 
-/* The suspect has half the timeout after its alternate's answer, as both may have been held up. */
+/*
+ * Returns why the suspect connection's path has failed, or NFSRDMA_OK. The suspect gets half the
+ * timeout after another connection's answer, since one stall may have held up both.
+ */
 static enum nfsrdma_reason verdict(struct pm_view *view, const struct pm_conn *suspect)
 {
 	if (!suspect->outdone)
@@ -135,7 +150,10 @@ void xprtrdma_failover_judge(struct pm_view *view, struct pm_member *member)
 	}
 }
 
-/* A slow path can hold much data if it was the only one for a moment, or has just slowed down. */
+/*
+ * Whether the main connection would finish this one's data far sooner. A slow path can hold much
+ * data if it was the only one for a moment, or has just slowed down.
+ */
 static bool is_far_slower(const struct pm_view *view, const struct pm_conn *conn,
 			  const struct pm_conn *main)
 {
@@ -150,7 +168,10 @@ static bool is_far_slower(const struct pm_view *view, const struct pm_conn *conn
 	       here >= view->now - rate->progress + max(view->path_timeout, RESCUE_FACTOR * there);
 }
 
-/* Once the main connection is chosen: resends the Calls that are stuck on other connections. */
+/*
+ * Resends the Calls that are stuck on other connections than the main one. The main one must have
+ * been chosen.
+ */
 void xprtrdma_failover_rescue(struct pm_view *view, struct pm_member *member)
 {
 	struct pm_conn *conn;
@@ -166,8 +187,9 @@ void xprtrdma_failover_rescue(struct pm_view *view, struct pm_member *member)
 }
 
 /*
- * The server has answered a brief @attempt. No slow link then explains that an older connection on
- * the same path is still silent. The server has forgotten it, or its retries have become rare.
+ * The server has answered a new @attempt, so this ends any older connection on the same path that
+ * is still silent. A slow link cannot explain that silence. The server has forgotten that
+ * connection, or its retries have become rare.
  */
 void xprtrdma_failover_end_half_open(struct pm_view *view, const struct pm_conn *attempt)
 {

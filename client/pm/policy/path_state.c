@@ -48,8 +48,8 @@ static bool another_path_answers(struct pm_view *view, const struct pm_path *pat
 }
 
 /*
- * Gives up @path with all its connections. One that was @in_service has cost RPCs a pause, and is
- * held down, unless the whole server has gone.
+ * Gives up @path with all its connections. If it was @in_service, its failure has stalled RPCs, so
+ * it gets no attempt for a while. That does not apply if the whole server has gone.
  */
 void xprtrdma_path_fail(struct pm_view *view, struct pm_path *path, enum nfsrdma_reason reason,
 			bool in_service)

@@ -21,7 +21,7 @@ enum pm_fitness {
 	PM_UNFIT,			/* It loses large packets, or has another traffic class. */
 	PM_FAILED,			/* It has failed, and has passed no probe since. */
 	PM_UNTESTED,
-	/* It is good, but the operator wants it used only in need. */
+	/* It works, but the operator wants it used only if no other does. */
 	PM_STANDBY,
 	PM_GOOD,
 };
@@ -30,13 +30,13 @@ struct pm_path {
 	struct list_head node;
 	struct list_head conns;		/* It lists the connections and attempts of all members. */
 
-	/* The policy's owner sets this block. */
+	/* The path manager sets this block, and the policy only reads it. */
 	bool mounted;
-	/* The path needs no trunk's proof that it leads to the server. */
+	/* The path is known to lead to the server, as it was mounted or added by the operator. */
 	bool vouched;
 	bool enabled;
 	bool standby;
-	/* A brief attempt may run beside one that gets no answer. */
+	/* A short second attempt may run beside one that gets no answer. */
 	bool may_overlap;
 
 	enum pm_state state;
@@ -53,20 +53,20 @@ struct pm_path {
 	u32 share;			/* roles.c counts the path's further connections here. */
 };
 
-/* One transport. The transports of nconnect are the members of one view. */
+/* One transport of a mount. With nconnect, a mount's pm_view has several of these members. */
 struct pm_member {
 	struct list_head node;
 	struct list_head conns;		/* It lists the connections and attempts, oldest first. */
 
-	/* The policy's owner sets this block. */
+	/* The path manager sets this block, and the policy only reads it. */
 	bool open;			/* The transport may have connections. */
 	bool waiting;			/* RPCs wait for the transport's first connection. */
 	bool has_connected;
 	bool trunked;
 	bool may_stripe;
 	/*
-	 * The transport cannot stripe, but its main connection may use another path than its
-	 * siblings'.
+	 * The transport may have only its main connection, but that may use another path than those
+	 * of the mount's other transports.
 	 */
 	bool may_spread;
 	bool bound;			/* The NFS session is bound to the main connection. */
@@ -81,7 +81,7 @@ struct pm_member {
 	bool spare_main;
 };
 
-/* What the owner has found of a connection, just before each review. */
+/* What the path manager has found out about a connection, just before each review. */
 struct pm_facts {
 	/* The attempt waits for this host, and not for the server. */
 	bool held_up;
@@ -91,7 +91,7 @@ struct pm_facts {
 	bool port_down;
 	u64 silence;			/* An acknowledgement has been overdue for this long. */
 	u64 last_reply;
-	u32 open_nulls;			/* So many NULL Calls of our own have no Reply yet. */
+	u32 open_nulls;			/* This many NULL Calls of our own have no Reply yet. */
 	u64 null_answered;		/* A NULL Call of our own was last answered at this time. */
 	struct xprtrdma_rate rate;
 };
@@ -123,7 +123,7 @@ struct pm_conn {
 	u64 unwanted;
 	/* It has answered too slowly since this time. Otherwise it is zero. */
 	u64 suspected;
-	/* While it was suspected, another connection was answered at this time. */
+	/* While this connection was suspect, another one was answered at this time. */
 	u64 outdone;
 	/* Its path has failed for this reason, so it takes no RPC if any other connection can. */
 	enum nfsrdma_reason given_up;
@@ -134,10 +134,13 @@ struct pm_view {
 	struct list_head paths;		/* The mounted path is the first. */
 	struct list_head members;
 
-	/* The policy's owner sets this block. */
+	/* The path manager sets this block, and the policy only reads it. */
 	u64 now;
 	u64 path_timeout;
-	/* After this silence, a brief attempt tests whether a connection is half-open. */
+	/*
+	 * After this much silence, a new attempt tests whether the server has forgotten the
+	 * connection.
+	 */
 	u64 half_open_after;
 	bool loaded;
 
@@ -169,7 +172,10 @@ static inline bool pm_is_down(const struct pm_path *path)
 	return path->verdict <= PM_FAILED;
 }
 
-/* The mounted path needs no probe to be used, as a mount with one path would use it too. */
+/*
+ * Whether @path may carry RPCs. The mounted path needs no probe for that, as a mount with one path
+ * would use it too.
+ */
 static inline bool pm_is_trusted(const struct pm_path *path)
 {
 	return path->verdict == PM_GOOD || (path->verdict == PM_UNTESTED && path->mounted);
@@ -185,8 +191,8 @@ static inline enum pm_fitness pm_fitness(const struct pm_path *path)
 }
 
 /*
- * Whether @member may connect on @path. A mounted path that is switched off is still the last
- * resort, and the way to a new trunk.
+ * Whether @member may connect on @path. A mounted path that is switched off may still be used if no
+ * other works, or to create a new trunk.
  */
 static inline bool pm_may_use(const struct pm_member *member, const struct pm_path *path)
 {

@@ -50,7 +50,10 @@ void xprtrdma_probation_advance(struct pm_view *view, struct pm_conn *conn)
 		return;
 	}
 	if (conn->given_up) {
-		/* The path has failed meanwhile, and a later probe has to clear it. */
+		/*
+		 * The path has failed while this probe ran, so its result does not count, and a
+		 * later probe must pass.
+		 */
 	} else if (conn->stage == PM_SENDING_TRAIN) {
 		pass(view, conn, elapsed);
 	} else if (conn != conn->member->main) {
@@ -77,7 +80,7 @@ static bool casts_doubt(const struct pm_view *view, const struct pm_conn *conn)
 
 /*
  * Whether @path needs a probe. The keepalives of a main connection test its path, so that path is
- * probed only once, and when its data stalls.
+ * probed only at first, and whenever its file data stalls.
  */
 bool xprtrdma_probation_is_due(struct pm_view *view, struct pm_path *path)
 {

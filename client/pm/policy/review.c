@@ -20,7 +20,10 @@ static bool blames_path(enum nfsrdma_reason reason)
 	}
 }
 
-/* Whether a connection that ends so, amid full-size packets, has probably lost those. */
+/*
+ * Whether a connection that ends for @reason while it sends large packets has probably lost those
+ * packets.
+ */
 static bool suggests_lost_packets(enum nfsrdma_reason reason)
 {
 	return reason == NFSRDMA_PEER_SILENT || reason == NFSRDMA_FLUSHED ||
@@ -44,7 +47,10 @@ void xprtrdma_policy_established(struct pm_view *view, struct pm_conn *conn)
 
 	if (conn->stage == PM_BRIEF_ATTEMPT) {
 		xprtrdma_failover_end_half_open(view, conn);
-		/* The requests of the older attempts were lost, and new attempts are quicker. */
+		/*
+		 * Older attempts on this path are ended. Their requests were lost, and a new
+		 * attempt is quicker than their retries.
+		 */
 		pm_for_each_conn_on(other, path)
 			if (other->stage == PM_ATTEMPT && other->stage_began < conn->stage_began)
 				xprtrdma_pm_close(other);
@@ -52,7 +58,10 @@ void xprtrdma_policy_established(struct pm_view *view, struct pm_conn *conn)
 	conn->stage = PM_ESTABLISHED;
 	conn->member->has_connected = true;
 	conn->stage_began = view->now;
-	/* No probe will follow to clear such a path. */
+	/*
+	 * The connection itself clears the path's failure if the mount does no probes, as with one
+	 * path.
+	 */
 	if (pm_is_down(path) && !(pm_is_multipath(view) && path->enabled))
 		path->verdict = PM_UNTESTED;
 	xprtrdma_backoff_note_success(&path->backoff);
@@ -61,8 +70,8 @@ void xprtrdma_policy_established(struct pm_view *view, struct pm_conn *conn)
 }
 
 /*
- * For an attempt or a connection that has ended, and that the policy then forgets. It was @refused
- * if the server gave the @reason, and @useful if RPCs got on with it.
+ * Tells the policy that an attempt or a connection has ended, after which it forgets that one.
+ * @refused says that the server gave the @reason, and @useful that RPCs made progress on it.
  */
 void xprtrdma_policy_ended(struct pm_view *view, struct pm_conn *conn, enum nfsrdma_reason reason,
 			   bool refused, bool useful)
@@ -91,7 +100,10 @@ void xprtrdma_policy_ended(struct pm_view *view, struct pm_conn *conn, enum nfsr
 	} else if (established && !pm_is_down(path)) {
 		path->failures++;
 		path->reason = reason;
-		/* The server ends a connection whose large packets are lost, and cannot say why. */
+		/*
+		 * If file data was overdue, the server has probably ended the connection because
+		 * its large packets were lost.
+		 */
 		if (xprtrdma_failover_is_overdue(view, conn))
 			path->verdict = PM_UNTESTED;
 	}
@@ -134,7 +146,10 @@ static void update_state(struct pm_view *view, struct pm_path *path)
 	}
 }
 
-/* With view->now and each connection's facts fresh. Sets view->next_review. */
+/*
+ * Makes all the decisions of one review, and sets view->next_review. The caller has updated
+ * view->now and each connection's facts.
+ */
 void xprtrdma_policy_review(struct pm_view *view)
 {
 	struct pm_member *member;

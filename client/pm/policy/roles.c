@@ -8,7 +8,10 @@
  */
 #include "policy.h"
 
-/* A connection without a use stays this long, which also lets the Calls under way reach it. */
+/*
+ * A connection that has no role is closed after this long. The delay lets Calls that are just being
+ * sent on it arrive.
+ */
 #define SPARE_LIFE	(500 * NSEC_PER_MSEC)
 /* Paths whose probes differ by less than this factor count as equally fast. */
 #define ALIKE		2
@@ -33,7 +36,10 @@ static bool is_alike(const struct pm_member *member, const struct pm_path *path,
 				path->measure.ns_per_kib < ALIKE * best->measure.ns_per_kib);
 }
 
-/* Transports that cannot stripe take turns over the paths that are as fast as the @best. */
+/*
+ * Chooses the path for a transport that may have only one connection. Such transports are dealt out
+ * over the paths that are about as fast as the @best.
+ */
 static struct pm_path *spread(struct pm_view *view, struct pm_member *member, struct pm_path *best,
 			      u32 index)
 {
@@ -75,7 +81,10 @@ static bool may_be_main(const struct pm_conn *conn)
 	return (!main || main->given_up) && fitness >= pm_fitness(conn->member->home);
 }
 
-/* The main connection moves only to one that has credits, and that works. */
+/*
+ * Ranks a connection as the main one, where higher is better. The role moves only to a connection
+ * that has credits and works.
+ */
 static u32 rank(const struct pm_conn *conn)
 {
 	bool is_main = conn == conn->member->main;
@@ -87,7 +96,10 @@ static u32 rank(const struct pm_conn *conn)
 	return (conn->facts.granted * 2 + works) * 32 + merit;
 }
 
-/* Also makes the member's other connections spare. @index is its place among the members. */
+/*
+ * Chooses the member's main connection, and takes the roles from its others. @index is its place
+ * among the mount's members.
+ */
 void xprtrdma_roles_choose_main(struct pm_view *view, struct pm_member *member, u32 index)
 {
 	struct pm_conn *conn, *best = NULL;
@@ -105,7 +117,10 @@ void xprtrdma_roles_choose_main(struct pm_view *view, struct pm_member *member, 
 	}
 }
 
-/* Shares out a number of connections evenly. @extra parties may have one more than @each. */
+/*
+ * An even division of connections among paths or transports. Each gets @each, and @extra of them
+ * may have one more.
+ */
 struct quota {
 	u32 each;
 	u32 extra;
@@ -113,7 +128,8 @@ struct quota {
 
 struct division {
 	struct quota of_member, of_path;
-	u32 surplus;			/* connections beyond the quotas, which have yet to close */
+	/* These connections exceed the quotas, and have yet to close. */
+	u32 surplus;
 };
 
 static bool has_room(const struct quota *quota, u32 share)
@@ -131,7 +147,10 @@ static bool stripes(const struct pm_member *member)
 	return member->main && member->may_stripe;
 }
 
-/* An untested path counts, so that the connection for its probe can go on to carry data. */
+/*
+ * Whether @path should get a data connection. An untested path does, so that the connection for its
+ * probe can go on to carry data.
+ */
 static bool takes_load(struct pm_view *view, const struct pm_path *path)
 {
 	enum pm_fitness fitness = pm_fitness(path);
@@ -203,7 +222,10 @@ static void open_connections(struct pm_view *view, struct division *division,
 	}
 }
 
-/* Under load, after the main connections are chosen. */
+/*
+ * Gives each path and each transport its further connections. This runs only under load, after the
+ * main connections are chosen.
+ */
 void xprtrdma_roles_divide_paths(struct pm_view *view)
 {
 	u32 members = 0, paths = 0, total;
@@ -219,7 +241,10 @@ void xprtrdma_roles_divide_paths(struct pm_view *view)
 	}
 	if (!members || !paths)
 		return;
-	/* One of the two quotas is always one each, so no member has a path twice. */
+	/*
+	 * Either each member or each path gets exactly one connection, so no member has two on one
+	 * path.
+	 */
 	total = max(members, paths);
 	division.of_member = (struct quota){ total / members, total % members };
 	division.of_path = (struct quota){ total / paths, total % paths };
@@ -235,7 +260,10 @@ void xprtrdma_roles_divide_paths(struct pm_view *view)
 			open_connections(view, &division, member);
 }
 
-/* Closes the connections that have no use. They stay as alternates while another is suspect. */
+/*
+ * Closes the connections that have no role. They stay open while another connection is suspect, as
+ * RPCs may have to fail over to them.
+ */
 void xprtrdma_roles_close_spares(struct pm_view *view, struct pm_member *member)
 {
 	bool any_suspect = false;

@@ -21,11 +21,12 @@ struct nfsrdma_credits {
 	u32 limit;
 	u32 asked;
 	u32 granted;
-	u32 held;	/* So many of the peer's Calls have no Reply in the send queue yet. */
-	u32 answering;	/* So many of the held Calls have a Reply that waits for room there. */
-	u32 dropped;	/* So many Calls get no Reply, so the peer never has their credits back. */
+	u32 held;	/* This many of the peer's Calls have no Reply in the send queue yet. */
+	u32 answering;	/* This many of the held Calls have a Reply that waits for room there. */
+	/* This many Calls get no Reply, so the peer never has their credits back. */
+	u32 dropped;
 	u32 promised;	/* Our grants so far let the peer send this many further Calls. */
-	u32 spare;	/* We would like to promise this many. */
+	u32 spare;	/* We would like the peer to be able to send this many further Calls. */
 };
 
 void nfsrdma_credits_init(struct nfsrdma_credits *credits, enum nfsrdma_role role,

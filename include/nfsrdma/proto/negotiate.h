@@ -61,7 +61,7 @@ struct nfsrdma_params {
 
 	u32 credits;
 	u32 callback_credits;
-	u32 spare;		/* So many Receives stay posted for the peer's next Calls. */
+	u32 spare;		/* This many Receives stay posted for the peer's next Calls. */
 	u32 ird;
 	u32 ord;
 	u32 send_inline;

@@ -84,7 +84,7 @@ struct nfsrdma_membership_result {
 	struct nfsrdma_ip addresses[NFSRDMA_MAX_PATHS];
 
 	/* A server of release 0.2.0 sends none of the members below, which then stay zero. */
-	/* So many earlier Calls of the connection will still get a Reply. */
+	/* This many earlier Calls of the connection will still get a Reply. */
 	u32 held_calls;
 	u32 flags;
 	/* The mounted address's port has this many Mbit/s, or zero if unknown. */

@@ -17,7 +17,7 @@
  * and is left to the kernel.
  */
 #define REAP_SECONDS	2
-/* The steps may overrun --seconds by this many times the worker's grace. */
+/* The steps may overrun --seconds by this many times the time that a worker has to clean up. */
 #define OVERRUN		4
 
 struct watch {
