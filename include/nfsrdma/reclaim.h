@@ -3,8 +3,8 @@
  * What lets I/O go on while memory reclaim waits for it.
  *
  * Without free memory a workqueue runs on its rescuer alone, one work at a time. So no work may
- * wait for another of its own queue, nor for a lock whose holder does. Each queue in this list waits
- * only for those after it:
+ * wait for another of its own queue, nor for a lock whose holder does. Each queue in this list
+ * waits only for those after it:
  *
  *	nfsrdma-client		the path managers and the queues of Calls, under their mutexes
  *	nfsrdma-dispose		the end of a teardown, which a driver can block for minutes
