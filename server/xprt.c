@@ -42,7 +42,10 @@ static void set_adopted(struct svcrdma_xprt *transport, bool adopted)
 	spin_unlock(&transport->accept.lock);
 }
 
-/* An nfsd thread adopts a new transport. Its svc_xprt takes over the backlog's reference. */
+/*
+ * This is xpo_accept: an nfsd thread takes a new transport from the listener's backlog. Its
+ * svc_xprt takes over the backlog's reference.
+ */
 static struct svc_xprt *accept(struct svc_xprt *listener)
 {
 	struct svcrdma_xprt *transport = svcrdma_listener_take(listener);

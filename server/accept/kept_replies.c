@@ -16,13 +16,14 @@
 #include "internal.h"
 
 /*
- * The orphans of all trunks may take 1/256 of the host's memory. Beyond that, the oldest are freed.
+ * The kept Replies of all failed connections may take 1/256 of the host's memory. Beyond that, the
+ * oldest are freed.
  */
 #define MEMORY_FRACTION	256
 #define LEAST_MEMORY	((unsigned long)SZ_8M)
 /*
- * A Reply is kept this long on its connection, and as long again as an orphan. No client can use up
- * its XIDs in that time, so a new Call is never mistaken for a copy.
+ * A Reply is kept this long on its connection, and as long again after that has failed. No client
+ * can use up its XIDs in that time, so a new Call is never mistaken for a copy.
  */
 #define LIFETIME	(600 * HZ)
 
@@ -207,7 +208,7 @@ u32 svcrdma_kept_replies_find(const struct svcrdma_conn *conn, u32 xid, u32 call
 	return length;
 }
 
-/* Frees the @orphans of a trunk that ends. */
+/* Frees the Replies that a trunk which ends has kept from its failed connections. */
 void svcrdma_kept_replies_forget(struct list_head *orphans)
 {
 	struct kept_reply *kept, *next;
@@ -216,7 +217,7 @@ void svcrdma_kept_replies_forget(struct list_head *orphans)
 		free_orphan(kept);
 }
 
-/* Frees the orphans that are older than LIFETIME. */
+/* Frees the Replies of failed connections that have been kept for longer than LIFETIME. */
 void svcrdma_kept_replies_expire(void)
 {
 	struct kept_reply *kept, *next;

@@ -23,8 +23,8 @@
 #define MOST_DOUBLINGS	4U
 
 /*
- * Lends sunrpc the Call's stub, if this kernel needs one. An nfsd thread calls this just before
- * nfsd gets the Call.
+ * Gives sunrpc the Call's placeholder for a deferred request, so that sunrpc makes no copy of its
+ * own. Only some kernels need that. An nfsd thread calls this just before nfsd gets the Call.
  */
 int svcrdma_deferral_prepare(struct svcrdma_call *call, struct svc_rqst *rqstp)
 {
@@ -50,7 +50,10 @@ int svcrdma_deferral_prepare(struct svcrdma_call *call, struct svc_rqst *rqstp)
 	return 0;
 }
 
-/* Takes the stub of an answered Call back, as sunrpc would otherwise free it. */
+/*
+ * Takes the placeholder for a deferred request back from an answered Call, as sunrpc would
+ * otherwise free it.
+ */
 void svcrdma_deferral_cancel(struct svcrdma_call *call, struct svc_rqst *rqstp)
 {
 	if (call->stub_lent)
@@ -77,8 +80,8 @@ static void restart(struct svcrdma_call *call, bool discarded)
 }
 
 /*
- * This runs in xpo_release_ctxt, after which sunrpc frees a lent stub. Returns true if the Call was
- * deferred, and has been taken to start again.
+ * This runs in xpo_release_ctxt, after which sunrpc frees any svc_deferred_req that we gave it.
+ * Returns true if the Call was deferred, and has been taken to start again.
  */
 bool svcrdma_deferral_end(struct svcrdma_call *call)
 {

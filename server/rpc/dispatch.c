@@ -3,7 +3,10 @@
 #include "call.h"
 #include "trace.h"
 
-/* A copy waits for its original without its chunk data, and then starts again. */
+/*
+ * Holds back the retransmission of a running Call. It gives up its chunk data, and starts again
+ * when the original has ended.
+ */
 static void hold_copy(struct svcrdma_call *call)
 {
 	struct nfsrdma_conn *core = &call->conn->core;

@@ -95,7 +95,10 @@ void svcrdma_peer_init(struct nfsrdma_host *host)
 	rpc->record.show = show_peer;
 }
 
-/* This comes before the handshake. Without memory for its record, the peer is served unlisted. */
+/*
+ * Adds a connection to its peer, before the handshake. Without memory for the peer's record, the
+ * peer is served but not shown in /proc.
+ */
 void svcrdma_peer_add_conn(struct svcrdma_conn *conn)
 {
 	struct svcrdma_peer_rpc *rpc = &conn->peer->rpc;
@@ -110,8 +113,8 @@ void svcrdma_peer_add_conn(struct svcrdma_conn *conn)
 }
 
 /*
- * This follows the end of a connection, and the end of a Call that has outlasted its connection.
- * The connection or the Call's svc_xprt still holds the network namespace. It may sleep.
+ * Removes the peer's record from /proc if it has no connection and no running Call left. The
+ * caller's connection or svc_xprt still holds the network namespace. This may sleep.
  */
 static void unlist_if_idle(struct svcrdma_peer_rpc *rpc)
 {
@@ -179,7 +182,10 @@ bool svcrdma_peer_begin_call(struct svcrdma_call *call)
 	return first;
 }
 
-/* Takes a copy, and restarts it when its original ends. The caller has entered the connection. */
+/*
+ * Takes the retransmission of a running Call, and restarts it when the original ends. The caller
+ * has entered the connection.
+ */
 void svcrdma_peer_hold_copy(struct svcrdma_call *call)
 {
 	struct svcrdma_peer_rpc *rpc = &call->conn->peer->rpc;
@@ -194,7 +200,10 @@ void svcrdma_peer_hold_copy(struct svcrdma_call *call)
 	spin_unlock(&rpc->lock);
 }
 
-/* If nfsd had @call, this notes that it is done with it, and restarts its copies. It may sleep. */
+/*
+ * If nfsd was running @call, this notes that it has finished, and restarts any retransmissions that
+ * waited for it. It may sleep.
+ */
 void svcrdma_peer_end_call(struct svcrdma_call *call)
 {
 	struct svcrdma_call *copy, *next;
@@ -217,7 +226,9 @@ void svcrdma_peer_end_call(struct svcrdma_call *call)
 		unlist_if_idle(rpc);
 }
 
-/* At teardown, this moves the connection's held copies to @calls. */
+/*
+ * At teardown, this moves the connection's retransmissions that wait for their originals to @calls.
+ */
 void svcrdma_peer_withdraw(struct svcrdma_conn *conn, struct list_head *calls)
 {
 	struct svcrdma_peer_rpc *rpc = &conn->peer->rpc;

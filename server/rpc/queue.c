@@ -40,7 +40,7 @@ static void update(struct svcrdma_conn *conn)
 		svc_xprt_enqueue(xprt);
 }
 
-/* Takes a Call that has all its data, and room for its Reply. */
+/* Queues a Call for an nfsd thread. The Call has all its data, and room for its Reply. */
 void svcrdma_queue_for_nfsd(struct svcrdma_call *call)
 {
 	struct svcrdma_conn *conn = call->conn;
@@ -54,7 +54,8 @@ void svcrdma_queue_for_nfsd(struct svcrdma_call *call)
 }
 
 /*
- * In a softirq, this asks for a thread to poll the CQ. Returns false if nfsd lacks the transport.
+ * In a softirq, this asks for an nfsd thread to poll the CQ. Returns false if nfsd has not accepted
+ * the transport yet, or has closed it.
  */
 bool svcrdma_queue_for_poll(struct nfsrdma_conn *core)
 {

@@ -227,9 +227,9 @@ static int send(struct reply *reply, struct svc_rqst *rqstp)
 }
 
 /*
- * Only procedures that read have a result that nfsd puts in pages or in a Write chunk, and those
- * may run twice. A resent RPCSEC_GSS Call has a new sequence number, for which the old Reply is not
- * signed.
+ * Whether to keep a copy of the Reply for a resent Call. A Reply with data in pages or a Write
+ * chunk is not kept, as it belongs to a read, which may run twice. Nor is a GSS Reply, as a resent
+ * Call has a new sequence number for which the old Reply is not signed.
  */
 static bool is_worth_keeping(const struct svcrdma_call *call, const struct xdr_buf *reply)
 {

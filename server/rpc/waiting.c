@@ -50,7 +50,10 @@ struct svcrdma_call *svcrdma_waiting_next(struct svcrdma_conn *conn, enum svcrdm
 	struct list_head *list = &conn->rpc.waiting[state];
 	struct svcrdma_call *call;
 
-	/* This test needs no lock, as a thread that adds a Call also has the list drained. */
+	/*
+	 * This test needs no lock, as any thread that adds a Call to the list also sees to it that
+	 * the list is processed.
+	 */
 	if (list_empty(list))
 		return NULL;
 	spin_lock(&conn->rpc.lock);

@@ -7,7 +7,7 @@
 #include "util/text.h"
 
 struct rate {
-	struct strbuf host;		/* The peer, by the address of its first rail. */
+	struct strbuf host;		/* The server as mounted, or the client as nfsd sees it. */
 	const struct record *conn;	/* The first of the connections that are summed here. */
 	u64 connections, in_flight, granted;
 	/*
