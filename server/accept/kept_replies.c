@@ -7,6 +7,7 @@
  * A Send's completion does not show that the client has read the Reply, but its next Calls do. The
  * client reads Replies in order, and never has more Calls unanswered than there are credits. So a
  * Reply is kept from before it is posted until that many more Calls have come after its posting.
+ * A later Reply then takes over its memory, so the steady state allocates nothing.
  *
  * When a connection fails, its kept Replies become orphans, and belong to the trunk. Each Call of
  * the trunk is looked up among the orphans, which takes no lock.
@@ -46,6 +47,7 @@ struct kept_reply {
 	struct rcu_head rcu;
 
 	u32 length;
+	u32 room;			/* @bytes has this size. */
 	u8 bytes[];
 };
 
@@ -63,7 +65,35 @@ static unsigned long orphan_bytes;
 
 static size_t size_of(const struct kept_reply *kept)
 {
-	return struct_size(kept, bytes, kept->length);
+	return struct_size(kept, bytes, kept->room);
+}
+
+static bool is_delivered(const struct svcrdma_conn *conn, const struct kept_reply *kept)
+{
+	return READ_ONCE(conn->rpc.calls_received) - kept->calls_at_posting >=
+	       conn->core.params.credits;
+}
+
+/* Returns memory for a Reply of @length bytes, or NULL. It is a delivered Reply's if one fits. */
+static struct kept_reply *reuse_or_alloc(struct svcrdma_conn *conn, u32 length)
+{
+	struct kept_reply *kept;
+
+	spin_lock(&conn->accept.kept_lock);
+	kept = list_first_entry_or_null(&conn->accept.kept_posted, struct kept_reply, node);
+	if (kept && is_delivered(conn, kept))
+		list_del(&kept->node);
+	else
+		kept = NULL;
+	spin_unlock(&conn->accept.kept_lock);
+	if (kept && kept->room >= length)
+		return kept;
+
+	kfree(kept);
+	kept = kmalloc(struct_size(kept, bytes, length), SVCRDMA_GFP);
+	if (kept)
+		kept->room = length;
+	return kept;
 }
 
 /*
@@ -78,7 +108,7 @@ void svcrdma_kept_replies_add(struct svcrdma_conn *conn, u32 xid, u32 call_lengt
 	if (!conn_is_trunked(conn) || !READ_ONCE(conn->transport->accept.accepted) ||
 	    reply->len > PAGE_SIZE)
 		return;
-	kept = kmalloc(struct_size(kept, bytes, reply->len), SVCRDMA_GFP);
+	kept = reuse_or_alloc(conn, reply->len);
 	if (!kept)
 		return;
 	kept->key = (struct reply_key){ conn->answer.key.id, xid, call_length };
@@ -90,25 +120,7 @@ void svcrdma_kept_replies_add(struct svcrdma_conn *conn, u32 xid, u32 call_lengt
 	spin_unlock(&conn->accept.kept_lock);
 }
 
-static void free_delivered(struct svcrdma_conn *conn)
-{
-	u32 calls = READ_ONCE(conn->rpc.calls_received);
-	struct kept_reply *kept, *next;
-
-	lockdep_assert_held(&conn->accept.kept_lock);
-	list_for_each_entry_safe(kept, next, &conn->accept.kept_posted, node) {
-		if (calls - kept->calls_at_posting < conn->core.params.credits &&
-		    jiffies - kept->since < LIFETIME)
-			break;
-		list_del(&kept->node);
-		kfree(kept);
-	}
-}
-
-/*
- * Notes that the Reply to @xid has entered the send queue, and frees the Replies that the client
- * has read.
- */
+/* Notes that the Reply to @xid has entered the send queue. */
 void svcrdma_kept_replies_note_posted(struct svcrdma_conn *conn, u32 xid)
 {
 	struct kept_reply *kept;
@@ -124,15 +136,21 @@ void svcrdma_kept_replies_note_posted(struct svcrdma_conn *conn, u32 xid)
 			break;
 		}
 	}
-	free_delivered(conn);
 	spin_unlock(&conn->accept.kept_lock);
 }
 
-/* This runs every few seconds, and frees the old Replies of a connection that is idle. */
+/* This runs every few seconds, and frees the connection's Replies that are older than LIFETIME. */
 void svcrdma_kept_replies_trim(struct svcrdma_conn *conn)
 {
+	struct kept_reply *kept, *next;
+
 	spin_lock(&conn->accept.kept_lock);
-	free_delivered(conn);
+	list_for_each_entry_safe(kept, next, &conn->accept.kept_posted, node) {
+		if (jiffies - kept->since < LIFETIME)
+			break;
+		list_del(&kept->node);
+		kfree(kept);
+	}
 	spin_unlock(&conn->accept.kept_lock);
 }
 
@@ -166,8 +184,8 @@ static bool add_orphan(struct kept_reply *kept, struct list_head *orphans)
 }
 
 /*
- * Moves the kept Replies of a connection that has failed to @orphans, which is its trunk's list. If
- * that is NULL, they are freed.
+ * Moves the Replies that a failed connection may not have delivered to @orphans, which is its
+ * trunk's list. If that is NULL, they are freed.
  */
 void svcrdma_kept_replies_orphan(struct svcrdma_conn *conn, struct list_head *orphans)
 {
@@ -176,7 +194,13 @@ void svcrdma_kept_replies_orphan(struct svcrdma_conn *conn, struct list_head *or
 
 	lockdep_assert_held(&svcrdma_accept_lock);
 	spin_lock(&conn->accept.kept_lock);
-	list_splice_tail_init(&conn->accept.kept_posted, &replies);
+	list_for_each_entry_safe(kept, next, &conn->accept.kept_posted, node) {
+		list_del(&kept->node);
+		if (is_delivered(conn, kept))
+			kfree(kept);
+		else
+			list_add_tail(&kept->node, &replies);
+	}
 	list_splice_tail_init(&conn->accept.kept_unposted, &replies);
 	spin_unlock(&conn->accept.kept_lock);
 
