@@ -12,7 +12,8 @@
 
 struct options {
 	const char *host;
-	u32 ban_seconds;	/* Zero means that the client is not kept out. */
+	/* The client is refused for this long. Zero means that it may reconnect at once. */
+	u32 ban_seconds;
 	bool lift;
 };
 
@@ -82,8 +83,8 @@ static bool act(const struct genl *genl, const struct options *options,
 	struct strbuf client = format_client(&address->ip);
 
 	/*
-	 * A further rail gets no ban of its own. The ban on the client's first address covers it,
-	 * so one --lift ends all.
+	 * A further rail gets no ban of its own. The ban on the client's first address covers that
+	 * rail too, so a single --lift ends the whole ban.
 	 */
 	if (!options->lift && is_further_rail(snapshot, &(struct hosts){ address, 1 }))
 		return false;

@@ -12,7 +12,8 @@
 #include "util/json.h"
 
 struct options {
-	char **words;	/* These are the operands, from the verb on. */
+	/* These are the words of the command line, from the verb, such as "add", onwards. */
+	char **words;
 	size_t word_count;
 	const char *file;
 	const char *config;
@@ -216,7 +217,7 @@ static struct rule parse_change(const struct options *options)
 	return rule;
 }
 
-/* Whether a mount has a path that @rule names, and that has this @origin. */
+/* Returns whether some mount has a path that @rule names, and that has this @origin. */
 static bool has_path(const struct snapshot *snapshot, const struct rule *rule, const char *origin)
 {
 	for_each_record(path, snapshot, PATH_RECORD)

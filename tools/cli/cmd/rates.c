@@ -3,7 +3,10 @@
 
 #include "rates.h"
 
-/* A connection that is new since the last reading has counted from zero. */
+/*
+ * Returns how much the counter @key of @conn has grown since the earlier reading @before. That is
+ * NULL for a new connection, which has counted from zero.
+ */
 static double growth(const struct record *conn, const struct record *before, enum key key)
 {
 	u64 old = before ? record_number(before, key) : 0, new = record_number(conn, key);

@@ -8,7 +8,8 @@
 
 struct rate {
 	struct strbuf host;		/* The server as mounted, or the client as nfsd sees it. */
-	const struct record *conn;	/* The first of the connections that are summed here. */
+	/* This is the first of the connections whose rates are added up in this entry. */
+	const struct record *conn;
 	u64 connections, in_flight, granted;
 	/*
 	 * These are rates for each second. @latency_us is the sum of the latencies of one second's

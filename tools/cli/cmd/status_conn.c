@@ -81,8 +81,9 @@ static void print_counters(const struct record *conn)
 }
 
 /*
- * Prints the connection's use and which host it belongs to, unless it is a mount's only one or
- * comes from the address that nfsd sees.
+ * Prints what the connection is used for, and which host it belongs to. The line is left out where
+ * it would add nothing: for a mount's only connection, and for one that comes from the address that
+ * nfsd sees.
  */
 static void print_place(const struct record *conn)
 {

@@ -62,7 +62,8 @@ struct table {
 	bool hidden[COLUMNS];
 	struct rate total;
 	size_t mounts_down;
-	size_t paths_down;	/* Counted only for servers that have several paths. */
+	/* This counts the paths that are down, but only to servers that have several. */
+	size_t paths_down;
 };
 
 static struct strbuf format_rate(double rate)
@@ -115,7 +116,10 @@ static void fill_table(struct table *table, const struct rates *rates, const str
 	paths_free(&paths);
 }
 
-/* A width of zero hides a column. */
+/*
+ * Chooses each column's width so that the table fits in @room characters. A column that is left out
+ * gets the width zero.
+ */
 static void choose_widths(int widths[COLUMNS], const struct table *table, size_t count, int room)
 {
 	const struct row *rows = table->rows;
@@ -137,7 +141,7 @@ static void choose_widths(int widths[COLUMNS], const struct table *table, size_t
 		widths[AT_PEER] = max(widths[AT_PEER] - (total - room), MIN_PEER_WIDTH);
 }
 
-/* @row is NULL for the titles. */
+/* Draws one line of the table, or the columns' titles if @row is NULL. */
 static void draw_row(struct screen *screen, const int widths[COLUMNS], const struct row *row)
 {
 	char line[COLUMNS * (sizeof(struct strbuf) + GAP)] = "", *end = line;

@@ -88,8 +88,8 @@ static void report_gsi(const struct port *port)
 	const char *device = port->device.text;
 
 	/*
-	 * This is a fault even on a spare port, since nobody leaves a port in this state on
-	 * purpose.
+	 * A failed management queue pair is a fault even on a spare port, since nobody leaves a
+	 * port in that state on purpose.
 	 */
 	finding(FAIL, CHECK, gsi_failed.word, "%s: %s", port->name.text, gsi_failed.cause);
 	if (is_soft_roce(device))
@@ -132,8 +132,8 @@ static void report_no_device(void)
 }
 
 /*
- * Returns whether any port can be used. If one can, another port that is down counts as a spare and
- * not as a fault.
+ * Reports the state of each RDMA port of this host, and returns whether any can be used. If one
+ * can, another port that is down counts as a spare and not as a fault.
  */
 bool check_devices(bool only_serves)
 {

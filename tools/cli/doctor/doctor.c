@@ -28,7 +28,7 @@ static void leave_working_folder(void)
 	unsetenv("OLDPWD");
 }
 
-/* Returns whether any RDMA port can be used. */
+/* Runs the checks that need no server. Returns whether this host has a usable RDMA port. */
 static bool check_this_host(const struct doctor_target *target, const struct snapshot *snapshot,
 			    double timeout)
 {

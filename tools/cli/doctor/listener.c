@@ -179,8 +179,8 @@ static void report_no_listener(enum verdict verdict)
 }
 
 /*
- * A missing listener is a fault only if this host @is_the_target, and not if doctor was asked about
- * another server.
+ * Reports whether this host's nfsd listens for RDMA. A missing listener is a fault only if this
+ * host @is_the_target, and not if doctor was asked about another server.
  */
 void check_listener(bool is_the_target)
 {

@@ -10,7 +10,7 @@
 
 enum answer { OURS, OURS_ON_OTHER_STACK, STOCK, NOTHING, NO_MODPROBE };
 
-/* Returns whose modules a mount would load, by modprobe's rules. */
+/* Returns whether a mount would load our modules or stock, going by modprobe's rules. */
 static enum answer foresee_load(void)
 {
 	enum answer answer = NOTHING;

@@ -72,7 +72,7 @@ static void report_other_class(const struct server_paths *server, const struct p
 	     format_from(record).text);
 }
 
-/* Returns whether the path has carried large packets both ways. */
+/* Sends large RPCs over @path, and reports it if they fail. Returns whether they passed. */
 static bool test_path(const struct path_sum *path, const struct snapshot *snapshot, double timeout)
 {
 	struct path_probe probe = probe_path(path->record, snapshot, timeout);

@@ -294,7 +294,10 @@ static bool check_connection(struct path *path)
 	return works;
 }
 
-/* Returns whether RPCs of every size are answered. */
+/*
+ * Connects to the target's server and sends it RPCs of several sizes, reporting each step. Returns
+ * whether all were answered.
+ */
 bool check_server(const struct doctor_target *target, double timeout)
 {
 	/* The link takes a reserved port, as a mount does, so that a 'secure' export admits it. */

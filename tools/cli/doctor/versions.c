@@ -30,13 +30,19 @@ static enum verdict weigh(const struct doctor_target *target, const struct mount
 		/* An existing mount may have been made with other credentials than ours. */
 		return target->mount || can(other) ? NOTE : FAIL;
 	case NO_EXPORT:
-		/* With fsid=0, the two versions know an export by different paths. */
+		/*
+		 * A missing export is no fault if the other NFS version finds it, since with fsid=0
+		 * NFSv3 and NFSv4 know an export by different paths.
+		 */
 		return can(other) ? NOTE : FAIL;
 	}
 	return UNKNOWN;
 }
 
-/* @other is NULL if the other version was not tried. */
+/*
+ * Reports whether NFS version @number can be mounted. @other is the result for the other of the
+ * versions 3 and 4, or NULL if that was not tried.
+ */
 static void report_version(const struct doctor_target *target, int number,
 			   const struct mountable *version, const struct mountable *other)
 {
@@ -65,7 +71,10 @@ void check_versions(const struct doctor_target *target, struct link *link)
 		return;
 	}
 	v3 = nfs3_mountable(link, &target->server, target->export);
-	/* NFSv4 needs nothing more than NFSv3 does, so only an export can set them apart. */
+	/*
+	 * NFSv4 needs no service that NFSv3 does not. So if NFSv3 works, NFSv4 is tried only when
+	 * an export was named.
+	 */
 	if (target->mount || (can(&v3) && !*target->export)) {
 		report_version(target, 3, &v3, NULL);
 		return;

@@ -5,7 +5,10 @@
 
 #include "genl.h"
 
-/* Like the other functions here, this returns false with errno set if it fails. */
+/*
+ * Opens a generic netlink socket. Like the other functions here, it returns false with errno set if
+ * it fails.
+ */
 bool genl_open(struct genl *genl)
 {
 	int yes = 1;

@@ -68,7 +68,10 @@ static int take_queue_pairs(const struct nlmsghdr *message, void *data)
 	return search->found ? MNL_CB_STOP : MNL_CB_OK;
 }
 
-/* Each dump has its own socket, so that it can stop at what it looks for. */
+/*
+ * Asks the kernel for a list with the RDMA netlink @command, and passes each entry to @take. Each
+ * list has its own socket, so that the search can stop before the list ends.
+ */
 static bool dump(u16 command, mnl_cb_t take, struct search *search)
 {
 	struct mnl_socket *channel = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC);

@@ -26,8 +26,8 @@ static bool is_in_use(const struct record *xprt)
 }
 
 /*
- * A transport that is still connecting counts as down after a moment, since a reconnect normally
- * takes far less than a second.
+ * Returns whether a transport is down. One that is still connecting counts as down after a moment,
+ * since a reconnect normally takes far less than a second.
  */
 bool xprt_is_down(const struct record *xprt)
 {

@@ -14,7 +14,8 @@ enum health {
 	HEALTH_UP,
 	HEALTH_DEGRADED,
 	HEALTH_DOWN,
-	HEALTH_UNKNOWN,		/* Our client does not carry it in this network namespace. */
+	/* The mount does not use our client module, as far as this network namespace can see. */
+	HEALTH_UNKNOWN,
 };
 
 /*
@@ -22,9 +23,9 @@ enum health {
  * not_rdma or not_nfsrdma.
  */
 struct trouble {
-	const char *reason;	/* It is NULL if nothing is wrong. */
+	const char *reason;	/* This word names the trouble. It is NULL if nothing is wrong. */
 	char text[400];
-	const char *cure;	/* It may be NULL. */
+	const char *cure;	/* This is advice for the user, or NULL if there is none. */
 };
 
 struct mount_health {

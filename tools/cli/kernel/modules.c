@@ -75,7 +75,7 @@ static int probe(struct kmod_ctx *ctx, const char *name, unsigned int flags, vis
 		struct kmod_module *module = kmod_module_get_module(each);
 		int error = kmod_module_probe_insert_module(module, flags, NULL, NULL, NULL, visit);
 
-		/* A positive result only says that the module is blacklisted. */
+		/* A positive result is no error. It only says that the module is blacklisted. */
 		first_error = first_error ?: min(error, 0);
 		kmod_module_unref(module);
 	}
@@ -125,7 +125,10 @@ static void add_to_plan(struct kmod_module *module, bool by_install_rule, const 
 	growing->modules[growing->count++] = kmod_module_ref(module);
 }
 
-/* The plan is empty if nothing that is installed answers to the name rpcrdma. */
+/*
+ * Fills @plan with the modules that "modprobe rpcrdma" would load. The plan is empty if no
+ * installed module answers to that name.
+ */
 void module_plan_read(struct module_plan *plan)
 {
 	*plan = (struct module_plan){};

@@ -85,7 +85,10 @@ static int compare_mounts(const void *a, const void *b)
 	       strcmp(first->folder, second->folder);
 }
 
-/* Reads only the kernel's tables, so it does not wait for a server that is down. */
+/*
+ * Lists this host's NFS mounts. It reads only the kernel's tables, so it does not wait for a server
+ * that is down.
+ */
 void mounts_read(struct mounts *mounts, const char *mountinfo, const char *sysfs)
 {
 	struct libmnt_table *table = mnt_new_table_from_file(mountinfo);

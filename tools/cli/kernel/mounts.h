@@ -20,7 +20,8 @@ struct nfs_mount {
 struct mount {
 	const char *folder;
 	size_t index;		/* The mount's place in mounts->nfs. */
-	struct strbuf route;	/* The transport's number, or else ADDRESS:PORT. */
+	/* This names the transport by its number, or else as ADDRESS:PORT. */
+	struct strbuf route;
 };
 
 struct mounts {

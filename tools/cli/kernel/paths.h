@@ -9,7 +9,10 @@
 #include "util/text.h"
 
 struct path_sum {
-	const struct record *record;	/* The mount's record whose state ranks highest. */
+	/*
+	 * Several mounts may have this path. This is the record whose state is shown for them all.
+	 */
+	const struct record *record;
 	const struct record *failed;	/* The record with the latest failure, or NULL. */
 	u64 connections, calls, sent_bytes, received_bytes, failures;
 };

@@ -253,7 +253,7 @@ const char *record_text(const struct record *record, enum key key)
 	return record->values[key] ?: "-";
 }
 
-/* Returns zero if the record lacks the key. */
+/* Returns the value of @key in @record as a number, or zero if the record lacks the key. */
 u64 record_number(const struct record *record, enum key key)
 {
 	return record->values[key] ? strtoull(record->values[key], NULL, 10) : 0;
@@ -268,7 +268,10 @@ const char *record_host(const struct record *record)
 	return record->values[SERVER] ?: record->values[CLIENT] ?: record_text(record, PEER);
 }
 
-/* Returns false for a connection that is still being made or is closing, and if @conn is NULL. */
+/*
+ * Returns whether @conn is ready to carry RPCs. It is not while it is being made or is closing.
+ * @conn may be NULL.
+ */
 bool is_established(const struct record *conn)
 {
 	return conn && streq(record_text(conn, STATE), "established");

@@ -2,13 +2,19 @@
 #include "modules.h"
 #include "versions.h"
 
-/* Returns "none" for a module that is @absent, and "unknown" for one that states no release. */
+/*
+ * Returns the text to show for a module's @release. That is "none" if the module is @absent, and
+ * "unknown" if it states no release.
+ */
 static struct strbuf release_word(bool absent, struct strbuf release)
 {
 	return absent ? strf("none") : *release.text ? release : strf("unknown");
 }
 
-/* srcversion is a checksum of a module's source, so it tells two builds of one release apart. */
+/*
+ * Returns whether the loaded module @name differs from the installed one. It compares srcversion, a
+ * checksum of the source, which tells two builds of one release apart.
+ */
 static bool loaded_differs(const char *name)
 {
 	struct kmod_module *module = module_is_loaded(name) ? module_installed(name) : NULL;

@@ -11,7 +11,8 @@
  */
 struct versions {
 	struct strbuf loaded, installed;
-	bool differ;		/* Both exist, and they are not the same build. */
+	/* A module is loaded and one is installed, and they are different builds. */
+	bool differ;
 };
 
 struct versions versions_read(void);

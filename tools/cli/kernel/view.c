@@ -14,7 +14,10 @@ static void read_mounts(struct mounts *mounts, const char *file)
 		mounts_read(mounts, "/proc/self/mountinfo", "/sys");
 }
 
-/* Matches the folder by its name alone, as looking at it would wait for a server that is down. */
+/*
+ * Makes @filter show only the mount that holds the folder @operand. The folder is matched by its
+ * name alone, as looking at it would wait for a server that is down.
+ */
 static void parse_folder(struct filter *filter, const char *operand, const char *file)
 {
 	struct mounts mounts;

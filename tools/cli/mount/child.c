@@ -42,8 +42,8 @@ static bool ends_within(pid_t child, double seconds, int *status)
 }
 
 /*
- * Returns false if @child had to be killed after @seconds. With zero @seconds, this waits until the
- * child ends by itself.
+ * Waits for @child to end, and kills it after @seconds. Returns false if it had to be killed. With
+ * zero @seconds, there is no limit.
  */
 bool child_wait(pid_t child, double seconds, int *status)
 {

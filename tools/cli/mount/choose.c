@@ -33,8 +33,8 @@
 #define BLIND_MOUNT_TIMEOUT	10
 #define LONGEST_PAUSE		10
 /*
- * For this many seconds RDMA is tried on after the server has answered over TCP: while this host
- * boots, and when the server has only just appeared.
+ * When the server answers over TCP but not yet over RDMA, RDMA is still tried for this many
+ * seconds: the first while this host boots, and the second if the server has only just appeared.
  */
 #define BOOT_WAIT		15
 #define RETURN_WAIT		5
@@ -44,7 +44,8 @@ struct progress {
 	struct mounted before;
 	/* The mount fails if the server has not answered by then. */
 	double deadline;
-	size_t silences;		/* The rounds in which the server did not answer. */
+	/* This counts the attempts at which the server did not answer. */
+	size_t silences;
 	bool planned;
 	struct objection why;		/* Why RDMA has failed. */
 };
@@ -132,7 +133,10 @@ static bool has_rdma_device(void)
 	return true;
 }
 
-/* Sets @blind if the probe could not tell, so that only a mount, with a deadline, could. */
+/*
+ * Probes the server over RDMA, and mounts if that works. Sets @blind if the probe cannot tell
+ * whether RDMA works, in which case a mount with a deadline serves as the test.
+ */
 static enum outcome try_rdma(struct progress *progress, double timeout, bool *blind)
 {
 	const struct request *request = progress->request;
@@ -311,8 +315,8 @@ static void settle_paths(struct request *request, const struct mounted *mounted)
 }
 
 /*
- * Checks and logs which transport the new mount has. @why says why RDMA was not tried, and is NULL
- * if it was.
+ * Checks and logs which transport the new mount has. @why is the reason that RDMA was not used, or
+ * NULL if the mount was made over RDMA.
  */
 static int conclude(const struct progress *progress, const char *why)
 {

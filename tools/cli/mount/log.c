@@ -8,7 +8,7 @@
 
 #include "helper.h"
 
-/* Logs a line. A warning or an error also goes to standard error. */
+/* Writes a line to the system log. A warning or an error also goes to standard error. */
 void tell(const struct request *request, int priority, const char *format, ...)
 {
 	char message[2 * sizeof(struct objection)], *line;

@@ -12,7 +12,7 @@
 
 #define SYNTAX	"write ADDRESS or FIRST-LAST, and join several with '~'"
 
-/* Returns false if there is no room. */
+/* Adds @address to the list @ports. Returns false if the list is full. */
 bool ports_add(struct ports *ports, const union address *address)
 {
 	for (size_t i = 0; i < ports->count; i++)
@@ -79,7 +79,10 @@ static bool is_interface(const char *item)
 	       strlen(item) < IF_NAMESIZE;
 }
 
-/* Parses @list, which it modifies, and replaces what an earlier option of that @name gave. */
+/*
+ * Parses @list, which is the value of the mount option @name, and modifies it. If that option was
+ * given before, the new list replaces the old.
+ */
 void ports_parse(struct request *request, const char *name, char *list)
 {
 	bool local = streq(name, "localports");

@@ -10,7 +10,10 @@
 #include "helper.h"
 #include "probe/link.h"
 
-/* The address, the route and the handshake each have the timeout. */
+/*
+ * A probe has three steps, which are the address, the route and the handshake. Each may take the
+ * whole timeout.
+ */
 #define STEPS	3
 
 struct result {

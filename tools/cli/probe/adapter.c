@@ -8,7 +8,10 @@
 
 #define DEVICE "/sys/class/infiniband/%s/"
 
-/* Binding to our own address finds its device and port, and sends nothing. */
+/*
+ * Asks user verbs which device and port have the address @source, and for the port's RDMA MTU. It
+ * only binds to the address, which sends nothing.
+ */
 static void ask_verbs(struct adapter *adapter, const union address *source)
 {
 	union address local = address_with_port(source, 0);
@@ -38,7 +41,7 @@ static struct strbuf find_driver(const char *device)
 	snprintf(link, sizeof(link), DEVICE "device/driver", device);
 	if (readlink(link, target, sizeof(target) - 1) > 0)
 		return strf("%s", basename(target));
-	/* Only Soft-RoCE and soft-iWARP have a parent. */
+	/* Only Soft-RoCE and soft-iWARP have the sysfs file "parent". */
 	return strf("%s", *read_first_line(DEVICE "parent", device).text ? "software" : "");
 }
 

@@ -27,8 +27,8 @@ const struct nfsrdma_explanation port_elsewhere = {
 };
 
 /*
- * Returns whether this is the host's network namespace, which alone has this sysctl. Comparing with
- * process 1 would not do, as that may be a container's.
+ * Returns whether this process is in the host's own network namespace, by looking for a sysctl that
+ * only that namespace has. Comparing with process 1 would not do, as that may be a container's.
  */
 bool in_first_namespace(void)
 {
@@ -36,7 +36,10 @@ bool in_first_namespace(void)
 	       !access("/proc/sys/net/core/netdev_max_backlog", F_OK);
 }
 
-/* Only software devices have a parent, and soft-iWARP's type is RNIC. */
+/*
+ * Returns whether @device is Soft-RoCE. Only software devices have the sysfs file "parent", and the
+ * other software device, soft-iWARP, has the type RNIC.
+ */
 bool is_soft_roce(const char *device)
 {
 	return *read_first_line("/sys/class/infiniband/%s/parent", device).text &&

@@ -113,8 +113,8 @@ static bool take_event(struct link *link, int wanted, enum nfsrdma_reason otherw
 }
 
 /*
- * Waits for the event that ends a step, whose verb returned @result. @silence is the reason if no
- * event comes.
+ * Waits for the @wanted event, which ends one step of connecting. @result is what the call that
+ * began the step returned. If no event comes, the link fails with the reason @silence.
  */
 static bool await(struct link *link, int result, enum rdma_cm_event_type wanted,
 		  enum nfsrdma_reason silence)
@@ -315,7 +315,10 @@ bool link_open(struct link *link, const union address *server, double timeout)
 	return link_open_from(link, &(struct link_source){}, server, timeout);
 }
 
-/* Registers link->bulk for the server to read. Only the first call decides its @size. */
+/*
+ * Registers a buffer of @size bytes, link->bulk, for the server to read. Later calls keep the
+ * buffer of the first.
+ */
 bool link_expose_bulk(struct link *link, u32 size)
 {
 	return link->bulk || make_buffer(link, &link->bulk, size, IBV_ACCESS_REMOTE_READ);

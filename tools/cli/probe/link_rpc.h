@@ -14,8 +14,9 @@ struct link_result {
 	u32 call_bytes;
 	u32 reply_bytes;
 	bool chunks_refused;	/* The answer was ERR_CHUNK. */
-	const char *wrong;	/* Why @reply has no results, or NULL. */
-	struct rpc_reply reply;	/* It stays valid until the link's next RPC. */
+	/* This says why the Call failed. It is NULL if the Call succeeded. */
+	const char *wrong;
+	struct rpc_reply reply;	/* The Reply stays valid until the link's next RPC. */
 };
 
 extern const struct nfsrdma_explanation bad_reply, nfsd_silent;

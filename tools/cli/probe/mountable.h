@@ -20,7 +20,7 @@ enum mount_verdict {
 struct mountable {
 	enum mount_verdict verdict;
 	const char *reason;
-	const char *cure;	/* It may be NULL. */
+	const char *cure;	/* This is advice for the user, or NULL if there is none. */
 	char text[200];
 };
 

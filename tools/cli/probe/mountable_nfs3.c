@@ -15,7 +15,10 @@ enum { MNT3_OK, MNT3ERR_NOENT = 2, MNT3ERR_ACCES = 13, MNT3ERR_NOTDIR = 20 };
 
 #define MAX_HANDLE	64
 #define MAX_FLAVORS	64
-/* An address, and its port's two bytes after dots, fit in this many characters. */
+/*
+ * rpcbind gives an address as text, with the port's two bytes after dots. That text fits in this
+ * many characters.
+ */
 #define MAX_UNIVERSAL_ADDRESS	128
 
 /* What mountd answers to MNT. */
@@ -39,7 +42,10 @@ static bool_t encode_mapping6(XDR *xdr, void *mapping)
 	return xdr_rpcb(xdr, mapping);
 }
 
-/* The answer is a universal address, or empty if the program is not registered. */
+/*
+ * Decodes the port from rpcbind's answer over IPv6. The answer is an address in text, and is empty
+ * if the program is not registered.
+ */
 static bool_t decode_port6(XDR *xdr, void *port)
 {
 	char text[MAX_UNIVERSAL_ADDRESS + 1], *address = text;
@@ -80,7 +86,10 @@ static bool_t encode_path(XDR *xdr, void *path)
 	return xdr_wrapstring(xdr, (char **)&path);
 }
 
-/* After a good status come a file handle, and the flavors that the export takes. */
+/*
+ * Decodes mountd's answer. After a good status come a file handle, and the security flavors that
+ * the export takes.
+ */
 static bool_t decode_grant(XDR *xdr, void *object)
 {
 	u32 room[MAX_FLAVORS], *flavors = room;

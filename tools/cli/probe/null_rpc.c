@@ -74,7 +74,10 @@ bool null_rpc_of(struct link *link, u32 bytes, struct link_result *result)
 	if (null_fits_inline(link, bytes) ? !link_rpc(link, &header, &call, bytes, result) :
 					    !send_long_call(link, bytes, result))
 		return false;
-	/* A server without this version of NFS has still answered. */
+	/*
+	 * An error counts as an answer too if it shows that the server works, as when it lacks this
+	 * version of NFS.
+	 */
 	return !result->wrong || result->reply.other_version ||
 	       link_reject_reply(link, result->wrong);
 }

@@ -2,7 +2,10 @@
 #include "params.h"
 #include "util/text.h"
 
-/* Leaves *@value, which holds the default, unchanged if the module is not loaded. */
+/*
+ * Reads the sysctl @name into *@value. If the module is not loaded, *@value keeps the default that
+ * the caller put there.
+ */
 static void read_sysctl(u32 *value, const char *name)
 {
 	u64 number;
@@ -61,7 +64,11 @@ enum nfsrdma_reason client_params(struct nfsrdma_params *params, struct ibv_cont
 	return nfsrdma_negotiate(NFSRDMA_CLIENT, &tunables, &limits, server, params);
 }
 
-/* Returns the sysctl that sets @limit if @by is "tunable". Otherwise returns @by. */
+/*
+ * Returns the words that tell a user what decided a connection's @limit. @by is the status file's
+ * word for that, such as "tunable" or "device". The word "tunable" is replaced by the name of the
+ * sysctl, and any other is returned as it is.
+ */
 const char *limit_source(bool server, enum key limit, const char *by)
 {
 	static const char *const sysctls[KEYS][2] = {

@@ -19,7 +19,10 @@ static u16 port_of(const struct record *path, const struct snapshot *snapshot)
 	return NFSRDMA_PORT;
 }
 
-/* Returns NULL if every RPC was answered. */
+/*
+ * Sends a small RPC, a large Call and a request for a large Reply over @link. Returns NULL if all
+ * were answered, and otherwise the cause of the failure.
+ */
 static const struct nfsrdma_explanation *send_rpcs(struct link *link)
 {
 	struct link_result result;
@@ -31,7 +34,10 @@ static const struct nfsrdma_explanation *send_rpcs(struct link *link)
 	return link->only_user_space ? link->fault : nfsrdma_explain(NFSRDMA_LARGE_TRANSFERS);
 }
 
-/* Connects between the two addresses of the @path record, beside the mount's own connections. */
+/*
+ * Tests a path from user space. It opens a connection of its own between the two addresses of the
+ * @path record, and leaves the mount's connections alone.
+ */
 struct path_probe probe_path(const struct record *path, const struct snapshot *snapshot,
 			     double timeout)
 {

@@ -39,13 +39,19 @@ void call_encode(struct rpc_call *call, u32 version, u32 procedure, struct rpc_p
 	auth_destroy(auth);
 }
 
-/* Leaves the results in the stream, for the caller of reply_decode(). */
+/*
+ * libtirpc calls this to decode a Reply's results. It decodes nothing, so that the results stay in
+ * the stream for the caller of reply_decode().
+ */
 static bool_t leave_results(XDR *xdr, ...)
 {
 	return xdr != NULL;
 }
 
-/* Decodes a Reply up to its results. Returns NULL if there are any, or else what is wrong. */
+/*
+ * Decodes the RPC header of the Reply to @call. Returns NULL if the Call succeeded, and the caller
+ * can then decode reply->results. Otherwise returns a message that says why it failed.
+ */
 const char *reply_decode(struct rpc_reply *reply, const struct rpc_call *call, void *bytes,
 			 u32 length)
 {

@@ -39,7 +39,7 @@ static bool bind_reserved_port(int fd, sa_family_t family)
 	return false;
 }
 
-/* Call tcp_close() whatever this returns. */
+/* Connects to @port of @server over TCP. The caller must call tcp_close(), even if this fails. */
 bool tcp_open(struct tcp_link *link, const union address *server, u16 port, double timeout)
 {
 	union address address = address_with_port(server, port);
@@ -89,8 +89,9 @@ static bool_t code_part(XDR *xdr, ...)
 }
 
 /*
- * libtirpc's timeout holds for each read, and it blocks all signals meanwhile. So a server that
- * trickles bytes could keep it for ever, and a timer's thread cuts the connection at the deadline.
+ * Makes an RPC that ends by the link's deadline. libtirpc's timeout holds for each read, and it
+ * blocks all signals meanwhile, so a server that trickles bytes could keep it for ever. A timer's
+ * thread therefore cuts the connection at the deadline.
  */
 static enum clnt_stat call_in_time(struct tcp_link *link, CLIENT *client, struct tcp_call *call)
 {

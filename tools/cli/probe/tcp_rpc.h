@@ -13,7 +13,8 @@ struct tcp_link {
 	double timeout;
 	bool reserved_port;
 	bool silent;		/* The link is connected, but a Call had no Reply in time. */
-	const char *fault;	/* After a failure, these words can follow the service's name. */
+	/* After a failure, this is the end of a sentence that begins with the service's name. */
+	const char *fault;
 };
 
 struct tcp_call {

@@ -95,7 +95,10 @@ bool rule_is_in_use(const struct rule *rule, const struct snapshot *snapshot)
 	return false;
 }
 
-/* This loads the client's module if need be, and with it the rules of the file. */
+/*
+ * Opens the netlink socket through which rules are changed. The kernel loads the client's module if
+ * need be, and that applies the rules of paths.conf.
+ */
 bool rules_connect(struct objection *objection)
 {
 	int room = RULE_ROOM;

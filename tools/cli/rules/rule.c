@@ -47,7 +47,7 @@ static bool parse_ipv6(struct sockaddr_in6 *address, char *text)
 	return !interface || IN6_IS_ADDR_LINKLOCAL(&address->sin6_addr);
 }
 
-/* Takes an IPv6 address with or without its brackets. */
+/* Parses @word as a numeric address. An IPv6 address may have brackets or not. */
 static bool parse_numeric(union address *address, const char *word)
 {
 	size_t length = strlen(word);
@@ -124,7 +124,10 @@ static bool parse_class(struct rule *rule, char *const *words, size_t count,
 	return rule_parse_server(rule, words[1], objection);
 }
 
-/* A word that begins with a letter is an interface's name, unless it is an IPv6 address. */
+/*
+ * Parses the word after "from" in a rule. A word that begins with a letter is an interface's name,
+ * unless it is an IPv6 address.
+ */
 static bool parse_source(struct rule *rule, const char *word, struct objection *objection)
 {
 	if (!isalpha((u8)*word) || strchr(word, ':'))

@@ -24,11 +24,14 @@
 struct rule {
 	enum nfsrdma_rule_use use;
 	bool of_mount;				/* A mount option made it, and no file has it. */
-	int traffic_class;			/* The word "default" gives CLASS_OF_HOST. */
-	char name[NFSRDMA_NAME_LENGTH + 1];	/* It is empty if SERVER is an address. */
+	/* This is the class of a "class" rule. It is CLASS_OF_HOST for the word "default". */
+	int traffic_class;
+	/* This is the server's name. It is empty if SERVER is an address. */
+	char name[NFSRDMA_NAME_LENGTH + 1];
 	union address server, peer, source;
-	char interface[IF_NAMESIZE];		/* It is empty, unless SOURCE names an interface. */
-	/* Only a rule that was read from the kernel has one. */
+	/* This is empty, unless SOURCE names an interface. */
+	char interface[IF_NAMESIZE];
+	/* The kernel gives each rule an id. It is set only in a rule that was read from there. */
 	u64 id;
 };
 

@@ -63,7 +63,10 @@ static enum likeness compare_builds(struct kmod_module *module)
 				 length - BUILD_ID_OFFSET);
 }
 
-/* Whether the loaded module is the very build that is installed. @module may be NULL. */
+/*
+ * Returns whether the loaded module is the very build that is installed. @module is the installed
+ * one, or NULL.
+ */
 bool module_is_loaded_build(struct kmod_module *module)
 {
 	return module && compare_builds(module) == SAME;

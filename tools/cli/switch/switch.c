@@ -154,8 +154,8 @@ static bool try_core(const struct module_plan *plan)
 }
 
 /*
- * Loads the plan, and then checks that each module is there, since an install command can succeed
- * without loading it.
+ * Loads the modules of @plan, and then checks that each is there, since an install command of
+ * modprobe can succeed without loading its module.
  */
 static bool load_planned(const struct module_plan *plan)
 {

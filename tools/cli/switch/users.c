@@ -155,7 +155,10 @@ static void search_namespace(struct search *search, const char *process)
 	mnt_unref_table(table);
 }
 
-/* Prints a line for each user that can be found, and counts them. */
+/*
+ * Prints a line for each mount, listener or module that uses a transport module. Returns how many
+ * it found.
+ */
 unsigned int name_users(void)
 {
 	glob_t processes = find("/proc/[0-9]*");

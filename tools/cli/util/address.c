@@ -47,7 +47,10 @@ static void check_host(char name[NI_MAXHOST], const char *host)
 			die(EXIT_USAGE, "'%s' is neither a host name nor an address", host);
 }
 
-/* Returns NULL, or why the name has no address. IPv4 comes first, as with proto=rdma. */
+/*
+ * Looks @host up, and stores its address with @port. It prefers IPv4, as proto=rdma does. Returns
+ * NULL if that worked, and otherwise a message that says why not.
+ */
 const char *address_resolve(union address *address, const char *host, u16 port)
 {
 	struct addrinfo hints = { .ai_socktype = SOCK_STREAM }, *list, *chosen;
@@ -76,7 +79,10 @@ const char *address_resolve(union address *address, const char *host, u16 port)
 	return NULL;
 }
 
-/* IPv4 and IPv6 socket addresses keep the port at the same offset. */
+/*
+ * Returns @address with another @port. It need not look at the family, since IPv4 and IPv6 socket
+ * addresses keep the port at the same offset.
+ */
 union address address_with_port(const union address *address, u16 port)
 {
 	union address result = *address;
@@ -129,7 +135,10 @@ static struct strbuf interface_of(const union address *source)
 	return name;
 }
 
-/* Connecting a datagram socket looks the route up and sends nothing. */
+/*
+ * Finds the source address and the interface by which this host reaches @address. It connects a
+ * datagram socket, which looks the route up and sends nothing.
+ */
 bool route_find(struct route *route, const union address *address)
 {
 	int fd = socket(address->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);

@@ -14,7 +14,7 @@ static inline double now(void)
 	return time.tv_sec + time.tv_nsec / 1e9;
 }
 
-/* poll(), with a deadline in place of a timeout. */
+/* Works as poll() does, but takes a @deadline in place of a timeout. */
 static inline int poll_until(struct pollfd *fds, nfds_t count, double deadline)
 {
 	double left = deadline - now();

@@ -9,13 +9,16 @@
 struct flag {
 	char letter;
 	const char *name;
-	const char *value;	/* The help calls the value this. It is NULL for a switch. */
+	/*
+	 * This is the name of the flag's value in the help. It is NULL if the flag takes no value.
+	 */
+	const char *value;
 	const char *help;
 
 	bool *is_set;
 	const char **text;
 	double *seconds;
-	u32 *number;		/* It takes a whole number from 1 to @highest. */
+	u32 *number;		/* Such a flag takes a whole number from 1 to @highest. */
 	void (*parse)(const char *text);
 
 	u32 highest;

@@ -35,7 +35,10 @@ void json_close(char bracket)
 	has_members = true;
 }
 
-/* NULL prints null. Bytes that are not UTF-8 become the replacement character. */
+/*
+ * Prints the member @key with the string @text, or with null if @text is NULL. Bytes that are not
+ * UTF-8 become the replacement character.
+ */
 void json_text(const char *key, const char *text)
 {
 	begin_member(key);

@@ -81,7 +81,7 @@ struct strbuf read_first_line(const char *path_format, ...)
 	return result;
 }
 
-/* An address of the status file or the mount table, without its brackets, port or scope. */
+/* Returns an address of the status file or the mount table, without its brackets, port or scope. */
 struct strbuf format_ip(const char *address)
 {
 	bool bracketed = *address == '[';
@@ -136,7 +136,7 @@ struct strbuf format_latency(double microseconds)
 	return strf("%.1f s", microseconds / 1e6);
 }
 
-/* Takes decimal digits and nothing else, unlike strtoull(). */
+/* Parses a decimal number. Unlike strtoull(), it refuses a sign, a space or any other character. */
 bool parse_number(const char *text, u64 *number)
 {
 	if (!*text || text[strspn(text, "0123456789")])

@@ -44,8 +44,8 @@ static bool is_our_transport(u64 xprt)
 }
 
 /*
- * Finds the connections of the mount. Linux 6.1 shows only the server's address, so this also sends
- * RPCs and sees which transports carry them.
+ * Finds the connections that carry the test mount. Linux 6.1 shows only the server's address for a
+ * mount, so this also sends RPCs and sees which transports carry them.
  */
 void conns_find(const char *mount_point, u32 transports)
 {
@@ -81,8 +81,8 @@ void conns_find(const char *mount_point, u32 transports)
 }
 
 /*
- * Returns whether @seen has failed. A connection that the transport closed for lack of load has
- * not, unless the transport has closed them all.
+ * Returns whether the connection @seen has failed. A connection that its transport closed for lack
+ * of load has not failed, unless the transport has no connection left.
  */
 static bool is_lost(const struct snapshot *snapshot, const struct seen_conn *seen)
 {
@@ -125,7 +125,10 @@ static void take_counters(const struct record *conn)
 	}
 }
 
-/* Returns false if a connection is lost. */
+/*
+ * Adds up each counter over all connections that the test mount has had, into @sums. Returns false
+ * if one of those connections has failed.
+ */
 bool conns_sum(u64 sums[KEYS])
 {
 	struct snapshot snapshot;
@@ -152,7 +155,7 @@ u32 negotiated(enum key key)
 	return atoi(journal->conn[key].text);
 }
 
-/* Notes the first connection that is lost, if any. */
+/* If one of the test mount's connections has failed, this records that as a finding of the run. */
 void note_lost_conn(void)
 {
 	const struct seen_conn *lost;

@@ -105,8 +105,8 @@ void before_read(const struct transfer *transfer)
 }
 
 /*
- * Reads the wrong byte again by itself. One byte travels inline, so the result tells whether the
- * write or the read went wrong.
+ * After a read has given a wrong byte at @offset, this reads that byte again by itself. One byte
+ * travels inline, so the result tells whether the write or the first read went wrong.
  */
 static const char *second_opinion(u32 offset)
 {

@@ -193,7 +193,10 @@ void step_buffered(double end)
 		 format_bytes(tally.bytes_written).text);
 }
 
-/* Shows that the connection still works, and that no write hit what was checked before it. */
+/*
+ * Reads the data file again. That shows that the connection still works, and that no later write
+ * has damaged data that was checked before.
+ */
 void step_reread(double end)
 {
 	struct tally tally;

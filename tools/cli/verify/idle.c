@@ -7,7 +7,10 @@
 #include "worker.h"
 
 #define TICK_SECONDS	0.1
-/* A keepalive is due after a fifth of the peer timeout, and comes up to a quarter late. */
+/*
+ * The idle step waits for NEEDED_PART of the peer timeout. A keepalive is due after a fifth of that
+ * timeout, and may come a quarter later.
+ */
 #define PEER_TIMEOUT	"/proc/sys/sunrpc/rdma_peer_timeout"
 #define NEEDED_PART	0.3
 /*

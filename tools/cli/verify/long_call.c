@@ -84,7 +84,10 @@ static int open_folder(int parent, const char *name)
 		    "open a folder");
 }
 
-/* Returns false if the server does not support this kind of attribute. */
+/*
+ * Sets an extended attribute on @fd. Returns false if the server does not support that kind of
+ * attribute.
+ */
 static bool set_attribute(int fd, const struct attribute *attribute)
 {
 	int result = fsetxattr(fd, attribute->name, attribute->value, attribute->length, 0);
@@ -145,8 +148,8 @@ static bool set_and_check(const char *folder, bool acls, int *witness)
 }
 
 /*
- * Sends attributes until @end. The step needs no counters of its own mount, since each Call exceeds
- * the inline size and is checked.
+ * Sets and checks large attributes until the time @end. No counter is needed to prove that Long
+ * Calls were used, since each Call is too large to go inline.
  */
 static void send_attributes(double end, bool acls)
 {

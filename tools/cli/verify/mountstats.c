@@ -60,8 +60,8 @@ static void parse_line(struct mount_stats *stats, char *line)
 }
 
 /*
- * Zeroes @stats if the mount is not listed. @mount_point must have no character that the file would
- * escape.
+ * Reads the mount's statistics from /proc/self/mountstats. @stats is zeroed if the mount is not
+ * listed. @mount_point must have no character that the file would escape.
  */
 void mountstats_read(struct mount_stats *stats, const char *mount_point)
 {

@@ -7,7 +7,7 @@
 #include "probe/path_probe.h"
 #include "worker.h"
 
-/* This is long enough for a device to give up on a lost packet. */
+/* A path's test may take this long, which is enough for a device to give up on a lost packet. */
 #define TIMEOUT_SECONDS	5
 
 static bool is_to_test(const struct record *path)
@@ -18,7 +18,10 @@ static bool is_to_test(const struct record *path)
 	return false;
 }
 
-/* The journal has little room, so only the first bad path is named. */
+/*
+ * Tests each path of the test mount with large RPCs. Only the first bad path is named, since the
+ * run's journal has little room.
+ */
 void check_paths(void)
 {
 	struct path_probe worst = {};

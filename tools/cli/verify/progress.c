@@ -29,7 +29,9 @@ void catch_stop(unsigned int grace)
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGHUP, &action, NULL);
 	signal(SIGALRM, SIG_DFL);
-	/* Under 'ulimit -f', a write is to fail rather than kill. */
+	/*
+	 * With this signal ignored, a write beyond 'ulimit -f' fails and does not kill the worker.
+	 */
 	signal(SIGXFSZ, SIG_IGN);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);

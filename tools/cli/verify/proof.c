@@ -56,8 +56,8 @@ bool exceeds(u64 bytes, u64 ops, enum key threshold)
 }
 
 /*
- * Ends a step whose data was right. The step passes only if it is also @proven to have used the
- * intended form.
+ * Records the result of a step whose data was right. The step passes only if the counters have also
+ * @proven that the data travelled in the form that the step is meant to test.
  */
 void conclude(bool proven, const char *format, ...)
 {

@@ -31,7 +31,9 @@ struct listing {
 	u64 times;
 };
 
-/* Each name starts with its index. */
+/*
+ * Fills the folder with files. Each name starts with its index, so that a listing can be checked.
+ */
 static void create_names(struct listing *listing)
 {
 	int fd;

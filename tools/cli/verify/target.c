@@ -25,7 +25,7 @@ static const char *const allowed[] = {
 	"resvport", "noresvport", "clientaddr=", "mountport=", "mountproto=", "mountvers=",
 };
 
-/* Whether @option is @name or, if that ends in '=', starts with it. */
+/* Returns whether @option is @name. If @name ends in '=', any value may follow. */
 static bool is_option(const char *option, const char *name)
 {
 	return strchr(name, '=') ? !strncmp(option, name, strlen(name)) : streq(option, name);
@@ -110,7 +110,7 @@ static u64 unpredictable(void)
 	return number;
 }
 
-/* Ends the command if its arguments are wrong. */
+/* Fills @target from the command line, and ends the command if that is wrong. */
 void verify_target_parse(struct verify_target *target, const struct verify_options *options)
 {
 	char kept[MAX_OPTIONS];

@@ -58,7 +58,10 @@ struct seen_conn {
 };
 
 struct journal {
-	atomic_uint beats;			/* It grows while the worker makes progress. */
+	/*
+	 * The worker raises this count as it makes progress, so that the command can tell a hang.
+	 */
+	atomic_uint beats;
 	atomic_uint count;
 	struct entry entries[MAX_ENTRIES];
 	struct strbuf check;			/* The check that is under way. */

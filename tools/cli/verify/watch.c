@@ -17,7 +17,9 @@
  * and is left to the kernel.
  */
 #define REAP_SECONDS	2
-/* The steps may overrun --seconds by this many times the time that a worker has to clean up. */
+/*
+ * A run may last longer than --seconds, by this many times the time that a worker has to clean up.
+ */
 #define OVERRUN		4
 
 struct watch {
@@ -53,8 +55,9 @@ static int catch_signals(void)
 }
 
 /*
- * In its own session the worker outlives whatever kills the command, and then cleans up. It
- * holds none of our descriptors, so a reader of our output never waits for it.
+ * Starts the process that does the test's I/O. In its own session, that worker outlives whatever
+ * kills the command, and then cleans up. It holds none of our descriptors, so a reader of our
+ * output never waits for it.
  */
 static pid_t start_worker(const struct verify_target *target)
 {
@@ -103,7 +106,10 @@ static void stop_worker(struct watch *watch, int interruption)
 	kill(watch->worker, SIGTERM);
 }
 
-/* Returns false if the worker is stuck. */
+/*
+ * Waits for the worker process to end, and prints its findings meanwhile. Returns false if the
+ * worker has stopped making progress, or did not stop when it was told to.
+ */
 static bool await_worker(struct watch *watch)
 {
 	struct signalfd_siginfo info;
@@ -152,7 +158,7 @@ static bool has_complained(void)
 	return false;
 }
 
-/* A run that did not reach its end must not pass. */
+/* Reports why the worker ended before its last check, since such a run must not pass. */
 static void explain_early_end(const struct watch *watch)
 {
 	begin_check("run");

@@ -20,7 +20,7 @@ static const struct step {
 	{ "reread", step_reread, 0 },
 };
 
-/* Returns NULL for an @index past the last step. */
+/* Returns the name of the step at @index, or NULL if there are not that many steps. */
 const char *step_name(size_t index)
 {
 	return index < ARRAY_SIZE(steps) ? steps[index].name : NULL;
