@@ -37,17 +37,18 @@ enum xprtrdma_stat {
 	STAT_BYTES_RETURNED,
 	STAT_BYTES_COPIED_OUT,
 	STAT_BYTES_COPIED_IN,
-	STAT_BYTES_REGROWN,		/* It stays zero, as no buffer ever grows. */
+	STAT_BYTES_REGROWN,		/* This counter stays zero, as no buffer ever grows. */
 	STAT_MARSHAL_FAILURES,
 	STAT_BAD_REPLIES,
 	STAT_LONG_CALLS,
 	STAT_MRS_RECOVERED,
-	/* It stays zero, as each MR has an owner until it is freed. */
+	/* This counter stays zero, as each MR has an owner until it is freed. */
 	STAT_MRS_ORPHANED,
 	STAT_MRS_ALLOCATED,
 	STAT_LOCAL_INVALIDATIONS,
 	STAT_SEND_QUEUE_FULL,
-	STAT_WAITS_FOR_SEND,		/* It stays zero, as no Reply waits for its Call's Send. */
+	/* This counter stays zero, as no Reply waits for its Call's Send. */
+	STAT_WAITS_FOR_SEND,
 	STAT_COUNT
 };
 

@@ -64,7 +64,10 @@ static void set_connected(struct xprtrdma_member *member)
 	member->round_failed = 0;
 }
 
-/* Returns the status with which @task wakes at once, or -EINPROGRESS. */
+/*
+ * Decides what becomes of @task, which wants the transport to be connected. Returns the status with
+ * which the task wakes at once, or -EINPROGRESS if it has to wait.
+ */
 static int serve_task(struct xprtrdma_member *member, const struct rpc_task *task)
 {
 	bool needs_route = nfsrdma_net_errors_are_fatal(task);
@@ -73,8 +76,8 @@ static int serve_task(struct xprtrdma_member *member, const struct rpc_task *tas
 	lockdep_assert_held(&member->pm->lock);
 	if (main && !nfsrdma_conn_failed(&to_managed(main)->conn.core)) {
 		/*
-		 * This also wakes tasks that have gone to sleep on xprt->pending since the last
-		 * review.
+		 * This also wakes tasks that have gone to sleep on xprt->pending since the path
+		 * manager last ran.
 		 */
 		xprt_wake_pending_tasks(&member->transport->xprt, -EAGAIN);
 		set_connected(member);
@@ -135,7 +138,10 @@ static void wake_tasks(struct xprtrdma_member *member)
 	xprt_wake_pending_tasks(&member->transport->xprt, -EAGAIN);
 }
 
-/* At the end of each review, this tells sunrpc what has become of the transport. */
+/*
+ * Tells sunrpc whether the transport has gained or lost its connection, or has failed to connect.
+ * The path manager calls this at the end of each run.
+ */
 void xprtrdma_connect_review(struct xprtrdma_member *member)
 {
 	lockdep_assert_held(&member->pm->lock);

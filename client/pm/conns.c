@@ -8,7 +8,8 @@
 #include "conns.h"
 
 /*
- * A connection has relapsed if it breaks within this time, and before any resent Call has a Reply.
+ * A connection that breaks within this time, and before any resent Call has a Reply, has
+ * "relapsed". The next connection then starts with a single RPC.
  */
 #define RELAPSE_TIME	(5ULL * NSEC_PER_SEC)
 
@@ -161,7 +162,10 @@ void xprtrdma_managed_free(struct managed_conn *managed)
 	nfsrdma_conn_put(&conn->core);
 }
 
-/* Acts on the attempts and connections that have failed. It brings view.now up to date first. */
+/*
+ * Acts on the attempts and connections that have failed. It first sets view.now to the present
+ * time, by which the policy dates those failures.
+ */
 void xprtrdma_pm_reap(struct xprtrdma_pm *pm)
 {
 	struct managed_conn *managed, *next;
@@ -200,7 +204,10 @@ void xprtrdma_pm_show_conn(struct seq_file *file, struct nfsrdma_conn *core)
 	nfsrdma_show(file, NFSRDMA_KEY_USE, "%s", roles[READ_ONCE(managed->conn.sched.role)]);
 }
 
-/* A path that keeps failing for one reason is logged once, also if it fails only in its probe. */
+/*
+ * Logs why a connection has ended. A path that keeps failing for one reason is logged once, also if
+ * it fails only in its probe.
+ */
 void xprtrdma_pm_report(struct nfsrdma_conn *core, const struct nfsrdma_ending *ending)
 {
 	struct managed_conn *managed = managed_of(core);

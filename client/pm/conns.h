@@ -8,14 +8,20 @@
 
 struct managed_conn {
 	struct xprtrdma_conn conn;
-	/* The policy has this in its lists until the connection has ended. */
+	/*
+	 * This is the policy's record of the connection. It is in the policy's lists until the
+	 * connection has ended.
+	 */
 	struct pm_conn policy;
 	struct list_head node;
 	struct list_head status_node;		/* pm->status_lock guards this node. */
 	bool ended;
-	/* The connection has at some time had a role in which it carries RPCs. */
+	/* The connection has carried RPCs at some time, and has not been used only for probes. */
 	bool has_served;
-	/* The scheduler's rate estimate was last set from the probe that ended at this time. */
+	/*
+	 * The scheduler's estimate of this connection's speed was last taken from the probe that
+	 * ended at this time.
+	 */
 	u64 seeded;
 
 	/* This lock guards @owner and the flag after it, and is held while @owner is used. */

@@ -21,7 +21,10 @@ void xprtrdma_pm_trace_move(struct pm_path *path, enum pm_state from, enum pm_ev
 	trace_nfsrdma_path_state(to_path(path)->record.id, from, path->state, event);
 }
 
-/* Asks for a review. The caller holds the send lock of a transport that is connected. */
+/*
+ * Schedules a run of the path manager, because something about @transport has changed. The caller
+ * holds the send lock of that transport, which is connected.
+ */
 void xprtrdma_pm_note_transport(struct xprtrdma_xprt *transport)
 {
 	if (transport->member->pm)
@@ -55,8 +58,8 @@ void xprtrdma_pm_note_established(struct xprtrdma_conn *conn)
 }
 
 /*
- * Schedules a review for a connection whose teardown has ended. The manager cannot be destroyed
- * meanwhile, since it must first take the connection's lock, which this holds.
+ * Schedules a run of the path manager, because the teardown of @conn has ended. The manager cannot
+ * be destroyed meanwhile, since it must first take the connection's lock, which this holds.
  */
 void xprtrdma_pm_note_released(struct xprtrdma_conn *conn)
 {
@@ -74,8 +77,8 @@ static u64 path_timeout(void)
 }
 
 /*
- * At each tick of an adopted connection, this asks for a review if one may be needed. It reads
- * without locks, as the review looks again.
+ * This runs at each tick of the timer of a connection that is in use, and schedules a run of the
+ * path manager if one may be needed. It reads without locks, as the manager looks again.
  */
 void xprtrdma_pm_tick(struct xprtrdma_conn *conn)
 {
@@ -186,7 +189,10 @@ static void describe_member(struct xprtrdma_member *member, bool has_siblings)
 	WRITE_ONCE(transport->server.has_added_paths, pm->has_added_paths);
 }
 
-/* Returns the jiffies for which the mount still counts as loaded. */
+/*
+ * Tells the policy the mount's present load and settings. Returns the jiffies for which the mount
+ * still counts as loaded.
+ */
 static unsigned long describe_mount(struct xprtrdma_pm *pm)
 {
 	struct xprtrdma_member *member;
@@ -272,7 +278,10 @@ static void review(struct xprtrdma_pm *pm)
 	xprtrdma_pm_reap(pm);
 	list_for_each_entry_safe(managed, next, &pm->conns, node)
 		xprtrdma_attempt_settle(managed);
-	/* Settling an attempt can fail it, or end other connections, so those are reaped too. */
+	/*
+	 * Acting on an established attempt can fail it, or end other connections, so the failures
+	 * are collected again.
+	 */
 	xprtrdma_pm_reap(pm);
 	update_paths(pm);
 	load_left = describe_mount(pm);

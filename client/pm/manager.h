@@ -10,7 +10,7 @@
 #include "pm.h"
 #include "policy/policy.h"
 
-/* What the next review has to act on. */
+/* These changes from outside are noted for the path manager's next run. */
 enum manager_event {
 	EVENT_RULES,
 	EVENT_ADDRESSES,
@@ -40,7 +40,10 @@ struct xprtrdma_pm {
 	unsigned long rules_due;
 	bool warned_of_limit;
 
-	/* The mounted path has had this traffic class. It is -1 until then. */
+	/*
+	 * This is the traffic class of the mounted path's connections. It is -1 until that path has
+	 * had one.
+	 */
 	int mounted_class;
 	bool has_offer;
 	struct nfsrdma_membership_result offer;	/* This is the server's latest list of its rails. */
@@ -59,7 +62,10 @@ static inline void review_now(struct xprtrdma_pm *pm)
 	mod_delayed_work(xprtrdma_workqueue, &pm->work, 0);
 }
 
-/* Has the next review run within @delay. Call it during a review, after the policy has run. */
+/*
+ * Makes the path manager run again within @delay. Call it during a run of the manager, after the
+ * policy has made its decisions.
+ */
 static inline void review_within(struct xprtrdma_pm *pm, unsigned long delay)
 {
 	pm_review_by(&pm->view, pm->view.now + jiffies_to_nsecs(delay));

@@ -21,8 +21,8 @@ struct trunk {
 	struct nfsrdma_trunk_key key;
 	struct first_path first;
 	/*
-	 * The server has answered since this jiffy that it does not know the trunk. Otherwise it is
-	 * zero.
+	 * At this jiffy the server began to answer that it does not know the trunk. It is zero
+	 * while the server knows the trunk.
 	 */
 	unsigned long doubted;
 	bool membership_wanted;			/* A membership Call is to be sent at once. */
@@ -44,7 +44,7 @@ struct health {
 	u32 reconnects;
 };
 
-/* How sunrpc sees a transport. */
+/* These are the states of a transport's connection, as sunrpc sees it. */
 enum member_state {
 	MEMBER_DOWN,
 	/* Tasks sleep until the transport has a main connection. */
@@ -57,18 +57,24 @@ enum member_state {
 struct xprtrdma_member {
 	struct pm_member policy;
 	struct xprtrdma_xprt *transport;
-	/* It is NULL until the transport first connects. members.c says which locks guard it. */
+	/*
+	 * This is the transport's path manager, or NULL until the transport first connects.
+	 * members.c says which locks guard the pointer.
+	 */
 	struct xprtrdma_pm *pm;
 	struct trunk trunk;
 	struct health health;
 
 	enum member_state state;
 	/*
-	 * The current round of attempts began at this time. It fails once each path has failed
-	 * since.
+	 * A round of attempts tries each path once, and fails when all have failed. The current
+	 * round began at this time.
 	 */
 	u64 round_began;
-	/* The last round of attempts failed at this time. Otherwise it is zero. */
+	/*
+	 * The last round of attempts to connect failed at this time. It is reset to zero when the
+	 * transport connects.
+	 */
 	u64 round_failed;
 	unsigned long waiting_since;
 	/* A task that waits for a connection would rather fail than wait. */

@@ -43,8 +43,8 @@ void xprtrdma_pm_broadcast(const struct net *net, enum manager_event event)
 			set_bit(event, &pm->events);
 			review_now(pm);
 			/*
-			 * A change of rules waits for the review, so that the operator's next
-			 * command sees its effect in /proc.
+			 * For a change of rules, this waits until the path manager has run, so that
+			 * the operator's next command sees the effect in /proc.
 			 */
 			if (event == EVENT_RULES)
 				flush_delayed_work(&pm->work);
@@ -175,9 +175,9 @@ struct xprtrdma_pm *xprtrdma_member_join(struct xprtrdma_member *member, struct 
 }
 
 /*
- * Ends the member's connections, and waits for their teardown. Afterwards no RPC's memory is
- * exposed, and the member is MEMBER_CLOSING. The caller holds the manager's mutex. This drops it to
- * wait, lest the reviews of other mounts wait behind this one's.
+ * Ends the transport's connections, and waits for their teardown. Afterwards no RPC's memory is
+ * exposed, and the member is MEMBER_CLOSING. The caller holds the manager's mutex. This drops the
+ * mutex to wait, or the managers of other mounts could queue behind this one's work.
  */
 void xprtrdma_member_shut(struct xprtrdma_member *member)
 {

@@ -234,8 +234,8 @@ static const char *word_for(struct xprtrdma_path *path)
 }
 
 /*
- * At the end of each review, this brings the path's record up to date, and logs the end of an
- * outage.
+ * Brings the path's record in /proc up to date, and logs the end of an outage. The path manager
+ * calls this at the end of each run.
  */
 void xprtrdma_path_publish(struct xprtrdma_path *path)
 {

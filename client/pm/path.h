@@ -44,9 +44,10 @@ struct xprtrdma_path {
 
 	/* The server's address on this path never changes. */
 	struct sockaddr_storage peer;
-	/* It has no family if routing chooses the source. */
+	/* This is the path's source address. Its family is zero if routing chooses the source. */
 	struct sockaddr_storage source;
-	int ifindex;				/* It is zero until the interface is known. */
+	/* This is the index of the path's interface on this host, or zero until that is known. */
+	int ifindex;
 	/*
 	 * These ORIGIN_* bits say why the path exists. With none left it drains, and is then freed.
 	 */

@@ -7,7 +7,10 @@
 
 #include "xprtrdma.h"
 
-/* One line of 'nfsrdma path'. An address that it lacks has no family, and a name is empty. */
+/*
+ * One rule of the command 'nfsrdma path'. An address that the rule does not give has the family
+ * zero, and a name that it does not give is empty.
+ */
 struct xprtrdma_rule {
 	enum nfsrdma_rule_use use;
 	u8 traffic_class;
@@ -27,7 +30,10 @@ void xprtrdma_pm_note_new_device(void);
 void xprtrdma_pm_connect(struct rpc_xprt *xprt, struct rpc_task *task);
 void xprtrdma_pm_disconnect(struct rpc_xprt *xprt);
 
-/* manager.c. These may run in a completion handler, and only ask for a review. */
+/*
+ * These are in manager.c. They may run in a completion handler, as they only schedule a run of the
+ * path manager.
+ */
 void xprtrdma_pm_note_transport(struct xprtrdma_xprt *transport);
 void xprtrdma_pm_note_conn(struct xprtrdma_conn *conn);
 void xprtrdma_pm_note_established(struct xprtrdma_conn *conn);

@@ -107,7 +107,8 @@ static bool is_for(const struct xprtrdma_rule *rule, const struct xprtrdma_pm *p
  */
 struct source {
 	struct sockaddr_storage address;
-	int ifindex;			/* It is -1 if the rule's interface does not exist. */
+	/* This is the index of the rule's interface, or -1 if that interface does not exist. */
+	int ifindex;
 };
 
 /*

@@ -6,9 +6,12 @@
  */
 #include "conns.h"
 
-/* A mount that has several paths, or a load, asks this often for news of the server's rails. */
+/* A mount that has several paths, or is busy, asks the server this often for its list of rails. */
 #define NEWS_PERIOD	(7 * HZ / 2)
-/* Any other transport sends a membership Call this often, while it is in use. */
+/*
+ * A transport that does not ask for that list sends a membership Call this often, while it is in
+ * use.
+ */
 #define MEMBERSHIP_PERIOD	(30 * HZ)
 /*
  * An idle transport sends a NULL Call this often, as nfsd closes a connection that has brought it
@@ -382,8 +385,8 @@ static bool null_is_due(struct xprtrdma_member *member)
 }
 
 /*
- * Sends the membership and NULL Calls that are due. It runs in each review, after the scheduler has
- * been given the roles.
+ * Sends the membership and NULL Calls that are due for this transport. The path manager calls this
+ * each time that it runs, after it has told the scheduler which connections carry RPCs.
  */
 void xprtrdma_trunk_review(struct xprtrdma_member *member)
 {

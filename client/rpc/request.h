@@ -20,7 +20,10 @@ struct reply_info {
  * The bytes at the two ends of a Write or Reply chunk, which arrive in bounce pages: see bounce.c.
  */
 struct edges {
-	struct bounce *bounce;		/* It is NULL if no bytes are bounced. */
+	/*
+	 * This buffer holds the bytes that are copied and not mapped, or is NULL if there are none.
+	 */
+	struct bounce *bounce;
 	u32 front;
 	u32 middle;			/* This many bytes between the two ends arrive in place. */
 };
@@ -42,8 +45,8 @@ enum request_state {
 enum request_kind {
 	REQUEST_NEW,
 	REQUEST_RESENT,		/* An earlier connection carried the Call too. */
-	REQUEST_NULL_CALL,	/* It is a NULL Call of our own, and has no RPC. */
-	REQUEST_MEMBERSHIP,	/* It is a membership Call, and has no RPC. */
+	REQUEST_NULL_CALL,	/* The request is a NULL Call of our own, and has no RPC. */
+	REQUEST_MEMBERSHIP,	/* The request is a membership Call, and has no RPC. */
 };
 
 /* A request lives from its Call's Send until the Reply, even if its RPC gives up before that. */

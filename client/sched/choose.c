@@ -28,7 +28,10 @@ void xprtrdma_sched_add_conn(struct xprtrdma_conn *conn, bool cautious)
 	INIT_LIST_HEAD(&conn->sched.gss_window);
 }
 
-/* The caller holds transport->send_mutex and xprt.queue_lock. */
+/*
+ * Sets which kinds of RPC the connection is given. The caller holds transport->send_mutex and
+ * xprt.queue_lock.
+ */
 void xprtrdma_sched_set_role(struct xprtrdma_conn *conn, enum xprtrdma_role role)
 {
 	struct xprtrdma_xprt_sched *sched = &conn->transport->sched;

@@ -52,7 +52,10 @@ static struct xprtrdma_conn *conn_like_last(struct xprtrdma_xprt *transport,
 	return NULL;
 }
 
-/* The caller holds transport->send_mutex, has pinned @rpc, and has entered the connection. */
+/*
+ * Sends the Call of @rpc on @conn. The caller holds transport->send_mutex, has pinned @rpc, and
+ * keeps the connection from being torn down.
+ */
 static int send_call(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 {
 	int error = xprtrdma_membership_fence(conn);

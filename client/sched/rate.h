@@ -14,7 +14,8 @@
  */
 struct xprtrdma_measure {
 	u64 round_trip;
-	u64 ns_per_kib;			/* It is zero if there has been no probe. */
+	/* The probe took this long for each KiB. It is zero if there has been no probe. */
+	u64 ns_per_kib;
 };
 
 struct xprtrdma_rate {

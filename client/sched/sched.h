@@ -18,7 +18,11 @@ struct xprtrdma_xprt_sched {
 
 	struct list_head queues[CLASS_COUNT];
 	struct list_head quarantined;
-	enum rpc_class turn;		/* The queue of this class sends first. */
+	/*
+	 * There is a queue for file data and one for other RPCs. They take turns, and this one is
+	 * next.
+	 */
+	enum rpc_class turn;
 	struct delayed_work work;
 
 	/* All connections together have this much file data in flight. */
@@ -49,7 +53,10 @@ struct xprtrdma_conn_sched {
 struct xprtrdma_request_sched {
 	u32 kib;			/* The request moves this much file data. */
 	ktime_t sent;
-	/* It is zero unless the request is in its connection's GSS window. */
+	/*
+	 * This numbers the requests in the connection's GSS window in their order. It is zero for a
+	 * request that is not in the window.
+	 */
 	u32 gss_order;
 	/* A later Call of the connection may start while the server reads this one's chunk. */
 	bool may_be_overtaken;

@@ -88,7 +88,10 @@ static void give_back(struct xprtrdma_xprt *transport, enum rpc_class class)
 		rpc_wake_up_next(backlog);
 }
 
-/* The caller holds xprt.reserve_lock, which this may drop meanwhile. */
+/*
+ * Takes a spare RPC slot, or allocates one. The caller holds xprt.reserve_lock, which this may drop
+ * meanwhile.
+ */
 static struct xprtrdma_rpc *take_slot(struct rpc_xprt *xprt)
 	__must_hold(&xprt->reserve_lock)
 {
@@ -182,7 +185,10 @@ void xprtrdma_slots_free(struct rpc_xprt *xprt, struct rpc_rqst *rqst)
 	spin_unlock(&xprt->reserve_lock);
 }
 
-/* An RPC keeps its slot through every resend, so the oldest slot is the oldest request. */
+/*
+ * Returns how many RPCs are under way, and how long they have waited. An RPC keeps its slot through
+ * every resend, so the oldest slot is the oldest request.
+ */
 struct xprtrdma_waiters xprtrdma_slots_waiters(struct xprtrdma_xprt *transport)
 {
 	struct xprtrdma_waiters waiters = {};

@@ -124,7 +124,11 @@ struct nfsrdma_conn {
 	/* The connection holds a reference until teardown ends. */
 	struct net *net;
 	struct sockaddr_storage peer;
-	struct nfsrdma_host *host;		/* It is NULL if there was no memory to start. */
+	/*
+	 * This is the host at the other end. It is NULL if there was no memory to start the
+	 * connection.
+	 */
+	struct nfsrdma_host *host;
 
 	/* The handshake sets this block, before the connection is established. */
 	struct sockaddr_storage local;

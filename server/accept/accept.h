@@ -34,7 +34,11 @@ struct svcrdma_xprt_accept {
 	unsigned long opened;
 
 	/* svcrdma_accept_lock guards this block. */
-	struct list_head open_node;	/* It is empty once the transport is closed. */
+	/*
+	 * This is the transport's node in the list of open ones. It is empty once the transport is
+	 * closed.
+	 */
+	struct list_head open_node;
 	struct svcrdma_listener *listener;	/* The transport is in this listener's backlog. */
 	struct list_head backlog_node;
 	struct svcrdma_trunk *trunk;

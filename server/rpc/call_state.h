@@ -16,17 +16,19 @@ enum svcrdma_call_state {
 	CALL_READING,
 	CALL_FETCHED,			/* The poll that found its Reads done has yet to end. */
 
-	/* It is an inline GSS Call, and waits for the RDMA Reads of earlier Calls. */
+	/* The Call is an inline GSS Call, and waits for the RDMA Reads of earlier Calls. */
 	CALL_AWAITS_EARLIER_READS,
 	CALL_AWAITS_REPLY_BUDGET,
-	CALL_READY,			/* It waits for an nfsd thread. */
+	CALL_READY,			/* The Call waits for an nfsd thread. */
 	CALL_RUNNING,			/* nfsd has it, or sunrpc has deferred it. */
 	CALL_ANSWERED,
 
 	/* In these three, a Call holds only its Receive buffer, and will start again. */
-	CALL_AWAITS_ORIGINAL,		/* It is the copy of a Call that is running. */
+	/* The Call is a resent copy of one that is still running. */
+	CALL_AWAITS_ORIGINAL,
 	CALL_BACKING_OFF,		/* sunrpc has deferred and discarded it more than once. */
-	CALL_RESTARTING,		/* It waits for the connection's resume work. */
+	/* The Call waits until the connection's work item starts it again. */
+	CALL_RESTARTING,
 
 	CALL_STATE_COUNT
 };

@@ -33,7 +33,10 @@ static void answer_membership(struct svcrdma_call *call)
 	svcrdma_send_reply(call->conn, &call->header, NULL, reply);
 }
 
-/* Returns true if the message is a sound Call for nfsd. Otherwise it has been dealt with. */
+/*
+ * Returns true if the message is a sound Call for nfsd. If not, this has answered, dropped or
+ * passed on the message itself.
+ */
 static bool check_message(struct svcrdma_call *call)
 {
 	struct nfsrdma_header *header = &call->header;

@@ -16,8 +16,9 @@ struct svcrdma_xprt;
 
 /* Chunk data has a budget for each way that it travels. */
 enum svcrdma_direction {
-	INBOUND,			/* It is the data of Read chunks, as in an NFS WRITE. */
-	OUTBOUND,			/* It is the data of Write and Reply chunks. */
+	INBOUND,			/* This is the data of Read chunks, as in an NFS WRITE. */
+	/* This is the data of Write and Reply chunks, as in an NFS READ. */
+	OUTBOUND,
 	DIRECTION_COUNT
 };
 
@@ -27,7 +28,8 @@ struct svcrdma_peer_rpc {
 	struct svcrdma_share shares[DIRECTION_COUNT];	/* The lock in budgets.c guards these. */
 
 	struct nfsrdma_record record;
-	struct net *listed_in;		/* It is NULL while /proc does not list @record. */
+	/* This namespace's status file lists @record. It is NULL while none does. */
+	struct net *listed_in;
 
 	spinlock_t lock;		/* It guards the members below. */
 	struct list_head conns;		/* A connection stays in this list until its teardown. */

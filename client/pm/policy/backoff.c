@@ -7,7 +7,7 @@
 
 #include "backoff.h"
 
-/* Pauses run from the start of one attempt to the start of the next. */
+/* A pause between attempts to connect is counted from the start of one to the start of the next. */
 #define FIRST_PAUSE	(100 * NSEC_PER_MSEC)
 #define REFUSED_PAUSE	(1250 * NSEC_PER_MSEC)
 #define SLOW_PAUSE	(4000 * NSEC_PER_MSEC)

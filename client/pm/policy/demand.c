@@ -13,7 +13,9 @@
  */
 #define FIRST_STAGGER	(1000 * NSEC_PER_MSEC)
 
-/* Returns whether @time has come. If not, this schedules the next review for no later than that. */
+/*
+ * Returns whether @time has come. If not, this makes the policy run again at that time or sooner.
+ */
 static bool has_come(struct pm_view *view, u64 time)
 {
 	if (view->now < time)
@@ -72,7 +74,10 @@ static void overlap(struct pm_view *view, struct pm_member *member, struct pm_pa
 		open(view, member, path, true);
 }
 
-/* One member tries a path that has failed, and the others wait for the outcome. */
+/*
+ * Returns whether another transport of the mount is already trying @path, which has failed. Only
+ * one tries such a path, and the others wait for the outcome.
+ */
 static bool is_being_tried(const struct pm_member *member, const struct pm_path *path)
 {
 	struct pm_conn *conn;
@@ -83,7 +88,10 @@ static bool is_being_tried(const struct pm_member *member, const struct pm_path 
 	return false;
 }
 
-/* Asks for one more connection of @member on @path. Each review asks again, until it has one. */
+/*
+ * Asks for one more connection of @member on @path. An attempt may not start at once, so the caller
+ * asks again each time that the policy runs, until the connection exists.
+ */
 void xprtrdma_demand_path(struct pm_view *view, struct pm_member *member, struct pm_path *path,
 			  enum pm_need need)
 {
@@ -140,8 +148,8 @@ static bool seek(struct pm_view *view, struct pm_member *member, struct pm_path 
 }
 
 /*
- * Tries the path on which the member's main connection belongs, and then its other paths, the best
- * first.
+ * Tries to connect a transport that has no working connection. It tries the path on which the main
+ * connection belongs, and then the other paths, the best first.
  */
 static void seek_any(struct pm_view *view, struct pm_member *member, enum pm_need need)
 {

@@ -6,7 +6,10 @@
  */
 #include "policy.h"
 
-/* A connection is suspect after these fractions of the path timeout. */
+/*
+ * A connection becomes suspect when it has waited for the path timeout divided by one of these: the
+ * first for an acknowledgement, and the second for a probe.
+ */
 #define SILENCE_FRACTION	12
 #define TRAIN_FRACTION		4
 /*

@@ -18,17 +18,19 @@
 /* What is known of a path, from the worst to the best. */
 enum pm_fitness {
 	PM_OFF,				/* The operator or the server has switched it off. */
-	PM_UNFIT,			/* It loses large packets, or has another traffic class. */
-	PM_FAILED,			/* It has failed, and has passed no probe since. */
+	/* The path loses large packets, or has another traffic class. */
+	PM_UNFIT,
+	PM_FAILED,			/* The path has failed, and has passed no probe since. */
 	PM_UNTESTED,
-	/* It works, but the operator wants it used only if no other does. */
+	/* The path works, but the operator wants it used only if no other does. */
 	PM_STANDBY,
 	PM_GOOD,
 };
 
 struct pm_path {
 	struct list_head node;
-	struct list_head conns;		/* It lists the connections and attempts of all members. */
+	/* This lists the path's connections and attempts, of all the mount's transports. */
+	struct list_head conns;
 
 	/* The path manager sets this block, and the policy only reads it. */
 	bool mounted;
@@ -40,9 +42,14 @@ struct pm_path {
 	bool may_overlap;
 
 	enum pm_state state;
-	enum pm_fitness verdict;	/* It is PM_UNFIT, PM_FAILED, PM_UNTESTED or PM_GOOD. */
+	/*
+	 * Probes and failures have shown this of the path: PM_UNFIT, PM_FAILED, PM_UNTESTED or
+	 * PM_GOOD.
+	 */
+	enum pm_fitness verdict;
 	enum nfsrdma_reason reason;	/* The path last failed for this reason. */
-	u32 failures;			/* Each outage counts as one failure. */
+	/* The path has failed this often. A whole outage counts as one failure. */
+	u32 failures;
 	struct pm_backoff backoff;
 	struct xprtrdma_measure measure;
 	u64 probed;			/* The path last passed a probe at this time. */
@@ -50,13 +57,18 @@ struct pm_path {
 	u64 proven;
 	/* While the path has no connection, it is probed this long after @proven. */
 	u64 idle_period;
-	u32 share;			/* roles.c counts the path's further connections here. */
+	/*
+	 * While roles.c divides the mount's data connections among its paths, it counts this path's
+	 * here.
+	 */
+	u32 share;
 };
 
 /* One transport of a mount. With nconnect, a mount's pm_view has several of these members. */
 struct pm_member {
 	struct list_head node;
-	struct list_head conns;		/* It lists the connections and attempts, oldest first. */
+	/* This lists the transport's connections and attempts, oldest first. */
+	struct list_head conns;
 
 	/* The path manager sets this block, and the policy only reads it. */
 	bool open;			/* The transport may have connections. */
@@ -74,20 +86,34 @@ struct pm_member {
 
 	struct pm_conn *main;
 	struct pm_path *home;		/* The main connection should be on this path. */
-	/* No connection has answered since this time. Otherwise it is zero. */
+	/*
+	 * Since this time the transport has needed a connection, and has had none that answers. It
+	 * is zero while the transport has one.
+	 */
 	u64 needy_since;
-	u32 share;			/* roles.c counts the member's further connections here. */
+	/*
+	 * While roles.c divides the mount's data connections among its transports, it counts this
+	 * transport's here.
+	 */
+	u32 share;
 	/* File data should spare the main connection: see struct xprtrdma_choice. */
 	bool spare_main;
 };
 
-/* What the path manager has found out about a connection, just before each review. */
+/*
+ * The path manager collects these facts about a connection each time that it runs, just before the
+ * policy decides.
+ */
 struct pm_facts {
-	/* The attempt waits for this host, and not for the server. */
+	/*
+	 * The attempt to connect is delayed by work on this host, and is not waiting for the
+	 * server.
+	 */
 	bool held_up;
 	bool granted;			/* The connection has had a Reply, and so has credits. */
-	bool busy;			/* It has RPCs or callbacks under way. */
-	bool resending;			/* It has resent Calls that have no Reply yet. */
+	bool busy;			/* The connection has RPCs or callbacks under way. */
+	/* The connection has resent Calls that have no Reply yet. */
+	bool resending;
 	bool port_down;
 	u64 silence;			/* An acknowledgement has been overdue for this long. */
 	u64 last_reply;
@@ -118,10 +144,15 @@ struct pm_conn {
 	u32 train_kib;
 
 	enum xprtrdma_role role;
-	bool wanted;			/* This review has found a use for the connection. */
-	/* No review has found a use for it since this time. Otherwise it is zero. */
+	/* The policy has found a use for the connection in its present run. */
+	bool wanted;
+	/*
+	 * The connection has had no use since this time. It is zero while the connection has one.
+	 */
 	u64 unwanted;
-	/* It has answered too slowly since this time. Otherwise it is zero. */
+	/*
+	 * The connection has been too slow to answer since this time. It is zero while all is well.
+	 */
 	u64 suspected;
 	/* While this connection was suspect, another one was answered at this time. */
 	u64 outdone;

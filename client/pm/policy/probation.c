@@ -125,7 +125,7 @@ void xprtrdma_probation_begin(struct pm_view *view, struct pm_path *path)
 		prober->wanted = true;
 		/*
 		 * The probe waits for the Reply to the connection's first Call, or to its last
-		 * NULL. That Reply brings the next review.
+		 * NULL. That Reply makes the path manager run again.
 		 */
 		if (!prober->facts.granted || prober->facts.open_nulls)
 			return;

@@ -147,8 +147,9 @@ static void update_state(struct pm_view *view, struct pm_path *path)
 }
 
 /*
- * Makes all the decisions of one review, and sets view->next_review. The caller has updated
- * view->now and each connection's facts.
+ * Decides which connections to open and close, and what each is used for. One such run is called a
+ * review. It sets view->next_review to the time of the next. The caller has updated view->now and
+ * each connection's facts.
  */
 void xprtrdma_policy_review(struct pm_view *view)
 {

@@ -9,7 +9,7 @@
 #include "policy.h"
 
 /*
- * A connection that has no role is closed after this long. The delay lets Calls that are just being
+ * A connection that has no use is closed after this long. The delay lets Calls that are just being
  * sent on it arrive.
  */
 #define SPARE_LIFE	(500 * NSEC_PER_MSEC)
@@ -68,7 +68,10 @@ static struct pm_path *choose_home(struct pm_view *view, struct pm_member *membe
 	return member->may_spread ? spread(view, member, best, index) : best;
 }
 
-/* A path that has not passed its probe carries RPCs only if they have no better one to wait for. */
+/*
+ * Returns whether @conn may become its transport's main connection. A path that has not passed its
+ * probe carries RPCs only if they have no better one to wait for.
+ */
 static bool may_be_main(const struct pm_conn *conn)
 {
 	const struct pm_conn *main = conn->member->main;
@@ -97,8 +100,8 @@ static u32 rank(const struct pm_conn *conn)
 }
 
 /*
- * Chooses the member's main connection, and takes the roles from its others. @index is its place
- * among the mount's members.
+ * Chooses the transport's main connection, and marks its other connections as unused for now.
+ * @index is the transport's place among those of the mount.
  */
 void xprtrdma_roles_choose_main(struct pm_view *view, struct pm_member *member, u32 index)
 {
@@ -261,7 +264,7 @@ void xprtrdma_roles_divide_paths(struct pm_view *view)
 }
 
 /*
- * Closes the connections that have no role. They stay open while another connection is suspect, as
+ * Closes the connections that have no use. They stay open while another connection is suspect, as
  * RPCs may have to fail over to them.
  */
 void xprtrdma_roles_close_spares(struct pm_view *view, struct pm_member *member)

@@ -15,8 +15,10 @@ struct nfsrdma_shape {
 
 enum nfsrdma_chunk_type {
 	NFSRDMA_INLINE,
-	NFSRDMA_PAYLOAD_CHUNK,	/* It is a Read chunk for a Call, and a Write chunk for a Reply. */
-	NFSRDMA_WHOLE_CHUNK,	/* It is a position-zero Read chunk, or a Reply chunk. */
+	/* The data goes in a Read chunk for a Call, and in a Write chunk for a Reply. */
+	NFSRDMA_PAYLOAD_CHUNK,
+	/* The whole message goes in a position-zero Read chunk, or in a Reply chunk. */
+	NFSRDMA_WHOLE_CHUNK,
 };
 
 struct nfsrdma_plan {

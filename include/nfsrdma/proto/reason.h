@@ -9,7 +9,8 @@
 struct nfsrdma_explanation {
 	const char *word;	/* Programs match this word, so it never changes. */
 	const char *cause;
-	const char *cure;	/* It is NULL where the operator has nothing to do. */
+	/* This is advice for the operator, or NULL if there is nothing to do. */
+	const char *cure;
 };
 
 const struct nfsrdma_explanation *nfsrdma_explain(enum nfsrdma_reason reason);

@@ -15,8 +15,10 @@
 
 /* Release 0.2.0 had command 1, which replaced all rules at once. */
 enum {
-	NFSRDMA_CMD_ADD_RULE = 2,	/* It adds a rule to the network namespace of the socket. */
-	NFSRDMA_CMD_DELETE_RULE,	/* It needs only NFSRDMA_RULE_A_ID. */
+	/* This adds a rule to the network namespace of the socket. */
+	NFSRDMA_CMD_ADD_RULE = 2,
+	/* This command needs only the attribute NFSRDMA_RULE_A_ID. */
+	NFSRDMA_CMD_DELETE_RULE,
 };
 
 enum nfsrdma_rule_use {
@@ -54,8 +56,9 @@ enum {
 
 enum {
 	NFSRDMA_SERVER_CMD_UNSPEC,
-	NFSRDMA_SERVER_CMD_DISCONNECT,	/* It ends the connections and trunks of a client. */
-	NFSRDMA_SERVER_CMD_BAN,		/* It ends them too, and refuses the client's new ones. */
+	NFSRDMA_SERVER_CMD_DISCONNECT,	/* This ends the connections and trunks of a client. */
+	/* This ends a client's connections and trunks, and refuses its new ones. */
+	NFSRDMA_SERVER_CMD_BAN,
 };
 
 enum {
