@@ -21,7 +21,7 @@ static u64 conn_stat(struct xprtrdma_conn *conn, enum xprtrdma_stat stat)
 }
 
 /*
- * Adds the counts of a connection that is going to its transport's sums. The caller holds
+ * Adds a connection's counts to its transport's sums, as the connection ends. The caller holds
  * xprt.queue_lock.
  */
 void xprtrdma_stats_absorb(struct xprtrdma_xprt *transport, struct xprtrdma_conn *conn)

@@ -12,7 +12,10 @@ static void report(struct nfsrdma_conn *conn)
 		.unanswered = READ_ONCE(conn->io->credits.held),
 	};
 
-	/* On iWARP, a flush is how an orderly close first shows. */
+	/*
+	 * On iWARP, the first sign that the peer has closed the connection is a flushed work
+	 * request.
+	 */
 	if (ending.cause.reason == NFSRDMA_FLUSHED && conn->iwarp)
 		ending.cause.reason = NFSRDMA_PEER_CLOSED;
 	conn->ops->report(conn, &ending);

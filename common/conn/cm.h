@@ -27,10 +27,10 @@ struct nfsrdma_keepalive {
 	unsigned long silence;
 };
 
-/* The further evidence that software.c collects on a software device. */
+/* software.c collects these further signs of a live peer, on Soft-RoCE and soft-iWARP. */
 struct nfsrdma_software {
 	unsigned long queue_emptied;	/* The interface last had nothing to send at this jiffy. */
-	/* In this many ticks, only the peer's keepalives got through. */
+	/* In this many ticks of the keepalive timer, only the peer's keepalives got through. */
 	unsigned int small_arrivals;
 
 	/* The peer's packets are being counted, from the sequence number @psn on. */
@@ -57,15 +57,15 @@ struct nfsrdma_cm {
 	 */
 	bool connected;
 	bool device_leaves;
-	/* This attempt is counted among the host's unanswered ones, in host->lingering. */
+	/* The device may go on repeating this attempt, so it is counted in host->lingering. */
 	bool lingers;
 
 	/* This lock guards conn->state and this block, in any context. */
 	spinlock_t lock;
 	bool was_established;
 	/*
-	 * This host's current step of the handshake began at this jiffy. It is zero while the
-	 * handshake waits for the network.
+	 * A handshake alternates between work on this host and waits for the network. The present
+	 * work began at this jiffy, which is zero during a wait.
 	 */
 	unsigned long step_began;
 	/* The earlier steps have taken this many jiffies on this host. */

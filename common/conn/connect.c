@@ -8,8 +8,8 @@
 #define ACK_TIMEOUT_LONGEST	19	/* 2.1 s */
 
 /*
- * At most this many unanswered attempts to one host may linger. The device repeats each, so they
- * find the host soon enough once it is back.
+ * Some devices cannot cancel an attempt to connect, and repeat it for minutes. At most this many
+ * such attempts may be under way to one host, which is enough to find it once it is back.
  */
 #define MAX_LINGERING		32
 
@@ -26,7 +26,7 @@ static struct nfsrdma_cause rejection_cause(struct nfsrdma_conn *conn,
 	return cause;
 }
 
-/* Negotiates again, now with the server's offer. */
+/* Negotiates the connection's limits again, now that the server has stated its own. */
 static void take_answer(struct nfsrdma_conn *conn, const struct rdma_conn_param *param)
 {
 	struct nfsrdma_cm *cm = conn->cm;
@@ -103,8 +103,8 @@ static void lengthen_ack_timeout(struct nfsrdma_cm *cm)
 }
 
 /*
- * Whether the route has another traffic class than the role requires. This is known once the route
- * is resolved, before any packet has left.
+ * Whether the route has another traffic class than the client has required for this connection.
+ * This is known once the route is resolved, before any packet has left.
  */
 static bool has_wrong_class(const struct nfsrdma_cm *cm)
 {

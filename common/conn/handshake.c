@@ -30,8 +30,8 @@
 #define LONGEST_GRACE		8
 
 /*
- * Begins the handshake with conn->peer. The setup work runs @step once for each move, until the
- * connection is established.
+ * Begins the handshake with conn->peer. A work item runs @step after each change of the
+ * connection's state, until it is established.
  */
 void nfsrdma_handshake_start(struct nfsrdma_conn *conn, enum nfsrdma_event event, work_func_t step)
 {
@@ -44,8 +44,8 @@ void nfsrdma_handshake_start(struct nfsrdma_conn *conn, enum nfsrdma_event event
 }
 
 /*
- * Stops the clock of this host's own steps. The setup work calls this just before it starts to wait
- * for the network.
+ * Ends the timing of one step of the handshake on this host, by which a slow host gets a longer
+ * timeout. The step calls this just before it starts to wait for the network.
  */
 void nfsrdma_handshake_step_done(struct nfsrdma_conn *conn)
 {
@@ -93,8 +93,8 @@ static void device_removing(struct nfsrdma_device_user *user)
 }
 
 /*
- * The queue pair may outlast a short outage of its port, so the role decides whether to wait for
- * the port.
+ * Passes a change of the port's state on to the client or the server module. The queue pair may
+ * outlast a short outage of its port, so that module decides whether to wait.
  */
 static void port_changed(struct nfsrdma_device_user *user, bool down)
 {

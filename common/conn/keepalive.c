@@ -24,11 +24,16 @@ void nfsrdma_keepalive_start(struct nfsrdma_conn *conn)
 	conn->cm->keepalive.sign_of_life = jiffies;
 	conn->cm->software.queue_emptied = jiffies;
 	WRITE_ONCE(conn->io->sq.acked, jiffies);
-	/* The handshake counts as a message, so the first tick sends no keepalive Write. */
+	/*
+	 * The handshake counts as a message from the peer, so no keepalive Write is sent at first.
+	 */
 	WRITE_ONCE(conn->io->heard, true);
 }
 
-/* iWARP requires the active side to send first (RFC 5044, section 7.1.2). */
+/*
+ * Whether this end may send a keepalive yet. iWARP requires the side that connected to send first
+ * (RFC 5044, section 7.1.2).
+ */
 static bool may_send(const struct nfsrdma_conn *conn)
 {
 	return !conn->iwarp || !READ_ONCE(conn->io->passive_id);

@@ -5,7 +5,7 @@
  */
 #include "cm.h"
 
-/* Returns the time until the next tick. */
+/* Does a connection's periodic work, and returns the jiffies until that is next due. */
 static unsigned long tick(struct nfsrdma_conn *conn)
 {
 	unsigned long delay = nfsrdma_keepalive_tick(conn);

@@ -39,8 +39,8 @@ static int create_queue_pair(struct nfsrdma_conn *conn, struct ib_srq *srq)
 }
 
 /*
- * Tries to create the CQ and the queue pair. If that fails, it leaves smaller limits to negotiate
- * with again, and first of all gives up the SRQ.
+ * Tries to create the CQ and the queue pair. If that fails, it lowers the device's recorded limits,
+ * so that the caller can try again with smaller queues. The SRQ is given up first.
  */
 static int try_queues(struct nfsrdma_conn *conn)
 {

@@ -97,8 +97,8 @@ static bool loses_large_packets(const struct nfsrdma_conn *conn)
 }
 
 /*
- * The conclusions in @sample are right for an adapter. At each tick, this corrects them for a
- * software device.
+ * Corrects @sample, which says whether the peer is slow or dead, for a software device. The caller
+ * has judged as it would on a real adapter.
  */
 void nfsrdma_software_weigh(struct nfsrdma_conn *conn, struct nfsrdma_sample *sample)
 {

@@ -23,8 +23,8 @@ static bool explains_better(enum nfsrdma_reason new, enum nfsrdma_reason old)
 }
 
 /*
- * Schedules the work for a new state. It does so under the lock, so once a thread has seen CLOSING,
- * nothing more is scheduled.
+ * Schedules the work for a connection's new state. The caller holds the lock, so once a thread has
+ * seen CLOSING, nothing more is scheduled.
  */
 static void kick_work(struct nfsrdma_cm *cm, enum nfsrdma_state previous, enum nfsrdma_state next)
 {
@@ -67,8 +67,8 @@ void nfsrdma_conn_move(struct nfsrdma_conn *conn, enum nfsrdma_event event,
 }
 
 /*
- * Brings the next tick forward to @delay, if the connection is established. It may run in any
- * context.
+ * Makes the connection's periodic work run within @delay, if the connection is established. It may
+ * be called in any context.
  */
 void nfsrdma_conn_tick_within(struct nfsrdma_conn *conn, unsigned long delay)
 {

@@ -61,8 +61,9 @@ struct nfsrdma_device_limits nfsrdma_device_limits(struct ib_device *ib, u32 por
 		.iwarp = rdma_protocol_iwarp(ib, port),
 		.software = quirks & NFSRDMA_QUIRK_SOFTWARE,
 		/*
-		 * An empty SRQ causes RNR NAKs, and a peer whose retries repeat REG_MRs would not
-		 * survive those. The peer probably has our driver.
+		 * An SRQ that runs empty makes the peer retry its Sends. On some drivers a retry
+		 * runs earlier REG_MRs again, which fails the peer's queue pair. If this host's
+		 * adapter has such a driver, its peers probably do too.
 		 */
 		.srq_unsafe = !NFSRDMA_DRIVERS_WERE_READ ||
 			      quirks & (NFSRDMA_QUIRK_SRQ_LOSES_RECEIVES |

@@ -94,8 +94,8 @@ static bool is_repeat(const struct closed *old, const struct closed *new)
 }
 
 /*
- * Adds the record of an ending. Repeats of one ending share a record, so that retries do not push
- * out the ending that began them.
+ * Adds the record of how a connection ended. Connections that end alike share a record, so that
+ * failed retries do not push out the record of the first failure.
  */
 static void remember(struct status *status, struct closed *closed)
 {

@@ -64,14 +64,17 @@ void nfsrdma_io_drain(struct nfsrdma_conn *conn)
 	flushed &= !!wait_event_timeout(io->flushed, !READ_ONCE(io->sq.draining) &&
 					(io->srq || !READ_ONCE(io->credits.posted)),
 					FLUSH_TIMEOUT);
-	/* Without that event, one Receive may be lost, as a queue pair works on one at a time. */
+	/*
+	 * Without the last-WQE event, one of the SRQ's Receives may be lost, as a queue pair works
+	 * on one at a time.
+	 */
 	if (flushed && !READ_ONCE(io->overflowed))
 		io->lost_receives = !told;
 }
 
 /*
- * Gives all memory back, the role's included. The queue pair is fenced, and no thread has the
- * connection entered.
+ * Frees all of a connection's memory at teardown, also that of the client or server module. The
+ * queue pair is fenced, and no thread uses the connection any more.
  */
 void nfsrdma_io_release(struct nfsrdma_conn *conn)
 {

@@ -50,7 +50,8 @@ struct nfsrdma_poller {
 struct nfsrdma_mr_refill {
 	struct work_struct work;
 	unsigned long trimmed;
-	u64 posted_by_then;		/* This many requests had been posted at the last trim. */
+	/* This many work requests had been posted when unused MRs were last freed. */
+	u64 posted_by_then;
 };
 
 /*
@@ -83,7 +84,10 @@ struct nfsrdma_io {
 	struct ib_qp *qp;
 	/* This is a reference, or NULL if the connection has Receives of its own. */
 	struct nfsrdma_srq *srq;
-	/* A server keeps its id here until the client's first message has come. */
+	/*
+	 * A server keeps its CM id here until the client's first message has come, which then tells
+	 * the CM that the connection is established.
+	 */
 	struct rdma_cm_id *passive_id;
 	/* Fails the connection, from any context. It is the only call up to conn/. */
 	void (*error)(struct nfsrdma_conn *conn, struct nfsrdma_cause cause);
@@ -117,7 +121,8 @@ struct nfsrdma_io {
 	bool heard;
 	atomic_t mappings;		/* Only the debug build counts the DMA mappings. */
 	struct ratelimit_state fault_limit;
-	atomic_t recent_faults;		/* This many bad messages have come since the last trim. */
+	/* This many bad messages have come in the last few seconds. */
+	atomic_t recent_faults;
 };
 
 static inline void nfsrdma_io_fail(struct nfsrdma_conn *conn, enum nfsrdma_reason reason)

@@ -121,8 +121,8 @@ static void add_invalidation(struct nfsrdma_conn *conn, struct nfsrdma_mr *mr,
 			     struct list_head *chains)
 {
 	/*
-	 * Without LOCAL_INV the MR is destroyed instead. The completion of any request shows that
-	 * its REG_MR is over, so that it may be.
+	 * On a device without LOCAL_INV the MR is destroyed instead. That is safe once any later
+	 * request has completed, as the MR's REG_MR is then over.
 	 */
 	if (conn->quirks & NFSRDMA_QUIRK_NO_LOCAL_INV)
 		mr->inv_wr = nfsrdma_empty_write();

@@ -11,13 +11,13 @@
 #include "io.h"
 
 /*
- * One poll handles at most this many completions. Then other connections get a turn, and the role's
- * thread gets on with a Call.
+ * One poll handles at most this many completions. Then other connections get a turn, and an nfsd
+ * thread that has polled goes on to run a Call.
  */
 #define POLL_BUDGET	(4 * NFSRDMA_POLL_BATCH)
 /*
- * If no thread of the role's has polled after this many jiffies, the work does. It is the shortest
- * timer that is sure to last a whole tick.
+ * If no nfsd thread has polled the CQ after this many jiffies, a work item does. This is the
+ * shortest timer that is sure to last a whole tick.
  */
 #define FALLBACK_DELAY	2
 
@@ -47,8 +47,8 @@ static void cq_interrupt(struct ib_cq *cq, void *context)
 }
 
 /*
- * This tasklet wakes a thread of the role's, as sunrpc may be called from a softirq but not from a
- * hard irq.
+ * This tasklet wakes an nfsd thread to poll the CQ. sunrpc may be called from a softirq, but not
+ * from the CQ's hard irq.
  */
 static void wake_role(struct tasklet_struct *tasklet)
 {
@@ -94,7 +94,7 @@ static noinline bool poll_batch(struct nfsrdma_io *io)
 static void ask_again(struct nfsrdma_io *io)
 {
 	/*
-	 * If the work is polling, the role's threads are busy, and asking them would only keep the
+	 * If the work item is polling, nfsd's threads are busy, and waking one would only keep the
 	 * remaining completions waiting.
 	 */
 	if (current_work() == &io->poller.work) {
@@ -197,8 +197,8 @@ void nfsrdma_cq_stop(struct nfsrdma_conn *conn)
 }
 
 /*
- * The order matters. The CQ can schedule the tasklet, the tasklet can start the timer, and both can
- * queue the work.
+ * Destroys the CQ and what polls it. The order matters, as the CQ can schedule the tasklet, the
+ * tasklet can start the timer, and both can queue the work.
  */
 void nfsrdma_cq_destroy(struct nfsrdma_conn *conn)
 {

@@ -116,7 +116,10 @@ void nfsrdma_pool_put(struct nfsrdma_pool *pool, void *object)
 }
 EXPORT_SYMBOL_GPL(nfsrdma_pool_put);
 
-/* Only a role that allocates with GFP_NOIO keeps reserves, as writeback depends on it. */
+/*
+ * Returns how many free objects the pool always keeps. Only the client, which allocates with
+ * GFP_NOIO, keeps any, as writeback depends on it.
+ */
 static unsigned int reserve(const struct nfsrdma_pool *pool)
 {
 	return pool->conn->ops->gfp & __GFP_IO ? 0 : pool->type->reserve;

@@ -13,7 +13,8 @@ static DEFINE_RATELIMIT_STATE(fault_limit, DEFAULT_RATELIMIT_INTERVAL, NFSRDMA_L
 
 #define RECV_RESERVE	1
 /*
- * A connection keeps this many Receives while a bounce pool is short. A client starts with as many.
+ * A connection keeps only this many Receives while the device's bounce pool is short of room. A
+ * client's connection starts with as many.
  */
 #define FEW_RECEIVES	(NFSRDMA_RECV_BATCH + NFSRDMA_RECV_SLACK + RECV_RESERVE)
 
@@ -64,7 +65,10 @@ void nfsrdma_recv_prepare(struct nfsrdma_recv *recv, const struct ib_pd *pd)
 	recv->wr = (struct ib_recv_wr){ .wr_cqe = &recv->cqe, .sg_list = &recv->sge, .num_sge = 1 };
 }
 
-/* Hands the first @count of @recvs to the device. Returns their requests, or NULL for none. */
+/*
+ * Links the work requests of the first @count of @recvs into a chain, and syncs their buffers for
+ * DMA. Returns the chain for the caller to post, or NULL if it is empty.
+ */
 const struct ib_recv_wr *nfsrdma_recv_chain(struct nfsrdma_conn *conn, struct list_head *recvs,
 					    u32 count)
 {

@@ -72,8 +72,9 @@ static struct ib_send_wr *take_slots(struct nfsrdma_conn *conn, struct nfsrdma_w
 }
 
 /*
- * Whether a retry, which would repeat REG_MRs on this device, is likely because ACKs are late. Each
- * REG_MR must then wait for all requests before it.
+ * Whether the device is likely to retry a request because ACKs are late. On some devices a retry
+ * runs later REG_MRs again and fails the queue pair, so each REG_MR must then wait for all requests
+ * before it.
  */
 static bool risks_repeat(struct nfsrdma_conn *conn)
 {
@@ -206,7 +207,9 @@ static void free_slots(struct nfsrdma_conn *conn, u32 count, struct list_head *f
 	queue->retired += count;
 }
 
-/* Frees the slots up to the last completion that has no pending one before it. */
+/*
+ * Frees the send queue's oldest slots, as far as their work requests are known to have completed.
+ */
 static void retire(struct nfsrdma_conn *conn, struct list_head *finished)
 {
 	struct nfsrdma_send_queue *queue = &conn->io->sq;
@@ -269,7 +272,10 @@ int nfsrdma_sq_create(struct nfsrdma_conn *conn)
 	u32 depth = conn->params.send_depth;
 	struct nfsrdma_slot *slots;
 
-	/* The caller's scope limits reclaim. Anything but GFP_KERNEL would rule out vmalloc. */
+	/*
+	 * The caller's memalloc scope keeps this from starting I/O. A flag other than GFP_KERNEL
+	 * would rule out vmalloc.
+	 */
 	slots = kvcalloc(depth, sizeof(*slots), GFP_KERNEL | __GFP_NOWARN);
 	if (!slots)
 		return -ENOMEM;

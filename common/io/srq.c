@@ -42,7 +42,8 @@ struct nfsrdma_srq {
 	struct list_head buffers;
 	struct list_head free;
 	u32 free_count;
-	u32 unused;			/* @free_count has not been lower since the last trim. */
+	/* This is the lowest that @free_count has been since unused Receives were last freed. */
+	u32 unused;
 	unsigned long trimmed;
 };
 
@@ -110,7 +111,7 @@ void nfsrdma_srq_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
 	destroy_recvs(conn, &dead);
 }
 
-/* A completion has brought one of the Receives back. */
+/* Notes that one of the SRQ's Receives has completed, and so is no longer posted. */
 void nfsrdma_srq_consumed(struct nfsrdma_srq *srq)
 {
 	spin_lock(&srq->lock);
