@@ -11,11 +11,17 @@
 
 #include "request.h"
 
-/* Each edge takes at most this many pages: part of one page of data, and a head or a tail. */
+/*
+ * A chunk's edges are its bytes before the first whole page, and those after the last. Each takes
+ * at most this many pages: one for a partial page of data, and one for the xdr_buf's head or tail.
+ */
 #define EDGE_PAGES	2
 #define EDGE_ROOM	(EDGE_PAGES * (u32)PAGE_SIZE)
 
-/* The front edge ends at offset EDGE_ROOM, and the back edge starts there. */
+/*
+ * The bytes before a chunk's whole pages arrive at the end of the first half of these pages. The
+ * bytes after them arrive at the start of the second half. So both meet a page boundary.
+ */
 struct bounce {
 	struct list_head node;
 	struct page *pages[2 * EDGE_PAGES];

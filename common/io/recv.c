@@ -138,8 +138,9 @@ static u32 post(struct nfsrdma_conn *conn, struct list_head *recvs, u32 count)
 }
 
 /*
- * Takes up to @wanted Receives from the pool. While a bounce pool is short it takes only one, as
- * create_recv() has to see each posted before it allows the next.
+ * Takes up to @wanted Receives from the pool. While the swiotlb is running out of space, it takes
+ * only one. create_recv() then refuses further buffers once enough Receives are posted, and could
+ * not count those that are gathered here but not yet posted.
  */
 static u32 gather(struct nfsrdma_conn *conn, struct list_head *recvs, u32 wanted)
 {
