@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which driver has which quirk. include/nfsrdma/quirks.h describes them. */
+#include <nfsrdma/compat.h>
+
 #include "device.h"
 
 /* docs/reference/adapters.md names the function of each adapter's driver that shows its quirk. */
@@ -8,7 +10,7 @@ static const u32 quirks[] = {
 	[RDMA_DRIVER_MLX4] = NFSRDMA_QUIRK_ROUNDS_ORD_UP,
 	[RDMA_DRIVER_CXGB4] = NFSRDMA_QUIRK_CONNECT_LINGERS,
 	[RDMA_DRIVER_IRDMA] = NFSRDMA_QUIRK_CONNECT_LINGERS,
-	[RDMA_DRIVER_ERDMA] = NFSRDMA_QUIRK_SHARES_TCP_PORTS,
+	[NFSRDMA_DRIVER_ERDMA] = NFSRDMA_QUIRK_SHARES_TCP_PORTS,
 	[RDMA_DRIVER_QEDR] = NFSRDMA_QUIRK_SRQ_LOSES_RECEIVES,
 	[RDMA_DRIVER_HNS] = NFSRDMA_QUIRK_NO_LOCAL_INV,
 	[RDMA_DRIVER_HFI1] = NFSRDMA_QUIRK_INV_SPARES_TRANSFER,

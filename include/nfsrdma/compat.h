@@ -28,6 +28,9 @@
 #define NFSRDMA_DRIVERS_WERE_READ (LINUX_VERSION_MAJOR * 100 + LINUX_VERSION_PATCHLEVEL <= 703)
 #endif
 
+/* A driver's number is part of the kernel's ABI, but RHEL 9 hides this driver's name. */
+#define NFSRDMA_DRIVER_ERDMA	(RDMA_DRIVER_SIW + 1)
+
 /*
  * Some kernels end a sysctl table at an empty entry, and others refuse an empty entry within the
  * table's size. So each table ends with this entry, and is registered without it where the kernel

@@ -139,7 +139,7 @@ static const struct shim_profile profiles[] = {
 	}, {
 		/* hw/erdma: erdma_query_device(), erdma_dev_attrs_init() */
 		.name = "erdma",
-		.driver = RDMA_DRIVER_ERDMA,
+		.driver = RDMA_DRIVER_SIW + 1 /* RHEL 9 hides the name RDMA_DRIVER_ERDMA. */,
 		.iwarp = true,
 		.qp_wr = 8192, .cqe = 1048576, .mrs = 16384,	/* assumed */
 		.send_sge = 6, .recv_sge = 1, .read_sge = 1, .ird = 128, .ord = 128,
