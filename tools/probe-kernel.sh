@@ -34,6 +34,7 @@ BACKCHANNEL||IS_ENABLED(CONFIG_SUNRPC_BACKCHANNEL)
 RELEASE_CTXT|struct svc_xprt_ops *p|sizeof(p->xpo_release_ctxt)
 PREPARE_REQUEST|struct rpc_xprt_ops *p|__same_type(*p->prepare_request, int (struct rpc_rqst *, struct xdr_buf *))
 KERNEL_CAP_FLAGS|struct ib_device_attr *p|sizeof(p->kernel_cap_flags & IBK_SG_GAPS_REG)
+RECV_LOCK|struct rpc_xprt *p|sizeof(p->recv_lock)
 SIZED_SYSCTL||sizeof(&register_sysctl_sz)
 CONST_SYSCTL_HANDLER||__same_type(proc_handler, int (const struct ctl_table *, int, void *, size_t *, loff_t *))
 PLAIN_SYSCTL_HANDLER||__same_type(proc_handler, int (struct ctl_table *, int, void *, size_t *, loff_t *))
@@ -122,6 +123,9 @@ one_of "the GSS sequence number (rq_seqno, rq_seqnos)" GSS_SEQUENCE GSS_SEQUENCE
 one_of "the queue of callbacks (sv_cb_list)" CALLBACK_LIST CALLBACK_LWQ
 one_of "waking the callback service (sv_cb_waitq, svc_pool_wake_idle_thread)" \
 	CALLBACK_WAITQ CALLBACK_POOL
+# The client relies on queue_lock to guard the RPCs that wait for a Reply.  With a lock of their own
+# it would still compile, and race with sunrpc.
+[ "$(count RECV_LOCK)" = 0 ] || refuse "has split a recv_lock out of sunrpc's queue_lock"
 
 # A vendor's RDMA headers bring HAVE_* macros of their own.
 {

@@ -250,6 +250,8 @@ ours_win_over_the_vendor() {
 check "an older mixture of backports builds with the right calls" older_mixture
 check "two forms of nfsd's WRITE stop the build" \
 	refused "has two forms of nfsd's WRITE" add_export xdr_buf_to_bvec
+check "a recv_lock beside sunrpc's queue_lock stops the build" refused "has split a recv_lock" \
+	edit linux/sunrpc/xprt '/spinlock_t\s+queue_lock;/a spinlock_t recv_lock;'
 check "the stack that the kernel will load is chosen" chooses_the_stack_that_will_load
 check "our modules win over a vendor's of the same names" ours_win_over_the_vendor
 [[ $2 == full ]] || tap_finish
