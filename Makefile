@@ -51,7 +51,7 @@ systemctl = $(if $(DESTDIR),,test ! -d /run/systemd/system || systemctl $1)
 	install-overrides install-rules install-command install-dkms-source install-test-modules \
 	install-selftest-library compile_commands.json \
 	install-selftests uninstall uninstall-modules uninstall-command deb rpm demo test \
-	test-debug test-next test-adapters test-arm64 test-full \
+	test-debug test-next test-kernel test-adapters test-arm64 test-full \
 	cross test-packages soak endurance list-host-suites shell fuzz bench bench-paths lint clean help
 
 all: modules command ## Build the modules for KDIR (DEBUG=1 adds checks) and the command
@@ -171,6 +171,11 @@ test-debug: ## Build the debug kernel, once, and run a few kselftests on it
 
 test-next: ## Run a few kselftests on the newest kernel of Debian's backports
 	@$(LAB) test-all next
+
+test-kernel: ## Run the I/O, conformance and failover kselftests on your own KERNEL=FOLDER
+	@$(LAB) test-all --jobs $(or $(JOBS),$(processors)) \
+		--kernel "$(or $(KERNEL),$(error Set KERNEL to a kernel's folder))" \
+		rails peer solo stock-server stock-client
 
 test-adapters: ## Run the modules on a model of each adapter's driver
 	@$(LAB) test-all --full --jobs $(or $(JOBS),$(processors)) models models-iwarp models-stock

@@ -33,7 +33,8 @@ def _guest_options() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(add_help=False)
     add = parser.add_argument
     add("-c", "--client", default="6.12", metavar="KERNEL[:stock]",
-        help=f"one of {', '.join(kernels.KERNELS)} (default 6.12), with our modules or stock")
+        help=f"one of {', '.join(kernels.KERNELS)} (default 6.12), or the folder of your own; "
+        "with our modules or stock")
     add("-s", "--server", metavar="KERNEL[:stock]|none",
         help="default: as the client; with none, one guest serves itself")
     add("-p", "--provider", default="rxe", choices=guests.PROVIDERS)
@@ -127,6 +128,9 @@ def test_all(args: argparse.Namespace) -> int:
     if unknown := set(args.passes) - {*table, "host"}:
         raise LabError(f"no pass {', '.join(sorted(unknown))}; choose from host, "
                        + ", ".join(table))
+    if args.kernel:
+        for each in table.values():
+            each.setup = each.setup.with_kernel("6.12", kernels.checked_name(args.kernel))
     apt.install_host_tools("lab")
     apt.install_host_tools("test")
     chosen = args.passes or passes.by_default(table, also_apart=args.full or bool(args.only))
@@ -171,6 +175,8 @@ def _parser() -> argparse.ArgumentParser:
     add[test_all]("--full", action="store_true", help="the whole matrix, as in make test-full")
     add[test_all]("-j", "--jobs", type=cli.positive, default=1, metavar="N",
                   help="passes to run at once; each needs a processor and 3 GiB")
+    add[test_all]("--kernel", help="run this kernel wherever a pass has 6.12: a name, or the "
+                  "folder of your own")
     add[test_all]("--make", action="append", default=[], metavar="TARGET",
                   help="also make that, as one more job")
     add[test_all]("--only", metavar="TEST,...",

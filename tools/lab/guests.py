@@ -36,11 +36,10 @@ class End:
 
     @staticmethod
     def parse(text: str) -> "End":
-        kernel, _, modules = text.partition(":")
-        if kernel not in kernels.KERNELS or modules not in ("", "ours", "stock"):
-            raise LabError(f"'{text}' is not KERNEL[:ours|:stock], with a KERNEL of "
-                           + ", ".join(kernels.KERNELS))
-        return End(kernel, modules or "ours")
+        kernel, _, modules = text.rpartition(":")
+        if modules not in ("ours", "stock"):
+            kernel, modules = text, "ours"
+        return End(kernels.checked_name(kernel), modules)
 
     def __str__(self) -> str:
         return f"{self.kernel}:{self.modules}"
@@ -66,9 +65,6 @@ class Setup:
     def __post_init__(self) -> None:
         if self.provider not in PROVIDERS:
             raise LabError(f"no provider '{self.provider}'; choose from {', '.join(PROVIDERS)}")
-        if self.provider == "siw" and any(end.kernel not in ("6.12", "debug")
-                                          for end in self.ends.values()):
-            raise LabError("only 6.12 and the debug kernel have siw")
         if self.hardware.rails > len(_SUBNETS):
             raise LabError(f"the lab has at most {len(_SUBNETS)} rails")
 
@@ -82,6 +78,14 @@ class Setup:
 
     def __str__(self) -> str:
         return f"{self.client} to {self.server or 'itself'} over {self.provider}"
+
+    def with_kernel(self, old: str, new: str) -> "Setup":
+        """The same guests, with another kernel in each that has the old one."""
+        def changed(end: End) -> End:
+            return replace(end, kernel=new) if end.kernel == old else end
+
+        return replace(self, client=changed(self.client),
+                       server=self.server and changed(self.server))
 
     def hardware_of(self, end: End) -> qemu.Hardware:
         """kmemleak more than doubles the debug kernel's cost, so quick runs go without."""
@@ -134,10 +138,9 @@ class Guests:
             if end not in trees:
                 tree = trees[end] = self._scratch / name
                 with step(f"building for {end}"):
-                    lacks_siw = self.setup.provider == "siw" and end.kernel != "debug"
+                    drivers = kernels.extra_drivers(end.kernel, self.setup.provider)
                     payload.stage(tree, kernel, end.modules == "ours", self.setup.with_tests,
-                                  self.setup.tolerant,
-                                  [kernels.siw_module()] if lacks_siw else [])
+                                  self.setup.tolerant, drivers)
                 for file in self.setup.files:
                     payload.add(tree, file)
             payload.pack(trees[end], self._scratch / f"{name}.img")
@@ -147,6 +150,11 @@ class Guests:
             started.result()
         if self.setup.capture:
             self._record("whole-run", "link.pcap")
+
+    def copy_out(self) -> None:
+        for machine in list(self.machines.values()):
+            if machine.alive:
+                machine.copy_out(self.folder)
 
     def stop(self) -> None:
         self._workers.shutdown(wait=False, cancel_futures=True)
@@ -276,3 +284,4 @@ def running(setup: Setup, name: str) -> Iterator[Guests]:
         say(f"starting {setup}; logs in {os.path.relpath(folder)}")
         guests.start()
         yield guests
+        guests.copy_out()

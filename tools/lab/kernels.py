@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The guests' kernels, unpacked into the cache and never installed."""
 
-import lzma
 import re
 import shutil
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from . import apt, cache, toolchain
+from . import apt, cache, own_kernel, toolchain
 from .architectures import ARM64, X86_64, Architecture
 from .host import LAB, LabError, read_list, run
 
@@ -20,6 +19,7 @@ DEBUG_SCRIPT = LAB / "build-debug-kernel.sh"
 BOOT_MODULES = LAB / "guest/boot-modules.txt"
 OTHER_MODULES = LAB / "guest/modules.txt"
 _SIW = "drivers/infiniband/sw/siw"
+_DECOMPRESSORS = {".xz": ("unxz",), ".gz": ("gunzip",), ".zst": ("unzstd", "--rm")}
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,9 @@ class Kernel:
 def copy_module(source: Path, target: Path) -> None:
     """Uncompress on the way: that is slow in an emulated guest."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    if source.suffix == ".xz":
-        target.with_suffix("").write_bytes(lzma.decompress(source.read_bytes()))
-    else:
-        shutil.copyfile(source, target)
+    shutil.copyfile(source, target)
+    if source.suffix in _DECOMPRESSORS:
+        run(*_DECOMPRESSORS[source.suffix], target)
 
 
 def _relocate_headers(folder: Path, package: str) -> None:
@@ -181,11 +180,19 @@ KERNELS: dict[str, Callable[[], Kernel]] = {
 }
 
 
+def checked_name(name: str) -> str:
+    """One of KERNELS, or the absolute path of a kernel's folder."""
+    if name in KERNELS:
+        return name
+    if not Path(name).is_dir():
+        raise LabError(f"'{name}' is no kernel's folder, and none of {', '.join(KERNELS)}")
+    return str(Path(name).resolve())
+
+
 def get(name: str) -> Kernel:
-    if name not in KERNELS:
-        raise LabError(f"no kernel '{name}'; the lab has {', '.join(KERNELS)}")
+    name = checked_name(name)
     apt.install_host_tools("lab")
-    return KERNELS[name]()
+    return KERNELS[name]() if name in KERNELS else Kernel(own_kernel.adopt(Path(name)))
 
 
 def source_tools() -> Path:
@@ -206,7 +213,7 @@ def source_tools() -> Path:
                        "fetching the kselftest framework", fill)
 
 
-def siw_module() -> Path:
+def _siw_module() -> Path:
     """Soft-iWARP for Debian's 6.12, which comes without it."""
     kernel, source = get("6.12"), source_tools()
 
@@ -217,3 +224,14 @@ def siw_module() -> Path:
 
     return cache.entry(f"modules/siw-{cache.digest(kernel.folder.name, source.name)}",
                        "compiling soft-iWARP", fill) / "siw.ko"
+
+
+def extra_drivers(name: str, provider: str) -> list[Path]:
+    """The modules that a kernel lacks for that provider."""
+    if provider != "siw":
+        return []
+    if name == "6.12":
+        return [_siw_module()]
+    if not get(name).module_files(["siw"]):
+        raise LabError(f"the kernel {name} has no module siw")
+    return []

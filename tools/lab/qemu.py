@@ -7,6 +7,7 @@ import re
 import shlex
 import socket
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,11 +21,12 @@ from .kernels import Kernel
 DISK_BYTES = 8 << 30
 BOOT_SECONDS = 600
 MONITOR_SECONDS = 120
+COPY_SECONDS = 300
 
 # With norandmaps the emulator can reuse its translations of libc: programs start 3 times faster.
 _KERNEL_ARGUMENTS = ("loglevel=5 printk.devkmsg=on printk.time=1 log_buf_len=4M "
                      "panic=-1 oops=panic sysrq_always_enabled mitigations=off nokaslr norandmaps "
-                     "tsc=reliable no_timer_check cryptomgr.notests audit=0")
+                     "tsc=reliable no_timer_check cryptomgr.notests audit=0 random.trust_cpu=on")
 
 # Brings the programs that every run starts into the snapshot's page cache.
 _WARM_UP = ("cd /usr/sbin; cat rpc.* rpcbind exportfs nfsdcld mount.nfs >/dev/null; "
@@ -90,8 +92,7 @@ def _machine_options(kernel: Kernel, hardware: Hardware) -> list[str]:
         -device virtio-serial-pci,max_ports=2 -device virtconsole,chardev=terminal,nr=0
         -device virtserialport,chardev=channel,nr=1
         -device virtio-blk-pci,drive=root -device virtio-blk-pci,drive=run
-        {adapters}
-        -device virtio-9p-pci,fsdev=out,mount_tag=out""".split(),
+        {adapters}""".split(),
         "-drive", f"id=root,if=none,format=raw,readonly=on,file={_quote(root)}",
         "-kernel", str(kernel.image), "-initrd", str(initramfs.image(kernel)),
         "-append",
@@ -124,8 +125,7 @@ class Machine:
             "-chardev", f"socket,id=monitor,fd={their_monitor.fileno()}",
             "-chardev", "stdio,id=terminal,signal=off" if wiring.terminal else "null,id=terminal",
             "-mon", "monitor,mode=control", *netdevs,
-            "-drive", f"id=run,if=none,format=raw,cache=unsafe,file={_quote(wiring.disk)}",
-            "-fsdev", f"local,id=out,security_model=none,path={_quote(wiring.folder)}"]
+            "-drive", f"id=run,if=none,format=raw,cache=unsafe,file={_quote(wiring.disk)}"]
         self._errors = wiring.folder / f"{wiring.name}-qemu.log"
         with their_port, their_monitor, self._errors.open("a") as errors:
             self._process = subprocess.Popen(
@@ -169,6 +169,14 @@ class Machine:
         if status:
             raise LabError(f"on the {self.name} guest, {command} failed:\n{text}")
         return text
+
+    def copy_out(self, folder: Path) -> None:
+        """Copy what the guest has in /out.  Not every kernel has 9p or virtiofs to share it."""
+        with tempfile.NamedTemporaryFile() as archive:
+            if self.channel.run("tar -cC /out . 2>/dev/null", COPY_SECONDS, archive.write) > 1:
+                raise LabError(f"the {self.name} guest could not pack /out")
+            archive.flush()
+            run("tar", "-xf", archive.name, "-C", folder, "--no-same-owner", "--no-overwrite-dir")
 
     def stop(self) -> None:
         """Cut the power.  QEMU gets a moment to give the terminal back."""

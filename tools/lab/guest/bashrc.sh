@@ -11,4 +11,4 @@ fail() { note "$*"; kill -INT $$; }
 PS1='\h:\w\$ '
 
 echo "Try: serve tmpfs; mount_nfs vers=4.2; ls \$MNT; on_server cat /proc/net/nfsrdma"
-echo "/out is this run's folder on the host.  Leave with exit."
+echo "Leave with exit.  What is in /out is then copied to this run's folder on the host."

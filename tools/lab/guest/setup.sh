@@ -16,7 +16,6 @@ printf '%s\n' "127.0.0.1 localhost" "::1 localhost" "192.0.2.1 server" "192.0.2.
 	>/etc/hosts
 cp -r /lab/root/. /
 mount --bind /lab/tmp /var/tmp
-mount -t 9p -o trans=virtio,msize=262144 out /out
 
 for rail in "${!subnets[@]}"; do
 	echo 0 >"/proc/sys/net/ipv6/conf/eth$rail/accept_dad"
