@@ -115,10 +115,30 @@ from_fstab() {
 
 errors_of_mount_nfs_come_through() {
 	helper_fails 32 "mount.nfs: .*(No such file|access denied)" vers=4.2 "$MNT" "$NFSRDMA_SERVER:/absent"
-	helper_fails 32 "mount.nfs: .*incorrect mount option" vers=4.2,nonsense
+	helper_fails 32 "incorrect mount option[^']*rejects 'spread_raeds'; [^']* 'rsize=big'$" \
+		vers=4.2,noatime,_netdev,spread_raeds,hard,rsize=big
 	helper_fails 1 "remoteports=: '192.0.2' is not" remoteports=192.0.2
 	mount -s -t nfsrdma -o vers=4.1,nonsense "$SOURCE" "$MNT"
 	runs_over rdma
+}
+
+takes_a_vendors_line() {
+	listen_to_syslog
+	helper_mount "vers=3,nolock,proto=rdma,nconnect=64,spread_reads,forcerdirplus,remoteports=$NFSRDMA_SERVER"
+	said '^$'
+	runs_over rdma
+	assert_match "the mount" "$(grep " $MNT " /proc/self/mounts)" nconnect=16
+	patiently syslog_has "$SOURCE on $MNT: passing over the option spread_reads"
+	[[ $(grep " $MNT " /proc/self/mounts) == *rdirplus=force* ]] ||
+		patiently syslog_has "$SOURCE on $MNT: passing over the option forcerdirplus"
+	unmount_nfs
+	if try_mount vers=3,nolock,noalignwrite 2>/dev/null; then
+		unmount_nfs
+		helper_mount vers=3,nolock,noextend
+		assert_match "the mount" "$(grep " $MNT " /proc/self/mounts)" noalignwrite
+	else
+		helper_fails 1 "cannot honour the option noextend: this kernel lacks" vers=3,nolock,noextend
+	fi
 }
 
 # libibverbs then has no device, while the kernel has.
@@ -255,6 +275,7 @@ add_case "an NFSv4 mount over TCP does not pass unnoticed" shared_connection_is_
 add_case "fstab, mount -a, remount and umount work over RDMA" from_fstab vers=4.2,port=20049 rdma
 add_case "they work over TCP too" from_fstab vers=3,nolock,port=20050 tcp
 add_case "errors come through, with mount's exit status" errors_of_mount_nfs_come_through
+add_case "a line for VAST's client mounts, or is refused by name" takes_a_vendors_line
 add_case "it needs no verbs in user space" works_without_user_verbs
 add_case "rdmawait= waits for a late device" waits_for_a_late_device
 add_case "with bg, that wait is in the background" background_waits_for_rdma

@@ -70,6 +70,22 @@ a_large_pool_is_cut_down() {
 	same "$(paths "$pool")" "$(paths "$pool")"
 }
 
+other_clients_options() {
+	local name tuning=(spread_reads spread_writes mdconnect=2 pconnect=4 localports_failover relmtime
+		optlockflush noidlexprt nosharetransport sharetransport=3 enfs_info=x_1 slookupcache=all)
+
+	same "$(paths remoteaddrs=127.0.1.1-127.0.1.2,localaddrs=127.0.2.1~127.0.2.2)" \
+		"127.0.1.1 from 127.0.2.1,127.0.1.2 from 127.0.2.2"
+	same "$(paths remoteports=127.0.1.1-127.0.1.200,remoteports_offset=198 | cut -d , -f 1-3)" \
+		127.0.1.199,127.0.1.200,127.0.1.1
+	same "$(paths "$(IFS=, && echo "${tuning[*]}"),nconnect=64")" ""
+	for name in "${tuning[@]}"; do
+		has "$(<"$WORK/said")" "passing over the option ${name%=*},"
+	done
+	has "$(<"$WORK/said")" "taking nconnect=64 as a limit"
+	same "$(paths nconnect=16)$(<"$WORK/said")" ""
+}
+
 bad_options_are_named() {
 	local options message
 
@@ -88,6 +104,9 @@ bad_options_are_named() {
 		remoteports=fe80::1 link-local
 		remoteports=127.0.0.2,127.0.0.3 join several with '~'
 		localports=127.0.0.256 localports=: '127.0.0.256' is not
+		remoteaddrs=storage remoteaddrs=: 'storage' is not
+		remoteports_offset=x remoteports_offset= takes
+		alookupcache=none cannot honour the option alookupcache: use lookupcache=
 		proto=roce proto= takes
 		port=65536 port= takes a whole number from 0 to 65535
 		rdmawait=5s rdmawait= takes
@@ -159,6 +178,7 @@ class_lines() {
 tap_case "remoteports= takes lists, ranges, IPv6 and dns" lists_and_ranges
 tap_case "each remote and each local port gets a partner" each_port_gets_a_partner
 tap_case "a host always takes the same part of a large pool" a_large_pool_is_cut_down
+tap_case "the options of VAST's client and of eNFS are taken" other_clients_options
 tap_case "bad options are named" bad_options_are_named
 tap_case "bad arguments are named" bad_arguments_are_named
 tap_case "the helper installs where mount looks, and uninstalls" install_and_uninstall

@@ -80,7 +80,9 @@ static int run_mount_nfs(const struct request *request, char *own, double second
 	if (request->no_utab)
 		arguments[count++] = "-n";
 	status = child_run(arguments, seconds, said);
-	if (!status && *said->text)
+	if (status)
+		options_name_rejected(request, said);
+	else if (*said->text)
 		complain("%s", said->text);
 	free(arguments[4]);
 	return status;

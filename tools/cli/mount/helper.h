@@ -39,9 +39,17 @@ struct request {
 
 	bool remote_by_dns;
 	struct ports remote, local;
+	int remote_offset;		/* The value of remoteports_offset=, or negative. */
 	/* The interface names in localports=, with commas, or NULL. */
 	char *interfaces;
 };
+
+/* Adds an option to those that go to mount.nfs. @value is NULL for a flag. */
+static inline void request_pass_on(struct request *request, const char *name, const char *value)
+{
+	if (mnt_optstr_append_option(&request->options, name, value))
+		die(MNT_EX_SYSERR, "out of memory");
+}
 
 /* The NFS mount that is uppermost on a folder. */
 struct mounted {
@@ -62,6 +70,10 @@ int mount_again(const struct request *request);
 
 /* options.c */
 void options_parse(struct request *request, char *options);
+void options_name_rejected(const struct request *request, struct objection *said);
+
+/* vendors.c */
+bool vendors_take(struct request *request, const char *name, const char *value);
 
 /* pairs.c */
 void pairs_plan(struct rules *plan, struct request *request, bool quietly);

@@ -88,8 +88,8 @@ int main(int argc, char **argv)
 	if (argc - optind != 2)
 		die(MNT_EX_USAGE, "write " USAGE);
 	parse_source(&request, argv[optind]);
-	options_parse(&request, options);
 	find_folder(&request, argv[optind + 1]);
+	options_parse(&request, options);
 	if (geteuid() && !request.fake)
 		die(MNT_EX_USAGE, "only root can mount the type nfsrdma; for 'user' in fstab, use the type nfs");
 	return request.remount ? mount_again(&request) : mount_afresh(&request);

@@ -4,18 +4,16 @@
 #include <stdlib.h>
 
 #include "helper.h"
+#include "parser.h"
 
 #define MAX_RETRY_MINUTES	1000000
 #define MAX_WAIT_SECONDS	86400
 
 static const char *const netids[] = { "rdma", "rdma6", "tcp", "tcp6", "udp", "udp6", NULL };
 static const char *const netid_flags[] = { "rdma", "tcp", "udp", NULL };
-/*
- * These options of VAST's client are accepted and ignored, since each of our mounts behaves so
- * anyway.
- */
-static const char *const needless[] = {
-	"spread_reads", "spread_writes", "mdconnect", "localports_failover", NULL
+/* The first two are the names in VAST's client, and the others those in eNFS. */
+static const char *const port_lists[] = {
+	"remoteports", "localports", "remoteaddrs", "localaddrs", NULL
 };
 
 static const char *find(const char *const *words, const char *word)
@@ -54,12 +52,14 @@ static bool take(struct request *request, const char *name, char *value)
 		request->wait_seconds = number_of(name, value, MAX_WAIT_SECONDS);
 	} else if (streq(name, "bg") || streq(name, "fg")) {
 		request->background = streq(name, "bg");
-	} else if (streq(name, "remoteports") || streq(name, "localports")) {
+	} else if (find(port_lists, name)) {
 		ports_parse(request, name, value);
+	} else if (streq(name, "remoteports_offset")) {
+		request->remote_offset = number_of(name, value, MAX_PORTS);
 	} else if (isdigit((u8)*name) && strpbrk(name, ".:")) {
 		die(MNT_EX_USAGE, "'%s' is no option; for ports, join several with '~'", name);
 	} else {
-		return find(needless, name);
+		return vendors_take(request, name, value);
 	}
 	return true;
 }
@@ -87,6 +87,7 @@ void options_parse(struct request *request, char *options)
 	request->port = -1;
 	request->retry_minutes = -1;
 	request->wait_seconds = -1;
+	request->remote_offset = -1;
 	while (!end && !(end = mnt_optstr_next_option(&options, &name, &name_size, &value,
 						      &value_size))) {
 		char *key = need(strndup(name, name_size));
@@ -95,9 +96,8 @@ void options_parse(struct request *request, char *options)
 		request->remount |= streq(key, "remount");
 		if (streq(key, "xprtsec"))
 			tls = !streq(text, "none");
-		if (!take(request, key, text) &&
-		    mnt_optstr_append_option(&request->options, key, value ? text : NULL))
-			die(MNT_EX_SYSERR, "out of memory");
+		if (!take(request, key, text))
+			request_pass_on(request, key, value ? text : NULL);
 		free(key);
 		free(text);
 	}
@@ -105,4 +105,31 @@ void options_parse(struct request *request, char *options)
 	if (end < 0 || (options && options[strspn(options, ",")]))
 		die(MNT_EX_USAGE, "cannot make out the options from '%s' on", options);
 	choose_transport(request, tls);
+}
+
+/*
+ * mount.nfs does not say which option it has found incorrect. If it has @said that one is, this
+ * adds each option that the kernel rejects to that message.
+ */
+void options_name_rejected(const struct request *request, struct objection *said)
+{
+	char *of_nfs = NULL, *rest, *name, *value;
+	size_t name_size, value_size;
+
+	if (!strstr(said->text, "incorrect mount option") || !request->options ||
+	    mnt_split_optstr(request->options, NULL, NULL, &of_nfs, 0, 0) || !of_nfs)
+		return;
+	rest = of_nfs;
+	while (!mnt_optstr_next_option(&rest, &name, &name_size, &value, &value_size)) {
+		struct objection before = *said;
+		char *key = need(strndup(name, name_size));
+		char *text = value ? need(strndup(value, value_size)) : NULL;
+
+		if (parser_rejects(key, text))
+			object(said, "%s; the kernel rejects '%s%s%s'", before.text, key,
+			       text ? "=" : "", text ?: "");
+		free(key);
+		free(text);
+	}
+	free(of_nfs);
 }

@@ -205,6 +205,8 @@ void pairs_plan(struct rules *plan, struct request *request, bool quietly)
 
 	count = max(remote.count, local.count);
 	first = remote.count > NFSRDMA_MAX_PATHS ? first_of_this_host(remote.count) : 0;
+	if (request->remote_offset >= 0)
+		first = request->remote_offset;
 	path.of_mount = true;
 	plan->count = 0;
 	for (size_t i = 0; i < count; i++) {

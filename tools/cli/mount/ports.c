@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Parses the lists of addresses in remoteports= and localports=, in the syntax of VAST's client,
- * and looks names up in DNS.
+ * Parses the lists of addresses in remoteports= and localports=, in the syntax of VAST's client and
+ * of eNFS, and looks names up in DNS.
  */
 #include <ctype.h>
 #include <net/if.h>
@@ -85,7 +85,7 @@ static bool is_interface(const char *item)
  */
 void ports_parse(struct request *request, const char *name, char *list)
 {
-	bool local = streq(name, "localports");
+	bool local = !strncmp(name, "local", strlen("local"));
 	struct ports *ports = local ? &request->local : &request->remote;
 	struct objection objection;
 
