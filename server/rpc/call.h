@@ -19,7 +19,7 @@ struct svcrdma_call {
 
 	/* This block is zeroed for each message. */
 	struct_group(fresh,
-		     enum svcrdma_call_state state;
+		enum svcrdma_call_state state;
 		struct svcrdma_conn *conn;
 		struct nfsrdma_recv *recv;
 		struct nfsrdma_body body;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which paths get an attempt to connect, and when. */
-#include "policy.h"
+#include "internal.h"
 
 /*
  * A transport without a connection tries each further path this long after the one before, so that

@@ -4,7 +4,7 @@
  * another connection has been answered. If the whole server pauses, or this host does, every path
  * is kept, and the last path always has the whole peer timeout.
  */
-#include "policy.h"
+#include "internal.h"
 
 /*
  * A connection becomes suspect when it has waited for the path timeout divided by one of these: the

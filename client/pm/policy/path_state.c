@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of a path's moves, the one function that makes them, and what a failure does. */
-#include "policy.h"
+#include "internal.h"
 
 /* These moves are open to a path that has a connection, or may get one at any moment. */
 #define WHILE_IN_USE						\

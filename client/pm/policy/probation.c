@@ -8,7 +8,7 @@
  */
 #include <linux/math64.h>
 
-#include "policy.h"
+#include "internal.h"
 
 /* A path that moves no file data is probed this often: with a connection, and without one. */
 #define PERIOD		(10000 * NSEC_PER_MSEC)

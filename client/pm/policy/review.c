@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The order of the path manager's decisions, and what the end of an attempt or connection means. */
-#include "policy.h"
+#include "internal.h"
 
 /* Whether the trouble lies on the path, and not with one connection, one RPC or the server. */
 static bool blames_path(enum nfsrdma_reason reason)

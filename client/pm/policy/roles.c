@@ -6,7 +6,7 @@
  * Under load the transports divide the good paths among themselves: each path and each transport
  * gets at least one further connection, and there are no more of those than that takes.
  */
-#include "policy.h"
+#include "internal.h"
 
 /*
  * A connection that has no use is closed after this long. The delay lets Calls that are just being
