@@ -73,6 +73,6 @@ class Table(unittest.TestCase):
         for line in ("c.sh", "c.sh |", "c.sh | three", "a.sh one", "d.sh one", "skip three x",
                      "skip one (", "cases one d.sh x", "cases three a.sh x",
                      "pass one 6.1 6.1 rxe", "pass x 5.4 none rxe", "pass x 6.1 6.1 rxe fast",
-                     "pass x 6.1 none siw", "pass x 6.12:theirs none rxe"):
+                     "pass x 6.1 none ib", "pass x 6.12:theirs none rxe"):
             with self.subTest(line), self.assertRaisesRegex(LabError, "passes.txt:9: "):
                 passes.parse(TABLE + line, False, [*TESTS, "c.sh"])
