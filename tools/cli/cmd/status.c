@@ -54,6 +54,17 @@ static void print_load(const struct mount_health *health)
 		       format_duration(health->oldest_request).text);
 }
 
+static void print_data_servers(const struct mount_health *health)
+{
+	for_each_data_server(server, health) {
+		printf("      data server %s: %s", server->server.text,
+		       server->xprt_count ? health_word(server->state) : "over tcp, not RDMA");
+		if (server->xprt_count)
+			print_load(server);
+		putchar('\n');
+	}
+}
+
 static void print_health(const struct mount_health *health)
 {
 	const struct trouble *trouble = &health->trouble;
@@ -200,8 +211,10 @@ static void print_text(struct view *view, const struct options *options)
 
 	if (view->healths.count)
 		puts("Mounts");
-	for_each_health(health, &view->healths)
+	for_each_health(health, &view->healths) {
 		print_health(health);
+		print_data_servers(health);
+	}
 	if (serves)
 		print_service(snapshot);
 	else if (!view->healths.count)

@@ -20,6 +20,21 @@ void print_json_fields(const struct record *record)
 	}
 }
 
+static void print_data_servers(const struct mount_health *health)
+{
+	json_open("data_servers", '[');
+	for_each_data_server(server, health) {
+		json_open(NULL, '{');
+		json_text("server", server->server.text);
+		json_text("proto", server->xprt_count ? "rdma" : "tcp");
+		json_text("state", health_word(server->state));
+		json_text("reason", server->trouble.reason);
+		json_number("connections", server->connections);
+		json_close('}');
+	}
+	json_close(']');
+}
+
 void print_json_health(const struct mount_health *health)
 {
 	const struct nfs_mount *mount = health->mount;
@@ -41,6 +56,7 @@ void print_json_health(const struct mount_health *health)
 	for (size_t i = 0; i < health->xprt_count; i++)
 		json_number(NULL, record_number(health->xprts[i], XPRT));
 	json_close(']');
+	print_data_servers(health);
 	json_close('}');
 }
 

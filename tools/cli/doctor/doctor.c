@@ -79,7 +79,7 @@ static enum exit_code run(const struct options *options)
 		check_mounts(&target, &view.healths, server_works);
 		check_rules(&view.snapshot);
 		check_mount_paths(&target, &view, options->timeout);
-		check_tcp_mounts(&target, &view.mounts);
+		check_tcp_mounts(&target, &view);
 		if (!server_works)
 			check_history(&target, &view.snapshot);
 	}

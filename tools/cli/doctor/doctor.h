@@ -33,7 +33,7 @@ bool check_server(const struct doctor_target *target, double timeout);
 void check_versions(const struct doctor_target *target, struct link *link);
 void check_mounts(const struct doctor_target *target, const struct healths *healths,
 		  bool server_works);
-void check_tcp_mounts(const struct doctor_target *target, const struct mounts *mounts);
+void check_tcp_mounts(const struct doctor_target *target, const struct view *view);
 void check_history(const struct doctor_target *target, const struct snapshot *snapshot);
 
 #endif /* DOCTOR_H */

@@ -77,8 +77,21 @@ static void report_trouble(const struct doctor_target *target, const struct moun
 static bool is_covered(const struct doctor_target *target, const struct mount_health *health)
 {
 	if (health->mount)
-		return is_over_rdma(health->mount) && target_covers_mount(target, health->mount);
+		return (is_over_rdma(health->mount) || health->state != HEALTH_UNKNOWN) &&
+		       target_covers_mount(target, health->mount);
 	return target->kind != TARGET_MOUNT && target_covers(target, health->server.text);
+}
+
+static void report_tcp_data_servers(const struct mount_health *health)
+{
+	for_each_data_server(server, health) {
+		if (server->xprt_count || !is_over_rdma(health->mount))
+			continue;
+		finding(FAIL, CHECK, "data_server_tcp",
+			"%s asks for RDMA, but the client reaches the data server %s over TCP",
+			health->mount->folder, server->server.text);
+		cure("have the metadata server name that data server with the netid rdma");
+	}
 }
 
 void check_mounts(const struct doctor_target *target, const struct healths *healths,
@@ -90,6 +103,7 @@ void check_mounts(const struct doctor_target *target, const struct healths *heal
 	for_each_health(health, healths) {
 		if (!is_covered(target, health))
 			continue;
+		report_tcp_data_servers(health);
 		if (health->state == HEALTH_UNKNOWN) {
 			finding(UNKNOWN, CHECK, health->trouble.reason, "%s: %s", name_of(health),
 				health->trouble.text);
@@ -100,7 +114,10 @@ void check_mounts(const struct doctor_target *target, const struct healths *heal
 			good_count++;
 		}
 	}
-	if (good_count == 1)
+	if (good_count == 1 && !good->xprt_count)
+		finding(GOOD, CHECK, "ok", "%s is up: %s, with its data servers over RDMA",
+			good->mount->folder, good->mount->source);
+	else if (good_count == 1)
 		finding(GOOD, CHECK, "ok", "%s is up: %s, NFSv%s over RDMA, %s",
 			good->mount->folder, good->mount->source, good->mount->version.text,
 			format_count(good->xprt_count, "transport").text);

@@ -130,8 +130,18 @@ static void report_trap(const struct doctor_target *target, const struct nfs_mou
 	advise(mount, mounts);
 }
 
-void check_tcp_mounts(const struct doctor_target *target, const struct mounts *mounts)
+/* A pNFS mount may well have its metadata on TCP, and its data on RDMA. */
+static bool has_rdma_data_server(const struct nfs_mount *mount, const struct healths *healths)
 {
+	for_each_health(server, healths->data_servers)
+		if (mount->uses_pnfs && server->xprt_count)
+			return true;
+	return false;
+}
+
+void check_tcp_mounts(const struct doctor_target *target, const struct view *view)
+{
+	const struct mounts *mounts = &view->mounts;
 	struct libmnt_table *fstab = need(mnt_new_table());
 	bool any_misled = false;
 
@@ -142,7 +152,7 @@ void check_tcp_mounts(const struct doctor_target *target, const struct mounts *m
 		if (asked_for_rdma(mount, fstab)) {
 			report_tcp_instead(mount, mounts);
 			any_misled = true;
-		} else if (mount == target->mount) {
+		} else if (mount == target->mount && !has_rdma_data_server(mount, &view->healths)) {
 			report_target(mount, mounts);
 		}
 	}
@@ -151,6 +161,7 @@ void check_tcp_mounts(const struct doctor_target *target, const struct mounts *m
 		return;
 	for_each_nfs_mount(mount, mounts)
 		if (!is_over_rdma(mount) && is_v4(mount) && target_covers_mount(target, mount) &&
-		    first_sharer(mount, mounts) == mount)
+		    first_sharer(mount, mounts) == mount &&
+		    !has_rdma_data_server(mount, &view->healths))
 			report_trap(target, mount, mounts);
 }

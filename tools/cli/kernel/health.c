@@ -5,9 +5,12 @@
 
 #include "health.h"
 #include "paths.h"
+#include "pnfs.h"
 
 #define NO_REPLY	"connected, but nfsd has answered nothing for %s"
 #define SEE_THE_SERVER	"run 'nfsrdma doctor' on the server, and check its storage"
+
+const struct healths no_healths;
 
 const char *health_word(enum health state)
 {
@@ -207,7 +210,7 @@ static void judge(struct mount_health *health, const struct paths *paths,
 	const struct server_paths *server = NULL;
 
 	if (!health->xprt_count) {
-		if (is_over_rdma(health->mount))
+		if (health->mount && is_over_rdma(health->mount))
 			blame(health, HEALTH_UNKNOWN, "not_nfsrdma",
 			      "other modules carry it, or another network namespace has its transport");
 		else
@@ -239,19 +242,57 @@ static void add_xprt(struct mount_health *health, const struct record *xprt)
 }
 
 /*
- * Returns the entry for transports to @xprt's server that have no mount here. Such entries begin at
- * the index @first.
+ * Returns the entry for the server at @address, among those that have no mount here. Such entries
+ * begin at the index @first.
  */
-static struct mount_health *unmounted(struct healths *healths, size_t first,
-				      const struct record *xprt)
+static struct mount_health *unmounted(struct healths *healths, size_t first, const char *address)
 {
-	struct strbuf server = format_ip(record_text(xprt, SERVER));
+	struct strbuf server = format_ip(address);
 
 	for (size_t i = first; i < healths->count; i++)
 		if (streq(healths->all[i].server.text, server.text))
 			return &healths->all[i];
 	healths->all[healths->count].server = server;
 	return &healths->all[healths->count++];
+}
+
+static struct healths *judge_data_servers(const struct snapshot *snapshot,
+					  const struct mounts *mounts, const struct paths *paths)
+{
+	size_t room = mounts->server_count + snapshot->of[XPRT_RECORD].count + 1;
+	struct healths *servers = need(calloc(1, sizeof(*servers)));
+
+	servers->all = need(calloc(room, sizeof(*servers->all)));
+	for_each_record(xprt, snapshot, XPRT_RECORD)
+		if (pnfs_is_data_server(mounts, xprt))
+			add_xprt(unmounted(servers, 0, record_text(xprt, SERVER)), xprt);
+	for_each_nfs_server(server, mounts)
+		if (!server->has_volume)
+			unmounted(servers, 0, server->address.text);
+	for (size_t i = 0; i < servers->count; i++)
+		judge(&servers->all[i], paths, snapshot);
+	return servers;
+}
+
+/*
+ * A pNFS mount is degraded while a data server is in trouble. If its metadata go over TCP, its data
+ * servers are all that there is to judge.
+ */
+static void judge_by_data_servers(struct mount_health *health)
+{
+	for_each_data_server(server, health)
+		if (server->xprt_count && !is_over_rdma(health->mount))
+			*health = (struct mount_health){ .mount = health->mount,
+							 .server = health->server,
+							 .data_servers = health->data_servers };
+	for_each_data_server(server, health) {
+		if (health->state != HEALTH_UP || !server->xprt_count || server->state == HEALTH_UP)
+			continue;
+		blame(health, HEALTH_DEGRADED, server->trouble.reason, "the data server %s is %s: %s",
+		      server->server.text, health_word(server->state), server->trouble.text);
+		health->trouble.cure = server->trouble.cure;
+		health->since = server->since;
+	}
 }
 
 void healths_judge(struct healths *healths, const struct snapshot *snapshot,
@@ -268,13 +309,21 @@ void healths_judge(struct healths *healths, const struct snapshot *snapshot,
 	for_each_record(xprt, snapshot, XPRT_RECORD) {
 		for_each_mount(mount, mounts, xprt)
 			add_xprt(&healths->all[mount->index], xprt);
-		if (!next_mount(mounts, xprt, NULL))
-			add_xprt(unmounted(healths, mounts->nfs_count, xprt), xprt);
+		if (!next_mount(mounts, xprt, NULL) && !pnfs_is_data_server(mounts, xprt))
+			add_xprt(unmounted(healths, mounts->nfs_count, record_text(xprt, SERVER)),
+				 xprt);
 	}
 
 	paths_sum(&paths, snapshot);
-	for (size_t i = 0; i < healths->count; i++)
-		judge(&healths->all[i], &paths, snapshot);
+	healths->data_servers = judge_data_servers(snapshot, mounts, &paths);
+	for (size_t i = 0; i < healths->count; i++) {
+		struct mount_health *health = &healths->all[i];
+
+		judge(health, &paths, snapshot);
+		if (health->mount && health->mount->uses_pnfs)
+			health->data_servers = healths->data_servers;
+		judge_by_data_servers(health);
+	}
 	paths_free(&paths);
 }
 
@@ -283,4 +332,7 @@ void healths_free(struct healths *healths)
 	for_each_health(health, healths)
 		free(health->xprts);
 	free(healths->all);
+	if (healths->data_servers)
+		healths_free(healths->data_servers);
+	free(healths->data_servers);
 }

@@ -31,7 +31,7 @@ struct trouble {
 struct mount_health {
 	/*
 	 * This is NULL for a server's transports that no mount here uses, such as those of a
-	 * container.
+	 * container or of a data server.
 	 */
 	const struct nfs_mount *mount;
 	struct strbuf server;		/* The server's address. */
@@ -42,17 +42,26 @@ struct mount_health {
 	size_t paths, paths_down;
 	const struct record **xprts;
 	size_t xprt_count;
+	/* A pNFS mount has these. One that is reached over TCP has no transport of ours. */
+	const struct healths *data_servers;
 };
 
 /* The health of every mount. The entries point into the snapshot and the list of mounts. */
 struct healths {
 	struct mount_health *all;
 	size_t count;
+	struct healths *data_servers;	/* The list of mounts owns that of the data servers. */
 };
 
 #define for_each_health(each, healths) \
 	for (const struct mount_health *each = (healths)->all; \
 	     each < (healths)->all + (healths)->count; each++)
+
+/* Visits each data server of a mount. */
+#define for_each_data_server(each, health) \
+	for_each_health(each, (health)->data_servers ?: &no_healths)
+
+extern const struct healths no_healths;
 
 void healths_judge(struct healths *healths, const struct snapshot *snapshot,
 		   const struct mounts *mounts);

@@ -63,6 +63,7 @@ static void add_mount(struct mounts *mounts, struct libmnt_fs *fs)
 		.uses_lockd = streq(option_value(fs, "vers").text, "3") &&
 			      !streq(option_value(fs, "local_lock").text, "all"),
 		.port = atoi(option_value(fs, "port").text),
+		.device = mnt_fs_get_devno(fs),
 	};
 
 	mounts->nfs = need(reallocarray(mounts->nfs, mounts->nfs_count + 1, sizeof(mount)));
@@ -120,6 +121,7 @@ void mounts_free(struct mounts *mounts)
 	}
 	free(mounts->nfs);
 	free(mounts->all);
+	free(mounts->servers);
 }
 
 static const struct mount *first_on_route(const struct mounts *mounts, const char *route)

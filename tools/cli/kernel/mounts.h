@@ -3,6 +3,8 @@
 #ifndef MOUNTS_H
 #define MOUNTS_H
 
+#include <sys/types.h>
+
 #include "records.h"
 #include "util/text.h"
 
@@ -13,7 +15,17 @@ struct nfs_mount {
 	struct strbuf proto;	/* The netid, such as rdma, rdma6 or tcp. */
 	struct strbuf version;
 	int port;
+	dev_t device;
 	bool uses_lockd;	/* It is NFSv3, and takes its locks on the server. */
+	bool uses_pnfs;		/* pnfs_read() sets this. */
+};
+
+/* A server that the kernel's NFS client talks to, in this network namespace. */
+struct nfs_server {
+	struct strbuf address;
+	unsigned int version, port;
+	bool has_volume;		/* A file system of it is mounted. */
+	bool is_mounted_elsewhere;	/* One is mounted where we cannot see it, as in a container. */
 };
 
 /* A mount over RDMA has one of these for each transport that it uses. */
@@ -29,7 +41,14 @@ struct mounts {
 	size_t nfs_count;
 	struct mount *all;
 	size_t count;
+	/* pnfs_read() fills this list, and only if a mount uses pNFS. */
+	struct nfs_server *servers;
+	size_t server_count;
 };
+
+#define for_each_nfs_server(each, mounts) \
+	for (const struct nfs_server *each = (mounts)->servers; \
+	     each < (mounts)->servers + (mounts)->server_count; each++)
 
 static inline bool is_over_rdma(const struct nfs_mount *mount)
 {

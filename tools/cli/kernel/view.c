@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 
+#include "pnfs.h"
 #include "view.h"
 
 /*
@@ -12,6 +13,7 @@ static void read_mounts(struct mounts *mounts, const char *file)
 	*mounts = (struct mounts){};
 	if (!file)
 		mounts_read(mounts, "/proc/self/mountinfo", "/sys");
+	pnfs_read(mounts);
 }
 
 /*
@@ -55,9 +57,30 @@ static bool is_of_hosts(const struct record *record, const void *hosts)
 	return hosts_have(hosts, record_host(record));
 }
 
+/* A pNFS mount and the data servers are shown together, whichever of them @hosts names. */
+static void follow_data_servers(struct hosts *hosts, const struct snapshot *snapshot,
+				const struct mounts *mounts)
+{
+	bool named = false;
+
+	for (size_t i = 0; i < mounts->nfs_count; i++)
+		named |= mounts->nfs[i].uses_pnfs && hosts_have(hosts, mounts->nfs[i].server.text);
+	for_each_record(xprt, snapshot, XPRT_RECORD)
+		named |= pnfs_is_data_server(mounts, xprt) && is_of_hosts(xprt, hosts);
+	if (!named)
+		return;
+	for (size_t i = 0; i < mounts->nfs_count; i++)
+		if (mounts->nfs[i].uses_pnfs)
+			hosts_add(hosts, mounts->nfs[i].server.text);
+	for_each_record(xprt, snapshot, XPRT_RECORD)
+		if (pnfs_is_data_server(mounts, xprt))
+			hosts_add(hosts, record_host(xprt));
+}
+
 static void narrow_snapshot(struct snapshot *snapshot, const struct mounts *mounts,
 			    struct hosts *hosts)
 {
+	follow_data_servers(hosts, snapshot, mounts);
 	hosts_follow_rails(hosts, snapshot);
 	/* With trunking, a mount has transports to other addresses too. */
 	for_each_record(xprt, snapshot, XPRT_RECORD)
