@@ -17,13 +17,16 @@ MAKEFLAGS += --no-print-directory
 RELEASE := $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 	     $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
 OUT := $(BUILD)/$(RELEASE)
-MODULES := common/nfsrdma_core.ko client/xprtrdma.ko server/svcrdma.ko
+MODULES := common/nfsrdma_core.ko common/rpcrdma.ko client/xprtrdma.ko server/svcrdma.ko
 MODULE_SOURCES := Kbuild include common client server tools/probe-kernel.sh tools/find-rdma-stack.sh
 DKMS_DIR = $(DESTDIR)/usr/src/nfsrdma-$(shell sed -n 's/^PACKAGE_VERSION=//p' dkms.conf)
 LISTEN_SCRIPT := $(DESTDIR)$(PREFIX)/libexec/nfsrdma/listen-for-rdma
 LISTEN_DROP_IN := $(DESTDIR)$(SYSTEMD_DIR)/nfs-server.service.d/nfsrdma.conf
-# The modprobe rules name this file, so it does not follow PREFIX.
-STOCK_LOADER := $(DESTDIR)/usr/lib/nfsrdma/load-stock
+# The modprobe rules name this folder, so it does not follow PREFIX.
+SCRIPT_DIR := $(DESTDIR)/usr/lib/nfsrdma
+DRACUT_DIR := $(DESTDIR)/usr/lib/dracut/modules.d/96nfsrdma
+INITRAMFS_HOOK := $(DESTDIR)/usr/share/initramfs-tools/hooks/nfsrdma
+BOOT_UNIT := nfsrdma-paths.service
 UNITS := nfsrdma-metrics.service nfsrdma-metrics.timer
 DATA_DIR := $(DESTDIR)$(PREFIX)/share/nfsrdma
 MODULE_DIR := $(DESTDIR)/lib/modules/$(RELEASE)/updates
@@ -44,6 +47,7 @@ link_sources = mkdir -p $1 && exec 9<$1 && flock 9 && for path in $2; do \
 
 kbuild = $(call make_in,$1) -C $(KDIR) M=$1 $(if $(filter 1,$(DEBUG)),NFSRDMA_DEBUG=1) modules
 depmod = $(if $(DESTDIR),,depmod $(RELEASE))
+refresh_initramfs = $(if $(DESTDIR),:,packaging/initramfs/initramfs.sh refresh $1)
 # $(call systemctl,ARGUMENTS) does nothing in a staging folder, or where systemd does not run.
 systemctl = $(if $(DESTDIR),,test ! -d /run/systemd/system || systemctl $1)
 
@@ -68,6 +72,7 @@ command:
 	+@$(call in,tools/cli) all
 
 install: install-modules install-rules install-command ## Install, under DESTDIR if set
+	$(call refresh_initramfs,$(RELEASE))
 
 install-overrides:
 	install -D -m 644 -t $(DESTDIR)$(DEPMOD_DIR) packaging/zzz-nfsrdma.conf
@@ -79,7 +84,12 @@ install-modules: modules install-overrides
 install-rules: install-overrides
 	install -D -m 644 -t $(DESTDIR)$(MODPROBE_DIR) packaging/nfsrdma.conf
 	install -D -m 644 -t $(DESTDIR)$(UDEV_RULES_DIR) packaging/60-nfsrdma.rules
-	install -D packaging/load-stock.sh $(STOCK_LOADER)
+	install -D packaging/load-stock.sh $(SCRIPT_DIR)/load-stock
+	install packaging/insert-stock.sh $(SCRIPT_DIR)/insert-stock
+	install packaging/initramfs/load-stock.sh $(SCRIPT_DIR)/load-stock-early
+	install packaging/initramfs/initramfs.sh $(SCRIPT_DIR)/initramfs
+	install -D packaging/initramfs/dracut.sh $(DRACUT_DIR)/module-setup.sh
+	install -D packaging/initramfs/initramfs-tools.sh $(INITRAMFS_HOOK)
 
 install-command: command
 	+@$(call in,tools/cli) install DESTDIR=$(DESTDIR) PREFIX=$(PREFIX)
@@ -87,13 +97,17 @@ install-command: command
 	install -D -m 644 packaging/nfs-server.conf $(LISTEN_DROP_IN)
 	sed -i 's|/usr/libexec|$(PREFIX)/libexec|' $(LISTEN_DROP_IN)
 	install -D -m 644 -t $(DESTDIR)$(SYSTEMD_DIR) $(addprefix packaging/monitoring/,$(UNITS))
+	install -m 644 -t $(DESTDIR)$(SYSTEMD_DIR) packaging/initramfs/$(BOOT_UNIT)
+	mkdir -p $(DESTDIR)$(SYSTEMD_DIR)/sysinit.target.wants
+	ln -sf ../$(BOOT_UNIT) $(DESTDIR)$(SYSTEMD_DIR)/sysinit.target.wants/
 	install -D -m 644 -t $(DATA_DIR) packaging/monitoring/nfsrdma-alerts.yml
 	$(call systemctl,daemon-reload)
 
 # For the packages.  They own the rules, so DKMS has only the links to make.
 install-dkms-source:
 	mkdir -p $(DKMS_DIR)
-	cp -r --parents $(MODULE_SOURCES) packaging/dkms-links.sh $(DKMS_DIR)
+	cp -r --parents $(MODULE_SOURCES) packaging/dkms-links.sh packaging/initramfs/initramfs.sh \
+		$(DKMS_DIR)
 	sed s/dkms-rules/dkms-links/ dkms.conf >$(DKMS_DIR)/dkms.conf
 
 uninstall: uninstall-modules uninstall-command ## Remove what install put there
@@ -102,17 +116,19 @@ uninstall: uninstall-modules uninstall-command ## Remove what install put there
 uninstall-modules: ## Remove all but the command, whose "switch" then brings stock back
 	rm -f $(DESTDIR)$(MODPROBE_DIR)/nfsrdma.conf $(DESTDIR)$(DEPMOD_DIR)/zzz-nfsrdma.conf \
 		$(DESTDIR)$(UDEV_RULES_DIR)/60-nfsrdma.rules
-	rm -rf $(dir $(STOCK_LOADER))
+	rm -rf $(SCRIPT_DIR) $(DRACUT_DIR) $(INITRAMFS_HOOK)
 	@for core in $(wildcard $(DESTDIR)/lib/modules/*/updates/nfsrdma_core.ko); do \
 		kernel=$${core%/updates/*} && \
 		rm -fv $(addprefix $$kernel/updates/,$(notdir $(MODULES))) && \
-		$(if $(DESTDIR),:,depmod $${kernel##*/}) || exit; \
+		$(if $(DESTDIR),:,depmod $${kernel##*/}) && \
+		$(call refresh_initramfs,$${kernel##*/}) || exit; \
 	done
 
 uninstall-command:
 	+@$(call in,tools/cli) uninstall DESTDIR=$(DESTDIR) PREFIX=$(PREFIX)
 	$(call systemctl,--quiet disable --now nfsrdma-metrics.timer 2>/dev/null || true)
-	rm -f $(LISTEN_DROP_IN) $(addprefix $(DESTDIR)$(SYSTEMD_DIR)/,$(UNITS))
+	rm -f $(LISTEN_DROP_IN) $(addprefix $(DESTDIR)$(SYSTEMD_DIR)/,$(UNITS) $(BOOT_UNIT) \
+		sysinit.target.wants/$(BOOT_UNIT))
 	rm -rf $(DATA_DIR) $(dir $(LISTEN_SCRIPT))
 	$(call systemctl,daemon-reload)
 
@@ -167,7 +183,7 @@ test: ## Run the kselftests on Debian's kernels, and the tests that need no gues
 	@$(LAB) test-all --jobs $(or $(JOBS),$(shell expr $(processors) + 1))
 
 test-debug: ## Build the debug kernel, once, and run a few kselftests on it
-	@$(LAB) test-all --jobs $(or $(JOBS),$(processors)) debug-solo debug-siw
+	@$(LAB) test-all --jobs $(or $(JOBS),$(processors)) debug-solo debug-siw pnfs pnfs-next
 
 test-next: ## Run a few kselftests on the newest kernel of Debian's backports
 	@$(LAB) test-all next

@@ -5,6 +5,8 @@
 #include <linux/sunrpc/bc_xprt.h>
 #include <linux/sunrpc/clnt.h>
 
+#include <nfsrdma/name.h>
+
 #include "admin/admin.h"
 #include "pm/pm.h"
 
@@ -145,6 +147,7 @@ static void free_transport(struct xprtrdma_xprt *transport)
 /* sunrpc calls this with the send lock, which it never releases. */
 static void destroy(struct rpc_xprt *xprt)
 {
+	module_put(to_transport(xprt)->rpcrdma);
 	free_transport(to_transport(xprt));
 	module_put(THIS_MODULE);
 }
@@ -215,6 +218,7 @@ static struct rpc_xprt *transport_setup(struct xprt_create *args)
 	}
 
 	__module_get(THIS_MODULE);
+	transport->rpcrdma = nfsrdma_name_get();
 	return xprt;
 }
 

@@ -86,6 +86,7 @@ struct xprtrdma_xprt {
 	struct rpc_xprt xprt;		/* It comes first, for xprt_alloc(). */
 	struct nfsrdma_tunables tunables;
 	atomic64_t stats[STAT_COUNT];
+	struct module *rpcrdma;		/* This reference comes from nfsrdma_name_get(). */
 
 	/*
 	 * A thread holds this mutex to send. Changing @conns, @attempts or @serial takes both it

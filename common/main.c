@@ -6,6 +6,7 @@
 #include <nfsrdma/version.h>
 
 #include "conn/cm.h"
+#include "name/rpcrdma.h"
 #include "rpc/rpc.h"
 
 struct workqueue_struct *nfsrdma_dispose_workqueue, *nfsrdma_handshake_workqueue;
@@ -78,6 +79,7 @@ static int __init nfsrdma_core_init(void)
 	error = ib_register_client(&nfsrdma_ib_client);
 	if (error)
 		goto exit_status;
+	nfsrdma_name_load();
 	return 0;
 
 exit_status:
@@ -102,6 +104,7 @@ static void __exit nfsrdma_core_exit(void)
 	unregister_pernet_subsys(&nfsrdma_status_net_ops);
 	mempool_exit(&nfsrdma_rpc_reserve);
 	kmem_cache_destroy(nfsrdma_buffer_cache);
+	nfsrdma_name_unload();
 }
 
 module_init(nfsrdma_core_init);

@@ -1,9 +1,9 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 #
-# DKMS's hook after each installation and removal.  DKMS keeps all packages' modules in one
-# folder, where a vendor's xprtrdma.ko and ours would overwrite each other.  So ours have other
-# names there, and get their own from these links.
+# dkms-links.sh install|remove RELEASE: DKMS's hook after each installation and removal.  DKMS keeps
+# all packages' modules in one folder, where a vendor's xprtrdma.ko and ours would overwrite each
+# other.  So ours have other names there, and get their own from these links.
 set -eu
 
 for kernel in /lib/modules/*; do
@@ -20,3 +20,4 @@ for kernel in /lib/modules/*; do
 		done
 	done
 done
+"$(dirname "$0")/initramfs/initramfs.sh" refresh "$2"

@@ -1,15 +1,26 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 #
-# dkms-rules.sh install|remove: DKMS's hook for a plain "dkms install".  Without
+# dkms-rules.sh install|remove RELEASE: DKMS's hook for a plain "dkms install".  Without
 # the modprobe rules, a mount would still load the kernel's own module.
 set -eu
 
 cd "$(dirname "$0")"
-modprobe_rules=/etc/modprobe.d/nfsrdma.conf
-depmod_rules=/etc/depmod.d/zzz-nfsrdma.conf
-udev_rules=/etc/udev/rules.d/60-nfsrdma.rules
-stock_loader=/usr/lib/nfsrdma/load-stock
+scripts=/usr/lib/nfsrdma
+dracut=/usr/lib/dracut/modules.d/96nfsrdma
+
+# for_each_file FUNCTION: calls it with the source and the target of each file that DKMS places.
+for_each_file() {
+	"$1" zzz-nfsrdma.conf /etc/depmod.d/zzz-nfsrdma.conf
+	"$1" nfsrdma.conf /etc/modprobe.d/nfsrdma.conf
+	"$1" 60-nfsrdma.rules /etc/udev/rules.d/60-nfsrdma.rules
+	"$1" load-stock.sh $scripts/load-stock
+	"$1" insert-stock.sh $scripts/insert-stock
+	"$1" initramfs/load-stock.sh $scripts/load-stock-early
+	"$1" initramfs/initramfs.sh $scripts/initramfs
+	"$1" initramfs/dracut.sh $dracut/module-setup.sh
+	"$1" initramfs/initramfs-tools.sh /usr/share/initramfs-tools/hooks/nfsrdma
+}
 
 # Only the marked copies are ours to replace or remove.
 mark="# Placed by DKMS, and removed with the modules."
@@ -29,27 +40,28 @@ place() {
 	chmod --reference "$1" "$2"
 }
 
-case ${1-} in
-install)
-	./dkms-links.sh
-	place zzz-nfsrdma.conf $depmod_rules
-	place nfsrdma.conf $modprobe_rules
-	place 60-nfsrdma.rules $udev_rules
-	place load-stock.sh $stock_loader
-	;;
-remove)
-	./dkms-links.sh
-	# The rules serve every kernel.
+# take_back SOURCE TARGET
+take_back() {
+	if is_ours "$2"; then rm "$2"; fi
+}
+
+# The rules serve every kernel, so they stay while any has our modules.
+take_all_back() {
 	for module in /lib/modules/*/updates/nfsrdma/*; do
-		[ ! -e "$module" ] || exit 0
+		[ ! -e "$module" ] || return 0
 	done
-	for rules in $modprobe_rules $depmod_rules $udev_rules $stock_loader; do
-		if is_ours "$rules"; then rm "$rules"; fi
+	for_each_file take_back
+	for folder in $scripts $dracut; do
+		[ ! -d "$folder" ] || rmdir --ignore-fail-on-non-empty "$folder"
 	done
-	[ ! -d ${stock_loader%/*} ] || rmdir --ignore-fail-on-non-empty ${stock_loader%/*}
-	;;
+}
+
+case ${1-} in
+install) for_each_file place ;;
+remove) take_all_back ;;
 *)
-	echo "usage: dkms-rules.sh install|remove" >&2
+	echo "usage: dkms-rules.sh install|remove RELEASE" >&2
 	exit 2
 	;;
 esac
+./dkms-links.sh "$@"

@@ -101,7 +101,5 @@ if [ ! -e $permit ]; then
 	fi
 fi
 
-# Our rules redirect the name, so rpcrdma loads without any.  What it needs gets its options first.
-modprobe --all sunrpc rdma_cm
-modprobe --config /dev/null rpcrdma
+/usr/lib/nfsrdma/insert-stock
 log "the kernel's own rpcrdma is loaded instead"

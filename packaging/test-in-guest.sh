@@ -123,7 +123,7 @@ host_carries_data() {
 	cmp /tmp/file "$EXPORT/file"
 	assert_number "RPCs sent over RDMA" "$(xprt_stat sends)" -gt 0
 	if [[ $1 == ours ]]; then
-		assert_fails test -d /sys/module/rpcrdma
+		assert_fails stock_is_loaded
 		has_record conn role=client
 		has_record conn role=server
 	else
@@ -148,7 +148,7 @@ nothing_is_left() {
 	mkdir -p /{etc,lib}/depmod.d /usr/local/{lib,libexec}
 	assert_eq "what is left" "$(find /etc/{modprobe.d,udev,systemd} /lib/{modprobe.d,udev/rules.d} \
 		/{etc,lib}/depmod.d /lib/{modules/,systemd} /usr/{local/,}{bin,sbin,libexec,share} \
-		/usr/local/lib /var/lib/dkms \
+		/usr/local/lib /usr/lib/dracut /var/lib/dkms \
 		\( -name '*nfsrdma*' -o -name 'xprtrdma.ko*' -o -name 'svcrdma.ko*' \) -print)" ""
 	assert_fails test -e /usr/lib/nfsrdma
 }
@@ -186,6 +186,7 @@ packages_install() {
 	follow docs/guide/setup.md "mount -t nfs"
 	printed "$MNT from .*: up"
 	on_server host_carries_data ours
+	assert_match "the module rpcrdma" "$(modinfo --field version rpcrdma)" ^nfsrdma-
 }
 
 settings_outlast_a_reboot() {
@@ -306,19 +307,25 @@ make_uninstalls() {
 find /usr/local /usr/sbin -name '*nfsrdma*' -prune -exec rm -r {} +
 # shellcheck source=packaging/test-boot.sh
 source "$PARCEL/clone/packaging/test-boot.sh"
+# shellcheck source=packaging/test-initramfs.sh
+source "$PARCEL/clone/packaging/test-initramfs.sh"
 prepare_to_compile
 prepare_to_boot
 boot
 defer shut_down
+add_case "images from before the installation load stock" images_start_with_stock
 add_case "the packages install through DKMS beside a vendor's modules, and the set-up works" \
 	packages_install
 add_case "nfs.conf, fstab and sysctl.d work after a reboot" settings_outlast_a_reboot
+add_case "the installation has rebuilt the images, and the boot applies paths.conf" images_load_ours
+add_case "doctor names an image that has only stock" doctor_names_a_stale_image
 add_case "the commands for monitoring work" monitoring_works
 add_case "the commands for troubleshooting work" troubleshooting_works
 add_case "rdma=y needs no rdma-port, and one that is set stays" port_may_be_left_out
 add_case "a listener can be added by hand" listener_by_hand
 add_boot_cases
 add_case "purging the packages leaves stock working" packages_purge
+add_case "an image without our modules loads stock, for an NFS root only" images_fall_back_to_stock
 add_case "the RPM package's scripts install and remove through DKMS" rpm_scripts_work
 add_case "dkms install works on a clone" dkms_installs_a_clone
 add_case "dkms remove leaves stock working" dkms_removes_a_clone

@@ -39,7 +39,7 @@ rpmlint --strict --config packaging/rpm/rpmlint.toml "$out"/clone/build/rpm/*.rp
 for name in dkms tools; do
 	diff -u <(dpkg-deb --fsys-tarfile "$parcel/nfsrdma-$name"_*.deb | tar -t | shipped) \
 		<(rpm -qp --qf '[%{FILEMODES:perms} %{FILENAMES}\n]' \
-			"$out/clone/build/rpm/nfsrdma-$name"-[0-9]*.rpm | sed -n 's/^-[^ ]* //p' | shipped)
+			"$out/clone/build/rpm/nfsrdma-$name"-[0-9]*.rpm | sed -n 's/^[-l][^ ]* //p' | shipped)
 done
 # The guest has no rpm, so it gets the DKMS package's files and scripts.
 rpm=$(echo "$out"/clone/build/rpm/nfsrdma-dkms-*.rpm)

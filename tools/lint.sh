@@ -85,7 +85,7 @@ objects() {
 
 structure() {
 	[[ ${PATHS[*]} == . ]] || return 0
-	objects common | xargs tools/layers.sh "rpc conn io device diag proto"
+	objects common | xargs tools/layers.sh "rpc conn io device diag name proto"
 	objects client | xargs tools/layers.sh "admin pm sched rpc"
 	objects server | xargs tools/layers.sh "admin rpc accept rdma mem"
 	objects common | xargs tools/structure.sh common nfsrdma_

@@ -44,6 +44,7 @@ struct nfsrdma_cm {
 	struct nfsrdma_conn *conn;
 	struct nfsrdma_conn_attr attr;
 	unsigned long born;
+	struct module *rpcrdma;		/* This reference comes from nfsrdma_name_get(). */
 
 	/* The handshake sets this block, before the connection is established. */
 	struct rdma_cm_id *id;

@@ -5,6 +5,8 @@
  */
 #include <linux/module.h>
 
+#include <nfsrdma/name.h>
+
 #include "cm.h"
 
 /**
@@ -25,6 +27,7 @@ int nfsrdma_conn_init(struct nfsrdma_conn *conn, const struct nfsrdma_conn_ops *
 	if (!cm)
 		return -ENOMEM;
 	__module_get(ops->owner);
+	cm->rpcrdma = nfsrdma_name_get();
 	conn->ops = ops;
 	conn->for_swap = attr->for_swap;
 	conn->record.type = NFSRDMA_RECORD_CONN;
@@ -69,12 +72,14 @@ static void free_conn(struct kref *ref)
 {
 	struct nfsrdma_cm *cm = container_of(ref, struct nfsrdma_cm, ref);
 	const struct nfsrdma_conn_ops *ops = cm->conn->ops;
+	struct module *rpcrdma = cm->rpcrdma;
 
 	nfsrdma_host_put(cm->conn->host);
 	nfsrdma_srq_forget(cm->conn);
 	ops->free(cm->conn);
 	kfree(cm);
 	module_put(ops->owner);
+	module_put(rpcrdma);
 }
 
 /**

@@ -96,6 +96,8 @@ fi
 %license COPYING
 %{_usrsrc}/%{name}-%{version}
 %{system_dir}/depmod.d/zzz-nfsrdma.conf
+%{system_dir}/dracut/modules.d/96nfsrdma
+%{_datadir}/initramfs-tools/hooks/nfsrdma
 %{system_dir}/modprobe.d/nfsrdma.conf
 %{system_dir}/nfsrdma
 %{system_dir}/udev/rules.d/60-nfsrdma.rules

@@ -145,7 +145,7 @@ not_installed() {
 	local module
 
 	host_unload_modules
-	for module in xprtrdma svcrdma nfsrdma_core; do
+	for module in rpcrdma xprtrdma svcrdma nfsrdma_core; do
 		hide_module "/lib/modules/$(uname -r)/updates/$module.ko"
 	done
 	depmod
@@ -260,7 +260,7 @@ devices_are_exclusive() {
 
 stock_loaded() {
 	host_unload_modules
-	modprobe --config /dev/null rpcrdma
+	host_load_stock
 	defer host_unload_modules
 	examine client
 	if client_is_ours; then

@@ -10,7 +10,7 @@ source "$(dirname "$0")/lib/base.sh"
 # host_has_ours MODULE
 host_has_ours() {
 	[[ -d /sys/module/nfsrdma_core/holders/$1 ]] || fail "our $1 is not loaded"
-	[[ ! -d /sys/module/rpcrdma ]] || fail "stock is loaded"
+	! stock_is_loaded || fail "stock is loaded"
 }
 
 host_listen_by_portlist() {
@@ -69,6 +69,52 @@ sysctl_d_applies() {
 	wait_until 60 has_value svc_rdma/max_requests 41
 }
 
+loaded_names() {
+	lsmod | awk '$1 ~ /^((rpc|xprt|svc)rdma|nfsrdma_core)$/ { print $1 }' | sort | xargs
+}
+
+name_is_unused() {
+	[[ $(</sys/module/rpcrdma/refcnt) == 0 ]]
+}
+
+# name_is_held: rmmod refuses it, and changes nothing.
+name_is_held() {
+	local before
+
+	before=$(loaded_names)
+	assert_fails name_is_unused
+	assert_fails rmmod rpcrdma 2>/dev/null
+	assert_eq "what is loaded" "$(loaded_names)" "$before"
+}
+
+# These are the commands of health checks, and of scripts that restart a driver.
+the_name_works_as_stocks() {
+	host_unload_modules
+	assert_match "the file" "$(modinfo -F filename rpcrdma)" /updates/
+	defer stop_nfsd
+	on_server host_start_fresh_nfsd
+	two_hosts || name_is_held
+	mount_nfs vers=3,nolock
+	lsmod | grep -q ^rpcrdma
+	stop_nfsd
+	name_is_held
+	resume_nfsd
+	unmount_nfs "$MNT"
+	stop_nfsd
+	wait_until "$NFSRDMA_UNLOAD_SECONDS" name_is_unused
+	rmmod rpcrdma
+	assert_eq "what is loaded" "$(loaded_names)" ""
+}
+
+# unloads_with COMMAND...
+unloads_with() {
+	host_unload_modules
+	modprobe rpcrdma
+	assert_eq "what is loaded" "$(loaded_names)" "nfsrdma_core rpcrdma svcrdma xprtrdma"
+	"$@"
+	assert_eq "what is left" "$(loaded_names)" ""
+}
+
 client_is_ours || server_is_ours || skip "neither end has our modules"
 export_fs tmpfs
 on_server write_to "$EXPORT/file" installed
@@ -78,5 +124,8 @@ add_case "rpc.nfsd --rdma and proto=rdma6 load our modules" \
 	plain_commands host_listen_by_rpc_nfsd proto=rdma6,port=20049 "[$NFSRDMA_SERVER6]"
 if client_is_ours; then
 	add_case "modprobe rpcrdma loads both roles, and sysctl.d applies" sysctl_d_applies
+	add_case "lsmod, modinfo, refcnt and rmmod know the name rpcrdma" the_name_works_as_stocks
+	add_case "modprobe -r rpcrdma unloads all" unloads_with modprobe -r rpcrdma
+	add_case "rmmod of the other three unloads all" unloads_with rmmod xprtrdma svcrdma nfsrdma_core
 fi
 run_cases

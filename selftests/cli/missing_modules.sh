@@ -28,7 +28,7 @@ without_our_modules() {
 
 	host_unload_modules
 	defer depmod
-	for name in nfsrdma_core xprtrdma svcrdma; do move_module "$name" "$TMP/$name.ko"; done
+	for name in nfsrdma_core rpcrdma xprtrdma svcrdma; do move_module "$name" "$TMP/$name.ko"; done
 	depmod
 	defer host_unload_modules
 }
@@ -36,10 +36,6 @@ without_our_modules() {
 own_the_settings() {
 	mkdir "$SETTINGS"
 	defer rm -r "$SETTINGS"
-}
-
-stock_is_loaded() {
-	[[ -d /sys/module/rpcrdma ]]
 }
 
 listen() {
@@ -163,7 +159,7 @@ netlink_applies_the_file_under_dkms() {
 	defer depmod
 	mkdir "$UPDATES"/{dkms,nfsrdma}
 	defer rm -r "$UPDATES"/{dkms,nfsrdma}
-	for name in xprtrdma svcrdma; do
+	for name in rpcrdma xprtrdma svcrdma; do
 		move_module "$name" "$UPDATES/dkms/nfsrdma-$name.ko"
 		ln -sr "$UPDATES/dkms/nfsrdma-$name.ko" "$UPDATES/nfsrdma/$name.ko"
 	done
@@ -177,10 +173,37 @@ netlink_applies_the_file_under_dkms() {
 		"$(modprobe --resolve-alias net-pf-16-proto-16-family-nfsrdma_server)" svcrdma
 	modprobe net-pf-16-proto-16-family-nfsrdma
 	assert_eq "the rule" "$(status_field peer rule)" 198.18.9.2
+	assert_match "the version of rpcrdma" "$(</sys/module/rpcrdma/version)" ^nfsrdma-
+}
+
+# Secure Boot can refuse our modules, whose rpcrdma.ko still hides stock's from modprobe.
+refused_modules_give_way_to_stock() {
+	as_a_pure_client
+	cp "$UPDATES/nfsrdma_core.ko" "$TMP/core.good"
+	defer cp "$TMP/core.good" "$UPDATES/nfsrdma_core.ko"
+	LC_ALL=C sed -i 's/ SMP / XMP /' "$UPDATES/nfsrdma_core.ko"
+	defer host_unload_modules
+	modprobe xprtrdma 2>/dev/null
+	stock_is_loaded
+}
+
+doctor_compares_the_file_with_the_kernel() {
+	host_unload_modules
+	defer host_unload_modules
+	modprobe xprtrdma
+	own_the_settings
+	printf '%s\n' "add 198.18.9.1 198.18.9.2" "class localhost 106" >"$SETTINGS/paths.conf"
+	examine client
+	diagnoses paths_not_applied "has 2 rules that the kernel does not have" "nfsrdma path load"
+	follow_cure client
+	examine client
+	lacks paths_not_applied
 }
 
 add_case "doctor warns of a kernel that lacks our modules" doctor_warns_before_the_reboot
 add_case "under DKMS, netlink's load applies paths.conf" netlink_applies_the_file_under_dkms
+add_case "doctor names a paths.conf that is not in force" doctor_compares_the_file_with_the_kernel
+add_case "if the kernel refuses our modules, stock loads" refused_modules_give_way_to_stock
 add_step without_our_modules
 add_case "without our modules, a mount loads stock" a_mount_loads_stock
 add_case "a host that will serve unknown exports gets no stock" a_server_to_be_gets_no_stock

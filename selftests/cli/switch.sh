@@ -44,7 +44,7 @@ start_afresh() {
 
 load_stock() {
 	start_afresh
-	modprobe -C /dev/null rpcrdma
+	host_load_stock
 }
 
 # overwrite FILE OFFSET: four bytes.
@@ -109,7 +109,7 @@ busy_stock_then_ours() {
 	unmount_nfs "$MNT"
 	stop_nfsd
 	switches 0 "Switched from rpcrdma to the installed nfsrdma"
-	assert_eq "what is loaded" "$(loaded_names)" "xprtrdma svcrdma nfsrdma_core"
+	assert_eq "what is loaded" "$(loaded_names)" "xprtrdma svcrdma rpcrdma nfsrdma_core"
 }
 
 upgrade() {
@@ -138,7 +138,7 @@ modprobe_waits_for_the_unloading() {
 	[[ $(loaded_names) != *xprtrdma* && $(loaded_names) != *svcrdma* ]] || fail "a role has loaded"
 	end_holder "$HOLDER"
 	wait "$loader"
-	assert_eq "what is loaded" "$(loaded_names)" "xprtrdma svcrdma nfsrdma_core"
+	assert_eq "what is loaded" "$(loaded_names)" "xprtrdma svcrdma rpcrdma nfsrdma_core"
 }
 
 mount_waits_for_the_unloading() {
@@ -146,13 +146,13 @@ mount_waits_for_the_unloading() {
 
 	start_afresh
 	start_nfsd
-	assert_eq "what is loaded" "$(loaded_names)" "svcrdma nfsrdma_core"
+	assert_eq "what is loaded" "$(loaded_names)" "svcrdma rpcrdma nfsrdma_core"
 	defer unmount_nfs
 	hold flock --no-fork /run/nfsrdma-unload.lock
 	try_mount vers=3 &
 	mounter=$!
 	wait_until 60 grep -q -- '-> FLOCK' /proc/locks
-	assert_eq "what is loaded meanwhile" "$(loaded_names)" "svcrdma nfsrdma_core"
+	assert_eq "what is loaded meanwhile" "$(loaded_names)" "svcrdma rpcrdma nfsrdma_core"
 	end_holder "$HOLDER"
 	wait "$mounter"
 	assert_match "the mount" "$(grep " $MNT " /proc/self/mounts)" proto=rdma
@@ -166,10 +166,15 @@ hidden_mounts_then_stock() {
 	unmount_nfs "$MNT"
 	stop_nfsd
 	with_rules nfsrdma.conf ""
+	defer depmod
+	mv "$INSTALLED/rpcrdma.ko" "$TMP"
+	defer mv "$TMP/rpcrdma.ko" "$INSTALLED"
+	depmod
 	changes_nothing 1 "mounted on $MNT in the namespace of process $HOLDER \(sleep\)" --dry-run
 	end_holder "$HOLDER"
 	switches 0 "Switched from nfsrdma to the installed rpcrdma"
 	assert_eq "what is loaded" "$(loaded_names)" rpcrdma
+	stock_is_loaded
 }
 
 lazy_unmount() {
@@ -225,6 +230,7 @@ stock_stays_or_returns() {
 	with_rules broken.conf "install svcrdma /bin/false"
 	switches 1 "rpcrdma is back"
 	assert_eq "what is loaded" "$(loaded_names)" rpcrdma
+	stock_is_loaded
 }
 
 if two_hosts || ! client_is_ours; then skip "needs one host that serves itself, with our modules"; fi

@@ -41,7 +41,7 @@ mountstats_counts_them() {
 host_carried() {
 	local counter
 
-	[[ ! -d /sys/module/rpcrdma ]] || fail "stock is loaded"
+	! stock_is_loaded || fail "stock is loaded"
 	for counter in sends receives; do
 		assert_number "the count of $counter" \
 			"$(status_sum "$counter" conn "role=$1")" -ge "$2"

@@ -23,9 +23,20 @@ SHARED_VARIABLES+=(EXPORTED_TO EXPORTED_AS PORT EXPORT NFSD_THREADS NFSD_LEASE S
 host_try_unload() {
 	local module
 
-	for module in xprtrdma svcrdma nfsrdma_core rpcrdma; do
+	for module in xprtrdma svcrdma rpcrdma nfsrdma_core; do
 		[[ ! -d /sys/module/$module ]] || rmmod "$module" 2>/dev/null || return
 	done
+}
+
+# Our own rpcrdma.ko has a version, and the kernel's has none.
+stock_is_loaded() {
+	[[ -d /sys/module/rpcrdma && ! -e /sys/module/rpcrdma/version ]]
+}
+
+# host_load_stock: whether or not our modules are installed.
+host_load_stock() {
+	modprobe -a sunrpc rdma_cm
+	insmod "/lib/modules/$(uname -r)"/kernel/net/sunrpc/xprtrdma/rpcrdma.ko*
 }
 
 # host_unload_modules: ours or stock.  A transport outlives its mount by a moment.

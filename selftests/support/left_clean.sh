@@ -14,7 +14,7 @@ SHARED_VARIABLES+=(KMEMLEAK)
 # A run against the wrong modules would prove nothing.
 only_expected_modules() {
 	if [[ $1 == ours ]]; then
-		[[ ! -d /sys/module/rpcrdma ]] || fail "stock is loaded"
+		! stock_is_loaded || fail "stock is loaded"
 	else
 		[[ ! -d /sys/module/nfsrdma_core ]] || fail "our modules are loaded"
 	fi

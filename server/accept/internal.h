@@ -18,6 +18,7 @@ struct svcrdma_listener {
 	struct rdma_cm_id *id;
 	u8 traffic_class;	/* @id has this class. Only iWARP passes it to connections. */
 	struct delayed_work relisten;
+	struct module *rpcrdma;	/* This reference comes from nfsrdma_name_get(). */
 
 	struct list_head node;
 	/* These two lists are the backlog. It owns a reference to each of its transports. */

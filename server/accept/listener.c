@@ -3,6 +3,8 @@
 #include <linux/module.h>
 #include <linux/sunrpc/addr.h>
 
+#include <nfsrdma/name.h>
+
 #include "internal.h"
 
 #define RELISTEN_INTERVAL	(HZ / 2)
@@ -171,6 +173,7 @@ struct svc_xprt *svcrdma_listener_create(struct svc_serv *serv, struct net *net,
 		return ERR_PTR(-ENOMEM);
 
 	svc_xprt_init(net, &svcrdma_xprt_class, &listener->xprt, serv);
+	listener->rpcrdma = nfsrdma_name_get();
 	set_bit(XPT_LISTENER, &listener->xprt.xpt_flags);
 	svc_xprt_set_local(&listener->xprt, address, svc_addr_len(address));
 	strscpy(listener->xprt.xpt_remotebuf, "listener", sizeof(listener->xprt.xpt_remotebuf));
@@ -201,5 +204,6 @@ struct svc_xprt *svcrdma_listener_create(struct svc_serv *serv, struct net *net,
 
 void svcrdma_listener_free(struct svc_xprt *xprt)
 {
+	module_put(to_listener(xprt)->rpcrdma);
 	kfree(to_listener(xprt));
 }

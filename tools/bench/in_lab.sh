@@ -48,9 +48,8 @@ host_serve() {
 
 # host_is_running ours|stock: a figure under the wrong name would be worse than none.
 host_is_running() {
-	local -A module=([ours]=nfsrdma_core [stock]=rpcrdma)
-
-	[[ -d /sys/module/${module[$1]} ]] || fail "$HOSTNAME has not loaded ${module[$1]}"
+	if [[ $1 == stock ]]; then stock_is_loaded; else [[ -d /sys/module/nfsrdma_core ]]; fi ||
+		fail "$HOSTNAME has not loaded $1"
 }
 
 # make_quiet_device MEASURE

@@ -223,7 +223,7 @@ loads() {
 	local name
 
 	depmod --basedir "$ROOT" --config "$ROOT/lib/depmod.d" "$RELEASE" 2>/dev/null
-	for name in xprtrdma svcrdma; do
+	for name in rpcrdma xprtrdma svcrdma; do
 		expect "modules.dep" "$(grep "/$name.ko:" "$MODULES/modules.dep")" "^$1/$name.ko:"
 	done
 }
@@ -232,7 +232,7 @@ ours_win_over_the_vendor() {
 	local name
 
 	mkdir -p "$ROOT/lib/depmod.d"
-	for name in xprtrdma svcrdma; do
+	for name in rpcrdma xprtrdma svcrdma; do
 		put_module "extra/vendor/$name.ko"
 		put_module "updates/$name.ko"
 		echo "override $name * extra/vendor" >>"$ROOT/lib/depmod.d/zz02-vendor.conf"
@@ -240,7 +240,7 @@ ours_win_over_the_vendor() {
 	loads extra/vendor
 	make -s -C "$TOP" install-rules DESTDIR="$ROOT"
 	loads updates
-	for name in xprtrdma svcrdma; do
+	for name in rpcrdma xprtrdma svcrdma; do
 		put_module "updates/dkms/$name.ko"
 		put_module "updates/nfsrdma/$name.ko"
 	done

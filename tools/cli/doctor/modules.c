@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whose modules are loaded, or would be. */
+#include <limits.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -21,10 +22,10 @@ static enum answer foresee_load(void)
 		return NO_MODPROBE;
 	module_plan_read(&plan);
 	stack = module_plan_find(&plan, "ib_core");
-	if (module_plan_find(&plan, "rpcrdma"))
-		answer = STOCK;
-	else if (module_plan_find(&plan, "nfsrdma_core"))
+	if (module_plan_find(&plan, "nfsrdma_core"))
 		answer = OURS;
+	else if (module_plan_find(&plan, "rpcrdma"))
+		answer = STOCK;
 	if (answer == OURS && stack && !strstr(kmod_module_get_path(stack), "/kernel/drivers/"))
 		answer = OURS_ON_OTHER_STACK;
 	module_plan_free(&plan);
@@ -40,16 +41,35 @@ static void advise_installing(const char *then)
 	     then);
 }
 
+/* Reports each image of this kernel that would load stock again at the next boot. */
+static void report_stale_initramfs(void)
+{
+	FILE *images = popen(INITRAMFS_TOOL " has-only-stock $(uname -r) 2>/dev/null", "re");
+	char image[PATH_MAX];
+
+	if (!images)
+		return;
+	while (fgets(image, sizeof(image), images)) {
+		*strchrnul(image, '\n') = 0;
+		finding(FAIL, CHECK, "stale_initramfs",
+			"%s has stock and not nfsrdma, so the next boot would undo a switch", image);
+		cure("run '" INITRAMFS_TOOL " refresh $(uname -r)'");
+	}
+	pclose(images);
+}
+
 static void report_stock_loaded(void)
 {
 	enum answer next = foresee_load();
 
 	finding(FAIL, CHECK, "stock_loaded",
 		"the kernel's own rpcrdma module is loaded instead of nfsrdma");
-	if (next == OURS || next == OURS_ON_OTHER_STACK)
+	if (next == OURS || next == OURS_ON_OTHER_STACK) {
 		cure("unmount RDMA mounts, stop nfsd, and run 'nfsrdma switch'");
-	else
+		report_stale_initramfs();
+	} else {
 		advise_installing("; then reboot");
+	}
 }
 
 static bool needs_signatures(void)
@@ -103,7 +123,7 @@ void check_modules(void)
 {
 	bool client = module_is_loaded("xprtrdma"), server = module_is_loaded("svcrdma");
 
-	if (module_is_loaded("rpcrdma"))
+	if (stock_is_loaded())
 		report_stock_loaded();
 	else if (module_is_loaded("nfsrdma_core") && (client || server))
 		finding(GOOD, CHECK, "ok", "nfsrdma is loaded: %s%s%s", client ? "client" : "",
@@ -120,7 +140,7 @@ bool mount_would_miss_us(void)
 {
 	enum answer answer;
 
-	if (module_is_loaded("rpcrdma"))
+	if (stock_is_loaded())
 		return true;
 	if (module_is_loaded("xprtrdma"))
 		return false;

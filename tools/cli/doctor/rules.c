@@ -7,19 +7,39 @@
 #include <unistd.h>
 
 #include "doctor.h"
+#include "kernel/modules.h"
 #include "rules/rule.h"
 
 #define CHECK	"paths"
 
-/* This is static, as it is too large for a stack. */
-static struct rules rules;
+/* These are the kernel's rules and the file's. They are static, as they are too large for a stack. */
+static struct rules rules, of_file;
+
+/* The file's rules are missing after an edit, or if an initramfs has loaded the client. */
+static void compare_with_kernel(void)
+{
+	size_t missing = 0;
+
+	for (const struct rule *rule = of_file.all; rule < of_file.all + of_file.count; rule++)
+		missing += !rule_is_in_force(rule, &rules);
+	if (!missing)
+		return;
+	finding(FAIL, CHECK, "paths_not_applied", RULES_FILE " has %s that the kernel does not have",
+		format_count(missing, "rule").text);
+	cure("run 'nfsrdma path load', which also drops temporary rules");
+}
 
 static void check_file(void)
 {
 	struct objection objection;
 
-	if (access(RULES_FILE, R_OK) || rules_read(&rules, RULES_FILE, &objection))
+	if (access(RULES_FILE, R_OK))
 		return;
+	if (rules_read(&of_file, RULES_FILE, &objection)) {
+		if (module_is_loaded("xprtrdma") && !stock_is_loaded())
+			compare_with_kernel();
+		return;
+	}
 	finding(FAIL, CHECK, "bad_paths_file", "%s", objection.text);
 	cure("mend that line and run 'nfsrdma path load'; until then, a boot applies none of the file");
 }
@@ -87,8 +107,8 @@ static void check_interfaces(const char *sysctl)
 
 void check_rules(const struct snapshot *snapshot)
 {
-	check_file();
 	rules_of_kernel(&rules, snapshot);
+	check_file();
 	for (const struct rule *rule = rules.all; rule < rules.all + rules.count; rule++)
 		if (rule_gives_path(rule) && (!rule->of_mount || rule_is_in_use(rule, snapshot)))
 			check_source(rule);

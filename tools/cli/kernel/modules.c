@@ -15,7 +15,7 @@ static struct module_plan *growing;
 
 /*
  * Returns libkmod's context, with or without the rules of modprobe.d. The latter is needed to find
- * stock, as our rules redirect the name rpcrdma.
+ * a module by its own name, as our rules redirect the name rpcrdma.
  */
 static struct kmod_ctx *context(bool with_rules)
 {
@@ -33,6 +33,13 @@ static struct kmod_ctx *context(bool with_rules)
 bool module_is_loaded(const char *name)
 {
 	return !access(strf("/sys/module/%s/initstate", name).text, F_OK);
+}
+
+/* Returns whether the kernel's own rpcrdma is loaded, or a vendor's, and not ours of that name. */
+bool stock_is_loaded(void)
+{
+	return module_is_loaded("rpcrdma") &&
+	       !strstr(read_first_line("/sys/module/rpcrdma/version").text, "nfsrdma-");
 }
 
 /* Returns the installed module of exactly that name, or NULL. The caller unrefs it. */
@@ -83,12 +90,12 @@ static int probe(struct kmod_ctx *ctx, const char *name, unsigned int flags, vis
 	return first_error;
 }
 
-/* Loads @name as modprobe would, with or without its rules. Returns zero or a negative errno. */
-int module_load(const char *name, bool by_rules)
+/* Loads @name as modprobe would, with libkmod's @flags. Returns zero or a negative errno. */
+int module_load(const char *name, unsigned int flags)
 {
 	/* The rules' install commands run in a shell. */
 	setenv("PATH", "/usr/sbin:/sbin:/usr/bin:/bin", 1);
-	return probe(context(by_rules), name, 0, NULL);
+	return probe(context(true), name, flags, NULL);
 }
 
 /* Unloads only that module, and none that it depends on. Returns zero or a negative errno. */
@@ -131,11 +138,15 @@ static void add_to_plan(struct kmod_module *module, bool by_install_rule, const 
  */
 void module_plan_read(struct module_plan *plan)
 {
+	unsigned int flags = KMOD_PROBE_DRY_RUN | KMOD_PROBE_IGNORE_LOADED |
+			     KMOD_PROBE_IGNORE_COMMAND;
+
 	*plan = (struct module_plan){};
 	growing = plan;
-	probe(context(true), "rpcrdma",
-	      KMOD_PROBE_DRY_RUN | KMOD_PROBE_IGNORE_LOADED | KMOD_PROBE_IGNORE_COMMAND,
-	      add_to_plan);
+	probe(context(true), "rpcrdma", flags, add_to_plan);
+	/* The core requests our rpcrdma.ko by this alias. */
+	if (module_plan_find(plan, "nfsrdma_core"))
+		probe(context(true), "nfsrdma-name", flags, add_to_plan);
 	growing = NULL;
 }
 

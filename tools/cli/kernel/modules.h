@@ -13,10 +13,15 @@ struct module_plan {
 	size_t count;
 };
 
+/* The packages install these scripts beside the modules. */
+#define INSERT_STOCK	"/usr/lib/nfsrdma/insert-stock"
+#define INITRAMFS_TOOL	"/usr/lib/nfsrdma/initramfs"
+
 bool module_is_loaded(const char *name);
+bool stock_is_loaded(void);
 struct kmod_module *module_installed(const char *name);
 struct strbuf module_info(struct kmod_module *module, const char *key);
-int module_load(const char *name, bool by_rules);
+int module_load(const char *name, unsigned int flags);
 int module_unload(const char *name);
 
 void module_plan_read(struct module_plan *plan);

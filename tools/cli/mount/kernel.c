@@ -8,14 +8,10 @@
 #include <unistd.h>
 
 #include "helper.h"
+#include "kernel/modules.h"
 
 /* This is static, as it is too large for a stack. */
 static struct rules rules;
-
-static bool stock_is_loaded(void)
-{
-	return !access("/sys/module/rpcrdma", F_OK);
-}
 
 static bool names_other_path(const struct request *request)
 {

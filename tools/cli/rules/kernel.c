@@ -69,6 +69,15 @@ void rules_of_kernel(struct rules *rules, const struct snapshot *snapshot)
 	}
 }
 
+/* Returns whether a rule of the file is among the kernel's. This looks no name up. */
+bool rule_is_in_force(const struct rule *rule, const struct rules *in_force)
+{
+	for (const struct rule *each = in_force->all; each < in_force->all + in_force->count; each++)
+		if (rule_repeats(rule, each))
+			return true;
+	return false;
+}
+
 /* Returns whether @path belongs to a mount of the rule's server. */
 bool rule_is_for_path(const struct rule *rule, const struct record *path)
 {

@@ -75,6 +75,7 @@ char *rules_draft(const char *file, const struct rule *change, bool keep);
 /* kernel.c */
 void rule_resolve(struct rule *rule);
 void rules_of_kernel(struct rules *rules, const struct snapshot *snapshot);
+bool rule_is_in_force(const struct rule *rule, const struct rules *in_force);
 bool rule_is_for_path(const struct rule *rule, const struct record *path);
 bool rule_names_path(const struct rule *rule, const struct record *path);
 bool rule_is_in_use(const struct rule *rule, const struct snapshot *snapshot);

@@ -93,7 +93,7 @@ static bool name_hindrances(const struct module_plan *plan)
 	return true;
 }
 
-static bool load_module(const char *name, bool by_rules)
+static bool load_module(const char *name, unsigned int flags)
 {
 	int error;
 
@@ -101,7 +101,7 @@ static bool load_module(const char *name, bool by_rules)
 	 * Our output is flushed first, since an install command of modprobe's rules may print too.
 	 */
 	fflush(stdout);
-	error = module_load(name, by_rules);
+	error = module_load(name, flags);
 	if (error)
 		printf("  could not insert '%s': %s\n", name, strerror(-error));
 	return !error;
@@ -144,13 +144,14 @@ static bool unload_all(bool *changed)
 
 /*
  * Loads our core while stock is still loaded, to learn whether the kernel accepts our signature and
- * symbols.
+ * symbols. The core's install rule is passed over, since it hides a failure.
  */
 static bool try_core(const struct module_plan *plan)
 {
 	if (!module_plan_find(plan, "nfsrdma_core") || module_is_loaded("nfsrdma_core"))
 		return true;
-	return load_module("nfsrdma_core", true) && unload_module("nfsrdma_core");
+	return load_module("nfsrdma_core", KMOD_PROBE_IGNORE_COMMAND) &&
+	       unload_module("nfsrdma_core");
 }
 
 /*
@@ -159,7 +160,7 @@ static bool try_core(const struct module_plan *plan)
  */
 static bool load_planned(const struct module_plan *plan)
 {
-	if (!load_module("rpcrdma", true))
+	if (!load_module("rpcrdma", 0))
 		return false;
 	for (int i = 0; i < TRANSPORT_MODULES; i++) {
 		const char *name = transport_module_names[i];
@@ -172,23 +173,10 @@ static bool load_planned(const struct module_plan *plan)
 	return true;
 }
 
-/*
- * Returns whether rpcrdma is loaded and could be loaded again. Our installation leaves its file in
- * place.
- */
-static bool can_return_to_stock(void)
-{
-	struct kmod_module *stock = module_installed("rpcrdma");
-	bool can = stock && module_is_loaded("rpcrdma");
-
-	kmod_module_unref(stock);
-	return can;
-}
-
 static enum exit_code replace(const struct module_plan *plan, const char *old, const char *new)
 {
 	static const int interruptions[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE };
-	bool way_back = can_return_to_stock(), changed = false;
+	bool was_stock = stock_is_loaded(), changed = false;
 
 	/*
 	 * These signals are ignored from here on, so that a lost terminal cannot leave the host
@@ -211,9 +199,8 @@ static enum exit_code replace(const struct module_plan *plan, const char *old, c
 		printf("Switched from %s to the installed %s.\n", old, new);
 		return EXIT_GOOD;
 	}
-	/* Stock is loaded without modprobe's rules, as ours would redirect its name. */
-	if (unload_all(&changed) && way_back &&
-	    load_module("rpcrdma", false))
+	/* Our installation leaves stock's file in place, so there is a way back to that. */
+	if (unload_all(&changed) && was_stock && !system(INSERT_STOCK))
 		printf("Not switched: %s did not load (see dmesg), so rpcrdma is back.\n", new);
 	else
 		printf("Not switched: %s did not load (see dmesg), and this host now has no NFS "
