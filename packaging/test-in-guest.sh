@@ -267,7 +267,7 @@ rpm_scripts_work() {
 	tar -xf "$PARCEL/rpm.tar" -C / --keep-directory-symlink
 	quiet sh -e "$PARCEL/rpm-posttrans.sh" 1
 	assert_match "what would load" "$(modprobe --ignore-install --show-depends rpcrdma)" \
-		"nfsrdma_core.ko.*/updates/nfsrdma/svcrdma.ko"
+		"ignore-install nfsrdma_core .*/updates/nfsrdma/svcrdma.ko"
 	quiet sh -e "$PARCEL/rpm-preun.sh" 0
 	tar -tf "$PARCEL/rpm.tar" | (cd / && xargs rm -rf)
 	rm -rf /usr/share/licenses/nfsrdma*
@@ -317,7 +317,8 @@ add_case "images from before the installation load stock" images_start_with_stoc
 add_case "the packages install through DKMS beside a vendor's modules, and the set-up works" \
 	packages_install
 add_case "nfs.conf, fstab and sysctl.d work after a reboot" settings_outlast_a_reboot
-add_case "the installation has rebuilt the images, and the boot applies paths.conf" images_load_ours
+add_case "the installation has rebuilt the images" images_load_ours
+add_case "after such an image, the boot applies paths.conf" boot_has_applied_the_paths
 add_case "doctor names an image that has only stock" doctor_names_a_stale_image
 add_case "the commands for monitoring work" monitoring_works
 add_case "the commands for troubleshooting work" troubleshooting_works

@@ -17,7 +17,8 @@ make_images() {
 	echo rpcrdma >/etc/initramfs-tools/modules
 	echo CONFIG_RD_GZIP=y >"/boot/config-$RELEASE"
 	printf '%s\n' "omit_dracutmodules+=' $(unneeded_dracut_modules) '" "force_drivers+=' xprtrdma svcrdma '" \
-		"compress=cat do_strip=no do_hardlink=no early_microcode=no" >/etc/dracut.conf.d/test.conf
+		"compress='gzip -1' do_strip=no do_hardlink=no early_microcode=no" \
+		>/etc/dracut.conf.d/test.conf
 	quiet update-initramfs -c -k "$RELEASE"
 	quiet dracut "${IMAGES[1]}" "$RELEASE"
 }
@@ -66,16 +67,19 @@ images_load_ours() {
 	local image
 
 	mkdir /etc/nfsrdma
-	defer rm -r /etc/nfsrdma
 	echo "add 198.18.9.1 198.18.9.2" >/etc/nfsrdma/paths.conf
 	shut_down
+	defer boot
 	for image in "${IMAGES[@]}"; do
 		in_image "$image" /sbin/modprobe rpcrdma
 		assert_eq "the loaded modules" "$(cd /sys/module && echo ./*{rpc,xprt,svc}rdma nfsrdma*)" \
 			"./rpcrdma ./xprtrdma ./svcrdma nfsrdma_core"
 		lacks_record rule
 	done
-	boot
+}
+
+boot_has_applied_the_paths() {
+	defer rm -r /etc/nfsrdma
 	assert_eq "the rule of paths.conf" "$(status_field peer rule)" 198.18.9.2
 	on_server host_carries_data ours
 }

@@ -14,7 +14,7 @@ installkernel() {
 	local file
 
 	has_transport || return 0
-	hostonly='' instmods sunrpc rdma_cm xprtrdma svcrdma nfsrdma-name
+	hostonly='' instmods sunrpc rdma_cm nfsrdma_core xprtrdma svcrdma nfsrdma-name
 	for file in $(/usr/lib/nfsrdma/initramfs stock-files "$kernel"); do
 		inst_simple "$file"
 	done

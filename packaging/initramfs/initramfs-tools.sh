@@ -11,7 +11,8 @@ grep -Eqs '^(rpc|xprt|svc)rdma' "$DESTDIR/conf/modules" || exit 0
 # shellcheck disable=SC1091
 . /usr/share/initramfs-tools/hook-functions
 
-manual_add_modules sunrpc rdma_cm xprtrdma svcrdma nfsrdma-name
+# The core is named because its install rule hides it from the list of what the roles need.
+manual_add_modules sunrpc rdma_cm nfsrdma_core xprtrdma svcrdma nfsrdma-name
 for file in $(/usr/lib/nfsrdma/initramfs stock-files "$version"); do
 	# The status is 1 if the image has that file already.
 	copy_file module "$file" || [ $? = 1 ]
