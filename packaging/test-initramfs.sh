@@ -92,7 +92,7 @@ doctor_names_a_stale_image() {
 	defer host_unload_modules
 	in_image "${IMAGES[0]}" /sbin/modprobe xprtrdma
 	assert_match "the report" "$(on_server nfsrdma doctor || true)" \
-		"${IMAGES[0]} has stock and not nfsrdma, so the next boot would undo a switch"
+		"${IMAGES[0]//+/.} has stock and not nfsrdma, so the next boot would undo a switch"
 	assert_eq "the stale images" "$(/usr/lib/nfsrdma/initramfs has-only-stock "$RELEASE")" "${IMAGES[0]}"
 }
 
