@@ -108,14 +108,17 @@ void svcrdma_call_start(struct svcrdma_call *call)
 		svcrdma_waiting_add(call, CALL_AWAITS_POSTING);
 }
 
+/* The loop ends, since a Call is offered in far less time than the next one takes to arrive. */
 static void offer_followers(struct svcrdma_conn *conn)
 {
 	struct svcrdma_call *call, *next;
 	LIST_HEAD(due);
 
-	svcrdma_waiting_end_reads(conn, &due);
-	list_for_each_entry_safe(call, next, &due, node)
-		offer(call);
+	while (!svcrdma_waiting_end_reads(conn, &due)) {
+		list_for_each_entry_safe(call, next, &due, node)
+			offer(call);
+		INIT_LIST_HEAD(&due);
+	}
 }
 
 /*

@@ -89,7 +89,7 @@ void svcrdma_waiting_drain(struct svcrdma_conn *conn, enum svcrdma_call_state st
 			   bool (*take)(struct svcrdma_call *call));
 void svcrdma_waiting_begin_reads(struct svcrdma_conn *conn);
 bool svcrdma_waiting_follow_reads(struct svcrdma_call *call);
-void svcrdma_waiting_end_reads(struct svcrdma_conn *conn, struct list_head *due);
+bool svcrdma_waiting_end_reads(struct svcrdma_conn *conn, struct list_head *due);
 void svcrdma_waiting_end_back_offs(struct svcrdma_conn *conn);
 void svcrdma_waiting_withdraw(struct svcrdma_conn *conn, struct list_head *calls);
 

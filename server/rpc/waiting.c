@@ -115,19 +115,26 @@ bool svcrdma_waiting_follow_reads(struct svcrdma_call *call)
 	return waits;
 }
 
-/* Counts a Call that has fetched its Read chunks. Moves the Calls that waited for it to @due. */
-void svcrdma_waiting_end_reads(struct svcrdma_conn *conn, struct list_head *due)
+/*
+ * A Call has fetched its Read chunks. If other Calls wait for that, this moves them to the empty
+ * list @due and returns false, and the caller passes them on and asks again. Only then do the Reads
+ * count as ended, so that a Call that arrives meanwhile cannot overtake those on @due.
+ */
+bool svcrdma_waiting_end_reads(struct svcrdma_conn *conn, struct list_head *due)
 {
 	struct svcrdma_call *call, *next;
+	bool ended;
 
 	spin_lock(&conn->rpc.lock);
-	conn->rpc.reads_ended++;
 	list_for_each_entry_safe(call, next, &conn->rpc.waiting[CALL_AWAITS_EARLIER_READS], node) {
-		if (call->turn != conn->rpc.reads_ended)
+		if (call->turn != conn->rpc.reads_ended + 1)
 			break;
 		list_move_tail(&call->node, due);
 	}
+	ended = list_empty(due);
+	conn->rpc.reads_ended += ended;
 	spin_unlock(&conn->rpc.lock);
+	return ended;
 }
 
 /* At each tick, this restarts the Calls in CALL_BACKING_OFF whose time has come. */
