@@ -5,10 +5,8 @@
  */
 #include "rpc/request.h"
 
-/*
- * No Call gets further ahead than this. It is less than 128, as nfsd's threads reorder a few Calls
- * themselves.
- */
+#define NFSD_WINDOW	128
+/* No Call gets further ahead than this, as nfsd's threads reorder a few Calls themselves. */
 #define WINDOW		96
 /* A connection that has answered nothing for this long has delivered its Calls, or never will. */
 #define PATIENCE	(2 * HZ)
@@ -81,18 +79,42 @@ struct xprtrdma_conn *xprtrdma_gss_window_admit(struct xprtrdma_xprt *transport,
 }
 
 /*
+ * Returns by how many numbers the Calls that were already sent have overtaken @rqst. sunrpc numbers
+ * a Call before it queues it, and still sends one that has fallen almost a whole window behind.
+ */
+static u32 note_sequence(struct xprtrdma_xprt_sched *sched, struct rpc_rqst *rqst)
+{
+	u32 sequence = *nfsrdma_gss_sequence(rqst), lag = sched->gss_newest - sequence;
+
+	if (rqst->rq_cred == sched->gss_cred && lag < NFSD_WINDOW)
+		return lag;
+	sched->gss_cred = rqst->rq_cred;
+	sched->gss_newest = sequence;
+	return 0;
+}
+
+/*
  * Enters a GSS Call in its connection's window. A server starts a connection's Calls in order, but
  * only ours keeps that order while it fetches Read chunks.
  */
 void xprtrdma_gss_window_note_call(struct xprtrdma_request *request)
 {
 	struct xprtrdma_xprt *transport = request->conn->transport;
+	u32 lag = note_sequence(&transport->sched, &request->rpc->rqst);
+	struct list_head *window = &request->conn->sched.gss_window;
+	struct xprtrdma_request *earlier;
 
 	transport->sched.gss_calls = request->rpc->gss_order;
-	request->sched.gss_order = request->rpc->gss_order;
+	request->sched.gss_order = request->rpc->gss_order - lag ?: U32_MAX;
 	request->sched.may_be_overtaken = request->call_sgl && !transport_trunk(transport) &&
 					  READ_ONCE(transport->server.has_added_paths);
-	list_add_tail(&request->sched.gss_node, &request->conn->sched.gss_window);
+	/* Only the window's first Call is checked, so it must count as the one furthest behind. */
+	list_for_each_entry_reverse(earlier, window, sched.gss_node) {
+		if ((s32)(earlier->sched.gss_order - request->sched.gss_order) <= 0)
+			break;
+		earlier->sched.gss_order = request->sched.gss_order;
+	}
+	list_add_tail(&request->sched.gss_node, window);
 }
 
 /*

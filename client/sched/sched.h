@@ -33,6 +33,9 @@ struct xprtrdma_xprt_sched {
 	unsigned long load_seen;
 
 	u32 gss_calls;
+	/* The latest GSS Call had this credential, which is only compared and never used. */
+	const struct rpc_cred *gss_cred;
+	u32 gss_newest;		/* This is the highest sequence number sent with @gss_cred. */
 	/* The transport has carried a READ or WRITE under RPCSEC_GSS. */
 	bool has_gss_data;
 	/* The transport has made a session under RPCSEC_GSS, which means SP4_MACH_CRED. */

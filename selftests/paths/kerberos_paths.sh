@@ -11,8 +11,11 @@ source "$HERE/lib/realm.sh"
 
 NFSD_LEASE=90
 
-# The first rail is so slow that hundreds of Calls could pass one that it carries.
+# The first rail is so slow that hundreds of Calls could pass one that it carries.  nfsd has one
+# thread, since with more, a thread that is held up lets Calls pass whatever the transport does.
 stays_in_the_window() {
+	defer on_server write_to /proc/fs/nfsd/threads "$NFSD_THREADS"
+	on_server write_to /proc/fs/nfsd/threads 1
 	mount_afresh "vers=$1,sec=$2"
 	server_is_ours || add_path "$NFSRDMA_SERVER" "${SERVERS[1]}"
 	defer host_rail_netem 0
