@@ -148,8 +148,9 @@ doctor_names_what_matches_nothing() {
 	examine client
 	diagnoses unknown_source "from 192.0.2.99, which is not an address" localports=
 	diagnoses unknown_interface "rdma_interfaces names ${NFSRDMA_PROVIDER}1" "ip link"
-	set_sysctl server svc_rdma.interfaces "${NETDEVS[0]},ib*"
+	set_sysctl server svc_rdma.interfaces "${NETDEVS[0]},ib*,!${NETDEVS[1]}"
 	examine server
+	finds note excluded_interface "svc_rdma.interfaces keeps NFS off ${NETDEVS[1]}"
 	finds note unknown_interface "svc_rdma.interfaces names ib"
 }
 

@@ -73,7 +73,8 @@ static bool matches_an_interface(const char *pattern)
 
 /*
  * Checks the list of interfaces in @sysctl. One list may be shared by hosts that differ, so an
- * unknown name is a fault only if the list then admits no interface.
+ * unknown name is a fault only if the list then admits no interface. An excluded interface is
+ * noted, as a rail that was drained for maintenance is easily forgotten.
  */
 static void check_interfaces(const char *sysctl)
 {
@@ -97,6 +98,9 @@ static void check_interfaces(const char *sysctl)
 		includes_known |= !excludes && known;
 		if (!known)
 			sprintf(strchr(unknown, 0), "%s%s", *unknown ? ", " : "", name + excludes);
+		else if (excludes)
+			finding(NOTE, CHECK, "excluded_interface", "sunrpc.%s keeps NFS off %s",
+				sysctl, name + 1);
 	}
 	if (!*unknown)
 		return;
