@@ -299,8 +299,9 @@ make_installs_a_clone() {
 make_uninstalls() {
 	follow_inline docs/guide/maintenance.md "make uninstall-modules"
 	switch_to stock
-	follow_inline docs/guide/maintenance.md "make uninstall"
+	follow_inline docs/guide/maintenance.md "make uninstall-command"
 	nothing_is_left
+	follow_inline docs/reference/installation.md "make uninstall"
 }
 
 # The lab has put its own build of the command there.
