@@ -147,7 +147,7 @@ works_without_user_verbs() {
 	mkdir -p "$TMP/empty"
 	mount --bind "$TMP/empty" /etc/libibverbs.d
 	defer umount /etc/libibverbs.d
-	assert_fails nfsrdma ping --count 1 "$NFSRDMA_SERVER" &>/dev/null
+	assert_exits 3 nfsrdma ping --count 1 "$NFSRDMA_SERVER" >/dev/null
 	helper_mount vers=3,nolock
 	runs_over rdma
 	helper_mount vers=3,nolock,port=20050 "$OTHER"
