@@ -70,8 +70,22 @@ uses_both_rails() {
 	stop_io data
 }
 
+# Nothing listens on the port that doctor is given, as on a metadata server that has only TCP.
+metadata_needs_no_rdma() {
+	mount_pnfs vers=4.2,proto=tcp
+	start_bulk data
+	paths_carry_data "${SERVERS[1]}"
+	signal_job data STOP
+	assert_match "the status" "$(nfsrdma status "$MNT")" "$MNT from .*: up, with its metadata over tcp"
+	is_healthy client --port $((PORT + 1)) "$MNT"
+	finds ok ok "$DATA_SERVER has 2 paths"
+	signal_job data CONT
+	stop_io data
+}
+
+# outlasts_the_data_server OPTIONS
 outlasts_the_data_server() {
-	mount_pnfs vers=4.2
+	mount_pnfs "$1"
 	start_io data "$MNT" --depth 2 --max 16K
 	patiently path_has_moved "$DATA_SERVER" 131072
 	defer data_server replace
@@ -107,6 +121,8 @@ add_case "checked I/O goes to the data server" carries_data vers=4.2 1
 add_case "with nconnect, the data server gets as many transports" carries_data vers=4.1,nconnect=2 2
 add_case "the metadata may go over TCP" carries_data vers=4.2,proto=tcp 1
 add_case "the data server's I/O uses both rails, and outlives one" uses_both_rails
-add_case "a data server goes away, is shown as down, and returns" outlasts_the_data_server
+add_case "a data server goes away, is shown as down, and returns" outlasts_the_data_server vers=4.2
+add_case "that also holds with the metadata over TCP" outlasts_the_data_server vers=4.2,proto=tcp
+add_case "doctor tests the data server, and expects no RDMA of a metadata server on TCP" metadata_needs_no_rdma
 add_case "a data server that is reached over TCP is named" tcp_is_named
 run_cases

@@ -82,7 +82,10 @@ static void print_health(const struct mount_health *health)
 		return;
 	}
 	printf(": %s", health_word(health->state));
-	print_load(health);
+	if (has_only_data_on_rdma(health))
+		printf(", with its metadata over %s", mount->proto.text);
+	else
+		print_load(health);
 	putchar('\n');
 	if (trouble->reason)
 		printf("      since %s: %s (%s)\n", format_time(health->since).text, trouble->text,

@@ -74,7 +74,7 @@ static enum exit_code run(const struct options *options)
 	if (target.unresolved || (target.kind == TARGET_MOUNT && !target.mount)) {
 		report_no_target(&target);
 	} else {
-		if (target.kind != TARGET_THIS_HOST && has_port)
+		if (has_port && target_needs_rdma_server(&target))
 			server_works = check_server(&target, options->timeout);
 		check_mounts(&target, &view.healths, server_works);
 		check_rules(&view.snapshot);

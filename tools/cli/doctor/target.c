@@ -110,6 +110,7 @@ static void parse_mount(struct doctor_target *target, const char *folder, u16 po
 		return;
 
 	target->mount = health->mount;
+	target->health = health;
 	split_export(target, health->mount->source);
 	port = port_of(health, port);
 	/*
@@ -147,9 +148,26 @@ void doctor_target_parse(struct doctor_target *target, const char *operand, u16 
 	}
 }
 
-/* Returns whether doctor was asked about @server, which is an address with or without a port. */
+/*
+ * Returns whether the target's server should answer over RDMA. A pNFS metadata server need not, if
+ * it is mounted over TCP and its data servers use RDMA.
+ */
+bool target_needs_rdma_server(const struct doctor_target *target)
+{
+	return target->kind != TARGET_THIS_HOST &&
+	       !(target->health && has_only_data_on_rdma(target->health));
+}
+
+/*
+ * Returns whether doctor was asked about @server, which is an address with or without a port. A
+ * question about a pNFS mount is also one about its data servers.
+ */
 bool target_covers(const struct doctor_target *target, const char *server)
 {
+	if (target->health)
+		for_each_data_server(data_server, target->health)
+			if (streq(format_ip(server).text, format_ip(data_server->server.text).text))
+				return true;
 	return target->kind == TARGET_THIS_HOST ||
 	       streq(format_ip(server).text, format_ip(format_host(&target->server).text).text);
 }

@@ -18,11 +18,13 @@ struct doctor_target {
 	char export[PATH_MAX];		/* It is empty if no export was named. */
 	char folder[PATH_MAX];
 	const struct nfs_mount *mount;	/* The mount that holds @folder, or NULL. */
+	const struct mount_health *health;	/* The health of @mount. */
 };
 
 void doctor_target_parse(struct doctor_target *target, const char *operand, u16 port,
 			 const struct healths *healths);
+bool target_needs_rdma_server(const struct doctor_target *target);
 bool target_covers(const struct doctor_target *target, const char *server);
 bool target_covers_mount(const struct doctor_target *target, const struct nfs_mount *mount);
 
-#endif /* SUBJECT_H */
+#endif /* DOCTOR_TARGET_H */

@@ -274,17 +274,24 @@ static struct healths *judge_data_servers(const struct snapshot *snapshot,
 	return servers;
 }
 
+/* Returns whether @health is of a pNFS mount with its metadata on TCP and a data server on RDMA. */
+bool has_only_data_on_rdma(const struct mount_health *health)
+{
+	for_each_data_server(server, health)
+		if (server->xprt_count && !is_over_rdma(health->mount))
+			return true;
+	return false;
+}
+
 /*
  * A pNFS mount is degraded while a data server is in trouble. If its metadata go over TCP, its data
  * servers are all that there is to judge.
  */
 static void judge_by_data_servers(struct mount_health *health)
 {
-	for_each_data_server(server, health)
-		if (server->xprt_count && !is_over_rdma(health->mount))
-			*health = (struct mount_health){ .mount = health->mount,
-							 .server = health->server,
-							 .data_servers = health->data_servers };
+	if (has_only_data_on_rdma(health))
+		*health = (struct mount_health){ .mount = health->mount, .server = health->server,
+						 .data_servers = health->data_servers };
 	for_each_data_server(server, health) {
 		if (health->state != HEALTH_UP || !server->xprt_count || server->state == HEALTH_UP)
 			continue;

@@ -63,6 +63,8 @@ struct healths {
 
 extern const struct healths no_healths;
 
+bool has_only_data_on_rdma(const struct mount_health *health);
+
 void healths_judge(struct healths *healths, const struct snapshot *snapshot,
 		   const struct mounts *mounts);
 void healths_free(struct healths *healths);

@@ -11,4 +11,4 @@ bool in_first_namespace(void);
 bool is_soft_roce(const char *device);
 const struct nfsrdma_explanation *find_host_fault(const char *device, u32 port);
 
-#endif /* OBSTACLE_H */
+#endif /* HOST_FAULT_H */
