@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* /proc/net/nfsrdma: each network namespace's listeners, connections and latest endings. */
 #include <linux/proc_fs.h>
-#include <linux/seq_file_net.h>
+#include <linux/seq_file.h>
 #include <linux/sunrpc/addr.h>
 #include <linux/xarray.h>
+#include <net/net_namespace.h>
 #include <net/netns/generic.h>
 
 #include "diag.h"

@@ -55,9 +55,9 @@ xattrs() {
 	assert_op LISTXATTRS calls -ge "$OBJECTS"
 }
 
-# tmpfs has had them since Linux 6.6.
+# tmpfs has had them since Linux 6.6, and a distribution may have added them to an older kernel.
 has_user_xattrs() {
-	[[ $FILE_SYSTEM != tmpfs ]] || ! server_runs 6.1
+	[[ $FILE_SYSTEM != tmpfs ]] || on_server setfattr --name user.probe "$SERVER_DIR" 2>/dev/null
 }
 
 all_kinds() {
