@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The operator's rules: which paths to add for a server, which to avoid, and its traffic class. */
+#include <net/net_namespace.h>
 #include <net/netns/generic.h>
 
 #include "path.h"

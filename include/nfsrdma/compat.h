@@ -31,6 +31,11 @@
 /* A driver's number is part of the kernel's ABI, but RHEL 9 hides this driver's name. */
 #define NFSRDMA_DRIVER_ERDMA	(RDMA_DRIVER_SIW + 1)
 
+/* Older kernels define this only where DMA is not coherent with the caches. */
+#ifndef ARCH_DMA_MINALIGN
+#define ARCH_DMA_MINALIGN	ARCH_KMALLOC_MINALIGN
+#endif
+
 /*
  * Some kernels end a sysctl table at an empty entry, and others refuse an empty entry within the
  * table's size. So each table ends with this entry, and is registered without it where the kernel

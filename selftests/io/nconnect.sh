@@ -24,8 +24,8 @@ wait_for_slots() {
 	assert_used backlog_use
 }
 
-# The NFSv4 client of Linux 6.1 drops nconnect for RDMA before any transport sees it.
-if [[ $(uname -r) == 6.1.* ]]; then V41=3 V42=3; else V41=4.1 V42=4.2; fi
+V42=$(begin_scope; serve tmpfs >&2; nconnect_version 4.2)
+V41=${V42/4.2/4.1}
 
 add_across "a deep queue" spread_load "tmpfs/$V41/default/nconnect=16,proto=rdma6" \
 	full: tmpfs/3/1024/nconnect=2 "tmpfs/$V41/default/nconnect=16" \

@@ -260,6 +260,18 @@ mount_nfs() {
 	defer unmount_nfs "${2:-$MNT}"
 }
 
+# nconnect_version VERSION: prints that NFSv4 version, or 3 if this kernel's NFSv4 client drops
+# nconnect before an RDMA transport sees it, as those of Linux 6.1 and RHEL 9.4 do.
+nconnect_version() {
+	try_mount "vers=$1,nconnect=2"
+	if [[ $(findmnt --noheadings --output OPTIONS "$MNT") == *nconnect=2* ]]; then
+		echo "$1"
+	else
+		echo 3
+	fi
+	unmount_nfs
+}
+
 # unmount_nfs [DIR]: does nothing if DIR is not mounted.
 unmount_nfs() {
 	local dir=${1:-$MNT}

@@ -118,7 +118,10 @@ bad_lists_are_refused() {
 
 # Each keeps its main connection on the mounted rail, and one of them takes the other rail.
 siblings_divide_the_rails() {
-	mount_afresh vers=4.2,nconnect=2
+	local version
+
+	version=$(nconnect_version 4.2)
+	mount_afresh "vers=$version,nolock,nconnect=2"
 	start_bulk load
 	paths_carry_data "${SERVERS[@]}"
 	patiently holds_connections client 4

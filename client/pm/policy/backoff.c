@@ -68,7 +68,7 @@ u64 xprtrdma_backoff_take_turn(u64 now)
 	u64 turn = READ_ONCE(next_turn);
 
 	if (now < turn)
-		return turn + HOST_PAUSE / 256 * get_random_u8();
+		return turn + HOST_PAUSE / 256 * (u8)get_random_u32();
 	WRITE_ONCE(next_turn, now + HOST_PAUSE);
 	return 0;
 }
@@ -76,7 +76,7 @@ u64 xprtrdma_backoff_take_turn(u64 now)
 void xprtrdma_backoff_note_attempt(struct pm_backoff *backoff, u64 now)
 {
 	backoff->attempted = now;
-	backoff->jitter = get_random_u8();
+	backoff->jitter = (u8)get_random_u32();
 }
 
 void xprtrdma_backoff_note_success(struct pm_backoff *backoff)

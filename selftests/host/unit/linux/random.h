@@ -4,4 +4,4 @@
  */
 #include "unit.h"
 
-#define get_random_u8()	((u8)random_bits())
+#define get_random_u32()	((u32)random_bits())
