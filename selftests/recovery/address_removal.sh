@@ -21,8 +21,12 @@ host_lose_address() {
 }
 
 resumes_soon() {
+	local reads_only=()
+
+	# Stock keeps no Replies, so without a session a WRITE waits for the whole peer timeout.
+	server_is_ours || [[ $1 == 4.2 ]] || reads_only=(--writes 0)
 	mount_nfs "vers=$1"
-	start_io load "$MNT" --depth 4 --pause "$(by_effort 100 0)"
+	start_io load "$MNT" --depth 4 --pause "$(by_effort 100 0)" "${reads_only[@]}"
 	mark_logs
 	defer on_server host_address replace
 	on_server host_lose_address
