@@ -269,7 +269,7 @@ nconnect_version() {
 	else
 		echo 3
 	fi
-	unmount_nfs
+	unmount_nfs "$MNT"
 }
 
 # unmount_nfs [DIR]: does nothing if DIR is not mounted.
