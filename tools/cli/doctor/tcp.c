@@ -133,9 +133,9 @@ static void report_trap(const struct doctor_target *target, const struct nfs_mou
 /* A pNFS mount may well have its metadata on TCP, and its data on RDMA. */
 static bool has_rdma_data_server(const struct nfs_mount *mount, const struct healths *healths)
 {
-	for_each_health(server, healths->data_servers)
-		if (mount->uses_pnfs && server->xprt_count)
-			return true;
+	for_each_health(health, healths)
+		if (health->mount == mount)
+			return has_only_data_on_rdma(health);
 	return false;
 }
 
