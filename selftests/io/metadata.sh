@@ -57,7 +57,12 @@ xattrs() {
 
 # tmpfs has had them since Linux 6.6, and a distribution may have added them to an older kernel.
 has_user_xattrs() {
-	[[ $FILE_SYSTEM != tmpfs ]] || on_server setfattr --name user.probe "$SERVER_DIR" 2>/dev/null
+	local complaint
+
+	complaint=$(on_server env LC_ALL=C setfattr --name user.probe "$SERVER_DIR" 2>&1) && return
+	[[ $FILE_SYSTEM == tmpfs && $complaint == *"Operation not supported"* ]] ||
+		fail "cannot set a user xattr on the server: $complaint"
+	return 1
 }
 
 all_kinds() {
