@@ -11,8 +11,8 @@ source "$(dirname "$0")/lib/counts.sh"
 within_budget() {
 	local figures budget name value overruns=
 
-	figures=$(count_per_rpc "$3" --ioengine=libaio --direct=1 --norandommap \
-		"--rw=$1" "--bs=$2" "--filename=$MNT/data")
+	figures=$(count_per_rpc "$3" "${ENDLESS_FIO[@]}" --ioengine=libaio --direct=1 --norandommap \
+		"--rw=$1" "--bs=$2" "--filename=$MNT/data" --name=job)
 	note "$figures"
 	# An RPC takes a Send and a Receive on each end, so this finds a dead counter.
 	for name in {client,server}_{work_requests,completions}; do

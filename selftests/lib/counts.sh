@@ -10,7 +10,28 @@ source "$(dirname "${BASH_SOURCE[0]}")/shim.sh"
 COUNT_INSTANCE=$TRACE_INSTANCES/nfsrdma-counts
 declare -A COUNT_KEYS=([sched/sched_wakeup]=comm [workqueue/workqueue_execute_start]=function.sym
 	[kmem/kmalloc]=call_site.sym [kmem/kmem_cache_alloc]=call_site.sym)
+# With a job's options and its name, this is a command for count_per_rpc.
+# shellcheck disable=SC2034
+ENDLESS_FIO=(fio --thread --time_based --runtime=600)
+LOCK_FUNCTIONS=(_raw_spin_lock _raw_spin_lock_bh _raw_spin_lock_irq _raw_spin_lock_irqsave mutex_lock)
+LOCK_PROBES=$TRACE_INSTANCES/../kprobe_events
 SHARED_VARIABLES+=(COUNT_INSTANCE COUNT_KEYS)
+
+# count_locks_too: until this scope ends, count_per_rpc also counts the locks that sunrpc and the
+# transport take on this host, and among them those that are a module's global variables.
+count_locks_too() {
+	local name
+
+	for name in "${LOCK_FUNCTIONS[@]}"; do
+		echo "p:locks/lock_$name $name caller=\$stack0:u64 lock=\$arg1:u64" >>"$LOCK_PROBES"
+		defer append_to "$LOCK_PROBES" "-:locks/lock_$name"
+		COUNT_KEYS[locks/lock_$name]=caller.sym,lock.sym:size=65536
+	done
+}
+
+append_to() {
+	echo "$2" >>"$1"
+}
 
 # Bounce buffers would add allocations of their own.
 host_load_counting_shim() {
@@ -61,6 +82,10 @@ host_forget_counts() {
 per_rpc() {
 	awk -v end="$1" -v rpcs="$2" '
 		BEGIN { sum["transport_allocations"] = sum["work_items"] = sum["nfsd_wakeups"] = 0 }
+		$2 ~ /^lock_/ && $4 ~ /^\[(sunrpc|rpcrdma|xprtrdma|svcrdma|nfsrdma_core)\]/ {
+			sum["locks"] += $1
+			sum["global_locks"] += $NF ~ /^\[[a-z_]+\]$/ && $NF != $(NF - 1) ? $1 : 0
+		}
 		$2 == "dropped" { exit 1 }
 		$2 == "pages" { sum["pages"] += $1 }
 		$2 == "sched_wakeup" { sum["wakeups"] += $1 }
@@ -95,38 +120,38 @@ await_rpcs() {
 	local deadline=$((SECONDS + 120))
 
 	while read_rpcs_after 0.1 && ((RPCS < $1)); do
-		if has_ended "$FIO_PID" || ((SECONDS > deadline)); then
-			fail "fio did not make $1 RPCs"
+		if has_ended "$COUNTED_PID" || ((SECONDS > deadline)); then
+			fail "the job did not make $1 RPCs"
 		fi
 	done
 }
 
-# start_fio RPCS FIO_OPTION...: returns once that many RPCs have warmed it up.
-start_fio() {
+# start_counted RPCS COMMAND...: returns once that many RPCs have warmed it up.
+start_counted() {
 	read_rpcs_after 0
-	fio --thread --time_based --runtime=600 "${@:2}" --name=job >/dev/null &
-	FIO_PID=$!
-	defer stop_fio
+	"${@:2}" >/dev/null &
+	COUNTED_PID=$!
+	defer stop_counted
 	await_rpcs $((RPCS + $1))
 }
 
-stop_fio() {
-	[[ $FIO_PID ]] || return 0
-	kill -KILL "$FIO_PID" 2>/dev/null || true
-	wait "$FIO_PID" 2>/dev/null || true
-	FIO_PID=
+stop_counted() {
+	[[ $COUNTED_PID ]] || return 0
+	kill -KILL "$COUNTED_PID" 2>/dev/null || true
+	wait "$COUNTED_PID" 2>/dev/null || true
+	COUNTED_PID=
 }
 
-# pause_fio: returns once the RPCs in flight have ended, with RPCS set.
-pause_fio() {
+# pause_counted: returns once the RPCs in flight have ended, with RPCS set.
+pause_counted() {
 	local i
 
-	kill -STOP "$FIO_PID"
+	kill -STOP "$COUNTED_PID"
 	for ((i = 0; i < 600; i++)); do
 		read_rpcs_after 0.1
 		rpc_in_flight || return 0
 	done
-	fail "the RPCs of a stopped fio did not end"
+	fail "the RPCs of a stopped job did not end"
 }
 
 rpc_in_flight() {
@@ -138,24 +163,24 @@ rpc_in_flight() {
 	return 1
 }
 
-# count_per_rpc RPCS FIO_OPTION...: prints client_NAME= and server_NAME= words,
+# count_per_rpc RPCS COMMAND...: prints client_NAME= and server_NAME= words,
 # averaged over at least that many RPCs of a warm load.
-# fio is stopped at either edge, so every count covers the same RPCs.  With one
+# The command is stopped at either edge, so every count covers the same RPCs.  With one
 # host, the client's words cover both ends.  COUNT_DETAILS may name a file for
 # the client's counts by function and thread.
 count_per_rpc() (
 	local first rpcs client server
 
 	begin_scope
-	start_fio $(($1 / 2)) "${@:2}"
-	pause_fio
+	start_counted $(($1 / 2)) "${@:2}"
+	pause_counted
 	first=$RPCS
 	defer on_both host_forget_counts
 	if two_hosts; then server=$(on_server host_start_counting); fi
 	client=$(host_start_counting)
-	kill -CONT "$FIO_PID"
+	kill -CONT "$COUNTED_PID"
 	await_rpcs $((first + $1))
-	pause_fio
+	pause_counted
 	rpcs=$((RPCS - first))
 	client=$(host_stop_counting "$client")
 	if two_hosts; then

@@ -7,7 +7,11 @@ CFLAGS += -O2 -g -Wall -Wextra -Werror
 
 .PHONY: all bench
 
-all: $(O)/rawverbs
+all: $(O)/rawverbs $(O)/rpcloop
+
+$(O)/rpcloop: ../../selftests/support/progs/rpcloop.c
+	@mkdir -p $(O)
+	$(CC) $(CFLAGS) $(LDFLAGS) $< -o $@
 
 $(O)/rawverbs: rawverbs.c
 	@mkdir -p $(O)

@@ -54,13 +54,14 @@ def _publish(files: list[Path], output: Path) -> None:
 def _turns(args: argparse.Namespace, method: runs.Method) -> list[Turn]:
     chosen = list(dict.fromkeys(load for name in args.loads
                                 for load in LOAD_SETS.get(name, [name])))
-    runs.check_loads(chosen)
+    if not args.measure or set(args.measure) - set(plan.OWN_LOADS):
+        runs.check_loads(chosen)
     turns: list[Turn] = []
-    for measure in args.measure or (["instructions"] if args.quick else plan.DEFAULTS):
-        names, loads = plan.DEFAULTS.get(measure, ([plan.OURS, plan.BASELINE], list(plan.TARGETS)))
+    for measure in args.measure or (["instructions"] if args.quick or chosen else plan.DEFAULTS):
+        names, loads = plan.DEFAULTS.get(measure, ([plan.OURS, plan.BASELINE], plan.BASICS))
         contenders = [_contender(name, args.sysctl)
                       for name in dict.fromkeys(args.contender or names)]
-        loads = chosen or (LOAD_SETS["targets"] if args.quick else loads)
+        loads = chosen or (plan.BASICS if args.quick else loads)
         turns += [(measure, *turn) for turn in runs.turns(measure, contenders, loads, method)]
     return turns
 
@@ -105,7 +106,7 @@ def report(args: argparse.Namespace) -> int:
 def profile_load(args: argparse.Namespace) -> int:
     """show where one load's instructions go, and what it wakes and allocates"""
     runs.check_loads([args.load])
-    method = runs.Method(args.kernel, 1, args.instructions, 0)
+    method = runs.Method(args.kernel, 1, args.instructions, 0, args.big_host)
     folder = runs.take_turn("profile", _contender(args.contender, args.sysctl), [args.load], method)
     print(profile.report(folder, args.functions), end="")
     return 0
@@ -114,10 +115,11 @@ def profile_load(args: argparse.Namespace) -> int:
 def _parser() -> argparse.ArgumentParser:
     guests = argparse.ArgumentParser(add_help=False)
     add = guests.add_argument
-    add("-k", "--kernel", default="6.12", choices=("6.1", "6.12"))
+    add("-k", "--kernel", default="next", choices=("6.1", "6.12", "next"),
+        help="default: %(default)s, the newest")
     add("-s", "--sysctl", type=_sysctl, action="append", default=[], metavar="NAME=NUMBER",
         help="set sunrpc.NAME for the contender 'ours', which becomes 'ours-tuned'")
-    add("--instructions", type=cli.positive, default=400, metavar="MILLIONS",
+    add("--instructions", type=cli.positive, default=200, metavar="MILLIONS",
         help="to measure for each load (default: %(default)s)")
     output = argparse.ArgumentParser(add_help=False)
     output.add_argument("-o", "--output", type=Path, default=BUILD / "tools/bench", metavar="DIR")
@@ -135,7 +137,7 @@ def _parser() -> argparse.ArgumentParser:
     for_run("loads", nargs="*", metavar="LOAD",
             help=f"a name that 'load.sh -h' explains, or a set: {', '.join(LOAD_SETS)}")
     for_run("-q", "--quick", action="store_true",
-            help="default to the instructions of ours and stock, on the target loads")
+            help="default to the instructions of ours and stock, on the basic loads")
     for_run("-c", "--contender", action="append", choices=CONTENDERS, help="may be repeated")
     for_run("-m", "--measure", action="append", choices=MEASURES, help="may be repeated")
     for_run("--rounds", type=cli.positive, default=3,
@@ -148,6 +150,7 @@ def _parser() -> argparse.ArgumentParser:
     for_profile("load", metavar="LOAD")
     for_profile("-c", "--contender", default=plan.OURS,
                 choices=[name for name, each in CONTENDERS.items() if each.takes("profile")])
+    for_profile("-B", "--big-host", action="store_true", help="on six CPUs in two NUMA nodes")
     for_profile("-n", "--functions", type=cli.positive, default=50, help="how many to list")
     return parser
 

@@ -4,10 +4,12 @@
 from collections.abc import Iterator
 from html import escape
 
-from .plan import BASELINE, TARGETS
+from .plan import BASELINE, BASICS, BIG_HOST, TARGETS
 from .results import Results
 
-_TITLES = {"instructions": "I/Os for the same instructions, at an adapter's costs",
+_TITLES = {"lone": "Lone RPCs for the same instructions, on six CPUs",
+           "clock": "Speed by the emulated guest's clock, with default settings",
+           "instructions": "I/Os for the same instructions, on one CPU",
            "speed": "Throughput by the wall clock, with the range of the runs"}
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = {"ours": "#0072b2", BASELINE: "#555555", "raised": "#aaaaaa", "tcp": "#e69f00",
@@ -28,7 +30,8 @@ def _line(x1: float, y1: float, x2: float, y2: float, style: str = "") -> str:
 def _groups(results: Results, measure: str) -> Iterator[tuple[str, dict[str, list[float]]]]:
     """Each load's bars: the least, the median and the most.  Raw verbs would dwarf them."""
     loads = results.loads(measure)
-    for load in [each for each in loads if each in TARGETS] or loads:
+    chosen = TARGETS[measure] if measure in BIG_HOST else BASICS
+    for load in [each for each in loads if each in chosen] or loads:
         if baseline := results.get(measure, load, BASELINE, "iops"):
             yield load, {
                 name: [v / baseline.median for v in (min(f.runs), f.median, max(f.runs))]

@@ -9,6 +9,11 @@
 source "$(dirname "$0")/lib/counts.sh" >/dev/null
 # shellcheck source=tools/bench/lib_load.sh
 source "$HERE/lib_load.sh"
+# shellcheck source=tools/bench/lib_big_host.sh
+source "$HERE/lib_big_host.sh"
+EXPORT_OPTIONS=
+# shellcheck source=selftests/lib/realm.sh
+source "$HERE/lib/realm.sh"
 set -o pipefail
 
 SOURCE=$NFSRDMA_SERVER:$EXPORT
@@ -20,8 +25,9 @@ FILE_SIZE=$((FILE_MIB << 20))
 MOUNTS=$TMP/mounts
 MEMORY_CONNECTIONS=32
 XFS=$EXPORT-xfs
+NO_SPLICE=/sys/kernel/debug/nfsd/disable-splice-read
 OFFLOAD_COUNTERS=/sys/kernel/debug/rdma_offload
-SHARED_VARIABLES+=(XFS PROTO FIRST_PORT FILE_SIZE DATA_FILE STAT_FILES)
+SHARED_VARIABLES+=(XFS PROTO FIRST_PORT FILE_SIZE DATA_FILE LISTED_FILES EXPORT_OPTIONS)
 
 record() {
 	echo "$*" | tee -a /out/records.txt
@@ -40,7 +46,7 @@ host_listen_on() {
 
 # host_serve PORTS
 host_serve() {
-	host_export tmpfs "$EXPORT"
+	host_export tmpfs "$EXPORT" "${EXPORT_OPTIONS#,}"
 	make_files "$EXPORT"
 	host_start_fresh_nfsd
 	host_listen_on "$1"
@@ -52,12 +58,11 @@ host_is_running() {
 		fail "$HOSTNAME has not loaded $1"
 }
 
-# make_quiet_device MEASURE
 # A lone guest counts instructions, so it needs no emulated adapter, and should have
 # the CRC-32 that a real host would: rxe checksums every packet.  The newest kernel has
 # that built in.
 make_quiet_device() {
-	[[ $1 == newest ]] || modprobe crc32-pclmul
+	! modinfo crc32-pclmul &>/dev/null || modprobe crc32-pclmul
 	modprobe dummy
 	ip -batch - <<-EOF
 		address flush dev eth0
@@ -68,19 +73,20 @@ make_quiet_device() {
 	rdma link add rxe0 type rxe netdev bench0
 }
 
+# make_adapter [PARAMETER...]
 # The offload comes second, so that the shim only lends it the identity and the limits.
 make_adapter() {
 	modprobe rdma_shim device=rxe0 srq=1
 	shim_set profile mlx5-roce
-	modprobe rdma_offload device=rxe0
+	modprobe sunrpc
+	modprobe rdma_offload device=rxe0 "$@"
 }
 
-# On a RAM disk, as a guest that counts instructions must never wait.
+# export_xfs DEVICE
 export_xfs() {
-	modprobe brd rd_nr=1 rd_size=$((320 << 10))
-	mkfs.xfs -q -K -m crc=1,reflink=0 /dev/ram0
+	mkfs.xfs -q -K -m crc=1,reflink=0 "$1"
 	mkdir "$XFS"
-	mount /dev/ram0 "$XFS"
+	mount "$1" "$XFS"
 	make_files "$XFS"
 	exportfs -o rw,insecure,no_root_squash,no_subtree_check,fsid=7 "*:$XFS"
 }
@@ -89,8 +95,12 @@ export_xfs() {
 choose_export() {
 	SOURCE=$NFSRDMA_SERVER:$EXPORT
 	[[ $BUFFERS != huge ]] || echo 16 >/proc/sys/vm/nr_hugepages
+	[[ $BUFFERS != unspliced && ! -e $NO_SPLICE ]] ||
+		on_server write_to "$NO_SPLICE" "$([[ $BUFFERS == unspliced ]] && echo 1 || echo 0)"
 	[[ $BUFFERS == buffered ]] || return 0
-	on_server test -d "$XFS" || on_server export_xfs
+	# A guest that counts instructions must never wait, so the disk is in its memory.
+	on_server modprobe brd rd_nr=1 rd_size=$((320 << 10))
+	on_server test -d "$XFS" || on_server export_xfs /dev/ram0
 	SOURCE=$NFSRDMA_SERVER:$XFS
 }
 
@@ -106,7 +116,9 @@ set_up() {
 		if [[ $setting == svc_rdma.* ]]; then end=server; else end=client; fi
 		quietly "on_$end" host_sysctl "${setting%%=*}" "${setting#*=}"
 	done
+	[[ $* == *krb5* ]] || EXPORT_OPTIONS=
 	on_server host_serve "$ports"
+	[[ $* != *krb5* ]] || start_realm
 	modprobe xprtrdma
 	host_is_running "$NFSRDMA_CLIENT_MODULES"
 	on_server host_is_running "$NFSRDMA_SERVER_MODULES"
@@ -125,10 +137,12 @@ speed() {
 
 	[[ ! -e $OFFLOAD_COUNTERS ]] || options+=(-c "$OFFLOAD_COUNTERS")
 	set_up "${@:2}"
+	[[ $1 != lone ]] || divide_host
 	for load in "${@:2}"; do
 		parse_load "$load"
 		choose_export
 		line=$(bash load.sh "${options[@]}" -t "$(measured_ms)" -w $((BENCH_MS / 2)) "$SOURCE" "$load")
+		[[ $1 != lone ]] || line+=" $(wake_ups "$load")"
 		record "$1 ${line#speed }"
 	done
 }
@@ -149,6 +163,14 @@ raw_verbs() {
 	done
 }
 
+# Sets LOAD to a command that runs the load which parse_load saw, until it is killed.
+set_load_command() {
+	LOAD=(rpcloop "$PATTERN" "$MOUNTS/0" 600000)
+	((BYTES)) || return 0
+	set_fio_options
+	LOAD=("${ENDLESS_FIO[@]}" "${FIO[@]}" --name=job)
+}
+
 counts() {
 	local load figures
 
@@ -158,8 +180,8 @@ counts() {
 		parse_load "$load"
 		mount_for_load
 		warm_connections
-		set_fio_options
-		figures=$(count_per_rpc $((BYTES >= 1 << 20 ? 64 : 1000)) "${FIO[@]}")
+		set_load_command
+		figures=$(count_per_rpc $((BYTES >= 1 << 20 ? 64 : 1000)) "${LOAD[@]}")
 		check_mounts
 		record "counts contender=$BENCH_CONTENDER load=$load $figures"
 		unmount_all
@@ -266,11 +288,11 @@ crowd() {
 
 # sample PERF_OPTION...: of the load that is mounted.
 sample() {
-	start_fio 32 "${FIO[@]}"
+	start_counted 32 "${LOAD[@]}"
 	# The period is a prime, so that samples do not fall in step with the load.
 	perf record --quiet --all-cpus --event cpu-clock --count 100003 --no-buildid \
 		--no-bpf-event --output "$TMP/perf.data" "$@" -- sleep "$(measured_ms)e-3"
-	stop_fio
+	stop_counted
 }
 
 prepare_load() {
@@ -278,55 +300,41 @@ prepare_load() {
 	choose_export
 	mount_for_load
 	warm_connections
-	set_fio_options
+	set_load_command
 }
 
 profile() {
 	set_up "$1"
+	(($(nproc) == 1)) || divide_host
 	prepare_load "$1"
-	COUNT_DETAILS=/out/events.txt quietly count_per_rpc $((BYTES >= 1 << 20 ? 32 : 1000)) "${FIO[@]}"
+	COUNT_DETAILS=/out/events.txt quietly count_per_rpc $((BYTES >= 1 << 20 ? 32 : 1000)) "${LOAD[@]}"
 	sample
 	# Left to itself, perf may read /proc/kcore, and then takes all modules for the kernel.
 	perf report --stdio --quiet --kallsyms /proc/kallsyms --input "$TMP/perf.data" \
 		--sort dso,symbol --fields sample,dso,symbol --field-separator=$'\t' >/out/samples.txt
 }
 
-# Prints the shares of the samples in which a connection's completions are handled, one at a
-# time, and in which the client's send lock is held.  What an adapter would do is left out.
-serial_shares() {
-	perf script --kallsyms /proc/kallsyms --input "$TMP/perf.data" --fields comm,ip,sym |
-		tee "/out/stacks-$1.txt" | awk -v RS= '
-			/ offload_post_send/ { next }
-			{ all++ }
-			/ (xprt_transmit|queue_work_fn)(\n|$)/ { locked++; next }
-			!/ (ib_cq_poll_work|poll_batch)(\n|$)/ { next }
-			$1 ~ /^kworker\/u/ { client++; next }
-			{ server++ }
-			END {
-				printf "send_lock=%.4f client_completions=%.4f server_completions=%.4f\n",
-					locked / all, client / all, server / all
-			}'
-}
-
-serial() {
-	local load
+# locks LOAD...
+locks() {
+	local load figures
 
 	set_up "$@"
+	count_locks_too
 	for load; do
 		prepare_load "$load"
-		sample --call-graph fp --kernel-callchains
-		record "serial contender=$BENCH_CONTENDER load=$load $(serial_shares "$load")"
+		figures=$(COUNT_DETAILS=/out/locks-$load.txt count_per_rpc 1000 "${LOAD[@]}")
+		record "locks contender=$BENCH_CONTENDER load=$load $figures"
 		unmount_all
 	done
 }
 
-two_hosts || make_quiet_device "$1"
-[[ $BENCH_DEVICE != adapter ]] || make_adapter
+two_hosts || make_quiet_device
+[[ $BENCH_DEVICE != adapter ]] || make_adapter "time_stages=$([[ $1 == serial ]] && echo 1 || echo 0)"
 case $1 in
-instructions | newest | soft-roce | speed)
+instructions | unzeroed | lone | serial | soft-roce | speed)
 	if [[ $PROTO == verbs ]]; then raw_verbs "$@"; else speed "$@"; fi
 	;;
-counts | crowd | memory | profile | serial)
+clock | counts | crowd | locks | memory | profile | saturation)
 	"$@"
 	;;
 *)

@@ -7,39 +7,41 @@
 # The most that one mount can have.
 NCONNECT=16
 DATA_FILE=bench.data
-STAT_FILES=16
+LISTED_FILES=3000
 
 die() {
 	echo "${0##*/}: $*" >&2
 	exit 1
 }
 
-# parse_load NAME: sets PATTERN, BYTES, DEPTH, BUFFERS, VERSION and CONNECTIONS.
+# parse_load NAME: sets PATTERN, BYTES, DEPTH, BUFFERS, SECURITY, VERSION and CONNECTIONS.
 parse_load() {
 	local number='([1-9][0-9]{0,3})'
-	local io="(read|write|randread|randwrite)-$number([km])-q$number(-huge|-buffered)?"
-	local -A unit=([k]=1024 [m]=1048576)
+	local io="(read|write|randread|randwrite)-$number([bkm])-q$number"
+	local buffers='(-huge|-buffered|-mapped|-unspliced)?'
+	local -A unit=([b]=1 [k]=1024 [m]=1048576)
 
-	[[ $1 =~ ^(stat|$io)(-v(3|4\.[012]))?(-c$number)?$ ]] ||
+	[[ $1 =~ ^(stat|create|readdir|$io$buffers)(-krb5[ip]?)?(-v(3|4\.[012]))?(-c$number)?$ ]] ||
 		die "'$1' is no load; some are randread-4k-q32, write-1m-q4-v4.2-c16 and stat"
-	PATTERN=${BASH_REMATCH[2]:-stat}
+	PATTERN=${BASH_REMATCH[2]:-${BASH_REMATCH[1]}}
 	BYTES=$((${BASH_REMATCH[3]:-0} * ${unit[${BASH_REMATCH[4]:-k}]}))
 	DEPTH=${BASH_REMATCH[5]:-1}
 	BUFFERS=${BASH_REMATCH[6]#-}
-	VERSION=${BASH_REMATCH[8]:-3}
-	CONNECTIONS=${BASH_REMATCH[10]:-1}
-	[[ $BUFFERS != buffered || $DEPTH == 1 ]] || die "$1: buffered I/O has a depth of 1"
+	SECURITY=${BASH_REMATCH[7]:--sys}
+	SECURITY=${SECURITY#-}
+	VERSION=${BASH_REMATCH[9]:-3}
+	CONNECTIONS=${BASH_REMATCH[11]:-1}
+	[[ ! $BUFFERS =~ buffered|mapped || $DEPTH == 1 ]] || die "$1: such I/O has a depth of 1"
 	((CONNECTIONS <= NCONNECT)) || [[ $VERSION == 3 && $((CONNECTIONS % NCONNECT)) == 0 ]] ||
 		die "$1: over $NCONNECT connections take NFS 3 and a multiple of $NCONNECT"
 }
 
 # Mounts of one address and port share their connections, so each has its own port.
 mount_for_load() {
-	local options=proto=$PROTO,vers=$VERSION,nosharecache i
+	local options=proto=$PROTO,vers=$VERSION,sec=$SECURITY,nosharecache i
 
 	options+=,nconnect=$((CONNECTIONS < NCONNECT ? CONNECTIONS : NCONNECT))
 	[[ $VERSION != 3 ]] || options+=,nolock
-	[[ $PATTERN != stat ]] || options+=,actimeo=0
 	for ((i = ${ALREADY_MOUNTED:-0} / NCONNECT; i * NCONNECT < CONNECTIONS; i++)); do
 		[[ -d $MOUNTS/$i ]] || mkdir "$MOUNTS/$i"
 		mount -t nfs -o "$options,retry=0,port=$((FIRST_PORT + i))" "$SOURCE" "$MOUNTS/$i"
@@ -57,14 +59,15 @@ unmount_all() {
 
 # make_files DIR: whatever is missing.  The data has no holes, which read faster.
 make_files() {
-	local i
-
 	[[ -e $1/$DATA_FILE && $(stat -c %s "$1/$DATA_FILE") == "$FILE_SIZE" ]] ||
 		dd if=/dev/zero of="$1/$DATA_FILE" bs=1M count="$FILE_SIZE" iflag=count_bytes \
 			conv=fsync status=none
-	for ((i = 0; i < STAT_FILES; i++)); do
-		[[ -e $1/bench.$i ]] || printf '%4096s' '' >"$1/bench.$i"
-	done
+	touch "$1/bench.0"
+	mkdir -p "$1/created"
+	if [[ ! -d $1/listed ]]; then
+		mkdir "$1/listed"
+		seq -f "$1/listed/entry-%06g" "$LISTED_FILES" | xargs touch
+	fi
 }
 
 # Sets FIO to the options of the load that parse_load saw.
@@ -72,11 +75,6 @@ set_fio_options() {
 	local files=0/$DATA_FILE i
 
 	FIO=(--thread --time_based --invalidate=0 --disk_util=0 --eta=never)
-	if [[ $PATTERN == stat ]]; then
-		FIO+=(--ioengine=filestat "--directory=$MOUNTS/0" "--filename_format=bench.\$filenum"
-		      "--nrfiles=$STAT_FILES" --filesize=4k --openfiles=1)
-		return
-	fi
 	for ((i = 1; i * NCONNECT < CONNECTIONS; i++)); do
 		files+=:$i/$DATA_FILE
 	done
@@ -90,6 +88,9 @@ set_fio_options() {
 		# Each pass over the file goes to the server.
 		FIO+=(--ioengine=psync --direct=0 "--fsync=$((FILE_SIZE / BYTES))")
 		[[ $PATTERN != *read ]] || FIO+=(--invalidate=1)
+		;;
+	mapped)
+		FIO+=(--ioengine=mmap --direct=0 --invalidate=1 "--fsync=$((FILE_SIZE / BYTES))")
 		;;
 	esac
 }
@@ -140,6 +141,14 @@ run_fio() {
 		--exec_prerun='cat /proc/stat counters' --exec_postrun='cat /proc/stat counters' >&2
 }
 
+# run_rpcloop WARM_MS MS: as run_fio, for a load that moves no data.  It prints its figures.
+run_rpcloop() {
+	rpcloop "$PATTERN" "$MOUNTS/0" "$1" >/dev/null
+	cat /proc/stat counters >job.prerun.txt
+	rpcloop "$PATTERN" "$MOUNTS/0" "$2"
+	cat /proc/stat counters >job.postrun.txt
+}
+
 # Prints the share of the time that the processors were busy, times their number.
 busy_processors() {
 	awk '$1 == "cpu" {
@@ -160,7 +169,7 @@ growth() {
 		job.prerun.txt job.postrun.txt
 }
 
-# fio puts its notes in front of the JSON, and gives a stat's time as "clat".
+# fio puts its notes in front of the JSON.
 summarise() {
 	sed -n '/^{/,$p' fio.json | jq -r '.jobs[1] | if .error != 0 then error("fio failed") else . end
 		| if .write.total_ios > 0 then .write else .read end
@@ -173,9 +182,14 @@ summarise() {
 measure_load() {
 	local figures
 
-	run_fio "$@"
+	if ((BYTES)); then
+		run_fio "$@"
+		figures=$(summarise)
+	else
+		figures=$(run_rpcloop "$@")
+	fi
 	check_mounts
-	figures="$(summarise) busy=$(busy_processors)"
+	figures+=" busy=$(busy_processors)"
 	[[ $figures =~ ^ios=([0-9]+) ]]
 	echo "bytes=$BYTES $figures$(growth "${BASH_REMATCH[1]}")"
 }

@@ -13,7 +13,8 @@ usage() {
 	Usage: load.sh [OPTION...] SERVER:/EXPORT LOAD...
 
 	Mounts the export for each load, and prints a record for "bench report".
-	It leaves files named bench.* there.  Needs root, fio and jq.
+	It leaves bench.*, created/ and listed/ there.  Needs root, fio and jq, and
+	for metadata the tests' program rpcloop, which "make -C tools/bench" builds.
 
 	  -n NAME    the contender that the records name (default: ours)
 	  -P PROTO   rdma (default) or tcp
@@ -23,9 +24,10 @@ usage() {
 	  -w MS      how long to warm up first (default: 2000)
 	  -c FILE    has lines of NAME=NUMBER, whose growth for each I/O is recorded too
 
-	A LOAD is PATTERN-SIZE-qDEPTH, perhaps with -huge (buffers in huge pages, which
-	must be reserved) or -buffered; or "stat".  Then may come -vVERSION and
-	-cCONNECTIONS: randread-4k-q32, write-1m-q4-v4.2-c16.  For each $NCONNECT
+	A LOAD is stat, create, readdir, or PATTERN-SIZE-qDEPTH, perhaps with -buffered,
+	-mapped or -huge (buffers in huge pages, which must be reserved).  -unspliced only
+	names a server that does not splice.  Then may come -krb5, -krb5i or -krb5p,
+	-vVERSION and -cCONNECTIONS: randread-4k-q32, write-1m-q4-v4.2-c16.  For each $NCONNECT
 	connections after the first $NCONNECT, the server must listen on the next port.
 	EOF
 }
@@ -70,6 +72,7 @@ for load; do
 	parse_load "$load"
 	((BYTES <= FILE_SIZE)) || die "$load: the data file is smaller than one I/O"
 done
+PATH=$PATH:$(dirname "$(realpath "$0")")/../../build/tools/bench
 hash fio jq || die "install fio and jq"
 ((EUID == 0)) || die "mounting needs root"
 

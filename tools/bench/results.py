@@ -12,6 +12,10 @@ from .plan import CONTENDERS, INSTRUCTIONS, MEASURES
 
 # A counting guest's clock leaps over idle time, which would pass for instructions.
 _LEAST_BUSY = 0.97
+# What is serial for a connection.  Stock has a CQ for each queue, and we have one for both.
+STAGES = {"send_lock": "Client's send lock", "client_cq": "Client's CQ",
+          "client_send_cq": "Its CQ for Sends", "server_cq": "Server's CQ",
+          "server_send_cq": "Its CQ for Sends"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Results:
         values = {key: float(value) for key, value in fields.items()}
         if not all(map(math.isfinite, values.values())):
             raise ValueError("a figure is not finite")
-        if measure in (*INSTRUCTIONS, "speed") and "iops" not in values:
+        if measure in (*INSTRUCTIONS, "speed", "clock", "saturation") and "iops" not in values:
             raise KeyError("iops")
         if values.get("iops", 1) <= 0:
             raise ValueError("no I/O was done")
@@ -62,9 +66,12 @@ class Results:
             if values["instructions"] <= 0:
                 raise ValueError("the copying took longer than the I/O")
             values["iops"] = 1e9 / values["instructions"]
-            if values.get("busy", 1) < _LEAST_BUSY:
+            if measure != "lone" and values.get("busy", 1) < _LEAST_BUSY:
                 self.doubts.append(f"{contender}, {load}: the guest was busy for only "
                                    f"{values['busy']:.0%} of the instructions shown")
+        elif measure == "serial":
+            values = {stage: values[f"{stage}_cycles"] / timed * values[f"{stage}_units"]
+                      for stage in STAGES if (timed := values.get(f"{stage}_timed"))}
         elif measure == "speed" and "busy" in values:
             values["client_cpu_ns"] = 1e9 * values["busy"] / values["iops"]
         figures = self._figures.setdefault(measure, {}).setdefault(load, {})

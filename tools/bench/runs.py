@@ -2,6 +2,7 @@
 """Gives each contender its turn in the lab."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -12,14 +13,16 @@ from pathlib import Path
 from lab import apt, guests, qemu, verdict
 from lab.host import BUILD, LabError, make
 
-from .plan import COUNTED, Contender
+from .plan import BIG_HOST, COUNTED, Contender
 
 _HERE = Path(__file__).resolve().parent
-_SCRIPTS = tuple(_HERE / name for name in ("in_lab.sh", "load.sh", "lib_load.sh"))
+_SCRIPTS = tuple(_HERE / name for name in ("in_lab.sh", "load.sh", "lib_load.sh",
+                                           "lib_big_host.sh"))
 _SECONDS_PER_LOAD = 300
 # Room for 256 of the largest connections, both ends in one guest.
 _MEMORY_MIB = 2048
 _MEMORY_MIB_FOR_MANY = 6144
+_MEMORY_MIB_FOR_BIG_HOST = 3072
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Method:
     # How long each load is measured.  A counting guest runs a million instructions in 1 ms.
     counted_ms: int
     wall_ms: int
+    # A profile is taken on six CPUs, where a lone RPC is polled for.
+    big_host: bool = False
 
 
 def check_loads(loads: list[str]) -> None:
@@ -40,11 +45,14 @@ def check_loads(loads: list[str]) -> None:
         raise LabError(result.stderr.strip())
 
 
-def _hardware(measure: str, loads: list[str]) -> qemu.Hardware:
-    many = any(int(load.partition("-c")[2] or 1) > 32 for load in loads)
+def _hardware(measure: str, loads: list[str], big_host: bool) -> qemu.Hardware:
+    many = any(int(count) > 32 for load in loads for count in re.findall(r"-c(\d+)$", load))
     memory = _MEMORY_MIB_FOR_MANY if many else _MEMORY_MIB
+    if measure in BIG_HOST or big_host:
+        return qemu.Hardware(cpus=6, nodes=2, memory_mib=_MEMORY_MIB_FOR_BIG_HOST, icount=True)
     if measure in COUNTED:
-        return qemu.Hardware(cpus=1, memory_mib=memory, icount=True)
+        return qemu.Hardware(cpus=1, memory_mib=memory, icount=True,
+                             kernel_arguments="init_on_alloc=0" if measure == "unzeroed" else "")
     # Guests that share processors would measure the host's scheduler.
     cpus = min(max(len(os.sched_getaffinity(0)) // 2, 1), 4)
     return qemu.Hardware(cpus=cpus, memory_mib=memory, parallel=cpus > 1)
@@ -65,12 +73,11 @@ def _show(output: bytes) -> None:
 
 def take_turn(measure: str, contender: Contender, loads: list[str], method: Method) -> Path:
     """Return the folder that holds what the guests wrote."""
-    hardware = _hardware(measure, loads)
-    kernel = "next" if measure == "newest" else method.kernel
+    hardware = _hardware(measure, loads, method.big_host)
     device = "adapter" if hardware.icount and measure != "soft-roce" else "rxe"
     setup = guests.Setup(
-        client=guests.End(kernel, contender.client),
-        server=None if hardware.icount else guests.End(kernel, contender.server),
+        client=guests.End(method.kernel, contender.client),
+        server=None if hardware.icount else guests.End(method.kernel, contender.server),
         provider="none" if hardware.icount else "rxe", hardware=hardware, files=_files(contender),
         variables=(f"BENCH_CONTENDER={contender.name}", f"BENCH_PROTO={contender.proto}",
                    f"BENCH_DEVICE={device}", f"BENCH_SYSCTLS={' '.join(contender.sysctls)}",

@@ -4,7 +4,7 @@
 from collections.abc import Callable
 
 from .plan import BASELINE, CONTENDERS, INSTRUCTIONS, OURS, TARGETS
-from .results import Figure, Results
+from .results import STAGES, Figure, Results
 
 _COUNTS = {
     "work_requests": "Work requests", "doorbells": "Doorbells", "completions": "Completions",
@@ -12,12 +12,15 @@ _COUNTS = {
     "work_items": "Work items", "allocations": "Allocations",
     "transport_allocations": "By transport", "pages": "Pages",
 }
-_DEVICES = dict(zip(INSTRUCTIONS, ("at an adapter's costs", "on the newest kernel",
-                                   "over Soft-RoCE")))
+_DEVICES = dict(zip(INSTRUCTIONS, ("on one CPU", "on one CPU without init_on_alloc",
+                                   "one at a time on six CPUs", "over Soft-RoCE")))
 _EVENTS = {"doorbells": "Doorbells", "interrupts": "Interrupts", "switches": "Task switches",
            "requests": "Work requests", "sges": "SGEs", "registrations": "Registrations"}
-_SERIAL = {"send_lock": "Client's send lock", "client_completions": "Client's completions",
-           "server_completions": "Server's completions"}
+_LONE = {"wakeups": ("Wake-ups", 1), "interrupts": ("Interrupts", 1),
+         "polling_ns": ("Microseconds of polling", 1e3)}
+_LOCKS = {"client_locks": ("Locks", 1), "client_global_locks": ("Global ones", 1)}
+_SATURATION = {"iops": ("I/Os per second", 1), "least_pool": ("% in the idlest pool", 0.01),
+               "rnr_waits": ("% that found no Receive", 0.01)}
 _NONE = "-"
 
 
@@ -62,35 +65,37 @@ def _instructions(results: Results, measure: str) -> str:
 
 
 def _targets(results: Results) -> str:
-    rows = [[load, f"{ratio:.3f}", f"{least}", "yes" if ratio >= least else "NO"]
-            for load, least in TARGETS.items()
-            if (ratio := results.ratio("instructions", load, OURS, BASELINE))]
-    return table("Targets, in instructions", ["Load", f"{BASELINE} / ours", "At least", "Met"],
-                 rows)
+    rows = [[measure, load, f"{ratio:.3f}", f"{least}", "yes" if ratio >= least else "NO"]
+            for measure, targets in TARGETS.items() for load, least in targets.items()
+            if (ratio := results.ratio(measure, load, OURS, BASELINE))]
+    return table("Targets", ["Measure", "Load", f"Ours / {BASELINE}", "At least", "Met"], rows,
+                 labels=2)
 
 
-def _events(results: Results) -> str:
-    def cell(load: str, key: str) -> str:
-        figures = [results.get("instructions", load, name, key) for name in names]
-        return " / ".join(f"{each.median:.2f}" if each else _NONE for each in figures)
+def _side_by_side(results: Results, measure: str, title: str,
+                  columns: dict[str, tuple[str, float]], digits: int = 2) -> str:
+    """Each column has its heading and its unit, and each cell has all the contenders."""
+    def cell(load: str, key: str, unit: float) -> str:
+        figures = [results.get(measure, load, name, key) for name in names]
+        return " / ".join(f"{each.median / unit:,.{digits}f}" if each else _NONE
+                          for each in figures)
 
-    names = results.contenders("instructions")
-    rows = [[load, *(cell(load, key) for key in _EVENTS)] for load in results.loads("instructions")]
-    return table(f"For each I/O, both ends together: {' / '.join(names)}",
-                 ["Load", *_EVENTS.values()], rows)
+    names = results.contenders(measure)
+    rows = [[load, *(cell(load, key, unit) for key, (_, unit) in columns.items())]
+            for load in results.loads(measure)]
+    return table(f"{title}: {' / '.join(names)}",
+                 ["Load", *(heading for heading, _ in columns.values())], rows)
 
 
-def _serial(results: Results) -> str:
-    """The profile gives shares, and the count of the same load the whole."""
-    rows = []
-    for load in results.loads("serial"):
-        for name in results.contenders("serial"):
-            shares = [results.get("serial", load, name, key) for key in _SERIAL]
-            if whole := results.get("instructions", load, name, "instructions"):
-                rows.append([load, name, *(f"{share.median * whole.median / 1e3:.1f}"
-                                           if share else _NONE for share in shares)])
-    return table("Thousands of instructions per I/O that are serial for a connection",
-                 ["Load", "Contender", *_SERIAL.values()], rows, labels=2)
+def _clock(results: Results) -> str:
+    def cell(load: str, name: str) -> str:
+        figure = results.get("clock", load, name, "iops")
+        if not figure:
+            return _NONE
+        return f"{1e6 / figure.median:,.1f}" + _times_baseline(results, "clock", load, name)
+
+    return _by_contender(results, "clock", "Microseconds by the guest's clock for each file, MiB "
+                         f"or operation ({BASELINE} takes that many times as long)", cell)
 
 
 def _crowd(results: Results) -> str:
@@ -169,7 +174,14 @@ def _memory(results: Results) -> str:
 def report(results: Results) -> str:
     return "".join([
         *(_instructions(results, measure) for measure in INSTRUCTIONS), _targets(results),
-        _events(results), _serial(results), _crowd(results), _throughput(results), _losses(results),
+        _side_by_side(results, "lone", "For each lone RPC", _LONE),
+        _side_by_side(results, "instructions", "For each I/O, both ends together",
+                      {key: (heading, 1) for key, heading in _EVENTS.items()}),
+        _side_by_side(results, "serial", "Instructions per I/O that are serial for a connection",
+                      {key: (heading, 1) for key, heading in STAGES.items()}, 0),
+        _side_by_side(results, "locks", "What sunrpc and the transport take for each I/O", _LOCKS),
+        _side_by_side(results, "saturation", "A saturated server", _SATURATION),
+        _clock(results), _crowd(results), _throughput(results), _losses(results),
         _microseconds(results, "Latency in µs, median / 99th percentile", "p50_ns", "p99_ns"),
         _microseconds(results, "The client's processor time per I/O, in µs", "client_cpu_ns"),
         _counts(results, "client"), _counts(results, "server"), _memory(results),

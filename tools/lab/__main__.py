@@ -41,6 +41,8 @@ def _guest_options() -> argparse.ArgumentParser:
     add("--full", action="store_true", help="tests make their full effort")
     add("--kmemleak", action="store_true", help="on the debug kernel; --full implies it")
     add("--cpus", type=cli.positive, help="for each guest (default 2, or 1 with --icount)")
+    add("--nodes", type=cli.positive, default=1, metavar="N",
+        help="NUMA nodes, which divide the CPUs and the memory evenly")
     add("--memory", type=cli.positive, default=qemu.Hardware.memory_mib, metavar="MIB")
     add("--rails", type=cli.positive, default=1, metavar="N",
         help="links between the guests, each with its own subnet and RDMA device")
@@ -62,7 +64,7 @@ def _setup(args: argparse.Namespace) -> Setup:
         server=None if args.server == "none" else End.parse(args.server or args.client),
         provider=args.provider, effort="full" if args.full else "quick",
         hardware=qemu.Hardware(args.cpus or (1 if args.icount else 2), args.memory,
-                               args.icount, args.append, args.parallel, args.rails),
+                               args.icount, args.append, args.parallel, args.rails, args.nodes),
         kmemleak=args.kmemleak, capture=args.capture, files=tuple(args.copy),
         variables=tuple(args.env), tolerant=True)
 

@@ -65,6 +65,9 @@ class Setup:
     def __post_init__(self) -> None:
         if self.provider not in PROVIDERS:
             raise LabError(f"no provider '{self.provider}'; choose from {', '.join(PROVIDERS)}")
+        if self.hardware.cpus % self.hardware.nodes or (
+                self.hardware.memory_mib % self.hardware.nodes):
+            raise LabError("the nodes must divide the CPUs and the memory evenly")
         if self.hardware.rails > len(_SUBNETS):
             raise LabError(f"the lab has at most {len(_SUBNETS)} rails")
 

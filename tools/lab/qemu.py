@@ -45,6 +45,8 @@ class Hardware:
     # kernel has just patched, and now and then the guest dies of "int3".
     parallel: bool = False
     rails: int = 1
+    # NUMA nodes, which have equal shares of the processors and of the memory.
+    nodes: int = 1
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,16 @@ def link_name(rail: int) -> str:
     return f"link{rail or ''}"
 
 
+def _topology(hardware: Hardware) -> str:
+    if hardware.nodes == 1:
+        return f"-smp {hardware.cpus}"
+    cores, memory = hardware.cpus // hardware.nodes, hardware.memory_mib // hardware.nodes
+    return " ".join([f"-smp {hardware.cpus},sockets={hardware.nodes},cores={cores}", *(
+        f"-object memory-backend-ram,id=node{node},size={memory}M "
+        f"-numa node,memdev=node{node},cpus={node * cores}-{node * cores + cores - 1}"
+        for node in range(hardware.nodes))])
+
+
 def _machine_options(kernel: Kernel, hardware: Hardware) -> list[str]:
     architecture = kernel.architecture
     if hardware.icount:
@@ -86,7 +98,7 @@ def _machine_options(kernel: Kernel, hardware: Hardware) -> list[str]:
     adapters = " ".join(f"-device virtio-net-pci,netdev={link_name(rail)},romfile=,"
                         "rx_queue_size=1024" for rail in range(hardware.rails))
     return [
-        *f"""{processor} -smp {hardware.cpus} -m {hardware.memory_mib}
+        *f"""{processor} {_topology(hardware)} -m {hardware.memory_mib}
         -machine {architecture.machine}
         -nodefaults -no-user-config -display none -no-reboot -serial chardev:console
         -device virtio-serial-pci,max_ports=2 -device virtconsole,chardev=terminal,nr=0

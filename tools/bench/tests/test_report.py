@@ -23,10 +23,10 @@ def runs(measure: str, contender: str, *rates: float) -> list[str]:
 
 class Report(unittest.TestCase):
     def test_a_target_is_not_met_by_rounding(self) -> None:
-        for rate, verdict in ((149.99, "NO"), (150, "yes")):
+        for rate, verdict in ((99.99, "NO"), (100, "yes")):
             text = tables.report(results(*runs("instructions", "ours", rate),
                                          *runs("instructions", "stock", 100)))
-            self.assertRegex(text, rf"1\.5 \| +{verdict} ")
+            self.assertRegex(text, rf"1\.0 \| +{verdict} ")
 
     def test_the_adapters_copying_is_not_counted(self) -> None:
         found = results("instructions contender=ours load=stat iops=1000 copy_ns=500000",

@@ -7,8 +7,10 @@
  * Soft-RoCE still makes connections. The kernel's RC queue pairs made from then on send no
  * packets: a request is carried out as it is posted, and its completion raises a real interrupt.
  * A Send that finds no Receive waits for one, as after an RNR NAK. Every byte is moved, and the
- * time for that is counted, for the benchmark to subtract. It shows neither latency nor the price
- * of doorbells, IOMMUs or a second processor.
+ * time for that is counted, for the benchmark to subtract. It shows the price of neither
+ * doorbells nor IOMMUs, nor contention between processors.
+ *
+ * Like an adapter, the device sits on the first NUMA node, and has a vector for each CPU.
  *
  * Loaded after rdma_shim, it has that one's profile and bypasses its checks. Loaded before, it
  * is the device that rdma_shim checks. The counters are in /sys/kernel/debug/rdma_offload.
@@ -31,6 +33,9 @@ DEFINE_HASHTABLE(offload_srqs, OFFLOAD_HASH_BITS);
 DEFINE_HASHTABLE(offload_mrs, OFFLOAD_HASH_BITS);
 
 static struct ib_device *device;
+/* The device's node is that of its parent, which a software device lacks. */
+static struct device *slot, *old_parent;
+static int old_vectors;
 static struct dentry *counters_file;
 
 void offload_enter(struct hlist_head *table, struct offload_object *object, unsigned long id)
@@ -109,6 +114,8 @@ static int counters_show(struct seq_file *file, void *unused)
 		   now.copy_ns, now.doorbells, now.interrupts, now.requests);
 	seq_printf(file, "sges=%llu\ncompletions=%llu\nregistrations=%llu\nrnr_waits=%llu\n",
 		   now.sges, now.completions, now.registrations, now.rnr_waits);
+	seq_printf(file, "polling_ns=%llu\n", now.polling_ns);
+	offload_stages_show(file);
 	return 0;
 }
 DEFINE_SHOW_ATTRIBUTE(counters);
@@ -122,30 +129,54 @@ static int take_over(struct ib_device *candidate)
 	get_device(&device->dev);
 	offload_driver = device->ops;
 	install_ops(&device->ops, &offload_ops);
+	old_vectors = device->num_comp_vectors;
+	device->num_comp_vectors = num_online_cpus();
+	old_parent = device->dev.parent;
+	if (num_online_nodes() > 1)
+		device->dev.parent = slot;
 	return 0;
 }
 
 static int __init offload_init(void)
 {
 	struct ib_client client = { .name = KBUILD_MODNAME, .add = take_over };
-	int err = ib_register_client(&client);
+	int err;
 
+	slot = root_device_register(KBUILD_MODNAME);
+	if (IS_ERR(slot))
+		return PTR_ERR(slot);
+	set_dev_node(slot, 0);
+	err = offload_stages_init();
 	if (err)
-		return err;
+		goto free_slot;
+	err = ib_register_client(&client);
+	if (err)
+		goto exit_stages;
 	ib_unregister_client(&client);
 	if (!device) {
 		pr_err("rdma_offload: name an rxe device, as in device=rxe0\n");
-		return -ENODEV;
+		err = -ENODEV;
+		goto exit_stages;
 	}
 	counters_file = debugfs_create_file(KBUILD_MODNAME, 0400, NULL, NULL, &counters_fops);
 	return 0;
+
+exit_stages:
+	offload_stages_exit();
+free_slot:
+	root_device_unregister(slot);
+	return err;
 }
 
 static void __exit offload_exit(void)
 {
 	debugfs_remove(counters_file);
 	install_ops(&device->ops, &offload_driver);
+	device->num_comp_vectors = old_vectors;
+	device->dev.parent = old_parent;
 	put_device(&device->dev);
+	offload_stages_exit();
+	root_device_unregister(slot);
 	/* Management traffic may still be passing through our post and poll calls. */
 	synchronize_rcu_tasks();
 }

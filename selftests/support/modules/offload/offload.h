@@ -4,8 +4,10 @@
 #define RDMA_OFFLOAD_H
 
 #include <linux/hashtable.h>
+#include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 #include <linux/module.h>
+#include <linux/smp.h>
 #include <rdma/ib_verbs.h>
 
 /* main.c */
@@ -18,6 +20,8 @@ extern spinlock_t offload_lock;
 
 struct offload_counters {
 	u64 copy_ns, doorbells, interrupts, requests, sges, completions, registrations, rnr_waits;
+	/* A CQ was polled again, without being armed, this long after it was found empty. */
+	u64 polling_ns;
 };
 
 extern struct offload_counters offload_counters;
@@ -52,11 +56,29 @@ void offload_free(void *object);
 
 /* queues.c */
 
+/* The state of wire.c. */
+struct offload_wire {
+	struct irq_work local;
+	call_single_data_t remote;
+	struct list_head delayed;	/* These completions are still on the link, soonest first. */
+	struct hrtimer timer;
+};
+
+/* One turn in a serial stage, for stages.c. */
+struct offload_turn {
+	u32 units;
+	struct task_struct *task;
+	u64 disturbances, began;
+};
+
 struct offload_cq {
 	struct offload_object object;
 	struct ib_cq *ib;
-	struct irq_work interrupt;
+	struct offload_wire wire;
+	struct offload_turn turn;
+	bool of_server, has_receives;
 	bool armed;
+	u64 found_empty;		/* The last use was a poll that found nothing, at this time. */
 	u32 head, tail, size;
 	struct ib_wc ring[];
 };
@@ -85,6 +107,7 @@ struct offload_qp {
 	struct list_head stalled;	/* its requests, from one that cannot be carried out yet */
 	struct list_head waiting;
 	struct irq_work last_wqe;
+	u64 send_due, recv_due;		/* Each queue's latest completion is due at this time. */
 };
 
 void offload_complete(struct offload_cq *cq, const struct ib_wc *wc);
@@ -104,6 +127,25 @@ int offload_post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struc
 int offload_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad);
 int offload_post_srq_recv(struct ib_srq *srq, const struct ib_recv_wr *wr,
 			  const struct ib_recv_wr **bad);
+
+/* wire.c */
+
+void offload_interrupt(struct offload_cq *cq);
+void offload_complete_later(struct offload_qp *qp, const struct ib_wc *wc);
+void offload_hasten(struct offload_cq *cq, const struct ib_qp *qp);
+void offload_wire_open(struct offload_cq *cq);
+void offload_wire_close(struct offload_cq *cq);
+
+/* stages.c */
+
+extern bool offload_timing;
+/* Posting has taken this many cycles, which belong to no stage. */
+extern u64 offload_device_cycles;
+
+void offload_time_cq(struct offload_cq *cq, u64 now, int count);
+void offload_stages_show(struct seq_file *file);
+int offload_stages_init(void);
+void offload_stages_exit(void);
 
 /* memory.c */
 

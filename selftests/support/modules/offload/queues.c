@@ -4,13 +4,6 @@
 
 #define RNR_RETRY_FOR_EVER 7
 
-static void raise_interrupt(struct irq_work *work)
-{
-	struct ib_cq *ib = container_of(work, struct offload_cq, interrupt)->ib;
-
-	ib->comp_handler(ib, ib->cq_context);
-}
-
 /* With the lock. */
 void offload_complete(struct offload_cq *cq, const struct ib_wc *wc)
 {
@@ -20,13 +13,22 @@ void offload_complete(struct offload_cq *cq, const struct ib_wc *wc)
 	offload_counters.completions++;
 	if (cq->armed) {
 		cq->armed = false;
-		offload_counters.interrupts++;
-		irq_work_queue(&cq->interrupt);
+		offload_interrupt(cq);
 	}
+}
+
+static void note_poll(struct offload_cq *cq, int count)
+{
+	u64 now = cq->found_empty || !count ? ktime_get_ns() : 0;
+
+	if (cq->found_empty)
+		offload_counters.polling_ns += now - cq->found_empty;
+	cq->found_empty = count ? 0 : now;
 }
 
 int offload_poll_cq(struct ib_cq *ib, int most, struct ib_wc *wcs)
 {
+	u64 began = get_cycles();
 	struct offload_cq *cq;
 	unsigned long flags;
 	int count = 0;
@@ -35,6 +37,10 @@ int offload_poll_cq(struct ib_cq *ib, int most, struct ib_wc *wcs)
 	cq = offload_find(offload_cqs, (unsigned long)ib);
 	while (cq && count < most && cq->head != cq->tail)
 		wcs[count++] = cq->ring[cq->head++ & (cq->size - 1)];
+	if (cq)
+		note_poll(cq, count);
+	if (cq && offload_timing)
+		offload_time_cq(cq, began, count);
 	spin_unlock_irqrestore(&offload_lock, flags);
 	return cq ? count : offload_driver.poll_cq(ib, most, wcs);
 }
@@ -42,6 +48,7 @@ int offload_poll_cq(struct ib_cq *ib, int most, struct ib_wc *wcs)
 /* As on mlx5, arming a CQ that holds a completion raises an interrupt, and reports nothing. */
 int offload_req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags how)
 {
+	u64 began = get_cycles();
 	struct offload_cq *cq;
 	unsigned long flags;
 
@@ -49,10 +56,11 @@ int offload_req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags how)
 	cq = offload_find(offload_cqs, (unsigned long)ib);
 	if (cq) {
 		cq->armed = cq->head == cq->tail;
-		if (!cq->armed) {
-			offload_counters.interrupts++;
-			irq_work_queue(&cq->interrupt);
-		}
+		cq->found_empty = 0;
+		if (!cq->armed)
+			offload_interrupt(cq);
+		if (offload_timing)
+			offload_time_cq(cq, began, 0);
 	}
 	spin_unlock_irqrestore(&offload_lock, flags);
 	return cq ? 0 : offload_driver.req_notify_cq(ib, how);
@@ -76,7 +84,7 @@ static struct offload_cq *adopt_cq(struct ib_cq *ib)
 	cq->ib = ib;
 	cq->size = size;
 	cq->armed = true;
-	init_irq_work(&cq->interrupt, raise_interrupt);
+	offload_wire_open(cq);
 	offload_enter(offload_cqs, &cq->object, (unsigned long)ib);
 	return cq;
 }
@@ -87,7 +95,7 @@ int offload_destroy_cq(struct ib_cq *ib, struct ib_udata *udata)
 	int err;
 
 	if (cq)
-		irq_work_sync(&cq->interrupt);
+		offload_wire_close(cq);
 	err = offload_driver.destroy_cq(ib, udata);
 	offload_free(cq);
 	return err;
@@ -207,8 +215,13 @@ int offload_modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struc
 
 	spin_lock_irq(&offload_lock);
 	qp = offload_find(offload_qps, ib->qp_num);
-	if (qp && mask & IB_QP_DEST_QPN)
+	if (qp && mask & IB_QP_DEST_QPN) {
 		qp->peer = attr->dest_qp_num;
+		/* The accepting end makes its queue pair later, and so has the higher number. */
+		qp->send_cq->of_server = qp->peer < ib->qp_num;
+		qp->recv_cq->of_server = qp->send_cq->of_server;
+		qp->recv_cq->has_receives = true;
+	}
 	if (qp && mask & IB_QP_RNR_RETRY)
 		qp->retries_for_ever = attr->rnr_retry == RNR_RETRY_FOR_EVER;
 	if (qp && fails)

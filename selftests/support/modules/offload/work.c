@@ -38,6 +38,8 @@ void offload_fail(struct offload_qp *qp)
 	if (qp->ib->srq && !qp->failed)
 		irq_work_queue(&qp->last_wqe);
 	qp->failed = true;
+	offload_hasten(qp->send_cq, qp->ib);
+	offload_hasten(qp->recv_cq, qp->ib);
 	list_del_init(&qp->waiting);
 	list_for_each_entry_safe(request, next, &qp->stalled, node) {
 		flush(qp, qp->send_cq, request->wr.wr_cqe);
@@ -73,7 +75,7 @@ static enum ib_wc_status send(struct offload_qp *qp, const struct ib_send_wr *wr
 	}
 	wc.wr_cqe = take_receive(rq).cqe;
 	wc.byte_len = moved;
-	offload_complete(peer->recv_cq, &wc);
+	offload_complete_later(peer, &wc);
 	return IB_WC_SUCCESS;
 }
 
@@ -118,9 +120,12 @@ static enum ib_wc_status carry_out(struct offload_qp *qp, const struct ib_send_w
 	struct ib_wc wc = { .wr_cqe = wr->wr_cqe, .qp = qp->ib };
 
 	wc.status = execute(qp, wr, &wc);
-	if (wc.status != STALLS &&
-	    (wc.status || qp->signal_all || wr->send_flags & IB_SEND_SIGNALED))
+	if (wc.status && wc.status != STALLS) {
+		offload_hasten(qp->send_cq, qp->ib);
 		offload_complete(qp->send_cq, &wc);
+	} else if (!wc.status && (qp->signal_all || wr->send_flags & IB_SEND_SIGNALED)) {
+		offload_complete_later(qp, &wc);
+	}
 	return wc.status;
 }
 
@@ -190,6 +195,7 @@ static int post_sends(struct offload_qp *qp, const struct ib_send_wr *wr,
 int offload_post_send(struct ib_qp *ib, const struct ib_send_wr *wr, const struct ib_send_wr **bad)
 {
 	struct offload_qp *qp;
+	u64 began = get_cycles();
 	unsigned long flags;
 	int err = 0;
 
@@ -197,6 +203,7 @@ int offload_post_send(struct ib_qp *ib, const struct ib_send_wr *wr, const struc
 	qp = offload_find(offload_qps, ib->qp_num);
 	if (qp)
 		err = post_sends(qp, wr, bad);
+	offload_device_cycles += get_cycles() - began;
 	spin_unlock_irqrestore(&offload_lock, flags);
 	return qp ? err : offload_driver.post_send(ib, wr, bad);
 }
@@ -221,6 +228,7 @@ static int post_receives(struct offload_rq *rq, const struct ib_recv_wr *wr,
 int offload_post_recv(struct ib_qp *ib, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad)
 {
 	struct offload_qp *qp;
+	u64 began = get_cycles();
 	unsigned long flags;
 	int err = 0;
 
@@ -230,6 +238,7 @@ int offload_post_recv(struct ib_qp *ib, const struct ib_recv_wr *wr, const struc
 		err = post_receives(qp->rq, wr, bad);
 	if (qp && qp->failed)
 		offload_fail(qp);
+	offload_device_cycles += get_cycles() - began;
 	spin_unlock_irqrestore(&offload_lock, flags);
 	return qp ? err : offload_driver.post_recv(ib, wr, bad);
 }
@@ -238,6 +247,7 @@ int offload_post_srq_recv(struct ib_srq *ib, const struct ib_recv_wr *wr,
 			  const struct ib_recv_wr **bad)
 {
 	struct offload_rq *rq;
+	u64 began = get_cycles();
 	unsigned long flags;
 	int err = 0;
 
@@ -245,6 +255,7 @@ int offload_post_srq_recv(struct ib_srq *ib, const struct ib_recv_wr *wr,
 	rq = offload_find(offload_srqs, (unsigned long)ib);
 	if (rq)
 		err = post_receives(rq, wr, bad);
+	offload_device_cycles += get_cycles() - began;
 	spin_unlock_irqrestore(&offload_lock, flags);
 	return rq ? err : offload_driver.post_srq_recv(ib, wr, bad);
 }
