@@ -22,12 +22,19 @@ static void conn_failed(struct nfsrdma_conn *core)
 static void conn_receive(struct nfsrdma_conn *core, struct nfsrdma_recv *recv)
 {
 	struct xprtrdma_conn *conn = to_conn(core);
-	struct xprtrdma_request *request = xprtrdma_reply_match(conn, recv);
+	struct xprtrdma_request *request;
+	struct nfsrdma_body body;
 	bool finish, news;
 
-	if (!request)
+	if (!xprtrdma_reply_parse(conn, recv, &body))
 		return;
 	spin_lock(conn_table_lock(conn));
+	request = xprtrdma_reply_match(conn, recv, &body);
+	if (!request) {
+		spin_unlock(conn_table_lock(conn));
+		nfsrdma_recv_put(core, recv);
+		return;
+	}
 	xprtrdma_sched_note_reply(request);
 	finish = xprtrdma_request_note_reply(request);
 	/*
@@ -37,6 +44,7 @@ static void conn_receive(struct nfsrdma_conn *core, struct nfsrdma_recv *recv)
 	       request->kind == REQUEST_MEMBERSHIP ||
 	       (request->kind == REQUEST_NULL_CALL && !conn->rpc.open_nulls);
 	spin_unlock(conn_table_lock(conn));
+	nfsrdma_take_reply(core, conn->rpc.incoming);
 	if (finish)
 		xprtrdma_request_finish(request);
 	xprtrdma_sched_run(conn->transport);

@@ -12,6 +12,7 @@ struct xprtrdma_settings xprtrdma_settings = {
 	.tunables = NFSRDMA_DEFAULT_TUNABLES,
 	.slow_call_timeout = NFSRDMA_SLOW_CALL_DEFAULT,
 	.pin_completions = NFSRDMA_PIN_COMPLETIONS_DEFAULT,
+	.poll_us = NFSRDMA_POLL_US_DEFAULT,
 	.multipath = NFSRDMA_MULTIPATH_DEFAULT,
 	.path_timeout_ms = NFSRDMA_PATH_TIMEOUT_DEFAULT,
 	.quarantine = NFSRDMA_QUARANTINE_DEFAULT,

@@ -2,7 +2,6 @@
 /* The rpc_xprt: its creation, its end, and its table of operations. */
 #include <linux/module.h>
 #include <linux/sunrpc/addr.h>
-#include <linux/sunrpc/bc_xprt.h>
 #include <linux/sunrpc/clnt.h>
 
 #include <nfsrdma/name.h>
@@ -11,27 +10,6 @@
 #include "pm/pm.h"
 
 #define IDLE_TIMEOUT	(5 * 60 * HZ)
-
-/*
- * sunrpc calls this under its send lock. That is often in the thread of another RPC, which then
- * gets the result.
- */
-static int send_request(struct rpc_rqst *rqst)
-{
-	struct xprtrdma_xprt *transport = to_transport(rqst->rq_xprt);
-	bool news = false;
-	int error;
-
-	mutex_lock(&transport->send_mutex);
-	if (bc_prealloc(rqst))
-		error = xprtrdma_backchannel_send(rqst);
-	else
-		error = xprtrdma_sched_submit(transport, to_rpc(rqst), &news);
-	mutex_unlock(&transport->send_mutex);
-	if (unlikely(news))
-		xprtrdma_pm_note_transport(transport);
-	return error;
-}
 
 /*
  * Releases the send lock, and wakes its sleepers. A write to the transport's sysfs files sleeps on
@@ -161,8 +139,8 @@ static const struct rpc_xprt_ops transport_ops = {
 	.buf_alloc = xprtrdma_slots_alloc_buffer,
 	.buf_free = free_buffer,
 	.prepare_request = xprtrdma_call_prepare,
-	.send_request = send_request,
-	.wait_for_reply_request = xprt_wait_for_reply_request_def,
+	.send_request = xprtrdma_task_hand_over,
+	.wait_for_reply_request = xprtrdma_task_wait_for_reply,
 	.timer = time_out,
 	.rpcbind = rpcb_getport_async,
 	.set_port = nfsrdma_address_set_port,

@@ -58,6 +58,7 @@ struct xprtrdma_settings {
 	struct nfsrdma_interfaces interfaces;
 	u32 slow_call_timeout;
 	u32 pin_completions;
+	u32 poll_us;
 	u32 multipath;
 	u32 path_timeout_ms;
 	u32 quarantine;
@@ -89,8 +90,8 @@ struct xprtrdma_xprt {
 	struct module *rpcrdma;		/* This reference comes from nfsrdma_name_get(). */
 
 	/*
-	 * A thread holds this mutex to send. Changing @conns, @attempts or @serial takes both it
-	 * and xprt.queue_lock.
+	 * A thread holds this mutex to send anything but an ordinary Call that need not wait.
+	 * Changing @conns, @attempts or @serial takes both it and xprt.queue_lock.
 	 */
 	struct mutex send_mutex;
 	/* These connections are established and in use, oldest first. */
@@ -124,9 +125,18 @@ struct xprtrdma_conn {
 	struct xprtrdma_conn_rpc rpc;
 };
 
+/* What task.c carries from one step of an RPC's task to the next. */
+struct xprtrdma_rpc_task {
+	bool unsent;			/* sunrpc counts the Call as sent, but the task has yet to. */
+	bool news;			/* The path manager should look at the transport. */
+	struct xprtrdma_conn *conn;	/* The task has entered this connection, or it is NULL. */
+	rpc_action on_wake;		/* sunrpc wanted to run this when the task wakes. */
+};
+
 /* An RPC's slot. All members before @taken_node are zero while the slot is free. */
 struct xprtrdma_rpc {
 	struct rpc_rqst rqst;		/* It comes first, for xprt_free(). */
+	struct xprtrdma_rpc_task task;
 	struct xprtrdma_rpc_call call;
 
 	/* The scheduler owns this block. */
@@ -205,6 +215,10 @@ extern struct workqueue_struct *xprtrdma_completion_workqueue;
 
 /* xprt.c */
 extern struct xprt_class xprtrdma_xprt_class;
+
+/* task.c */
+int xprtrdma_task_hand_over(struct rpc_rqst *rqst);
+void xprtrdma_task_wait_for_reply(struct rpc_task *task);
 
 /* conn.c */
 int xprtrdma_conn_init(struct xprtrdma_conn *conn, struct xprtrdma_xprt *transport,

@@ -10,6 +10,7 @@
 struct svcrdma_settings svcrdma_settings = {
 	.tunables = NFSRDMA_DEFAULT_TUNABLES,
 	.bulk_kb = NFSRDMA_BULK_KB_DEFAULT,
+	.poll_us = NFSRDMA_POLL_US_DEFAULT,
 	.multipath = NFSRDMA_MULTIPATH_DEFAULT,
 	.trunk_timeout = NFSRDMA_TRUNK_TIMEOUT_DEFAULT,
 };

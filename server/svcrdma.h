@@ -32,6 +32,7 @@ struct svcrdma_settings {
 	struct nfsrdma_interfaces interfaces;
 	u32 bulk_kb;
 	u32 host_bulk_kb;
+	u32 poll_us;
 	u32 multipath;
 	u32 traffic_class;
 	u32 trunk_timeout;

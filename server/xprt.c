@@ -61,7 +61,6 @@ static struct svc_xprt *accept(struct svc_xprt *listener)
 
 	svc_xprt_init(listener->xpt_net, listener->xpt_class, xprt, listener->xpt_server);
 	set_bit(XPT_CONG_CTRL, &xprt->xpt_flags);
-	set_bit(XPT_CACHE_AUTH, &xprt->xpt_flags);
 	svc_xprt_set_local(xprt, local, svc_addr_len(local));
 	/* nfsd's duplicate reply cache compares ports, but a client reconnects from a new one. */
 	rpc_set_port(remote, 0);

@@ -52,6 +52,9 @@ GSS_SEQUENCE|struct rpc_rqst *p|__same_type(p->rq_seqno, u32)
 GSS_SEQUENCE_ARRAY|struct rpc_rqst *p|__same_type(p->rq_seqnos[0], u32)
 CALLBACK_LIST|struct svc_serv *p|__same_type(p->sv_cb_list, struct list_head) && sizeof(p->sv_cb_lock)
 CALLBACK_LWQ|struct svc_serv *p|__same_type(p->sv_cb_list, struct lwq)
+POOL_LWQ|struct svc_pool *p|__same_type(p->sp_xprts, struct lwq) && __same_type(p->sp_idle_threads, struct llist_head)
+SV_NRPOOLS|struct svc_serv *p|sizeof(p->sv_nrpools)
+XPT_QTIME|struct svc_xprt *p|sizeof(p->xpt_qtime)
 CALLBACK_WAITQ|struct svc_serv *p|sizeof(p->sv_cb_waitq)
 END
 )
@@ -59,6 +62,7 @@ END
 # NAME|SYMBOL: true if the kernel exports it.  sunrpc declares these long before anything
 # outside it calls them, and exports each only for the caller that matters here.
 exports='CALLBACK_POOL|svc_pool_wake_idle_thread
+SERV_NRPOOLS|svc_serv_nrpools
 WRITE_VECTOR|svc_fill_write_vector
 WRITE_BVEC|xdr_buf_to_bvec'
 

@@ -20,6 +20,7 @@ static struct ctl_table table[] = {
 		       CONNECT_TIMEOUT),
 	NFSRDMA_SYSCTL("rdma_slow_call_timeout", xprtrdma_settings.slow_call_timeout, SLOW_CALL),
 	NFSRDMA_SYSCTL("rdma_pin_completions", xprtrdma_settings.pin_completions, PIN_COMPLETIONS),
+	NFSRDMA_SYSCTL("rdma_poll_us", xprtrdma_settings.poll_us, POLL_US),
 	NFSRDMA_SYSCTL("rdma_multipath", xprtrdma_settings.multipath, MULTIPATH),
 	NFSRDMA_SYSCTL_INTERFACES("rdma_interfaces", xprtrdma_settings.interfaces),
 	NFSRDMA_SYSCTL("rdma_path_timeout_ms", xprtrdma_settings.path_timeout_ms, PATH_TIMEOUT),

@@ -55,10 +55,10 @@ void xprtrdma_pm_fail_over(struct pm_conn *policy, enum nfsrdma_reason reason)
 {
 	struct xprtrdma_conn *conn = conn_of(policy);
 
-	mutex_lock(&conn->transport->send_mutex);
+	spin_lock(conn_table_lock(conn));
 	if (!xprtrdma_resend_is_risky(conn))
 		nfsrdma_conn_fail(&conn->core, reason);
-	mutex_unlock(&conn->transport->send_mutex);
+	spin_unlock(conn_table_lock(conn));
 }
 
 /*

@@ -299,14 +299,16 @@ void xprtrdma_trunk_note_refusal(struct managed_conn *managed, struct nfsrdma_ca
 static void leave_once_drained(struct xprtrdma_member *member)
 {
 	struct xprtrdma_conn *conn;
+	bool risky = false;
 
-	for_each_live_conn(conn, member->transport) {
-		if (xprtrdma_resend_is_risky(conn)) {
-			review_within(member->pm, RETRY_DELAY);
-			return;
-		}
-	}
-	end_trunk(member, NFSRDMA_ADDRESS_REMOVED);
+	spin_lock(&member->transport->xprt.queue_lock);
+	for_each_live_conn(conn, member->transport)
+		risky = risky || xprtrdma_resend_is_risky(conn);
+	spin_unlock(&member->transport->xprt.queue_lock);
+	if (risky)
+		review_within(member->pm, RETRY_DELAY);
+	else
+		end_trunk(member, NFSRDMA_ADDRESS_REMOVED);
 }
 
 /*

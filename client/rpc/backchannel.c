@@ -6,7 +6,6 @@
 
 /* A callback belongs to the callback service from its arrival until xprtrdma_backchannel_free(). */
 struct callback {
-	struct list_head node;
 	void *reply_page;		/* The Reply's encoder counts on a whole page. */
 	struct rpc_rqst rqst;
 	/* The callback holds a reference to the only connection that may carry its Reply. */

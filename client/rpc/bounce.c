@@ -23,7 +23,6 @@
  * bytes after them arrive at the start of the second half. So both meet a page boundary.
  */
 struct bounce {
-	struct list_head node;
 	struct page *pages[2 * EDGE_PAGES];
 };
 

@@ -65,6 +65,7 @@ struct marshal {
 	struct xprtrdma_conn *conn;
 	struct rpc_rqst *rqst;
 	struct xprtrdma_request *request;
+	struct nfsrdma_header *header;
 	struct nfsrdma_shape call, reply;
 	struct list_head *chains;
 };
@@ -88,7 +89,7 @@ static int expose(struct marshal *marshal, struct nfsrdma_sgl *sgl, struct nfsrd
 		return error;
 
 	list_for_each_entry(mr, &sgl->mrs, node)
-		if (!nfsrdma_add_segment(conn->rpc.outgoing, chunk, &mr->segment))
+		if (!nfsrdma_add_segment(marshal->header, chunk, &mr->segment))
 			return -EMSGSIZE;
 	return 0;
 }
@@ -113,7 +114,7 @@ static int collect_whole_call(struct marshal *marshal, struct nfsrdma_sgl *sgl)
 
 static int offer_call_chunk(struct marshal *marshal)
 {
-	struct nfsrdma_header *header = marshal->conn->rpc.outgoing;
+	struct nfsrdma_header *header = marshal->header;
 	struct xdr_buf *buf = &marshal->rqst->rq_snd_buf;
 	struct xprtrdma_request *request = marshal->request;
 	struct nfsrdma_sgl *sgl;
@@ -140,7 +141,7 @@ static int offer_call_chunk(struct marshal *marshal)
 
 static int offer_reply_chunk(struct marshal *marshal)
 {
-	struct nfsrdma_header *header = marshal->conn->rpc.outgoing;
+	struct nfsrdma_header *header = marshal->header;
 	const struct nfsrdma_shape *reply = &marshal->reply;
 	struct xdr_buf *buf = &marshal->rqst->rq_rcv_buf;
 	struct xprtrdma_request *request = marshal->request;
@@ -194,12 +195,12 @@ static struct nfsrdma_sendbuf *compose(struct marshal *marshal)
 
 	marshal->request->plan = nfsrdma_plan_rpc(&conn->core.params, &marshal->call,
 						  &marshal->reply);
-	nfsrdma_header_init(conn->rpc.outgoing, be32_to_cpu(marshal->rqst->rq_xid), NFSRDMA_MSG);
+	nfsrdma_header_init(marshal->header, be32_to_cpu(marshal->rqst->rq_xid), NFSRDMA_MSG);
 	error = offer_call_chunk(marshal) ?: offer_reply_chunk(marshal);
 	if (error)
 		return ERR_PTR(error);
 
-	sendbuf = nfsrdma_sendbuf_begin(&conn->core, conn->rpc.outgoing);
+	sendbuf = nfsrdma_sendbuf_begin(&conn->core, marshal->header);
 	if (IS_ERR(sendbuf))
 		return sendbuf;
 	error = copy_inline_part(marshal, sendbuf) ?: nfsrdma_sendbuf_map(&conn->core, sendbuf);
@@ -213,7 +214,7 @@ static struct nfsrdma_sendbuf *compose(struct marshal *marshal)
 static void count_call(struct marshal *marshal)
 {
 	struct xprtrdma_xprt *transport = marshal->conn->transport;
-	struct nfsrdma_header *header = marshal->conn->rpc.outgoing;
+	struct nfsrdma_header *header = marshal->header;
 	struct nfsrdma_conn *core = &marshal->conn->core;
 	struct xprtrdma_request *request = marshal->request;
 
@@ -246,7 +247,6 @@ int xprtrdma_call_take_credit(struct xprtrdma_conn *conn, bool for_rpc)
 {
 	int error = nfsrdma_begin_call(&conn->core, for_rpc && transport_trunk(conn->transport));
 
-	lockdep_assert_held(&conn->transport->send_mutex);
 	if (error == -EAGAIN && !READ_ONCE(conn->rpc.starved)) {
 		WRITE_ONCE(conn->rpc.starved, true);
 		nfsrdma_count(&conn->core, NFSRDMA_CREDIT_STALLS, 1);
@@ -269,6 +269,7 @@ static struct xprtrdma_request *marshal_rpc(struct xprtrdma_conn *conn, struct x
 		.rqst = rqst,
 		.request = xprtrdma_request_get(conn, rqst->rq_xid,
 						resent ? REQUEST_RESENT : REQUEST_NEW),
+		.header = nfsrdma_pool_get(&conn->rpc.header_pool),
 		.call = shape_of(rqst, &rqst->rq_snd_buf),
 		.reply = shape_of(rqst, &rqst->rq_rcv_buf),
 		.chains = chains,
@@ -276,15 +277,17 @@ static struct xprtrdma_request *marshal_rpc(struct xprtrdma_conn *conn, struct x
 	struct xprtrdma_request *request = marshal.request;
 	struct nfsrdma_sendbuf *sendbuf;
 
-	if (!request)
-		return ERR_PTR(-ENOMEM);
 	nfsrdma_shape_trim(&marshal.reply);
-	sendbuf = compose(&marshal);
+	sendbuf = request && marshal.header ? compose(&marshal) : ERR_PTR(-ENOMEM);
+	if (!IS_ERR(sendbuf))
+		count_call(&marshal);
+	if (marshal.header)
+		nfsrdma_pool_put(&conn->rpc.header_pool, marshal.header);
 	if (IS_ERR(sendbuf)) {
-		xprtrdma_request_put(request);
+		if (request)
+			xprtrdma_request_put(request);
 		return ERR_CAST(sendbuf);
 	}
-	count_call(&marshal);
 
 	request->sendbuf = sendbuf;
 	request->gss_sequence = *nfsrdma_gss_sequence(rqst);
@@ -295,9 +298,9 @@ static struct xprtrdma_request *marshal_rpc(struct xprtrdma_conn *conn, struct x
 }
 
 /*
- * Builds the request for @rpc. The caller holds transport->send_mutex, has pinned @rpc, and has
- * entered the connection. Nothing reaches the device until it goes on to xprtrdma_request_enter()
- * and xprtrdma_call_post(), with the same @chains.
+ * Builds the request for @rpc. The caller has entered the connection, and is the RPC's task or has
+ * pinned it. Nothing reaches the device until it goes on to xprtrdma_request_enter() and
+ * xprtrdma_call_post(), with the same @chains.
  *
  * No error fails the RPC. It has to wait for a credit (-EAGAIN), the device (-ENOBUFS), memory
  * (-ENOMEM) or another connection (-ENOTCONN).
@@ -320,6 +323,16 @@ struct xprtrdma_request *xprtrdma_call_marshal(struct xprtrdma_conn *conn, struc
 	/* The header overflowed, so the device put fewer pages in an MR than it advertises. */
 	nfsrdma_conn_fail(&conn->core, NFSRDMA_SHORT_REGISTRATION);
 	return ERR_PTR(-ENOTCONN);
+}
+
+/* Undoes xprtrdma_call_marshal(), for a Call that is not sent after all. */
+void xprtrdma_call_cancel(struct xprtrdma_request *request)
+{
+	struct nfsrdma_conn *core = &request->conn->core;
+
+	nfsrdma_sendbuf_put(core, request->sendbuf);
+	xprtrdma_request_put(request);
+	nfsrdma_cancel_call(core);
 }
 
 /*

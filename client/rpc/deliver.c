@@ -1,8 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Puts a Reply where its RPC will decode it. */
+/*
+ * Puts a Reply where its RPC will decode it, and completes the RPC.
+ *
+ * The completion handler serves one Reply at a time. So it leaves the copying of inline data to the
+ * RPC's task, if that is asleep and has offered to collect it.
+ */
 #include <nfsrdma/internals.h>
+#include <nfsrdma/poll.h>
 
 #include "request.h"
+#include "trace.h"
+
+/* Copying this many bytes costs less than handing them over, or than dropping a lock for it. */
+#define SHORT_COPY	512
 
 static u32 copy_whole(struct xprtrdma_xprt *transport, struct xdr_buf *buf,
 		      const struct nfsrdma_body *body)
@@ -33,31 +43,19 @@ static u32 copy_before_payload(struct rpc_rqst *rqst, const struct reply_info *i
 }
 
 /*
- * Delivers the Reply to @rqst, which is pinned and whose memory is fenced. Returns the Reply's
+ * Copies the Reply to @rqst, which is pinned and whose memory is fenced. Returns the Reply's
  * length. A length of zero makes sunrpc resend the Call.
  */
-u32 xprtrdma_reply_deliver(struct xprtrdma_request *request, struct rpc_rqst *rqst)
+static u32 copy_reply(struct xprtrdma_request *request, struct rpc_rqst *rqst)
 {
 	struct xprtrdma_xprt *transport = request->conn->transport;
 	const struct reply_info *info = &request->info;
 	bool whole = request->plan.reply == NFSRDMA_WHOLE_CHUNK;
-	struct nfsrdma_conn *core = &request->conn->core;
 
-	if (info->failed)
-		return nfsrdma_fail_rpc(rqst->rq_task);
-
-	/*
-	 * After a timeout sunrpc takes a new GSS sequence number, for a copy that we never sent.
-	 * The Reply is signed over the old one.
-	 */
-	*nfsrdma_gss_sequence(rqst) = request->gss_sequence;
-
-	nfsrdma_count(core, NFSRDMA_CALLS, 1);
-	nfsrdma_count(core, NFSRDMA_LATENCY_US, ktime_to_us(rqst->rq_rtt));
 	if (!info->placed)
 		return copy_whole(transport, &rqst->rq_rcv_buf, &info->body);
 
-	nfsrdma_count(core, NFSRDMA_RECEIVED_BYTES, info->placed);
+	nfsrdma_count(&request->conn->core, NFSRDMA_RECEIVED_BYTES, info->placed);
 	transport_count(transport, STAT_BYTES_RETURNED, info->placed);
 
 	/*
@@ -68,4 +66,108 @@ u32 xprtrdma_reply_deliver(struct xprtrdma_request *request, struct rpc_rqst *rq
 		return 0;
 	xprtrdma_bounce_copy(request, &rqst->rq_rcv_buf, info->placed);
 	return whole ? info->placed : copy_before_payload(rqst, info);
+}
+
+static void note_answer(struct xprtrdma_request *request, struct rpc_rqst *rqst)
+{
+	struct xprtrdma_conn *conn = request->conn;
+
+	/*
+	 * After a timeout sunrpc takes a new GSS sequence number, for a copy that we never sent.
+	 * The Reply is signed over the old one.
+	 */
+	*nfsrdma_gss_sequence(rqst) = request->gss_sequence;
+	nfsrdma_count(&conn->core, NFSRDMA_CALLS, 1);
+	nfsrdma_count(&conn->core, NFSRDMA_LATENCY_US, ktime_to_us(rqst->rq_rtt));
+	if (conn->rpc.rpcs == 1)
+		nfsrdma_busy_poll_note(&conn->core, rqst->rq_rtt,
+				       READ_ONCE(xprtrdma_settings.poll_us));
+}
+
+/* Returns the Reply's length, as copy_reply() does. It may drop the table's lock meanwhile. */
+static u32 place_reply(struct xprtrdma_request *request, struct rpc_rqst *rqst)
+	__must_hold(&rqst->rq_xprt->queue_lock)
+{
+	const struct nfsrdma_body *body = &request->info.body;
+	struct xprtrdma_rpc *rpc = to_rpc(rqst);
+	u32 length;
+
+	if (request->info.failed)
+		return nfsrdma_fail_rpc(rqst->rq_task);
+	note_answer(request, rqst);
+	if (body->length <= SHORT_COPY && !request->edges.bounce)
+		return copy_reply(request, rqst);
+	/* A request without chunks holds nothing that teardown would have to take back. */
+	if (rpc->call.collects && !request->call_sgl && !request->reply_sgl) {
+		nfsrdma_conn_get(&request->conn->core);
+		rpc->call.uncollected = request;
+		return nfsrdma_reply_length(&rqst->rq_rcv_buf, body);
+	}
+	spin_unlock(&rqst->rq_xprt->queue_lock);
+	length = copy_reply(request, rqst);
+	spin_lock(&rqst->rq_xprt->queue_lock);
+	return length;
+}
+
+/*
+ * Completes the RPC of an answered request that is fenced and out of the table. The caller holds
+ * the table's lock, which this may drop meanwhile. Returns true if the RPC's task has taken over
+ * the request, and may have freed it already.
+ */
+bool xprtrdma_reply_deliver(struct xprtrdma_request *request)
+{
+	struct rpc_rqst *rqst = xprt_lookup_rqst(&request->conn->transport->xprt, request->xid);
+	bool taken;
+	u32 length;
+
+	/* An RPC that is being encoded again is not found. It will send its Call anew. */
+	if (!rqst)
+		return false;
+	xprt_pin_rqst(rqst);
+	length = place_reply(request, rqst);
+	taken = to_rpc(rqst)->call.uncollected;
+	trace_nfsrdma_client_done(request, length);
+	/*
+	 * The request is detached first, as the task may free its slot as soon as it sees the
+	 * Reply.
+	 */
+	xprtrdma_request_detach(request);
+	xprt_complete_rqst(rqst->rq_task, length);
+	xprt_unpin_rqst(rqst);
+	return taken;
+}
+
+/*
+ * The RPC's task calls this as it goes to sleep, with xprt.queue_lock. If it returns true, the task
+ * must call xprtrdma_reply_collect() when it wakes, for whatever reason.
+ */
+bool xprtrdma_reply_offer_to_collect(struct xprtrdma_rpc *rpc)
+{
+	rpc->call.collects = rpc->rqst.rq_rcv_buf.page_len;
+	return rpc->call.collects;
+}
+
+/* Copies the Reply, if the completion handler has left that to the task. */
+void xprtrdma_reply_collect(struct xprtrdma_rpc *rpc)
+{
+	struct rpc_xprt *xprt = rpc->rqst.rq_xprt;
+	struct xprtrdma_request *request;
+	struct nfsrdma_conn *core;
+
+	/* Pairs with the barrier in xprt_complete_rqst(). Until then, a Reply may be on its way. */
+	if (smp_load_acquire(&rpc->rqst.rq_reply_bytes_recvd)) {
+		rpc->call.collects = false;
+	} else {
+		spin_lock(&xprt->queue_lock);
+		rpc->call.collects = false;
+		spin_unlock(&xprt->queue_lock);
+	}
+	request = rpc->call.uncollected;
+	if (!request)
+		return;
+	rpc->call.uncollected = NULL;
+	core = &request->conn->core;
+	copy_whole(to_transport(xprt), &rpc->rqst.rq_rcv_buf, &request->info.body);
+	xprtrdma_request_put(request);
+	nfsrdma_conn_put(core);
 }

@@ -31,33 +31,6 @@ static void move(struct xprtrdma_request *request, enum request_state state)
 }
 
 /*
- * Delivers the Reply and completes the RPC. The caller holds the table's lock, which this drops
- * meanwhile.
- */
-static void complete_rpc(struct xprtrdma_request *request)
-{
-	struct rpc_xprt *xprt = &request->conn->transport->xprt;
-	struct rpc_rqst *rqst = xprt_lookup_rqst(xprt, request->xid);
-	u32 length;
-
-	/* An RPC that is being encoded again is not found. It will send its Call anew. */
-	if (!rqst)
-		return;
-	xprt_pin_rqst(rqst);
-	spin_unlock(&xprt->queue_lock);
-	length = xprtrdma_reply_deliver(request, rqst);
-	trace_nfsrdma_client_done(request, length);
-	spin_lock(&xprt->queue_lock);
-	/*
-	 * The request is detached first, as the task may free its slot as soon as it sees the
-	 * Reply.
-	 */
-	xprtrdma_request_detach(request);
-	xprt_complete_rqst(rqst->rq_task, length);
-	xprt_unpin_rqst(rqst);
-}
-
-/*
  * The request's connection has ended, and the server may or may not have run the Call, so it is
  * sent again. The caller holds the table's lock.
  */
@@ -80,7 +53,8 @@ static void fenced(struct xprtrdma_request *request, bool closing)
 	spinlock_t *lock = conn_table_lock(request->conn);
 	bool has_chunks = request->call_sgl || request->reply_sgl, ends;
 
-	xprtrdma_request_unmap(request);
+	if (has_chunks)
+		xprtrdma_request_unmap(request);
 	spin_lock(lock);
 	ends = closing || request_is_answered(request);
 	if (closing && has_chunks && request->state != REQUEST_FENCED)
@@ -88,15 +62,17 @@ static void fenced(struct xprtrdma_request *request, bool closing)
 	if (request->fenced)
 		complete(request->fenced);
 	request->fenced = NULL;
-	if (request->state == REQUEST_REPLIED)
-		complete_rpc(request);
-	else if (closing && !request_is_answered(request))
-		note_lost(request);
-	xprtrdma_request_detach(request);
 	if (ends)
 		hash_del(&request->hash);
 	else
 		move(request, REQUEST_FENCED);
+	if (request->state == REQUEST_REPLIED && xprtrdma_reply_deliver(request)) {
+		spin_unlock(lock);
+		return;
+	}
+	if (closing && !request_is_answered(request))
+		note_lost(request);
+	xprtrdma_request_detach(request);
 	spin_unlock(lock);
 	if (ends)
 		xprtrdma_request_put(request);
@@ -165,7 +141,7 @@ void xprtrdma_request_finish(struct xprtrdma_request *request)
 
 	if (recv->invalidated)
 		xprtrdma_request_find_mr(request, recv->rkey)->valid = false;
-	if (!invalidate_locally(request, false))
+	if (!(request->call_sgl || request->reply_sgl) || !invalidate_locally(request, false))
 		fenced(request, false);
 }
 

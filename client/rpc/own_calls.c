@@ -172,31 +172,35 @@ int xprtrdma_membership_send(struct xprtrdma_conn *conn)
 			 nfsrdma_membership_encode(&membership, 0, call), 0);
 	if (error)
 		return error;
-	conn->rpc.losses_told = losses;
-	conn->rpc.membership_sent = ktime_get();
+	WRITE_ONCE(conn->rpc.losses_told, losses);
+	WRITE_ONCE(conn->rpc.membership_sent, ktime_get());
 	WRITE_ONCE(conn->rpc.wants_membership, false);
 	return 0;
 }
 
 /*
- * This comes before each RPC's Call, and sends a membership Call if another connection has ended
- * with Calls unanswered. The server must end that connection too, before it sees a copy of one of
- * those Calls, or any newer Call.
+ * Whether a membership Call has to come before the next RPC's, as another connection has ended with
+ * Calls unanswered. The server must end that connection too, before it sees a copy of one of those
+ * Calls, or any newer Call. The caller needs no lock.
  */
+bool xprtrdma_membership_fence_is_due(const struct xprtrdma_conn *conn)
+{
+	const struct xprtrdma_xprt *transport = conn->transport;
+
+	return transport_trunk(transport) &&
+	       unlikely(!READ_ONCE(conn->rpc.membership_sent) ||
+			READ_ONCE(conn->rpc.losses_told) != READ_ONCE(transport->rpc.losses));
+}
+
+/* Sends that membership Call if it is due. */
 int xprtrdma_membership_fence(struct xprtrdma_conn *conn)
 {
-	struct xprtrdma_xprt *transport = conn->transport;
-
-	if (!transport_trunk(transport) ||
-	    likely(conn->rpc.membership_sent &&
-		   conn->rpc.losses_told == READ_ONCE(transport->rpc.losses)))
-		return 0;
-	return xprtrdma_membership_send(conn);
+	return xprtrdma_membership_fence_is_due(conn) ? xprtrdma_membership_send(conn) : 0;
 }
 
 /*
- * Takes the Reply to a membership Call, in the completion handler. Returns false if it is
- * malformed.
+ * Takes the Reply to a membership Call, in the completion handler and with the table's lock.
+ * Returns false if it is malformed.
  */
 bool xprtrdma_membership_note_reply(const struct xprtrdma_request *membership)
 {
@@ -205,7 +209,6 @@ bool xprtrdma_membership_note_reply(const struct xprtrdma_request *membership)
 	struct xprtrdma_conn *conn;
 	bool sound;
 
-	spin_lock(&transport->xprt.queue_lock);
 	sound = nfsrdma_membership_result_decode(result, &membership->info.body);
 	if (!sound)
 		memset(result, 0, sizeof(*result));
@@ -214,7 +217,6 @@ bool xprtrdma_membership_note_reply(const struct xprtrdma_request *membership)
 	list_for_each_entry(conn, &transport->conns, node)
 		if (nfsrdma_is_member(&result->lost, conn->serial))
 			nfsrdma_conn_fail(&conn->core, NFSRDMA_PEER_LEFT_PATH);
-	spin_unlock(&transport->xprt.queue_lock);
 	return sound;
 }
 

@@ -90,23 +90,15 @@ static void bad_reply(struct xprtrdma_conn *conn, u32 xid, enum nfsrdma_fault fa
 	nfsrdma_log_fault(&conn->core, xid, fault);
 }
 
-/*
- * Returns the request that awaits a Reply with this @xid, or NULL. Only the completion handler
- * answers or ends a request, so the result stays valid without the lock.
- */
+/* Returns the request that awaits a Reply with this @xid, or NULL. */
 static struct xprtrdma_request *find_unanswered(struct xprtrdma_conn *conn, u32 xid)
 {
-	struct rpc_xprt *xprt = &conn->transport->xprt;
-	struct xprtrdma_request *request;
+	struct xprtrdma_request *request = xprtrdma_request_find(conn, cpu_to_be32(xid));
 
-	spin_lock(&xprt->queue_lock);
-	request = xprtrdma_request_find(conn, cpu_to_be32(xid));
-	if (!request || !READ_ONCE(request->posted) || request_is_answered(request)) {
-		xprt->stat.bad_xids++;
-		request = NULL;
-	}
-	spin_unlock(&xprt->queue_lock);
-	return request;
+	if (request && READ_ONCE(request->posted) && !request_is_answered(request))
+		return request;
+	conn->transport->xprt.stat.bad_xids++;
+	return NULL;
 }
 
 static enum nfsrdma_fault check_reply(struct xprtrdma_request *request)
@@ -149,7 +141,6 @@ static void take_reply(struct xprtrdma_request *request)
 	nfsrdma_delay_note(&core->host->replies, request->sent);
 	if (request->info.recv->invalidated)
 		nfsrdma_count(core, NFSRDMA_REMOTE_INVALIDATIONS, 1);
-	nfsrdma_take_reply(core, header);
 }
 
 /*
@@ -163,40 +154,50 @@ static bool is_callback(const struct nfsrdma_header *header, const struct nfsrdm
 }
 
 /*
- * Takes @recv. If that holds a Reply, returns its request, for xprtrdma_request_note_reply().
- * Otherwise this has dealt with the message.
+ * Parses @recv into conn->rpc.incoming and @body. Returns true if it may be a Reply, for
+ * xprtrdma_reply_match(). Otherwise this has dealt with the message, and has taken @recv.
  */
-struct xprtrdma_request *xprtrdma_reply_match(struct xprtrdma_conn *conn, struct nfsrdma_recv *recv)
+bool xprtrdma_reply_parse(struct xprtrdma_conn *conn, struct nfsrdma_recv *recv,
+			  struct nfsrdma_body *body)
 {
-	struct nfsrdma_conn *core = &conn->core;
 	struct nfsrdma_header *header = conn->rpc.incoming;
-	struct reply_info info = { .recv = recv };
-	struct xprtrdma_request *request = NULL;
-	enum nfsrdma_fault fault;
-	bool callback;
+	struct nfsrdma_conn *core = &conn->core;
+	enum nfsrdma_fault fault = nfsrdma_recv_decode(core, recv, header, body);
 
-	fault = nfsrdma_recv_decode(core, recv, header, &info.body);
-	callback = !fault && is_callback(header, &info.body);
-	if (!READ_ONCE(conn->transport)) {
+	if (!READ_ONCE(conn->transport))
 		nfsrdma_log_fault(core, header->xid, fault ?: NFSRDMA_FAULT_UNEXPECTED);
-		goto put;
-	}
-	if (!fault && !callback)
-		request = find_unanswered(conn, header->xid);
+	else if (!fault && !is_callback(header, body))
+		return true;
+	else if (recv->invalidated)
+		nfsrdma_conn_fail(core, NFSRDMA_WRONG_KEY);
+	else if (fault)
+		bad_reply(conn, header->xid, fault);
+	else if (xprtrdma_backchannel_receive(conn, header, recv, body))
+		return false;
+	nfsrdma_recv_put(core, recv);
+	return false;
+}
+
+/*
+ * Returns the request that the parsed Reply answers, which then has @recv, or NULL. The caller
+ * holds the table's lock. Only the completion handler answers or ends a request, so the result
+ * stays valid without the lock.
+ */
+struct xprtrdma_request *xprtrdma_reply_match(struct xprtrdma_conn *conn, struct nfsrdma_recv *recv,
+					      const struct nfsrdma_body *body)
+{
+	struct xprtrdma_request *request = find_unanswered(conn, conn->rpc.incoming->xid);
 
 	if (recv->invalidated && !(request && xprtrdma_request_find_mr(request, recv->rkey))) {
-		nfsrdma_conn_fail(core, NFSRDMA_WRONG_KEY);
-	} else if (request) {
-		request->info = info;
-		take_reply(request);
-		return request;
-	} else if (callback) {
-		if (xprtrdma_backchannel_receive(conn, header, recv, &info.body))
-			return NULL;
-	} else {
-		bad_reply(conn, header->xid, fault ?: NFSRDMA_FAULT_UNEXPECTED);
+		nfsrdma_conn_fail(&conn->core, NFSRDMA_WRONG_KEY);
+		return NULL;
 	}
-put:
-	nfsrdma_recv_put(core, recv);
-	return NULL;
+	if (!request) {
+		bad_reply(conn, conn->rpc.incoming->xid, NFSRDMA_FAULT_UNEXPECTED);
+		return NULL;
+	}
+	request->info.recv = recv;
+	request->info.body = *body;
+	take_reply(request);
+	return request;
 }

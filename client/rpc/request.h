@@ -51,7 +51,6 @@ enum request_kind {
 
 /* A request lives from its Call's Send until the Reply, even if its RPC gives up before that. */
 struct xprtrdma_request {
-	struct list_head node;
 	struct hlist_node hash;
 	struct xprtrdma_conn *conn;
 	/* It is NULL once the RPC no longer waits for the request. */
@@ -101,7 +100,7 @@ int xprtrdma_call_take_credit(struct xprtrdma_conn *conn, bool for_rpc);
 bool xprtrdma_membership_note_reply(const struct xprtrdma_request *membership);
 
 /* deliver.c */
-u32 xprtrdma_reply_deliver(struct xprtrdma_request *request, struct rpc_rqst *rqst);
+bool xprtrdma_reply_deliver(struct xprtrdma_request *request);
 
 /* deadline.c */
 unsigned long xprtrdma_deadline_for_call(const struct rpc_rqst *rqst, bool resent);

@@ -83,18 +83,17 @@ static bool could_run_twice(const struct xprtrdma_request *request)
 
 /*
  * Whether ending @conn could make the server run one of its Calls twice. Such a connection is not
- * ended early, as its Replies may yet come. transport->send_mutex keeps new Calls out.
+ * ended early, as its Replies may yet come. The caller holds the table's lock, which keeps new Calls
+ * out.
  */
 bool xprtrdma_resend_is_risky(struct xprtrdma_conn *conn)
 {
 	struct xprtrdma_request *request;
-	bool found = false;
 	int bucket;
 
-	lockdep_assert_held(&conn->transport->send_mutex);
-	spin_lock(conn_table_lock(conn));
+	lockdep_assert_held(conn_table_lock(conn));
 	hash_for_each(conn->rpc.requests, bucket, request, hash)
-		found = found || could_run_twice(request);
-	spin_unlock(conn_table_lock(conn));
-	return found;
+		if (could_run_twice(request))
+			return true;
+	return false;
 }

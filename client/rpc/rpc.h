@@ -22,6 +22,9 @@ enum rpc_class {
 /* Where an RPC's Call is. xprt.queue_lock guards it. */
 struct xprtrdma_rpc_call {
 	struct xprtrdma_request *request;	/* This is NULL unless the Call is in flight. */
+	/* The task sleeps, and will call xprtrdma_reply_collect() when it wakes. */
+	bool collects;
+	struct xprtrdma_request *uncollected;	/* The task has to copy this one's Reply. */
 	/* This is empty unless the Call has to be sent again. */
 	struct list_head lost_node;
 
@@ -72,7 +75,7 @@ struct xprtrdma_conn_rpc {
 	u32 own_calls;
 	/*
 	 * This is the transport's count of lost Calls at this connection's last membership Call:
-	 * see xprtrdma_membership_fence().
+	 * see xprtrdma_membership_fence_is_due().
 	 */
 	unsigned int losses_told;
 	ktime_t membership_sent;
@@ -80,6 +83,7 @@ struct xprtrdma_conn_rpc {
 
 	struct nfsrdma_header *incoming;	/* Only the completion handler uses this header. */
 	struct nfsrdma_pool request_pool;
+	struct nfsrdma_pool header_pool;	/* An RPC's Call has one while it is composed. */
 	struct nfsrdma_pool bounce_pool;
 	struct nfsrdma_pool callback_pool;
 };
@@ -88,19 +92,27 @@ struct xprtrdma_conn_rpc {
 int xprtrdma_call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
 struct xprtrdma_request *xprtrdma_call_marshal(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc,
 					       struct list_head *chains);
+void xprtrdma_call_cancel(struct xprtrdma_request *request);
 void xprtrdma_call_post(struct xprtrdma_request *request, struct list_head *chains);
 
 /* own_calls.c */
 int xprtrdma_null_send(struct xprtrdma_conn *conn);
 u32 xprtrdma_null_send_train(struct xprtrdma_conn *conn);
 int xprtrdma_membership_send(struct xprtrdma_conn *conn);
+bool xprtrdma_membership_fence_is_due(const struct xprtrdma_conn *conn);
 int xprtrdma_membership_fence(struct xprtrdma_conn *conn);
 bool xprtrdma_membership_take_result(struct xprtrdma_xprt *transport,
 				     struct nfsrdma_membership_result *result);
 
 /* reply.c */
-struct xprtrdma_request *xprtrdma_reply_match(struct xprtrdma_conn *conn,
-					      struct nfsrdma_recv *recv);
+bool xprtrdma_reply_parse(struct xprtrdma_conn *conn, struct nfsrdma_recv *recv,
+			  struct nfsrdma_body *body);
+struct xprtrdma_request *xprtrdma_reply_match(struct xprtrdma_conn *conn, struct nfsrdma_recv *recv,
+					      const struct nfsrdma_body *body);
+
+/* deliver.c */
+bool xprtrdma_reply_offer_to_collect(struct xprtrdma_rpc *rpc);
+void xprtrdma_reply_collect(struct xprtrdma_rpc *rpc);
 
 /* invalidation.c */
 bool xprtrdma_request_note_reply(struct xprtrdma_request *request);

@@ -7,6 +7,11 @@ static const struct nfsrdma_pool_type request_type = {
 	.reserve = 2,
 };
 
+static const struct nfsrdma_pool_type header_type = {
+	.size = sizeof(struct nfsrdma_header),
+	.reserve = 1,
+};
+
 void xprtrdma_rpc_init_xprt(struct xprtrdma_xprt *transport)
 {
 	INIT_LIST_HEAD(&transport->rpc.lost);
@@ -34,6 +39,7 @@ void xprtrdma_rpc_init_conn(struct xprtrdma_conn *conn)
 	conn->rpc.check_due = jiffies;
 	conn->rpc.last_reply = jiffies;
 	nfsrdma_pool_init(&conn->rpc.request_pool, &conn->core, &request_type);
+	nfsrdma_pool_init(&conn->rpc.header_pool, &conn->core, &header_type);
 	nfsrdma_pool_init(&conn->rpc.bounce_pool, &conn->core, &xprtrdma_bounce_type);
 	nfsrdma_pool_init(&conn->rpc.callback_pool, &conn->core, &xprtrdma_callback_type);
 }

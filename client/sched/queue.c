@@ -6,6 +6,9 @@
  * is told at once that each Call is sent, and the Call waits here. Its task may end it or encode it
  * anew at any moment. Only a pin, taken while the task awaits a Reply, prevents that.
  *
+ * Most Calls have nothing to wait for. Their own tasks send those directly, without
+ * transport->send_mutex, and so compose them side by side.
+ *
  * GSS Calls are the exception. They must leave in the order of their sequence numbers, which only
  * sunrpc can keep and renew, so they wait in sunrpc's queue.
  */
@@ -38,6 +41,16 @@ static bool is_quarantined(struct xprtrdma_xprt *transport, const struct xprtrdm
 	       !xprtrdma_procedure_may_be_resent(rpc->rqst.rq_task);
 }
 
+/*
+ * A trunk that is being left takes no new Call that could run twice. It ends once it has none in
+ * flight, and sunrpc then sends this one again.
+ */
+static bool awaits_next_trunk(const struct xprtrdma_xprt *transport, const struct xprtrdma_rpc *rpc)
+{
+	return unlikely(transport_trunk(transport) == TRUNK_LEAVING) && !rpc->call.serial &&
+	       !xprtrdma_procedure_may_be_resent(rpc->rqst.rq_task);
+}
+
 /* Returns a connection in use between the two addresses that last carried @rpc, or NULL. */
 static struct xprtrdma_conn *conn_like_last(struct xprtrdma_xprt *transport,
 					    const struct xprtrdma_rpc *rpc)
@@ -52,20 +65,32 @@ static struct xprtrdma_conn *conn_like_last(struct xprtrdma_xprt *transport,
 	return NULL;
 }
 
+/* Whether a connection that has been chosen for a Call may still have it. */
+static bool may_still_send(const struct xprtrdma_conn *conn, const struct xprtrdma_rpc *rpc)
+{
+	lockdep_assert_held(&conn->transport->xprt.queue_lock);
+	return conn->sched.role != XPRTRDMA_SPARE && !nfsrdma_conn_failed(&conn->core) &&
+	       !awaits_next_trunk(conn->transport, rpc);
+}
+
 /*
- * Sends the Call of @rpc on @conn. The caller holds transport->send_mutex, has pinned @rpc, and
- * keeps the connection from being torn down.
+ * Sends the Call of @rpc on @conn, and returns errors as xprtrdma_call_marshal() does. The caller
+ * has entered the connection, and is the RPC's task or has pinned it.
  */
 static int send_call(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 {
-	int error = xprtrdma_membership_fence(conn);
 	struct xprtrdma_request *request;
 	LIST_HEAD(chains);
 
-	request = error ? ERR_PTR(error) : xprtrdma_call_marshal(conn, rpc, &chains);
+	request = xprtrdma_call_marshal(conn, rpc, &chains);
 	if (IS_ERR(request))
 		return PTR_ERR(request);
 	spin_lock(conn_table_lock(conn));
+	if (unlikely(!may_still_send(conn, rpc))) {
+		spin_unlock(conn_table_lock(conn));
+		xprtrdma_call_cancel(request);
+		return -ENOTCONN;
+	}
 	list_del_init(&rpc->queued);
 	xprtrdma_request_enter(request, rpc);
 	xprtrdma_sched_note_call(request);
@@ -89,7 +114,7 @@ static bool send_on(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 	xprt_pin_rqst(&rpc->rqst);
 	spin_unlock(&transport->xprt.queue_lock);
 	if (nfsrdma_conn_enter(&conn->core)) {
-		error = send_call(conn, rpc);
+		error = xprtrdma_membership_fence(conn) ?: send_call(conn, rpc);
 		/*
 		 * Other errors need no timer. A Reply brings a credit, and the path manager acts on
 		 * a connection's failure.
@@ -120,12 +145,7 @@ static bool send_first(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc
 		list_del_init(&rpc->queued);
 		return true;
 	}
-	/*
-	 * A trunk that is being left takes no new Call that could run twice. It ends once it has
-	 * none in flight, and sunrpc then sends this one again.
-	 */
-	if (unlikely(transport_trunk(transport) == TRUNK_LEAVING) && !rpc->call.serial &&
-	    !xprtrdma_procedure_may_be_resent(rpc->rqst.rq_task))
+	if (awaits_next_trunk(transport, rpc))
 		return false;
 	if (unlikely(is_quarantined(transport, rpc))) {
 		conn = conn_like_last(transport, rpc);
@@ -230,6 +250,45 @@ void xprtrdma_sched_run(struct xprtrdma_xprt *transport)
 	xprt_write_space(&transport->xprt);
 }
 
+/* Whether the Call has to be sent under sunrpc's send lock, in the order of sunrpc's queue. */
+bool xprtrdma_sched_keeps_order(const struct rpc_rqst *rqst)
+{
+	return rqst->rq_cred->cr_auth->au_ops->au_flavor == RPC_AUTH_GSS;
+}
+
+/*
+ * Returns the connection on which the RPC's task may send its Call directly, or NULL if the Call
+ * has to be submitted. The caller holds xprt.queue_lock. Sets *@news as xprtrdma_sched_submit()
+ * does.
+ */
+struct xprtrdma_conn *xprtrdma_sched_choose_directly(struct xprtrdma_rpc *rpc, bool *news)
+{
+	struct xprtrdma_xprt *transport = to_transport(rpc->rqst.rq_xprt);
+	struct xprtrdma_conn *conn;
+
+	if (rpc->call.serial || has_waiting(transport))
+		return NULL;
+	conn = xprtrdma_sched_choose(transport, rpc);
+	if (!conn || conn->sched.cautious || xprtrdma_membership_fence_is_due(conn))
+		return NULL;
+	*news |= xprtrdma_sched_note_load(transport, rpc);
+	return conn;
+}
+
+/*
+ * Sends the Call on the connection that xprtrdma_sched_choose_directly() has returned, and that
+ * the task has entered. Returns false if the Call has to be submitted after all.
+ */
+bool xprtrdma_sched_send_directly(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
+{
+	int error = send_call(conn, rpc);
+
+	/* Another Call may have begun to wait for the credit that this one has given back. */
+	if (unlikely(error && error != -EAGAIN))
+		xprtrdma_sched_run(conn->transport);
+	return !error;
+}
+
 /*
  * Notes what a GSS Call shows about the mount. Returns true if that limits the transport's use of
  * several paths.
@@ -258,7 +317,7 @@ static bool take_call(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc,
 		list_del_init(&rpc->queued);
 	if (unlikely(!list_empty(&rpc->call.lost_node)))
 		xprtrdma_resend_forget(rpc);
-	if (rpc->rqst.rq_cred->cr_auth->au_ops->au_flavor == RPC_AUTH_GSS)
+	if (xprtrdma_sched_keeps_order(&rpc->rqst))
 		*news |= note_gss_call(transport, rpc);
 	/*
 	 * NFSv3 sends again after each timeout. But a connection loses nothing, so the server has
@@ -280,8 +339,9 @@ unlock:
 }
 
 /*
- * Takes a Call from ->send_request, and returns what that should. The caller holds
- * transport->send_mutex. Sets *@news if the path manager should look at the transport.
+ * Sends or queues a Call, and returns what ->send_request should. Only a Call that keeps its order
+ * can fail. The caller holds transport->send_mutex. Sets *@news if the path manager should look at
+ * the transport.
  */
 int xprtrdma_sched_submit(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc, bool *news)
 {

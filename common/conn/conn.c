@@ -76,6 +76,7 @@ static void free_conn(struct kref *ref)
 
 	nfsrdma_host_put(cm->conn->host);
 	nfsrdma_srq_forget(cm->conn);
+	nfsrdma_pools_free(cm->conn);
 	ops->free(cm->conn);
 	kfree(cm);
 	module_put(ops->owner);

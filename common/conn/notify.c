@@ -17,7 +17,7 @@ static unsigned long tick(struct nfsrdma_conn *conn)
 	conn->cm->trim_due = jiffies + nfsrdma_keepalive_period(conn);
 	/* Posts the Receives that there was no memory for earlier. */
 	nfsrdma_recv_refill(conn);
-	nfsrdma_pools_shrink(conn, false);
+	nfsrdma_pools_trim(conn);
 	nfsrdma_mrs_tick(conn);
 	atomic_set(&conn->io->recent_faults, 0);
 	if (conn->io->srq)

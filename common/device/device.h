@@ -19,6 +19,8 @@ struct nfsrdma_device_user {
 struct nfsrdma_dma_limits {
 	/* No entry of a scatterlist may cross a multiple of this size. */
 	u32 entry_size;
+	/* An IOMMU maps this many bytes from a per-CPU cache, and more under a lock. Or it is zero. */
+	u32 piece_size;
 	u32 mr_page_size;
 	/*
 	 * The device reaches memory through a bounce pool of this many bytes, or directly if it is

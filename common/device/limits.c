@@ -83,6 +83,9 @@ struct nfsrdma_dma_limits nfsrdma_dma_limits(struct ib_device *ib)
 		if (dma_max_mapping_size(ib->dma_device) != SIZE_MAX) {
 			limits.bounce_pool = nfsrdma_swiotlb_size(ib->dma_device);
 			most = min_t(unsigned long, most, MAX_BOUNCED_ENTRY);
+		} else if (dma_opt_mapping_size(ib->dma_device) < NFSRDMA_MAX_MESSAGE) {
+			limits.piece_size = max(dma_opt_mapping_size(ib->dma_device), PAGE_SIZE);
+			most = min_t(unsigned long, most, limits.piece_size);
 		}
 	}
 	limits.entry_size = rounddown_pow_of_two(max(most, PAGE_SIZE));

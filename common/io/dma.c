@@ -84,6 +84,62 @@ void nfsrdma_dma_to_cpu(struct nfsrdma_io *io, struct nfsrdma_buffer *buffer, u3
  * their unmapping.
  */
 
+/*
+ * Returns how many entries, from the one at @first on, make up the next piece. An IOMMU gives each
+ * entry whole pages, so it is those that count.
+ */
+static u32 piece_at(const struct nfsrdma_io *io, const struct nfsrdma_sgl *sgl, u32 first)
+{
+	u32 end = first, pages = 0;
+
+	do
+		pages += PFN_UP(sgl->entries[end].offset + sgl->entries[end].length);
+	while (pages <= PFN_DOWN(io->dma.piece_size) && ++end < sgl->count);
+	return max(end - first, 1U);
+}
+
+/* Unmaps the pieces that come before the entry at @end. */
+static void unmap_pieces(struct nfsrdma_io *io, struct nfsrdma_sgl *sgl, u32 end)
+{
+	for (u32 first = 0, count; first < end; first += count) {
+		count = piece_at(io, sgl, first);
+		ib_dma_unmap_sg(io->ib, sgl->entries + first, count, sgl->direction);
+	}
+}
+
+/*
+ * Maps a scatterlist in pieces that an IOMMU has addresses for in its per-CPU caches. A larger one
+ * would take the lock of its allocator, which all users of the device share. The pieces meet where
+ * the entries do, so they take no more MRs than the whole would. Returns as dma_map_sg() does.
+ */
+static u32 map_pieces(struct nfsrdma_io *io, struct nfsrdma_sgl *sgl)
+{
+	u32 total = 0;
+
+	for (u32 first = 0, count; first < sgl->count; first += count) {
+		struct scatterlist *piece = sgl->entries + first;
+		u32 mapped;
+
+		count = piece_at(io, sgl, first);
+		mapped = ib_dma_map_sg_attrs(io->ib, piece, count, sgl->direction, DMA_ATTR_NO_WARN);
+		if (!mapped) {
+			unmap_pieces(io, sgl, first);
+			return 0;
+		}
+		memcpy(sgl->mapped + total, piece, mapped * sizeof(*piece));
+		total += mapped;
+	}
+	return total;
+}
+
+static u32 map_sgl(struct nfsrdma_io *io, struct nfsrdma_sgl *sgl)
+{
+	if (io->dma.piece_size)
+		return map_pieces(io, sgl);
+	return ib_dma_map_sg_attrs(io->ib, sgl->entries, sgl->count, sgl->direction,
+				   DMA_ATTR_NO_WARN);
+}
+
 /**
  * nfsrdma_dma_map - hand the bytes of a scatterlist to the device
  * @conn: the connection
@@ -103,8 +159,7 @@ int nfsrdma_dma_map(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl,
 	sgl->direction = direction;
 	sgl->lkey = io->pd->local_dma_lkey;
 	if (nfsrdma_swiotlb_admits(io, sgl->length))
-		sgl->dma_count = ib_dma_map_sg_attrs(io->ib, sgl->entries, sgl->count, direction,
-						     DMA_ATTR_NO_WARN);
+		sgl->dma_count = map_sgl(io, sgl);
 	if (io->dma.bounce_pool)
 		WRITE_ONCE(io->swiotlb.refused, !sgl->dma_count);
 	if (!sgl->dma_count)
@@ -128,7 +183,10 @@ void nfsrdma_dma_unmap(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl)
 {
 	if (!sgl || !sgl->dma_count)
 		return;
-	ib_dma_unmap_sg(conn->io->ib, sgl->entries, sgl->count, sgl->direction);
+	if (conn->io->dma.piece_size)
+		unmap_pieces(conn->io, sgl, sgl->count);
+	else
+		ib_dma_unmap_sg(conn->io->ib, sgl->entries, sgl->count, sgl->direction);
 	sgl->dma_count = 0;
 	nfsrdma_swiotlb_count_sgl(conn->io, -(long)sgl->length);
 	count_mapping(conn->io, -1);

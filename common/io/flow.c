@@ -12,11 +12,11 @@ static void stamp(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain, u32
 	nfsrdma_count(conn, NFSRDMA_SENT_BYTES, sendbuf->sge.length);
 }
 
-static bool submit(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf,
+static void submit(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf,
 		   struct list_head *chains)
 {
 	list_add_tail(&sendbuf->chain.node, chains);
-	return nfsrdma_submit(conn, chains);
+	nfsrdma_submit(conn, chains);
 }
 
 /* The functions below are for an end that sends Calls. */
@@ -109,6 +109,7 @@ void nfsrdma_take_reply(struct nfsrdma_conn *conn, const struct nfsrdma_header *
 	struct nfsrdma_credits *credits = &conn->io->credits;
 
 	spin_lock(&conn->io->lock);
+	nfsrdma_recv_count_consumed(conn->io);
 	nfsrdma_credits_take_reply(credits, header->type == NFSRDMA_ERROR ? credits->window :
 									     header->credits);
 	spin_unlock(&conn->io->lock);
@@ -131,7 +132,10 @@ bool nfsrdma_take_call(struct nfsrdma_conn *conn, const struct nfsrdma_header *h
 	bool allowed;
 
 	spin_lock(&conn->io->lock);
+	nfsrdma_recv_count_consumed(conn->io);
 	allowed = nfsrdma_credits_take_call(&conn->io->credits, header->credits);
+	if (conn->io->srq && conn->io->credits.held > conn->io->demand.peak)
+		nfsrdma_srq_note_call(conn);
 	spin_unlock(&conn->io->lock);
 	if (!allowed)
 		nfsrdma_io_fail(conn, NFSRDMA_OVERRUN);
@@ -200,13 +204,18 @@ static void posting_reply(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *ch
 bool nfsrdma_send_reply(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf,
 			struct list_head *chains)
 {
-	spin_lock(&conn->io->lock);
-	nfsrdma_credits_begin_reply(&conn->io->credits);
-	spin_unlock(&conn->io->lock);
-	nfsrdma_recv_refill(conn);
+	struct nfsrdma_io *io = conn->io;
 
 	sendbuf->chain.posting = posting_reply;
-	return submit(conn, sendbuf, chains);
+	list_add_tail(&sendbuf->chain.node, chains);
+	spin_lock(&io->lock);
+	nfsrdma_credits_begin_reply(&io->credits);
+	if (!io->srq && nfsrdma_credits_shortfall(&io->credits)) {
+		spin_unlock(&io->lock);
+		nfsrdma_recv_refill(conn);
+		spin_lock(&io->lock);
+	}
+	return nfsrdma_submit_and_unlock(conn, chains);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_send_reply);
 

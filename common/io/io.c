@@ -84,6 +84,6 @@ void nfsrdma_io_release(struct nfsrdma_conn *conn)
 	nfsrdma_sq_destroy(conn);
 	conn->ops->release(conn);
 	nfsrdma_buffers_release(conn);
-	nfsrdma_pools_shrink(conn, true);
+	nfsrdma_pools_close(conn);
 	WARN_ON_ONCE(atomic_read(&conn->io->mappings));
 }

@@ -3,14 +3,13 @@
 #ifndef NFSRDMA_IO_H
 #define NFSRDMA_IO_H
 
-#include <linux/interrupt.h>
-
 #include <nfsrdma/proto/credits.h>
 #include <nfsrdma/sgl.h>
 #include <nfsrdma/message.h>
 
 #include "device/device.h"
 #include "diag/diag.h"
+#include "poll.h"
 #include "workqueues.h"
 
 struct nfsrdma_send_queue {
@@ -31,19 +30,6 @@ struct nfsrdma_send_queue {
 
 	struct ib_cqe drain;
 	bool draining;
-};
-
-#define NFSRDMA_POLL_BATCH	16
-
-/* The state of poll.c, which runs the completion handlers. */
-struct nfsrdma_poller {
-	struct ib_cq *cq;
-	unsigned long flags;
-	struct tasklet_struct wake;
-	struct timer_list fallback_timer;
-	struct workqueue_struct *workqueue;
-	struct work_struct work;
-	struct ib_wc wcs[NFSRDMA_POLL_BATCH];
 };
 
 /* The state of mr_pool.c, which makes MRs ahead of demand and frees unused ones. */
@@ -73,6 +59,12 @@ struct nfsrdma_swiotlb {
 	unsigned long asked;
 };
 
+/* What a connection's Calls need of its SRQ. io->lock guards it. */
+struct nfsrdma_srq_demand {
+	u32 peak;		/* The connection has held this many Calls since the last tick. */
+	u32 receives;		/* The SRQ posts this many Receives for it. */
+};
+
 struct nfsrdma_io {
 	struct nfsrdma_conn *conn;
 
@@ -99,6 +91,9 @@ struct nfsrdma_io {
 	 */
 	spinlock_t lock;
 	struct nfsrdma_credits credits;
+	/* @credits or the SRQ still count this many completed Receives as posted: see recv.c. */
+	u32 consumed;
+	struct nfsrdma_srq_demand demand;
 	u32 refusals;			/* This many RDMA_ERROR messages wait for the send queue. */
 	struct nfsrdma_send_queue sq;
 	/* It lists the connection's buffers that are mapped for DMA. */
@@ -153,24 +148,21 @@ int nfsrdma_io_start(struct nfsrdma_conn *conn);
 void nfsrdma_io_drain(struct nfsrdma_conn *conn);
 void nfsrdma_io_release(struct nfsrdma_conn *conn);
 
-/* poll.c */
-int nfsrdma_cq_create(struct nfsrdma_conn *conn, void (*event_handler)(struct ib_event *, void *),
-		      struct workqueue_struct *workqueue);
-void nfsrdma_cq_stop(struct nfsrdma_conn *conn);
-void nfsrdma_cq_destroy(struct nfsrdma_conn *conn);
-
 /* recv.c */
 void nfsrdma_recv_prepare(struct nfsrdma_recv *recv, const struct ib_pd *pd);
 const struct ib_recv_wr *nfsrdma_recv_chain(struct nfsrdma_conn *conn, struct list_head *recvs,
 					    u32 count);
-u32 nfsrdma_recv_unchain(struct nfsrdma_conn *conn, struct list_head *recvs, u32 count,
+u32 nfsrdma_recv_unchain(struct nfsrdma_conn *conn, struct list_head *recvs,
 			 const struct ib_recv_wr *refused);
 bool nfsrdma_recv_refill(struct nfsrdma_conn *conn);
+void nfsrdma_recv_count_consumed(struct nfsrdma_io *io);
+void nfsrdma_recv_replace(struct nfsrdma_conn *conn);
 
 /* srq.c */
 struct ib_srq *nfsrdma_srq_join(struct nfsrdma_conn *conn);
 void nfsrdma_srq_refill(struct nfsrdma_conn *conn);
-void nfsrdma_srq_consumed(struct nfsrdma_srq *srq);
+void nfsrdma_srq_consumed(struct nfsrdma_srq *srq, u32 count);
+void nfsrdma_srq_note_call(struct nfsrdma_conn *conn);
 u32 nfsrdma_srq_posted(const struct nfsrdma_srq *srq);
 void nfsrdma_srq_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
 void nfsrdma_srq_tick(struct nfsrdma_conn *conn, unsigned long period);
@@ -179,6 +171,7 @@ void nfsrdma_srq_forget(struct nfsrdma_conn *conn);
 
 /* send.c */
 int nfsrdma_sq_create(struct nfsrdma_conn *conn);
+bool nfsrdma_submit_and_unlock(struct nfsrdma_conn *conn, struct list_head *chains);
 void nfsrdma_sq_keepalive(struct nfsrdma_conn *conn);
 bool nfsrdma_sq_drain(struct nfsrdma_conn *conn);
 void nfsrdma_sq_destroy(struct nfsrdma_conn *conn);
@@ -227,9 +220,12 @@ void nfsrdma_swiotlb_leave(struct nfsrdma_io *io);
 /* pool.c */
 int nfsrdma_pools_fill(struct nfsrdma_conn *conn);
 void nfsrdma_pool_discard(struct nfsrdma_pool *pool, void *object);
+bool nfsrdma_pool_has(const struct nfsrdma_pool *pool, unsigned int count);
 bool nfsrdma_pool_grow(struct nfsrdma_pool *pool);
 void nfsrdma_pool_trim(struct nfsrdma_pool *pool);
-void nfsrdma_pools_shrink(struct nfsrdma_conn *conn, bool close);
+void nfsrdma_pools_trim(struct nfsrdma_conn *conn);
+void nfsrdma_pools_close(struct nfsrdma_conn *conn);
+void nfsrdma_pools_free(struct nfsrdma_conn *conn);
 
 extern const struct nfsrdma_pool_type nfsrdma_recv_type, nfsrdma_sendbuf_type, nfsrdma_sgl_type;
 

@@ -101,7 +101,7 @@ static int cover(struct nfsrdma_conn *conn, struct ib_mr *ib, struct remainder *
 
 static int cover_all(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl)
 {
-	struct remainder rest = { sgl->entries, sgl->dma_count, 0, sgl->length };
+	struct remainder rest = { sgl->mapped, sgl->dma_count, 0, sgl->length };
 	/* The hns driver allocates memory for each mapping, which must not wait for I/O. */
 	unsigned int noio = memalloc_noio_save();
 	int error = 0;

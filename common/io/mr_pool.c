@@ -59,7 +59,7 @@ static const struct nfsrdma_pool_type mr_type = {
 
 static bool runs_low(const struct nfsrdma_io *io)
 {
-	return READ_ONCE(io->mrs.count) < MRS_AHEAD && !are_scarce();
+	return !nfsrdma_pool_has(&io->mrs, MRS_AHEAD) && !are_scarce();
 }
 
 static bool is_trim_due(const struct nfsrdma_io *io)
@@ -149,6 +149,6 @@ void nfsrdma_mrs_put(struct nfsrdma_conn *conn, struct list_head *mrs)
  */
 void nfsrdma_mrs_tick(struct nfsrdma_conn *conn)
 {
-	if (READ_ONCE(conn->io->mrs.count) && is_trim_due(conn->io))
+	if (nfsrdma_pool_has(&conn->io->mrs, 1) && is_trim_due(conn->io))
 		queue_work(nfsrdma_workqueue, &conn->io->mr_refill.work);
 }

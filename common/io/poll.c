@@ -5,8 +5,16 @@
  * An interrupt only marks the CQ as pending. A work polls it, unless the role has threads of its
  * own that a completion would wake anyway. Then one of those is woken at once and polls, and the
  * work only stands in while they are all busy.
+ *
+ * A thread that expects a message within microseconds may also poll until it comes, and so spare
+ * the wake-ups on its way. Whoever has polled arms the CQ before it leaves, so no later completion
+ * waits for that thread to come back.
  */
+#include <linux/module.h>
+#include <linux/sched/stat.h>
+
 #include <nfsrdma/internals.h>
+#include <nfsrdma/proto/poll_window.h>
 
 #include "io.h"
 
@@ -22,10 +30,17 @@
 #define FALLBACK_DELAY	2
 
 enum {
-	POLL_PENDING,
-	POLL_RUNNING,
+	POLL_PENDING,		/* The CQ may hold completions for which no interrupt will come. */
+	POLL_RUNNING,		/* This is the lock of the one thread that polls and arms the CQ. */
+	POLL_OVERTAKEN,		/* A busy poll has handled a completion before its interrupt. */
 	POLL_STOPPED,
 };
+
+static unsigned int poll_stretch = 1;
+module_param(poll_stretch, uint, 0644);
+MODULE_PARM_DESC(poll_stretch,
+		 "For tests: poll up to this many times as long, as an emulated network needs");
+#define MOST_STRETCH	1000U
 
 static void ask_for_poll(struct nfsrdma_io *io)
 {
@@ -36,14 +51,30 @@ static void ask_for_poll(struct nfsrdma_io *io)
 }
 
 /*
+ * Has the CQ polled. A thread that is polling it now sees the flag as it leaves. Both flags are in
+ * one word, so that needs no barrier.
+ */
+static void mark_pending(struct nfsrdma_io *io)
+{
+	set_bit(POLL_PENDING, &io->poller.flags);
+	if (!test_bit(POLL_RUNNING, &io->poller.flags))
+		ask_for_poll(io);
+}
+
+/*
  * This is the CQ's completion handler. It may run in any context, and usually runs in a hard irq.
  */
 static void cq_interrupt(struct ib_cq *cq, void *context)
 {
 	struct nfsrdma_conn *conn = context;
+	struct nfsrdma_poller *poller = &conn->io->poller;
 
-	set_bit(POLL_PENDING, &conn->io->poller.flags);
-	ask_for_poll(conn->io);
+	if (test_bit(POLL_OVERTAKEN, &poller->flags) &&
+	    test_and_clear_bit(POLL_OVERTAKEN, &poller->flags) &&
+	    !test_bit(POLL_RUNNING, &poller->flags))
+		tasklet_schedule(&poller->rearm);
+	else
+		mark_pending(conn->io);
 }
 
 /*
@@ -70,25 +101,38 @@ static void fallback_timer(struct timer_list *timer)
 }
 
 /* Returns whether completions may be left, for which no interrupt will come. */
-static noinline bool poll_batch(struct nfsrdma_io *io)
+static bool arm(struct nfsrdma_poller *poller)
+{
+	return ib_req_notify_cq(poller->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0;
+}
+
+static int fetch(struct nfsrdma_poller *poller)
+{
+	return max(ib_poll_cq(poller->cq, ARRAY_SIZE(poller->wcs), poller->wcs), 0);
+}
+
+/*
+ * Handles the @count completions that have been fetched, and any further ones, and then arms the
+ * CQ. Returns as arm() does.
+ */
+static noinline bool poll_batch(struct nfsrdma_io *io, int count)
 {
 	struct nfsrdma_poller *poller = &io->poller;
-	struct ib_cq *cq = poller->cq;
-	int count, total = 0;
+	int total = 0;
 
-	do {
-		count = max(ib_poll_cq(cq, ARRAY_SIZE(poller->wcs), poller->wcs), 0);
+	for (;; count = fetch(poller)) {
 		for (struct ib_wc *wc = poller->wcs; wc < poller->wcs + count; wc++)
 			if (wc->wr_cqe)
-				wc->wr_cqe->done(cq, wc);
-		nfsrdma_recv_refill(io->conn);
+				wc->wr_cqe->done(poller->cq, wc);
+		nfsrdma_recv_replace(io->conn);
 		total += count;
 		if (total >= POLL_BUDGET)
 			return true;
-	} while (count == ARRAY_SIZE(poller->wcs));
-
-	nfsrdma_cq_moderate(cq, total);
-	return ib_req_notify_cq(cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS) > 0;
+		if (count < ARRAY_SIZE(poller->wcs))
+			break;
+	}
+	nfsrdma_cq_moderate(poller->cq, total);
+	return arm(poller);
 }
 
 static void ask_again(struct nfsrdma_io *io)
@@ -110,6 +154,32 @@ static void ask_again(struct nfsrdma_io *io)
 	local_bh_enable();
 }
 
+/* Gives up POLL_RUNNING, and has the CQ polled again if @more or an interrupt calls for that. */
+static void leave(struct nfsrdma_io *io, bool more)
+{
+	if (more)
+		set_bit(POLL_PENDING, &io->poller.flags);
+	clear_bit_unlock(POLL_RUNNING, &io->poller.flags);
+	if (test_bit(POLL_PENDING, &io->poller.flags))
+		ask_again(io);
+}
+
+/*
+ * This tasklet takes an interrupt whose completion has most likely been handled, and wakes nobody
+ * for it. If the CQ does hold one, arming reports that, or raises another interrupt.
+ */
+static void rearm(struct tasklet_struct *tasklet)
+{
+	struct nfsrdma_io *io = container_of(tasklet, struct nfsrdma_io, poller.rearm);
+
+	if (test_bit(POLL_STOPPED, &io->poller.flags))
+		return;
+	if (test_and_set_bit_lock(POLL_RUNNING, &io->poller.flags))
+		mark_pending(io);
+	else
+		leave(io, arm(&io->poller));
+}
+
 /**
  * nfsrdma_poll - run the handlers of the completions that have come, and then ->polled
  * @conn: the connection
@@ -124,19 +194,124 @@ void nfsrdma_poll(struct nfsrdma_conn *conn)
 
 	if (test_and_set_bit_lock(POLL_RUNNING, &poller->flags))
 		return;
-	if (test_and_clear_bit(POLL_PENDING, &poller->flags) && poll_batch(conn->io))
-		set_bit(POLL_PENDING, &poller->flags);
-	/*
-	 * A thread that found the poller running relies on this test to get its completions polled.
-	 * Both flags are in one word, so it needs no barrier.
-	 */
-	clear_bit_unlock(POLL_RUNNING, &poller->flags);
-	if (test_bit(POLL_PENDING, &poller->flags))
-		ask_again(conn->io);
+	leave(conn->io, test_and_clear_bit(POLL_PENDING, &poller->flags) &&
+			poll_batch(conn->io, fetch(poller)));
 	if (conn->ops->polled)
 		conn->ops->polled(conn);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_poll);
+
+/* What a thread polls for, and until when. */
+struct wait {
+	struct nfsrdma_conn *conn;
+	bool (*done)(void *argument);
+	void *argument;
+	u64 deadline;
+};
+
+static bool cpu_is_wanted(void)
+{
+	return need_resched() || !single_task_running();
+}
+
+static bool goes_on(const struct wait *wait)
+{
+	return !wait->done(wait->argument) && !cpu_is_wanted() &&
+	       !nfsrdma_conn_failed(wait->conn) && ktime_get_ns() < wait->deadline;
+}
+
+/*
+ * Polls until completions come, and handles them. Returns false if the wait has ended without any.
+ * The thread cannot be preempted while it spins, as it would then keep the CQ from all others.
+ */
+static bool spin(const struct wait *wait)
+{
+	struct nfsrdma_io *io = wait->conn->io;
+	struct nfsrdma_poller *poller = &io->poller;
+	bool interrupted;
+	int count;
+
+	preempt_disable();
+	while (test_and_set_bit_lock(POLL_RUNNING, &poller->flags)) {
+		if (!goes_on(wait)) {
+			preempt_enable();
+			return false;
+		}
+		cpu_relax();
+	}
+	while (!(count = fetch(poller)) && goes_on(wait))
+		cpu_relax();
+	interrupted = test_and_clear_bit(POLL_PENDING, &poller->flags);
+	if (!count) {
+		leave(io, interrupted && arm(poller));
+		preempt_enable();
+		return false;
+	}
+	if (!interrupted)
+		set_bit(POLL_OVERTAKEN, &poller->flags);
+	preempt_enable();
+
+	leave(io, poll_batch(io, count));
+	return true;
+}
+
+/**
+ * nfsrdma_busy_poll_pays - ask whether this thread should poll for the next message
+ * @conn: the connection, to which the caller has a reference
+ *
+ * Context: Process.
+ * Return: true if recent messages have come soon enough, and no other task wants this CPU.
+ */
+bool nfsrdma_busy_poll_pays(const struct nfsrdma_conn *conn)
+{
+	/* With PREEMPT_RT, the drivers' locks may sleep. */
+	return !IS_ENABLED(CONFIG_PREEMPT_RT) && READ_ONCE(conn->io->poller.window_ns) &&
+	       !cpu_is_wanted();
+}
+EXPORT_SYMBOL_GPL(nfsrdma_busy_poll_pays);
+
+/**
+ * nfsrdma_busy_poll - do as nfsrdma_poll() does, again and again for a few microseconds
+ * @conn: the connection, for which nfsrdma_busy_poll_pays()
+ * @done: returns true when the caller has what it waits for, or has to stop. It must not sleep.
+ * @argument: for @done
+ *
+ * It also stops when the connection's window is over, and as soon as another task wants the CPU.
+ *
+ * Context: Process, with no lock. The caller has entered the connection. May sleep.
+ */
+void nfsrdma_busy_poll(struct nfsrdma_conn *conn, bool (*done)(void *argument), void *argument)
+{
+	struct wait wait = {
+		conn, done, argument, ktime_get_ns() + READ_ONCE(conn->io->poller.window_ns)
+	};
+
+	while (spin(&wait)) {
+		if (conn->ops->polled)
+			conn->ops->polled(conn);
+		if (!goes_on(&wait))
+			break;
+	}
+}
+EXPORT_SYMBOL_GPL(nfsrdma_busy_poll);
+
+/**
+ * nfsrdma_busy_poll_note - adapt the connection's window to a message that has come
+ * @conn: the connection
+ * @waited: for how long a thread would have had to poll for it
+ * @limit_us: the role's sysctl
+ *
+ * Context: Any.
+ */
+void nfsrdma_busy_poll_note(struct nfsrdma_conn *conn, ktime_t waited, u32 limit_us)
+{
+	u32 limit = limit_us * NSEC_PER_USEC * min(READ_ONCE(poll_stretch), MOST_STRETCH);
+	u32 *window = &conn->io->poller.window_ns;
+
+	WRITE_ONCE(*window,
+		   nfsrdma_next_poll_window(READ_ONCE(*window), max_t(s64, waited, 0), limit));
+}
+EXPORT_SYMBOL_GPL(nfsrdma_busy_poll_note);
 
 static void poll_work(struct work_struct *work)
 {
@@ -179,6 +354,7 @@ int nfsrdma_cq_create(struct nfsrdma_conn *conn, void (*event_handler)(struct ib
 	poller->workqueue = workqueue ?: nfsrdma_poll_workqueue;
 	INIT_WORK(&poller->work, poll_work);
 	tasklet_setup(&poller->wake, wake_role);
+	tasklet_setup(&poller->rearm, rearm);
 	timer_setup(&poller->fallback_timer, fallback_timer, 0);
 	nfsrdma_cq_setup(cq, cq_interrupt, event_handler);
 	return 0;
@@ -192,19 +368,21 @@ int nfsrdma_cq_create(struct nfsrdma_conn *conn, void (*event_handler)(struct ib
 void nfsrdma_cq_stop(struct nfsrdma_conn *conn)
 {
 	set_bit(POLL_STOPPED, &conn->io->poller.flags);
+	tasklet_kill(&conn->io->poller.rearm);
 	tasklet_kill(&conn->io->poller.wake);
 	cancel_work_sync(&conn->io->poller.work);
 }
 
 /*
- * Destroys the CQ and what polls it. The order matters, as the CQ can schedule the tasklet, the
- * tasklet can start the timer, and both can queue the work.
+ * Destroys the CQ and what polls it. The order matters, as the CQ can schedule the tasklets, those
+ * can start the timer, and all can queue the work.
  */
 void nfsrdma_cq_destroy(struct nfsrdma_conn *conn)
 {
 	struct nfsrdma_poller *poller = &conn->io->poller;
 
 	ib_free_cq(poller->cq);
+	tasklet_kill(&poller->rearm);
 	tasklet_kill(&poller->wake);
 	timer_delete_sync(&poller->fallback_timer);
 	cancel_work_sync(&poller->work);

@@ -66,18 +66,18 @@ void nfsrdma_recv_prepare(struct nfsrdma_recv *recv, const struct ib_pd *pd)
 }
 
 /*
- * Links the work requests of the first @count of @recvs into a chain, and syncs their buffers for
- * DMA. Returns the chain for the caller to post, or NULL if it is empty.
+ * Takes the first @count of @recvs off that list, links their work requests into a chain, and syncs
+ * their buffers for DMA. Returns the chain for the caller to post, or NULL if it is empty.
  */
 const struct ib_recv_wr *nfsrdma_recv_chain(struct nfsrdma_conn *conn, struct list_head *recvs,
 					    u32 count)
 {
 	struct ib_recv_wr *first, **tail = &first;
-	struct nfsrdma_recv *recv;
 
-	list_for_each_entry(recv, recvs, buffer.pool_node) {
-		if (!count--)
-			break;
+	while (count--) {
+		struct nfsrdma_recv *recv = list_first_entry(recvs, typeof(*recv), buffer.pool_node);
+
+		list_del(&recv->buffer.pool_node);
 		recv->cqe.done = recv_completed;
 		nfsrdma_dma_to_device(conn->io, &recv->buffer, recv->buffer.size);
 		*tail = &recv->wr;
@@ -88,28 +88,21 @@ const struct ib_recv_wr *nfsrdma_recv_chain(struct nfsrdma_conn *conn, struct li
 }
 
 /*
- * This follows the post of a chain from nfsrdma_recv_chain(). If @refused is not NULL, the post
- * failed from that request on. It takes the Receives that were posted off @recvs, and returns how
- * many. The caller's lock holds their completions back.
+ * Puts the end of a chain that the device has @refused back on @recvs, and returns its length. The
+ * Receives before it may have completed already.
  */
-u32 nfsrdma_recv_unchain(struct nfsrdma_conn *conn, struct list_head *recvs, u32 count,
+u32 nfsrdma_recv_unchain(struct nfsrdma_conn *conn, struct list_head *recvs,
 			 const struct ib_recv_wr *refused)
 {
-	struct nfsrdma_recv *recv, *next;
-	bool taken = true;
-	u32 posted = 0;
+	u32 count = 0;
 
-	list_for_each_entry_safe(recv, next, recvs, buffer.pool_node) {
-		if (!count--)
-			break;
-		taken &= &recv->wr != refused;
-		if (taken)
-			__list_del_entry(&recv->buffer.pool_node);
-		else
-			nfsrdma_dma_to_cpu(conn->io, &recv->buffer, 0);
-		posted += taken;
+	for (; refused; refused = refused->next, count++) {
+		struct nfsrdma_recv *recv = container_of(refused->wr_cqe, struct nfsrdma_recv, cqe);
+
+		nfsrdma_dma_to_cpu(conn->io, &recv->buffer, 0);
+		list_add(&recv->buffer.pool_node, recvs);
 	}
-	return posted;
+	return count;
 }
 
 static u32 wanted_now(struct nfsrdma_conn *conn)
@@ -131,7 +124,7 @@ static u32 post(struct nfsrdma_conn *conn, struct list_head *recvs, u32 count)
 		refused = refused ?: first;
 		nfsrdma_failed_post(conn, error);
 	}
-	conn->io->credits.posted += nfsrdma_recv_unchain(conn, recvs, count, refused);
+	conn->io->credits.posted += count - nfsrdma_recv_unchain(conn, recvs, error ? refused : NULL);
 	count = wanted_now(conn);
 	spin_unlock(&conn->io->lock);
 	return count;
@@ -184,6 +177,39 @@ bool nfsrdma_recv_refill(struct nfsrdma_conn *conn)
 	return !wanted;
 }
 
+/*
+ * Takes the Receives that have completed off the count of a connection's own. To save the lock,
+ * that is done when the handler next has it anyway. Until then they are like any that the device
+ * has filled and that we have not polled for.
+ */
+void nfsrdma_recv_count_consumed(struct nfsrdma_io *io)
+{
+	lockdep_assert_held(&io->lock);
+	if (io->srq)
+		return;
+	io->credits.posted -= io->consumed;
+	io->consumed = 0;
+}
+
+static void count_all_consumed(struct nfsrdma_io *io)
+{
+	if (io->consumed && io->srq) {
+		nfsrdma_srq_consumed(io->srq, io->consumed);
+		io->consumed = 0;
+	} else if (io->consumed) {
+		spin_lock(&io->lock);
+		nfsrdma_recv_count_consumed(io);
+		spin_unlock(&io->lock);
+	}
+}
+
+/* After each batch of completions, the poller has new Receives posted for those in it. */
+void nfsrdma_recv_replace(struct nfsrdma_conn *conn)
+{
+	count_all_consumed(conn->io);
+	nfsrdma_recv_refill(conn);
+}
+
 static void deliver(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv, const struct ib_wc *wc)
 {
 	recv->length = wc->byte_len;
@@ -202,7 +228,6 @@ static void deliver(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv, const 
 	conn->ops->receive(conn, recv);
 }
 
-/* Handles a Receive's completion. The poller posts new Receives after each batch. */
 static void recv_completed(struct ib_cq *cq, struct ib_wc *wc)
 {
 	struct nfsrdma_recv *recv = container_of(wc->wr_cqe, struct nfsrdma_recv, cqe);
@@ -210,13 +235,7 @@ static void recv_completed(struct ib_cq *cq, struct ib_wc *wc)
 	bool ok = wc->status == IB_WC_SUCCESS;
 
 	trace_nfsrdma_recv_completion(conn, wc);
-	if (conn->io->srq) {
-		nfsrdma_srq_consumed(conn->io->srq);
-	} else {
-		spin_lock(&conn->io->lock);
-		conn->io->credits.posted--;
-		spin_unlock(&conn->io->lock);
-	}
+	conn->io->consumed++;
 
 	/* An RDMA Write with immediate data uses up a Receive, and puts nothing in it. */
 	if (ok && wc->opcode != IB_WC_RECV)
@@ -227,6 +246,7 @@ static void recv_completed(struct ib_cq *cq, struct ib_wc *wc)
 		nfsrdma_failed_completion(conn, wc, true);
 	if (!ok || nfsrdma_conn_failed(conn)) {
 		nfsrdma_recv_put(conn, recv);
+		count_all_consumed(conn->io);
 		wake_up_all(&conn->io->flushed);
 		return;
 	}

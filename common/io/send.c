@@ -123,6 +123,28 @@ static void post_parked(struct nfsrdma_conn *conn)
 		nfsrdma_failed_post(conn, error);
 }
 
+/* As nfsrdma_submit(), for a caller that holds io->lock. Returns whether chains were parked. */
+bool nfsrdma_submit_and_unlock(struct nfsrdma_conn *conn, struct list_head *chains)
+	__releases(&conn->io->lock)
+{
+	struct nfsrdma_io *io = conn->io;
+	bool parked;
+
+	list_splice_tail_init(chains, &io->sq.parked);
+	post_parked(conn);
+	parked = !list_empty(&io->sq.parked);
+	spin_unlock(&io->lock);
+	if (parked)
+		nfsrdma_count(conn, NFSRDMA_SEND_QUEUE_STALLS, 1);
+	/*
+	 * The connection gives up its turn for the bounce pool only now, when the RPC is sure to
+	 * have all its mappings.
+	 */
+	if (unlikely(!list_empty(&io->swiotlb.place)) && !READ_ONCE(io->swiotlb.refused))
+		nfsrdma_swiotlb_leave(io);
+	return parked;
+}
+
 /**
  * nfsrdma_submit - queue work request chains, in order and with nothing in between
  * @conn: the connection
@@ -131,27 +153,11 @@ static void post_parked(struct nfsrdma_conn *conn)
  * It cannot fail: each ->done runs, if need be from teardown.
  *
  * Context: Process. The caller has entered the connection.
- * Return: whether some had to be parked, to wait for room.
  */
-bool nfsrdma_submit(struct nfsrdma_conn *conn, struct list_head *chains)
+void nfsrdma_submit(struct nfsrdma_conn *conn, struct list_head *chains)
 {
-	struct nfsrdma_io *io = conn->io;
-	bool parked;
-
-	/*
-	 * The connection gives up its turn for the bounce pool only now, when the RPC is sure to
-	 * have all its mappings.
-	 */
-	if (unlikely(!list_empty(&io->swiotlb.place)) && !READ_ONCE(io->swiotlb.refused))
-		nfsrdma_swiotlb_leave(io);
-	spin_lock(&io->lock);
-	list_splice_tail_init(chains, &io->sq.parked);
-	post_parked(conn);
-	parked = !list_empty(&io->sq.parked);
-	spin_unlock(&io->lock);
-	if (parked)
-		nfsrdma_count(conn, NFSRDMA_SEND_QUEUE_STALLS, 1);
-	return parked;
+	spin_lock(&conn->io->lock);
+	nfsrdma_submit_and_unlock(conn, chains);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_submit);
 

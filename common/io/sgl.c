@@ -8,13 +8,31 @@ static int create_sgl(struct nfsrdma_conn *conn, void *object)
 
 	INIT_LIST_HEAD(&sgl->mrs);
 	sgl->entry_size = conn->io->dma.entry_size;
+	sgl->mapped = sgl->entries;
+	if (!conn->io->dma.piece_size)
+		return 0;
+	sgl->mapped = kzalloc_node(sizeof(sgl->entries), nfsrdma_pool_gfp(conn), conn->numa_node);
+	if (!sgl->mapped)
+		return -ENOMEM;
+	nfsrdma_count(conn, NFSRDMA_MEMORY, kmalloc_size_roundup(sizeof(sgl->entries)));
 	return 0;
+}
+
+static void destroy_sgl(struct nfsrdma_conn *conn, void *object)
+{
+	struct nfsrdma_sgl *sgl = object;
+
+	if (sgl->mapped == sgl->entries)
+		return;
+	kfree(sgl->mapped);
+	nfsrdma_count(conn, NFSRDMA_MEMORY, -(s64)kmalloc_size_roundup(sizeof(sgl->entries)));
 }
 
 const struct nfsrdma_pool_type nfsrdma_sgl_type = {
 	.size = sizeof(struct nfsrdma_sgl),
 	.reserve = 2,
 	.create = create_sgl,
+	.destroy = destroy_sgl,
 };
 
 /**

@@ -3,8 +3,9 @@
  * Shared receive queues (SRQs), with which an idle connection pins no Receive.
  *
  * Each Receive that a message takes is replaced by another, so a client that holds all its credits
- * leaves the other clients as many Receives as before. A burst that outruns the refill gets RNR
- * NAKs, and the client's adapter tries again for ever. An SRQ has few members, which bounds the
+ * leaves the other clients as many Receives as before. The SRQ posts enough for twice the Calls that
+ * its members have lately had in progress, in case they all come at once. A burst beyond that gets
+ * RNR NAKs, and the client's adapter tries again for ever. An SRQ has few members, which bounds the
  * contention for it and the harm that its failure can do. It has a protection domain of its own,
  * and so does each member.
  */
@@ -32,12 +33,18 @@ struct nfsrdma_srq {
 	struct list_head node;		/* The SRQ is listed while it takes new members. */
 	u32 members;
 
-	/* This lock guards posting, and the members below. Only process context takes it. */
-	spinlock_t lock;
-	u32 depth, posted;
-	u32 batch;
+	/* A Call changes these without the lock, which is taken only to post a batch. */
+	atomic_t posted;
+	atomic_t demand;		/* This is the sum of the members' io->demand.receives. */
+	struct llist_head returned;	/* These Receives have yet to be moved to @free. */
 	/* The SRQ refused a post at this jiffy. It is zero if a Receive has completed since. */
 	unsigned long refused;
+	bool destroyed;
+
+	/* This lock guards posting, and the members below. Only process context takes it. */
+	spinlock_t lock;
+	u32 depth;
+	u32 batch;
 	/* It lists all the buffers, until the last member has left. */
 	struct list_head buffers;
 	struct list_head free;
@@ -83,56 +90,107 @@ static void unmap(struct nfsrdma_srq *srq, struct nfsrdma_buffer *buffer)
 	nfsrdma_dma_unmap_one(srq->ib, buffer);
 }
 
+static void destroy_recv(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
+{
+	nfsrdma_buffer_free(conn, &recv->buffer);
+	kfree(recv);
+}
+
 /* Frees the Receives in @recvs, which must be unmapped already. */
 static void destroy_recvs(struct nfsrdma_conn *conn, struct list_head *recvs)
 {
 	struct nfsrdma_recv *recv, *next;
 
-	list_for_each_entry_safe(recv, next, recvs, buffer.pool_node) {
-		nfsrdma_buffer_free(conn, &recv->buffer);
-		kfree(recv);
-	}
+	list_for_each_entry_safe(recv, next, recvs, buffer.pool_node)
+		destroy_recv(conn, recv);
+}
+
+/* Frees the Receives that have come back to an SRQ that is gone. They are unmapped already. */
+static void destroy_returned(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_recv *recv, *next;
+
+	llist_for_each_entry_safe(recv, next, llist_del_all(&conn->io->srq->returned), returned)
+		destroy_recv(conn, recv);
 }
 
 /* Gives a Receive back to the SRQ. This may come long after @conn has left it. */
 void nfsrdma_srq_put(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv)
 {
 	struct nfsrdma_srq *srq = conn->io->srq;
-	LIST_HEAD(dead);
 
-	spin_lock(&srq->lock);
-	if (list_empty(&recv->buffer.node)) {
-		list_add(&recv->buffer.pool_node, &dead);
-	} else {
-		list_add(&recv->buffer.pool_node, &srq->free);
-		srq->free_count++;
-	}
-	spin_unlock(&srq->lock);
-	destroy_recvs(conn, &dead);
+	/* This is a full barrier, so either we see the SRQ destroyed, or its end sees @recv. */
+	llist_add(&recv->returned, &srq->returned);
+	/* Pairs with the release in destroy_queue(). */
+	if (unlikely(smp_load_acquire(&srq->destroyed)))
+		destroy_returned(conn);
 }
 
-/* Notes that one of the SRQ's Receives has completed, and so is no longer posted. */
-void nfsrdma_srq_consumed(struct nfsrdma_srq *srq)
+static void collect_returned(struct nfsrdma_srq *srq)
 {
-	spin_lock(&srq->lock);
-	srq->posted = nfsrdma_excess(srq->posted, 1);
-	srq->refused = 0;
-	spin_unlock(&srq->lock);
+	struct nfsrdma_recv *recv;
+	LIST_HEAD(latest_first);
+
+	lockdep_assert_held(&srq->lock);
+	llist_for_each_entry(recv, llist_del_all(&srq->returned), returned) {
+		list_add_tail(&recv->buffer.pool_node, &latest_first);
+		srq->free_count++;
+	}
+	list_splice(&latest_first, &srq->free);
+}
+
+/* Takes up to @count Receives off those that count as posted. */
+static void discount(struct nfsrdma_srq *srq, u32 count)
+{
+	int posted = atomic_read(&srq->posted);
+
+	while (!atomic_try_cmpxchg(&srq->posted, &posted, nfsrdma_excess(posted, count)))
+		;
+}
+
+/* Notes that @count of the SRQ's Receives have completed, and so are no longer posted. */
+void nfsrdma_srq_consumed(struct nfsrdma_srq *srq, u32 count)
+{
+	discount(srq, count);
+	WRITE_ONCE(srq->refused, 0);
 }
 
 u32 nfsrdma_srq_posted(const struct nfsrdma_srq *srq)
 {
-	return READ_ONCE(srq->posted);
+	return atomic_read(&srq->posted);
+}
+
+static void set_demand(struct nfsrdma_io *io, u32 receives)
+{
+	lockdep_assert_held(&io->lock);
+	atomic_add(receives - io->demand.receives, &io->srq->demand);
+	io->demand.receives = receives;
+}
+
+static u32 receives_for_peak(const struct nfsrdma_conn *conn)
+{
+	return min(2 * conn->io->demand.peak, conn->params.credits);
+}
+
+/* Notes that @conn holds more Calls than at any time since its last tick. */
+void nfsrdma_srq_note_call(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_io *io = conn->io;
+
+	io->demand.peak = io->credits.held;
+	set_demand(io, max(io->demand.receives, receives_for_peak(conn)));
 }
 
 /* Returns how many Receives to post now. That is none, or enough to be worth a doorbell. */
 static u32 shortfall(const struct nfsrdma_conn *conn)
 {
 	const struct nfsrdma_srq *srq = conn->io->srq;
-	u32 level = conn->params.credits + NFSRDMA_SRQ_BATCH + READ_ONCE(srq->members);
-	u32 missing = nfsrdma_excess(min(level, srq->depth), srq->posted);
+	u32 level = max_t(u32, conn->params.credits, atomic_read(&srq->demand)) +
+		    NFSRDMA_SRQ_BATCH + READ_ONCE(srq->members);
+	u32 posted = nfsrdma_srq_posted(srq);
+	u32 missing = nfsrdma_excess(min(level, srq->depth), posted);
 
-	return missing >= min(srq->posted, srq->batch) ? missing : 0;
+	return missing >= min(posted, srq->batch) ? missing : 0;
 }
 
 /* Posts the missing Receives that are free, and returns how many are still missing. */
@@ -141,20 +199,18 @@ static u32 post_free(struct nfsrdma_conn *conn)
 	struct nfsrdma_srq *srq = conn->io->srq;
 	const struct ib_recv_wr *first, *refused = NULL;
 	u32 missing, count, posted;
-	LIST_HEAD(recvs);
 
 	spin_lock(&srq->lock);
+	collect_returned(srq);
 	missing = shortfall(conn);
 	count = min(missing, srq->free_count);
-	for (u32 i = 0; i < count; i++)
-		list_move_tail(srq->free.next, &recvs);
-	first = nfsrdma_recv_chain(conn, &recvs, count);
+	first = nfsrdma_recv_chain(conn, &srq->free, count);
+	/* They count first, as they may complete at once on another member's CPU. */
+	atomic_add(count, &srq->posted);
 	if (first && ib_post_srq_recv(srq->ib_srq, first, &refused))
 		refused = refused ?: first;
-	posted = nfsrdma_recv_unchain(conn, &recvs, count, refused);
-	list_splice(&recvs, &srq->free);
+	posted = count - nfsrdma_recv_unchain(conn, &srq->free, refused);
 
-	srq->posted += posted;
 	srq->free_count -= posted;
 	srq->unused = min(srq->unused, srq->free_count);
 	/*
@@ -162,9 +218,9 @@ static u32 post_free(struct nfsrdma_conn *conn)
 	 * now on, each Receive that completes is replaced at once.
 	 */
 	if (refused) {
-		srq->posted += missing - posted;
+		atomic_add(missing - count, &srq->posted);
 		srq->batch = 1;
-		srq->refused = srq->refused ?: jiffies ?: 1;
+		WRITE_ONCE(srq->refused, READ_ONCE(srq->refused) ?: jiffies ?: 1);
 	}
 	spin_unlock(&srq->lock);
 	return refused ? 0 : missing - posted;
@@ -206,18 +262,26 @@ static void take_free(struct nfsrdma_srq *srq, u32 count, struct list_head *dead
 }
 
 /*
- * Each member's tick calls this. It finds out whether the SRQ is broken, and frees the Receives
- * that have lain unused for @period.
+ * Each member's tick calls this. It lets the member's demand decay, finds out whether the SRQ is
+ * broken, and frees the Receives that have lain unused for @period.
  */
 void nfsrdma_srq_tick(struct nfsrdma_conn *conn, unsigned long period)
 {
 	struct nfsrdma_srq *srq = conn->io->srq;
+	unsigned long refused = READ_ONCE(srq->refused);
+	struct nfsrdma_io *io = conn->io;
 	LIST_HEAD(dead);
 
-	spin_lock(&srq->lock);
-	if (srq->refused && jiffies - srq->refused >= REFUSAL_TIMEOUT)
+	spin_lock(&io->lock);
+	set_demand(io, max(io->demand.receives / 2, receives_for_peak(conn)));
+	io->demand.peak = 0;
+	spin_unlock(&io->lock);
+
+	if (refused && jiffies - refused >= REFUSAL_TIMEOUT)
 		WRITE_ONCE(srq->broken, true);
+	spin_lock(&srq->lock);
 	if (jiffies - srq->trimmed >= period) {
+		collect_returned(srq);
 		take_free(srq, srq->unused, &dead);
 		srq->unused = srq->free_count;
 		srq->trimmed = jiffies;
@@ -326,6 +390,9 @@ static void destroy_queue(struct nfsrdma_conn *conn)
 	}
 	spin_unlock(&srq->lock);
 	destroy_recvs(conn, &dead);
+	/* Pairs with nfsrdma_srq_put(), which may then free a Receive. */
+	smp_store_release(&srq->destroyed, true);
+	destroy_returned(conn);
 	ib_dealloc_pd(srq->pd);
 }
 
@@ -339,9 +406,8 @@ void nfsrdma_srq_leave(struct nfsrdma_conn *conn, u32 lost)
 	struct nfsrdma_srq *srq = conn->io->srq;
 	bool last;
 
-	spin_lock(&srq->lock);
-	srq->posted = nfsrdma_excess(srq->posted, lost);
-	spin_unlock(&srq->lock);
+	atomic_sub(conn->io->demand.receives, &srq->demand);
+	discount(srq, lost);
 	/* Refill now, as the other members might get no completion that would do it. */
 	if (lost && READ_ONCE(srq->members) > 1)
 		nfsrdma_srq_refill(conn);

@@ -181,8 +181,8 @@ static void agree_sharing(enum nfsrdma_role role, const struct nfsrdma_tunables 
 	params->srq_buffer_size = inline_size(tunables->recv_inline);
 	params->spare = params->credits;
 	/*
-	 * The CQ must hold all that is posted to the SRQ, as a peer that ignores its credits can
-	 * take all of it.
+	 * The CQ holds all that is posted to a quiet SRQ. A peer that ignores its credits can take
+	 * more than that from a busy one, and then loses its connection to the overflow.
 	 */
 	params->cq_depth = min(params->cq_depth + NFSRDMA_SRQ_BATCH + NFSRDMA_SRQ_MEMBERS,
 			       device->cq_depth);

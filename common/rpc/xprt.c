@@ -145,11 +145,10 @@ EXPORT_SYMBOL_GPL(nfsrdma_buf_free);
  */
 u32 nfsrdma_copy_reply(struct xdr_buf *buf, const struct nfsrdma_body *body)
 {
-	u32 room = buf->head[0].iov_len + buf->page_len + buf->tail[0].iov_len;
-	u32 length = min(body->length, room);
+	u32 length = min(body->length, nfsrdma_reply_room(buf));
 
 	if (length)
 		write_bytes_to_xdr_buf(buf, 0, body->data, length);
-	return length < body->length ? xdr_align_size(length) : length;
+	return nfsrdma_reply_length(buf, body);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_copy_reply);

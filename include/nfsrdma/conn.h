@@ -173,7 +173,6 @@ bool nfsrdma_conn_held_up(struct nfsrdma_conn *conn);
 unsigned long nfsrdma_conn_silence(struct nfsrdma_conn *conn);
 void nfsrdma_conn_hurry(struct nfsrdma_conn *conn);
 bool nfsrdma_conn_acked_since(struct nfsrdma_conn *conn, unsigned long since);
-void nfsrdma_poll(struct nfsrdma_conn *conn);
 void nfsrdma_retry_later(struct nfsrdma_conn *conn);
 
 struct nfsrdma_host *nfsrdma_host_get(struct nfsrdma_conn *conn,

@@ -17,6 +17,8 @@
 #include <net/sch_generic.h>
 #include <rdma/rdma_cm.h>
 
+#include <nfsrdma/compat.h>
+
 /*
  * ib_alloc_cq() takes no handlers. So a CQ overrun would go unreported, and the RDMA core's own
  * worker would have to wake for each Call and each Reply. ib_create_cq() does take them, but then
@@ -73,5 +75,60 @@ static inline u32 nfsrdma_fail_rpc(struct rpc_task *task)
 	cmpxchg(&task->tk_rpc_status, 0, -EIO);
 	return 0;
 }
+
+/*
+ * Has the running @task call @step next, as after a wake-up, and returns the step that this
+ * replaces. sunrpc offers a transport no other place to work in an RPC's own thread, without a lock,
+ * once the Call is its to send. Without this, all Calls would be composed under the send lock, all
+ * Replies would be copied by the completion handler, and no sender could poll.
+ */
+static inline rpc_action nfsrdma_task_run_next(struct rpc_task *task, rpc_action step)
+{
+	swap(task->tk_callback, step);
+	return step;
+}
+
+/*
+ * The queues of nfsd's pools. svc_xprt_enqueue() takes the current CPU's pool, and always wakes a
+ * thread. Without these, half the threads of a server with two nodes would stay idle, and a thread
+ * could not take the next Call without waking another. Before Linux 6.7 the queues have another
+ * form, and nfsd has one pool unless it is told otherwise. There we do without them.
+ */
+#if defined(NFSRDMA_HAVE_POOL_LWQ) && defined(NFSRDMA_HAVE_CALLBACK_POOL)
+#define NFSRDMA_REACHES_POOLS	true
+
+static inline unsigned int nfsrdma_nfsd_pool_count(const struct svc_serv *serv)
+{
+#if defined(NFSRDMA_HAVE_SV_NRPOOLS)
+	return serv->sv_nrpools;
+#elif defined(NFSRDMA_HAVE_SERV_NRPOOLS)
+	return svc_serv_nrpools(serv);
+#else
+	return 1;
+#endif
+}
+
+#define nfsrdma_nfsd_has_idle_thread(pool)	(!llist_empty(&(pool)->sp_idle_threads))
+#define nfsrdma_nfsd_has_work(pool)		(!lwq_empty(&(pool)->sp_xprts))
+#define nfsrdma_nfsd_wake(pool)			svc_pool_wake_idle_thread(pool)
+
+/* Queues a transport whose XPT_BUSY the caller holds, and wakes nobody. */
+static inline void nfsrdma_nfsd_enqueue(struct svc_pool *pool, struct svc_xprt *xprt)
+{
+	percpu_counter_inc(&pool->sp_sockets_queued);
+#ifdef NFSRDMA_HAVE_XPT_QTIME
+	xprt->xpt_qtime = ktime_get();
+#endif
+	lwq_enqueue(&xprt->xpt_ready, &pool->sp_xprts);
+}
+#else
+#define NFSRDMA_REACHES_POOLS	false
+
+static inline unsigned int nfsrdma_nfsd_pool_count(const struct svc_serv *serv) { return 1; }
+static inline bool nfsrdma_nfsd_has_idle_thread(struct svc_pool *pool) { return false; }
+static inline bool nfsrdma_nfsd_has_work(struct svc_pool *pool) { return true; }
+static inline void nfsrdma_nfsd_wake(struct svc_pool *pool) {}
+static inline void nfsrdma_nfsd_enqueue(struct svc_pool *pool, struct svc_xprt *xprt) {}
+#endif
 
 #endif /* NFSRDMA_INTERNALS_H */

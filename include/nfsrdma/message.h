@@ -8,6 +8,7 @@
 #ifndef NFSRDMA_MESSAGE_H
 #define NFSRDMA_MESSAGE_H
 
+#include <linux/llist.h>
 #include <linux/sunrpc/xdr.h>
 
 #include <nfsrdma/proto/header.h>
@@ -31,6 +32,7 @@ struct nfsrdma_buffer {
 
 struct nfsrdma_recv {
 	struct nfsrdma_buffer buffer;
+	struct llist_node returned;	/* It is on its way back to an SRQ. */
 	struct ib_cqe cqe;
 	struct ib_recv_wr wr;
 	struct ib_sge sge;

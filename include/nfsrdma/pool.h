@@ -7,14 +7,11 @@
 #define NFSRDMA_POOL_H
 
 #include <linux/list.h>
-#include <linux/spinlock.h>
 
 struct nfsrdma_conn;
+struct nfsrdma_shelf;
 
-/*
- * Describes a pool's objects. Each is zeroed only when it is allocated, and starts with a list_head
- * that its holder may use.
- */
+/* Describes a pool's objects. Each is zeroed only when it is allocated. */
 struct nfsrdma_pool_type {
 	size_t size;
 	/*
@@ -30,10 +27,7 @@ struct nfsrdma_pool_type {
 };
 
 struct nfsrdma_pool {
-	spinlock_t lock;	/* It guards the free objects and their counts. */
-	struct list_head *free;	/* The free objects form a stack, linked through ->next. */
-	unsigned int count;
-	unsigned int unused;	/* @count has not been lower since the last trim. */
+	struct nfsrdma_shelf *shelves;
 	bool closed;
 
 	const struct nfsrdma_pool_type *type;

@@ -29,6 +29,6 @@ struct nfsrdma_wr_chain {
 	void *owner;
 };
 
-bool nfsrdma_submit(struct nfsrdma_conn *conn, struct list_head *chains);
+void nfsrdma_submit(struct nfsrdma_conn *conn, struct list_head *chains);
 
 #endif /* NFSRDMA_SEND_H */

@@ -20,14 +20,15 @@
  * it is unmapped.
  */
 struct nfsrdma_sgl {
-	struct list_head node;
 	struct list_head mrs;	/* The MRs are in the order of the bytes that they cover. */
 	enum dma_data_direction direction;
 	/* Adjacent pages share an entry, within an aligned block of this size. */
 	u32 entry_size;
 	u32 length;
 	u32 count;
-	u32 dma_count;		/* It is zero unless the list is mapped for DMA. */
+	/* These have the DMA addresses. They are @entries, unless that is mapped in pieces. */
+	struct scatterlist *mapped;
+	u32 dma_count;		/* It counts those, and is zero unless the list is mapped for DMA. */
 	u32 lkey;		/* This key goes with the DMA addresses of the entries. */
 	struct scatterlist entries[NFSRDMA_SGL_ENTRIES];
 };

@@ -20,4 +20,17 @@ int nfsrdma_buf_alloc(struct rpc_task *task);
 void nfsrdma_buf_free(struct rpc_task *task);
 u32 nfsrdma_copy_reply(struct xdr_buf *buf, const struct nfsrdma_body *body);
 
+static inline u32 nfsrdma_reply_room(const struct xdr_buf *buf)
+{
+	return buf->head[0].iov_len + buf->page_len + buf->tail[0].iov_len;
+}
+
+/* Returns what nfsrdma_copy_reply() will. */
+static inline u32 nfsrdma_reply_length(const struct xdr_buf *buf, const struct nfsrdma_body *body)
+{
+	u32 room = nfsrdma_reply_room(buf);
+
+	return room < body->length ? xdr_align_size(room) : body->length;
+}
+
 #endif /* NFSRDMA_XPRT_H */

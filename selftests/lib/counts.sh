@@ -183,6 +183,7 @@ count_per_rpc() (
 	pause_counted
 	rpcs=$((RPCS - first))
 	client=$(host_stop_counting "$client")
+	stop_counted
 	if two_hosts; then
 		server=$(on_server host_stop_counting "$server")
 		per_rpc server "$rpcs" <<<"$server"

@@ -53,6 +53,7 @@ static struct ctl_table table[] = {
 	NFSRDMA_SYSCTL("peer_timeout", svcrdma_settings.tunables.peer_timeout, PEER_TIMEOUT),
 	NFSRDMA_SYSCTL("accept_timeout", svcrdma_settings.tunables.connect_timeout,
 		       CONNECT_TIMEOUT),
+	NFSRDMA_SYSCTL("poll_us", svcrdma_settings.poll_us, POLL_US),
 	NFSRDMA_SYSCTL("multipath", svcrdma_settings.multipath, MULTIPATH),
 	NFSRDMA_SYSCTL("trunk_timeout", svcrdma_settings.trunk_timeout, TRUNK_TIMEOUT),
 	NFSRDMA_SYSCTL_INTERFACES("interfaces", svcrdma_settings.interfaces),

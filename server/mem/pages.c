@@ -8,7 +8,9 @@
  * reference to each page that its Reply may use, and puts it back afterwards.
  *
  * The thread's next request may be another client's, over any transport, and nfsd has had
- * faults that send what a page held before. So a page that we leave in a slot is clean.
+ * faults that send what a page held before. So a page that we leave in a slot is as clean as
+ * a new one would be. The head's page, which every Reply uses, is always zeroed. The others are
+ * zeroed unless the kernel runs with init_on_alloc off, and so gives nfsd used pages anyway.
  */
 #include <linux/highmem.h>
 
@@ -206,7 +208,7 @@ void svcrdma_pages_settle(struct svc_rqst *rqstp, struct svcrdma_saved_pages *sa
 		}
 		if (!slots[i])
 			holes = true;
-		else if (written)
+		else if (written && (!i || want_init_on_alloc(GFP_KERNEL)))
 			clean(slots[i]);
 	}
 	saved->count = 0;

@@ -90,7 +90,7 @@ int svcrdma_builder_start(struct svcrdma_builder *builder)
 	int error;
 
 	builder->max_sges = read ? core->params.read_sges : core->params.send_sges;
-	builder->entry = sgl->entries;
+	builder->entry = sgl->mapped;
 	error = nfsrdma_dma_map(core, sgl, read ? DMA_FROM_DEVICE : DMA_TO_DEVICE);
 	if (error || !read || sgl->dma_count <= core->params.read_entries)
 		return error;

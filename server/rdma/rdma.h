@@ -18,7 +18,7 @@ struct svcrdma_conn_rdma {
 
 /* The data of a Call's Read chunks, or of its Reply's Write and Reply chunks. */
 struct svcrdma_transfer {
-	struct list_head node;
+	struct llist_node node;
 	/* The transfer has these two until the device is done with it, and then only its pages. */
 	struct nfsrdma_sgl *sgl;
 	struct list_head batches;

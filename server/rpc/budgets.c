@@ -7,8 +7,18 @@
  * A Call is charged from when it is admitted until an nfsd thread takes it, and its Reply is
  * charged until the client has it. The time in nfsd is free. The number of threads bounds that
  * memory, and Calls that are stuck on one file system must not keep out those for another.
+ *
+ * While a budget is mostly free, a connection stays charged with what its Calls give back, and its
+ * next Calls use that. So the steady state takes no lock. The connection returns what it has kept
+ * whenever it does take the lock, and at each tick.
  */
 #include "call.h"
+
+/*
+ * Connections keep bytes only while less than this fraction of a budget is held. Then what they
+ * keep never leaves too little for a claim.
+ */
+#define KEEPING_FRACTION	4
 
 #define BUDGET_INIT(name) {				\
 	.shares = LIST_HEAD_INIT((name).shares),	\
@@ -26,13 +36,18 @@ static struct svcrdma_call *call_of(struct svcrdma_claim *claim, enum svcrdma_di
 	return container_of(claim - direction, struct svcrdma_call, claims[0]);
 }
 
+static u64 host_limit(void)
+{
+	return (u64)READ_ONCE(svcrdma_settings.host_bulk_kb) * SZ_1K;
+}
+
 static struct svcrdma_budget *lock_budget(enum svcrdma_direction direction)
 	__acquires(&budget_lock)
 {
 	struct svcrdma_budget *budget = &budgets[direction];
 
 	spin_lock(&budget_lock);
-	budget->limit = (u64)READ_ONCE(svcrdma_settings.host_bulk_kb) * SZ_1K;
+	budget->limit = host_limit();
 	budget->now = jiffies64_to_nsecs(get_jiffies_64());
 	return budget;
 }
@@ -54,6 +69,33 @@ static void unlock_budget(enum svcrdma_direction direction)
 			svcrdma_queue_for_nfsd(call_of(claim, direction));
 	}
 	spin_unlock(&budget_lock);
+}
+
+static bool use_kept(struct svcrdma_conn *conn, enum svcrdma_direction direction, u32 cost)
+{
+	atomic_t *kept = &conn->rpc.kept_bytes[direction];
+	int bytes = atomic_read(kept);
+
+	while (bytes >= (int)cost)
+		if (atomic_try_cmpxchg(kept, &bytes, bytes - cost))
+			return true;
+	return false;
+}
+
+/* With the lock, this gives @cost back, and also all that the connection has kept. */
+static void give_back(struct svcrdma_conn *conn, enum svcrdma_direction direction, u32 cost)
+{
+	svcrdma_budget_release(&budgets[direction], &conn->rpc.accounts[direction],
+			       cost + atomic_xchg(&conn->rpc.kept_bytes[direction], 0));
+}
+
+static bool may_keep(struct svcrdma_conn *conn, enum svcrdma_direction direction)
+{
+	const struct svcrdma_account *account = &conn->rpc.accounts[direction];
+
+	return !account->needs_window && list_empty(&account->claims) &&
+	       !nfsrdma_conn_failed(&conn->core) &&
+	       data_race(budgets[direction].held) < host_limit() / KEEPING_FRACTION;
 }
 
 /* Ties the connection's accounts to the address that it comes from, before its first Call. */
@@ -87,21 +129,41 @@ bool svcrdma_budgets_admit(struct svcrdma_call *call, enum svcrdma_direction dir
 	claim->cost = svcrdma_budget_cost(bytes);
 	if (!claim->cost && (!in_order || list_empty(&account->claims)))
 		return true;
+	if (list_empty(&account->claims) && use_kept(call->conn, direction, claim->cost))
+		return true;
 
-	admitted = svcrdma_budget_claim(lock_budget(direction), account, claim);
+	lock_budget(direction);
+	give_back(call->conn, direction, 0);
+	admitted = svcrdma_budget_claim(&budgets[direction], account, claim);
 	if (!admitted) {
 		nfsrdma_count(&call->conn->core, NFSRDMA_BUDGET_STALLS, 1);
 		svcrdma_call_move(call, direction == INBOUND ? CALL_AWAITS_READ_BUDGET :
 							       CALL_AWAITS_REPLY_BUDGET);
+		/* A thread that has not seen this claim may just have kept what it needs. */
+		give_back(call->conn, direction, 0);
 	}
 	unlock_budget(direction);
 	return admitted;
 }
 
+static void release_now(struct svcrdma_conn *conn, enum svcrdma_direction direction, u32 cost)
+{
+	lock_budget(direction);
+	give_back(conn, direction, cost);
+	unlock_budget(direction);
+}
+
 static void release(struct svcrdma_conn *conn, enum svcrdma_direction direction, u32 cost)
 {
-	svcrdma_budget_release(lock_budget(direction), &conn->rpc.accounts[direction], cost);
-	unlock_budget(direction);
+	if (!may_keep(conn, direction)) {
+		release_now(conn, direction, cost);
+		return;
+	}
+	atomic_add(cost, &conn->rpc.kept_bytes[direction]);
+	/* Pairs with the exchange in give_back(): a new claim, or teardown, sees us or we see it. */
+	smp_mb__after_atomic();
+	if (!may_keep(conn, direction))
+		release_now(conn, direction, 0);
 }
 
 /* Releases whatever @call holds of the budgets. It must not be waiting for one. */
@@ -119,9 +181,10 @@ void svcrdma_budgets_charge_reply(struct svcrdma_conn *conn, u32 bytes)
 {
 	u32 cost = svcrdma_budget_cost(bytes);
 
-	if (!cost)
+	if (!cost || use_kept(conn, OUTBOUND, cost))
 		return;
 	svcrdma_budget_overdraw(lock_budget(OUTBOUND), &conn->rpc.accounts[OUTBOUND], cost);
+	give_back(conn, OUTBOUND, 0);
 	unlock_budget(OUTBOUND);
 }
 
@@ -166,8 +229,9 @@ bool svcrdma_budgets_path_may_be_slow(struct svcrdma_conn *conn, u32 bytes)
 void svcrdma_budgets_tick(struct svcrdma_conn *conn)
 {
 	for (int direction = 0; direction < DIRECTION_COUNT; direction++)
-		if (!list_empty(&conn->rpc.accounts[direction].claims))
-			release(conn, direction, 0);
+		if (!list_empty(&conn->rpc.accounts[direction].claims) ||
+		    atomic_read(&conn->rpc.kept_bytes[direction]))
+			release_now(conn, direction, 0);
 }
 
 /* At teardown, this moves the connection's Calls that wait for a budget to @calls. */
@@ -182,6 +246,7 @@ void svcrdma_budgets_withdraw(struct svcrdma_conn *conn, struct list_head *calls
 		if (!account->share)
 			continue;
 		svcrdma_budget_withdraw(lock_budget(direction), account, &claims);
+		give_back(conn, direction, 0);
 		unlock_budget(direction);
 		list_for_each_entry(claim, &claims, node)
 			list_add_tail(&call_of(claim, direction)->node, calls);

@@ -87,23 +87,29 @@ static void offer(struct svcrdma_call *call)
 		svcrdma_queue_for_nfsd(call);
 }
 
+/* Whether it is a GSS Call. One whose credential is itself in a Read chunk may be. */
+static bool keeps_order(const struct svcrdma_call *call)
+{
+	return !call->reassembly.kept || has_gss_credential(call->body.data);
+}
+
 /*
  * Starts a Call that has been checked: it goes on to fetch its Read chunks, or else to nfsd. The
  * caller must then call post_all_reads(), at the latest when its poll has ended.
  */
 void svcrdma_call_start(struct svcrdma_call *call)
 {
-	/* A Call whose credential is itself in a Read chunk may be a GSS one too. */
-	bool in_order = !call->reassembly.kept || has_gss_credential(call->body.data);
+	bool in_order = keeps_order(call);
 
 	if (!call->reassembly.sink_length) {
 		if (!in_order || !svcrdma_waiting_follow_reads(call))
 			offer(call);
 		return;
 	}
-	if (in_order)
+	if (in_order) {
 		WRITE_ONCE(call->conn->rpc.keeps_order, true);
-	svcrdma_waiting_begin_reads(call->conn);
+		svcrdma_waiting_begin_reads(call->conn);
+	}
 	if (svcrdma_budgets_admit(call, INBOUND, call->reassembly.sink_length, in_order))
 		svcrdma_waiting_add(call, CALL_AWAITS_POSTING);
 }
@@ -128,6 +134,7 @@ static void offer_followers(struct svcrdma_conn *conn)
 static bool finish_reads(struct svcrdma_call *call)
 {
 	struct svcrdma_conn *conn = call->conn;
+	bool in_order = keeps_order(call);
 	enum nfsrdma_fault fault;
 
 	svcrdma_transfer_unmap(conn, call->sink);
@@ -146,7 +153,8 @@ static bool finish_reads(struct svcrdma_call *call)
 	} else {
 		offer(call);
 	}
-	offer_followers(conn);
+	if (in_order)
+		offer_followers(conn);
 	return true;
 }
 
@@ -288,7 +296,7 @@ void svcrdma_calls_init(struct svcrdma_conn *conn, u32 bulk_limit)
 	for (int state = 0; state < CALL_STATE_COUNT; state++)
 		INIT_LIST_HEAD(&rpc->waiting[state]);
 	INIT_LIST_HEAD(&rpc->postponed);
-	INIT_LIST_HEAD(&rpc->written);
+	init_llist_head(&rpc->written);
 }
 
 /* At teardown, this frees all Calls and Replies of the connection but those that nfsd has. */

@@ -34,6 +34,7 @@ struct svcrdma_call {
 		u32 turn;
 
 		struct hlist_node running;
+		struct svc_pool *pool;		/* A thread of this pool has answered it. */
 		unsigned long dispatched;	/* It entered CALL_RUNNING at this jiffy. */
 		unsigned long restart_due;	/* CALL_BACKING_OFF ends at this jiffy. */
 		unsigned int discards;		/* sunrpc has discarded it this many times. */
@@ -106,16 +107,30 @@ void svcrdma_budgets_tick(struct svcrdma_conn *conn);
 void svcrdma_budgets_withdraw(struct svcrdma_conn *conn, struct list_head *calls);
 
 /* queue.c */
+
+/* What an nfsd thread has to do. Without a connection, there is nothing. */
+struct svcrdma_turn {
+	struct svcrdma_conn *conn;
+	/* Without a Call, the thread polls the connection, and calls svcrdma_queue_end_poll(). */
+	struct svcrdma_call *call;
+	bool busy_poll;
+};
+
 void svcrdma_queue_for_nfsd(struct svcrdma_call *call);
-struct svcrdma_conn *svcrdma_queue_take_turn(struct svcrdma_xprt *transport,
-					     struct svcrdma_call **call);
+void svcrdma_queue_for_busy_poll(struct svcrdma_conn *conn, struct svc_pool *pool);
+struct svcrdma_turn svcrdma_queue_take_turn(struct svcrdma_xprt *transport);
 struct svcrdma_call *svcrdma_queue_end_poll(struct svcrdma_conn *conn);
 void svcrdma_queue_withdraw(struct svcrdma_conn *conn, struct list_head *calls);
+
+/* pools.c */
+void svcrdma_pools_enqueue(struct svc_xprt *xprt);
+void svcrdma_pools_pass_on(struct svc_xprt *xprt);
 
 /* peer.c */
 bool svcrdma_peer_begin_call(struct svcrdma_call *call);
 void svcrdma_peer_hold_copy(struct svcrdma_call *call);
 void svcrdma_peer_end_call(struct svcrdma_call *call);
+struct svcrdma_conn *svcrdma_peer_end_answered(struct svcrdma_call *call);
 void svcrdma_peer_withdraw(struct svcrdma_conn *conn, struct list_head *calls);
 
 /* arguments.c */

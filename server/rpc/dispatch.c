@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gives an nfsd thread a Call that is ready, and takes it back when the thread is done. */
+#include <nfsrdma/internals.h>
+#include <nfsrdma/poll.h>
+
 #include "call.h"
 #include "trace.h"
 
@@ -21,33 +24,49 @@ static void hold_copy(struct svcrdma_call *call)
 	nfsrdma_conn_leave(core);
 }
 
-/* Returns a Call, with a reference to its connection, or NULL. */
-static struct svcrdma_call *take_call(struct svc_xprt *xprt)
-{
-	struct svcrdma_call *call = NULL;
-	struct svcrdma_conn *conn;
+/* A thread that polls for a Call. */
+struct busy_thread {
+	const struct svcrdma_ready *ready;
+	struct svc_pool *pool;
+};
 
-	conn = svcrdma_queue_take_turn(to_transport(xprt), &call);
+static bool has_work(void *argument)
+{
+	const struct busy_thread *thread = argument;
+
+	return READ_ONCE(thread->ready->count) || nfsrdma_nfsd_has_work(thread->pool);
+}
+
+/* Returns a Call, with a reference to its connection, or NULL. */
+static struct svcrdma_call *take_call(struct svc_rqst *rqstp)
+{
+	struct svcrdma_turn turn = svcrdma_queue_take_turn(to_transport(rqstp->rq_xprt));
+	struct svcrdma_conn *conn = turn.conn;
+
 	/* This comes before the poll, so that other threads can serve the trunk meanwhile. */
-	svc_xprt_received(xprt);
-	if (call || !conn)
-		return call;
+	svcrdma_pools_pass_on(rqstp->rq_xprt);
+	if (turn.call || !conn)
+		return turn.call;
 
 	if (nfsrdma_conn_enter(&conn->core)) {
-		nfsrdma_poll(&conn->core);
+		if (turn.busy_poll)
+			nfsrdma_busy_poll(&conn->core, has_work,
+					  &(struct busy_thread){ &conn->rpc.ready, rqstp->rq_pool });
+		else
+			nfsrdma_poll(&conn->core);
 		nfsrdma_conn_leave(&conn->core);
 	}
-	call = svcrdma_queue_end_poll(conn);
-	if (!call)
+	turn.call = svcrdma_queue_end_poll(conn);
+	if (!turn.call)
 		nfsrdma_conn_put(&conn->core);
-	return call;
+	return turn.call;
 }
 
 /* This is xpo_recvfrom. It returns the length of the Call, or zero if nfsd has nothing to do. */
 int svcrdma_recvfrom(struct svc_rqst *rqstp)
 {
 	struct svc_xprt *xprt = rqstp->rq_xprt;
-	struct svcrdma_call *call = take_call(xprt);
+	struct svcrdma_call *call = take_call(rqstp);
 	struct nfsrdma_conn *core;
 
 	svcrdma_pages_reset(rqstp);
@@ -85,6 +104,21 @@ int svcrdma_recvfrom(struct svc_rqst *rqstp)
 	return rqstp->rq_arg.len;
 }
 
+/* The thread that has answered @call ends it, and may then poll for the client's next one. */
+static void end_answered(struct svcrdma_call *call)
+{
+	struct svcrdma_conn *expected = svcrdma_peer_end_answered(call);
+	struct svc_pool *pool = call->pool;
+
+	svcrdma_call_put(call);
+	if (!expected)
+		return;
+	if (NFSRDMA_REACHES_POOLS && READ_ONCE(svcrdma_settings.poll_us) &&
+	    nfsrdma_busy_poll_pays(&expected->core) && !nfsrdma_nfsd_has_work(pool))
+		svcrdma_queue_for_busy_poll(expected, pool);
+	nfsrdma_conn_put(&expected->core);
+}
+
 /*
  * This is xpo_release_ctxt. It follows each pass of a thread, and the discard of a deferred Call.
  */
@@ -96,7 +130,9 @@ void svcrdma_release_ctxt(struct svc_xprt *xprt, void *context)
 	if (!call)
 		return;
 	core = &call->conn->core;
-	if (!svcrdma_deferral_end(call))
+	if (call->pool)
+		end_answered(call);
+	else if (!svcrdma_deferral_end(call))
 		svcrdma_call_put(call);
 	nfsrdma_conn_put(core);
 }

@@ -7,9 +7,14 @@
  * held here, without a thread, until the original ends. It then gets the kept Reply, or the one in
  * nfsd's duplicate reply cache.
  *
+ * The order of the Calls also tells where the client's next one will come, and how soon. With
+ * nconnect, a client deals its Calls out to its connections in turn.
+ *
  * The peer's record in /proc/net/nfsrdma shows those Calls, and the traffic of all its connections,
  * past and present. It is listed while the peer has a connection or a running Call.
  */
+#include <nfsrdma/poll.h>
+
 #include "call.h"
 
 /* This lock guards each peer's listed_in. */
@@ -122,7 +127,7 @@ static void unlist_if_idle(struct svcrdma_peer_rpc *rpc)
 
 	mutex_lock(&listing_lock);
 	spin_lock(&rpc->lock);
-	idle = list_empty(&rpc->conns) && hash_empty(rpc->running);
+	idle = list_empty(&rpc->conns) && !rpc->running_count;
 	spin_unlock(&rpc->lock);
 	if (idle && rpc->listed_in) {
 		nfsrdma_status_remove(rpc->listed_in, &rpc->record);
@@ -135,8 +140,14 @@ static void unlist_if_idle(struct svcrdma_peer_rpc *rpc)
 void svcrdma_peer_remove_conn(struct svcrdma_conn *conn)
 {
 	struct svcrdma_peer_rpc *rpc = &conn->peer->rpc;
+	struct svcrdma_conn *other;
 
 	spin_lock(&rpc->lock);
+	list_for_each_entry(other, &rpc->conns, rpc.peer_node)
+		if (other->rpc.successor == conn)
+			other->rpc.successor = NULL;
+	if (rpc->latest == conn)
+		rpc->latest = NULL;
 	for (int i = 0; i < SVCRDMA_PEER_COUNTERS; i++)
 		rpc->counts[i] += atomic64_read(&conn->core.counters[counters[i]]);
 	list_del(&conn->rpc.peer_node);
@@ -161,6 +172,16 @@ static bool has_original(struct svcrdma_peer_rpc *rpc, const struct svcrdma_call
 	return false;
 }
 
+static void note_order(struct svcrdma_peer_rpc *rpc, const struct svcrdma_call *call)
+{
+	if (rpc->latest)
+		rpc->latest->rpc.successor = call->conn;
+	rpc->latest = call->conn;
+	if (!rpc->running_count)
+		nfsrdma_busy_poll_note(&call->conn->core, ktime_sub(call->arrived, rpc->idle_since),
+				       READ_ONCE(svcrdma_settings.poll_us));
+}
+
 /*
  * In an nfsd thread, this moves @call to CALL_RUNNING. It returns false instead if @call is the
  * copy of a running Call. It also returns false if the connection has failed, because the client
@@ -176,7 +197,9 @@ bool svcrdma_peer_begin_call(struct svcrdma_call *call)
 	if (first) {
 		svcrdma_call_move(call, CALL_RUNNING);
 		call->dispatched = jiffies;
+		note_order(rpc, call);
 		hash_add(rpc->running, &call->running, call->header.xid);
+		rpc->running_count++;
 	}
 	spin_unlock(&rpc->lock);
 	return first;
@@ -201,18 +224,30 @@ void svcrdma_peer_hold_copy(struct svcrdma_call *call)
 }
 
 /*
- * If nfsd was running @call, this notes that it has finished, and restarts any retransmissions that
- * waited for it. It may sleep.
+ * Returns a reference to the connection that should bring the client's next Call, now that nfsd has
+ * answered its last one, which came on @conn. Returns NULL if none is known.
  */
-void svcrdma_peer_end_call(struct svcrdma_call *call)
+static struct svcrdma_conn *expect_next(struct svcrdma_peer_rpc *rpc, struct svcrdma_conn *conn)
 {
+	/* A connection that has failed may have left the list, and its successor may be gone. */
+	struct svcrdma_conn *next = nfsrdma_conn_failed(&conn->core) ? NULL : conn->rpc.successor;
+
+	rpc->idle_since = ktime_get();
+	if (next)
+		nfsrdma_conn_get(&next->core);
+	return next;
+}
+
+/*
+ * Notes that nfsd has finished @call, and restarts any retransmissions that waited for it. If it
+ * was @answered, and was the client's only one, this returns as expect_next() does. It may sleep.
+ */
+static struct svcrdma_conn *end_call(struct svcrdma_call *call, bool answered)
+{
+	struct svcrdma_peer_rpc *rpc = &call->conn->peer->rpc;
+	struct svcrdma_conn *expected = NULL;
 	struct svcrdma_call *copy, *next;
-	struct svcrdma_peer_rpc *rpc;
 
-	if (hlist_unhashed_lockless(&call->running))
-		return;
-
-	rpc = &call->conn->peer->rpc;
 	spin_lock(&rpc->lock);
 	hash_del(&call->running);
 	list_for_each_entry_safe(copy, next, &rpc->copies, node) {
@@ -221,9 +256,25 @@ void svcrdma_peer_end_call(struct svcrdma_call *call)
 			svcrdma_waiting_resume(copy, CALL_RESTARTING);
 		}
 	}
+	if (!--rpc->running_count && answered)
+		expected = expect_next(rpc, call->conn);
 	spin_unlock(&rpc->lock);
 	if (unlikely(nfsrdma_conn_failed(&call->conn->core)))
 		unlist_if_idle(rpc);
+	return expected;
+}
+
+/* Ends a Call that is given up or starts again, if nfsd was running it. It may sleep. */
+void svcrdma_peer_end_call(struct svcrdma_call *call)
+{
+	if (!hlist_unhashed_lockless(&call->running))
+		end_call(call, false);
+}
+
+/* Ends a Call that nfsd has answered. Returns as expect_next() does, or NULL. It may sleep. */
+struct svcrdma_conn *svcrdma_peer_end_answered(struct svcrdma_call *call)
+{
+	return end_call(call, true);
 }
 
 /*

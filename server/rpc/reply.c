@@ -266,6 +266,7 @@ int svcrdma_sendto(struct svc_rqst *rqstp)
 	if (!call)
 		return -ENOTCONN;
 	svcrdma_deferral_cancel(call, rqstp);
+	call->pool = rqstp->rq_pool;
 	svcrdma_exports_note_reply(call->conn, call_words(call), rqstp);
 	return keep_and_send(call, &rqstp->rq_res, rqstp);
 }

@@ -35,6 +35,9 @@ struct svcrdma_peer_rpc {
 	struct list_head conns;		/* A connection stays in this list until its teardown. */
 	u64 counts[SVCRDMA_PEER_COUNTERS];	/* These are the sums of the past connections. */
 	DECLARE_HASHTABLE(running, 6);	/* It holds the Calls that nfsd has, by XID. */
+	u32 running_count;
+	ktime_t idle_since;		/* nfsd answered the last running Call at this time. */
+	struct svcrdma_conn *latest;	/* This connection brought the latest Call, or it is NULL. */
 	struct list_head copies;	/* These Calls are in CALL_AWAITS_ORIGINAL. */
 };
 
@@ -43,6 +46,8 @@ struct svcrdma_xprt_rpc {
 	/* Softirqs take this lock too. It guards @ready, and each connection's svcrdma_ready. */
 	spinlock_t ready_lock;
 	struct list_head ready;		/* These connections need an nfsd thread, and take turns. */
+	/* The transport is queued in this pool for a busy poll, and no thread has been woken. */
+	struct svc_pool *unwoken;
 };
 
 /* What a connection has for nfsd's threads to do. */
@@ -52,6 +57,7 @@ struct svcrdma_ready {
 	u32 count;
 	u32 pollers;		/* This many threads poll the CQ, and will then take a Call. */
 	bool wants_poll;	/* The CQ has had an interrupt that no thread has taken. */
+	bool wants_busy_poll;	/* A thread that has answered a Call is on its way to poll. */
 };
 
 /* The XIDs of the callbacks that await a Reply on a connection. */
@@ -65,7 +71,11 @@ struct svcrdma_conn_rpc {
 	struct nfsrdma_pool calls;
 	struct work_struct resume_work;	/* It continues the Calls and Replies that had to wait. */
 	struct list_head peer_node;
+	/* After a Call of this connection, the peer's next one came on that. Its lock guards it. */
+	struct svcrdma_conn *successor;
 	struct svcrdma_account accounts[DIRECTION_COUNT];
+	/* Each account is still charged with this many bytes that no Call uses: see budgets.c. */
+	atomic_t kept_bytes[DIRECTION_COUNT];
 	struct svcrdma_ready ready;
 	struct svcrdma_callbacks callbacks;
 
@@ -79,16 +89,15 @@ struct svcrdma_conn_rpc {
 	bool has_had_gss;	/* nfsd has started an RPCSEC_GSS Call of this connection. */
 	/* A Call with Read chunks may have been a GSS one, so such Calls must stay in order. */
 	bool keeps_order;
+	struct llist_head written;	/* These transfers are done, and are freed after the poll. */
 	unsigned long draining;	/* Bit n is set while a thread drains waiting[n] in order. */
 
 	spinlock_t lock;	/* It guards the members below. */
 	/* The Calls in each state, oldest first, for the states that have no queue elsewhere. */
 	struct list_head waiting[CALL_STATE_COUNT];
-	/* These count the Calls that have needed RDMA Reads, and those that have finished them. */
+	/* These count the GSS Calls that have needed RDMA Reads, and those that have had them. */
 	u32 reads_begun, reads_ended;
 	struct list_head postponed;	/* These Replies wait for the device to have room. */
-	/* These transfers are done, and are freed after the poll. */
-	struct list_head written;
 };
 
 /* call.c */

@@ -30,13 +30,10 @@ static void writes_done(struct nfsrdma_conn *core, struct nfsrdma_wr_chain *chai
 	struct svcrdma_conn *conn = to_conn(core);
 	struct svcrdma_transfer *transfer = chain->owner;
 
-	if (!ok) {
+	if (ok)
+		llist_add(&transfer->node, &conn->rpc.written);
+	else
 		end_transfer(conn, transfer);
-		return;
-	}
-	spin_lock(&conn->rpc.lock);
-	list_add_tail(&transfer->node, &conn->rpc.written);
-	spin_unlock(&conn->rpc.lock);
 }
 
 /*
@@ -46,15 +43,10 @@ static void writes_done(struct nfsrdma_conn *core, struct nfsrdma_wr_chain *chai
 void svcrdma_send_free_written(struct svcrdma_conn *conn)
 {
 	struct svcrdma_transfer *transfer, *next;
-	LIST_HEAD(written);
 
-	if (list_empty(&conn->rpc.written))
+	if (llist_empty(&conn->rpc.written))
 		return;
-	spin_lock(&conn->rpc.lock);
-	list_splice_init(&conn->rpc.written, &written);
-	spin_unlock(&conn->rpc.lock);
-
-	list_for_each_entry_safe(transfer, next, &written, node) {
+	llist_for_each_entry_safe(transfer, next, llist_del_all(&conn->rpc.written), node) {
 		svcrdma_budgets_note_transfer(conn, OUTBOUND, transfer);
 		end_transfer(conn, transfer);
 	}

@@ -92,7 +92,7 @@ void svcrdma_waiting_drain(struct svcrdma_conn *conn, enum svcrdma_call_state st
 	}
 }
 
-/* Counts one more Call that has Read chunks to fetch. */
+/* Counts one more GSS Call that has Read chunks to fetch. */
 void svcrdma_waiting_begin_reads(struct svcrdma_conn *conn)
 {
 	spin_lock(&conn->rpc.lock);
@@ -100,7 +100,7 @@ void svcrdma_waiting_begin_reads(struct svcrdma_conn *conn)
 	spin_unlock(&conn->rpc.lock);
 }
 
-/* Takes an inline @call and returns true, if an earlier Call has yet to fetch its Read chunks. */
+/* Takes an inline @call and returns true, if an earlier GSS Call has yet to fetch its chunks. */
 bool svcrdma_waiting_follow_reads(struct svcrdma_call *call)
 {
 	struct svcrdma_conn *conn = call->conn;
@@ -116,7 +116,7 @@ bool svcrdma_waiting_follow_reads(struct svcrdma_call *call)
 }
 
 /*
- * A Call has fetched its Read chunks. If other Calls wait for that, this moves them to the empty
+ * A GSS Call has fetched its Read chunks. If others wait for that, this moves them to the empty
  * list @due and returns false, and the caller passes them on and asks again. Only then do the Reads
  * count as ended, so that a Call that arrives meanwhile cannot overtake those on @due.
  */

@@ -132,6 +132,7 @@ clock() {
 		# Each connection is made on its first use.
 		quietly rpcloop stat "$dir" 20
 		figures=$(cd "$dir" && "$job")
+		figures+=" readahead_kib=$(<"/sys/class/bdi/$(mountpoint -d "$dir")/read_ahead_kb")"
 		record "clock contender=$BENCH_CONTENDER load=$load $figures"
 		unmount_all
 		rm -f "$EXPORT/copy"

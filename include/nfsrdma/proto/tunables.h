@@ -65,6 +65,11 @@
 #define NFSRDMA_PIN_COMPLETIONS_DEFAULT	0U
 #define NFSRDMA_PIN_COMPLETIONS_MAX	1U
 
+/* Microseconds for which a thread may poll for a message, in place of sleeping. */
+#define NFSRDMA_POLL_US_MIN		0U
+#define NFSRDMA_POLL_US_DEFAULT		NFSRDMA_POLL_US_MAX
+#define NFSRDMA_POLL_US_MAX		50U
+
 /* Whether an end forms trunks of connections with a peer of ours, over all their rails. */
 #define NFSRDMA_MULTIPATH_MIN		0U
 #define NFSRDMA_MULTIPATH_DEFAULT	1U
@@ -162,16 +167,10 @@ struct nfsrdma_tunables {
 /* One doorbell posts this many Receives to a connection's own queue, or to an SRQ. */
 #define NFSRDMA_RECV_BATCH		8U
 #define NFSRDMA_SRQ_BATCH		16U
-/*
- * An SRQ serves at most this many connections. It holds one Receive for each, beside one window of
- * credits and a batch.
- */
+/* An SRQ serves at most this many connections. */
 #define NFSRDMA_SRQ_MEMBERS		64U
-/*
- * An SRQ has room for about twice what is posted at the default credits, so that lost Receives can
- * be replaced.
- */
-#define NFSRDMA_SRQ_DEPTH		511U
+/* An SRQ has room for all the default credits of all its members. */
+#define NFSRDMA_SRQ_DEPTH		(NFSRDMA_SRQ_MEMBERS * NFSRDMA_CREDITS_DEFAULT - 1)
 
 /*
  * The send queue's depth is one short of a power of two, as drivers add a slot and then round up.

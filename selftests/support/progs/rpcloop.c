@@ -89,10 +89,14 @@ static void touch_page(void)
 	(void)bytes[(off_t)(drand48() * size)];
 }
 
+/* On x86, the pause makes an emulator that runs one CPU at a time go on to the next. */
 static void compute(void)
 {
-	for (int i = 0; i < 1000; i++)
+	for (int i = 0; i < 20; i++)
 		drand48();
+#ifdef __x86_64__
+	__builtin_ia32_pause();
+#endif
 }
 
 static const struct {

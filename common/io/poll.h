@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A connection's CQ, and the state of poll.c, which runs its completion handlers. */
+#ifndef NFSRDMA_IO_POLL_H
+#define NFSRDMA_IO_POLL_H
+
+#include <linux/interrupt.h>
+
+#include <nfsrdma/poll.h>
+
+#define NFSRDMA_POLL_BATCH	16
+
+struct nfsrdma_poller {
+	struct ib_cq *cq;
+	unsigned long flags;
+	struct tasklet_struct wake;
+	struct tasklet_struct rearm;
+	struct timer_list fallback_timer;
+	struct workqueue_struct *workqueue;
+	struct work_struct work;
+	u32 window_ns;			/* A thread may poll for a message this long. */
+	struct ib_wc wcs[NFSRDMA_POLL_BATCH];
+};
+
+int nfsrdma_cq_create(struct nfsrdma_conn *conn, void (*event_handler)(struct ib_event *, void *),
+		      struct workqueue_struct *workqueue);
+void nfsrdma_cq_stop(struct nfsrdma_conn *conn);
+void nfsrdma_cq_destroy(struct nfsrdma_conn *conn);
+
+#endif /* NFSRDMA_IO_POLL_H */
