@@ -19,12 +19,21 @@ static void conn_failed(struct nfsrdma_conn *core)
 	xprtrdma_pm_note_conn(to_conn(core));
 }
 
+/* The path manager wants to hear of the first grant, and of the Replies to its own Calls. */
+static bool is_news(const struct xprtrdma_request *answered)
+{
+	const struct xprtrdma_conn_rpc *rpc = &answered->conn->rpc;
+
+	return rpc->replies == 1 || READ_ONCE(rpc->wants_membership) ||
+	       answered->kind == REQUEST_MEMBERSHIP ||
+	       (answered->kind == REQUEST_NULL_CALL && rpc->open_nulls == 1);
+}
+
 static void conn_receive(struct nfsrdma_conn *core, struct nfsrdma_recv *recv)
 {
 	struct xprtrdma_conn *conn = to_conn(core);
 	struct xprtrdma_request *request;
 	struct nfsrdma_body body;
-	bool finish, news;
 
 	if (!xprtrdma_reply_parse(conn, recv, &body))
 		return;
@@ -35,21 +44,25 @@ static void conn_receive(struct nfsrdma_conn *core, struct nfsrdma_recv *recv)
 		nfsrdma_recv_put(core, recv);
 		return;
 	}
+	conn->batch.replies = true;
+	conn->batch.news |= is_news(request);
 	xprtrdma_sched_note_reply(request);
-	finish = xprtrdma_request_note_reply(request);
-	/*
-	 * The path manager wants to hear of the first grant, and of the Replies to its own Calls.
-	 */
-	news = conn->rpc.replies == 1 || READ_ONCE(conn->rpc.wants_membership) ||
-	       request->kind == REQUEST_MEMBERSHIP ||
-	       (request->kind == REQUEST_NULL_CALL && !conn->rpc.open_nulls);
-	spin_unlock(conn_table_lock(conn));
-	nfsrdma_take_reply(core, conn->rpc.incoming);
-	if (finish)
-		xprtrdma_request_finish(request);
+	xprtrdma_request_finish(request);
+}
+
+/* The credits of the batch's Replies are back by now, so Calls that wait for one can go on. */
+static void conn_batch_done(struct nfsrdma_conn *core)
+{
+	struct xprtrdma_conn *conn = to_conn(core);
+
+	if (!conn->batch.replies)
+		return;
+	WRITE_ONCE(conn->rpc.starved, false);
 	xprtrdma_sched_run(conn->transport);
-	if (unlikely(news))
+	if (unlikely(conn->batch.news))
 		xprtrdma_pm_note_conn(conn);
+	conn->batch.replies = false;
+	conn->batch.news = false;
 }
 
 static void conn_tick(struct nfsrdma_conn *core)
@@ -106,6 +119,7 @@ static const struct nfsrdma_conn_ops conn_ops = {
 	.established = conn_established,
 	.failed = conn_failed,
 	.receive = conn_receive,
+	.received = conn_batch_done,
 	.tick = conn_tick,
 	.retry = conn_retry,
 	.trim = conn_trim,

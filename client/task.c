@@ -38,7 +38,7 @@ int xprtrdma_task_hand_over(struct rpc_rqst *rqst)
 {
 	if (bc_prealloc(rqst) || xprtrdma_sched_keeps_order(rqst))
 		return submit(rqst);
-	to_rpc(rqst)->task.unsent = true;
+	to_rpc(rqst)->task.step = TASK_HAS_TO_SEND;
 	return 0;
 }
 
@@ -56,8 +56,9 @@ static void sleep_for_reply(struct rpc_task *task)
 	struct xprtrdma_rpc *rpc = to_rpc(task->tk_rqstp);
 
 	xprt_wait_for_reply_request_def(task);
-	if (xprtrdma_reply_offer_to_collect(rpc))
-		rpc->task.on_wake = nfsrdma_task_run_next(task, wake);
+	xprtrdma_reply_offer_to_collect(rpc);
+	rpc->task.on_wake = nfsrdma_task_run_next(task, wake);
+	rpc->task.step = TASK_ASLEEP;
 }
 
 static bool has_reply(void *task)
@@ -78,6 +79,17 @@ static bool should_poll(const struct xprtrdma_conn *conn)
 	       nfsrdma_busy_poll_pays(&conn->core);
 }
 
+/*
+ * The task calls this with xprt.queue_lock, as its Call enters the table. Unless it is going to
+ * poll, it joins sunrpc's sleepers now, and so needs the lock no second time.
+ */
+static void note_sent(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
+{
+	rpc->task.step = TASK_AWAITS_REPLY;
+	if (!should_poll(conn) && !is_outdated(&rpc->rqst))
+		sleep_for_reply(rpc->rqst.rq_task);
+}
+
 /* The task runs this in place of going to sleep, and holds no lock. */
 static void send_and_wait(struct rpc_task *task)
 {
@@ -86,17 +98,19 @@ static void send_and_wait(struct rpc_task *task)
 	struct rpc_xprt *xprt = rpc->rqst.rq_xprt;
 
 	if (conn) {
-		rpc->task.unsent = rpc->task.unsent && !xprtrdma_sched_send_directly(conn, rpc);
-		if (!rpc->task.unsent && should_poll(conn))
+		if (rpc->task.step == TASK_HAS_TO_SEND)
+			xprtrdma_sched_send_directly(conn, rpc, note_sent);
+		if (rpc->task.step == TASK_AWAITS_REPLY)
 			nfsrdma_busy_poll(&conn->core, has_reply, task);
 		nfsrdma_conn_leave(&conn->core);
 	}
-	if (rpc->task.unsent)
+	if (rpc->task.step == TASK_HAS_TO_SEND) {
 		submit(&rpc->rqst);
-	rpc->task.unsent = false;
+		rpc->task.step = TASK_AWAITS_REPLY;
+	}
 	if (unlikely(rpc->task.news))
 		xprtrdma_pm_note_transport(to_transport(xprt));
-	if (has_reply(task))
+	if (rpc->task.step == TASK_ASLEEP || has_reply(task))
 		return;
 
 	spin_lock(&xprt->queue_lock);
@@ -114,14 +128,15 @@ void xprtrdma_task_wait_for_reply(struct rpc_task *task)
 	struct xprtrdma_conn *conn = NULL;
 
 	rpc->task.news = false;
-	rpc->task.unsent &= !is_outdated(&rpc->rqst);
-	if (rpc->task.unsent)
+	if (rpc->task.step != TASK_HAS_TO_SEND || is_outdated(&rpc->rqst))
+		rpc->task.step = TASK_AWAITS_REPLY;
+	if (rpc->task.step == TASK_HAS_TO_SEND)
 		conn = xprtrdma_sched_choose_directly(rpc, &rpc->task.news);
 	else if (rpc->call.request && should_poll(rpc->call.request->conn))
 		conn = rpc->call.request->conn;
 
 	rpc->task.conn = conn && nfsrdma_conn_enter(&conn->core) ? conn : NULL;
-	if (rpc->task.unsent || rpc->task.conn)
+	if (rpc->task.step == TASK_HAS_TO_SEND || rpc->task.conn)
 		nfsrdma_task_run_next(task, send_and_wait);
 	else
 		sleep_for_reply(task);

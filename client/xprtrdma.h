@@ -120,6 +120,11 @@ struct xprtrdma_conn {
 	 */
 	struct xprtrdma_xprt *transport;
 	struct completion released;
+	/* The completion handler notes here what the present batch of messages has brought. */
+	struct {
+		bool replies;
+		bool news;		/* The path manager should look at the connection. */
+	} batch;
 
 	struct xprtrdma_conn_sched sched;
 	struct xprtrdma_conn_rpc rpc;
@@ -127,7 +132,11 @@ struct xprtrdma_conn {
 
 /* What task.c carries from one step of an RPC's task to the next. */
 struct xprtrdma_rpc_task {
-	bool unsent;			/* sunrpc counts the Call as sent, but the task has yet to. */
+	enum {
+		TASK_AWAITS_REPLY,
+		TASK_HAS_TO_SEND,	/* sunrpc counts the Call as sent, but it is not. */
+		TASK_ASLEEP,		/* The task has joined sunrpc's sleepers. */
+	} step;
 	bool news;			/* The path manager should look at the transport. */
 	struct xprtrdma_conn *conn;	/* The task has entered this connection, or it is NULL. */
 	rpc_action on_wake;		/* sunrpc wanted to run this when the task wakes. */

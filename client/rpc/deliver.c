@@ -2,8 +2,8 @@
 /*
  * Puts a Reply where its RPC will decode it, and completes the RPC.
  *
- * The completion handler serves one Reply at a time. So it leaves the copying of inline data to the
- * RPC's task, if that is asleep and has offered to collect it.
+ * The completion handler serves one Reply at a time. So it leaves the copying of an inline Reply to
+ * the RPC's task, if that is asleep and has offered to collect it.
  */
 #include <nfsrdma/internals.h>
 #include <nfsrdma/poll.h>
@@ -11,7 +11,7 @@
 #include "request.h"
 #include "trace.h"
 
-/* Copying this many bytes costs less than handing them over, or than dropping a lock for it. */
+/* Copying this many bytes costs less than dropping a lock for it. */
 #define SHORT_COPY	512
 
 static u32 copy_whole(struct xprtrdma_xprt *transport, struct xdr_buf *buf,
@@ -95,14 +95,14 @@ static u32 place_reply(struct xprtrdma_request *request, struct rpc_rqst *rqst)
 	if (request->info.failed)
 		return nfsrdma_fail_rpc(rqst->rq_task);
 	note_answer(request, rqst);
-	if (body->length <= SHORT_COPY && !request->edges.bounce)
-		return copy_reply(request, rqst);
 	/* A request without chunks holds nothing that teardown would have to take back. */
 	if (rpc->call.collects && !request->call_sgl && !request->reply_sgl) {
 		nfsrdma_conn_get(&request->conn->core);
 		rpc->call.uncollected = request;
 		return nfsrdma_reply_length(&rqst->rq_rcv_buf, body);
 	}
+	if (body->length <= SHORT_COPY && !request->edges.bounce)
+		return copy_reply(request, rqst);
 	spin_unlock(&rqst->rq_xprt->queue_lock);
 	length = copy_reply(request, rqst);
 	spin_lock(&rqst->rq_xprt->queue_lock);
@@ -138,13 +138,12 @@ bool xprtrdma_reply_deliver(struct xprtrdma_request *request)
 }
 
 /*
- * The RPC's task calls this as it goes to sleep, with xprt.queue_lock. If it returns true, the task
- * must call xprtrdma_reply_collect() when it wakes, for whatever reason.
+ * The RPC's task calls this as it goes to sleep, with xprt.queue_lock. It must call
+ * xprtrdma_reply_collect() when it wakes, for whatever reason.
  */
-bool xprtrdma_reply_offer_to_collect(struct xprtrdma_rpc *rpc)
+void xprtrdma_reply_offer_to_collect(struct xprtrdma_rpc *rpc)
 {
-	rpc->call.collects = rpc->rqst.rq_rcv_buf.page_len;
-	return rpc->call.collects;
+	rpc->call.collects = true;
 }
 
 /* Copies the Reply, if the completion handler has left that to the task. */

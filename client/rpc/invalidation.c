@@ -44,20 +44,19 @@ static void note_lost(struct xprtrdma_request *request)
 		xprtrdma_resend_later(request->rpc);
 }
 
-/*
- * This runs once the server can no longer reach the request's memory. It ends the request, unless
- * its Reply may yet come.
- */
-static void fenced(struct xprtrdma_request *request, bool closing)
+static bool has_chunks(const struct xprtrdma_request *request)
+{
+	return request->call_sgl || request->reply_sgl;
+}
+
+/* Does the work of fenced(), once the request is unmapped. It drops the table's lock. */
+static void settle(struct xprtrdma_request *request, bool closing)
+	__releases(conn_table_lock(request->conn))
 {
 	spinlock_t *lock = conn_table_lock(request->conn);
-	bool has_chunks = request->call_sgl || request->reply_sgl, ends;
+	bool ends = closing || request_is_answered(request);
 
-	if (has_chunks)
-		xprtrdma_request_unmap(request);
-	spin_lock(lock);
-	ends = closing || request_is_answered(request);
-	if (closing && has_chunks && request->state != REQUEST_FENCED)
+	if (closing && has_chunks(request) && request->state != REQUEST_FENCED)
 		transport_count(request->conn->transport, STAT_MRS_RECOVERED, 1);
 	if (request->fenced)
 		complete(request->fenced);
@@ -76,6 +75,17 @@ static void fenced(struct xprtrdma_request *request, bool closing)
 	spin_unlock(lock);
 	if (ends)
 		xprtrdma_request_put(request);
+}
+
+/*
+ * This runs once the server can no longer reach the request's memory. It ends the request, unless
+ * its Reply may yet come.
+ */
+static void fenced(struct xprtrdma_request *request, bool closing)
+{
+	xprtrdma_request_unmap(request);
+	spin_lock(conn_table_lock(request->conn));
+	settle(request, closing);
 }
 
 static void local_inv_done(struct nfsrdma_conn *core, struct nfsrdma_wr_chain *chain, bool ok)
@@ -110,17 +120,11 @@ static bool invalidate_locally(struct xprtrdma_request *request, bool in_use)
 	return true;
 }
 
-/*
- * The completion handler calls this once for a request's Reply, with the table's lock. Returns
- * whether it has to go on to xprtrdma_request_finish(). Otherwise revoke() has posted the
- * LOCAL_INVs, or is about to, and their completion ends the request.
- */
-bool xprtrdma_request_note_reply(struct xprtrdma_request *request)
+static void note_reply(struct xprtrdma_request *request)
 {
 	struct xprtrdma_conn_rpc *table = &request->conn->rpc;
-	enum request_state before = request->state;
 
-	move(request, before == REQUEST_SENT ? REQUEST_REPLIED : REQUEST_DISCARDED);
+	move(request, request->state == REQUEST_SENT ? REQUEST_REPLIED : REQUEST_DISCARDED);
 	if (request->kind == REQUEST_RESENT) {
 		table->open_resends--;
 		table->resend_answered = true;
@@ -128,20 +132,31 @@ bool xprtrdma_request_note_reply(struct xprtrdma_request *request)
 		table->open_nulls--;
 		table->null_answered = ktime_get();
 	}
-	return before != REQUEST_REVOKING;
 }
 
 /*
- * Invalidates the rkeys that the Reply has left valid, and then ends the request. The caller has
- * checked that any rkey which the Reply invalidated is the request's, and does not hold the lock.
+ * Invalidates the rkeys that the Reply has left valid, and then ends the request. The completion
+ * handler calls this once for the Reply, with the table's lock, which this drops. It has checked
+ * that any rkey which the Reply invalidated is the request's.
  */
 void xprtrdma_request_finish(struct xprtrdma_request *request)
+	__releases(conn_table_lock(request->conn))
 {
 	const struct nfsrdma_recv *recv = request->info.recv;
+	bool revoking = request->state == REQUEST_REVOKING;
 
+	note_reply(request);
+	if (!has_chunks(request)) {
+		settle(request, false);
+		return;
+	}
+	spin_unlock(conn_table_lock(request->conn));
+	/* revoke() has posted the LOCAL_INVs, or is about to. Their completion ends the request. */
+	if (revoking)
+		return;
 	if (recv->invalidated)
 		xprtrdma_request_find_mr(request, recv->rkey)->valid = false;
-	if (!(request->call_sgl || request->reply_sgl) || !invalidate_locally(request, false))
+	if (!invalidate_locally(request, false))
 		fenced(request, false);
 }
 
@@ -172,14 +187,12 @@ static void revoke(struct xprtrdma_conn *conn, struct xprtrdma_request *request,
  */
 static bool detach_rpc(struct xprtrdma_request *request)
 {
-	bool has_chunks = request->call_sgl || request->reply_sgl;
-
 	xprtrdma_request_detach(request);
 	if (request->state == REQUEST_REPLIED)
 		move(request, REQUEST_DISCARDED);
 	else
-		move(request, has_chunks ? REQUEST_ABANDONED : REQUEST_FENCED);
-	return has_chunks;
+		move(request, has_chunks(request) ? REQUEST_ABANDONED : REQUEST_FENCED);
+	return has_chunks(request);
 }
 
 /*

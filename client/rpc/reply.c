@@ -137,10 +137,10 @@ static void take_reply(struct xprtrdma_request *request)
 
 	WRITE_ONCE(conn->rpc.replies, conn->rpc.replies + 1);
 	WRITE_ONCE(conn->rpc.last_reply, jiffies);
-	WRITE_ONCE(conn->rpc.starved, false);
 	nfsrdma_delay_note(&core->host->replies, request->sent);
 	if (request->info.recv->invalidated)
 		nfsrdma_count(core, NFSRDMA_REMOTE_INVALIDATIONS, 1);
+	nfsrdma_note_reply(core, header);
 }
 
 /*

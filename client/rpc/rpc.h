@@ -111,11 +111,10 @@ struct xprtrdma_request *xprtrdma_reply_match(struct xprtrdma_conn *conn, struct
 					      const struct nfsrdma_body *body);
 
 /* deliver.c */
-bool xprtrdma_reply_offer_to_collect(struct xprtrdma_rpc *rpc);
+void xprtrdma_reply_offer_to_collect(struct xprtrdma_rpc *rpc);
 void xprtrdma_reply_collect(struct xprtrdma_rpc *rpc);
 
 /* invalidation.c */
-bool xprtrdma_request_note_reply(struct xprtrdma_request *request);
 void xprtrdma_request_finish(struct xprtrdma_request *request);
 void xprtrdma_request_abandon(struct xprtrdma_rpc *rpc);
 void xprtrdma_request_end_all(struct xprtrdma_conn *conn);

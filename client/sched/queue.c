@@ -75,9 +75,9 @@ static bool may_still_send(const struct xprtrdma_conn *conn, const struct xprtrd
 
 /*
  * Sends the Call of @rpc on @conn, and returns errors as xprtrdma_call_marshal() does. The caller
- * has entered the connection, and is the RPC's task or has pinned it.
+ * has entered the connection, and is the RPC's task or has pinned it. @sent may be NULL.
  */
-static int send_call(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
+static int send_call(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc, xprtrdma_sent_fn *sent)
 {
 	struct xprtrdma_request *request;
 	LIST_HEAD(chains);
@@ -94,6 +94,8 @@ static int send_call(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 	list_del_init(&rpc->queued);
 	xprtrdma_request_enter(request, rpc);
 	xprtrdma_sched_note_call(request);
+	if (sent)
+		sent(conn, rpc);
 	spin_unlock(conn_table_lock(conn));
 	xprtrdma_call_post(request, &chains);
 	return 0;
@@ -114,7 +116,7 @@ static bool send_on(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 	xprt_pin_rqst(&rpc->rqst);
 	spin_unlock(&transport->xprt.queue_lock);
 	if (nfsrdma_conn_enter(&conn->core)) {
-		error = xprtrdma_membership_fence(conn) ?: send_call(conn, rpc);
+		error = xprtrdma_membership_fence(conn) ?: send_call(conn, rpc, NULL);
 		/*
 		 * Other errors need no timer. A Reply brings a credit, and the path manager acts on
 		 * a connection's failure.
@@ -277,16 +279,17 @@ struct xprtrdma_conn *xprtrdma_sched_choose_directly(struct xprtrdma_rpc *rpc, b
 
 /*
  * Sends the Call on the connection that xprtrdma_sched_choose_directly() has returned, and that
- * the task has entered. Returns false if the Call has to be submitted after all.
+ * the task has entered. It calls @sent, with xprt.queue_lock, just before the Call is posted. If it
+ * does not, the Call has to be submitted after all.
  */
-bool xprtrdma_sched_send_directly(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
+void xprtrdma_sched_send_directly(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc,
+				  xprtrdma_sent_fn *sent)
 {
-	int error = send_call(conn, rpc);
+	int error = send_call(conn, rpc, sent);
 
 	/* Another Call may have begun to wait for the credit that this one has given back. */
 	if (unlikely(error && error != -EAGAIN))
 		xprtrdma_sched_run(conn->transport);
-	return !error;
 }
 
 /*

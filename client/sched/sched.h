@@ -93,7 +93,9 @@ void xprtrdma_sched_init(struct xprtrdma_xprt *transport);
 void xprtrdma_sched_exit(struct xprtrdma_xprt *transport);
 bool xprtrdma_sched_keeps_order(const struct rpc_rqst *rqst);
 struct xprtrdma_conn *xprtrdma_sched_choose_directly(struct xprtrdma_rpc *rpc, bool *news);
-bool xprtrdma_sched_send_directly(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc);
+typedef void xprtrdma_sent_fn(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc);
+void xprtrdma_sched_send_directly(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc,
+				  xprtrdma_sent_fn *sent);
 int xprtrdma_sched_submit(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc, bool *news);
 void xprtrdma_sched_withdraw(struct xprtrdma_rpc *rpc);
 void xprtrdma_sched_run(struct xprtrdma_xprt *transport);

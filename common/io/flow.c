@@ -98,21 +98,31 @@ void nfsrdma_send_call(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbu
 EXPORT_SYMBOL_GPL(nfsrdma_send_call);
 
 /**
- * nfsrdma_take_reply - take a Call's credit back, and note the new grant
+ * nfsrdma_note_reply - take a Call's credit back, and note the new grant, before ->received
  * @conn: the connection
  * @header: of the first Reply to that Call. The credits of an RDMA_ERROR are no grant.
  *
  * Context: The role's ->receive.
  */
+void nfsrdma_note_reply(struct nfsrdma_conn *conn, const struct nfsrdma_header *header)
+{
+	conn->io->arrivals.replies++;
+	if (header->type != NFSRDMA_ERROR)
+		conn->io->arrivals.grant = max(header->credits, 1U);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_note_reply);
+
+/**
+ * nfsrdma_take_reply - do as nfsrdma_note_reply() does, but at once
+ * @conn: the connection
+ * @header: of the Reply
+ *
+ * Context: The role's ->receive.
+ */
 void nfsrdma_take_reply(struct nfsrdma_conn *conn, const struct nfsrdma_header *header)
 {
-	struct nfsrdma_credits *credits = &conn->io->credits;
-
-	spin_lock(&conn->io->lock);
-	nfsrdma_recv_count_consumed(conn->io);
-	nfsrdma_credits_take_reply(credits, header->type == NFSRDMA_ERROR ? credits->window :
-									     header->credits);
-	spin_unlock(&conn->io->lock);
+	nfsrdma_note_reply(conn, header);
+	nfsrdma_arrivals_flush(conn->io);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_take_reply);
 
@@ -132,7 +142,7 @@ bool nfsrdma_take_call(struct nfsrdma_conn *conn, const struct nfsrdma_header *h
 	bool allowed;
 
 	spin_lock(&conn->io->lock);
-	nfsrdma_recv_count_consumed(conn->io);
+	nfsrdma_arrivals_apply(conn->io);
 	allowed = nfsrdma_credits_take_call(&conn->io->credits, header->credits);
 	if (conn->io->srq && conn->io->credits.held > conn->io->demand.peak)
 		nfsrdma_srq_note_call(conn);

@@ -59,6 +59,16 @@ struct nfsrdma_swiotlb {
 	unsigned long asked;
 };
 
+/*
+ * What a batch of completions has brought, and the credits or the SRQ do not show yet. Only the
+ * completion handler uses it: see recv.c.
+ */
+struct nfsrdma_arrivals {
+	u32 receives;
+	u32 replies;
+	u32 grant;		/* The latest of those Replies granted this much, or it is zero. */
+};
+
 /* What a connection's Calls need of its SRQ. io->lock guards it. */
 struct nfsrdma_srq_demand {
 	u32 peak;		/* The connection has held this many Calls since the last tick. */
@@ -91,8 +101,7 @@ struct nfsrdma_io {
 	 */
 	spinlock_t lock;
 	struct nfsrdma_credits credits;
-	/* @credits or the SRQ still count this many completed Receives as posted: see recv.c. */
-	u32 consumed;
+	struct nfsrdma_arrivals arrivals;
 	struct nfsrdma_srq_demand demand;
 	u32 refusals;			/* This many RDMA_ERROR messages wait for the send queue. */
 	struct nfsrdma_send_queue sq;
@@ -155,8 +164,8 @@ const struct ib_recv_wr *nfsrdma_recv_chain(struct nfsrdma_conn *conn, struct li
 u32 nfsrdma_recv_unchain(struct nfsrdma_conn *conn, struct list_head *recvs,
 			 const struct ib_recv_wr *refused);
 bool nfsrdma_recv_refill(struct nfsrdma_conn *conn);
-void nfsrdma_recv_count_consumed(struct nfsrdma_io *io);
-void nfsrdma_recv_replace(struct nfsrdma_conn *conn);
+void nfsrdma_arrivals_apply(struct nfsrdma_io *io);
+void nfsrdma_arrivals_flush(struct nfsrdma_io *io);
 
 /* srq.c */
 struct ib_srq *nfsrdma_srq_join(struct nfsrdma_conn *conn);

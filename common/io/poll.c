@@ -124,7 +124,9 @@ static noinline bool poll_batch(struct nfsrdma_io *io, int count)
 		for (struct ib_wc *wc = poller->wcs; wc < poller->wcs + count; wc++)
 			if (wc->wr_cqe)
 				wc->wr_cqe->done(poller->cq, wc);
-		nfsrdma_recv_replace(io->conn);
+		nfsrdma_arrivals_flush(io);
+		if (io->conn->ops->received)
+			io->conn->ops->received(io->conn);
 		total += count;
 		if (total >= POLL_BUDGET)
 			return true;
@@ -164,6 +166,14 @@ static void leave(struct nfsrdma_io *io, bool more)
 		ask_again(io);
 }
 
+/* Does the work that follows a poll, and that need not hold up the next one. */
+static void follow_up(struct nfsrdma_conn *conn)
+{
+	nfsrdma_recv_refill(conn);
+	if (conn->ops->polled)
+		conn->ops->polled(conn);
+}
+
 /*
  * This tasklet takes an interrupt whose completion has most likely been handled, and wakes nobody
  * for it. If the CQ does hold one, arming reports that, or raises another interrupt.
@@ -196,8 +206,7 @@ void nfsrdma_poll(struct nfsrdma_conn *conn)
 		return;
 	leave(conn->io, test_and_clear_bit(POLL_PENDING, &poller->flags) &&
 			poll_batch(conn->io, fetch(poller)));
-	if (conn->ops->polled)
-		conn->ops->polled(conn);
+	follow_up(conn);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_poll);
 
@@ -287,8 +296,7 @@ void nfsrdma_busy_poll(struct nfsrdma_conn *conn, bool (*done)(void *argument), 
 	};
 
 	while (spin(&wait)) {
-		if (conn->ops->polled)
-			conn->ops->polled(conn);
+		follow_up(conn);
 		if (!goes_on(&wait))
 			break;
 	}

@@ -178,36 +178,36 @@ bool nfsrdma_recv_refill(struct nfsrdma_conn *conn)
 }
 
 /*
- * Takes the Receives that have completed off the count of a connection's own. To save the lock,
- * that is done when the handler next has it anyway. Until then they are like any that the device
- * has filled and that we have not polled for.
+ * Enters the completion handler's arrivals in the credits. To save the lock, that is done when the
+ * handler has it anyway, or else after the batch. Until then they are like any message that the
+ * device has received and that we have not polled for.
  */
-void nfsrdma_recv_count_consumed(struct nfsrdma_io *io)
+void nfsrdma_arrivals_apply(struct nfsrdma_io *io)
 {
+	struct nfsrdma_arrivals *arrivals = &io->arrivals;
+
 	lockdep_assert_held(&io->lock);
+	for (; arrivals->replies; arrivals->replies--)
+		nfsrdma_credits_take_reply(&io->credits, arrivals->grant ?: io->credits.window);
+	arrivals->grant = 0;
 	if (io->srq)
 		return;
-	io->credits.posted -= io->consumed;
-	io->consumed = 0;
+	io->credits.posted -= arrivals->receives;
+	arrivals->receives = 0;
 }
 
-static void count_all_consumed(struct nfsrdma_io *io)
+/* The poller calls this after each batch of completions. */
+void nfsrdma_arrivals_flush(struct nfsrdma_io *io)
 {
-	if (io->consumed && io->srq) {
-		nfsrdma_srq_consumed(io->srq, io->consumed);
-		io->consumed = 0;
-	} else if (io->consumed) {
+	if (io->srq && io->arrivals.receives) {
+		nfsrdma_srq_consumed(io->srq, io->arrivals.receives);
+		io->arrivals.receives = 0;
+	}
+	if (io->arrivals.receives || io->arrivals.replies) {
 		spin_lock(&io->lock);
-		nfsrdma_recv_count_consumed(io);
+		nfsrdma_arrivals_apply(io);
 		spin_unlock(&io->lock);
 	}
-}
-
-/* After each batch of completions, the poller has new Receives posted for those in it. */
-void nfsrdma_recv_replace(struct nfsrdma_conn *conn)
-{
-	count_all_consumed(conn->io);
-	nfsrdma_recv_refill(conn);
 }
 
 static void deliver(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv, const struct ib_wc *wc)
@@ -235,7 +235,7 @@ static void recv_completed(struct ib_cq *cq, struct ib_wc *wc)
 	bool ok = wc->status == IB_WC_SUCCESS;
 
 	trace_nfsrdma_recv_completion(conn, wc);
-	conn->io->consumed++;
+	conn->io->arrivals.receives++;
 
 	/* An RDMA Write with immediate data uses up a Receive, and puts nothing in it. */
 	if (ok && wc->opcode != IB_WC_RECV)
@@ -246,7 +246,7 @@ static void recv_completed(struct ib_cq *cq, struct ib_wc *wc)
 		nfsrdma_failed_completion(conn, wc, true);
 	if (!ok || nfsrdma_conn_failed(conn)) {
 		nfsrdma_recv_put(conn, recv);
-		count_all_consumed(conn->io);
+		nfsrdma_arrivals_flush(conn->io);
 		wake_up_all(&conn->io->flushed);
 		return;
 	}

@@ -32,11 +32,13 @@ struct nfsrdma_recv;
  * @failed: Runs exactly once, however the connection ends. Teardown begins when it returns.
  * @wake: Optional. Wakes a thread of the role's to call nfsrdma_poll(), from a softirq. It returns
  *	false if there is no such thread.
- * @polled: Optional. Runs after a batch of completion handlers, for work that need not hold up the
- *	next batch. Several may run at once.
+ * @polled: Optional. Runs after a poll, for work that need not hold up the next one. Several
+ *	may run at once.
  * @receive: Takes a message, in the completion handler. It runs for one message at a time, and may
  *	run before @established and after @failed. The role owns the Receive until it calls
  *	nfsrdma_recv_put().
+ * @received: Optional. Runs in the completion handler after each batch of messages, when the credits
+ *	show them all.
  * @tick: Runs at each keepalive tick, for the role's own deadlines, and when conn->port_down
  *	changes. It never overlaps @failed.
  * @retry: Wakes the work that waits for the device, after nfsrdma_retry_later() and before
@@ -64,6 +66,7 @@ struct nfsrdma_conn_ops {
 	bool (*wake)(struct nfsrdma_conn *conn);
 	void (*polled)(struct nfsrdma_conn *conn);
 	void (*receive)(struct nfsrdma_conn *conn, struct nfsrdma_recv *recv);
+	void (*received)(struct nfsrdma_conn *conn);
 	void (*tick)(struct nfsrdma_conn *conn);
 	void (*retry)(struct nfsrdma_conn *conn);
 	void (*trim)(struct nfsrdma_conn *conn);

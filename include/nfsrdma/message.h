@@ -71,6 +71,7 @@ int nfsrdma_begin_call(struct nfsrdma_conn *conn, bool spare_last);
 void nfsrdma_cancel_call(struct nfsrdma_conn *conn);
 void nfsrdma_send_call(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf,
 		       struct list_head *chains, bool *posted);
+void nfsrdma_note_reply(struct nfsrdma_conn *conn, const struct nfsrdma_header *header);
 void nfsrdma_take_reply(struct nfsrdma_conn *conn, const struct nfsrdma_header *header);
 
 /* flow.c, as a responder */

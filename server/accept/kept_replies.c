@@ -74,25 +74,29 @@ static bool is_delivered(const struct svcrdma_conn *conn, const struct kept_repl
 	       conn->core.params.credits;
 }
 
-/* Returns memory for a Reply of @length bytes, or NULL. It is a delivered Reply's if one fits. */
+/*
+ * Returns memory for a Reply of @length bytes, or NULL. It is a delivered Reply's if one fits. The
+ * caller holds the connection's kept_lock, which this may drop meanwhile.
+ */
 static struct kept_reply *reuse_or_alloc(struct svcrdma_conn *conn, u32 length)
+	__must_hold(&conn->accept.kept_lock)
 {
 	struct kept_reply *kept;
 
-	spin_lock(&conn->accept.kept_lock);
 	kept = list_first_entry_or_null(&conn->accept.kept_posted, struct kept_reply, node);
 	if (kept && is_delivered(conn, kept))
 		list_del(&kept->node);
 	else
 		kept = NULL;
-	spin_unlock(&conn->accept.kept_lock);
 	if (kept && kept->room >= length)
 		return kept;
 
+	spin_unlock(&conn->accept.kept_lock);
 	kfree(kept);
 	kept = kmalloc(struct_size(kept, bytes, length), SVCRDMA_GFP);
 	if (kept)
 		kept->room = length;
+	spin_lock(&conn->accept.kept_lock);
 	return kept;
 }
 
@@ -108,15 +112,14 @@ void svcrdma_kept_replies_add(struct svcrdma_conn *conn, u32 xid, u32 call_lengt
 	if (!conn_is_trunked(conn) || !READ_ONCE(conn->transport->accept.accepted) ||
 	    reply->len > PAGE_SIZE)
 		return;
-	kept = reuse_or_alloc(conn, reply->len);
-	if (!kept)
-		return;
-	kept->key = (struct reply_key){ conn->answer.key.id, xid, call_length };
-	kept->length = reply->len;
-	read_bytes_from_xdr_buf(reply, 0, kept->bytes, reply->len);
-
 	spin_lock(&conn->accept.kept_lock);
-	list_add_tail(&kept->node, &conn->accept.kept_unposted);
+	kept = reuse_or_alloc(conn, reply->len);
+	if (kept) {
+		kept->key = (struct reply_key){ conn->answer.key.id, xid, call_length };
+		kept->length = reply->len;
+		read_bytes_from_xdr_buf(reply, 0, kept->bytes, reply->len);
+		list_add_tail(&kept->node, &conn->accept.kept_unposted);
+	}
 	spin_unlock(&conn->accept.kept_lock);
 }
 

@@ -60,7 +60,8 @@ void svcrdma_pages_forget(struct svcrdma_saved_pages *saved);
 void svcrdma_pages_mend_read(struct svc_rqst *rqstp, u32 offset, u32 length);
 bool svcrdma_pages_fit_set(const struct svc_rqst *rqstp);
 void svcrdma_pages_settle(struct svc_rqst *rqstp, struct svcrdma_saved_pages *saved,
-			  struct svcrdma_page_set *set, struct svcrdma_page_store *store);
+			  struct svcrdma_page_set *set, bool with_head,
+			  struct svcrdma_page_store *store);
 
 /* page_store.c */
 int svcrdma_page_stores_init(void);

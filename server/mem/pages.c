@@ -172,10 +172,12 @@ static void hand_back(struct svc_rqst *rqstp, u32 count)
 
 /*
  * Once the Reply is composed, this moves the pages that hold its data to @set, if there is one. It
- * leaves clean pages in the thread's slots for the next request.
+ * leaves clean pages in the thread's slots for the next request. The page of the Reply's head and
+ * tail goes to @set only @with_head.
  */
 void svcrdma_pages_settle(struct svc_rqst *rqstp, struct svcrdma_saved_pages *saved,
-			  struct svcrdma_page_set *set, struct svcrdma_page_store *store)
+			  struct svcrdma_page_set *set, bool with_head,
+			  struct svcrdma_page_store *store)
 {
 	u32 used = used_slots(rqstp), count;
 	struct page **slots = rqstp->rq_respages;
@@ -191,7 +193,7 @@ void svcrdma_pages_settle(struct svc_rqst *rqstp, struct svcrdma_saved_pages *sa
 	count = max(used, saved->count);
 	for (u32 i = 0; i < count; i++) {
 		struct page *before;
-		bool written;
+		bool written, in_transfer;
 
 		if (set)
 			i = settle_spliced(slots, saved->pages, i, min(used, saved->count),
@@ -200,8 +202,8 @@ void svcrdma_pages_settle(struct svc_rqst *rqstp, struct svcrdma_saved_pages *sa
 			break;
 		before = i < saved->count ? saved->pages[i] : NULL;
 		written = i < used && slots[i] == before;
-		settle_slot(&slots[i], before,
-			    i < min(used, SVCRDMA_MAX_REPLY_PAGES) ? set : NULL);
+		in_transfer = i ? i < min(used, SVCRDMA_MAX_REPLY_PAGES) : with_head;
+		settle_slot(&slots[i], before, in_transfer ? set : NULL);
 		if (!slots[i]) {
 			slots[i] = svcrdma_page_store_take(store, 0);
 			written = true;

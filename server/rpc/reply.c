@@ -17,6 +17,7 @@ struct reply {
 	u32 rest_length;
 
 	u32 written;			/* This many bytes go by RDMA Write. */
+	bool writes_head;		/* Some of those lie in the Reply's head or tail. */
 	struct svcrdma_transfer *transfer;
 };
 
@@ -112,12 +113,17 @@ static enum nfsrdma_fault place_rest(struct reply *reply)
 
 static int collect(struct reply *reply, const struct svcrdma_extent *ranges, u32 count)
 {
+	const struct xdr_buf *buf = reply->buf;
+	u32 pages_start = buf->head[0].iov_len, pages_end = pages_start + buf->page_len;
 	int error = 0;
 
-	for (u32 i = 0; i < count && !error; i++)
-		if (ranges[i].length)
-			error = nfsrdma_sgl_add_xdr(reply->transfer->sgl, reply->buf,
-						    ranges[i].offset, ranges[i].length);
+	for (const struct svcrdma_extent *range = ranges; range < ranges + count && !error; range++) {
+		if (!range->length)
+			continue;
+		reply->writes_head |= range->offset < pages_start ||
+				      range->offset + range->length > pages_end;
+		error = nfsrdma_sgl_add_xdr(reply->transfer->sgl, buf, range->offset, range->length);
+	}
 	return error;
 }
 
@@ -219,7 +225,7 @@ static int send(struct reply *reply, struct svc_rqst *rqstp)
 		nfsrdma_count(reply->core, NFSRDMA_REMOTE_INVALIDATIONS, 1);
 	}
 	svcrdma_pages_settle(rqstp, &call->saved, reply->transfer ? &reply->transfer->set : NULL,
-			     &call->conn->mem);
+			     reply->writes_head, &call->conn->mem);
 	count_reply(reply);
 	trace_nfsrdma_server_reply(call, reply->written);
 	svcrdma_send_reply(call->conn, &call->header, reply->transfer, sendbuf);

@@ -309,9 +309,9 @@ profile() {
 	prepare_load "$1"
 	COUNT_DETAILS=/out/events.txt quietly count_per_rpc $((BYTES >= 1 << 20 ? 32 : 1000)) "${LOAD[@]}"
 	sample
-	# Left to itself, perf may read /proc/kcore, and then takes all modules for the kernel.
-	perf report --stdio --quiet --kallsyms /proc/kallsyms --input "$TMP/perf.data" \
-		--sort dso,symbol --fields sample,dso,symbol --field-separator=$'\t' >/out/samples.txt
+	# perf itself takes one module for another where their code is interleaved.
+	perf script --input "$TMP/perf.data" --fields ip >/out/samples.txt
+	cp /proc/kallsyms /out/kallsyms.txt
 }
 
 # locks LOAD...

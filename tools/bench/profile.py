@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Turns a profiling turn's samples and event counts into tables."""
 
+from bisect import bisect
 from collections import Counter
+from operator import itemgetter
 from pathlib import Path
 
 from lab.host import LabError
@@ -13,14 +15,23 @@ _EVENTS = {"sched_wakeup": "Wake-up of", "workqueue_execute_start": "Work item",
            "kmalloc": "Allocation by", "kmem_cache_alloc": "Allocation by", "pages": "Pages"}
 
 
-def _samples(file: Path, functions: int) -> str:
+def _read_symbols(file: Path) -> list[tuple[int, str, str]]:
+    """Each function's address, module and name, in the order of the addresses."""
+    lines = (line.split() for line in file.read_text().splitlines())
+    return sorted([(0, "user space", "-"), *(
+        (int(address, 16), "".join(module) or "kernel", name)
+        for address, kind, name, *module in lines if kind in "tTwW")])
+
+
+def _samples(folder: Path, functions: int) -> str:
+    file = folder / "samples.txt"
+    known = _read_symbols(folder / "kallsyms.txt")
     binaries: Counter[str] = Counter()
     symbols: Counter[tuple[str, str]] = Counter()
-    for line in file.read_text().splitlines():
-        if line.count("\t") >= 2:
-            count, binary, symbol = (field.strip() for field in line.split("\t")[:3])
-            binaries[binary] += int(count)
-            symbols[binary, symbol.partition("] ")[2]] += int(count)
+    for word in file.read_text().split():
+        _, binary, name = known[bisect(known, int(word, 16), key=itemgetter(0)) - 1]
+        binaries[binary] += 1
+        symbols[binary, name] += 1
     if not (total := binaries.total()):
         raise LabError(f"perf took no samples; see {file}")
     return (table(f"Instructions by binary, from {total} samples", ["Binary", "Share"],
@@ -42,4 +53,4 @@ def _events(file: Path) -> str:
 
 
 def report(folder: Path, functions: int) -> str:
-    return _samples(folder / "samples.txt", functions) + _events(folder / "events.txt")
+    return _samples(folder, functions) + _events(folder / "events.txt")
