@@ -86,6 +86,7 @@ install-rules: install-overrides
 	install -D -m 644 -t $(DESTDIR)$(UDEV_RULES_DIR) packaging/60-nfsrdma.rules
 	install -D packaging/load-stock.sh $(SCRIPT_DIR)/load-stock
 	install packaging/insert-stock.sh $(SCRIPT_DIR)/insert-stock
+	install packaging/readahead.sh $(SCRIPT_DIR)/readahead
 	install packaging/initramfs/load-stock.sh $(SCRIPT_DIR)/load-stock-early
 	install packaging/initramfs/initramfs.sh $(SCRIPT_DIR)/initramfs
 	install -D packaging/initramfs/dracut.sh $(DRACUT_DIR)/module-setup.sh
@@ -186,7 +187,7 @@ test-debug: ## Build the debug kernel, once, and run a few kselftests on it
 	@$(LAB) test-all --jobs $(or $(JOBS),$(processors)) debug-solo debug-siw pnfs pnfs-next
 
 test-next: ## Run a few kselftests on the newest kernel of Debian's backports
-	@$(LAB) test-all next
+	@$(LAB) test-all --jobs $(or $(JOBS),$(processors)) next large-host
 
 test-kernel: ## Run the I/O, conformance and failover kselftests on your own KERNEL=FOLDER
 	@$(LAB) test-all --jobs $(or $(JOBS),$(processors)) \

@@ -16,6 +16,7 @@ for_each_file() {
 	"$1" 60-nfsrdma.rules /etc/udev/rules.d/60-nfsrdma.rules
 	"$1" load-stock.sh $scripts/load-stock
 	"$1" insert-stock.sh $scripts/insert-stock
+	"$1" readahead.sh $scripts/readahead
 	"$1" initramfs/load-stock.sh $scripts/load-stock-early
 	"$1" initramfs/initramfs.sh $scripts/initramfs
 	"$1" initramfs/dracut.sh $dracut/module-setup.sh

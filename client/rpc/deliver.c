@@ -80,7 +80,7 @@ static void note_answer(struct xprtrdma_request *request, struct rpc_rqst *rqst)
 	nfsrdma_count(&conn->core, NFSRDMA_CALLS, 1);
 	nfsrdma_count(&conn->core, NFSRDMA_LATENCY_US, ktime_to_us(rqst->rq_rtt));
 	if (conn->rpc.rpcs == 1)
-		nfsrdma_busy_poll_note(&conn->core, rqst->rq_rtt,
+		nfsrdma_busy_poll_note(&conn->core, rqst->rq_xtime, rqst->rq_xtime + rqst->rq_rtt,
 				       READ_ONCE(xprtrdma_settings.poll_us));
 }
 

@@ -67,6 +67,16 @@ struct xprtrdma_request *xprtrdma_request_get(struct xprtrdma_conn *conn, __be32
 }
 
 /*
+ * A program sleeps in a synchronous RPC itself, so its Reply is handled at high priority, and gets
+ * through on a host whose CPUs are all busy. Any other RPC needs one of rpciod's workers next, which
+ * may as well be the one that handles its Reply.
+ */
+static bool is_urgent(const struct xprtrdma_rpc *rpc)
+{
+	return !RPC_IS_ASYNC(rpc->rqst.rq_task);
+}
+
+/*
  * Puts @request in the table, whose lock the caller holds. From now on @rpc waits for it. @rpc is
  * NULL for a Call of our own.
  */
@@ -86,6 +96,7 @@ void xprtrdma_request_enter(struct xprtrdma_request *request, struct xprtrdma_rp
 	rpc->call.serial = conn->serial;
 	request->rpc = rpc;
 	conn->rpc.rpcs++;
+	nfsrdma_conn_add_urgency(&conn->core, is_urgent(rpc));
 }
 
 /*
@@ -104,6 +115,7 @@ void xprtrdma_request_detach(struct xprtrdma_request *request)
 	rpc->call.detached = jiffies;
 	request->rpc = NULL;
 	request->conn->rpc.rpcs--;
+	nfsrdma_conn_add_urgency(&request->conn->core, -is_urgent(rpc));
 }
 
 static void for_held_pages(struct xprtrdma_request *request, void (*action)(struct page *))

@@ -14,7 +14,6 @@
 #include <linux/sched/stat.h>
 
 #include <nfsrdma/internals.h>
-#include <nfsrdma/proto/poll_window.h>
 
 #include "io.h"
 
@@ -42,12 +41,22 @@ MODULE_PARM_DESC(poll_stretch,
 		 "For tests: poll up to this many times as long, as an emulated network needs");
 #define MOST_STRETCH	1000U
 
+static void queue_poll_work(struct nfsrdma_io *io)
+{
+	struct nfsrdma_poller *poller = &io->poller;
+
+	if (poller->relaxed_workqueue && !READ_ONCE(io->conn->urgency))
+		queue_work(poller->relaxed_workqueue, &poller->relaxed_work);
+	else
+		queue_work(nfsrdma_poll_workqueue, &poller->work);
+}
+
 static void ask_for_poll(struct nfsrdma_io *io)
 {
 	if (io->conn->ops->wake)
 		tasklet_schedule(&io->poller.wake);
 	else
-		queue_work(io->poller.workqueue, &io->poller.work);
+		queue_poll_work(io);
 }
 
 /*
@@ -71,10 +80,12 @@ static void cq_interrupt(struct ib_cq *cq, void *context)
 
 	if (test_bit(POLL_OVERTAKEN, &poller->flags) &&
 	    test_and_clear_bit(POLL_OVERTAKEN, &poller->flags) &&
-	    !test_bit(POLL_RUNNING, &poller->flags))
+	    !test_bit(POLL_RUNNING, &poller->flags)) {
 		tasklet_schedule(&poller->rearm);
-	else
-		mark_pending(conn->io);
+		return;
+	}
+	WRITE_ONCE(poller->interrupted, ktime_get());
+	mark_pending(conn->io);
 }
 
 /*
@@ -87,17 +98,17 @@ static void wake_role(struct tasklet_struct *tasklet)
 	struct nfsrdma_poller *poller = &io->poller;
 
 	if (nfsrdma_conn_failed(io->conn) || !io->conn->ops->wake(io->conn))
-		queue_work(poller->workqueue, &poller->work);
+		queue_poll_work(io);
 	else if (!timer_pending(&poller->fallback_timer))
 		mod_timer(&poller->fallback_timer, jiffies + FALLBACK_DELAY);
 }
 
 static void fallback_timer(struct timer_list *timer)
 {
-	struct nfsrdma_poller *poller = container_of(timer, struct nfsrdma_poller, fallback_timer);
+	struct nfsrdma_io *io = container_of(timer, struct nfsrdma_io, poller.fallback_timer);
 
-	if (test_bit(POLL_PENDING, &poller->flags))
-		queue_work(poller->workqueue, &poller->work);
+	if (test_bit(POLL_PENDING, &io->poller.flags))
+		queue_poll_work(io);
 }
 
 /* Returns whether completions may be left, for which no interrupt will come. */
@@ -144,7 +155,7 @@ static void ask_again(struct nfsrdma_io *io)
 	 * remaining completions waiting.
 	 */
 	if (current_work() == &io->poller.work) {
-		queue_work(io->poller.workqueue, &io->poller.work);
+		queue_poll_work(io);
 		return;
 	}
 	/*
@@ -261,6 +272,7 @@ static bool spin(const struct wait *wait)
 	preempt_enable();
 
 	leave(io, poll_batch(io, count));
+	nfsrdma_count(wait->conn, NFSRDMA_BUSY_POLLS, 1);
 	return true;
 }
 
@@ -274,7 +286,7 @@ static bool spin(const struct wait *wait)
 bool nfsrdma_busy_poll_pays(const struct nfsrdma_conn *conn)
 {
 	/* With PREEMPT_RT, the drivers' locks may sleep. */
-	return !IS_ENABLED(CONFIG_PREEMPT_RT) && READ_ONCE(conn->io->poller.window_ns) &&
+	return !IS_ENABLED(CONFIG_PREEMPT_RT) && READ_ONCE(conn->io->poller.window.ns) &&
 	       !cpu_is_wanted();
 }
 EXPORT_SYMBOL_GPL(nfsrdma_busy_poll_pays);
@@ -292,7 +304,7 @@ EXPORT_SYMBOL_GPL(nfsrdma_busy_poll_pays);
 void nfsrdma_busy_poll(struct nfsrdma_conn *conn, bool (*done)(void *argument), void *argument)
 {
 	struct wait wait = {
-		conn, done, argument, ktime_get_ns() + READ_ONCE(conn->io->poller.window_ns)
+		conn, done, argument, ktime_get_ns() + READ_ONCE(conn->io->poller.window.ns)
 	};
 
 	while (spin(&wait)) {
@@ -306,27 +318,41 @@ EXPORT_SYMBOL_GPL(nfsrdma_busy_poll);
 /**
  * nfsrdma_busy_poll_note - adapt the connection's window to a message that has come
  * @conn: the connection
- * @waited: for how long a thread would have had to poll for it
+ * @since: when a thread could have begun to poll for it
+ * @handled: when the completion handler saw it
  * @limit_us: the role's sysctl
+ *
+ * If an interrupt has come in between, the message counts as having come then. The wake-up that
+ * followed is just what polling would have saved.
  *
  * Context: Any.
  */
-void nfsrdma_busy_poll_note(struct nfsrdma_conn *conn, ktime_t waited, u32 limit_us)
+void nfsrdma_busy_poll_note(struct nfsrdma_conn *conn, ktime_t since, ktime_t handled, u32 limit_us)
 {
 	u32 limit = limit_us * NSEC_PER_USEC * min(READ_ONCE(poll_stretch), MOST_STRETCH);
-	u32 *window = &conn->io->poller.window_ns;
+	struct nfsrdma_poller *poller = &conn->io->poller;
+	ktime_t interrupted = READ_ONCE(poller->interrupted);
+	ktime_t came = interrupted > since ? min(interrupted, handled) : handled;
 
-	WRITE_ONCE(*window,
-		   nfsrdma_next_poll_window(READ_ONCE(*window), max_t(s64, waited, 0), limit));
+	data_race(poller->window = nfsrdma_next_poll_window(poller->window,
+							    max_t(s64, came - since, 0), limit));
 }
 EXPORT_SYMBOL_GPL(nfsrdma_busy_poll_note);
 
-static void poll_work(struct work_struct *work)
+static void poll_unless_stopped(struct nfsrdma_io *io)
 {
-	struct nfsrdma_io *io = container_of(work, struct nfsrdma_io, poller.work);
-
 	if (!test_bit(POLL_STOPPED, &io->poller.flags))
 		nfsrdma_poll(io->conn);
+}
+
+static void poll_work(struct work_struct *work)
+{
+	poll_unless_stopped(container_of(work, struct nfsrdma_io, poller.work));
+}
+
+static void relaxed_poll_work(struct work_struct *work)
+{
+	poll_unless_stopped(container_of(work, struct nfsrdma_io, poller.relaxed_work));
 }
 
 /*
@@ -359,7 +385,8 @@ int nfsrdma_cq_create(struct nfsrdma_conn *conn, void (*event_handler)(struct ib
 		return PTR_ERR(cq);
 	poller->cq = cq;
 	poller->flags = 0;
-	poller->workqueue = workqueue ?: nfsrdma_poll_workqueue;
+	poller->relaxed_workqueue = workqueue;
+	INIT_WORK(&poller->relaxed_work, relaxed_poll_work);
 	INIT_WORK(&poller->work, poll_work);
 	tasklet_setup(&poller->wake, wake_role);
 	tasklet_setup(&poller->rearm, rearm);
@@ -379,11 +406,12 @@ void nfsrdma_cq_stop(struct nfsrdma_conn *conn)
 	tasklet_kill(&conn->io->poller.rearm);
 	tasklet_kill(&conn->io->poller.wake);
 	cancel_work_sync(&conn->io->poller.work);
+	cancel_work_sync(&conn->io->poller.relaxed_work);
 }
 
 /*
  * Destroys the CQ and what polls it. The order matters, as the CQ can schedule the tasklets, those
- * can start the timer, and all can queue the work.
+ * can start the timer, and all can queue the works.
  */
 void nfsrdma_cq_destroy(struct nfsrdma_conn *conn)
 {
@@ -394,4 +422,5 @@ void nfsrdma_cq_destroy(struct nfsrdma_conn *conn)
 	tasklet_kill(&poller->wake);
 	timer_delete_sync(&poller->fallback_timer);
 	cancel_work_sync(&poller->work);
+	cancel_work_sync(&poller->relaxed_work);
 }

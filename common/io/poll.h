@@ -6,6 +6,7 @@
 #include <linux/interrupt.h>
 
 #include <nfsrdma/poll.h>
+#include <nfsrdma/proto/poll_window.h>
 
 #define NFSRDMA_POLL_BATCH	16
 
@@ -15,9 +16,12 @@ struct nfsrdma_poller {
 	struct tasklet_struct wake;
 	struct tasklet_struct rearm;
 	struct timer_list fallback_timer;
-	struct workqueue_struct *workqueue;
-	struct work_struct work;
-	u32 window_ns;			/* A thread may poll for a message this long. */
+	struct work_struct work;	/* It runs at high priority, on the CPU of the interrupt. */
+	struct workqueue_struct *relaxed_workqueue;	/* The role has chosen this, or it is NULL. */
+	struct work_struct relaxed_work;
+	/* These two are only hints, so no lock guards them. */
+	struct nfsrdma_poll_window window;
+	ktime_t interrupted;		/* The latest interrupt came at this time. */
 	struct ib_wc wcs[NFSRDMA_POLL_BATCH];
 };
 

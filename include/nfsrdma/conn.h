@@ -119,7 +119,8 @@ static inline void nfsrdma_set_traffic_class(struct rdma_cm_id *id, u8 traffic_c
 }
 
 /*
- * The part of a connection that a role may read. Only the core writes it, except for the counters.
+ * The part of a connection that a role may read. Only the core writes it, except for the counters
+ * and the urgency.
  */
 struct nfsrdma_conn {
 	const struct nfsrdma_conn_ops *ops;
@@ -151,6 +152,8 @@ struct nfsrdma_conn {
 	enum nfsrdma_state state;
 	bool port_down;
 	bool for_swap;
+	/* While this is not zero, completion handlers run as if attr.completions were NULL. */
+	u32 urgency;
 	unsigned long transfer_seen;
 	atomic64_t counters[NFSRDMA_COUNTER_COUNT];
 
@@ -195,6 +198,12 @@ static inline bool nfsrdma_conn_failed(const struct nfsrdma_conn *conn)
 static inline bool nfsrdma_conn_port_down(const struct nfsrdma_conn *conn)
 {
 	return READ_ONCE(conn->port_down);
+}
+
+/* Adds to the reasons to handle completions at high priority. The role serialises its calls. */
+static inline void nfsrdma_conn_add_urgency(struct nfsrdma_conn *conn, int change)
+{
+	WRITE_ONCE(conn->urgency, conn->urgency + change);
 }
 
 /* While swap depends on @conn, the works that serve it may use the memory reserves. */

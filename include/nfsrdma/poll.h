@@ -9,6 +9,7 @@ void nfsrdma_poll(struct nfsrdma_conn *conn);
 
 bool nfsrdma_busy_poll_pays(const struct nfsrdma_conn *conn);
 void nfsrdma_busy_poll(struct nfsrdma_conn *conn, bool (*done)(void *argument), void *argument);
-void nfsrdma_busy_poll_note(struct nfsrdma_conn *conn, ktime_t waited, u32 limit_us);
+void nfsrdma_busy_poll_note(struct nfsrdma_conn *conn, ktime_t since, ktime_t handled,
+			    u32 limit_us);
 
 #endif /* NFSRDMA_POLL_H */

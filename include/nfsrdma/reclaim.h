@@ -12,7 +12,7 @@
  *	nfsrdma			a connection's timer, and its teardown until the memory is fenced
  *	nfsrdma-server		a server's Calls that had to wait
  *	nfsrdma-completions	the client's completion handlers
- *	nfsrdma-poll		those of the server, and of a client that pins them
+ *	nfsrdma-poll		those of the server, and the client's urgent ones
  */
 #ifndef NFSRDMA_RECLAIM_H
 #define NFSRDMA_RECLAIM_H

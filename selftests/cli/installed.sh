@@ -49,11 +49,7 @@ has_value() {
 sysctl_d_applies() {
 	local settings=/run/sysctl.d/99-nfsrdma-selftest.conf
 
-	if [[ ! -e /run/udev/control ]]; then
-		/lib/systemd/systemd-udevd --daemon --resolve-names=never &>/dev/null </dev/null
-		defer rm -f /run/udev/control
-		defer udevadm control --exit
-	fi
+	start_udev
 	host_unload_modules
 	defer host_unload_modules
 	defer udevadm settle

@@ -20,6 +20,7 @@ rdma_max_mr_pages $MR_PAGES 1 $MR_PAGES
 rdma_peer_timeout 10 1 3600
 rdma_connect_timeout 4 1 120
 rdma_pin_completions 0 0 1
+rdma_poll_us 50 0 50
 rdma_slow_call_timeout 60 0 3600
 rdma_multipath 1 0 1
 rdma_path_timeout_ms 1200 200 3600000
@@ -37,6 +38,7 @@ svc_rdma/max_bulk_kb 16384 1024 1048576
 svc_rdma/max_host_bulk_kb $HOST_BULK_KB 4096 1073741824
 svc_rdma/peer_timeout 10 1 3600
 svc_rdma/accept_timeout 4 1 120
+svc_rdma/poll_us 50 0 50
 svc_rdma/multipath 1 0 1
 svc_rdma/trunk_timeout 600 1 86400
 svc_rdma/traffic_class 0 0 255

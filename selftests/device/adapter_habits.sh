@@ -25,6 +25,22 @@ short_registrations() {
 	assert_steady
 }
 
+# The pieces of a mapping share one MR, and a piece that fails undoes those before it.
+behind_an_iommu() {
+	local before
+
+	set_file /sys/module/rdma_shim/parameters/iommu Y
+	mount_nfs vers=3,nolock
+	before=$(status_sum registrations conn role=client)
+	defer shim_set faults
+	shim_set faults dma_map_sg=3
+	quietly iocheck fill --size 2M --direct "$CLIENT_DIR/data"
+	assert_eq "the count of registrations" \
+		$(($(status_sum registrations conn role=client) - before)) "$(op_stat WRITE)"
+	checked_queue queue --max 1M --count 220
+	assert_steady
+}
+
 # It matters where the kernel's pages are larger than 4 KiB.
 page_size_suits() {
 	mount_nfs vers=3,nolock
@@ -190,6 +206,7 @@ add_on irdma-roce,erdma "an MR has a page size that the device takes" page_size_
 add_on hns,erdma "a registration that fails costs only a moment" rides_out map_mr_sg
 if shim_bounces; then
 	add_on mlx4 "a DMA mapping that fails costs only a moment" rides_out dma_map_sg
+	add_on mlx5-roce "behind an IOMMU, 1 MiB is mapped in pieces" behind_an_iommu
 fi
 add_on mlx5-roce "MRs stay between bursts" mrs_stay_between_bursts
 add_on mlx5-roce "MRs are made ahead of demand" mrs_are_made_ahead

@@ -71,6 +71,12 @@ set_sysctl() {
 	defer quietly "on_$1" host_sysctl "$2" "$old"
 }
 
+# set_file FILE TEXT: a setting of this host, until this scope ends.
+set_file() {
+	defer write_to "$1" "$(<"$1")"
+	write_to "$1" "$2"
+}
+
 # set_peer_timeouts SECONDS: on each end that is ours, until this scope ends.
 set_peer_timeouts() {
 	if client_is_ours; then set_sysctl client rdma_peer_timeout "$1"; fi
@@ -83,6 +89,14 @@ quietly() {
 
 has_ended() {
 	[[ ! -e /proc/$1 ]]
+}
+
+# start_udev: until this scope ends, unless the host runs it anyway.
+start_udev() {
+	[[ ! -e /run/udev/control ]] || return 0
+	/lib/systemd/systemd-udevd --daemon --resolve-names=never &>/dev/null </dev/null
+	defer rm -f /run/udev/control
+	defer udevadm control --exit
 }
 
 # nfsd

@@ -9,6 +9,9 @@
 # the next seed.  There are NFSRDMA_CHAOS_ROUNDS, and more until NFSRDMA_CHAOS_SECONDS
 # have passed.  NFSRDMA_FAULTS can name some of the faults.  Those of rails need two,
 # and the other faults of a link strike the first.
+#
+# An emulated network is too slow for anyone to poll, so here each end that is ours polls a thousand
+# times as long.
 
 # Unless a seed is given, each day tries another order.
 : "${NFSRDMA_SEED:=$((EPOCHSECONDS / 86400))}"
@@ -23,6 +26,7 @@ ALL_FAULTS=(loss delay reordering outage disconnect nfsd_restart power_cut clien
 : "${NFSRDMA_CHAOS_ROUNDS:=$(by_effort 1 2)}" "${NFSRDMA_CHAOS_SECONDS:=1}"
 : "${NFSRDMA_FAULTS:=${ALL_FAULTS[*]}}"
 CHECKED=(v3 v40 v42)
+POLL_STRETCH=1000
 VICTIM=$MNT-victim
 FAULT_INJECTION=/sys/kernel/debug
 LEASES=/proc/sys/fs/leases-enable
@@ -79,6 +83,7 @@ fault_power_cut() {
 	cut_server_power
 	linger
 	boot_server
+	on_server host_stretch_polls "$POLL_STRETCH"
 	on_server host_keep_ipv6_addresses
 	forbid_delegations
 	on_server host_export ext4 "$EXPORT"
@@ -367,6 +372,21 @@ every_byte_is_right() {
 	done
 }
 
+has_polled() {
+	quietly stat --file-system "$MNT-v3"{,}{,}
+	(($(status_sum busy_polls conn role=client) > $1))
+}
+
+still_polls() {
+	patiently has_polled "$(status_sum busy_polls conn role=client)"
+}
+
+# host_stretch_polls FACTOR
+host_stretch_polls() {
+	modprobe --quiet nfsrdma_core || return 0
+	echo "$1" >/sys/module/nfsrdma_core/parameters/poll_stretch
+}
+
 host_prepare_files() {
 	truncate --size 16M "$EXPORT/victim"
 	mkdir "$EXPORT/many"
@@ -383,6 +403,8 @@ done
 hasten_timeouts "$(by_speed 10 2)"
 defer on_server write_to "$LEASES" "$(on_server cat "$LEASES")"
 forbid_delegations
+on_both host_stretch_polls "$POLL_STRETCH"
+defer on_both host_stretch_polls 1
 serve ext4
 mount_nfs vers=3,nolock "$MNT-v3"
 mount_nfs vers=4.0 "$MNT-v40"
@@ -398,4 +420,5 @@ while_paused "v3 v40" start_io v42 "$MNT-v42" "${PAUSE[@]}" --depth "$(by_speed 
 while_paused "${CHECKED[*]}" on_server sync
 add_case "I/O outlasts every fault, from seed $NFSRDMA_SEED on" strike_at_random
 add_case "every byte is right" every_byte_is_right
+if client_is_ours; then add_case "the client still polls" still_polls; fi
 run_cases

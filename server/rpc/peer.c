@@ -178,7 +178,7 @@ static void note_order(struct svcrdma_peer_rpc *rpc, const struct svcrdma_call *
 		rpc->latest->rpc.successor = call->conn;
 	rpc->latest = call->conn;
 	if (!rpc->running_count)
-		nfsrdma_busy_poll_note(&call->conn->core, ktime_sub(call->arrived, rpc->idle_since),
+		nfsrdma_busy_poll_note(&call->conn->core, rpc->idle_since, call->arrived,
 				       READ_ONCE(svcrdma_settings.poll_us));
 }
 

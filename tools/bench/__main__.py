@@ -52,8 +52,7 @@ def _publish(files: list[Path], output: Path) -> None:
 
 
 def _turns(args: argparse.Namespace, method: runs.Method) -> list[Turn]:
-    chosen = list(dict.fromkeys(load for name in args.loads
-                                for load in LOAD_SETS.get(name, [name])))
+    chosen = [load for name in args.loads for load in LOAD_SETS.get(name, [name])]
     if not args.measure or set(args.measure) - set(plan.OWN_LOADS):
         runs.check_loads(chosen)
     turns: list[Turn] = []

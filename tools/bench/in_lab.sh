@@ -7,6 +7,8 @@
 
 # shellcheck source=selftests/lib/counts.sh
 source "$(dirname "$0")/lib/counts.sh" >/dev/null
+# shellcheck source=selftests/lib/offload.sh
+source "$HERE/lib/offload.sh"
 # shellcheck source=tools/bench/lib_load.sh
 source "$HERE/lib_load.sh"
 # shellcheck source=tools/bench/lib_big_host.sh
@@ -26,7 +28,6 @@ MOUNTS=$TMP/mounts
 MEMORY_CONNECTIONS=32
 XFS=$EXPORT-xfs
 NO_SPLICE=/sys/kernel/debug/nfsd/disable-splice-read
-OFFLOAD_COUNTERS=/sys/kernel/debug/rdma_offload
 SHARED_VARIABLES+=(XFS PROTO FIRST_PORT FILE_SIZE DATA_FILE LISTED_FILES EXPORT_OPTIONS)
 
 record() {
@@ -71,15 +72,6 @@ make_quiet_device() {
 		address add $NFSRDMA_SERVER/24 dev bench0
 	EOF
 	rdma link add rxe0 type rxe netdev bench0
-}
-
-# make_adapter [PARAMETER...]
-# The offload comes second, so that the shim only lends it the identity and the limits.
-make_adapter() {
-	modprobe rdma_shim device=rxe0 srq=1
-	shim_set profile mlx5-roce
-	modprobe sunrpc
-	modprobe rdma_offload device=rxe0 "$@"
 }
 
 # export_xfs DEVICE
@@ -137,13 +129,17 @@ speed() {
 
 	[[ ! -e $OFFLOAD_COUNTERS ]] || options+=(-c "$OFFLOAD_COUNTERS")
 	set_up "${@:2}"
-	[[ $1 != lone ]] || divide_host
+	[[ $1 != lone ]] || { divide_host && BENCH_MS=$((BENCH_MS / 3)); }
 	for load in "${@:2}"; do
 		parse_load "$load"
 		choose_export
-		line=$(bash load.sh "${options[@]}" -t "$(measured_ms)" -w $((BENCH_MS / 2)) "$SOURCE" "$load")
-		[[ $1 != lone ]] || line+=" $(wake_ups "$load")"
-		record "$1 ${line#speed }"
+		# What a lone RPC costs depends on the CPUs that a new mount's interrupts come to.
+		for _ in $(seq "$([[ $1 == lone ]] && echo 3 || echo 1)"); do
+			line=$(bash load.sh "${options[@]}" -t "$(measured_ms)" -w $((BENCH_MS / 2)) \
+				"$SOURCE" "$load")
+			record "$1 ${line#speed }"
+		done
+		[[ $1 != lone ]] || record "wake-ups contender=$BENCH_CONTENDER load=$load $(wake_ups "$load")"
 	done
 }
 
@@ -329,7 +325,8 @@ locks() {
 }
 
 two_hosts || make_quiet_device
-[[ $BENCH_DEVICE != adapter ]] || make_adapter "time_stages=$([[ $1 == serial ]] && echo 1 || echo 0)"
+[[ $BENCH_DEVICE != adapter ]] ||
+	load_adapter_model "time_stages=$([[ $1 == serial ]] && echo 1 || echo 0)"
 case $1 in
 instructions | unzeroed | lone | serial | soft-roce | speed)
 	if [[ $PROTO == verbs ]]; then raw_verbs "$@"; else speed "$@"; fi

@@ -8,6 +8,7 @@
 # What it does not name is left to the defaults, which for ours include the mount helper's.
 #	tree		unpacks, lists and removes 2,000 small files
 #	cat, cp		reads or copies a large file
+#	stream		reads it 128 KiB at a time, whereas cat takes the size of an RPC
 #	readers		64 programs read a file each
 #	mmap		touches random pages of a large file
 #	busy, paused	one stat after another while every client CPU is busy, without and with pauses
@@ -16,28 +17,18 @@
 #	threads		reads from a disk of 2 ms, so that nfsd's 16 threads are the limit
 #	srq		keeps 16 small reads in flight on each connection
 
-OFFLOAD_PARAMETERS=/sys/module/rdma_offload/parameters
 CLIENT_CPUS=(3 4 5)
 LARGE_MIB=128
 SPARSE_GIB=64
 READERS=64
 TREE_FILES=2000
 
-# The first node serves.  The load, the client's interrupts and all unbound works have the second.
-divide_host() {
-	echo "$NFSD_THREADS 0" >/proc/fs/nfsd/pool_threads
-	echo 0,3 >"$OFFLOAD_PARAMETERS/server_cpus"
-	echo 3,3 >"$OFFLOAD_PARAMETERS/client_cpus"
-	echo 38 >/sys/devices/virtual/workqueue/cpumask
-	quietly taskset --pid 38 $$
-}
-
 # wake_ups LOAD: prints wakeups=NUMBER, for each RPC.  Counting them would add instructions.
 wake_ups() {
 	local figures
 
 	prepare_load "$1"
-	figures=$(COUNT_DETAILS=/out/events-$1.txt count_per_rpc 2000 "${LOAD[@]}")
+	figures=$(COUNT_DETAILS=/out/events-$1.txt count_per_rpc 1000 "${LOAD[@]}")
 	unmount_all
 	echo "wakeups=$(result_field client_wakeups "$figures")"
 }
@@ -82,11 +73,12 @@ beside_busy_cpus() (
 
 job_tree() { timed "$TREE_FILES" unpack_list_remove; }
 job_cat() { timed "$LARGE_MIB" cat large; }
+job_stream() { timed "$LARGE_MIB" dd if=large bs=128k status=none; }
 job_cp() { timed "$LARGE_MIB" copy_and_sync; }
 job_readers() { timed $((READERS * 4)) read_in_parallel; }
 job_mmap() { (cd sparse && rpcloop mmap . 3000); }
-job_busy() { beside_busy_cpus rpcloop stat . 300; }
-job_paused() { beside_busy_cpus rpcloop stat . 600 1000; }
+job_busy() { beside_busy_cpus rpcloop stat . 150; }
+job_paused() { beside_busy_cpus rpcloop stat . 200 1000; }
 
 make_job_files() {
 	local i
@@ -118,8 +110,9 @@ clock() {
 	set_up
 	divide_host
 	make_job_files
-	/lib/systemd/systemd-udevd --daemon 2>/dev/null
+	start_udev
 	mkdir "$dir"
+	cd "$TMP" || return
 	for load; do
 		[[ $load =~ ^([a-z]+)-([0-9]+)us(-v([0-9.]+))?(-ra([0-9]+))?(-c([0-9]+))?$ ]] ||
 			die "'$load' is no load of this measure; one is cat-20us"
@@ -131,7 +124,10 @@ clock() {
 			echo "$readahead" >"/sys/class/bdi/$(mountpoint -d "$dir")/read_ahead_kb"
 		# Each connection is made on its first use.
 		quietly rpcloop stat "$dir" 20
+		cat /proc/stat "$OFFLOAD_COUNTERS" >job.prerun.txt
 		figures=$(cd "$dir" && "$job")
+		cat /proc/stat "$OFFLOAD_COUNTERS" >job.postrun.txt
+		figures+=$(growth "$(result_field ios "$figures")")
 		figures+=" readahead_kib=$(<"/sys/class/bdi/$(mountpoint -d "$dir")/read_ahead_kb")"
 		record "clock contender=$BENCH_CONTENDER load=$load $figures"
 		unmount_all

@@ -60,7 +60,8 @@ TARGETS = {
     "lone": {"stat": 1.8, "create": 1.5, "randread-4k-q1": 1.6},
     "instructions": dict.fromkeys([*BASICS, *_NO_LOSS], 1.0),
     "unzeroed": dict.fromkeys([*BASICS[2:], *_NO_LOSS], 1.0),
-    "clock": {"tree-10us": 1.5, "cat-20us": 1.6, "cat-1000us": 4.0, "mmap-20us": 0.9,
+    "clock": {"tree-10us-v3": 1.5, "tree-10us": 1.5, "cat-20us": 1.6, "cat-1000us": 4.0,
+              "stream-20us": 1.6, "stream-1000us": 4.0, "mmap-20us": 1.0,
               "busy-10us": 1.0, "paused-10us": 1.0},
     "saturation": {"threads": 1.0},
 }
@@ -68,8 +69,9 @@ _LARGE_FOLIOS = ["read-1m-q4-huge", "write-1m-q4-huge",
                  "read-1m-q1-buffered", "write-1m-q1-buffered"]
 _SERIAL = ["randread-4k-q32", "randread-8k-q32", "randwrite-4k-q32", "read-64k-q32"]
 # What an expert might try: the KiB of readahead, and nconnect.
-_TUNED = [f"{job}-{tuning}" for job in ("cat-20us", "cat-1000us", "cp-20us", "readers-20us")
-          for tuning in ("ra1024-c1", "ra16384-c1", "ra4096-c4")]
+_TUNED = ["mmap-20us-ra128", "stream-20us-ra1024", "stream-1000us-ra1024", "stream-1000us-ra4096",
+          *(f"{job}-20us-{tuning}" for job in ("cat", "cp", "readers")
+            for tuning in ("ra128", "ra4096-c4"))]
 CROWD = [f"randread-4k-q32-c{count}" for count in (16, 512, 2048)]
 
 _SIZES = [f"{pattern}-{size}-q{depth}"
@@ -110,7 +112,8 @@ _BOTH = [OURS, BASELINE]
 # What "make bench" runs, the longest first: each measure's contenders and loads.
 DEFAULTS: dict[str, tuple[list[str], list[str]]] = {
     "crowd": ([OURS], CROWD),
-    "clock": (_BOTH, [*TARGETS["clock"], "tree-10us-v3", "cp-20us", "readers-20us", *_TUNED]),
+    "clock": (_BOTH, [*TARGETS["clock"], *["busy-10us", "paused-10us"] * 4, "cp-20us",
+                      "readers-20us", *_TUNED]),
     "instructions": (_BOTH, list(TARGETS["instructions"])),
     "unzeroed": (_BOTH, list(TARGETS["unzeroed"])),
     "memory": ([OURS, "shared", BASELINE], []),

@@ -49,7 +49,8 @@ class Results:
 
     def _add(self, line: str) -> None:
         measure, *words = line.split()
-        if measure not in MEASURES or not line.isprintable():
+        counted_apart = measure == "wake-ups"
+        if measure not in MEASURES and not counted_apart or not line.isprintable():
             raise ValueError(repr(line[:40]))
         fields = dict(word.split("=") for word in words)
         load, contender = fields.pop("load"), fields.pop("contender")
@@ -69,14 +70,18 @@ class Results:
             if measure != "lone" and values.get("busy", 1) < _LEAST_BUSY:
                 self.doubts.append(f"{contender}, {load}: the guest was busy for only "
                                    f"{values['busy']:.0%} of the instructions shown")
+        elif measure == "clock":
+            # An adapter would copy beside the processors, and not on their time.
+            values["iops"] = 1e9 / (1e9 / values["iops"] - values.get("copy_ns", 0))
         elif measure == "serial":
             values = {stage: values[f"{stage}_cycles"] / timed * values[f"{stage}_units"]
                       for stage in STAGES if (timed := values.get(f"{stage}_timed"))}
         elif measure == "speed" and "busy" in values:
             values["client_cpu_ns"] = 1e9 * values["busy"] / values["iops"]
-        figures = self._figures.setdefault(measure, {}).setdefault(load, {})
+        figures = self._figures.setdefault("lone" if counted_apart else measure, {})
         for key, value in values.items():
-            figures.setdefault(contender, {}).setdefault(key, Figure([])).runs.append(value)
+            of_contender = figures.setdefault(load, {}).setdefault(contender, {})
+            of_contender.setdefault(key, Figure([])).runs.append(value)
 
     def loads(self, measure: str) -> list[str]:
         return list(self._figures.get(measure, {}))

@@ -92,7 +92,8 @@ def _clock(results: Results) -> str:
         figure = results.get("clock", load, name, "iops")
         if not figure:
             return _NONE
-        return f"{1e6 / figure.median:,.1f}" + _times_baseline(results, "clock", load, name)
+        return (f"{1e6 / figure.median:,.1f}{_noise(figure)}"
+                + _times_baseline(results, "clock", load, name))
 
     return _by_contender(results, "clock", "Microseconds by the guest's clock for each file, MiB "
                          f"or operation ({BASELINE} takes that many times as long)", cell)

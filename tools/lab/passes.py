@@ -30,10 +30,12 @@ class Pass:
 
 def _setup(client: str, server: str, provider: str, options: list[str], whole: bool) -> Setup:
     if unknown := set(options) - {"full", "poison", "apart", "one-cpu", "icount", "swiotlb",
-                                  "itemize", "on-request", "two-rails", "small"}:
+                                  "itemize", "on-request", "two-rails", "small", "two-nodes"}:
         raise LabError(f"a pass has no option '{min(unknown)}'")
+    nodes = 2 if "two-nodes" in options else 1
+    cpus = 1 if "one-cpu" in options else 6 if nodes == 2 else Hardware.cpus
     return Setup(End.parse(client), None if server == "none" else End.parse(server), provider,
-                 Hardware(cpus=1 if "one-cpu" in options else Hardware.cpus,
+                 Hardware(cpus=cpus, nodes=nodes,
                           memory_mib=256 if "small" in options else Hardware.memory_mib,
                           icount="icount" in options, rails=2 if "two-rails" in options else 1,
                           kernel_arguments=" ".join(

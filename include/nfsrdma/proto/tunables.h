@@ -60,7 +60,7 @@
 #define NFSRDMA_SLOW_CALL_DEFAULT	60U
 #define NFSRDMA_SLOW_CALL_MAX		3600U
 
-/* Whether the client handles completions on their interrupt's CPU, at high priority. */
+/* Whether the client handles all completions on their interrupt's CPU, at high priority. */
 #define NFSRDMA_PIN_COMPLETIONS_MIN	0U
 #define NFSRDMA_PIN_COMPLETIONS_DEFAULT	0U
 #define NFSRDMA_PIN_COMPLETIONS_MAX	1U

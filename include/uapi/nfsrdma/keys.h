@@ -28,7 +28,8 @@
 	X(CALLBACKS, "callbacks", NUMBER)	X(CREDIT_STALLS, "credit_stalls", NUMBER) \
 	X(SEND_QUEUE_STALLS, "send_queue_stalls", NUMBER)				\
 	X(BUDGET_STALLS, "budget_stalls", NUMBER) X(BAD_MESSAGES, "bad_messages", NUMBER) \
-	X(MEMORY, "memory", NUMBER)		X(DEVICE_STALLS, "device_stalls", NUMBER)
+	X(MEMORY, "memory", NUMBER)		X(DEVICE_STALLS, "device_stalls", NUMBER) \
+	X(BUSY_POLLS, "busy_polls", NUMBER)
 
 /* The code relies on each negotiated limit's key coming just before the key that ends in _by. */
 #define NFSRDMA_KEYS(X)									\

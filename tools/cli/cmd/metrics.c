@@ -52,6 +52,7 @@ static const struct metric metrics[] = {
 	{ SEND_QUEUE_STALLS, "send_queue_stalls_total", "Times that the send queue was full" },
 	{ BUDGET_STALLS, "budget_stalls_total", "Calls that waited for memory for their chunks" },
 	{ DEVICE_STALLS, "device_stalls_total", "Waits for a DMA mapping or an MR" },
+	{ BUSY_POLLS, "busy_polls_total", "Times that a thread polled with success, and so did not sleep" },
 	{ BAD_MESSAGES, "bad_messages_total", "Messages that were refused or dropped" },
 };
 

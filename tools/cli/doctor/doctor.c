@@ -40,7 +40,8 @@ static bool check_this_host(const struct doctor_target *target, const struct sna
 	has_port = check_devices(is_the_target && serves);
 	check_listener(is_the_target);
 	if (serves) {
-		check_threads(snapshot, timeout, is_the_target);
+		if (check_threads(snapshot, timeout, is_the_target) && is_the_target)
+			check_server_tuning();
 		check_exports();
 	}
 	return has_port;
@@ -80,6 +81,7 @@ static enum exit_code run(const struct options *options)
 		check_rules(&view.snapshot);
 		check_mount_paths(&target, &view, options->timeout);
 		check_tcp_mounts(&target, &view);
+		check_mount_tuning(&target, &view.healths);
 		if (!server_works)
 			check_history(&target, &view.snapshot);
 	}

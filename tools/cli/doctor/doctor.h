@@ -25,7 +25,7 @@ void check_kernels(void);
 bool check_devices(bool only_serves);
 u32 nfsd_threads(void);
 void check_listener(bool is_the_target);
-void check_threads(const struct snapshot *snapshot, double timeout, bool is_the_target);
+bool check_threads(const struct snapshot *snapshot, double timeout, bool is_the_target);
 void check_exports(void);
 void check_rules(const struct snapshot *snapshot);
 void check_mount_paths(const struct doctor_target *target, const struct view *view, double timeout);
@@ -34,6 +34,8 @@ void check_versions(const struct doctor_target *target, struct link *link);
 void check_mounts(const struct doctor_target *target, const struct healths *healths,
 		  bool server_works);
 void check_tcp_mounts(const struct doctor_target *target, const struct view *view);
+void check_mount_tuning(const struct doctor_target *target, const struct healths *healths);
+void check_server_tuning(void);
 void check_history(const struct doctor_target *target, const struct snapshot *snapshot);
 
 #endif /* DOCTOR_H */

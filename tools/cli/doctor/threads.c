@@ -39,7 +39,8 @@ static bool own_nfsd_is_silent(double timeout)
 	return nfsd_is_silent(&self, timeout);
 }
 
-void check_threads(const struct snapshot *snapshot, double timeout, bool is_the_target)
+/* Returns whether it does. */
+bool check_threads(const struct snapshot *snapshot, double timeout, bool is_the_target)
 {
 	struct backlog running = sum(snapshot, RUNNING, OLDEST_RUNNING);
 	struct backlog queued = sum(snapshot, QUEUED, OLDEST_QUEUED);
@@ -64,8 +65,9 @@ void check_threads(const struct snapshot *snapshot, double timeout, bool is_the_
 	} else {
 		finding(GOOD, CHECK, "ok", "nfsd has %s, and no Call has waited long",
 			threads.text);
-		return;
+		return true;
 	}
 	cure("see where they wait with 'ps -C nfsd -o pid,stat,wchan:32'; percpu_rwsem_wait means "
 	     "a frozen file system, which 'fsfreeze --unfreeze FOLDER' thaws; or check the storage");
+	return false;
 }

@@ -17,6 +17,7 @@ struct nfs_mount {
 	int port;
 	dev_t device;
 	bool uses_lockd;	/* It is NFSv3, and takes its locks on the server. */
+	bool uses_kerberos;
 	bool uses_pnfs;		/* pnfs_read() sets this. */
 };
 

@@ -151,9 +151,10 @@ static enum outcome try_rdma(struct progress *progress, double timeout, bool *bl
 	if (verdict == FAILS && !*blind)
 		return UNREACHED;
 	add_paths(progress);
-	if (!run_mount_nfs(request, strf("proto=rdma%s,port=%u,fg,retry=%d",
+	if (!run_mount_nfs(request, strf("proto=rdma%s,port=%u,fg,retry=%d%s",
 					 is_ipv6(request) ? "6" : "", rdma_port(request),
-					 *blind ? 0 : minutes_left(progress)).text,
+					 *blind ? 0 : minutes_left(progress),
+					 transports_choose(request).text).text,
 			   *blind ? BLIND_MOUNT_TIMEOUT : 0, &said))
 		return SUCCEEDED;
 	/* The mount may have succeeded although mount.nfs was killed at its deadline. */

@@ -75,6 +75,9 @@ void options_name_rejected(const struct request *request, struct objection *said
 /* vendors.c */
 bool vendors_take(struct request *request, const char *name, const char *value);
 
+/* transports.c */
+struct strbuf transports_choose(const struct request *request);
+
 /* pairs.c */
 void pairs_plan(struct rules *plan, struct request *request, bool quietly);
 

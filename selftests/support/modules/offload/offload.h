@@ -20,7 +20,7 @@ extern spinlock_t offload_lock;
 
 struct offload_counters {
 	u64 copy_ns, doorbells, interrupts, requests, sges, completions, registrations, rnr_waits;
-	/* A CQ was polled again, without being armed, this long after it was found empty. */
+	/* A task has polled a CQ again, without sleeping, this long after finding it empty. */
 	u64 polling_ns;
 };
 
@@ -79,6 +79,8 @@ struct offload_cq {
 	bool of_server, has_receives;
 	bool armed;
 	u64 found_empty;		/* The last use was a poll that found nothing, at this time. */
+	struct task_struct *poller;	/* This task made that poll, and had slept so often by then. */
+	unsigned long switches;
 	u32 head, tail, size;
 	struct ib_wc ring[];
 };

@@ -21,9 +21,11 @@ static void note_poll(struct offload_cq *cq, int count)
 {
 	u64 now = cq->found_empty || !count ? ktime_get_ns() : 0;
 
-	if (cq->found_empty)
+	if (cq->found_empty && cq->poller == current && cq->switches == current->nvcsw)
 		offload_counters.polling_ns += now - cq->found_empty;
 	cq->found_empty = count ? 0 : now;
+	cq->poller = current;
+	cq->switches = current->nvcsw;
 }
 
 int offload_poll_cq(struct ib_cq *ib, int most, struct ib_wc *wcs)

@@ -25,6 +25,13 @@ static bool bounce;
 module_param(bounce, bool, 0444);
 MODULE_PARM_DESC(bounce, "Pass all DMA through checked bounce buffers");
 
+/* An IOMMU has addresses for mappings up to this size in its per-CPU caches. */
+#define CACHED_SIZE SZ_128K
+
+static bool iommu;
+module_param(iommu, bool, 0644);
+MODULE_PARM_DESC(iommu, "With bounce=1, a list that an IOMMU's caches cannot serve is a violation");
+
 struct mapping {
 	struct hlist_node node;
 	struct page *pages;
@@ -268,6 +275,27 @@ static void mark_bounced(struct scatterlist *list)
 #endif
 }
 
+static size_t opt_mapping_size(void)
+{
+	return iommu ? CACHED_SIZE : SIZE_MAX;
+}
+
+/* iommu_dma_map_sg() takes one range of addresses for a whole list, with whole pages for each entry. */
+static void check_size(struct scatterlist *list, int count)
+{
+	struct scatterlist *sg;
+	unsigned long flags;
+	size_t size = 0;
+	int i;
+
+	for_each_sg(list, sg, count, i)
+		size += PAGE_ALIGN(offset_in_page(sg->offset) + sg->length);
+	spin_lock_irqsave(&shim_lock, flags);
+	if (size > opt_mapping_size())
+		shim_violation("a mapping of %zu bytes takes the IOMMU's device-wide lock", size);
+	spin_unlock_irqrestore(&shim_lock, flags);
+}
+
 static int map_sg(struct device *device, struct scatterlist *list, int count,
 		  enum dma_data_direction direction, unsigned long attrs)
 {
@@ -276,6 +304,7 @@ static int map_sg(struct device *device, struct scatterlist *list, int count,
 
 	if (shim_should_fail("dma_map_sg"))
 		return -ENOMEM;
+	check_size(list, count);
 	for_each_sg(list, sg, count, i) {
 		sg_dma_len(sg) = 0;
 		if (!left_in_run) {
@@ -335,6 +364,7 @@ static const struct dma_map_ops bounce_ops = {
 	.map_page		= map_page,
 	.unmap_page		= unmap_phys,
 #endif
+	.opt_mapping_size	= opt_mapping_size,
 	.map_sg			= map_sg,
 	.unmap_sg		= unmap_sg,
 	.sync_single_for_cpu	= sync_for_cpu,
