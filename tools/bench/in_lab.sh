@@ -240,7 +240,7 @@ memory() {
 instructions_of() {
 	local start=${EPOCHREALTIME/./}
 
-	"$@" >/dev/null
+	"$@" >/dev/null || note "status $? from: $*"
 	echo $(((${EPOCHREALTIME/./} - start) * 1000))
 }
 
@@ -280,6 +280,32 @@ crowd() {
 	open_connections
 	all_are_established || fail "not all connections are back after a restart of nfsd"
 	record "crowd contender=$BENCH_CONTENDER load=$load restart_s=$((SECONDS - start))"
+}
+
+# commands mounts-COUNT...: each with more mounts than the last.  A mount to an address of its own
+# has its own transport, and comes from that address, so the server has as many clients.
+commands() {
+	local load made=0 address figures
+
+	set_up
+	for load; do
+		[[ $load =~ ^mounts-([1-9][0-9]{0,2}|1000)$ ]] || die "'$load' is not mounts-COUNT"
+		for (( ; made < ${load#*-}; made++)); do
+			address=198.19.$((made / 250)).$((made % 250 + 1))
+			ip address add "$address/32" dev bench0
+			mkdir "$MOUNTS/$made"
+			figures="mount=$(instructions_of mount -t nfsrdma -o vers=3,nolock,proto=rdma \
+				"$address:$EXPORT" "$MOUNTS/$made")"
+		done
+		figures+=" status=$(instructions_of nfsrdma status)"
+		figures+=" json=$(instructions_of nfsrdma status --json)"
+		figures+=" top=$(instructions_of nfsrdma top --count 1 --interval 0.001)"
+		figures+=" metrics=$(instructions_of nfsrdma metrics)"
+		figures+=" path=$(instructions_of nfsrdma path)"
+		figures+=" doctor=$(instructions_of nfsrdma doctor)"
+		figures+=" ping=$(instructions_of nfsrdma ping --count 1 "$address")"
+		record "commands contender=$BENCH_CONTENDER load=$load $figures"
+	done
 }
 
 # sample PERF_OPTION...: of the load that is mounted.
@@ -331,7 +357,7 @@ case $1 in
 instructions | unzeroed | lone | serial | soft-roce | speed)
 	if [[ $PROTO == verbs ]]; then raw_verbs "$@"; else speed "$@"; fi
 	;;
-clock | counts | crowd | locks | memory | profile | saturation)
+clock | commands | counts | crowd | locks | memory | profile | saturation)
 	"$@"
 	;;
 *)

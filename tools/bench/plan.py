@@ -11,7 +11,7 @@ OURS = "ours"
 INSTRUCTIONS = ("instructions", "unzeroed", "lone", "soft-roce")
 # These run in one guest with six CPUs in two NUMA nodes.
 BIG_HOST = ("lone", "clock", "saturation")
-COUNTED = (*INSTRUCTIONS, *BIG_HOST, "serial", "locks", "crowd", "profile")
+COUNTED = (*INSTRUCTIONS, *BIG_HOST, "serial", "locks", "crowd", "commands", "profile")
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Contender:
         # Ours and stock cannot share a kernel, and instructions are counted in one guest.
         if measure in COUNTED and self.client != self.server:
             return False
-        if measure == "crowd":
+        if measure in ("crowd", "commands"):
             return self.client == "ours"
         if measure == "memory":
             return self.client == self.server and self.proto == "rdma"
@@ -105,8 +105,8 @@ LOAD_SETS["all"] = list(dict.fromkeys(load for each in LOAD_SETS.values() for lo
 
 MEASURES = (*dict.fromkeys(each for each in COUNTED if each != "profile"),
             "memory", "speed", "counts")
-# These have loads of their own, which lib_big_host.sh describes.
-OWN_LOADS = ("clock", "saturation")
+# These have loads of their own, which in_lab.sh and lib_big_host.sh describe.
+OWN_LOADS = ("clock", "saturation", "commands")
 
 _BOTH = [OURS, BASELINE]
 # What "make bench" runs, the longest first: each measure's contenders and loads.

@@ -18,7 +18,7 @@ from .plan import BIG_HOST, COUNTED, Contender
 _HERE = Path(__file__).resolve().parent
 _SCRIPTS = tuple(_HERE / name for name in ("in_lab.sh", "load.sh", "lib_load.sh",
                                            "lib_big_host.sh"))
-_SECONDS_PER_LOAD = 300
+_SECONDS_PER_LOAD = 600
 # Room for 256 of the largest connections, both ends in one guest.
 _MEMORY_MIB = 2048
 _MEMORY_MIB_FOR_MANY = 6144
@@ -46,7 +46,8 @@ def check_loads(loads: list[str]) -> None:
 
 
 def _hardware(measure: str, loads: list[str], big_host: bool) -> qemu.Hardware:
-    many = any(int(count) > 32 for load in loads for count in re.findall(r"-c(\d+)$", load))
+    many = any(int(count) > 32 for load in loads
+               for count in re.findall(r"(?:-c|mounts-)(\d+)$", load))
     memory = _MEMORY_MIB_FOR_MANY if many else _MEMORY_MIB
     if measure in BIG_HOST or big_host:
         return qemu.Hardware(cpus=6, nodes=2, memory_mib=_MEMORY_MIB_FOR_BIG_HOST, icount=True)

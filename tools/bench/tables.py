@@ -21,6 +21,7 @@ _LONE = {"wakeups": ("Wake-ups", 1), "interrupts": ("Interrupts", 1),
 _LOCKS = {"client_locks": ("Locks", 1), "client_global_locks": ("Global ones", 1)}
 _SATURATION = {"iops": ("I/Os per second", 1), "least_pool": ("% in the idlest pool", 0.01),
                "rnr_waits": ("% that found no Receive", 0.01)}
+_COMMANDS = ("mount", "status", "json", "top", "metrics", "path", "doctor", "ping")
 _NONE = "-"
 
 
@@ -182,6 +183,8 @@ def report(results: Results) -> str:
                       {key: (heading, 1) for key, heading in STAGES.items()}, 0),
         _side_by_side(results, "locks", "What sunrpc and the transport take for each I/O", _LOCKS),
         _side_by_side(results, "saturation", "A saturated server", _SATURATION),
+        _side_by_side(results, "commands", "Milliseconds by the guest's clock",
+                      {key: (key, 1e6) for key in _COMMANDS}, 0),
         _clock(results), _crowd(results), _throughput(results), _losses(results),
         _microseconds(results, "Latency in µs, median / 99th percentile", "p50_ns", "p99_ns"),
         _microseconds(results, "The client's processor time per I/O, in µs", "client_cpu_ns"),
