@@ -42,7 +42,7 @@ no_allocator_is_missed() {
 		$2 ~ /alloc|dup|create|(^|_)register/ &&
 		$2 !~ /^(shim_import|nfsrdma|_*ib|__SC[KT]|__asan|__tracepoint|perf_trace)_|_base$/ &&
 		$2 !~ /^(kmalloc_caches|kmalloc_size_roundup|rdma_create_qp|shrinker_register)$/ &&
-		$2 !~ /^(is_vmalloc_addr|mempool_kmalloc|xprt_alloc_slot)$/ {
+		$2 !~ /^(init_on_alloc|is_vmalloc_addr|mempool_kmalloc|xprt_alloc_slot)$/ {
 			print $2
 		}')
 	assert_eq "the list of imports with no stand-in in support/modules/shim/imports.c" "$missed" ""
