@@ -57,7 +57,7 @@ static void conn_batch_done(struct nfsrdma_conn *core)
 
 	if (!conn->batch.replies)
 		return;
-	WRITE_ONCE(conn->rpc.starved, false);
+	xprtrdma_call_note_credits(conn);
 	xprtrdma_sched_run(conn->transport);
 	if (unlikely(conn->batch.news))
 		xprtrdma_pm_note_conn(conn);

@@ -63,18 +63,12 @@ static void sleep_for_reply(struct rpc_task *task)
 
 static bool has_reply(void *task)
 {
-	return !test_bit(RPC_TASK_NEED_RECV, &((struct rpc_task *)task)->tk_runstate);
-}
-
-/* Whether sunrpc has to send the Call again, because its connection has ended. */
-static bool is_outdated(const struct rpc_rqst *rqst)
-{
-	return rqst->rq_connect_cookie != rqst->rq_xprt->connect_cookie ||
-	       !xprt_connected(rqst->rq_xprt);
+	return !test_bit_acquire(RPC_TASK_NEED_RECV, &((struct rpc_task *)task)->tk_runstate);
 }
 
 static bool should_poll(const struct xprtrdma_conn *conn)
 {
+	/* The count of RPCs is only a hint here. */
 	return READ_ONCE(xprtrdma_settings.poll_us) && data_race(conn->rpc.rpcs) == 1 &&
 	       nfsrdma_busy_poll_pays(&conn->core);
 }
@@ -86,7 +80,7 @@ static bool should_poll(const struct xprtrdma_conn *conn)
 static void note_sent(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 {
 	rpc->task.step = TASK_AWAITS_REPLY;
-	if (!should_poll(conn) && !is_outdated(&rpc->rqst))
+	if (!should_poll(conn) && !rqst_is_outdated(&rpc->rqst))
 		sleep_for_reply(rpc->rqst.rq_task);
 }
 
@@ -100,7 +94,7 @@ static void send_and_wait(struct rpc_task *task)
 	if (conn) {
 		if (rpc->task.step == TASK_HAS_TO_SEND)
 			xprtrdma_sched_send_directly(conn, rpc, note_sent);
-		if (rpc->task.step == TASK_AWAITS_REPLY)
+		if (rpc->task.step == TASK_AWAITS_REPLY && should_poll(conn))
 			nfsrdma_busy_poll(&conn->core, has_reply, task);
 		nfsrdma_conn_leave(&conn->core);
 	}
@@ -114,7 +108,7 @@ static void send_and_wait(struct rpc_task *task)
 		return;
 
 	spin_lock(&xprt->queue_lock);
-	if (!has_reply(task) && is_outdated(&rpc->rqst))
+	if (!has_reply(task) && rqst_is_outdated(&rpc->rqst))
 		task->tk_status = -ENOTCONN;
 	else if (!has_reply(task))
 		sleep_for_reply(task);
@@ -128,7 +122,7 @@ void xprtrdma_task_wait_for_reply(struct rpc_task *task)
 	struct xprtrdma_conn *conn = NULL;
 
 	rpc->task.news = false;
-	if (rpc->task.step != TASK_HAS_TO_SEND || is_outdated(&rpc->rqst))
+	if (rpc->task.step != TASK_HAS_TO_SEND || rqst_is_outdated(&rpc->rqst))
 		rpc->task.step = TASK_AWAITS_REPLY;
 	if (rpc->task.step == TASK_HAS_TO_SEND)
 		conn = xprtrdma_sched_choose_directly(rpc, &rpc->task.news);

@@ -193,6 +193,13 @@ static inline struct xprtrdma_conn *next_live_conn(struct xprtrdma_xprt *transpo
 #define for_each_live_conn(conn, transport) \
 	for ((conn) = NULL; ((conn) = next_live_conn(transport, conn));)
 
+/* Whether sunrpc has to send the Call again, because its connection has ended. */
+static inline bool rqst_is_outdated(const struct rpc_rqst *rqst)
+{
+	return rqst->rq_connect_cookie != rqst->rq_xprt->connect_cookie ||
+	       !xprt_connected(rqst->rq_xprt);
+}
+
 static inline spinlock_t *conn_table_lock(struct xprtrdma_conn *conn)
 {
 	return &conn->transport->xprt.queue_lock;

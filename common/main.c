@@ -10,7 +10,7 @@
 #include "rpc/rpc.h"
 
 struct workqueue_struct *nfsrdma_dispose_workqueue, *nfsrdma_handshake_workqueue;
-struct workqueue_struct *nfsrdma_workqueue, *nfsrdma_poll_workqueue;
+struct workqueue_struct *nfsrdma_workqueue, *nfsrdma_poll_workqueue, *nfsrdma_urgent_workqueue;
 
 /*
  * The queues are destroyed in this order, in which each waits only for later ones: see
@@ -25,6 +25,7 @@ static const struct {
 	{ &nfsrdma_handshake_workqueue, "nfsrdma-handshake", WQ_UNBOUND },
 	{ &nfsrdma_workqueue, "nfsrdma", WQ_UNBOUND },
 	{ &nfsrdma_poll_workqueue, "nfsrdma-poll", NFSRDMA_WQ_PERCPU | WQ_HIGHPRI },
+	{ &nfsrdma_urgent_workqueue, "nfsrdma-urgent", NFSRDMA_WQ_PERCPU | WQ_HIGHPRI },
 };
 
 static bool ordered_workqueues;

@@ -12,7 +12,10 @@
 extern struct workqueue_struct *nfsrdma_dispose_workqueue, *nfsrdma_handshake_workqueue;
 /* This one runs each connection's timer, and its teardown until the memory is fenced. */
 extern struct workqueue_struct *nfsrdma_workqueue;
-/* This one runs completion handlers on the CPU of their interrupt, at high priority. */
-extern struct workqueue_struct *nfsrdma_poll_workqueue;
+/*
+ * These two run completion handlers on the CPU of their interrupt, at high priority: the server's,
+ * and the client's urgent ones. The former may enter reclaim, and so wait for the latter.
+ */
+extern struct workqueue_struct *nfsrdma_poll_workqueue, *nfsrdma_urgent_workqueue;
 
 #endif /* NFSRDMA_WORKQUEUES_H */

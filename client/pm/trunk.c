@@ -219,9 +219,12 @@ static void end_trunk(struct xprtrdma_member *member, enum nfsrdma_reason reason
 {
 	struct xprtrdma_conn *conn;
 
-	xprtrdma_trunk_forget(member);
 	for_each_live_conn(conn, member->transport)
 		nfsrdma_conn_fail(&conn->core, reason);
+	/* A sender that finds the trunk gone must also find that its connection has failed. */
+	spin_lock(&member->transport->xprt.queue_lock);
+	xprtrdma_trunk_forget(member);
+	spin_unlock(&member->transport->xprt.queue_lock);
 }
 
 /*

@@ -254,6 +254,12 @@ int xprtrdma_call_take_credit(struct xprtrdma_conn *conn, bool for_rpc)
 	return error;
 }
 
+/* The completion handler calls this when Replies have brought credits back. */
+void xprtrdma_call_note_credits(struct xprtrdma_conn *conn)
+{
+	WRITE_ONCE(conn->rpc.starved, false);
+}
+
 /* Builds the request for @rpc. The caller holds a credit. */
 static struct xprtrdma_request *marshal_rpc(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc,
 					    struct list_head *chains)

@@ -92,6 +92,7 @@ struct xprtrdma_conn_rpc {
 int xprtrdma_call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
 struct xprtrdma_request *xprtrdma_call_marshal(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc,
 					       struct list_head *chains);
+void xprtrdma_call_note_credits(struct xprtrdma_conn *conn);
 void xprtrdma_call_cancel(struct xprtrdma_request *request);
 void xprtrdma_call_post(struct xprtrdma_request *request, struct list_head *chains);
 
@@ -115,7 +116,8 @@ void xprtrdma_reply_offer_to_collect(struct xprtrdma_rpc *rpc);
 void xprtrdma_reply_collect(struct xprtrdma_rpc *rpc);
 
 /* invalidation.c */
-void xprtrdma_request_finish(struct xprtrdma_request *request);
+void xprtrdma_request_finish(struct xprtrdma_request *request)
+	__releases(conn_table_lock(request->conn));
 void xprtrdma_request_abandon(struct xprtrdma_rpc *rpc);
 void xprtrdma_request_end_all(struct xprtrdma_conn *conn);
 

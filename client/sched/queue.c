@@ -329,6 +329,9 @@ static bool take_call(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc,
 	 */
 	if (rpc->call.request || rpc->rqst.rq_reply_bytes_recvd)
 		goto unlock;
+	/* The task has waited for the mutex, and will find that it has to encode the Call again. */
+	if (!rpc->gss_order && rqst_is_outdated(&rpc->rqst))
+		goto unlock;
 	*news |= xprtrdma_sched_note_load(transport, rpc);
 	if (rpc->gss_order) {
 		taken = send_first(transport, rpc);

@@ -180,7 +180,8 @@ void nfsrdma_srq_forget(struct nfsrdma_conn *conn);
 
 /* send.c */
 int nfsrdma_sq_create(struct nfsrdma_conn *conn);
-bool nfsrdma_submit_and_unlock(struct nfsrdma_conn *conn, struct list_head *chains);
+bool nfsrdma_submit_and_unlock(struct nfsrdma_conn *conn, struct list_head *chains)
+	__releases(&conn->io->lock);
 void nfsrdma_sq_keepalive(struct nfsrdma_conn *conn);
 bool nfsrdma_sq_drain(struct nfsrdma_conn *conn);
 void nfsrdma_sq_destroy(struct nfsrdma_conn *conn);

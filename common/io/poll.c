@@ -47,6 +47,8 @@ static void queue_poll_work(struct nfsrdma_io *io)
 
 	if (poller->relaxed_workqueue && !READ_ONCE(io->conn->urgency))
 		queue_work(poller->relaxed_workqueue, &poller->relaxed_work);
+	else if (io->conn->ops->role == NFSRDMA_CLIENT)
+		queue_work(nfsrdma_urgent_workqueue, &poller->work);
 	else
 		queue_work(nfsrdma_poll_workqueue, &poller->work);
 }
@@ -78,9 +80,10 @@ static void cq_interrupt(struct ib_cq *cq, void *context)
 	struct nfsrdma_conn *conn = context;
 	struct nfsrdma_poller *poller = &conn->io->poller;
 
+	/* Some drivers flush a failed queue pair in software, which arming would not report. */
 	if (test_bit(POLL_OVERTAKEN, &poller->flags) &&
 	    test_and_clear_bit(POLL_OVERTAKEN, &poller->flags) &&
-	    !test_bit(POLL_RUNNING, &poller->flags)) {
+	    !test_bit(POLL_RUNNING, &poller->flags) && !nfsrdma_conn_failed(conn)) {
 		tasklet_schedule(&poller->rearm);
 		return;
 	}
@@ -234,6 +237,15 @@ static bool cpu_is_wanted(void)
 	return need_resched() || !single_task_running();
 }
 
+/*
+ * A thread keeps the CQ from all others while it runs the handlers. So it must not be one that the
+ * scheduler may set aside for long.
+ */
+static bool runs_in_background(void)
+{
+	return current->policy == SCHED_IDLE || task_nice(current) > 0;
+}
+
 static bool goes_on(const struct wait *wait)
 {
 	return !wait->done(wait->argument) && !cpu_is_wanted() &&
@@ -287,7 +299,7 @@ bool nfsrdma_busy_poll_pays(const struct nfsrdma_conn *conn)
 {
 	/* With PREEMPT_RT, the drivers' locks may sleep. */
 	return !IS_ENABLED(CONFIG_PREEMPT_RT) && READ_ONCE(conn->io->poller.window.ns) &&
-	       !cpu_is_wanted();
+	       !cpu_is_wanted() && !runs_in_background();
 }
 EXPORT_SYMBOL_GPL(nfsrdma_busy_poll_pays);
 
@@ -334,6 +346,7 @@ void nfsrdma_busy_poll_note(struct nfsrdma_conn *conn, ktime_t since, ktime_t ha
 	ktime_t interrupted = READ_ONCE(poller->interrupted);
 	ktime_t came = interrupted > since ? min(interrupted, handled) : handled;
 
+	/* The window is only a hint, so an update may be lost. */
 	data_race(poller->window = nfsrdma_next_poll_window(poller->window,
 							    max_t(s64, came - since, 0), limit));
 }

@@ -29,10 +29,14 @@ struct place {
 	unsigned int index;
 };
 
-/* The acquire pairs with the cmpxchg() in add_shelf(). */
-#define for_each_shelf(shelf, pool)						\
-	for ((shelf) = smp_load_acquire(&(pool)->shelves); (shelf);		\
-	     (shelf) = smp_load_acquire(&(shelf)->next))
+static struct nfsrdma_shelf *shelf_at(struct nfsrdma_shelf *const *link)
+{
+	/* Pairs with the cmpxchg() in add_shelf(). */
+	return smp_load_acquire(link);
+}
+
+#define for_each_shelf(shelf, pool) \
+	for ((shelf) = shelf_at(&(pool)->shelves); (shelf); (shelf) = shelf_at(&(shelf)->next))
 
 static struct place *place_of(const struct nfsrdma_pool *pool, void *object)
 {

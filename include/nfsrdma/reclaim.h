@@ -11,8 +11,9 @@
  *	nfsrdma-handshake	each step towards a connection
  *	nfsrdma			a connection's timer, and its teardown until the memory is fenced
  *	nfsrdma-server		a server's Calls that had to wait
- *	nfsrdma-completions	the client's completion handlers
- *	nfsrdma-poll		those of the server, and the client's urgent ones
+ *	nfsrdma-poll		the server's completion handlers
+ *	nfsrdma-completions	the client's
+ *	nfsrdma-urgent		the client's, while a program sleeps in one of the connection's RPCs
  */
 #ifndef NFSRDMA_RECLAIM_H
 #define NFSRDMA_RECLAIM_H

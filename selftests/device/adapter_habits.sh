@@ -30,7 +30,8 @@ behind_an_iommu() {
 	local before
 
 	set_file /sys/module/rdma_shim/parameters/iommu Y
-	mount_nfs vers=3,nolock
+	# A Reply with an ACL would take a registration too.
+	mount_nfs vers=3,nolock,noacl
 	before=$(status_sum registrations conn role=client)
 	defer shim_set faults
 	shim_set faults dma_map_sg=3

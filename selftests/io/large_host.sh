@@ -147,6 +147,7 @@ receives_suffice() {
 [[ -d /sys/devices/system/node/node1 ]] || skip "needs two NUMA nodes"
 if two_hosts; then skip "needs a host that serves itself"; fi
 need_soft_device
+# shellcheck disable=SC2119 # The model needs no parameter here.
 load_adapter_model
 defer unload_adapter_model
 serve ext4

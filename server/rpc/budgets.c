@@ -93,9 +93,24 @@ static bool may_keep(struct svcrdma_conn *conn, enum svcrdma_direction direction
 {
 	const struct svcrdma_account *account = &conn->rpc.accounts[direction];
 
-	return !account->needs_window && list_empty(&account->claims) &&
-	       !nfsrdma_conn_failed(&conn->core) &&
-	       data_race(budgets[direction].held) < host_limit() / KEEPING_FRACTION;
+	if (account->needs_window || !list_empty(&account->claims) ||
+	    nfsrdma_conn_failed(&conn->core))
+		return false;
+	/* A stale sum only lets the connection keep its bytes until its next release or tick. */
+	return data_race(budgets[direction].held) < host_limit() / KEEPING_FRACTION;
+}
+
+/*
+ * With the lock, this takes back what all of a client's connections have kept. A client that waits
+ * is served when it releases something, and its idle connections would release nothing.
+ */
+static void give_all_back(struct svcrdma_peer_rpc *peer, enum svcrdma_direction direction)
+{
+	struct svcrdma_conn *conn;
+
+	list_for_each_entry(conn, &peer->keepers, rpc.keeper_node)
+		if (atomic_read(&conn->rpc.kept_bytes[direction]))
+			give_back(conn, direction, 0);
 }
 
 /* Ties the connection's accounts to the address that it comes from, before its first Call. */
@@ -107,6 +122,9 @@ void svcrdma_budgets_open(struct svcrdma_conn *conn)
 		account->share = &to_peer(conn->core.host)->rpc.shares[direction];
 		account->needs_window = conn->core.quirks & NFSRDMA_QUIRK_NO_CONGESTION_CONTROL;
 	}
+	spin_lock(&budget_lock);
+	list_add(&conn->rpc.keeper_node, &to_peer(conn->core.host)->rpc.keepers);
+	spin_unlock(&budget_lock);
 }
 
 /**
@@ -141,6 +159,7 @@ bool svcrdma_budgets_admit(struct svcrdma_call *call, enum svcrdma_direction dir
 							       CALL_AWAITS_REPLY_BUDGET);
 		/* A thread that has not seen this claim may just have kept what it needs. */
 		give_back(call->conn, direction, 0);
+		give_all_back(&to_peer(call->conn->core.host)->rpc, direction);
 	}
 	unlock_budget(direction);
 	return admitted;
@@ -237,14 +256,18 @@ void svcrdma_budgets_tick(struct svcrdma_conn *conn)
 /* At teardown, this moves the connection's Calls that wait for a budget to @calls. */
 void svcrdma_budgets_withdraw(struct svcrdma_conn *conn, struct list_head *calls)
 {
+	/* A connection that failed before its handshake was answered has no share. */
+	if (!conn->rpc.accounts[INBOUND].share)
+		return;
+	spin_lock(&budget_lock);
+	list_del(&conn->rpc.keeper_node);
+	spin_unlock(&budget_lock);
+
 	for (int direction = 0; direction < DIRECTION_COUNT; direction++) {
 		struct svcrdma_account *account = &conn->rpc.accounts[direction];
 		struct svcrdma_claim *claim;
 		LIST_HEAD(claims);
 
-		/* A connection that failed before its handshake was answered has no share. */
-		if (!account->share)
-			continue;
 		svcrdma_budget_withdraw(lock_budget(direction), account, &claims);
 		give_back(conn, direction, 0);
 		unlock_budget(direction);

@@ -93,6 +93,7 @@ void svcrdma_peer_init(struct nfsrdma_host *host)
 
 	for (int direction = 0; direction < DIRECTION_COUNT; direction++)
 		svcrdma_share_init(&rpc->shares[direction]);
+	INIT_LIST_HEAD(&rpc->keepers);
 	spin_lock_init(&rpc->lock);
 	INIT_LIST_HEAD(&rpc->copies);
 	INIT_LIST_HEAD(&rpc->conns);

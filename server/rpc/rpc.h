@@ -25,7 +25,9 @@ enum svcrdma_direction {
 #define SVCRDMA_PEER_COUNTERS	4
 
 struct svcrdma_peer_rpc {
-	struct svcrdma_share shares[DIRECTION_COUNT];	/* The lock in budgets.c guards these. */
+	/* The lock in budgets.c guards these two. */
+	struct svcrdma_share shares[DIRECTION_COUNT];
+	struct list_head keepers;	/* These connections may have kept bytes. */
 
 	struct nfsrdma_record record;
 	/* This namespace's status file lists @record. It is NULL while none does. */
@@ -76,6 +78,7 @@ struct svcrdma_conn_rpc {
 	struct svcrdma_account accounts[DIRECTION_COUNT];
 	/* Each account is still charged with this many bytes that no Call uses: see budgets.c. */
 	atomic_t kept_bytes[DIRECTION_COUNT];
+	struct list_head keeper_node;
 	struct svcrdma_ready ready;
 	struct svcrdma_callbacks callbacks;
 

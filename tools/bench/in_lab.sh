@@ -308,12 +308,12 @@ commands() {
 	done
 }
 
-# sample PERF_OPTION...: of the load that is mounted.
+# Samples the load that is mounted.
 sample() {
 	start_counted 32 "${LOAD[@]}"
 	# The period is a prime, so that samples do not fall in step with the load.
 	perf record --quiet --all-cpus --event cpu-clock --count 100003 --no-buildid \
-		--no-bpf-event --output "$TMP/perf.data" "$@" -- sleep "$(measured_ms)e-3"
+		--no-bpf-event --output "$TMP/perf.data" -- sleep "$(measured_ms)e-3"
 	stop_counted
 }
 

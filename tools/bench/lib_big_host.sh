@@ -28,6 +28,7 @@ wake_ups() {
 	local figures
 
 	prepare_load "$1"
+	# shellcheck disable=SC2153 # prepare_load sets LOAD.
 	figures=$(COUNT_DETAILS=/out/events-$1.txt count_per_rpc 1000 "${LOAD[@]}")
 	unmount_all
 	echo "wakeups=$(result_field client_wakeups "$figures")"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The results as Markdown that also lines up in a terminal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from .plan import BASELINE, CONTENDERS, INSTRUCTIONS, OURS, TARGETS
 from .results import STAGES, Figure, Results
@@ -74,7 +74,7 @@ def _targets(results: Results) -> str:
 
 
 def _side_by_side(results: Results, measure: str, title: str,
-                  columns: dict[str, tuple[str, float]], digits: int = 2) -> str:
+                  columns: Mapping[str, tuple[str, float]], digits: int = 2) -> str:
     """Each column has its heading and its unit, and each cell has all the contenders."""
     def cell(load: str, key: str, unit: float) -> str:
         figures = [results.get(measure, load, name, key) for name in names]

@@ -28,7 +28,7 @@ static void compare(struct laggards *laggards, const struct mount_health *health
 	}
 }
 
-static struct strbuf others(const struct laggards *laggards)
+static struct strbuf and_the_rest(const struct laggards *laggards)
 {
 	if (laggards->count == 1)
 		return strf("%s", "");
@@ -45,7 +45,7 @@ static struct strbuf readahead_file(const struct nfs_mount *mount)
 static void report_readahead(const struct laggards *low)
 {
 	finding(NOTE, CHECK, "low_readahead", "%s reads only %" PRIu64 " KiB ahead%s",
-		low->first->mount->folder, low->value, others(low).text);
+		low->first->mount->folder, low->value, and_the_rest(low).text);
 	cure("run 'echo %d >%s'; for later mounts, set nfs=%d and nfs4=%d under [nfsrahead] in /etc/nfs.conf",
 	     SUITABLE_READAHEAD_KIB, readahead_file(low->first->mount).text, SUITABLE_READAHEAD_KIB,
 	     SUITABLE_READAHEAD_KIB);
@@ -56,7 +56,7 @@ static void report_transports(const struct laggards *low, u32 suitable)
 	finding(NOTE, CHECK, "few_transports",
 		"%s has %s%s, where this host's processors and ports could use %u",
 		low->first->mount->folder, format_count(low->value, "transport").text,
-		others(low).text, suitable);
+		and_the_rest(low).text, suitable);
 	cure("unmount all of that server's mounts, and mount with nconnect=%u, or with the type nfsrdma, which chooses it",
 	     suitable);
 }
