@@ -56,6 +56,9 @@ static int __init client_init(void)
 	error = genl_register_family(&xprtrdma_netlink_family);
 	if (error)
 		goto exit_watch;
+	error = xprtrdma_provider_init();
+	if (error)
+		goto exit_netlink;
 	sysctls = xprtrdma_sysctl_register();
 	error = sysctls ? xprt_register_transport(&xprtrdma_xprt_class) : -EEXIST;
 	if (!error)
@@ -63,6 +66,8 @@ static int __init client_init(void)
 
 	pr_err("cannot register the client (error %d); if rpcrdma is loaded, unload it\n", error);
 	unregister_sysctl_table(sysctls);
+	xprtrdma_provider_exit();
+exit_netlink:
 	genl_unregister_family(&xprtrdma_netlink_family);
 exit_watch:
 	ib_unregister_client(&device_watch);
@@ -79,6 +84,7 @@ static void __exit client_exit(void)
 {
 	xprt_unregister_transport(&xprtrdma_xprt_class);
 	unregister_sysctl_table(sysctls);
+	xprtrdma_provider_exit();
 	genl_unregister_family(&xprtrdma_netlink_family);
 	ib_unregister_client(&device_watch);
 	unregister_pernet_subsys(&xprtrdma_rules_net_ops);

@@ -9,6 +9,7 @@
  *	pm/	the path manager, which decides which connections exist and what each is for
  *	sched/	the scheduler, which queues a Call and picks its connection
  *	rpc/	carries one request from its Call to its Reply
+ *	memory/	knows whose memory a payload is in, and which adapters can reach that
  *
  * Each field is written by one folder. The locks nest in this order: sunrpc's send lock, the path
  * manager's, transport->send_mutex, and then xprt.queue_lock.
@@ -22,6 +23,7 @@
 #include <nfsrdma/rails.h>
 #include <nfsrdma/xprt.h>
 
+#include "memory/memory.h"
 #include "rpc/rpc.h"
 #include "sched/sched.h"
 
@@ -104,6 +106,7 @@ struct xprtrdma_xprt {
 	struct xprtrdma_xprt_sched sched;
 	struct xprtrdma_slots slots;
 	struct xprtrdma_xprt_rpc rpc;
+	struct xprtrdma_xprt_memory memory;
 };
 
 /*
@@ -128,6 +131,7 @@ struct xprtrdma_conn {
 
 	struct xprtrdma_conn_sched sched;
 	struct xprtrdma_conn_rpc rpc;
+	struct xprtrdma_conn_memory memory;
 };
 
 /* What task.c carries from one step of an RPC's task to the next. */
@@ -147,6 +151,7 @@ struct xprtrdma_rpc {
 	struct rpc_rqst rqst;		/* It comes first, for xprt_free(). */
 	struct xprtrdma_rpc_task task;
 	struct xprtrdma_rpc_call call;
+	struct xprtrdma_rpc_memory memory;
 
 	/* The scheduler owns this block. */
 	enum rpc_class class;
@@ -154,6 +159,8 @@ struct xprtrdma_rpc {
 	struct list_head queued;
 	/* This is the Call's place among the transport's GSS Calls, or zero. */
 	u32 gss_order;
+	/* Since this jiffy no connection could reach the payload. It is zero if one can. */
+	unsigned long stranded;
 	struct list_head taken_node;	/* xprt.reserve_lock guards this and @taken. */
 	unsigned long taken;
 

@@ -57,6 +57,10 @@ static void show_transport(struct seq_file *file, struct nfsrdma_record *record)
 	nfsrdma_show(file, NFSRDMA_KEY_UNANSWERED, "%lu", waiters.unanswered / HZ);
 	nfsrdma_show(file, NFSRDMA_KEY_SINCE_REPLY, "%lu", waiters.since_reply / HZ);
 	nfsrdma_show(file, NFSRDMA_KEY_UNUSED, "%lu", waiters.unused / HZ);
+	nfsrdma_show(file, NFSRDMA_KEY_DEVICE_BYTES, "%lld",
+		     atomic64_read(&transport->memory.device_bytes));
+	nfsrdma_show(file, NFSRDMA_KEY_DEVICE_REFUSALS, "%lld",
+		     atomic64_read(&transport->memory.refusals));
 	if (health->cause.reason)
 		nfsrdma_show_cause(file, health->cause);
 	spin_unlock(&transport->xprt.queue_lock);

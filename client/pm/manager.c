@@ -190,22 +190,25 @@ static void describe_member(struct xprtrdma_member *member, bool has_siblings)
 }
 
 /*
- * Tells the policy the mount's present load and settings. Returns the jiffies for which the mount
- * still counts as loaded.
+ * Tells the policy the mount's present load and settings. Returns the jiffies until a load is
+ * over, or zero if there is none.
  */
 static unsigned long describe_mount(struct xprtrdma_pm *pm)
 {
 	struct xprtrdma_member *member;
-	unsigned long load_left = 0;
+	unsigned long load_left = 0, device_load_left = 0;
 
 	for_each_sibling(member, pm) {
 		describe_member(member, !list_is_singular(&pm->view.members));
 		load_left = max(load_left, xprtrdma_sched_load_left(member->transport));
+		device_load_left = max(device_load_left,
+				       xprtrdma_sched_device_load_left(member->transport));
 		pm->view.half_open_after = member->transport->tunables.peer_timeout *
 				       (u64)NSEC_PER_SEC / 4;
 	}
-	pm->view.loaded = load_left;
-	return load_left;
+	pm->view.loaded = load_left || device_load_left;
+	pm->view.wants_every_path = device_load_left;
+	return min_not_zero(load_left, device_load_left);
 }
 
 static bool needs_seed(const struct managed_conn *managed)

@@ -16,7 +16,21 @@ static bool wraps_payload(const struct rpc_auth *auth)
 	       test_bit(RPCAUTH_AUTH_DATATOUCH, &auth->au_flags);
 }
 
-static struct nfsrdma_shape shape_of(const struct rpc_rqst *rqst, const struct xdr_buf *buf)
+/*
+ * Finds out whose memory a READ or a WRITE has. This must precede the encoding, in which krb5p
+ * reads the pages and replaces them. Returns 0, or an error that fails the RPC.
+ */
+int xprtrdma_call_inspect_payload(struct xprtrdma_rpc *rpc)
+{
+	struct payload payload = xprtrdma_procedure_payload(rpc->rqst.rq_task);
+
+	if (!payload.first_page)
+		return 0;
+	return xprtrdma_memory_classify(rpc, payload.first_page, payload.in_call,
+					wraps_payload(rpc->rqst.rq_cred->cr_auth));
+}
+
+static struct nfsrdma_shape shape_of(struct rpc_rqst *rqst, const struct xdr_buf *buf)
 {
 	return (struct nfsrdma_shape){
 		.head = buf->head[0].iov_len,
@@ -24,6 +38,7 @@ static struct nfsrdma_shape shape_of(const struct rpc_rqst *rqst, const struct x
 		.tail = buf->tail[0].iov_len,
 		.has_payload = buf->flags & (XDRBUF_READ | XDRBUF_WRITE) && buf->page_len &&
 			       !wraps_payload(rqst->rq_cred->cr_auth),
+		.never_inline = to_rpc(rqst)->memory.device && buf->page_len,
 	};
 }
 
@@ -94,6 +109,17 @@ static int expose(struct marshal *marshal, struct nfsrdma_sgl *sgl, struct nfsrd
 	return 0;
 }
 
+/* Adds the pages of @buf to the empty @sgl, and nothing around them. */
+static int collect_payload(struct marshal *marshal, struct nfsrdma_sgl *sgl,
+			   const struct xdr_buf *buf)
+{
+	const struct xprtrdma_device_memory *device = to_rpc(marshal->rqst)->memory.device;
+
+	if (unlikely(device))
+		nfsrdma_sgl_use_mapper(sgl, &device->mapper);
+	return nfsrdma_sgl_add_pages(sgl, buf->pages, buf->page_base, buf->page_len);
+}
+
 static int collect_whole_call(struct marshal *marshal, struct nfsrdma_sgl *sgl)
 {
 	const struct nfsrdma_shape *call = &marshal->call;
@@ -130,7 +156,7 @@ static int offer_call_chunk(struct marshal *marshal)
 
 	if (request->plan.call == NFSRDMA_PAYLOAD_CHUNK) {
 		position = marshal->call.head;
-		error = nfsrdma_sgl_add_pages(sgl, buf->pages, buf->page_base, buf->page_len);
+		error = collect_payload(marshal, sgl, buf);
 	} else {
 		header->type = NFSRDMA_NOMSG;
 		error = collect_whole_call(marshal, sgl);
@@ -147,6 +173,7 @@ static int offer_reply_chunk(struct marshal *marshal)
 	struct xprtrdma_request *request = marshal->request;
 	struct nfsrdma_chunk *chunk;
 	struct nfsrdma_sgl *sgl;
+	int error;
 
 	if (request->plan.reply == NFSRDMA_INLINE)
 		return 0;
@@ -158,8 +185,9 @@ static int offer_reply_chunk(struct marshal *marshal)
 
 	chunk = request->plan.reply == NFSRDMA_PAYLOAD_CHUNK ? nfsrdma_add_write_chunk(header) :
 								nfsrdma_add_reply_chunk(header);
-	return xprtrdma_bounce_collect(request, buf, reply) ?:
-	       expose(marshal, sgl, chunk, DMA_FROM_DEVICE);
+	error = reply->never_inline ? collect_payload(marshal, sgl, buf) :
+				      xprtrdma_bounce_collect(request, buf, reply);
+	return error ?: expose(marshal, sgl, chunk, DMA_FROM_DEVICE);
 }
 
 static int copy_inline_part(struct marshal *marshal, struct nfsrdma_sendbuf *sendbuf)
@@ -187,14 +215,22 @@ static int copy_inline_part(struct marshal *marshal, struct nfsrdma_sendbuf *sen
 	}
 }
 
+/* A chunk for a whole message would mix a device's memory with the host's. */
+static bool suits(const struct nfsrdma_shape *shape, enum nfsrdma_chunk_type type)
+{
+	return !shape->never_inline || type == NFSRDMA_PAYLOAD_CHUNK;
+}
+
 static struct nfsrdma_sendbuf *compose(struct marshal *marshal)
 {
+	struct nfsrdma_plan *plan = &marshal->request->plan;
 	struct xprtrdma_conn *conn = marshal->conn;
 	struct nfsrdma_sendbuf *sendbuf;
 	int error;
 
-	marshal->request->plan = nfsrdma_plan_rpc(&conn->core.params, &marshal->call,
-						  &marshal->reply);
+	*plan = nfsrdma_plan_rpc(&conn->core.params, &marshal->call, &marshal->reply);
+	if (unlikely(!suits(&marshal->call, plan->call) || !suits(&marshal->reply, plan->reply)))
+		return ERR_PTR(-EREMOTEIO);
 	nfsrdma_header_init(marshal->header, be32_to_cpu(marshal->rqst->rq_xid), NFSRDMA_MSG);
 	error = offer_call_chunk(marshal) ?: offer_reply_chunk(marshal);
 	if (error)
@@ -309,7 +345,8 @@ static struct xprtrdma_request *marshal_rpc(struct xprtrdma_conn *conn, struct x
  * xprtrdma_call_post(), with the same @chains.
  *
  * No error fails the RPC. It has to wait for a credit (-EAGAIN), the device (-ENOBUFS), memory
- * (-ENOMEM) or another connection (-ENOTCONN).
+ * (-ENOMEM) or another connection (-ENOTCONN). After -EREMOTEIO, its payload counts as out of this
+ * adapter's reach.
  */
 struct xprtrdma_request *xprtrdma_call_marshal(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc,
 					       struct list_head *chains)
@@ -321,7 +358,9 @@ struct xprtrdma_request *xprtrdma_call_marshal(struct xprtrdma_conn *conn, struc
 		return request;
 
 	nfsrdma_cancel_call(&conn->core);
-	if (request == ERR_PTR(-ENOBUFS))
+	if (request == ERR_PTR(-EREMOTEIO))
+		xprtrdma_memory_rule_out(rpc, conn);
+	if (request == ERR_PTR(-ENOBUFS) || request == ERR_PTR(-EREMOTEIO))
 		return request;
 	transport_count(conn->transport, STAT_MARSHAL_FAILURES, 1);
 	if (request == ERR_PTR(-ENOMEM))

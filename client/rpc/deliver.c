@@ -42,6 +42,28 @@ static u32 copy_before_payload(struct rpc_rqst *rqst, const struct reply_info *i
 	return length + xdr_align_size(info->placed);
 }
 
+static void forget_pages(struct xdr_buf *buf)
+{
+	buf->buflen -= buf->page_len;
+	buf->page_len = 0;
+}
+
+/*
+ * Copies a Reply that has put nothing into a device's memory. It should report an error or the end
+ * of the file, but may have its data inline. The decoder is left no pages to move that to, so NFS
+ * finds that none has arrived, and fails the READ.
+ */
+static u32 copy_without_pages(struct rpc_rqst *rqst, const struct reply_info *info)
+{
+	if (info->body.length > rqst->rq_rcvsize) {
+		xprtrdma_memory_refuse(to_rpc(rqst), REFUSAL_INLINE_REPLY);
+		return nfsrdma_fail_rpc(rqst->rq_task);
+	}
+	forget_pages(&rqst->rq_rcv_buf);
+	forget_pages(&rqst->rq_private_buf);
+	return copy_before_payload(rqst, info);
+}
+
 /*
  * Copies the Reply to @rqst, which is pinned and whose memory is fenced. Returns the Reply's
  * length. A length of zero makes sunrpc resend the Call.
@@ -52,6 +74,11 @@ static u32 copy_reply(struct xprtrdma_request *request, struct rpc_rqst *rqst)
 	const struct reply_info *info = &request->info;
 	bool whole = request->plan.reply == NFSRDMA_WHOLE_CHUNK;
 
+	if (unlikely(to_rpc(rqst)->memory.device)) {
+		if (request->reply_sgl && request->reply_sgl->mapper && !info->placed)
+			return copy_without_pages(rqst, info);
+		xprtrdma_memory_note_moved(to_rpc(rqst), rqst->rq_snd_buf.page_len ?: info->placed);
+	}
 	if (!info->placed)
 		return copy_whole(transport, &rqst->rq_rcv_buf, &info->body);
 
@@ -135,6 +162,16 @@ bool xprtrdma_reply_deliver(struct xprtrdma_request *request)
 	xprt_complete_rqst(rqst->rq_task, length);
 	xprt_unpin_rqst(rqst);
 	return taken;
+}
+
+/*
+ * Fails an RPC whose Call cannot be sent, with EIO even on a hard mount. It awaits a Reply, and the
+ * caller holds xprt.queue_lock.
+ */
+void xprtrdma_reply_forgo(struct xprtrdma_rpc *rpc)
+{
+	lockdep_assert_held(&rpc->rqst.rq_xprt->queue_lock);
+	xprt_complete_rqst(rpc->rqst.rq_task, nfsrdma_fail_rpc(rpc->rqst.rq_task));
 }
 
 /*

@@ -4,6 +4,7 @@
  * recognised by their names, as a Call's bytes may be sealed. The names are the same in every
  * version, and show in mountstats.
  */
+#include <linux/nfs_fs.h>
 #include <linux/sunrpc/clnt.h>
 
 #include "request.h"
@@ -22,6 +23,20 @@ enum rpc_class xprtrdma_procedure_class(const struct rpc_task *task)
 	const char *name = task->tk_msg.rpc_proc->p_name;
 
 	return name && (!strcmp(name, "READ") || !strcmp(name, "WRITE")) ? CLASS_DATA : CLASS_OTHER;
+}
+
+/* Returns the file data of a task of CLASS_DATA, as NFS has described it for the encoder. */
+struct payload xprtrdma_procedure_payload(const struct rpc_task *task)
+{
+	const struct nfs_pgio_args *args = task->tk_msg.rpc_argp;
+
+	if (task->tk_client->cl_prog != NFS_PROGRAM || !args->count)
+		return (struct payload){};
+	/* After a short transfer, the base can lie beyond the first page. */
+	return (struct payload){
+		.first_page = args->pages[args->pgbase >> PAGE_SHIFT],
+		.in_call = task->tk_msg.rpc_proc->p_name[0] == 'W',
+	};
 }
 
 /* Whether the task's procedure does no harm if it runs twice, or late. */

@@ -89,6 +89,7 @@ struct xprtrdma_conn_rpc {
 };
 
 /* call.c */
+int xprtrdma_call_inspect_payload(struct xprtrdma_rpc *rpc);
 int xprtrdma_call_prepare(struct rpc_rqst *rqst, struct xdr_buf *buf);
 struct xprtrdma_request *xprtrdma_call_marshal(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc,
 					       struct list_head *chains);
@@ -112,6 +113,7 @@ struct xprtrdma_request *xprtrdma_reply_match(struct xprtrdma_conn *conn, struct
 					      const struct nfsrdma_body *body);
 
 /* deliver.c */
+void xprtrdma_reply_forgo(struct xprtrdma_rpc *rpc);
 void xprtrdma_reply_offer_to_collect(struct xprtrdma_rpc *rpc);
 void xprtrdma_reply_collect(struct xprtrdma_rpc *rpc);
 

@@ -70,21 +70,66 @@ static bool is_blocked(const struct xprtrdma_conn *conn)
 	       (READ_ONCE(conn->rpc.starved) && !conn->sched.rate.queued_kib);
 }
 
-static struct xprtrdma_conn *choose_for_data(struct xprtrdma_xprt *transport, u32 kib)
+bool xprtrdma_sched_reaches(struct xprtrdma_conn *conn, const struct xprtrdma_rpc *rpc)
 {
-	const struct xprtrdma_rate *further[NFSRDMA_MAX_PATHS], *best;
-	struct xprtrdma_choice choice = {
-		.main = &transport->sched.main->sched.rate,
-		.spare_main = transport->sched.spare_main,
-		.further = further,
-	};
+	return likely(!rpc->memory.device) ||
+	       xprtrdma_memory_distance(rpc, conn) != XPRTRDMA_OUT_OF_REACH;
+}
+
+/* Whether the transport is connected, but has no connection that can reach the RPC's payload. */
+bool xprtrdma_sched_is_stranded(struct xprtrdma_xprt *transport, const struct xprtrdma_rpc *rpc)
+{
 	struct xprtrdma_conn *conn;
 
+	if (!transport->sched.main || xprtrdma_sched_reaches(transport->sched.main, rpc))
+		return false;
 	for_each_live_conn(conn, transport)
-		if (conn->sched.role == XPRTRDMA_DATA && !is_blocked(conn) &&
-		    choice.count < ARRAY_SIZE(further))
-			further[choice.count++] = &conn->sched.rate;
-	best = xprtrdma_rate_choose(&choice, kib, ktime_get_ns());
+		if (conn->sched.role == XPRTRDMA_DATA && xprtrdma_sched_reaches(conn, rpc))
+			return false;
+	return true;
+}
+
+/* The connections that can reach an RPC's payload. */
+struct shortlist {
+	struct xprtrdma_candidate candidates[NFSRDMA_MAX_PATHS + 1];
+	u32 distances[NFSRDMA_MAX_PATHS + 1];
+	u32 count;
+	u32 nearest;			/* This is the least distance of those that have a credit. */
+};
+
+static void consider(struct shortlist *list, struct xprtrdma_conn *conn,
+		     const struct xprtrdma_rpc *rpc)
+{
+	u32 distance = xprtrdma_memory_distance(rpc, conn);
+
+	if (distance == XPRTRDMA_OUT_OF_REACH || list->count == ARRAY_SIZE(list->candidates))
+		return;
+	list->candidates[list->count].rate = &conn->sched.rate;
+	list->distances[list->count++] = distance;
+	if (!READ_ONCE(conn->rpc.starved))
+		list->nearest = min(list->nearest, distance);
+}
+
+static struct xprtrdma_conn *choose_for_data(struct xprtrdma_xprt *transport,
+					     const struct xprtrdma_rpc *rpc)
+{
+	struct shortlist list = { .nearest = XPRTRDMA_OUT_OF_REACH };
+	struct xprtrdma_choice choice = { .candidates = list.candidates };
+	const struct xprtrdma_rate *best;
+	struct xprtrdma_conn *conn;
+
+	consider(&list, transport->sched.main, rpc);
+	choice.spare_main = transport->sched.spare_main && list.count;
+	for_each_live_conn(conn, transport)
+		if (conn->sched.role == XPRTRDMA_DATA && !is_blocked(conn))
+			consider(&list, conn, rpc);
+	if (!list.count)
+		return NULL;
+
+	for (; choice.count < list.count; choice.count++)
+		list.candidates[choice.count].handicap =
+			xprtrdma_memory_handicap(rpc, list.distances[choice.count], list.nearest);
+	best = xprtrdma_rate_choose(&choice, rpc_kib(rpc), ktime_get_ns());
 	return container_of(best, struct xprtrdma_conn, sched.rate);
 }
 
@@ -93,7 +138,7 @@ static struct xprtrdma_conn *choose(struct xprtrdma_xprt *transport, const struc
 	struct xprtrdma_xprt_sched *sched = &transport->sched;
 
 	if (rpc->class == CLASS_DATA)
-		return sched->main && sched->data_conns ? choose_for_data(transport, rpc_kib(rpc)) :
+		return sched->main && sched->data_conns ? choose_for_data(transport, rpc) :
 							  sched->main;
 	/*
 	 * A server that is not ours sends callbacks on the connection that binds the session. That
@@ -114,7 +159,29 @@ struct xprtrdma_conn *xprtrdma_sched_choose(struct xprtrdma_xprt *transport,
 	struct xprtrdma_conn *conn = choose(transport, rpc);
 
 	lockdep_assert_held(&transport->xprt.queue_lock);
-	return conn && rpc->gss_order ? xprtrdma_gss_window_admit(transport, rpc, conn) : conn;
+	if (conn && rpc->gss_order)
+		conn = xprtrdma_gss_window_admit(transport, rpc, conn);
+	return conn && xprtrdma_sched_reaches(conn, rpc) ? conn : NULL;
+}
+
+/*
+ * Returns the jiffies for which the transport still wants a connection on every path, because of a
+ * device's memory, or zero. The caller needs no lock.
+ */
+unsigned long xprtrdma_sched_device_load_left(const struct xprtrdma_xprt *transport)
+{
+	unsigned long seen = READ_ONCE(transport->sched.device_seen), calm = jiffies - seen;
+
+	return seen && calm < LOAD_MEMORY ? LOAD_MEMORY - calm : 0;
+}
+
+/* The very first RPC for a device's memory wants the nearest path, whichever that is. */
+static bool note_device_load(struct xprtrdma_xprt *transport)
+{
+	bool first = !xprtrdma_sched_device_load_left(transport);
+
+	WRITE_ONCE(transport->sched.device_seen, jiffies ?: -1UL);
+	return first;
 }
 
 /* Counts each new Call towards the load. Returns true if the transport has just become loaded. */
@@ -122,6 +189,8 @@ bool xprtrdma_sched_note_load(struct xprtrdma_xprt *transport, const struct xprt
 {
 	struct xprtrdma_xprt_sched *sched = &transport->sched;
 
+	if (unlikely(rpc->memory.device))
+		return note_device_load(transport);
 	if (sched->queued_kib < LOAD_KIB &&
 	    !(sched->load_threshold && rpc->class == CLASS_DATA &&
 	      sched->queued_kib + rpc_kib(rpc) >= sched->load_threshold))

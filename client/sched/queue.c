@@ -22,6 +22,8 @@
  * this long.
  */
 #define RETRY_DELAY	(HZ / 16)
+/* A Call waits this long for a connection on a further path that can reach its payload. */
+#define LONGEST_STRANDING	(10 * HZ)
 
 static void run_within(struct xprtrdma_xprt *transport, unsigned long delay)
 {
@@ -58,7 +60,7 @@ static struct xprtrdma_conn *conn_like_last(struct xprtrdma_xprt *transport,
 	struct xprtrdma_conn *conn;
 
 	for_each_live_conn(conn, transport)
-		if (conn->sched.role != XPRTRDMA_SPARE &&
+		if (conn->sched.role != XPRTRDMA_SPARE && xprtrdma_sched_reaches(conn, rpc) &&
 		    nfsrdma_ip_is(&rpc->call.source, &conn->core.local) &&
 		    nfsrdma_ip_is(&rpc->call.destination, &conn->core.peer))
 			return conn;
@@ -92,6 +94,7 @@ static int send_call(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc, xprtr
 		return -ENOTCONN;
 	}
 	list_del_init(&rpc->queued);
+	rpc->stranded = 0;
 	xprtrdma_request_enter(request, rpc);
 	xprtrdma_sched_note_call(request);
 	if (sent)
@@ -102,17 +105,17 @@ static int send_call(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc, xprtr
 }
 
 /*
- * Sends @rpc on @conn, or returns false if it has to wait. The caller holds transport->send_mutex
- * and xprt.queue_lock, and this drops the latter meanwhile.
+ * Sends @rpc on @conn, and returns as send_call() does. The caller holds transport->send_mutex and
+ * xprt.queue_lock, and this drops the latter meanwhile.
  */
-static bool send_on(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
+static int send_on(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 	__must_hold(&conn->transport->xprt.queue_lock)
 {
 	struct xprtrdma_xprt *transport = conn->transport;
 	int error = -ENOTCONN;
 
 	if (conn->sched.cautious && conn->rpc.rpcs)
-		return false;
+		return -EAGAIN;
 	xprt_pin_rqst(&rpc->rqst);
 	spin_unlock(&transport->xprt.queue_lock);
 	if (nfsrdma_conn_enter(&conn->core)) {
@@ -129,7 +132,63 @@ static bool send_on(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
 	}
 	spin_lock(&transport->xprt.queue_lock);
 	xprt_unpin_rqst(&rpc->rqst);
-	return !error;
+	return error;
+}
+
+/* Whether a further path may yet bring a connection that can reach a stranded RPC's payload. */
+static bool has_hope(struct xprtrdma_xprt *transport, const struct xprtrdma_rpc *rpc)
+{
+	return READ_ONCE(transport->server.multipath) &&
+	       jiffies - rpc->stranded < LONGEST_STRANDING;
+}
+
+static void set_aside(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
+{
+	list_move_tail(&rpc->queued, &transport->sched.set_aside);
+	run_within(transport, RETRY_DELAY);
+}
+
+static void strand(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
+{
+	rpc->stranded = rpc->stranded ?: jiffies ?: -1UL;
+	if (has_hope(transport, rpc)) {
+		set_aside(transport, rpc);
+		return;
+	}
+	list_del_init(&rpc->queued);
+	xprtrdma_memory_refuse(rpc, REFUSAL_OUT_OF_REACH);
+	xprtrdma_reply_forgo(rpc);
+}
+
+/* Returns 0 if @rpc has left its queue, and otherwise an error as send_call() does. */
+static int dispatch(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
+{
+	struct xprtrdma_conn *conn;
+
+	/* An RPC that sunrpc is encoding again leaves the queue, as sunrpc will submit it anew. */
+	if (!test_bit(RPC_TASK_NEED_RECV, &rpc->rqst.rq_task->tk_runstate)) {
+		list_del_init(&rpc->queued);
+		return 0;
+	}
+	if (awaits_next_trunk(transport, rpc))
+		return -ENOTCONN;
+	if (unlikely(is_quarantined(transport, rpc))) {
+		conn = conn_like_last(transport, rpc);
+		if (conn)
+			return send_on(conn, rpc);
+		set_aside(transport, rpc);
+		return 0;
+	}
+	conn = xprtrdma_sched_choose(transport, rpc);
+	if (conn)
+		return send_on(conn, rpc);
+	if (xprtrdma_sched_is_stranded(transport, rpc)) {
+		strand(transport, rpc);
+		return 0;
+	}
+	if (transport->sched.main)
+		run_within(transport, RETRY_DELAY);
+	return -EAGAIN;
 }
 
 /*
@@ -138,29 +197,15 @@ static bool send_on(struct xprtrdma_conn *conn, struct xprtrdma_rpc *rpc)
  */
 static bool send_first(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
 {
-	struct xprtrdma_conn *conn;
+	int error;
 
 	lockdep_assert_held(&transport->send_mutex);
 	lockdep_assert_held(&transport->xprt.queue_lock);
-	/* An RPC that sunrpc is encoding again leaves the queue, as sunrpc will submit it anew. */
-	if (!test_bit(RPC_TASK_NEED_RECV, &rpc->rqst.rq_task->tk_runstate)) {
-		list_del_init(&rpc->queued);
-		return true;
-	}
-	if (awaits_next_trunk(transport, rpc))
-		return false;
-	if (unlikely(is_quarantined(transport, rpc))) {
-		conn = conn_like_last(transport, rpc);
-		if (conn)
-			return send_on(conn, rpc);
-		list_move_tail(&rpc->queued, &transport->sched.quarantined);
-		run_within(transport, RETRY_DELAY);
-		return true;
-	}
-	conn = xprtrdma_sched_choose(transport, rpc);
-	if (!conn && transport->sched.main)
-		run_within(transport, RETRY_DELAY);
-	return conn && send_on(conn, rpc);
+	/* This loop ends, as an adapter that has refused the payload is not chosen again. */
+	do
+		error = dispatch(transport, rpc);
+	while (unlikely(error == -EREMOTEIO));
+	return !error;
 }
 
 /*
@@ -183,16 +228,23 @@ static void send_waiting(struct xprtrdma_xprt *transport)
 	}
 }
 
+static bool stays_aside(struct xprtrdma_xprt *transport, const struct xprtrdma_rpc *rpc)
+{
+	if (is_quarantined(transport, rpc))
+		return !conn_like_last(transport, rpc);
+	return xprtrdma_sched_is_stranded(transport, rpc) && has_hope(transport, rpc);
+}
+
 /*
- * Releases the resent Calls that have waited for rdma_path_quarantine. sunrpc encodes each again,
- * as other GSS Calls may have overtaken it meanwhile.
+ * Releases the Calls that need not stay aside any longer. sunrpc encodes each again, as other GSS
+ * Calls may have overtaken it meanwhile.
  */
-static void review_quarantine(struct xprtrdma_xprt *transport)
+static void review_set_aside(struct xprtrdma_xprt *transport)
 {
 	struct xprtrdma_rpc *rpc, *next;
 
-	list_for_each_entry_safe(rpc, next, &transport->sched.quarantined, queued) {
-		if (is_quarantined(transport, rpc) && !conn_like_last(transport, rpc)) {
+	list_for_each_entry_safe(rpc, next, &transport->sched.set_aside, queued) {
+		if (stays_aside(transport, rpc)) {
 			run_within(transport, RETRY_DELAY);
 			continue;
 		}
@@ -210,7 +262,7 @@ static void run_queues(struct work_struct *work)
 	scope = nfsrdma_reclaim_enter(atomic_read(&transport->xprt.swapper));
 	mutex_lock(&transport->send_mutex);
 	spin_lock(&transport->xprt.queue_lock);
-	review_quarantine(transport);
+	review_set_aside(transport);
 	/* Without a connection the transport disconnects, and sunrpc resends everything. */
 	main = transport->sched.main;
 	if (main && !nfsrdma_conn_failed(&main->core) && !xprtrdma_resend_lost(transport))
@@ -226,7 +278,7 @@ void xprtrdma_sched_init(struct xprtrdma_xprt *transport)
 {
 	for (int class = 0; class < CLASS_COUNT; class++)
 		INIT_LIST_HEAD(&transport->sched.queues[class]);
-	INIT_LIST_HEAD(&transport->sched.quarantined);
+	INIT_LIST_HEAD(&transport->sched.set_aside);
 	INIT_DELAYED_WORK(&transport->sched.work, run_queues);
 }
 
@@ -393,7 +445,7 @@ void xprtrdma_sched_clear(struct xprtrdma_xprt *transport)
 	spin_lock(&transport->xprt.queue_lock);
 	for (int class = 0; class < CLASS_COUNT; class++)
 		forget_all(&transport->sched.queues[class]);
-	forget_all(&transport->sched.quarantined);
+	forget_all(&transport->sched.set_aside);
 	xprtrdma_resend_forget_all(transport);
 	spin_unlock(&transport->xprt.queue_lock);
 }

@@ -105,19 +105,21 @@ static u64 finish_time(const struct xprtrdma_rate *rate, u32 kib, u64 own, u64 n
 const struct xprtrdma_rate *xprtrdma_rate_choose(const struct xprtrdma_choice *choice, u32 kib,
 						 u64 now)
 {
-	const struct xprtrdma_rate *main = choice->main, *best = NULL;
+	const struct xprtrdma_rate *main = choice->candidates[0].rate, *best = NULL;
+	u32 main_handicap = choice->candidates[0].handicap;
 	u64 on_main = hopeful_time(main, kib, U64_MAX, now);
 	u64 limit = TOO_SLOW * time_alone(main, kib);
 	u64 soonest = U64_MAX, fastest = U64_MAX;
 
-	for (u32 i = 0; i < choice->count; i++) {
-		const struct xprtrdma_rate *rate = choice->further[i];
+	for (u32 i = 1; i < choice->count; i++) {
+		const struct xprtrdma_rate *rate = choice->candidates[i].rate;
+		u32 handicap = choice->candidates[i].handicap;
 		u64 own = hopeful_time(rate, kib, LONGEST_TRIAL, now);
-		u64 finish = finish_time(rate, kib, own, now);
+		u64 finish = handicap * finish_time(rate, kib, own, now);
 
 		if (own >= limit)
 			continue;
-		fastest = min(fastest, time_alone(rate, kib));
+		fastest = min(fastest, handicap * time_alone(rate, kib));
 		if (finish < soonest) {
 			soonest = finish;
 			best = rate;
@@ -129,7 +131,7 @@ const struct xprtrdma_rate *xprtrdma_rate_choose(const struct xprtrdma_choice *c
 	 * If small RPCs have only the main connection, file data avoids that one unless it is
 	 * clearly the fastest.
 	 */
-	if (choice->spare_main && on_main + on_main / 8 >= fastest)
+	if (choice->spare_main && main_handicap * (on_main + on_main / 8) >= fastest)
 		return best;
-	return soonest < finish_time(main, kib, on_main, now) ? best : main;
+	return soonest < main_handicap * finish_time(main, kib, on_main, now) ? best : main;
 }

@@ -30,13 +30,19 @@ struct xprtrdma_rate {
 	struct xprtrdma_measure probe;
 };
 
-/* The connections of one transport that may carry file data. */
+struct xprtrdma_candidate {
+	const struct xprtrdma_rate *rate;
+	/* Its times count this many times over, for its distance from the RPC's memory. */
+	u32 handicap;
+};
+
+/* The connections of one transport that may carry an RPC's file data. */
 struct xprtrdma_choice {
-	const struct xprtrdma_rate *main;
 	/* Small RPCs have only the main connection, so file data should spare it. */
 	bool spare_main;
 	u32 count;
-	const struct xprtrdma_rate *const *further;
+	/* The first of these is the main connection, or stands in for it. */
+	const struct xprtrdma_candidate *candidates;
 };
 
 void xprtrdma_rate_seed(struct xprtrdma_rate *rate, struct xprtrdma_measure probe, u64 now);

@@ -17,7 +17,7 @@ struct xprtrdma_xprt_sched {
 	bool spare_main;
 
 	struct list_head queues[CLASS_COUNT];
-	struct list_head quarantined;
+	struct list_head set_aside;	/* These Calls have to wait, and must hold up no others. */
 	/*
 	 * There is a queue for file data and one for other RPCs. They take turns, and this one is
 	 * next.
@@ -31,6 +31,8 @@ struct xprtrdma_xprt_sched {
 	u32 load_threshold;
 	u32 load_signs;
 	unsigned long load_seen;
+	/* The latest Call for a device's memory came at this jiffy. It is zero if none has. */
+	unsigned long device_seen;
 
 	u32 gss_calls;
 	/* The latest GSS Call had this credential, which is only compared and never used. */
@@ -109,6 +111,7 @@ void xprtrdma_sched_seed(struct xprtrdma_conn *conn, struct xprtrdma_measure pro
 void xprtrdma_sched_note_reply(struct xprtrdma_request *request);
 void xprtrdma_sched_note_release(struct xprtrdma_conn *conn);
 unsigned long xprtrdma_sched_load_left(const struct xprtrdma_xprt *transport);
+unsigned long xprtrdma_sched_device_load_left(const struct xprtrdma_xprt *transport);
 
 /* slots.c */
 int xprtrdma_slots_init(struct xprtrdma_xprt *transport);
@@ -123,6 +126,8 @@ void xprtrdma_slots_free(struct rpc_xprt *xprt, struct rpc_rqst *rqst);
 /* Only this folder uses the rest, which is from choose.c and gss_window.c. */
 struct xprtrdma_conn *xprtrdma_sched_choose(struct xprtrdma_xprt *transport,
 					    const struct xprtrdma_rpc *rpc);
+bool xprtrdma_sched_reaches(struct xprtrdma_conn *conn, const struct xprtrdma_rpc *rpc);
+bool xprtrdma_sched_is_stranded(struct xprtrdma_xprt *transport, const struct xprtrdma_rpc *rpc);
 void xprtrdma_sched_note_call(struct xprtrdma_request *request);
 bool xprtrdma_sched_note_load(struct xprtrdma_xprt *transport, const struct xprtrdma_rpc *rpc);
 struct xprtrdma_conn *xprtrdma_gss_window_admit(struct xprtrdma_xprt *transport,

@@ -164,7 +164,10 @@ void xprtrdma_slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task)
 int xprtrdma_slots_alloc_buffer(struct rpc_task *task)
 {
 	struct xprtrdma_rpc *rpc = to_rpc(task->tk_rqstp);
+	int error = rpc->class == CLASS_DATA ? xprtrdma_call_inspect_payload(rpc) : 0;
 
+	if (unlikely(error))
+		return error;
 	if (nfsrdma_buf_lend(&rpc->rqst, rpc->buffer, SLOT_SIZE - sizeof(*rpc)))
 		return 0;
 	return nfsrdma_buf_alloc(task);

@@ -132,12 +132,40 @@ static u32 map_pieces(struct nfsrdma_io *io, struct nfsrdma_sgl *sgl)
 	return total;
 }
 
-static u32 map_sgl(struct nfsrdma_io *io, struct nfsrdma_sgl *sgl)
+/* This function and the next return the count of DMA entries, or an error. */
+static int map_host_memory(struct nfsrdma_io *io, struct nfsrdma_sgl *sgl)
+{
+	u32 count = 0;
+
+	if (nfsrdma_swiotlb_admits(io, sgl->length))
+		count = io->dma.piece_size ? map_pieces(io, sgl) :
+			ib_dma_map_sg_attrs(io->ib, sgl->entries, sgl->count, sgl->direction,
+					    DMA_ATTR_NO_WARN);
+	if (io->dma.bounce_pool)
+		WRITE_ONCE(io->swiotlb.refused, !count);
+	if (!count)
+		return -ENOBUFS;
+	nfsrdma_swiotlb_count_sgl(io, sgl->length);
+	return count;
+}
+
+/* A device's memory is never bounced. */
+static int map_device_memory(struct nfsrdma_io *io, struct nfsrdma_sgl *sgl)
+{
+	int count = sgl->mapper->map(io->ib, sgl);
+
+	if (count > 0 && sgl->mapped != sgl->entries)
+		memcpy(sgl->mapped, sgl->entries, count * sizeof(*sgl->entries));
+	return count;
+}
+
+static void unmap_host_memory(struct nfsrdma_io *io, struct nfsrdma_sgl *sgl)
 {
 	if (io->dma.piece_size)
-		return map_pieces(io, sgl);
-	return ib_dma_map_sg_attrs(io->ib, sgl->entries, sgl->count, sgl->direction,
-				   DMA_ATTR_NO_WARN);
+		unmap_pieces(io, sgl, sgl->count);
+	else
+		ib_dma_unmap_sg(io->ib, sgl->entries, sgl->count, sgl->direction);
+	nfsrdma_swiotlb_count_sgl(io, -(long)sgl->length);
 }
 
 /**
@@ -146,25 +174,24 @@ static u32 map_sgl(struct nfsrdma_io *io, struct nfsrdma_sgl *sgl)
  * @sgl: not empty. The CPU must leave its bytes alone until it is unmapped.
  * @direction: DMA_TO_DEVICE or DMA_FROM_DEVICE
  *
- * Context: Process. The caller has entered the connection.
- * Return: 0, or -ENOBUFS if there is no room now: see nfsrdma_retry_later().
+ * Context: Process. The caller has entered the connection. May sleep if @sgl has a mapper.
+ * Return: 0, or -ENOBUFS if there is no room now: see nfsrdma_retry_later(). A mapper returns
+ *	-EREMOTEIO if the connection's device cannot reach its memory.
  */
 int nfsrdma_dma_map(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl,
 		    enum dma_data_direction direction)
 {
 	struct nfsrdma_io *io = conn->io;
+	int count;
 
 	check(!sgl->dma_count && sgl->count && direction != DMA_BIDIRECTIONAL);
 	sg_mark_end(&sgl->entries[sgl->count - 1]);
 	sgl->direction = direction;
 	sgl->lkey = io->pd->local_dma_lkey;
-	if (nfsrdma_swiotlb_admits(io, sgl->length))
-		sgl->dma_count = map_sgl(io, sgl);
-	if (io->dma.bounce_pool)
-		WRITE_ONCE(io->swiotlb.refused, !sgl->dma_count);
-	if (!sgl->dma_count)
-		return -ENOBUFS;
-	nfsrdma_swiotlb_count_sgl(io, sgl->length);
+	count = unlikely(sgl->mapper) ? map_device_memory(io, sgl) : map_host_memory(io, sgl);
+	if (count < 0)
+		return count;
+	sgl->dma_count = count;
 	count_mapping(io, 1);
 	return 0;
 }
@@ -183,12 +210,24 @@ void nfsrdma_dma_unmap(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl)
 {
 	if (!sgl || !sgl->dma_count)
 		return;
-	if (conn->io->dma.piece_size)
-		unmap_pieces(conn->io, sgl, sgl->count);
+	if (unlikely(sgl->mapper))
+		sgl->mapper->unmap(conn->io->ib, sgl);
 	else
-		ib_dma_unmap_sg(conn->io->ib, sgl->entries, sgl->count, sgl->direction);
+		unmap_host_memory(conn->io, sgl);
 	sgl->dma_count = 0;
-	nfsrdma_swiotlb_count_sgl(conn->io, -(long)sgl->length);
 	count_mapping(conn->io, -1);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_dma_unmap);
+
+/**
+ * nfsrdma_conn_device - get the device that does a connection's DMA
+ * @conn: an established connection, whose role's ->release has not returned
+ *
+ * Context: Any.
+ * Return: the device.
+ */
+struct ib_device *nfsrdma_conn_device(const struct nfsrdma_conn *conn)
+{
+	return conn->io->ib;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_conn_device);

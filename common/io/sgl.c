@@ -156,6 +156,8 @@ void nfsrdma_sgl_put(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl)
 
 	nfsrdma_dma_unmap(conn, sgl);
 	nfsrdma_mrs_put(conn, &sgl->mrs);
+	sgl->mapper = NULL;
+	sgl->entry_size = conn->io->dma.entry_size;
 	sgl->count = 0;
 	sgl->length = 0;
 	nfsrdma_pool_put(&conn->io->sgls, sgl);

@@ -77,7 +77,7 @@ static enum nfsrdma_chunk_type plan_reply(const struct nfsrdma_params *params,
 {
 	u32 list;
 
-	if (*header + total(reply) <= params->recv_inline)
+	if (!reply->never_inline && *header + total(reply) <= params->recv_inline)
 		return NFSRDMA_INLINE;
 
 	list = NFSRDMA_WRITE_CHUNK_SIZE +
@@ -97,7 +97,7 @@ static enum nfsrdma_chunk_type plan_reply(const struct nfsrdma_params *params,
 static enum nfsrdma_chunk_type plan_call(const struct nfsrdma_params *params,
 					 const struct nfsrdma_shape *call, u32 header)
 {
-	if (header + total(call) <= params->send_inline)
+	if (!call->never_inline && header + total(call) <= params->send_inline)
 		return NFSRDMA_INLINE;
 
 	header += segments(call->pages, params->mr_pages, PAYLOAD_CUTS) * NFSRDMA_READ_SEGMENT_SIZE;

@@ -15,12 +15,22 @@
  */
 #define NFSRDMA_SGL_ENTRIES	(NFSRDMA_MAX_SPAN + 2 * NFSRDMA_MAX_CHUNKS)
 
+struct nfsrdma_sgl;
+
+/* Maps memory that is not the host's. Both functions may sleep. */
+struct nfsrdma_mapper {
+	/* This returns the count of DMA entries, or an error as nfsrdma_dma_map() does. */
+	int (*map)(struct ib_device *ib, struct nfsrdma_sgl *sgl);
+	void (*unmap)(struct ib_device *ib, struct nfsrdma_sgl *sgl);
+};
+
 /*
  * The scatterlist of one transfer. It only borrows its pages, so their owner must keep them until
  * it is unmapped.
  */
 struct nfsrdma_sgl {
 	struct list_head mrs;	/* The MRs are in the order of the bytes that they cover. */
+	const struct nfsrdma_mapper *mapper;	/* This is NULL for the host's memory. */
 	enum dma_data_direction direction;
 	/* Adjacent pages share an entry, within an aligned block of this size. */
 	u32 entry_size;
@@ -49,6 +59,17 @@ struct nfsrdma_mr {
 	struct ib_rdma_wr inv_wr;
 };
 
+/*
+ * Has @mapper map the empty @sgl, until that is put. Each page gets an entry of its own, as pages
+ * that are adjacent here may stand for memory that is not.
+ */
+static inline void nfsrdma_sgl_use_mapper(struct nfsrdma_sgl *sgl,
+					  const struct nfsrdma_mapper *mapper)
+{
+	sgl->mapper = mapper;
+	sgl->entry_size = PAGE_SIZE;
+}
+
 /* sgl.c */
 struct nfsrdma_sgl *nfsrdma_sgl_get(struct nfsrdma_conn *conn);
 int nfsrdma_sgl_add_pages(struct nfsrdma_sgl *sgl, struct page **pages, u32 offset, u32 length);
@@ -60,6 +81,7 @@ void nfsrdma_sgl_put(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl);
 int nfsrdma_dma_map(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl,
 		    enum dma_data_direction direction);
 void nfsrdma_dma_unmap(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl);
+struct ib_device *nfsrdma_conn_device(const struct nfsrdma_conn *conn);
 
 /* mr.c */
 int nfsrdma_register(struct nfsrdma_conn *conn, struct nfsrdma_sgl *sgl, int access,

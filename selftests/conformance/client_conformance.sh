@@ -7,9 +7,17 @@
 
 # shellcheck source=selftests/lib/peer.sh
 source "$(dirname "$0")/lib/peer.sh"
+# shellcheck source=selftests/lib/gpu.sh
+source "$HERE/lib/gpu.sh"
 
 set_sysctl server rdma_slow_call_timeout 3
 on_server mkdir -p "$MNT"
 add_suite legal-replies "$MNT"
 add_suite_beside_bystander server broken-replies "$MNT"
+# The stand-in is loaded where the test runs, and the peer mounts on the server.
+if ! two_hosts; then
+	add_step use_gpus
+	add_suite inline-replies "$MNT"
+	add_case "the GPU's shadow pages are untouched" unload_gpus
+fi
 run_cases

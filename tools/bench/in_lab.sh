@@ -283,19 +283,22 @@ crowd() {
 }
 
 # commands mounts-COUNT...: each with more mounts than the last.  A mount to an address of its own
-# has its own transport, and comes from that address, so the server has as many clients.
+# has its own transport, and comes from that address, so the server has as many clients.  An
+# adapter has room for only 250 addresses, so further mounts go to further ports.
 commands() {
 	local load made=0 address figures
 
-	set_up
+	set_up "randread-4k-q1-c$((4 * NCONNECT))"
 	for load; do
 		[[ $load =~ ^mounts-([1-9][0-9]{0,2}|1000)$ ]] || die "'$load' is not mounts-COUNT"
 		for (( ; made < ${load#*-}; made++)); do
-			address=198.19.$((made / 250)).$((made % 250 + 1))
-			ip address add "$address/32" dev bench0
+			address=198.19.0.$((made % 250 + 1))
+			((made >= 250)) || ip address add "$address/32" dev bench0
 			mkdir "$MOUNTS/$made"
-			figures="mount=$(instructions_of mount -t nfsrdma -o vers=3,nolock,proto=rdma \
+			figures="mount=$(instructions_of mount -t nfsrdma -o \
+				"vers=3,nolock,noresvport,proto=rdma,port=$((FIRST_PORT + made / 250))" \
 				"$address:$EXPORT" "$MOUNTS/$made")"
+			[[ $(stat -fc %T "$MOUNTS/$made") == nfs ]] || fail "mount $made has failed"
 		done
 		figures+=" status=$(instructions_of nfsrdma status)"
 		figures+=" json=$(instructions_of nfsrdma status --json)"
@@ -303,7 +306,6 @@ commands() {
 		figures+=" metrics=$(instructions_of nfsrdma metrics)"
 		figures+=" path=$(instructions_of nfsrdma path)"
 		figures+=" doctor=$(instructions_of nfsrdma doctor)"
-		figures+=" ping=$(instructions_of nfsrdma ping --count 1 "$address")"
 		record "commands contender=$BENCH_CONTENDER load=$load $figures"
 	done
 }

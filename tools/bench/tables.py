@@ -21,7 +21,7 @@ _LONE = {"wakeups": ("Wake-ups", 1), "interrupts": ("Interrupts", 1),
 _LOCKS = {"client_locks": ("Locks", 1), "client_global_locks": ("Global ones", 1)}
 _SATURATION = {"iops": ("I/Os per second", 1), "least_pool": ("% in the idlest pool", 0.01),
                "rnr_waits": ("% that found no Receive", 0.01)}
-_COMMANDS = ("mount", "status", "json", "top", "metrics", "path", "doctor", "ping")
+_COMMANDS = ("mount", "status", "json", "top", "metrics", "path", "doctor")
 _NONE = "-"
 
 

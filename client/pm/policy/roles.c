@@ -4,7 +4,8 @@
  *
  * Each transport has a main connection on the best path, so no RPC ever depends on a worse one.
  * Under load the transports divide the good paths among themselves: each path and each transport
- * gets at least one further connection, and there are no more of those than that takes.
+ * gets at least one further connection, and there are no more of those than that takes. Only for
+ * a device's memory does each transport get one on each path.
  */
 #include "internal.h"
 
@@ -208,6 +209,16 @@ static void keep_connections(struct pm_view *view, struct division *division,
 	}
 }
 
+static bool has_further_connection(struct pm_member *member, const struct pm_path *path)
+{
+	struct pm_conn *conn;
+
+	pm_for_each_conn(conn, member)
+		if (conn->path == path && conn != member->main && !conn->given_up)
+			return true;
+	return false;
+}
+
 static void open_connections(struct pm_view *view, struct division *division,
 			     struct pm_member *member)
 {
@@ -215,7 +226,7 @@ static void open_connections(struct pm_view *view, struct division *division,
 
 	pm_for_each_path(path, view) {
 		if (!takes_load(view, path) || !pm_may_use(member, path) ||
-		    !take_share(division, member, path))
+		    has_further_connection(member, path) || !take_share(division, member, path))
 			continue;
 		member->spare_main &= path != member->main->path;
 		if (division->surplus)
@@ -244,11 +255,7 @@ void xprtrdma_roles_divide_paths(struct pm_view *view)
 	}
 	if (!members || !paths)
 		return;
-	/*
-	 * Either each member or each path gets exactly one connection, so no member has two on one
-	 * path.
-	 */
-	total = max(members, paths);
+	total = view->wants_every_path ? members * paths : max(members, paths);
 	division.of_member = (struct quota){ total / members, total % members };
 	division.of_path = (struct quota){ total / paths, total % paths };
 

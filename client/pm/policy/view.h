@@ -174,6 +174,8 @@ struct pm_view {
 	 */
 	u64 half_open_after;
 	bool loaded;
+	/* The load has a device's memory, for which each transport needs the nearest path. */
+	bool wants_every_path;
 
 	u64 next_review;
 };

@@ -11,6 +11,7 @@ struct nfsrdma_shape {
 	u32 pages;
 	u32 tail;
 	bool has_payload;	/* The pages are one data item, which may travel in a chunk. */
+	bool never_inline;	/* The CPU cannot copy the pages, however few bytes they have. */
 };
 
 enum nfsrdma_chunk_type {

@@ -58,6 +58,7 @@
 	X(RECV_DEPTH, "recv_depth", NUMBER)	X(POSTED, "posted", NUMBER)		\
 	X(SHARED_RECEIVES, "shared_receives", FLAG)					\
 	X(TRAFFIC_CLASS, "traffic_class", NUMBER)	X(INTERFACE, "interface", WORDS) \
+	X(DEVICE_BYTES, "device_bytes", NUMBER)	X(DEVICE_REFUSALS, "device_refusals", NUMBER) \
 	NFSRDMA_COUNTERS(X)								\
 	X(TIME, "time", NUMBER)			X(REPEATS, "repeats", NUMBER)		\
 	X(ESTABLISHED, "established", FLAG)	X(REASON, "reason", WORDS)		\

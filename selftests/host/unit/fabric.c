@@ -172,20 +172,26 @@ static void note_wait(u32 since)
 						       sim.now - max(since, sim.good_since[rail]));
 }
 
+static struct xprtrdma_candidate candidate(struct pm_conn *conn)
+{
+	return (struct xprtrdma_candidate){ &conn_of(conn)->facts.rate, 1 };
+}
+
 static bool send_rpc(struct pm_member *member)
 {
-	const struct xprtrdma_rate *further[MAX_RAILS], *best;
-	struct xprtrdma_choice choice = { .spare_main = member->spare_main, .further = further };
+	struct xprtrdma_candidate candidates[MAX_RAILS + 1];
+	struct xprtrdma_choice choice = { member->spare_main, 0, candidates };
+	const struct xprtrdma_rate *best;
 	u32 kib = sim.scenario->rpc_kib;
 	struct pm_conn *each;
 	struct conn *conn;
 
 	if (!member->main || conn_of(member->main)->ending)
 		return false;
-	choice.main = &conn_of(member->main)->facts.rate;
+	candidates[choice.count++] = candidate(member->main);
 	pm_for_each_conn(each, member)
 		if (each->role == XPRTRDMA_DATA && !conn_of(each)->ending)
-			further[choice.count++] = &conn_of(each)->facts.rate;
+			candidates[choice.count++] = candidate(each);
 	best = xprtrdma_rate_choose(&choice, kib, nanoseconds(sim.now));
 	conn = container_of(best, struct conn, facts.rate);
 	send(conn, RPC, kib)->waiting_since = sim.unsent_since;

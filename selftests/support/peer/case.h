@@ -47,6 +47,7 @@ struct suite {
 #define SUITE(title)	{ title, cases, sizeof(cases[0]), ARRAY_SIZE(cases), run }
 
 extern const struct suite legal_calls, broken_calls, old_pages, legal_replies, broken_replies;
+extern const struct suite inline_replies;
 
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

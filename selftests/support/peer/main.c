@@ -23,7 +23,7 @@ static const char usage[] =
 	"CASE is a name or a shell pattern. Prints \"ok CASE\" or \"not ok CASE\" for each.\n";
 
 static const struct suite *const suites[] = {
-	&legal_calls, &broken_calls, &old_pages, &legal_replies, &broken_replies,
+	&legal_calls, &broken_calls, &old_pages, &legal_replies, &broken_replies, &inline_replies,
 };
 
 static const char *case_name(const struct suite *suite, size_t index)

@@ -128,6 +128,10 @@ static void place_result(struct link *link, struct transaction *transaction,
 	require(!current->needs_pad_room || chunk_length(offered) % 4 == 0,
 		"a Write chunk of %zu bytes has no room for the pad", chunk_length(offered));
 	transaction->reply.writes = 1;
+	if (current->ignores_write_chunk) {
+		*returned = filled_chunk(offered, 0);
+		return;
+	}
 	*returned = filled_chunk(offered, reply->item[0].length);
 	push(link, returned, reply->stream.data + reply->item[0].offset);
 	if (current->counts_pad)
@@ -193,7 +197,7 @@ static void answer(struct link *link, struct transaction *transaction, uint32_t 
 	transaction->reply = (struct header){ transaction->call.xid, 1, grant, RDMA_MSG };
 	if (transaction->call.writes)
 		place_result(link, transaction, &call, &reply);
-	transaction->payload = reduce(&reply, ~0u);
+	transaction->payload = reduce(&reply, current->ignores_write_chunk ? 0 : ~0u);
 	if (current->leaves_pad_inline && reply.item[0].length % 4)
 		extend(&transaction->payload, 4);
 	place_payload(link, transaction);

@@ -33,6 +33,8 @@ struct reply_case {
 	bool leaves_pad_inline;
 	/* Leaves them out of READ replies, whose data then starts before the client expects. */
 	bool omits_attributes;
+	/* Returns the Write chunk empty, and sends the data inline. */
+	bool ignores_write_chunk;
 	bool always_long_reply;
 	bool omits_unused_reply_chunk;
 	/* As illumos: a READ needs room for its pad. */

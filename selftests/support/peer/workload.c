@@ -180,6 +180,27 @@ void do_failing_read(size_t size)
 	do_read(size);
 }
 
+/* Returns 0 or an error number. */
+static int read_into_gpu(size_t offset, size_t size)
+{
+	int control = open("/sys/kernel/debug/gpu_standin/control", O_WRONLY), error;
+
+	require_success(control >= 0, "gpu_standin");
+	error = dprintf(control, "read 0 data %zu %zu 0 /tmp/gpu-read", offset, size) < 0 ? errno : 0;
+	close(control);
+	return error;
+}
+
+void do_failing_gpu_read(size_t size)
+{
+	int error = read_into_gpu(0, size);
+
+	require(error == EIO, "the read gave: %s", strerror(error));
+	errno = read_into_gpu(DATA_SIZE, size);
+	require_success(!errno, "the read at the end of the file");
+	do_read(size);
+}
+
 void do_failing_list(size_t size)
 {
 	int error = list_directory();

@@ -20,6 +20,8 @@ void do_read(size_t size);
 void do_write(size_t size);
 /* The first attempt must fail with EIO, and the second succeed. */
 void do_failing_read(size_t size);
+/* A READ into the memory of gpu_standin must fail with EIO, except at the end of the file. */
+void do_failing_gpu_read(size_t size);
 void do_failing_list(size_t size);
 void do_list(size_t size);
 /* Lists the directory in a process that kill_lister() ends, then once more. */

@@ -22,6 +22,12 @@ static const struct {
 	[OLDEST] = { "mount_oldest_request_seconds", "How long the oldest of those has waited" },
 };
 
+static const struct metric transport_counters[] = {
+	{ RECONNECTS, "mount_reconnects_total", "Times that the transport connected after a loss" },
+	{ DEVICE_BYTES, "mount_device_bytes_total", "Bytes moved from or to a device's memory" },
+	{ DEVICE_REFUSALS, "mount_device_refusals_total", "RPCs that failed for such memory" },
+};
+
 static const struct metric client_metrics[] = {
 	{ CONNECTIONS, "client_connections", "The client's established connections" },
 	{ CALLS, "client_calls_total", "Its RPCs that were answered" },
@@ -89,19 +95,19 @@ static void print_facts(FILE *out, const struct healths *healths)
 }
 
 /*
- * Prints the reconnects of each transport apart. Their sum would fall when a transport goes, which
+ * Prints a counter of each transport apart. Their sum would fall when a transport goes, which
  * Prometheus takes for a reset.
  */
-static void print_reconnects(FILE *out, const struct healths *healths)
+static void print_by_transport(FILE *out, const struct healths *healths,
+			       const struct metric *metric)
 {
-	print_heading(out, "mount_reconnects_total",
-		      "Times that the transport connected after a loss");
+	print_heading(out, metric->name, metric->help);
 	for_each_health(health, healths) {
 		for (size_t i = 0; i < health->xprt_count && !is_covered(healths, health); i++) {
-			print_series(out, "mount_reconnects_total", "mountpoint", folder_of(health),
-				     "server", health->server.text, "xprt",
+			print_series(out, metric->name, "mountpoint", folder_of(health), "server",
+				     health->server.text, "xprt",
 				     record_text(health->xprts[i], XPRT), NULL);
-			print_value(out, health->xprts[i], RECONNECTS);
+			print_value(out, health->xprts[i], metric->key);
 		}
 	}
 }
@@ -111,7 +117,8 @@ void print_mount_metrics(FILE *out, const struct healths *healths)
 	if (!healths->count)
 		return;
 	print_facts(out, healths);
-	print_reconnects(out, healths);
+	for (size_t i = 0; i < ARRAY_SIZE(transport_counters); i++)
+		print_by_transport(out, healths, &transport_counters[i]);
 	for (enum mount_metric metric = 0; metric < MOUNT_METRICS; metric++) {
 		print_heading(out, mount_metrics[metric].name, mount_metrics[metric].help);
 		for_each_health(health, healths) {

@@ -92,6 +92,10 @@ static void print_health(const struct mount_health *health)
 		       trouble->reason);
 	if (trouble->cure)
 		printf("      %s\n", trouble->cure);
+	if (health->device_bytes || health->device_refusals)
+		printf("      device memory: %s moved, %s refused\n",
+		       format_bytes(health->device_bytes).text,
+		       format_count(health->device_refusals, "RPC").text);
 }
 
 static struct strbuf format_calls(const struct record *client, enum key count, enum key oldest)

@@ -52,6 +52,8 @@ void print_json_health(const struct mount_health *health)
 	json_number("reconnects", health->reconnects);
 	json_number("requests", health->requests);
 	json_number("oldest_request", health->oldest_request);
+	json_number("device_bytes", health->device_bytes);
+	json_number("device_refusals", health->device_refusals);
 	json_open("xprts", '[');
 	for (size_t i = 0; i < health->xprt_count; i++)
 		json_number(NULL, record_number(health->xprts[i], XPRT));

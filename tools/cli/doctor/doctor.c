@@ -82,6 +82,7 @@ static enum exit_code run(const struct options *options)
 		check_mount_paths(&target, &view, options->timeout);
 		check_tcp_mounts(&target, &view);
 		check_mount_tuning(&target, &view.healths);
+		check_gpu_direct(&target, &view.healths);
 		if (!server_works)
 			check_history(&target, &view.snapshot);
 	}

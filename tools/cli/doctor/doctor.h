@@ -36,6 +36,7 @@ void check_mounts(const struct doctor_target *target, const struct healths *heal
 void check_tcp_mounts(const struct doctor_target *target, const struct view *view);
 void check_mount_tuning(const struct doctor_target *target, const struct healths *healths);
 void check_server_tuning(void);
+void check_gpu_direct(const struct doctor_target *target, const struct healths *healths);
 void check_history(const struct doctor_target *target, const struct snapshot *snapshot);
 
 #endif /* DOCTOR_H */

@@ -236,6 +236,8 @@ static void add_xprt(struct mount_health *health, const struct record *xprt)
 	health->xprts[health->xprt_count++] = xprt;
 	health->connections += record_number(xprt, CONNECTIONS);
 	health->reconnects += record_number(xprt, RECONNECTS);
+	health->device_bytes += record_number(xprt, DEVICE_BYTES);
+	health->device_refusals += record_number(xprt, DEVICE_REFUSALS);
 	health->requests += record_number(xprt, REQUESTS);
 	health->oldest_request = max(health->oldest_request, record_number(xprt, OLDEST_REQUEST));
 	health->since = max(health->since, record_number(xprt, TIME));

@@ -39,6 +39,7 @@ struct mount_health {
 	u64 since;			/* When the state began, in seconds since 1970, or zero. */
 	struct trouble trouble;
 	u64 connections, reconnects, requests, oldest_request;
+	u64 device_bytes, device_refusals;
 	size_t paths, paths_down;
 	const struct record **xprts;
 	size_t xprt_count;

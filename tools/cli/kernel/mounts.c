@@ -62,6 +62,7 @@ static void add_mount(struct mounts *mounts, struct libmnt_fs *fs)
 		.version = option_value(fs, "vers"),
 		.uses_lockd = streq(option_value(fs, "vers").text, "3") &&
 			      !streq(option_value(fs, "local_lock").text, "all"),
+		.security = option_value(fs, "sec"),
 		.uses_kerberos = strstr(option_value(fs, "sec").text, "krb5"),
 		.port = atoi(option_value(fs, "port").text),
 		.device = mnt_fs_get_devno(fs),

@@ -14,6 +14,7 @@ struct nfs_mount {
 	struct strbuf server;	/* The server's address. */
 	struct strbuf proto;	/* The netid, such as rdma, rdma6 or tcp. */
 	struct strbuf version;
+	struct strbuf security;
 	int port;
 	dev_t device;
 	bool uses_lockd;	/* It is NFSv3, and takes its locks on the server. */

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "kernel/gpu.h"
 #include "switch.h"
 
 #define for_each_match(each, found) \
@@ -88,6 +89,15 @@ static void name_holders(struct search *search, const char *name)
 		search->count++;
 	}
 	globfree(&holders);
+}
+
+/* nvidia-fs takes its references by symbol, so it is not among the module's holders. */
+static void name_gpu_provider(struct search *search)
+{
+	if (!streq(gpu_provider_state().text, "registered"))
+		return;
+	puts("  nvidia-fs holds xprtrdma: stop the programs that have /dev/nvidia-fs* open");
+	search->count++;
 }
 
 static void name_mount(struct search *search, struct libmnt_fs *fs)
@@ -169,6 +179,7 @@ unsigned int name_users(void)
 		search_namespace(&search, *process);
 	for (int i = 0; i < TRANSPORT_MODULES; i++)
 		name_holders(&search, transport_module_names[i]);
+	name_gpu_provider(&search);
 	globfree(&processes);
 	free(search.namespaces.all);
 	free(search.servers.all);

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a reader of the report needs to know about the host, the adapter and the mount. */
+#include <glob.h>
+#include <stdlib.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <nfsrdma/version.h>
 
 #include "cmd/status.h"
+#include "kernel/gpu.h"
 #include "probe/adapter.h"
 #include "util/json.h"
 #include "verify.h"
@@ -97,6 +100,41 @@ static void print_adapter(const struct verify_target *target)
 	end_section();
 }
 
+/* A PCI device's path in sysfs names each bridge above it, and so shows what two have in common. */
+static void print_places(const char *key, const char *pattern)
+{
+	glob_t found = {};
+
+	glob(pattern, 0, NULL, &found);
+	if (json)
+		json_open(key, '[');
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		char *path = realpath(found.gl_pathv[i], NULL);
+
+		fact(json ? NULL : key, path ?: "");
+		free(path);
+	}
+	if (json)
+		json_close(']');
+	globfree(&found);
+}
+
+static void print_gpu(void)
+{
+	struct strbuf version = read_first_line("/sys/module/" GPU_DRIVER "/version");
+	struct strbuf state = gpu_provider_state();
+
+	if (!json && !*version.text && (!*state.text || streq(state.text, "none")))
+		return;
+	begin_section("gpu", "GPUDirect Storage");
+	fact("provider", state.text);
+	fact("nvidia_fs", version.text);
+	fact("nvidia", read_first_line("/sys/module/nvidia/version").text);
+	print_places("gpus", "/sys/bus/pci/drivers/nvidia/*:*");
+	print_places("adapters", "/sys/class/infiniband/*");
+	end_section();
+}
+
 static void print_mount(const struct verify_target *target)
 {
 	const struct mount_facts *mount = &journal->mount;
@@ -137,6 +175,7 @@ void print_facts(const struct verify_target *target)
 	json = target->options->json;
 	print_host();
 	print_adapter(target);
+	print_gpu();
 	print_mount(target);
 	print_connection();
 }

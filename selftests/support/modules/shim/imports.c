@@ -60,6 +60,7 @@ IMPORT(genl_register_family, -ENOMEM);
 IMPORT(kasprintf, 0);
 IMPORT(kstrdup, 0);
 IMPORT(proc_create_net_data, 0);
+IMPORT(register_module_notifier, -EEXIST);
 IMPORT(register_pernet_subsys, -ENOMEM);
 
 IMPORT(__rdma_create_kernel_id, -ENOMEM);
