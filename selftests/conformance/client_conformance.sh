@@ -15,7 +15,8 @@ on_server mkdir -p "$MNT"
 add_suite legal-replies "$MNT"
 add_suite_beside_bystander server broken-replies "$MNT"
 # The stand-in is loaded where the test runs, and the peer mounts on the server.
-if ! two_hosts; then
+if ! two_hosts && [[ $NFSRDMA_PROVIDER == rxe ]]; then
+	add_step put_devices_on_pci
 	add_step use_gpus
 	add_suite inline-replies "$MNT"
 	add_case "the GPU's shadow pages are untouched" unload_gpus

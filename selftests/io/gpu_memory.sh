@@ -87,7 +87,7 @@ under_kerberos() {
 }
 
 not_on_pci() {
-	use_gpus pci=0
+	use_gpus
 	mount_nfs vers=4.2
 	gpu_is_refused 0 4096 65536
 }
@@ -235,6 +235,11 @@ switch_names_it() {
 # With further paths, each refusal would first wait for those.
 set_sysctl client rdma_multipath 0
 serve ext4 "$EXPORT" "$EXPORT_OPTIONS"
+add_case "an adapter that is not on PCI is refused" not_on_pci
+if [[ $(uname -r) == 7.* ]]; then
+	add_case "peer-to-peer pages that the adapter cannot reach are refused" peer_pages
+fi
+add_step put_devices_on_pci
 for version in 3 4.2; do
 	add_case "NFS $version: 4 KiB to 16 MiB" every_size "$version"
 	add_case "NFS $version: pieces down to one byte" odd_pieces "$version"
@@ -242,11 +247,7 @@ for version in 3 4.2; do
 done
 add_case "short READs are continued" short_reads
 add_case "krb5 works, and krb5i and krb5p are refused" under_kerberos
-add_case "an adapter that is not on PCI is refused" not_on_pci
 add_case "an adapter that cannot map one GPU still serves the other" adapter_refuses
-if [[ $(uname -r) == 7.* ]]; then
-	add_case "peer-to-peer pages that the adapter cannot reach are refused" peer_pages
-fi
 add_case "a killed process's WRITEs leave the file unchanged" killed_in_an_outage
 add_case "the provider unregisters while pages are mapped" unregisters_under_io
 add_case "it unregisters inside an unmap, and unloads" unloads_under_io unregister

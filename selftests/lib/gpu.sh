@@ -31,20 +31,40 @@ no_connection_is_left() {
 	[[ ! -e /proc/net/nfsrdma ]] || { lacks_record conn && lacks_record xprt; }
 }
 
+# recreate_devices COMMAND...: runs it while this host has no Soft-RoCE device.
+recreate_devices() {
+	local links device netdev
+
+	links=$(rdma link show | awk '{ sub("/.*", "", $2); print $2, $NF }')
+	while read -r device netdev; do
+		rdma link delete "$device"
+	done <<<"$links"
+	wait_until 60 "$@"
+	while read -r device netdev; do
+		rdma link add "$device" type rxe netdev "$netdev"
+	done <<<"$links"
+}
+
+# nvidia-fs serves only PCI devices.  The client's look like such until this scope ends.
+put_devices_on_pci() {
+	wait_until 60 no_connection_is_left
+	defer recreate_devices rmmod rxe_swiotlb
+	recreate_devices modprobe rxe_swiotlb pci=1
+}
+
 unload_gpus() {
 	local faults
 
 	[[ -e $GPU_CONTROL ]] || return 0
 	wait_until 60 gpu_count_is buffers 0
 	faults=$(gpu_count faults)
-	wait_until 60 no_connection_is_left
 	rmmod gpu_standin
 	assert_eq "the stand-in's count of faults" "$faults" 0
 }
 
-# use_gpus [PARAMETER...]: loads and registers the stand-in until this scope ends.  Call it before
-# mounting.
+# use_gpus [PARAMETER...]: loads and registers the stand-in until this scope ends.
 use_gpus() {
+	# The last case's transport would mislead this one.
 	wait_until 60 no_connection_is_left
 	modprobe xprtrdma
 	defer unload_gpus

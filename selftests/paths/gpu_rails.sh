@@ -120,6 +120,7 @@ out_of_reach() {
 }
 
 need_rails 2
+put_devices_on_pci
 serve tmpfs
 add_case "each GPU takes its own rail" own_rails 1 vers=4.2
 add_case "and so it does with nconnect" own_rails 2 vers=3

@@ -268,6 +268,30 @@ TEST(further_rails_of_any_kind_leave_95_percent_of_the_mounted_rails_throughput)
 	}
 }
 
+/* Sends @count RPCs at once over two equal rails, and returns how many take the second. */
+static u32 sent_further(u32 first_handicap, u32 second_handicap, u32 count)
+{
+	struct xprtrdma_rate rates[2] = { { .probe = { 1000, 100 } }, { .probe = { 1000, 100 } } };
+	struct xprtrdma_candidate candidates[] = { { rates, first_handicap },
+						   { rates + 1, second_handicap } };
+	struct xprtrdma_choice choice = { .count = 2, .candidates = candidates };
+
+	for (u32 i = 0; i < count; i++)
+		xprtrdma_rate_note_call(&rates[xprtrdma_rate_choose(&choice, 1024, 0) - rates], 1024,
+					0);
+	return rates[1].queued_kib / 1024;
+}
+
+TEST(data_takes_the_near_rail_until_that_is_full)
+{
+	CHECK(sent_further(10, 10, 32) == 16);
+	/* These are the distances within a NUMA node, and to another. */
+	CHECK(sent_further(10, 21, 2) == 0 && sent_further(21, 10, 2) == 2);
+	CHECK(sent_further(10, 21, 31) == 10);
+	/* These are a GPU's. */
+	CHECK(sent_further(1, 64, 64) == 0 && sent_further(1, 64, 128) == 1);
+}
+
 TEST(no_rpc_waits_for_long_while_a_good_path_exists)
 {
 	for (u32 round = 0; round < 40; round++) {

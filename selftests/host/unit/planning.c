@@ -133,6 +133,10 @@ TEST(by_default_8_KiB_goes_inline_and_more_goes_apart)
 	CHECK(!shake_hands(&client, &server));
 	CHECK(nfsrdma_plan_rpc(&client.params, &io, &small).call == NFSRDMA_INLINE);
 	CHECK(nfsrdma_plan_rpc(&client.params, &small, &io).reply == NFSRDMA_INLINE);
+	io = (struct nfsrdma_shape){ 600, 1, 100, .has_payload = true, .never_inline = true };
+	CHECK(nfsrdma_plan_rpc(&client.params, &io, &small).call == NFSRDMA_PAYLOAD_CHUNK);
+	CHECK(nfsrdma_plan_rpc(&client.params, &small, &io).reply == NFSRDMA_PAYLOAD_CHUNK);
+	io.never_inline = false;
 	io.pages = NFSRDMA_MAX_PAYLOAD;
 	CHECK(nfsrdma_plan_rpc(&client.params, &io, &small).call == NFSRDMA_PAYLOAD_CHUNK);
 	CHECK(nfsrdma_plan_rpc(&client.params, &small, &io).reply == NFSRDMA_PAYLOAD_CHUNK);
@@ -140,16 +144,17 @@ TEST(by_default_8_KiB_goes_inline_and_more_goes_apart)
 
 TEST(a_shape_above_the_limit_is_refused)
 {
-	CHECK(nfsrdma_shape_fits(&(struct nfsrdma_shape){ 4096, 1 << 20, 4096, true }));
-	CHECK(!nfsrdma_shape_fits(&(struct nfsrdma_shape){ 4096, 1 << 20, 4097, true }));
-	CHECK(!nfsrdma_shape_fits(&(struct nfsrdma_shape){ 1, U32_MAX, 1, true }));
+	CHECK(nfsrdma_shape_fits(&(struct nfsrdma_shape){ .head = 4096, 1 << 20, 4096 }));
+	CHECK(!nfsrdma_shape_fits(&(struct nfsrdma_shape){ .head = 4096, 1 << 20, 4097 }));
+	CHECK(!nfsrdma_shape_fits(&(struct nfsrdma_shape){ 1, U32_MAX, 1, .has_payload = true }));
 }
 
 /* A pNFS block client makes this much room for a layout. */
 TEST(room_above_the_limit_is_trimmed_from_the_end)
 {
-	struct nfsrdma_shape layout = { 400, (1 << 20) + 4096, 4100, false };
-	struct nfsrdma_shape huge = { 8, U32_MAX, 8, true }, small = { 100, 4096, 4, true };
+	struct nfsrdma_shape layout = { 400, (1 << 20) + 4096, 4100, .has_payload = false };
+	struct nfsrdma_shape huge = { 8, U32_MAX, 8, .has_payload = true };
+	struct nfsrdma_shape small = { 100, 4096, 4, .has_payload = true };
 
 	nfsrdma_shape_trim(&layout);
 	CHECK(layout.head == 400 && layout.pages == (1 << 20) + 4096 && layout.tail == 3696);

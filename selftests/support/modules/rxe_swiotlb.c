@@ -7,6 +7,8 @@
  * physical address appears at its place in the kernel's linear map. It needs that before the
  * management layer maps its Receives, and keeps this module loaded until it is deleted.
  *
+ * With pci=1 that parent looks like a PCI device, whose function is the last digit of the name.
+ *
  * A write of N to the parameter "squeeze" takes all that is free of the bounce pool, and all that
  * becomes free, for N milliseconds, as a burst of disk I/O might.
  */
@@ -14,6 +16,7 @@
 #include <linux/dma-direct.h>
 #include <linux/kprobes.h>
 #include <linux/module.h>
+#include <linux/pci.h>
 #include <linux/platform_device.h>
 #include <linux/swiotlb.h>
 #include <rdma/ib_verbs.h>
@@ -23,13 +26,39 @@
 
 static struct platform_device *parent;
 static struct bus_dma_region regions[2];
+static struct pci_dev functions[8];
+
+static bool pci;
+module_param(pci, bool, 0444);
+MODULE_PARM_DESC(pci, "Give each device a PCI parent of its own");
+
+static struct device *parent_of(struct ib_device *device)
+{
+	unsigned int digit = device->name[strlen(device->name) - 1] - '0';
+
+	return pci ? &functions[digit % ARRAY_SIZE(functions)].dev : &parent->dev;
+}
+
+/* Only the DMA layer and a provider of GPU memory ever see these, so they need no registering. */
+static void init_functions(void)
+{
+	for (int i = 0; IS_ENABLED(CONFIG_PCI) && i < ARRAY_SIZE(functions); i++) {
+		functions[i].bus = pci_find_bus(0, 0);
+		functions[i].devfn = PCI_DEVFN(30, i);
+		functions[i].dev.init_name = KBUILD_MODNAME;
+		functions[i].dev.bus = &pci_bus_type;
+		functions[i].dev.dma_mask = parent->dev.dma_mask;
+		functions[i].dev.dma_parms = parent->dev.dma_parms;
+		functions[i].dev.dma_range_map = regions;
+	}
+}
 
 static int adopt(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct ib_device *device = (void *)regs_get_kernel_argument(regs, 0);
 
 	if (device->ops.driver_id == RDMA_DRIVER_RXE) {
-		device->dma_device = &parent->dev;
+		device->dma_device = parent_of(device);
 		__module_get(THIS_MODULE);
 	}
 	return 0;
@@ -39,7 +68,7 @@ static int forget(struct kprobe *probe, struct pt_regs *regs)
 {
 	struct ib_device *device = (void *)regs_get_kernel_argument(regs, 0);
 
-	if (device->dma_device == &parent->dev)
+	if (device->dma_device && device->dma_device == parent_of(device))
 		module_put(THIS_MODULE);
 	return 0;
 }
@@ -94,6 +123,7 @@ static int __init rxe_swiotlb_init(void)
 #endif
 	parent->dev.dma_range_map = regions;
 	dma_set_max_seg_size(&parent->dev, UINT_MAX);
+	init_functions();
 
 	err = register_kprobes(probes, ARRAY_SIZE(probes));
 	if (err) {

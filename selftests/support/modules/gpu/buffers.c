@@ -7,6 +7,7 @@
  * gives wrong bytes. A buffer lives while its I/O runs or any of its pages is mapped.
  */
 #include <linux/module.h>
+#include <linux/pci.h>
 #include <linux/wait_bit.h>
 #include <linux/xarray.h>
 
@@ -149,6 +150,14 @@ static struct buffer *buffer_of(struct page *page)
 	       buffer->shadows[place_of(page)] == page ? buffer : NULL;
 }
 
+static int rail_of(struct device *device)
+{
+	if (device && dev_is_pci(device))
+		return PCI_FUNC(to_pci_dev(device)->devfn) % RAILS;
+	gpu_fault("a device that is not on PCI was passed");
+	return -1;
+}
+
 /* Returns 1 if the entry has been mapped, or else what the whole list has to. */
 static int map_entry(struct scatterlist *entry, int rail)
 {
@@ -177,7 +186,7 @@ static int map_entry(struct scatterlist *entry, int rail)
 static int map(struct device *device, struct scatterlist *entries, int count,
 	       enum dma_data_direction direction, unsigned long attributes)
 {
-	int rail = gpu_rail_of(device), result = -1, mapped = 0;
+	int rail = rail_of(device), result = -1, mapped = 0;
 
 	mutex_lock(&lock);
 	while (rail >= 0 && mapped < count && (result = map_entry(entries + mapped, rail)) == 1)
@@ -236,7 +245,7 @@ static bool is_gpu_page(struct page *page)
 /* A rail that cannot be mapped claims to be the nearest, as a distance is no promise. */
 static unsigned int device_priority(struct device *device, unsigned int gpu)
 {
-	int rail = gpu_rail_of(device);
+	int rail = rail_of(device);
 
 	if (rail < 0 || gpu >= GPUS)
 		return UINT_MAX;

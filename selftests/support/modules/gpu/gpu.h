@@ -44,11 +44,6 @@ int gpu_transfer(const struct transfer *transfer);
 void gpu_show_buffers(struct seq_file *file);
 void gpu_wait_for_buffers(void);
 
-/* rails.c */
-int gpu_rails_init(void);
-void gpu_rails_exit(void);
-int gpu_rail_of(struct device *device);
-
 /* peer_pages.c */
 int gpu_transfer_peer_pages(const struct transfer *transfer);
 void gpu_peer_pages_exit(void);

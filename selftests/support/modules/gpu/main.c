@@ -8,6 +8,8 @@
  * A read does direct I/O into a GPU's memory, and appends what has arrived there to LOCAL_FILE. A
  * write takes its bytes from there. The GPU "peer" has PCI peer-to-peer pages. Reading the control
  * file shows the counters, of which "faults" has to stay zero.
+ *
+ * Its DMA addresses are kernel addresses, for the devices that rxe_swiotlb has put on PCI.
  */
 #include <linux/bvec.h>
 #include <linux/debugfs.h>
@@ -184,10 +186,6 @@ static const struct file_operations control_fops = {
 
 static int __init standin_init(void)
 {
-	int error = gpu_rails_init();
-
-	if (error)
-		return error;
 	directory = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file("control", 0600, directory, NULL, &control_fops);
 	return 0;
@@ -199,7 +197,6 @@ static void __exit standin_exit(void)
 	gpu_wait_for_buffers();
 	set_registered(false, true);
 	gpu_peer_pages_exit();
-	gpu_rails_exit();
 }
 
 module_init(standin_init);

@@ -9,6 +9,8 @@
 
 #include "gpu.h"
 
+#if defined(CONFIG_PCI_P2PDMA) && defined(CONFIG_GET_FREE_REGION)
+
 #define PAGES	(SZ_1M >> PAGE_SHIFT)
 
 static DEFINE_MUTEX(lock);
@@ -20,8 +22,6 @@ static int create_pages(void)
 	struct resource *region;
 	void *start;
 
-	if (!IS_ENABLED(CONFIG_PCI_P2PDMA) || !IS_ENABLED(CONFIG_GET_FREE_REGION))
-		return -EOPNOTSUPP;
 	region = request_free_mem_region(&iomem_resource, SZ_2M, KBUILD_MODNAME);
 	if (IS_ERR(region))
 		return PTR_ERR(region);
@@ -52,8 +52,21 @@ int gpu_transfer_peer_pages(const struct transfer *transfer)
 
 void gpu_peer_pages_exit(void)
 {
-	if (!IS_ENABLED(CONFIG_PCI_P2PDMA) || !*pages)
+	if (!*pages)
 		return;
 	memunmap_pages(&map);
 	release_mem_region(map.range.start, range_len(&map.range));
 }
+
+#else
+
+int gpu_transfer_peer_pages(const struct transfer *transfer)
+{
+	return -EOPNOTSUPP;
+}
+
+void gpu_peer_pages_exit(void)
+{
+}
+
+#endif
