@@ -80,7 +80,7 @@ under_kerberos() {
 	for flavour in krb5i krb5p; do
 		mount_nfs "vers=3,nolock,sec=$flavour"
 		gpu_is_refused 0 4096 65536
-		examine client "$MNT"
+		examine client
 		finds note no_gpu_direct "$MNT .*$flavour"
 		unmount_nfs
 	done
