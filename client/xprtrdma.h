@@ -26,33 +26,10 @@
 #include "memory/memory.h"
 #include "rpc/rpc.h"
 #include "sched/sched.h"
+#include "stats.h"
 
 /* The client is on the path that frees memory, so it must not wait for reclaim. */
 #define XPRTRDMA_GFP	(GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN)
-
-/* The fields that RDMA adds to the "xprt:" line of mountstats, in their order. */
-enum xprtrdma_stat {
-	STAT_READ_SEGMENTS,
-	STAT_WRITE_SEGMENTS,
-	STAT_REPLY_SEGMENTS,
-	STAT_BYTES_OFFERED,
-	STAT_BYTES_RETURNED,
-	STAT_BYTES_COPIED_OUT,
-	STAT_BYTES_COPIED_IN,
-	STAT_BYTES_REGROWN,		/* This counter stays zero, as no buffer ever grows. */
-	STAT_MARSHAL_FAILURES,
-	STAT_BAD_REPLIES,
-	STAT_LONG_CALLS,
-	STAT_MRS_RECOVERED,
-	/* This counter stays zero, as each MR has an owner until it is freed. */
-	STAT_MRS_ORPHANED,
-	STAT_MRS_ALLOCATED,
-	STAT_LOCAL_INVALIDATIONS,
-	STAT_SEND_QUEUE_FULL,
-	/* This counter stays zero, as no Reply waits for its Call's Send. */
-	STAT_WAITS_FOR_SEND,
-	STAT_COUNT
-};
 
 /* The values of sunrpc.rdma_*, which admin/sysctl.c writes. */
 struct xprtrdma_settings {
@@ -161,6 +138,7 @@ struct xprtrdma_rpc {
 	u32 gss_order;
 	/* Since this jiffy no connection could reach the payload. It is zero if one can. */
 	unsigned long stranded;
+	unsigned int stranded_cookie;	/* The transport had this connect cookie then. */
 	struct list_head taken_node;	/* xprt.reserve_lock guards this and @taken. */
 	unsigned long taken;
 

@@ -124,13 +124,16 @@ MODULE_PARM_DESC(gpu_provider, "Shows whether a provider of GPU memory is regist
 
 /*
  * A killed process leaves its RPCs running, and the provider then forgets its buffer. Only the
- * page's index still shows what it was.
+ * page's index and its zeros still show what it was. The index alone would not, as it outlasts the
+ * page's reuse by the kernel.
  */
 static bool was_shadow_page(struct page *page)
 {
 	const struct folio *folio = page_folio(page);
 
-	return !folio->mapping && (u64)folio->index / NVFS_FIRST_SHADOW_INDEX == 1;
+	return !folio->mapping && (u64)folio->index / NVFS_FIRST_SHADOW_INDEX == 1 &&
+	       !is_zone_device_page(page) && !PageHighMem(page) &&
+	       !memchr_inv(page_address(page), 0, PAGE_SIZE);
 }
 
 /* Asks whose @page is, and sets *@gpu if it is a GPU's. This may sleep. */

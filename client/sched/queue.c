@@ -150,7 +150,10 @@ static void set_aside(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
 
 static void strand(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
 {
-	rpc->stranded = rpc->stranded ?: jiffies ?: -1UL;
+	/* After an outage, the further paths need their time again. */
+	if (!rpc->stranded || rpc->stranded_cookie != transport->xprt.connect_cookie)
+		rpc->stranded = jiffies ?: -1UL;
+	rpc->stranded_cookie = transport->xprt.connect_cookie;
 	if (has_hope(transport, rpc)) {
 		set_aside(transport, rpc);
 		return;

@@ -113,7 +113,7 @@ no_request_is_left() {
 killed_in_an_outage() {
 	local sum
 
-	use_gpus
+	use_gpus poison=0
 	set_sysctl client rdma_slot_table_entries 4
 	mount_nfs vers=3,nolock,wsize=16384,nocto,actimeo=600
 	random_file "$MNT/orphan" 256K

@@ -4,7 +4,6 @@
 # Direct I/O with the memory of gpu_standin's GPUs.  Source it after traffic.sh.
 
 GPU_CONTROL=/sys/kernel/debug/gpu_standin/control
-GPU_SETTINGS=/sys/module/gpu_standin/parameters
 # shellcheck disable=SC2034 # The tests read it.
 GPU_PROVIDER=/sys/module/xprtrdma/parameters/gpu_provider
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checks GPUDirect Storage. On a host without nvidia-fs, this says nothing. */
 #include "doctor.h"
-#include "kernel/gpu.h"
 #include "kernel/modules.h"
 
 #define CHECK "gpu"

@@ -7,7 +7,7 @@
 #include <sys/sysmacros.h>
 
 #include "doctor.h"
-#include "kernel/sizing.h"
+#include "probe/sizing.h"
 
 #define CHECK "tuning"
 #define SESSION_SLOTS	"/sys/module/nfs/parameters/max_session_slots"

@@ -156,3 +156,9 @@ void module_plan_free(struct module_plan *plan)
 		kmod_module_unref(plan->modules[i]);
 	free(plan->modules);
 }
+
+/* Returns none, refused, registered or idle, or an empty word if our client is not loaded. */
+struct strbuf gpu_provider_state(void)
+{
+	return read_first_line("/sys/module/xprtrdma/parameters/gpu_provider");
+}

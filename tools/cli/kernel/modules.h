@@ -17,6 +17,9 @@ struct module_plan {
 #define INSERT_STOCK	"/usr/lib/nfsrdma/insert-stock"
 #define INITRAMFS_TOOL	"/usr/lib/nfsrdma/initramfs"
 
+#define GPU_DRIVER	"nvidia_fs"
+
+struct strbuf gpu_provider_state(void);
 bool module_is_loaded(const char *name);
 bool stock_is_loaded(void);
 struct kmod_module *module_installed(const char *name);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "helper.h"
-#include "kernel/sizing.h"
+#include "probe/sizing.h"
 
 /* mount.nfs adds the options in these files, but lets those of its command line win. */
 #define CONFIGURATION	"/etc/nfsmount.conf{,.d/*.conf}"

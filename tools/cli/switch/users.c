@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "kernel/gpu.h"
+#include "kernel/modules.h"
 #include "switch.h"
 
 #define for_each_match(each, found) \

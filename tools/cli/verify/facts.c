@@ -8,7 +8,7 @@
 #include <nfsrdma/version.h>
 
 #include "cmd/status.h"
-#include "kernel/gpu.h"
+#include "kernel/modules.h"
 #include "probe/adapter.h"
 #include "util/json.h"
 #include "verify.h"

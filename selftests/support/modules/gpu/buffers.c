@@ -13,7 +13,6 @@
 
 #include "gpu.h"
 
-#define POISON		0x6b
 #define BLOCK_BYTES	max_t(size_t, SZ_64K, PAGE_SIZE)
 #define BLOCK_ORDER	get_order(BLOCK_BYTES)
 #define BLOCK_PAGES	(BLOCK_BYTES >> PAGE_SHIFT)
@@ -25,6 +24,10 @@
 static int distances[GPUS * RAILS];
 module_param_array(distances, int, NULL, 0644);
 MODULE_PARM_DESC(distances, "From each GPU to each of 4 rails; one of -1 cannot be mapped");
+
+static u8 poison = 0x6b;
+module_param(poison, byte, 0444);
+MODULE_PARM_DESC(poison, "What the shadow pages are filled with, where nvidia-fs has zeros");
 
 struct buffer {
 	u32 number;
@@ -56,7 +59,7 @@ static void free_buffer(struct buffer *buffer)
 	for (size_t i = 0; buffer->shadows && i < buffer->blocks * BLOCK_PAGES; i++) {
 		if (!buffer->shadows[i])
 			break;
-		if (memchr_inv(page_address(buffer->shadows[i]), POISON, PAGE_SIZE))
+		if (memchr_inv(page_address(buffer->shadows[i]), poison, PAGE_SIZE))
 			gpu_fault("a shadow page was written to");
 		put_page(buffer->shadows[i]);
 	}
@@ -75,7 +78,7 @@ static int add_shadows(struct buffer *buffer, size_t first)
 
 	if (!run)
 		return -ENOMEM;
-	memset(page_address(run), POISON, BLOCK_BYTES);
+	memset(page_address(run), poison, BLOCK_BYTES);
 	split_page(run, BLOCK_ORDER);
 	for (size_t i = 0; i < BLOCK_PAGES; i++) {
 		buffer->shadows[first + i] = run + i;
@@ -209,11 +212,11 @@ static int unmap(struct device *device, struct scatterlist *entries, int count,
 		struct buffer *buffer = buffer_of(sg_page(entries + i));
 
 		if (!buffer || !buffer->mappings) {
-			gpu_fault("an unmap matches no mapping");
+			gpu_fault("an entry is given back that is not mapped");
 			continue;
 		}
 		if (buffer->io == IO_OVER)
-			gpu_fault("an unmap comes after its I/O has ended");
+			gpu_fault("an entry is given back after its I/O has ended");
 		buffer->mappings--;
 		mappings--;
 		last = free_if_unused(buffer);
