@@ -420,6 +420,6 @@ while_paused "v3 v40" start_io v42 "$MNT-v42" "${PAUSE[@]}" --depth "$(by_speed 
 while_paused "${CHECKED[*]}" on_server sync
 add_case "I/O outlasts every fault, from seed $NFSRDMA_SEED on" strike_at_random
 add_case "every byte is right" every_byte_is_right
-if client_is_ours; then # Soft-RoCE's own threads would want a lone CPU, so nobody polls there.
-(($(nproc) == 1)) || add_case "the client still polls" still_polls; fi
+# Soft-RoCE's own threads would want a lone CPU, so nobody polls there.
+if client_is_ours && (($(nproc) > 1)); then add_case "the client still polls" still_polls; fi
 run_cases
