@@ -44,10 +44,24 @@ polls() {
 	status_sum busy_polls conn "role=$1"
 }
 
+# The emulator's CPUs take turns, so a round trip without polling is close to the limit.  It can
+# then take a while until one is quick enough to open the window.
+begin_polling() {
+	local try before
+
+	for ((try = 0; try < 20; try++)); do
+		before=$(polls client)
+		quietly rpcloop stat "$MNT" 20
+		(($(polls client) - before < 100)) || return 0
+	done
+	fail "the client has not begun to poll in $try runs"
+}
+
 # no_wake_ups NCONNECT
 no_wake_ups() {
 	divide_host
 	mount_nfs "vers=3,nolock,nconnect=$1"
+	begin_polling
 	assert_number "wake-ups in hundredths" "$(wake_ups)" -le 100
 	assert_number "the client's polls" "$(polls client)" -ge 1000
 	assert_number "the server's polls" "$(polls server)" -ge 1000
@@ -78,8 +92,7 @@ spinning_stops() {
 slow_link() {
 	divide_host
 	mount_nfs vers=3,nolock
-	quietly rpcloop stat "$MNT" 20
-	assert_number "the client's polls" "$(polls client)" -ge 100
+	begin_polling
 	set_offload round_trip_ns 200000
 	spinning_stops 1000 100
 }
