@@ -50,12 +50,12 @@ static void forget_pages(struct xdr_buf *buf)
 
 /*
  * Copies a Reply that has put nothing into a device's memory. It should report an error or the end
- * of the file, but may have its data inline. The decoder is left no pages to move that to, so NFS
- * finds that none has arrived, and fails the READ.
+ * of the file, but may have its data inline. A few bytes that end with zeros do not show here. The
+ * decoder is left no pages to move those to, so NFS finds that none has arrived, and fails the READ.
  */
 static u32 copy_without_pages(struct rpc_rqst *rqst, const struct reply_info *info)
 {
-	if (info->body.length > rqst->rq_rcvsize) {
+	if (info->data_inline || info->body.length > rqst->rq_rcvsize) {
 		xprtrdma_memory_refuse(to_rpc(rqst), REFUSAL_INLINE_REPLY);
 		return nfsrdma_fail_rpc(rqst->rq_task);
 	}

@@ -54,6 +54,14 @@ static bool ends_at_payload(struct nfsrdma_body *body, u32 placed)
 	return false;
 }
 
+/* Whether a result ends with anything but the length word of an empty payload. */
+static bool ends_with_data(const struct nfsrdma_body *body)
+{
+	const __be32 *words = body->data;
+
+	return !reports_error(body) && words[body->length / XDR_UNIT - 1];
+}
+
 static enum nfsrdma_fault check_chunks(const struct xprtrdma_request *request,
 				       const struct nfsrdma_header *header, struct reply_info *info)
 {
@@ -81,6 +89,7 @@ static enum nfsrdma_fault check_chunks(const struct xprtrdma_request *request,
 	info->placed = nomsg || !reports_error(&info->body) ? chunk->length : 0;
 	if (!nomsg && info->placed && !ends_at_payload(&info->body, info->placed))
 		return NFSRDMA_FAULT_NOT_OFFERED;
+	info->data_inline = !nomsg && !info->placed && ends_with_data(&info->body);
 	return NFSRDMA_FAULT_NONE;
 }
 

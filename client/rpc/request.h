@@ -13,6 +13,7 @@ struct reply_info {
 	struct nfsrdma_recv *recv;
 	struct nfsrdma_body body;
 	u32 placed;			/* The server wrote this many bytes to our chunk. */
+	bool data_inline;		/* The server has visibly ignored our Write chunk. */
 	bool failed;
 };
 
