@@ -9,6 +9,11 @@
  * Across PCI root ports it moves slowly, and takes the rail that another device needs.
  */
 #define DETOUR	64
+/*
+ * The way between NUMA nodes is only a small part of a transfer. So each adapter's distance has this
+ * added, and a near rail that is more than about a seventh slower loses to a far one.
+ */
+#define REST_OF_THE_WAY	(7 * LOCAL_DISTANCE)
 
 static const char *const refusal_causes[] = {
 	[REFUSAL_WRAPPED] = "krb5i and krb5p need the data in the host's memory",
@@ -31,20 +36,32 @@ int xprtrdma_memory_refuse(struct xprtrdma_rpc *rpc, enum xprtrdma_refusal cause
 	return -EIO;
 }
 
+/* NFS joins the pieces of a vector, so a device's pages may follow the host's in one payload. */
+static struct page *find_peer_page(const struct xprtrdma_payload *payload)
+{
+	for (u32 i = 0; IS_ENABLED(CONFIG_PCI_P2PDMA) && i < payload->count; i++)
+		if (unlikely(is_pci_p2pdma_page(payload->pages[i])))
+			return payload->pages[i];
+	return NULL;
+}
+
 /*
- * Classifies a payload by its first @page, before the Call is encoded. The RPC @writes it to the
- * server, or else reads it, and RPCSEC_GSS may want it @wrapped. Returns 0, or -EIO if the RPC has
- * to fail. This may sleep.
+ * Classifies a payload, before the Call is encoded. RPCSEC_GSS may want it @wrapped. Returns 0, or
+ * -EIO if the RPC has to fail. This may sleep.
  */
-int xprtrdma_memory_classify(struct xprtrdma_rpc *rpc, struct page *page, bool writes, bool wrapped)
+int xprtrdma_memory_classify(struct xprtrdma_rpc *rpc, const struct xprtrdma_payload *payload,
+			     bool wrapped)
 {
 	struct xprtrdma_rpc_memory *memory = &rpc->memory;
+	struct page *page = *payload->pages;
 
 	memory->place = page_to_nid(page);
 	switch (xprtrdma_provider_claim(page, &memory->place)) {
 	case CLAIM_NONE:
-		if (likely(!is_pci_p2pdma_page(page)))
+		page = find_peer_page(payload);
+		if (likely(!page))
 			return 0;
+		memory->place = page_to_nid(page);
 		memory->device = &xprtrdma_peer_pages;
 		break;
 	case CLAIM_GPU:
@@ -54,7 +71,7 @@ int xprtrdma_memory_classify(struct xprtrdma_rpc *rpc, struct page *page, bool w
 		return xprtrdma_memory_refuse(rpc, REFUSAL_UNREGISTERED);
 	case CLAIM_LAPSED:
 		/* Nobody will look at what such a READ brings. */
-		return writes ? xprtrdma_memory_refuse(rpc, REFUSAL_ORPHANED) : 0;
+		return payload->in_call ? xprtrdma_memory_refuse(rpc, REFUSAL_ORPHANED) : 0;
 	}
 	return wrapped ? xprtrdma_memory_refuse(rpc, REFUSAL_WRAPPED) : 0;
 }
@@ -85,12 +102,12 @@ u32 xprtrdma_memory_distance(const struct xprtrdma_rpc *rpc, struct xprtrdma_con
 
 /*
  * Returns the factor by which a connection at @distance counts as slower than it is, if the
- * @nearest one that has a credit is at that distance. A NUMA distance is such a factor already.
+ * @nearest one that has a credit is at that distance.
  */
 u32 xprtrdma_memory_handicap(const struct xprtrdma_rpc *rpc, u32 distance, u32 nearest)
 {
 	if (likely(!rpc->memory.device))
-		return distance;
+		return REST_OF_THE_WAY + distance;
 	return distance == nearest ? 1 : DETOUR + nfsrdma_excess(distance, nearest);
 }
 

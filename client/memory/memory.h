@@ -25,6 +25,13 @@ enum xprtrdma_refusal {
 	REFUSAL_INLINE_REPLY,
 };
 
+/* The pages that hold an RPC's file data. */
+struct xprtrdma_payload {
+	struct page **pages;
+	u32 count;
+	bool in_call;
+};
+
 /* One kind of a device's memory. */
 struct xprtrdma_device_memory {
 	struct nfsrdma_mapper mapper;
@@ -52,7 +59,7 @@ struct xprtrdma_xprt_memory {
 };
 
 /* kinds.c */
-int xprtrdma_memory_classify(struct xprtrdma_rpc *rpc, struct page *page, bool writes,
+int xprtrdma_memory_classify(struct xprtrdma_rpc *rpc, const struct xprtrdma_payload *payload,
 			     bool wrapped);
 u32 xprtrdma_memory_distance(const struct xprtrdma_rpc *rpc, struct xprtrdma_conn *conn);
 u32 xprtrdma_memory_handicap(const struct xprtrdma_rpc *rpc, u32 distance, u32 nearest);

@@ -22,12 +22,11 @@ static bool wraps_payload(const struct rpc_auth *auth)
  */
 int xprtrdma_call_inspect_payload(struct xprtrdma_rpc *rpc)
 {
-	struct payload payload = xprtrdma_procedure_payload(rpc->rqst.rq_task);
+	struct xprtrdma_payload payload = xprtrdma_procedure_payload(rpc->rqst.rq_task);
 
-	if (!payload.first_page)
+	if (!payload.count)
 		return 0;
-	return xprtrdma_memory_classify(rpc, payload.first_page, payload.in_call,
-					wraps_payload(rpc->rqst.rq_cred->cr_auth));
+	return xprtrdma_memory_classify(rpc, &payload, wraps_payload(rpc->rqst.rq_cred->cr_auth));
 }
 
 static struct nfsrdma_shape shape_of(struct rpc_rqst *rqst, const struct xdr_buf *buf)

@@ -26,15 +26,16 @@ enum rpc_class xprtrdma_procedure_class(const struct rpc_task *task)
 }
 
 /* Returns the file data of a task of CLASS_DATA, as NFS has described it for the encoder. */
-struct payload xprtrdma_procedure_payload(const struct rpc_task *task)
+struct xprtrdma_payload xprtrdma_procedure_payload(const struct rpc_task *task)
 {
 	const struct nfs_pgio_args *args = task->tk_msg.rpc_argp;
 
 	if (task->tk_client->cl_prog != NFS_PROGRAM || !args->count)
-		return (struct payload){};
+		return (struct xprtrdma_payload){};
 	/* After a short transfer, the base can lie beyond the first page. */
-	return (struct payload){
-		.first_page = args->pages[args->pgbase >> PAGE_SHIFT],
+	return (struct xprtrdma_payload){
+		.pages = args->pages + (args->pgbase >> PAGE_SHIFT),
+		.count = PFN_UP(offset_in_page(args->pgbase) + args->count),
 		.in_call = task->tk_msg.rpc_proc->p_name[0] == 'W',
 	};
 }

@@ -98,12 +98,7 @@ static inline bool request_is_ours(const struct xprtrdma_request *request)
 int xprtrdma_call_take_credit(struct xprtrdma_conn *conn, bool for_rpc);
 
 /* procedures.c */
-struct payload {
-	struct page *first_page;	/* This is NULL unless the RPC moves file data. */
-	bool in_call;
-};
-
-struct payload xprtrdma_procedure_payload(const struct rpc_task *task);
+struct xprtrdma_payload xprtrdma_procedure_payload(const struct rpc_task *task);
 
 /* own_calls.c */
 bool xprtrdma_membership_note_reply(const struct xprtrdma_request *membership);

@@ -103,6 +103,7 @@ peer_pages() {
 	use_gpus
 	mount_nfs vers=4.2
 	gpu_is_refused peer 4096 65536
+	gpu_is_refused mixed 8192 65536
 }
 
 no_request_is_left() {

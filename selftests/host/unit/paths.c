@@ -285,7 +285,10 @@ static u32 sent_further(u32 first_handicap, u32 second_handicap, u32 count)
 TEST(data_takes_the_near_rail_until_that_is_full)
 {
 	CHECK(sent_further(10, 10, 32) == 16);
-	/* These are the distances within a NUMA node, and to another. */
+	/* These are the handicaps within a NUMA node, and for another. */
+	CHECK(sent_further(80, 91, 1) == 0 && sent_further(91, 80, 1) == 1);
+	CHECK(sent_further(80, 91, 2) == 1);
+	/* A rail with twice the handicap waits until the other has twice the queue. */
 	CHECK(sent_further(10, 21, 2) == 0 && sent_further(21, 10, 2) == 2);
 	CHECK(sent_further(10, 21, 31) == 10);
 	/* These are a GPU's. */

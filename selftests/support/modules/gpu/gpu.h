@@ -45,7 +45,7 @@ void gpu_show_buffers(struct seq_file *file);
 void gpu_wait_for_buffers(void);
 
 /* peer_pages.c */
-int gpu_transfer_peer_pages(const struct transfer *transfer);
+int gpu_transfer_peer_pages(const struct transfer *transfer, bool mixed);
 void gpu_peer_pages_exit(void);
 
 ssize_t gpu_direct_io(const struct transfer *transfer, struct page **pages, size_t count);

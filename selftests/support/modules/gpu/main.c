@@ -6,8 +6,9 @@
  *	read|write GPU NFS_FILE POSITION LENGTH SKEW LOCAL_FILE
  *
  * A read does direct I/O into a GPU's memory, and appends what has arrived there to LOCAL_FILE. A
- * write takes its bytes from there. The GPU "peer" has PCI peer-to-peer pages. Reading the control
- * file shows the counters, of which "faults" has to stay zero.
+ * write takes its bytes from there. The GPU "peer" has PCI peer-to-peer pages, and "mixed" has one
+ * page of the host's before those. Reading the control file shows the counters, of which "faults"
+ * has to stay zero.
  *
  * Its DMA addresses are kernel addresses, for the devices that rxe_swiotlb has put on PCI.
  */
@@ -114,7 +115,7 @@ ssize_t gpu_direct_io(const struct transfer *transfer, struct page **pages, size
 static int run_transfer(char **words)
 {
 	struct transfer transfer = { .writes = !strcmp(words[0], "write") };
-	bool peer = !strcmp(words[1], "peer");
+	bool mixed = !strcmp(words[1], "mixed"), peer = mixed || !strcmp(words[1], "peer");
 	unsigned long length, skew;
 	int error;
 
@@ -133,7 +134,7 @@ static int run_transfer(char **words)
 				   O_WRONLY | O_CREAT | O_APPEND, 0600);
 	error = PTR_ERR_OR_ZERO(transfer.local);
 	if (!error) {
-		error = peer ? gpu_transfer_peer_pages(&transfer) : gpu_transfer(&transfer);
+		error = peer ? gpu_transfer_peer_pages(&transfer, mixed) : gpu_transfer(&transfer);
 		filp_close(transfer.local, NULL);
 	}
 	filp_close(transfer.remote, NULL);

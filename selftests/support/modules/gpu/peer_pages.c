@@ -15,7 +15,8 @@
 
 static DEFINE_MUTEX(lock);
 static struct dev_pagemap map = { .type = MEMORY_DEVICE_PCI_P2PDMA, .nr_range = 1 };
-static struct page *pages[PAGES];
+/* The first of these is the host's. */
+static struct page *pages[1 + PAGES];
 
 static int create_pages(void)
 {
@@ -31,28 +32,31 @@ static int create_pages(void)
 		release_mem_region(map.range.start, range_len(&map.range));
 		return PTR_ERR(start);
 	}
-	for (size_t i = 0; i < PAGES; i++) {
+	for (size_t i = 1; i <= PAGES; i++) {
 		pages[i] = pfn_to_page(PHYS_PFN(map.range.start) + i);
 		set_page_count(pages[i], 1);
 	}
 	return 0;
 }
 
-int gpu_transfer_peer_pages(const struct transfer *transfer)
+int gpu_transfer_peer_pages(const struct transfer *transfer, bool mixed)
 {
 	int error;
 
 	if (transfer->skew + transfer->length > PAGES * PAGE_SIZE)
 		return -EINVAL;
 	mutex_lock(&lock);
-	error = *pages ? 0 : create_pages();
+	*pages = *pages ?: alloc_page(GFP_KERNEL | __GFP_ZERO);
+	error = !*pages ? -ENOMEM : pages[1] ? 0 : create_pages();
 	mutex_unlock(&lock);
-	return error ?: min_t(ssize_t, gpu_direct_io(transfer, pages, PAGES), 0);
+	return error ?: min_t(ssize_t, gpu_direct_io(transfer, pages + !mixed, PAGES), 0);
 }
 
 void gpu_peer_pages_exit(void)
 {
-	if (!*pages)
+	if (*pages)
+		put_page(*pages);
+	if (!pages[1])
 		return;
 	memunmap_pages(&map);
 	release_mem_region(map.range.start, range_len(&map.range));
@@ -60,7 +64,7 @@ void gpu_peer_pages_exit(void)
 
 #else
 
-int gpu_transfer_peer_pages(const struct transfer *transfer)
+int gpu_transfer_peer_pages(const struct transfer *transfer, bool mixed)
 {
 	return -EOPNOTSUPP;
 }
