@@ -59,6 +59,7 @@ struct xprtrdma_server {
 	enum xprtrdma_trunk_state trunk;
 	bool multipath;
 	bool has_added_paths;
+	u32 paths_down;
 	u32 program, version;		/* NULL Calls of our own go to this RPC program. */
 };
 

@@ -8,6 +8,7 @@
 static void conn_introduce(struct nfsrdma_conn *core, struct nfsrdma_join *join)
 {
 	svcrdma_budgets_open(to_conn(core));
+	svcrdma_stats_add_conn(to_conn(core));
 	*join = to_conn(core)->answer;
 }
 
@@ -57,6 +58,7 @@ static void conn_release(struct nfsrdma_conn *core)
 	svcrdma_calls_release(conn);
 	svcrdma_page_store_close(&conn->mem);
 	svcrdma_backchannel_fail_over(conn);
+	svcrdma_stats_remove_conn(conn);
 	if (conn->peer)
 		svcrdma_peer_remove_conn(conn);
 }

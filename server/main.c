@@ -35,9 +35,15 @@ static int __init svcrdma_init(void)
 	error = svcrdma_bans_init();
 	if (error)
 		goto exit_trunks;
-	error = genl_register_family(&svcrdma_genl_family);
+	error = register_pernet_subsys(&svcrdma_nfsd_stats_ops);
 	if (error)
 		goto exit_bans;
+	error = register_pernet_subsys(&svcrdma_rail_stats_ops);
+	if (error)
+		goto exit_nfsd_stats;
+	error = genl_register_family(&svcrdma_genl_family);
+	if (error)
+		goto exit_rail_stats;
 	sysctls = svcrdma_sysctl_register();
 	error = sysctls ? xprt_register_transport(&svcrdma_backchannel_class) : -EEXIST;
 	if (error)
@@ -53,6 +59,10 @@ exit_sysctl:
 	unregister_sysctl_table(sysctls);
 	pr_err("cannot register the server (error %d); if rpcrdma is loaded, unload it\n", error);
 	genl_unregister_family(&svcrdma_genl_family);
+exit_rail_stats:
+	unregister_pernet_subsys(&svcrdma_rail_stats_ops);
+exit_nfsd_stats:
+	unregister_pernet_subsys(&svcrdma_nfsd_stats_ops);
 exit_bans:
 	svcrdma_bans_exit();
 exit_trunks:
@@ -70,6 +80,8 @@ static void __exit svcrdma_exit(void)
 	xprt_unregister_transport(&svcrdma_backchannel_class);
 	unregister_sysctl_table(sysctls);
 	genl_unregister_family(&svcrdma_genl_family);
+	unregister_pernet_subsys(&svcrdma_rail_stats_ops);
+	unregister_pernet_subsys(&svcrdma_nfsd_stats_ops);
 	svcrdma_bans_exit();
 	svcrdma_trunks_exit();
 	svcrdma_page_stores_exit();

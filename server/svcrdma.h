@@ -12,6 +12,7 @@
  *	accept/	decides who may connect, and to which transport a connection belongs
  *	rdma/	builds the RDMA Reads and Writes of chunks, and budgets their memory
  *	mem/	lends pages to those, and keeps the pages of nfsd's threads
+ *	stats/	shows nfsd's threads and times, and each rail's traffic
  *
  * A member of the structs below that has a folder's name is written only by that folder.
  * docs/design/locks.md gives the order of the locks.
@@ -25,6 +26,7 @@
 #include "accept/accept.h"
 #include "rdma/rdma.h"
 #include "rpc/rpc.h"
+#include "stats/stats.h"
 
 /* These are the values of sunrpc.svc_rdma.*, which admin/sysctl.c writes. */
 struct svcrdma_settings {
@@ -82,6 +84,7 @@ struct svcrdma_conn {
 	struct svcrdma_conn_rpc rpc;
 	struct svcrdma_conn_rdma rdma;
 	struct svcrdma_page_store mem;
+	struct svcrdma_conn_stats stats;
 };
 
 static inline struct svcrdma_xprt *to_transport(struct svc_xprt *xprt)

@@ -87,7 +87,7 @@ structure() {
 	[[ ${PATHS[*]} == . ]] || return 0
 	objects common | xargs tools/layers.sh "rpc conn io device diag name proto"
 	objects client | xargs tools/layers.sh "admin pm sched rpc memory"
-	objects server | xargs tools/layers.sh "admin rpc accept rdma mem"
+	objects server | xargs tools/layers.sh "admin rpc accept rdma mem stats"
 	objects common | xargs tools/structure.sh common nfsrdma_
 	objects client | xargs tools/structure.sh client 'xprtrdma_|rpcrdma_(un)?register_nvfs_dma_ops'
 	objects server | xargs tools/structure.sh server svcrdma_

@@ -34,6 +34,17 @@ static void show_state(struct seq_file *file, const struct health *health,
 	nfsrdma_show(file, NFSRDMA_KEY_TIME, "%lld", since);
 }
 
+static void show_times(struct seq_file *file, const struct xprtrdma_xprt *transport,
+		       const struct xprtrdma_waiters *waiters)
+{
+	nfsrdma_show(file, NFSRDMA_KEY_MOST_REQUESTS, "%u", waiters->most);
+	nfsrdma_show(file, NFSRDMA_KEY_SESSION_WAIT_US, "%llu", waiters->session_wait_us);
+	nfsrdma_show(file, NFSRDMA_KEY_SLOT_WAIT_US, "%llu", waiters->slot_wait_us);
+	nfsrdma_show(file, NFSRDMA_KEY_CREDIT_WAIT_US, "%llu",
+		     transport->sched.credit_wait * jiffies_to_usecs(1));
+	xprtrdma_latency_show(file, transport);
+}
+
 static void show_transport(struct seq_file *file, struct nfsrdma_record *record)
 {
 	struct xprtrdma_member *member = container_of(record, struct xprtrdma_member,
@@ -61,6 +72,7 @@ static void show_transport(struct seq_file *file, struct nfsrdma_record *record)
 		     atomic64_read(&transport->memory.device_bytes));
 	nfsrdma_show(file, NFSRDMA_KEY_DEVICE_REFUSALS, "%lld",
 		     atomic64_read(&transport->memory.refusals));
+	show_times(file, transport, &waiters);
 	if (health->cause.reason)
 		nfsrdma_show_cause(file, health->cause);
 	spin_unlock(&transport->xprt.queue_lock);

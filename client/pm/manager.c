@@ -273,7 +273,7 @@ static void review(struct xprtrdma_pm *pm)
 	struct xprtrdma_member *member;
 	struct xprtrdma_path *path;
 	unsigned long load_left;
-	u32 members = 0;
+	u32 members = 0, paths_down = 0;
 
 	pm->view.path_timeout = path_timeout();
 	list_for_each_entry(managed, &pm->conns, node)
@@ -296,7 +296,9 @@ static void review(struct xprtrdma_pm *pm)
 	for_each_sibling(member, pm)
 		carry_out(member, members);
 	for_each_path(path, pm)
-		xprtrdma_path_publish(path);
+		paths_down += xprtrdma_path_publish(path);
+	for_each_sibling(member, pm)
+		WRITE_ONCE(member->transport->server.paths_down, paths_down);
 	if (load_left)
 		review_within(pm, load_left);
 	if (pm->has_added_paths)

@@ -3,7 +3,8 @@
 #include "conns.h"
 
 static const enum nfsrdma_counter counters[PATH_COUNTERS] = {
-	NFSRDMA_CALLS, NFSRDMA_SENT_BYTES, NFSRDMA_RECEIVED_BYTES,
+	NFSRDMA_CALLS, NFSRDMA_SENT_BYTES, NFSRDMA_RECEIVED_BYTES, NFSRDMA_CREDIT_STALLS,
+	NFSRDMA_SEND_QUEUE_STALLS, NFSRDMA_DEVICE_STALLS,
 };
 
 /*
@@ -57,6 +58,33 @@ static void show_traffic(struct seq_file *file, const struct path_status *status
 	}
 }
 
+/*
+ * Prints what has been measured of the path. Connections that are busy at the same time share it,
+ * so their rates add up.
+ */
+static void show_speed(struct seq_file *file, const struct path_status *status)
+{
+	u64 now = ktime_get_ns(), busy = 0, fastest = 0;
+	const struct managed_conn *managed;
+	u32 round_trip_us = 0;
+
+	list_for_each_entry(managed, &status->conns, status_node) {
+		/* A torn copy only shows a wrong rate for a moment. */
+		struct xprtrdma_rate rate = data_race(managed->conn.sched.rate);
+		u64 per_second = xprtrdma_rate_per_second(&rate, now);
+
+		busy += rate.queued_kib ? per_second : 0;
+		fastest = max(fastest, per_second);
+		round_trip_us = min_not_zero(round_trip_us,
+					     READ_ONCE(managed->conn.core.least_round_trip_us));
+	}
+	nfsrdma_show(file, NFSRDMA_KEY_ROUND_TRIP_US, "%u",
+		     round_trip_us ?: status->past_round_trip_us);
+	nfsrdma_show(file, NFSRDMA_KEY_DATA_RATE, "%llu", max(busy, fastest));
+	nfsrdma_show(file, NFSRDMA_KEY_PROBE_RATE, "%llu", status->probe_ns_per_kib ?
+		     div64_u64((u64)SZ_1K * NSEC_PER_SEC, status->probe_ns_per_kib) : 0);
+}
+
 static void show_path(struct seq_file *file, struct nfsrdma_record *record)
 {
 	struct xprtrdma_path *path = container_of(record, struct xprtrdma_path, record);
@@ -73,6 +101,7 @@ static void show_path(struct seq_file *file, struct nfsrdma_record *record)
 	show_origins(file, status->origins);
 	nfsrdma_show(file, NFSRDMA_KEY_STATE, "%s", status->word);
 	show_traffic(file, status);
+	show_speed(file, status);
 	nfsrdma_show(file, NFSRDMA_KEY_FAILURES, "%u", status->failures);
 	if (status->cause.reason) {
 		nfsrdma_show(file, NFSRDMA_KEY_TIME, "%lld", status->failed_at);
@@ -204,6 +233,8 @@ void xprtrdma_path_remove_conn(struct managed_conn *managed)
 	spin_lock(&path->pm->status_lock);
 	for (int i = 0; i < PATH_COUNTERS; i++)
 		path->status.counts[i] += count_of(managed, i);
+	path->status.past_round_trip_us = READ_ONCE(managed->conn.core.least_round_trip_us) ?:
+					  path->status.past_round_trip_us;
 	list_del(&managed->status_node);
 	spin_unlock(&path->pm->status_lock);
 }
@@ -235,9 +266,9 @@ static const char *word_for(struct xprtrdma_path *path)
 
 /*
  * Brings the path's record in /proc up to date, and logs the end of an outage. The path manager
- * calls this at the end of each run.
+ * calls this at the end of each run. Returns whether the path is shown as down.
  */
-void xprtrdma_path_publish(struct xprtrdma_path *path)
+bool xprtrdma_path_publish(struct xprtrdma_path *path)
 {
 	struct xprtrdma_pm *pm = path->pm;
 	struct xprtrdma_member *first;
@@ -261,6 +292,8 @@ void xprtrdma_path_publish(struct xprtrdma_path *path)
 	path->status.xprt_id = first->transport->xprt.id;
 	path->status.word = word;
 	path->status.origins = path->origins;
+	path->status.probe_ns_per_kib = path->policy.measure.ns_per_kib;
 	publish_failure(path, path->status.cause);
 	spin_unlock(&pm->status_lock);
+	return !strcmp(word, "down");
 }

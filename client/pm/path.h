@@ -17,7 +17,7 @@ enum path_origin {
 	ORIGIN_DISCOVERED	= BIT(2),
 };
 
-#define PATH_COUNTERS	3
+#define PATH_COUNTERS	6
 
 /* A path as /proc shows it. */
 struct path_status {
@@ -33,6 +33,8 @@ struct path_status {
 	struct list_head conns;
 	/* These are the sums of the path's past connections. */
 	u64 counts[PATH_COUNTERS];
+	u32 past_round_trip_us;		/* The last of those to measure one had this round trip. */
+	u64 probe_ns_per_kib;
 };
 
 /* A source address, a server address and the RDMA port between them. */
@@ -90,7 +92,7 @@ void xprtrdma_path_note_port(struct xprtrdma_path *path, const struct nfsrdma_co
 void xprtrdma_path_note_cause(struct xprtrdma_path *path, struct nfsrdma_cause cause);
 void xprtrdma_path_add_conn(struct managed_conn *managed);
 void xprtrdma_path_remove_conn(struct managed_conn *managed);
-void xprtrdma_path_publish(struct xprtrdma_path *path);
+bool xprtrdma_path_publish(struct xprtrdma_path *path);
 void xprtrdma_show_address(struct seq_file *file, enum nfsrdma_key key,
 			   const struct sockaddr_storage *address);
 

@@ -104,8 +104,7 @@ static void note_answer(struct xprtrdma_request *request, struct rpc_rqst *rqst)
 	 * The Reply is signed over the old one.
 	 */
 	*nfsrdma_gss_sequence(rqst) = request->gss_sequence;
-	nfsrdma_count(&conn->core, NFSRDMA_CALLS, 1);
-	nfsrdma_count(&conn->core, NFSRDMA_LATENCY_US, ktime_to_us(rqst->rq_rtt));
+	xprtrdma_latency_note(request, rqst);
 	if (conn->rpc.rpcs == 1)
 		nfsrdma_busy_poll_note(&conn->core, rqst->rq_xtime, rqst->rq_xtime + rqst->rq_rtt,
 				       READ_ONCE(xprtrdma_settings.poll_us));

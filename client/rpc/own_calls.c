@@ -153,7 +153,10 @@ static void list_members(struct nfsrdma_members *members, struct list_head *conn
 int xprtrdma_membership_send(struct xprtrdma_conn *conn)
 {
 	struct xprtrdma_xprt *transport = conn->transport;
-	struct nfsrdma_membership membership = { .newest = transport->serial };
+	struct nfsrdma_membership membership = {
+		.newest = transport->serial,
+		.paths_down = READ_ONCE(transport->server.paths_down),
+	};
 	/*
 	 * The count is read before the members are listed, so that a connection which fails
 	 * meanwhile calls for another membership Call.

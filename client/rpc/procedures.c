@@ -9,8 +9,6 @@
 
 #include "request.h"
 
-#define NFS_VERSION_4	4
-
 static bool is_one_of(const struct rpc_task *task, const char *const *names, size_t count)
 {
 	const char *name = task->tk_msg.rpc_proc->p_name;
@@ -23,6 +21,15 @@ enum rpc_class xprtrdma_procedure_class(const struct rpc_task *task)
 	const char *name = task->tk_msg.rpc_proc->p_name;
 
 	return name && (!strcmp(name, "READ") || !strcmp(name, "WRITE")) ? CLASS_DATA : CLASS_OTHER;
+}
+
+enum nfsrdma_operation xprtrdma_procedure_operation(const struct rpc_rqst *rqst)
+{
+	const char *name = rqst->rq_task->tk_msg.rpc_proc->p_name;
+
+	if (container_of(rqst, struct xprtrdma_rpc, rqst)->class == CLASS_DATA)
+		return *name == 'W' ? NFSRDMA_OP_WRITE : NFSRDMA_OP_READ;
+	return name && !strcmp(name, "COMMIT") ? NFSRDMA_OP_WRITE : NFSRDMA_OP_OTHER;
 }
 
 /* Returns the file data of a task of CLASS_DATA, as NFS has described it for the encoder. */

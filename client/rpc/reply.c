@@ -207,6 +207,9 @@ struct xprtrdma_request *xprtrdma_reply_match(struct xprtrdma_conn *conn, struct
 	}
 	request->info.recv = recv;
 	request->info.body = *body;
+	request->info.timed = conn->core.timed_replies &&
+			      nfsrdma_timing_decode(&request->info.timing, &request->info.body,
+						    recv->buffer.data, recv->length);
 	take_reply(request);
 	return request;
 }

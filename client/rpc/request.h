@@ -15,6 +15,8 @@ struct reply_info {
 	u32 placed;			/* The server wrote this many bytes to our chunk. */
 	bool data_inline;		/* The server has visibly ignored our Write chunk. */
 	bool failed;
+	bool timed;			/* The Reply has brought @timing. */
+	struct nfsrdma_timing timing;
 };
 
 /*
@@ -98,7 +100,11 @@ static inline bool request_is_ours(const struct xprtrdma_request *request)
 int xprtrdma_call_take_credit(struct xprtrdma_conn *conn, bool for_rpc);
 
 /* procedures.c */
+enum nfsrdma_operation xprtrdma_procedure_operation(const struct rpc_rqst *rqst);
 struct xprtrdma_payload xprtrdma_procedure_payload(const struct rpc_task *task);
+
+/* latency.c */
+void xprtrdma_latency_note(const struct xprtrdma_request *request, const struct rpc_rqst *rqst);
 
 /* own_calls.c */
 bool xprtrdma_membership_note_reply(const struct xprtrdma_request *membership);

@@ -13,6 +13,8 @@ struct xprtrdma_request;
 struct xprtrdma_rpc;
 struct xprtrdma_xprt;
 
+#define NFS_VERSION_4	4
+
 enum rpc_class {
 	CLASS_OTHER,
 	CLASS_DATA,			/* The RPC is a READ or a WRITE of a file. */
@@ -41,6 +43,7 @@ struct xprtrdma_xprt_rpc {
 	unsigned int losses;
 	struct nfsrdma_membership_result membership_result;
 	bool has_membership_result;	/* The path manager has yet to take the latest result. */
+	struct nfsrdma_latency latency;
 
 	/*
 	 * These are the callback limits of the last connection that the transport got while it had
@@ -116,6 +119,9 @@ struct xprtrdma_request *xprtrdma_reply_match(struct xprtrdma_conn *conn, struct
 void xprtrdma_reply_forgo(struct xprtrdma_rpc *rpc);
 void xprtrdma_reply_offer_to_collect(struct xprtrdma_rpc *rpc);
 void xprtrdma_reply_collect(struct xprtrdma_rpc *rpc);
+
+/* latency.c */
+void xprtrdma_latency_show(struct seq_file *file, const struct xprtrdma_xprt *transport);
 
 /* invalidation.c */
 void xprtrdma_request_finish(struct xprtrdma_request *request)

@@ -226,6 +226,8 @@ void xprtrdma_sched_note_call(struct xprtrdma_request *request)
 	struct xprtrdma_conn *conn = request->conn;
 
 	lockdep_assert_held(conn_table_lock(conn));
+	if (request->kind == REQUEST_NEW)
+		conn->transport->sched.credit_wait += request->sent - rpc->taken;
 	if (rpc->gss_order)
 		xprtrdma_gss_window_note_call(request);
 	if (rpc->class != CLASS_DATA)

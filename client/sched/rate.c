@@ -72,6 +72,14 @@ u64 xprtrdma_rate_time_for(const struct xprtrdma_rate *rate, u64 kib)
 				 rate->probe.ns_per_kib * kib;
 }
 
+/* Returns the bytes that the connection moves in a busy second, or zero if it has moved none lately. */
+u64 xprtrdma_rate_per_second(const struct xprtrdma_rate *rate, u64 now)
+{
+	if (!rate->busy_ns || now >= rate->answered + RATE_LIFETIME)
+		return 0;
+	return div64_u64(rate->moved_kib * 1024ULL * 1000 * NSEC_PER_MSEC, rate->busy_ns);
+}
+
 static u64 time_alone(const struct xprtrdma_rate *rate, u32 kib)
 {
 	return max(xprtrdma_rate_time_for(rate, kib), rate->probe.round_trip);

@@ -49,6 +49,7 @@ void xprtrdma_rate_seed(struct xprtrdma_rate *rate, struct xprtrdma_measure prob
 void xprtrdma_rate_note_call(struct xprtrdma_rate *rate, u32 kib, u64 now);
 void xprtrdma_rate_note_reply(struct xprtrdma_rate *rate, u32 kib, u64 sent, u64 now);
 u64 xprtrdma_rate_time_for(const struct xprtrdma_rate *rate, u64 kib);
+u64 xprtrdma_rate_per_second(const struct xprtrdma_rate *rate, u64 now);
 const struct xprtrdma_rate *xprtrdma_rate_choose(const struct xprtrdma_choice *choice, u32 kib,
 						 u64 now);
 

@@ -34,6 +34,9 @@ struct xprtrdma_xprt_sched {
 	/* The latest Call for a device's memory came at this jiffy. It is zero if none has. */
 	unsigned long device_seen;
 
+	/* RPCs have spent this many jiffies in all between taking a slot and sending the Call. */
+	u64 credit_wait;
+
 	u32 gss_calls;
 	/* The latest GSS Call had this credential, which is only compared and never used. */
 	const struct rpc_cred *gss_cred;
@@ -78,6 +81,9 @@ struct xprtrdma_slots {
 	unsigned long wait_began;
 	/* RPCs had waited for this long, without a Reply, by @wait_began. */
 	unsigned long waited;
+	u32 most_taken;
+	/* RPCs have waited this long in all for a slot of their NFSv4 session, and for one of these. */
+	u64 session_wait_us, slot_wait_us;
 };
 
 /* A transport's RPCs that have a slot. The times are in jiffies. */
@@ -88,6 +94,8 @@ struct xprtrdma_waiters {
 	unsigned long unanswered;
 	unsigned long since_reply;
 	unsigned long unused;		/* No RPC has waited for this long. */
+	u32 most;			/* No more than this many have ever had a slot at once. */
+	u64 session_wait_us, slot_wait_us;
 };
 
 /* queue.c */

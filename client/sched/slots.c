@@ -4,6 +4,8 @@
  * so that no amount of writeback keeps a small RPC from its connection. xprt.reserve_lock guards
  * it all.
  */
+#include <linux/sunrpc/clnt.h>
+
 #include "xprtrdma.h"
 
 /*
@@ -110,12 +112,32 @@ static struct xprtrdma_rpc *take_slot(struct rpc_xprt *xprt)
 	return rpc;
 }
 
+/*
+ * Counts the time that @task has taken to get its slot, if it has slept meanwhile. All of it counts
+ * against the queue that it slept in last, as that is the narrowest. Any queue but the backlog is
+ * NFSv4's, and is nearly always its session's.
+ */
+static void count_sleep(struct xprtrdma_xprt *transport, const struct rpc_task *task,
+			enum rpc_class class)
+{
+	u64 us = ktime_us_delta(ktime_get(), task->tk_start);
+
+	if (task->tk_waitqueue == backlog_of(transport, class))
+		transport->slots.slot_wait_us += us;
+	else if (task->tk_client && task->tk_client->cl_vers == NFS_VERSION_4)
+		transport->slots.session_wait_us += us;
+}
+
 static void begin_wait(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc)
 {
+	struct xprtrdma_slots *slots = &transport->slots;
+
+	slots->most_taken = max(slots->most_taken,
+				slots->taken[CLASS_DATA] + slots->taken[CLASS_OTHER]);
 	rpc->taken = jiffies;
-	if (list_empty(&transport->slots.taken_list))
-		transport->slots.wait_began = rpc->taken;
-	list_add_tail(&rpc->taken_node, &transport->slots.taken_list);
+	if (list_empty(&slots->taken_list))
+		slots->wait_began = rpc->taken;
+	list_add_tail(&rpc->taken_node, &slots->taken_list);
 }
 
 static void end_wait(struct xprtrdma_xprt *transport, struct xprtrdma_rpc *rpc, bool answered)
@@ -150,6 +172,8 @@ void xprtrdma_slots_alloc(struct rpc_xprt *xprt, struct rpc_task *task)
 		begin_wait(transport, rpc);
 	else
 		give_back(transport, class);
+	if (rpc && task->tk_waitqueue)
+		count_sleep(transport, task, class);
 	spin_unlock(&xprt->reserve_lock);
 
 	task->tk_status = rpc ? 0 : -ENOMEM;
@@ -200,6 +224,9 @@ struct xprtrdma_waiters xprtrdma_slots_waiters(struct xprtrdma_xprt *transport)
 	spin_lock(&transport->xprt.reserve_lock);
 	oldest = list_first_entry_or_null(&transport->slots.taken_list, struct xprtrdma_rpc,
 					  taken_node);
+	waiters.most = transport->slots.most_taken;
+	waiters.session_wait_us = transport->slots.session_wait_us;
+	waiters.slot_wait_us = transport->slots.slot_wait_us;
 	waiters.unanswered = transport->slots.waited;
 	waiters.since_reply = jiffies - transport->slots.last_answer;
 	if (oldest) {

@@ -54,7 +54,7 @@ static void accept_work(struct work_struct *work)
 {
 	struct nfsrdma_cm *cm = container_of(work, struct nfsrdma_cm, setup_work);
 	struct nfsrdma_conn *conn = cm->conn;
-	u8 private_data[NFSRDMA_HANDSHAKE_SIZE];
+	u8 private_data[NFSRDMA_ANSWER_SIZE];
 	struct nfsrdma_reclaim_scope scope;
 	struct rdma_conn_param param;
 	struct nfsrdma_cause cause;
@@ -124,6 +124,7 @@ void nfsrdma_accept(struct nfsrdma_conn *conn, struct rdma_cm_id *id,
 	nfsrdma_note_client_reads(offer, rdma_protocol_iwarp(id->device, id->port_num),
 				  param->initiator_depth, param->responder_resources);
 	nfsrdma_private_decode(offer, param->private_data, param->private_data_len);
+	conn->timed_replies = offer->timing;
 	nfsrdma_handshake_start(conn, NFSRDMA_ON_REQUEST, accept_work);
 }
 EXPORT_SYMBOL_GPL(nfsrdma_accept);

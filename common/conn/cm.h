@@ -52,6 +52,8 @@ struct nfsrdma_cm {
 	struct nfsrdma_device_user device_user;
 	struct nfsrdma_device_limits limits;
 	struct nfsrdma_offer peer_offer;
+	/* This is empty unless a server of ours has named its release. io->lock guards it. */
+	char server_release[NFSRDMA_RELEASE_SIZE + 1];
 	/*
 	 * The CM has reported the connection as established, even if we then refused the peer's
 	 * offer.

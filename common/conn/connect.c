@@ -37,6 +37,7 @@ static void take_answer(struct nfsrdma_conn *conn, const struct rdma_conn_param 
 				  param->responder_resources);
 	nfsrdma_private_decode(&cm->peer_offer, param->private_data, param->private_data_len);
 	conn->peer_is_ours = cm->peer_offer.is_ours;
+	conn->timed_replies = cm->peer_offer.timing;
 	nfsrdma_join_decode(&conn->answer, param->private_data, param->private_data_len);
 	reason = nfsrdma_negotiate(conn->ops->role, &cm->attr.tunables, &cm->limits,
 				   &cm->peer_offer, &params);
@@ -46,6 +47,9 @@ static void take_answer(struct nfsrdma_conn *conn, const struct rdma_conn_param 
 	}
 	spin_lock(&conn->io->lock);
 	conn->params = params;
+	if (conn->timed_replies)
+		nfsrdma_release_decode(cm->server_release, param->private_data,
+				       param->private_data_len);
 	spin_unlock(&conn->io->lock);
 }
 

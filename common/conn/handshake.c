@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The steps of the handshake that the active and the passive side share. */
+#include <nfsrdma/version.h>
+
 #include "cm.h"
 
 #define TRANSPORT_RETRIES	7
@@ -154,24 +156,32 @@ u16 nfsrdma_handshake_class(const struct nfsrdma_cm *cm)
 
 /*
  * Returns the parameters for rdma_connect() or rdma_accept(). @private_data must hold
- * NFSRDMA_HANDSHAKE_SIZE bytes.
+ * NFSRDMA_HANDSHAKE_SIZE bytes on a client, and NFSRDMA_ANSWER_SIZE on a server.
  */
 struct rdma_conn_param nfsrdma_handshake_offer(struct nfsrdma_conn *conn, u8 *private_data)
 {
-	const struct nfsrdma_offer *offer = &conn->params.offer;
+	static const char release[NFSRDMA_RELEASE_SIZE] = NFSRDMA_RELEASE;
+	struct nfsrdma_offer offer = conn->params.offer;
 	struct nfsrdma_join join = {};
+	u8 length;
 
 	WRITE_ONCE(conn->traffic_class, nfsrdma_handshake_class(conn->cm));
 	if (!conn->iwarp)
 		rdma_set_min_rnr_timer(conn->cm->id, conn->io->srq ? SRQ_RNR_DELAY : RNR_DELAY);
 	conn->ops->introduce(conn, &join);
-	nfsrdma_private_encode(offer, private_data);
+	offer.timing = true;
+	nfsrdma_private_encode(&offer, private_data);
 	nfsrdma_join_encode(&join, private_data + NFSRDMA_OFFER_SIZE);
+	length = join.type ? NFSRDMA_HANDSHAKE_SIZE : NFSRDMA_OFFER_SIZE;
+	if (conn->ops->role == NFSRDMA_SERVER && conn->timed_replies) {
+		memcpy(private_data + NFSRDMA_HANDSHAKE_SIZE, release, sizeof(release));
+		length = NFSRDMA_ANSWER_SIZE;
+	}
 	return (struct rdma_conn_param){
 		.private_data = private_data,
-		.private_data_len = join.type ? NFSRDMA_HANDSHAKE_SIZE : NFSRDMA_OFFER_SIZE,
-		.responder_resources = offer->ird,
-		.initiator_depth = offer->ord,
+		.private_data_len = length,
+		.responder_resources = offer.ird,
+		.initiator_depth = offer.ord,
 		.retry_count = TRANSPORT_RETRIES,
 		.rnr_retry_count = conn->io->srq ? SRQ_RNR_RETRIES : RNR_RETRIES,
 	};

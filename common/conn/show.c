@@ -23,6 +23,22 @@ static void show_params(struct seq_file *file, const struct nfsrdma_params *para
 	nfsrdma_show(file, NFSRDMA_KEY_RECV_DEPTH, "%u", params->recv_depth);
 }
 
+/* Prints what a client has learnt about its server. */
+static void show_server(struct seq_file *file, struct nfsrdma_conn *conn)
+{
+	u32 round_trip_us = READ_ONCE(conn->least_round_trip_us);
+	const char *release = conn->cm->server_release;
+
+	if (nfsrdma_conn_state(conn) != NFSRDMA_STATE_ESTABLISHED)
+		return;
+	spin_lock(&conn->io->lock);
+	nfsrdma_show(file, NFSRDMA_KEY_SERVER_RELEASE, "%s",
+		     *release ? release : conn->peer_is_ours ? "older" : "other");
+	spin_unlock(&conn->io->lock);
+	if (round_trip_us)
+		nfsrdma_show(file, NFSRDMA_KEY_ROUND_TRIP_US, "%u", round_trip_us);
+}
+
 void nfsrdma_show_conn(struct seq_file *file, struct nfsrdma_record *record)
 {
 	struct nfsrdma_conn *conn = container_of(record, struct nfsrdma_conn, record);
@@ -47,6 +63,8 @@ void nfsrdma_show_conn(struct seq_file *file, struct nfsrdma_record *record)
 	nfsrdma_show(file, NFSRDMA_KEY_AGE, "%lu", (jiffies - conn->cm->born) / HZ);
 	conn->ops->show(file, conn);
 	show_params(file, &params);
+	if (client)
+		show_server(file, conn);
 	nfsrdma_show(file, NFSRDMA_KEY_TRAFFIC_CLASS, "%u", READ_ONCE(conn->traffic_class));
 
 	/* These keys show the credits of the client's Calls, and not those of callbacks. */

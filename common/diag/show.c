@@ -26,6 +26,47 @@ void nfsrdma_show(struct seq_file *file, enum nfsrdma_key key, const char *fmt, 
 EXPORT_SYMBOL_GPL(nfsrdma_show);
 
 /**
+ * nfsrdma_show_dependent - end a record's line, and begin another that belongs to it
+ * @file: as given to the record's ->show
+ * @record: whose id the new line has too
+ * @type: of the new line
+ *
+ * Context: A record's ->show.
+ */
+void nfsrdma_show_dependent(struct seq_file *file, const struct nfsrdma_record *record,
+			    const char *type)
+{
+	seq_printf(file, "\n%s", type);
+	nfsrdma_show(file, NFSRDMA_KEY_ID, "%lu", record->id);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_show_dependent);
+
+/**
+ * nfsrdma_show_histogram - print a histogram's sum, and its buckets up to the last that is not empty
+ * @file: as given to a record's ->show
+ * @operation: which RPCs it counts
+ * @part: which part of their time
+ * @histogram: is left out if it is empty
+ *
+ * Context: A record's ->show.
+ */
+void nfsrdma_show_histogram(struct seq_file *file, enum nfsrdma_operation operation,
+			    enum nfsrdma_part part, const struct nfsrdma_histogram *histogram)
+{
+	u32 used = NFSRDMA_BUCKETS;
+
+	static_assert(NFSRDMA_KEY_WRITE_TOTAL - NFSRDMA_KEY_READ_TOTAL == NFSRDMA_PART_COUNT);
+	while (used && !histogram->buckets[used - 1])
+		used--;
+	if (used)
+		nfsrdma_show(file, NFSRDMA_KEY_READ_TOTAL + operation * NFSRDMA_PART_COUNT + part,
+			     "%llu", histogram->sum_us);
+	for (u32 i = 0; i < used; i++)
+		seq_put_decimal_ull(file, ",", histogram->buckets[i]);
+}
+EXPORT_SYMBOL_GPL(nfsrdma_show_histogram);
+
+/**
  * nfsrdma_show_device - print the key for a device
  * @file: as given to a record's ->show
  * @name: may be empty. An administrator can choose any, so it is escaped.

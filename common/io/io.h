@@ -10,6 +10,7 @@
 #include "device/device.h"
 #include "diag/diag.h"
 #include "poll.h"
+#include "round_trip.h"
 #include "workqueues.h"
 
 struct nfsrdma_send_queue {
@@ -27,6 +28,7 @@ struct nfsrdma_send_queue {
 	struct nfsrdma_wr_chain keepalive;
 	struct ib_rdma_wr keepalive_wr;
 	bool keepalive_busy;
+	struct nfsrdma_round_trip round_trip;
 
 	struct ib_cqe drain;
 	bool draining;

@@ -125,6 +125,36 @@ static int fetch(struct nfsrdma_poller *poller)
 	return max(ib_poll_cq(poller->cq, ARRAY_SIZE(poller->wcs), poller->wcs), 0);
 }
 
+/* Returns the time of the interrupt that has waited for this poll, or zero if none has. */
+static ktime_t serve_interrupt(struct nfsrdma_poller *poller)
+{
+	ktime_t interrupted = READ_ONCE(poller->interrupted);
+
+	if (interrupted == poller->served)
+		return 0;
+	poller->served = interrupted;
+	return interrupted;
+}
+
+/**
+ * nfsrdma_poll_arrival - ask when the completion that is being handled came
+ * @conn: the connection
+ *
+ * That is the time of the interrupt, so it shows how long the CQ has waited for a thread.
+ *
+ * Context: A completion handler.
+ * Return: that time.
+ */
+ktime_t nfsrdma_poll_arrival(struct nfsrdma_conn *conn)
+{
+	struct nfsrdma_poller *poller = &conn->io->poller;
+
+	if (!poller->arrival)
+		poller->arrival = ktime_get();
+	return poller->arrival;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_poll_arrival);
+
 /*
  * Handles the @count completions that have been fetched, and any further ones, and then arms the
  * CQ. Returns as arm() does.
@@ -135,6 +165,7 @@ static noinline bool poll_batch(struct nfsrdma_io *io, int count)
 	int total = 0;
 
 	for (;; count = fetch(poller)) {
+		poller->arrival = serve_interrupt(poller);
 		for (struct ib_wc *wc = poller->wcs; wc < poller->wcs + count; wc++)
 			if (wc->wr_cqe)
 				wc->wr_cqe->done(poller->cq, wc);
@@ -275,6 +306,7 @@ static bool spin(const struct wait *wait)
 		cpu_relax();
 	interrupted = test_and_clear_bit(POLL_PENDING, &poller->flags);
 	if (!count) {
+		serve_interrupt(poller);
 		leave(io, interrupted && arm(poller));
 		preempt_enable();
 		return false;

@@ -22,6 +22,9 @@ struct nfsrdma_poller {
 	/* These two are only hints, so no lock guards them. */
 	struct nfsrdma_poll_window window;
 	ktime_t interrupted;		/* The latest interrupt came at this time. */
+	/* The thread that polls owns these two. A poll has served the interrupt of this time. */
+	ktime_t served;
+	ktime_t arrival;		/* The completions in @wcs came then. Zero means just now. */
 	struct ib_wc wcs[NFSRDMA_POLL_BATCH];
 };
 

@@ -40,6 +40,14 @@ static struct nfsrdma_slot *slot_at(struct nfsrdma_conn *conn, u32 age)
 	return &conn->io->sq.slots[index];
 }
 
+/* Whether @wr, the last request of @chain, completes after just one round trip. */
+static bool shows_round_trip(const struct nfsrdma_conn *conn, const struct nfsrdma_wr_chain *chain,
+			     const struct ib_send_wr *wr)
+{
+	return conn->ops->role == NFSRDMA_CLIENT && !conn->iwarp &&
+	       (wr->opcode == IB_WR_SEND || chain == &conn->io->sq.keepalive);
+}
+
 /* Gives each request of @chain a slot, and returns the last request. */
 static struct ib_send_wr *take_slots(struct nfsrdma_conn *conn, struct nfsrdma_wr_chain *chain)
 {
@@ -61,7 +69,8 @@ static struct ib_send_wr *take_slots(struct nfsrdma_conn *conn, struct nfsrdma_w
 	queue->transfers += chain->ends_transfer;
 
 	queue->unsignaled += chain->count;
-	if (chain->signaled || queue->unsignaled >= conn->params.signal_interval) {
+	if ((shows_round_trip(conn, chain, wr) && nfsrdma_round_trip_begin(conn, slot)) ||
+	    chain->signaled || queue->unsignaled >= conn->params.signal_interval) {
 		wr->send_flags |= IB_SEND_SIGNALED;
 		slot->state = SLOT_SIGNALED;
 		if (!queue->signaled++)
@@ -267,6 +276,8 @@ static void send_completed(struct ib_cq *cq, struct ib_wc *wc)
 	spin_lock(&conn->io->lock);
 	if (slot->state == SLOT_SIGNALED)
 		slot->state = SLOT_COMPLETED;
+	if (slot == conn->io->sq.round_trip.slot)
+		nfsrdma_round_trip_end(conn);
 	retire(conn, &finished);
 	post_parked(conn);
 	spin_unlock(&conn->io->lock);

@@ -114,6 +114,27 @@ int nfsrdma_sendbuf_append(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *se
 EXPORT_SYMBOL_GPL(nfsrdma_sendbuf_append);
 
 /**
+ * nfsrdma_sendbuf_add_timing - end a Reply with the server's times, if the client wants them
+ * @conn: the connection
+ * @sendbuf: the whole Reply, not yet sent. It goes without them if it has no room.
+ * @timing: the times
+ *
+ * Context: Process. The caller has entered the connection.
+ */
+void nfsrdma_sendbuf_add_timing(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf,
+				const struct nfsrdma_timing *timing)
+{
+	u32 length = sendbuf->sge.length;
+
+	if (!conn->timed_replies || length % XDR_UNIT ||
+	    length + NFSRDMA_TIMING_SIZE > conn->params.send_inline)
+		return;
+	nfsrdma_timing_encode(timing, sendbuf->buffer.data + length);
+	sendbuf->sge.length += NFSRDMA_TIMING_SIZE;
+}
+EXPORT_SYMBOL_GPL(nfsrdma_sendbuf_add_timing);
+
+/**
  * nfsrdma_sendbuf_map - let the device reach a message, which it usually can already
  * @conn: the connection
  * @sendbuf: not yet sent. The caller keeps it.

@@ -91,6 +91,7 @@ u32 nfsrdma_membership_encode(const struct nfsrdma_membership *membership, u32 x
 	__be32 *to = put_words(put_words(words, &xid, 1), call_header, ARRAY_SIZE(call_header));
 
 	to = put_members(put_words(to, &membership->newest, 1), &membership->members);
+	to = put_words(to, &membership->paths_down, 1);
 	return (to - words) * WORD;
 }
 EXPORT_SYMBOL_GPL(nfsrdma_membership_encode);
@@ -108,9 +109,13 @@ bool nfsrdma_membership_decode(struct nfsrdma_membership *membership,
 {
 	struct reader reader = { body->data, body->length / WORD };
 
-	return get_header(&reader, call_header, ARRAY_SIZE(call_header)) &&
-	       get_words(&reader, &membership->newest, 1) &&
-	       get_members(&reader, &membership->members);
+	if (!get_header(&reader, call_header, ARRAY_SIZE(call_header)) ||
+	    !get_words(&reader, &membership->newest, 1) ||
+	    !get_members(&reader, &membership->members))
+		return false;
+	if (!get_words(&reader, &membership->paths_down, 1))
+		membership->paths_down = 0;
+	return true;
 }
 EXPORT_SYMBOL_GPL(nfsrdma_membership_decode);
 

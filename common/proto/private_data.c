@@ -4,7 +4,7 @@
 #include <nfsrdma/proto/negotiate.h>
 
 enum { AT_VERSION = 4, AT_FLAGS, AT_SEND_SIZE, AT_RECV_SIZE };
-enum { AT_IRD = AT_VERSION + 1, AT_ORD };
+enum { AT_IRD = AT_VERSION + 1, AT_ORD, AT_EXTENSION_FLAGS };
 enum { AT_TYPE = AT_VERSION + 1, AT_FEATURES, AT_SERIAL = 8, AT_GROUP = 12 };
 enum { AT_SECRET = 20, AT_PROOF = 20 };
 enum { AT_REASON = 4 };
@@ -50,6 +50,7 @@ void nfsrdma_private_encode(const struct nfsrdma_offer *offer, u8 data[NFSRDMA_O
 	extension[AT_VERSION] = NFSRDMA_EXTENSION_VERSION;
 	extension[AT_IRD] = offer->ird;
 	extension[AT_ORD] = offer->ord;
+	extension[AT_EXTENSION_FLAGS] = offer->timing ? NFSRDMA_EXTENSION_TIMING : 0;
 }
 
 /*
@@ -74,6 +75,7 @@ static void decode_extension(struct nfsrdma_offer *offer, const u8 *bytes, u32 l
 	offer->is_ours = true;
 	offer->ird = bytes[AT_IRD];
 	offer->ord = bytes[AT_ORD];
+	offer->timing = bytes[AT_EXTENSION_FLAGS] & NFSRDMA_EXTENSION_TIMING;
 }
 
 /* Fills @offer, whose IRD and ORD stay unless the peer states them. @data may be NULL. */
@@ -84,6 +86,7 @@ void nfsrdma_private_decode(struct nfsrdma_offer *offer, const void *data, u32 l
 
 	offer->has_private_data = message;
 	offer->is_ours = false;
+	offer->timing = false;
 	if (message)
 		decode_extension(offer, message + NFSRDMA_PRIVATE_SIZE,
 				 (const u8 *)data + length - message - NFSRDMA_PRIVATE_SIZE);
@@ -149,6 +152,21 @@ void nfsrdma_join_transcript(const struct nfsrdma_join *join, const struct nfsrd
 	nfsrdma_join_encode(join, text);
 	memcpy(text + AT_PROOF, client, sizeof(*client));
 	memcpy(text + AT_PROOF + sizeof(*client), server, sizeof(*server));
+}
+
+/*
+ * Finds the release that our server names in its answer, or leaves @release empty. The name ends at
+ * the first byte that no version number has, so it can be printed as it is.
+ */
+void nfsrdma_release_decode(char release[NFSRDMA_RELEASE_SIZE + 1], const void *data, u32 length)
+{
+	const u8 *bytes = find_message(data, length);
+
+	memset(release, 0, NFSRDMA_RELEASE_SIZE + 1);
+	if (!bytes || (u32)((const u8 *)data + length - bytes) < NFSRDMA_ANSWER_SIZE)
+		return;
+	memcpy(release, bytes + NFSRDMA_HANDSHAKE_SIZE, NFSRDMA_RELEASE_SIZE);
+	release[strspn(release, "0123456789.+-~abcdefghijklmnopqrstuvwxyz")] = 0;
 }
 
 void nfsrdma_refusal_encode(enum nfsrdma_reason reason, u8 data[NFSRDMA_REFUSAL_SIZE])

@@ -142,6 +142,7 @@ struct nfsrdma_conn {
 	struct nfsrdma_join answer;		/* A client finds the server's answer here. */
 	/* A client has learnt that its server is one of ours. */
 	bool peer_is_ours;
+	bool timed_replies;			/* A Reply may end with the server's times. */
 	u16 traffic_class;			/* The connection's packets have this class. */
 	u32 quirks;
 	bool iwarp;
@@ -155,6 +156,8 @@ struct nfsrdma_conn {
 	/* While this is not zero, completion handlers run as if attr.completions were NULL. */
 	u32 urgency;
 	unsigned long transfer_seen;
+	/* These come from a client's latest round trips, and are zero while it has measured none. */
+	u32 least_round_trip_us, mean_round_trip_us;
 	atomic64_t counters[NFSRDMA_COUNTER_COUNT];
 
 	struct nfsrdma_cm *cm;			/* private to common/conn/ */

@@ -88,15 +88,6 @@ static inline rpc_action nfsrdma_task_run_next(struct rpc_task *task, rpc_action
 	return step;
 }
 
-/*
- * The queues of nfsd's pools. svc_xprt_enqueue() takes the current CPU's pool, and always wakes a
- * thread. Without these, half the threads of a server with two nodes would stay idle, and a thread
- * could not take the next Call without waking another. Before Linux 6.7 the queues have another
- * form, and nfsd has one pool unless it is told otherwise. There we do without them.
- */
-#if defined(NFSRDMA_HAVE_POOL_LWQ) && defined(NFSRDMA_HAVE_CALLBACK_POOL)
-#define NFSRDMA_REACHES_POOLS	true
-
 static inline unsigned int nfsrdma_nfsd_pool_count(const struct svc_serv *serv)
 {
 #if defined(NFSRDMA_HAVE_SV_NRPOOLS)
@@ -107,6 +98,39 @@ static inline unsigned int nfsrdma_nfsd_pool_count(const struct svc_serv *serv)
 	return 1;
 #endif
 }
+
+/* The Call that an nfsd thread works on. */
+struct nfsrdma_nfsd_work {
+	struct sockaddr_storage client;
+	u32 protocol;
+	ktime_t began;
+};
+
+/*
+ * Looks at another thread of nfsd's, under the RCU read lock. Returns false unless it has begun the
+ * Reply to a Call. The thread may go on to its next Call meanwhile, so @work is only a hint. Without
+ * this, nothing would show that a client over TCP holds the threads.
+ */
+static inline bool nfsrdma_nfsd_peek(const struct svc_rqst *rqstp, struct nfsrdma_nfsd_work *work)
+{
+	if (!READ_ONCE(rqstp->rq_xprt) || !READ_ONCE(rqstp->rq_res.head[0].iov_len))
+		return false;
+	/* The Call was described before its Reply was begun. */
+	smp_rmb();
+	work->client = data_race(rqstp->rq_addr);
+	work->protocol = READ_ONCE(rqstp->rq_prot);
+	work->began = READ_ONCE(rqstp->rq_stime);
+	return true;
+}
+
+/*
+ * The queues of nfsd's pools. svc_xprt_enqueue() takes the current CPU's pool, and always wakes a
+ * thread. Without these, half the threads of a server with two nodes would stay idle, and a thread
+ * could not take the next Call without waking another. Before Linux 6.7 the queues have another
+ * form, and nfsd has one pool unless it is told otherwise. There we do without them.
+ */
+#if defined(NFSRDMA_HAVE_POOL_LWQ) && defined(NFSRDMA_HAVE_CALLBACK_POOL)
+#define NFSRDMA_REACHES_POOLS	true
 
 #define nfsrdma_nfsd_has_idle_thread(pool)	(!llist_empty(&(pool)->sp_idle_threads))
 #define nfsrdma_nfsd_has_work(pool)		(!lwq_empty(&(pool)->sp_xprts))
@@ -124,7 +148,6 @@ static inline void nfsrdma_nfsd_enqueue(struct svc_pool *pool, struct svc_xprt *
 #else
 #define NFSRDMA_REACHES_POOLS	false
 
-static inline unsigned int nfsrdma_nfsd_pool_count(const struct svc_serv *serv) { return 1; }
 static inline bool nfsrdma_nfsd_has_idle_thread(struct svc_pool *pool) { return false; }
 static inline bool nfsrdma_nfsd_has_work(struct svc_pool *pool) { return true; }
 static inline void nfsrdma_nfsd_wake(struct svc_pool *pool) {}

@@ -60,6 +60,8 @@ struct nfsrdma_sendbuf *nfsrdma_sendbuf_begin(struct nfsrdma_conn *conn,
 					      const struct nfsrdma_header *header);
 int nfsrdma_sendbuf_append(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf,
 			   const struct xdr_buf *source, u32 offset, u32 length);
+void nfsrdma_sendbuf_add_timing(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf,
+				const struct nfsrdma_timing *timing);
 int nfsrdma_sendbuf_map(struct nfsrdma_conn *conn, struct nfsrdma_sendbuf *sendbuf);
 struct nfsrdma_sendbuf *nfsrdma_sendbuf_inline(struct nfsrdma_conn *conn,
 					       struct nfsrdma_header *scratch, __be32 xid,

@@ -7,6 +7,7 @@
 #include <rdma/ib_verbs.h>
 
 #include <uapi/nfsrdma/keys.h>
+#include <nfsrdma/proto/latency.h>
 #include <nfsrdma/proto/negotiate.h>
 
 #define NFSRDMA_AS_KEY(name, ...)	NFSRDMA_KEY_##name,
@@ -46,6 +47,10 @@ struct nfsrdma_ending {
 int nfsrdma_status_add(struct net *net, struct nfsrdma_record *record);
 void nfsrdma_status_remove(struct net *net, struct nfsrdma_record *record);
 __printf(3, 4) void nfsrdma_show(struct seq_file *file, enum nfsrdma_key key, const char *fmt, ...);
+void nfsrdma_show_dependent(struct seq_file *file, const struct nfsrdma_record *record,
+			    const char *type);
+void nfsrdma_show_histogram(struct seq_file *file, enum nfsrdma_operation operation,
+			    enum nfsrdma_part part, const struct nfsrdma_histogram *histogram);
 void nfsrdma_show_device(struct seq_file *file, const char *name);
 void nfsrdma_show_cause(struct seq_file *file, struct nfsrdma_cause cause);
 void nfsrdma_log_cause(const char *what, const struct sockaddr_storage *peer,

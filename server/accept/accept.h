@@ -25,6 +25,7 @@ struct svcrdma_identity {
 
 struct svcrdma_peer_accept {
 	bool told_of_port;	/* The log has said that an export refuses the client's port. */
+	u32 paths_down;		/* The client's latest membership Call said this. */
 };
 
 struct svcrdma_xprt_accept {

@@ -151,6 +151,7 @@ void svcrdma_listener_detach(struct svc_xprt *xprt)
 	cancel_delayed_work_sync(&listener->relisten);
 	stop_listening(listener);
 	nfsrdma_status_remove(xprt->xpt_net, &listener->record);
+	svcrdma_stats_remove_listener(xprt->xpt_net);
 
 	spin_lock(&svcrdma_accept_lock);
 	list_del(&listener->node);
@@ -169,8 +170,10 @@ struct svc_xprt *svcrdma_listener_create(struct svc_serv *serv, struct net *net,
 	if (address->sa_family != AF_INET && address->sa_family != AF_INET6)
 		return ERR_PTR(-EAFNOSUPPORT);
 	listener = kzalloc(sizeof(*listener), GFP_KERNEL);
-	if (!listener)
+	if (!listener || svcrdma_stats_add_listener(net, serv)) {
+		kfree(listener);
 		return ERR_PTR(-ENOMEM);
+	}
 
 	svc_xprt_init(net, &svcrdma_xprt_class, &listener->xprt, serv);
 	listener->rpcrdma = nfsrdma_name_get();

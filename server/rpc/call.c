@@ -15,6 +15,8 @@
  *
  * Unless a function says otherwise, its caller has entered the connection, and hands the Call over.
  */
+#include <nfsrdma/poll.h>
+
 #include "call.h"
 #include "trace.h"
 
@@ -160,10 +162,14 @@ static bool finish_reads(struct svcrdma_call *call)
 
 static void reads_done(struct nfsrdma_conn *core, struct nfsrdma_wr_chain *chain, bool ok)
 {
-	if (ok)
-		svcrdma_waiting_add(chain->owner, CALL_FETCHED);
-	else
-		svcrdma_call_put(chain->owner);
+	struct svcrdma_call *call = chain->owner;
+
+	if (!ok) {
+		svcrdma_call_put(call);
+		return;
+	}
+	call->ready = nfsrdma_poll_arrival(core);
+	svcrdma_waiting_add(call, CALL_FETCHED);
 }
 
 static void count_reads(struct svcrdma_call *call)

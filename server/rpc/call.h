@@ -24,6 +24,9 @@ struct svcrdma_call {
 		struct nfsrdma_recv *recv;
 		struct nfsrdma_body body;
 		ktime_t arrived;
+		ktime_t ready;		/* It has lacked nothing but a thread since this time. */
+		ktime_t dispatched;	/* It entered CALL_RUNNING at this time. */
+		enum nfsrdma_operation operation;
 		struct svcrdma_claim claims[DIRECTION_COUNT];
 
 		struct svcrdma_transfer *sink;	/* Its Read chunks are read into these pages. */
@@ -35,7 +38,6 @@ struct svcrdma_call {
 
 		struct hlist_node running;
 		struct svc_pool *pool;		/* A thread of this pool has answered it. */
-		unsigned long dispatched;	/* It entered CALL_RUNNING at this jiffy. */
 		unsigned long restart_due;	/* CALL_BACKING_OFF ends at this jiffy. */
 		unsigned int discards;		/* sunrpc has discarded it this many times. */
 		bool stub_lent;			/* sunrpc has @stub, and will free it. */
@@ -71,6 +73,12 @@ static inline u64 call_reply_room(const struct svcrdma_call *call)
 static inline const __be32 *call_words(const struct svcrdma_call *call)
 {
 	return call->reassembly.kept ? call->body.data : page_address(call->sink->set.pages[0]);
+}
+
+/* Returns how many bytes lie in one piece at call_words(). */
+static inline u32 call_words_length(const struct svcrdma_call *call)
+{
+	return call->reassembly.kept ?: min_t(u32, call->reassembly.sink_length, PAGE_SIZE);
 }
 
 /* call.c */

@@ -81,6 +81,7 @@ int svcrdma_recvfrom(struct svc_rqst *rqstp)
 	}
 
 	rqstp->rq_xprt_ctxt = call;
+	call->operation = svcrdma_operation_of(call_words(call), call_words_length(call));
 	svcrdma_budgets_release_call(call);
 	svcrdma_pages_save(&call->saved, rqstp,
 			   max_t(u64, call_reply_room(call), core->params.send_inline));
@@ -88,7 +89,7 @@ int svcrdma_recvfrom(struct svc_rqst *rqstp)
 		return 0;
 
 	trace_nfsrdma_server_dispatch(call, call_length(call));
-	WRITE_ONCE(to_transport(xprt)->rpc.last_call, call->dispatched);
+	WRITE_ONCE(to_transport(xprt)->rpc.last_call, jiffies);
 	if (has_gss_credential(call_words(call)))
 		WRITE_ONCE(call->conn->rpc.has_had_gss, true);
 	svc_xprt_copy_addrs(rqstp, xprt);

@@ -30,8 +30,10 @@ struct tally {
 	u32 oldest;
 };
 
-static void tally_call(struct tally *tally, u32 seconds)
+static void tally_call(struct tally *tally, ktime_t since)
 {
+	u32 seconds = ktime_divns(ktime_sub(ktime_get(), since), NSEC_PER_SEC);
+
 	tally->count++;
 	tally->oldest = max(tally->oldest, seconds);
 }
@@ -41,7 +43,7 @@ static void tally_queue(struct tally *tally, const struct list_head *calls)
 	const struct svcrdma_call *call;
 
 	list_for_each_entry(call, calls, node)
-		tally_call(tally, ktime_divns(ktime_sub(ktime_get(), call->arrived), NSEC_PER_SEC));
+		tally_call(tally, call->arrived);
 }
 
 static void show_calls(struct seq_file *file, struct svcrdma_peer_rpc *rpc)
@@ -52,7 +54,7 @@ static void show_calls(struct seq_file *file, struct svcrdma_peer_rpc *rpc)
 	int bucket;
 
 	hash_for_each(rpc->running, bucket, call, running)
-		tally_call(&running, (jiffies - call->dispatched) / HZ);
+		tally_call(&running, call->dispatched);
 	tally_queue(&queued, &rpc->copies);
 	list_for_each_entry(conn, &rpc->conns, rpc.peer_node) {
 		spin_lock_bh(&conn->transport->rpc.ready_lock);
@@ -81,6 +83,7 @@ static void show_peer(struct seq_file *file, struct nfsrdma_record *record)
 	}
 	nfsrdma_show(file, NFSRDMA_KEY_CLIENT, "%pISc", &peer->host.address);
 	nfsrdma_show(file, NFSRDMA_KEY_CONNECTIONS, "%u", established);
+	nfsrdma_show(file, NFSRDMA_KEY_PATHS_DOWN, "%u", READ_ONCE(peer->accept.paths_down));
 	for (int i = 0; i < SVCRDMA_PEER_COUNTERS; i++)
 		nfsrdma_show(file, NFSRDMA_KEY_SENDS + counters[i], "%llu", sums[i]);
 	show_calls(file, &peer->rpc);
@@ -193,11 +196,11 @@ bool svcrdma_peer_begin_call(struct svcrdma_call *call)
 	struct svcrdma_peer_rpc *rpc = &call->conn->peer->rpc;
 	bool first;
 
+	call->dispatched = ktime_get();
 	spin_lock(&rpc->lock);
 	first = !nfsrdma_conn_failed(&call->conn->core) && !has_original(rpc, call);
 	if (first) {
 		svcrdma_call_move(call, CALL_RUNNING);
-		call->dispatched = jiffies;
 		note_order(rpc, call);
 		hash_add(rpc->running, &call->running, call->header.xid);
 		rpc->running_count++;

@@ -16,7 +16,7 @@ static struct svc_pool *other_pool(const struct svc_xprt *xprt)
 	unsigned int count = nfsrdma_nfsd_pool_count(xprt->xpt_server);
 
 	/* An administrator who wants a pool for each CPU steers the interrupts too. */
-	if (count < 2 || count > nr_node_ids)
+	if (!NFSRDMA_REACHES_POOLS || count < 2 || count > nr_node_ids)
 		return NULL;
 	for (unsigned int i = 0; i < count; i++) {
 		struct svc_pool *pool = &xprt->xpt_server->sv_pools[(numa_node_id() + i) % count];

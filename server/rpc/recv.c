@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Checks each message from a client, in the completion handler, and starts it if it is a Call. */
+#include <nfsrdma/poll.h>
+
 #include "call.h"
 #include "trace.h"
 
@@ -84,7 +86,8 @@ void svcrdma_receive(struct nfsrdma_conn *core, struct nfsrdma_recv *recv)
 		svcrdma_call_put(call);
 		return;
 	}
-	call->arrived = ktime_get();
+	call->arrived = nfsrdma_poll_arrival(core);
+	call->ready = call->arrived;
 	trace_nfsrdma_server_call(call, call_length(call));
 	svcrdma_call_start(call);
 }

@@ -177,13 +177,36 @@ static const struct nfsrdma_segment *segment_to_invalidate(const struct reply *r
 	return &header->segments[0];
 }
 
+static u32 span_us(ktime_t from, ktime_t to)
+{
+	return clamp_t(s64, ktime_us_delta(to, from), 0, U32_MAX);
+}
+
+/* Counts the Call's time in parts, and tells the client those. */
+static void time_reply(const struct reply *reply, struct nfsrdma_sendbuf *sendbuf)
+{
+	const struct svcrdma_call *call = reply->call;
+	struct nfsrdma_conn *core = reply->core;
+	ktime_t now = ktime_get();
+	struct nfsrdma_timing timing = {
+		.thread_us = span_us(call->ready, call->dispatched),
+		.nfsd_us = span_us(call->dispatched, now),
+	};
+	u32 total_us = span_us(call->arrived, now);
+
+	nfsrdma_count(core, NFSRDMA_LATENCY_US, total_us);
+	nfsrdma_count(core, NFSRDMA_THREAD_US, timing.thread_us);
+	nfsrdma_count(core, NFSRDMA_NFSD_US, timing.nfsd_us);
+	svcrdma_stats_note_reply(core->net, call->operation, &timing, total_us);
+	nfsrdma_sendbuf_add_timing(core, sendbuf, &timing);
+}
+
 static void count_reply(const struct reply *reply)
 {
 	const struct nfsrdma_header *header = &reply->call->header;
 	struct nfsrdma_conn *core = reply->core;
 
 	nfsrdma_count(core, NFSRDMA_CALLS, 1);
-	nfsrdma_count(core, NFSRDMA_LATENCY_US, ktime_us_delta(ktime_get(), reply->call->arrived));
 	if (!reply->written)
 		return;
 
@@ -226,6 +249,7 @@ static int send(struct reply *reply, struct svc_rqst *rqstp)
 	}
 	svcrdma_pages_settle(rqstp, &call->saved, reply->transfer ? &reply->transfer->set : NULL,
 			     reply->writes_head, &call->conn->mem);
+	time_reply(reply, sendbuf);
 	count_reply(reply);
 	trace_nfsrdma_server_reply(call, reply->written);
 	svcrdma_send_reply(call->conn, &call->header, reply->transfer, sendbuf);

@@ -42,6 +42,7 @@ struct nfsrdma_offer {
 	/* The rest travels as private data. */
 	bool has_private_data;
 	bool is_ours;		/* The peer runs nfsrdma. Only a decoded offer sets this. */
+	bool timing;		/* The end knows the trailer in which a Reply has the server's times. */
 	bool remote_invalidation;
 	u32 send_size;
 	u32 recv_size;
@@ -106,6 +107,7 @@ const char *nfsrdma_bound_word(enum nfsrdma_bound bound);
 /* private_data.c */
 void nfsrdma_private_encode(const struct nfsrdma_offer *offer, u8 data[NFSRDMA_OFFER_SIZE]);
 void nfsrdma_private_decode(struct nfsrdma_offer *offer, const void *data, u32 length);
+void nfsrdma_release_decode(char release[NFSRDMA_RELEASE_SIZE + 1], const void *data, u32 length);
 void nfsrdma_refusal_encode(enum nfsrdma_reason reason, u8 data[NFSRDMA_REFUSAL_SIZE]);
 enum nfsrdma_reason nfsrdma_refusal_decode(const void *data, u32 length);
 

@@ -71,6 +71,8 @@ struct nfsrdma_members {
 struct nfsrdma_membership {
 	u32 newest;
 	struct nfsrdma_members members;
+	/* This many of the client's paths are down. A client of release 0.2.0 does not say. */
+	u32 paths_down;
 };
 
 /* The Reply to a membership Call. */

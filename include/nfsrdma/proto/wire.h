@@ -53,9 +53,10 @@ enum nfsrdma_direction {
  */
 #define NFSRDMA_INLINE_UNIT		1024U
 
-/* Our own addition, after RFC 8797's bytes: this word, a version, our IRD and ORD, and a zero. */
+/* Our own addition, after RFC 8797's bytes: this word, a version, our IRD and ORD, and flags. */
 #define NFSRDMA_EXTENSION_MAGIC		0x6e667378
 #define NFSRDMA_EXTENSION_VERSION	1
+#define NFSRDMA_EXTENSION_TIMING	0x01
 #define NFSRDMA_EXTENSION_SIZE		8U
 #define NFSRDMA_OFFER_SIZE		(NFSRDMA_PRIVATE_SIZE + NFSRDMA_EXTENSION_SIZE)
 
@@ -68,6 +69,14 @@ enum nfsrdma_direction {
 #define NFSRDMA_JOIN_KEEPS_REPLIES	0x01
 #define NFSRDMA_JOIN_SIZE		36U
 #define NFSRDMA_HANDSHAKE_SIZE		(NFSRDMA_OFFER_SIZE + NFSRDMA_JOIN_SIZE)
+
+/* A server's answer has more room. After the join it names its release, padded with zeroes. */
+#define NFSRDMA_RELEASE_SIZE		12U
+#define NFSRDMA_ANSWER_SIZE		(NFSRDMA_HANDSHAKE_SIZE + NFSRDMA_RELEASE_SIZE)
+
+/* If both ends have set NFSRDMA_EXTENSION_TIMING, a Reply may end with a trailer: see timing.c. */
+#define NFSRDMA_TIMING_SIZE		9U
+#define NFSRDMA_TIMING_TAG		0x74
 
 /* Membership Calls use this RPC program, from the range that RFC 5531 leaves to local use. */
 #define NFSRDMA_MEMBERSHIP_PROGRAM		0x20020049

@@ -14,8 +14,14 @@
 #define NFSRDMA_RECORD_XPRT	"xprt"
 #define NFSRDMA_RECORD_CLIENT	"client"
 #define NFSRDMA_RECORD_BAN	"ban"
+#define NFSRDMA_RECORD_RAIL	"rail"
+#define NFSRDMA_RECORD_NFSD	"nfsd"
+#define NFSRDMA_RECORD_THREAD	"thread"
 
-/* Each entry of the two lists is X(NAME, key, kind of value). The kind is NUMBER, WORDS or FLAG. */
+/*
+ * Each entry of these lists is X(NAME, key, kind of value). The kind is NUMBER, WORDS, FLAG, or
+ * NUMBERS for a list with commas.
+ */
 #define NFSRDMA_COUNTERS(X)								\
 	X(SENDS, "sends", NUMBER)		X(RECEIVES, "receives", NUMBER)		\
 	X(CALLS, "calls", NUMBER)		X(LATENCY_US, "latency_us", NUMBER)	\
@@ -29,7 +35,14 @@
 	X(SEND_QUEUE_STALLS, "send_queue_stalls", NUMBER)				\
 	X(BUDGET_STALLS, "budget_stalls", NUMBER) X(BAD_MESSAGES, "bad_messages", NUMBER) \
 	X(MEMORY, "memory", NUMBER)		X(DEVICE_STALLS, "device_stalls", NUMBER) \
-	X(BUSY_POLLS, "busy_polls", NUMBER)
+	X(BUSY_POLLS, "busy_polls", NUMBER)						\
+	X(THREAD_US, "thread_us", NUMBER)	X(NFSD_US, "nfsd_us", NUMBER)
+
+/* These are the histograms of one kind of operation: see <nfsrdma/proto/latency.h>. */
+#define NFSRDMA_HISTOGRAMS(X, OP, op)							\
+	X(OP##_TOTAL, op "_total", NUMBERS)	X(OP##_CLIENT, op "_client", NUMBERS)	\
+	X(OP##_WIRE, op "_wire", NUMBERS)	X(OP##_THREAD, op "_thread", NUMBERS)	\
+	X(OP##_NFSD, op "_nfsd", NUMBERS)	X(OP##_SERVER, op "_server", NUMBERS)
 
 /* The code relies on each negotiated limit's key coming just before the key that ends in _by. */
 #define NFSRDMA_KEYS(X)									\
@@ -59,7 +72,15 @@
 	X(SHARED_RECEIVES, "shared_receives", FLAG)					\
 	X(TRAFFIC_CLASS, "traffic_class", NUMBER)	X(INTERFACE, "interface", WORDS) \
 	X(DEVICE_BYTES, "device_bytes", NUMBER)	X(DEVICE_REFUSALS, "device_refusals", NUMBER) \
+	X(SERVER_RELEASE, "server_release", WORDS)	X(ROUND_TRIP_US, "round_trip_us", NUMBER) \
+	X(DATA_RATE, "data_rate", NUMBER)	X(PROBE_RATE, "probe_rate", NUMBER)	\
+	X(MOST_REQUESTS, "most_requests", NUMBER)	X(SESSION_WAIT_US, "session_wait_us", NUMBER) \
+	X(SLOT_WAIT_US, "slot_wait_us", NUMBER)	X(CREDIT_WAIT_US, "credit_wait_us", NUMBER) \
+	X(PATHS_DOWN, "paths_down", NUMBER)	X(THREADS, "threads", NUMBER)		\
+	X(PROTO, "proto", WORDS)		X(RUNNING_MS, "running_ms", NUMBER)	\
 	NFSRDMA_COUNTERS(X)								\
+	NFSRDMA_HISTOGRAMS(X, READ, "read")	NFSRDMA_HISTOGRAMS(X, WRITE, "write")	\
+	NFSRDMA_HISTOGRAMS(X, OTHER, "other")						\
 	X(TIME, "time", NUMBER)			X(REPEATS, "repeats", NUMBER)		\
 	X(ESTABLISHED, "established", FLAG)	X(REASON, "reason", WORDS)		\
 	X(TEXT, "text", WORDS)

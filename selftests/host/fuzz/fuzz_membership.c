@@ -33,7 +33,11 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t length)
 	struct nfsrdma_membership membership;
 
 	if (nfsrdma_membership_decode(&membership, &body)) {
-		check_same(&body, nfsrdma_membership_encode(&membership, 0, again));
+		u32 whole = nfsrdma_membership_encode(&membership, 0, again);
+
+		/* The count of paths that are down may be missing, and is then zero. */
+		CHECK(whole <= length || !membership.paths_down);
+		check_same(&body, whole <= length ? whole : whole - sizeof(__be32));
 		check_replay_window(&membership);
 	}
 	if (nfsrdma_membership_result_decode(&result, &body)) {

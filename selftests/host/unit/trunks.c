@@ -77,16 +77,27 @@ TEST(a_membership_has_the_bytes_of_the_manual)
 	struct nfsrdma_membership_result result = {
 		{ 1, { 5 } }, 1, { { "0123456789abcde" }, { "withdrawn here." } }, 3, 1, 6, { 4 }, 1
 	};
-	struct nfsrdma_membership membership = { 9, { 2, { 5, 8 } } };
+	struct nfsrdma_membership membership = { 9, { 2, { 5, 8 } }, 3 };
 	__be32 words[NFSRDMA_MEMBERSHIP_SIZE / 4];
 
-	CHECK(nfsrdma_membership_encode(&membership, 7, words) == 56);
+	CHECK(nfsrdma_membership_encode(&membership, 7, words) == 60);
 	CHECK(!memcmp(words, BYTES("\0\0\0\7\0\0\0\0\0\0\0\2\x20\2\0\x49\0\0\0\1\0\0\0\1")));
-	CHECK(!memcmp(words + 10, BYTES("\0\0\0\x09\0\0\0\2\0\0\0\5\0\0\0\x08")));
+	CHECK(!memcmp(words + 10, BYTES("\0\0\0\x09\0\0\0\2\0\0\0\5\0\0\0\x08\0\0\0\3")));
 	CHECK(nfsrdma_membership_result_encode(&result, 7, words) == 88);
 	CHECK(!memcmp(words + 6, BYTES("\0\0\0\1\0\0\0\5\0\0\0\0010123456789abcde\0")));
 	CHECK(!memcmp(words + 13, BYTES("\0\0\0\3\0\0\0\1\0\0\0\6\0\0\0\4")));
 	CHECK(!memcmp(words + 17, BYTES("\0\0\0\1withdrawn here.\0")));
+}
+
+TEST(a_membership_of_the_first_release_has_no_path_down)
+{
+	struct nfsrdma_membership membership = { .paths_down = 2 };
+	__be32 words[NFSRDMA_MEMBERSHIP_SIZE / 4];
+	struct nfsrdma_body body = { words, nfsrdma_membership_encode(&membership, 7, words) };
+
+	CHECK(nfsrdma_membership_decode(&membership, &body) && membership.paths_down == 2);
+	body.length -= 4;
+	CHECK(nfsrdma_membership_decode(&membership, &body) && !membership.paths_down);
 }
 
 TEST(a_result_of_the_first_release_vouches_for_no_call)

@@ -3,17 +3,6 @@
 
 #include "rates.h"
 
-/*
- * Returns how much the counter @key of @conn has grown since the earlier reading @before. That is
- * NULL for a new connection, which has counted from zero.
- */
-static double growth(const struct record *conn, const struct record *before, enum key key)
-{
-	u64 old = before ? record_number(before, key) : 0, new = record_number(conn, key);
-
-	return new > old ? new - old : 0;
-}
-
 static struct rate measure(const struct record *conn, const struct record *before, double seconds)
 {
 	return (struct rate){
@@ -22,12 +11,12 @@ static struct rate measure(const struct record *conn, const struct record *befor
 		.connections = 1,
 		.in_flight = record_number(conn, IN_FLIGHT),
 		.granted = record_number(conn, GRANTED),
-		.rpcs = growth(conn, before, CALLS) / seconds,
-		.latency_us = growth(conn, before, LATENCY_US) / seconds,
-		.sent = growth(conn, before, SENT_BYTES) / seconds,
-		.received = growth(conn, before, RECEIVED_BYTES) / seconds,
-		.credit_stalls = growth(conn, before, CREDIT_STALLS) / seconds,
-		.send_queue_stalls = growth(conn, before, SEND_QUEUE_STALLS) / seconds,
+		.rpcs = record_growth(conn, before, CALLS) / seconds,
+		.latency_us = record_growth(conn, before, LATENCY_US) / seconds,
+		.sent = record_growth(conn, before, SENT_BYTES) / seconds,
+		.received = record_growth(conn, before, RECEIVED_BYTES) / seconds,
+		.credit_stalls = record_growth(conn, before, CREDIT_STALLS) / seconds,
+		.send_queue_stalls = record_growth(conn, before, SEND_QUEUE_STALLS) / seconds,
 	};
 }
 
@@ -85,7 +74,7 @@ void rates_measure(struct rates *rates, const struct snapshot *snapshot,
 	*rates = (struct rates){ need(calloc(snapshot->of[CONN].count + 1, sizeof(*rates->all))) };
 	for_each_record(conn, snapshot, CONN)
 		if (is_established(conn))
-			rates->all[rates->count++] = measure(conn, find_conn(before, conn),
+			rates->all[rates->count++] = measure(conn, find_again(before, CONN, conn),
 							     seconds);
 	if (by_host)
 		sum_hosts(rates);

@@ -1,8 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prints the output of nfsrdma status --json. */
+#include <nfsrdma/proto/latency.h>
+
 #include "kernel/versions.h"
 #include "status.h"
 #include "util/json.h"
+
+static void print_list(const struct record *record, enum key key)
+{
+	u64 numbers[1 + NFSRDMA_BUCKETS];
+	size_t count = record_numbers(record, key, numbers, ARRAY_SIZE(numbers));
+
+	json_open(key_formats[key].name, '[');
+	for (size_t i = 0; i < count; i++)
+		json_number(NULL, numbers[i]);
+	json_close(']');
+}
 
 void print_json_fields(const struct record *record)
 {
@@ -13,6 +26,8 @@ void print_json_fields(const struct record *record)
 			continue;
 		if (format->kind == WORDS)
 			json_text(format->name, record->values[key]);
+		else if (format->kind == NUMBERS)
+			print_list(record, key);
 		else if (format->kind == FLAG)
 			json_bool(format->name, record_number(record, key));
 		else
@@ -101,8 +116,8 @@ static void print_versions(bool live)
 void print_json_status(const struct view *view, bool live)
 {
 	static const char *const lists[RECORD_TYPES] = {
-		"listeners", "connections", "closed",  "paths",
-		"rules",     "transports",  "clients", "bans",
+		"listeners", "connections", "closed", "paths", "rules", "transports", "clients",
+		"bans", "rails", "nfsd", "threads",
 	};
 
 	json_open(NULL, '{');

@@ -19,6 +19,7 @@
 static const char *const type_names[RECORD_TYPES] = {
 	NFSRDMA_RECORD_LISTENER, NFSRDMA_RECORD_CONN, NFSRDMA_RECORD_CLOSED, NFSRDMA_RECORD_PATH,
 	NFSRDMA_RECORD_RULE, NFSRDMA_RECORD_XPRT, NFSRDMA_RECORD_CLIENT, NFSRDMA_RECORD_BAN,
+	NFSRDMA_RECORD_RAIL, NFSRDMA_RECORD_NFSD, NFSRDMA_RECORD_THREAD,
 };
 
 const struct key_format key_formats[KEYS] = { NFSRDMA_KEYS(AS_FORMAT) };
@@ -68,6 +69,14 @@ static char *cut_value(struct parser *parser, const char *key)
 	return value;
 }
 
+static bool is_list_of_numbers(const char *text)
+{
+	for (size_t digits; (digits = strspn(text, "0123456789")); text += digits + 1)
+		if (text[digits] != ',')
+			return !text[digits];
+	return false;
+}
+
 static void keep_value(struct parser *parser, struct record *record, const char *name,
 		       const char *value)
 {
@@ -76,7 +85,11 @@ static void keep_value(struct parser *parser, struct record *record, const char 
 	for (enum key key = 0; key < KEYS; key++) {
 		if (*name != *key_formats[key].name || !streq(name, key_formats[key].name))
 			continue;
-		if (key_formats[key].kind != WORDS && !parse_number(value, &number))
+		if (key_formats[key].kind == NUMBERS && !is_list_of_numbers(value))
+			die(EXIT_UNKNOWN, "%s:%zu: %s is '%s', not whole numbers with commas",
+			    parser->file, parser->line_number, name, value);
+		if ((key_formats[key].kind == NUMBER || key_formats[key].kind == FLAG) &&
+		    !parse_number(value, &number))
 			die(EXIT_UNKNOWN, "%s:%zu: %s is '%s', not a whole number", parser->file,
 			    parser->line_number, name, value);
 		record->values[key] = value;
@@ -200,6 +213,7 @@ bool snapshot_try(struct snapshot *snapshot, const char *file)
 	if (file && !blank && !count)
 		die(EXIT_UNKNOWN, "%s is not a copy of " STATUS_FILE, file);
 	sort(&snapshot->of[CONN], compare_ids);
+	sort(&snapshot->of[XPRT_RECORD], compare_ids);
 	sort(&snapshot->of[CLOSED], compare_times);
 	sort(&snapshot->of[CLIENT_RECORD], compare_clients);
 	snapshot_keep(snapshot, CLIENT_RECORD, is_latest, &snapshot->of[CLIENT_RECORD]);
@@ -259,6 +273,28 @@ u64 record_number(const struct record *record, enum key key)
 	return record->values[key] ? strtoull(record->values[key], NULL, 10) : 0;
 }
 
+/* Stores the first @room numbers of the list @key, and returns how many it has stored. */
+size_t record_numbers(const struct record *record, enum key key, u64 *numbers, size_t room)
+{
+	char *next = (char *)record->values[key];
+	size_t count = 0;
+
+	for (; next && *next && count < room; next += *next == ',')
+		numbers[count++] = strtoull(next, &next, 10);
+	return count;
+}
+
+/*
+ * Returns how much the counter @key has grown since the earlier reading @before. That is NULL for a
+ * new record, which has counted from zero.
+ */
+u64 record_growth(const struct record *record, const struct record *before, enum key key)
+{
+	u64 old = before ? record_number(before, key) : 0, new = record_number(record, key);
+
+	return new > old ? new - old : 0;
+}
+
 /*
  * Returns the peer by the address that was mounted, or that nfsd sees. A port may follow the
  * address.
@@ -290,12 +326,13 @@ const char *record_cure(const struct record *closed)
 }
 
 /*
- * Finds the connection of the record @same, which is from another snapshot, in @snapshot. Returns
- * NULL if it is not there.
+ * Finds the record @same, which is from another snapshot, in @snapshot. Returns NULL if it is not
+ * there. The records of @type must be sorted by their ids.
  */
-const struct record *find_conn(const struct snapshot *snapshot, const struct record *same)
+const struct record *find_again(const struct snapshot *snapshot, enum record_type type,
+				const struct record *same)
 {
-	const struct record_list *list = &snapshot->of[CONN];
+	const struct record_list *list = &snapshot->of[type];
 
 	if (!list->count)
 		return NULL;

@@ -10,7 +10,7 @@
 
 enum record_type {
 	LISTENER, CONN, CLOSED, PATH_RECORD, RULE_RECORD, XPRT_RECORD, CLIENT_RECORD, BAN_RECORD,
-	RECORD_TYPES
+	RAIL_RECORD, NFSD_RECORD, THREAD_RECORD, RECORD_TYPES
 };
 
 #define AS_ENUM(name, ...) name,
@@ -18,7 +18,7 @@ enum key { NFSRDMA_KEYS(AS_ENUM) KEYS };
 
 struct key_format {
 	const char *name;
-	enum { NUMBER, WORDS, FLAG } kind;
+	enum { NUMBER, WORDS, FLAG, NUMBERS } kind;
 };
 
 extern const struct key_format key_formats[KEYS];
@@ -35,8 +35,8 @@ struct record_list {
 };
 
 /*
- * One reading of the status file. Connections are sorted by their ids, closed ones by their times,
- * and clients by their addresses.
+ * One reading of the status file. Connections and transports are sorted by their ids, closed
+ * connections by their times, and clients by their addresses.
  */
 struct snapshot {
 	struct record_list of[RECORD_TYPES];
@@ -63,9 +63,12 @@ void snapshot_free(struct snapshot *snapshot);
 
 const char *record_text(const struct record *record, enum key key);
 u64 record_number(const struct record *record, enum key key);
+size_t record_numbers(const struct record *record, enum key key, u64 *numbers, size_t room);
+u64 record_growth(const struct record *record, const struct record *before, enum key key);
 const char *record_host(const struct record *record);
 bool is_established(const struct record *conn);
 const char *record_cure(const struct record *closed);
-const struct record *find_conn(const struct snapshot *snapshot, const struct record *same);
+const struct record *find_again(const struct snapshot *snapshot, enum record_type type,
+				const struct record *same);
 
 #endif /* RECORDS_H */

@@ -88,7 +88,8 @@ static void narrow_snapshot(struct snapshot *snapshot, const struct mounts *moun
 			if (hosts_have(hosts, mounts->nfs[mount->index].server.text))
 				hosts_add(hosts, record_host(xprt));
 	for (enum record_type type = 0; type < RECORD_TYPES; type++)
-		if (type != LISTENER)
+		if (type != LISTENER && type != RAIL_RECORD && type != NFSD_RECORD &&
+		    type != THREAD_RECORD)
 			snapshot_keep(snapshot, type, is_of_hosts, hosts);
 }
 

@@ -14,6 +14,7 @@
 
 /* Allocators of Linux 6.1. */
 IMPORT(__alloc_pages, 0);
+IMPORT(__alloc_percpu, 0);
 IMPORT_KMALLOC(__kmalloc);
 IMPORT(__kmalloc_node, 0);
 IMPORT(alloc_pages, 0);
@@ -47,6 +48,7 @@ IMPORT(get_zeroed_page_noprof, 0);
 IMPORT(kmem_cache_alloc_node_noprof, 0);
 IMPORT(mempool_alloc_noprof, 0);
 IMPORT(mempool_init_noprof, -ENOMEM);
+IMPORT(pcpu_alloc_noprof, 0);
 IMPORT(register_sysctl_sz, 0);
 IMPORT(shrinker_alloc, 0);
 
