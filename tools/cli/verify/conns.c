@@ -61,7 +61,7 @@ void conns_find(const char *mount_point, u32 transports)
 	mounts_read(&mounts, "/proc/self/mountinfo", "/sys");
 
 	for_each_record(conn, &after, CONN) {
-		const struct record *earlier = find_conn(&before, conn);
+		const struct record *earlier = find_again(&before, CONN, conn);
 		u64 xprt = record_number(conn, XPRT);
 
 		if (may_carry(conn, &mounts, mount_point) && journal->xprt_count < MAX_XPRTS &&
