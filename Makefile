@@ -101,7 +101,8 @@ install-command: command
 	install -m 644 -t $(DESTDIR)$(SYSTEMD_DIR) packaging/initramfs/$(BOOT_UNIT)
 	mkdir -p $(DESTDIR)$(SYSTEMD_DIR)/sysinit.target.wants
 	ln -sf ../$(BOOT_UNIT) $(DESTDIR)$(SYSTEMD_DIR)/sysinit.target.wants/
-	install -D -m 644 -t $(DATA_DIR) packaging/monitoring/nfsrdma-alerts.yml
+	install -D -m 644 -t $(DATA_DIR) packaging/monitoring/nfsrdma-alerts.yml \
+		packaging/monitoring/nfsrdma-dashboard.json
 	$(call systemctl,daemon-reload)
 
 # For the packages.  They own the rules, so DKMS has only the links to make.

@@ -207,6 +207,7 @@ monitoring_works() {
 	follow docs/reference/monitoring.md "| jq" 's/!= "up"/== "up"/'
 	printed "\"$MNT\""
 	test -s /usr/share/nfsrdma/nfsrdma-alerts.yml
+	test -s /usr/share/nfsrdma/nfsrdma-dashboard.json
 	assert_eq "the timer" "$(on_server systemctl is-enabled nfsrdma-metrics.timer || true)" disabled
 	follow docs/guide/setup.md nfsrdma-metrics.timer
 	wait_until 60 grep -qs "^nfsrdma_connections 2" $metrics

@@ -11,7 +11,7 @@ SUBJECTS := io recovery paths device conformance cli support
 LAST := support/left_clean.sh
 
 TEST_PROGS := $(filter-out $(LAST),$(wildcard $(SUBJECTS:=/*.sh))) $(LAST)
-TEST_FILES := ../README.md ../docs/guide/setup.md cli/alerts_test.yml $(wildcard ../packaging/monitoring/*)
+TEST_FILES := ../README.md ../docs/guide/setup.md $(wildcard cli/*.yml ../packaging/monitoring/*)
 TEST_GEN_FILES := $(patsubst support/progs/%.c,%,$(wildcard support/progs/*.c))
 
 CFLAGS += -O2 -g -Wall -Wextra -Werror

@@ -24,6 +24,8 @@ tests:
          values: 0x3 40+60x3}
       - {series: 'nfsrdma_listeners{instance="s"}', values: 2 2 0x5}
       - {series: 'nfsrdma_listeners{instance="c"}', values: 0x7}
+      - {series: 'nfsrdma_listener_expected{instance="s"}', values: 1x7}
+      - {series: 'nfsrdma_listener_expected{instance="c"}', values: 0x7}
       - {series: 'node_textfile_mtime_seconds{instance="c",file="/x/nfsrdma.prom"}', values: 0x10}
     alert_rule_test:
       - {eval_time: 2m, alertname: NfsrdmaMountDown}
@@ -50,3 +52,28 @@ tests:
       - expr: count(ALERTS{alertname="NfsrdmaMountFlapping"})
         eval_time: 28m
         exp_samples: [{labels: '{}', value: 1}]
+
+  # The paths' alerts, and an nfsd that is busy but not stuck.
+  - interval: 1m
+    input_series:
+      - {series: 'nfsrdma_path_failures_total{instance="flaps",peer="p"}', values: 0+1x5 5x15}
+      - {series: 'nfsrdma_path_failures_total{instance="failed",peer="p"}', values: 0 1x19}
+      - {series: 'nfsrdma_path_slow{instance="slow",peer="p"}', values: 1x20}
+      - {series: 'nfsrdma_path_slow{instance="was-slow",peer="p"}', values: 1x9 0 1x9}
+      - {series: 'nfsrdma_server_working_paths{instance="few",server="s"}', values: 1x20}
+      - {series: 'nfsrdma_server_working_paths{instance="few",server="t"}', values: 2x20}
+      - {series: 'nfsrdma_server_working_paths{instance="any",server="s"}', values: 1x20}
+      - {series: 'nfsrdma_expected_paths{instance="few"}', values: 2x20}
+      - {series: 'nfsrdma_client_oldest_queued_seconds{instance="busy",client="c"}', values: 0 0 40x18}
+      - {series: 'nfsrdma_nfsd_call_seconds_sum{instance="busy",op="write",part="thread"}',
+         values: 0+4000x20}
+      - {series: 'nfsrdma_nfsd_call_seconds_count{instance="busy",op="write",part="thread"}',
+         values: 0+100x20}
+    promql_expr_test:
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="NfsrdmaPathFlapping",instance="flaps"}', value: 1}
+          - {labels: '{alertname="NfsrdmaPathSlow",instance="slow"}', value: 1}
+          - {labels: '{alertname="NfsrdmaTooFewPaths",instance="few"}', value: 1}
+          - {labels: '{alertname="NfsrdmaNfsdBusy",instance="busy"}', value: 1}

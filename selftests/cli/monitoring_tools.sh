@@ -89,8 +89,8 @@ promtool_accepts_metrics() {
 alert_rules_pass() {
 	local name
 
-	(cd "$HERE" && quietly promtool test rules alerts_test.yml)
-	nfsrdma metrics --brief >"$TMP/metrics"
+	(cd "$HERE" && quietly promtool test rules ./*alerts_test.yml)
+	nfsrdma metrics --brief --expect-paths 2 >"$TMP/metrics"
 	on_server nfsrdma metrics --brief >>"$TMP/metrics"
 	grep -o 'nfsrdma_[a-z_]*' "$HERE/nfsrdma-alerts.yml" | sort -u >"$TMP/names"
 	for name in $(<"$TMP/names"); do

@@ -7,7 +7,7 @@ MOUNT_HELPER_DIR ?= $(realpath /sbin)
 GENERATOR_DIR ?= $(PREFIX)/lib/systemd/system-generators
 
 CORE := chunks fault header negotiate cm_status plan private_data reason
-FOLDERS := cmd doctor verify switch rules probe kernel util
+FOLDERS := cmd doctor verify switch rules speed probe host kernel util
 SOURCES := main.c $(wildcard $(FOLDERS:=/*.c))
 OBJECTS := $(SOURCES:%.c=$(O)/%.o) $(CORE:%=$(O)/core/%.o)
 HELPER_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard mount/*.c))

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nfsrdma metrics: the status file in Prometheus text format. */
-#include <inttypes.h>
 #include <limits.h>
-#include <stddef.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <nfsrdma/proto/tunables.h>
+
 #include "command.h"
-#include "kernel/paths.h"
+#include "host/nfsd.h"
 #include "kernel/versions.h"
 #include "kernel/view.h"
 #include "prometheus.h"
@@ -17,6 +17,7 @@ struct options {
 	const char *file;
 	const char *output;
 	bool brief;
+	u32 expected_paths;
 };
 
 /* Each of these metrics has one sample for each established connection. */
@@ -54,25 +55,6 @@ static const struct metric metrics[] = {
 	{ DEVICE_STALLS, "device_stalls_total", "Waits for a DMA mapping or an MR" },
 	{ BUSY_POLLS, "busy_polls_total", "Times that a thread polled with success, and so did not sleep" },
 	{ BAD_MESSAGES, "bad_messages_total", "Messages that were refused or dropped" },
-};
-
-/*
- * Each of these metrics has one sample for each path of each server, summed over the mounts that
- * have the path.
- */
-static const struct path_metric {
-	size_t offset;
-	const char *name;
-	const char *help;
-} path_metrics[] = {
-	{ offsetof(struct path_sum, connections), "path_connections", "Connections on the path" },
-	{ offsetof(struct path_sum, calls), "path_calls_total", "RPCs answered on the path" },
-	{ offsetof(struct path_sum, sent_bytes), "path_sent_bytes_total",
-	  "Bytes sent on the path" },
-	{ offsetof(struct path_sum, received_bytes), "path_received_bytes_total",
-	  "Bytes received on the path" },
-	{ offsetof(struct path_sum, failures), "path_failures_total",
-	  "Times that the path failed" },
 };
 
 static void print_metric(FILE *out, const struct snapshot *snapshot, const struct metric *metric)
@@ -116,45 +98,6 @@ static void print_disconnects(FILE *out, const struct snapshot *snapshot)
 	}
 }
 
-static void print_path_series(FILE *out, const char *name, const struct record *path)
-{
-	print_series(out, name, "server", record_text(path, SERVER), "peer",
-		     record_text(path, PEER), "local", record_text(path, LOCAL), NULL);
-}
-
-static void print_paths(FILE *out, const struct paths *paths)
-{
-	print_heading(out, "server_working_paths", "Paths that are neither down nor switched off");
-	for_each_server(server, paths) {
-		print_series(out, "server_working_paths", "server", server->server, NULL);
-		fprintf(out, "%zu\n", server->working);
-	}
-	print_heading(out, "path_down", "Whether the path has failed, and not worked since");
-	for_each_server(server, paths) {
-		for_each_path(path, server) {
-			print_path_series(out, "path_down", path->record);
-			fprintf(out, "%d\n", path_is(path, "down"));
-		}
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(path_metrics); i++) {
-		print_heading(out, path_metrics[i].name, path_metrics[i].help);
-		for_each_server(server, paths) {
-			for_each_path(path, server) {
-				print_path_series(out, path_metrics[i].name, path->record);
-				fprintf(out, "%" PRIu64 "\n",
-					*(const u64 *)((const char *)path +
-						       path_metrics[i].offset));
-			}
-		}
-	}
-}
-
-static void print_total(FILE *out, const char *name, const char *help, size_t value)
-{
-	print_heading(out, name, help);
-	fprintf(out, "nfsrdma_%s %zu\n", name, value);
-}
-
 static size_t count_listening(const struct snapshot *snapshot)
 {
 	size_t count = 0;
@@ -176,31 +119,47 @@ static void print_versions(FILE *out)
 		    versions.differ);
 }
 
+static void print_nfsd(FILE *out, const struct snapshot *snapshot)
+{
+	const struct record *nfsd = next_record(&snapshot->of[NFSD_RECORD], NULL);
+
+	if (!nfsd)
+		return;
+	print_total(out, "nfsd_threads", "nfsd's threads", record_number(nfsd, THREADS));
+	print_total(out, "nfsd_busy_threads", "Those that work on a Call, over any transport",
+		    snapshot->of[THREAD_RECORD].count);
+	print_nfsd_latency(out, nfsd);
+}
+
 static void print_metrics(FILE *out, const struct view *view, const struct options *options)
 {
 	const struct snapshot *snapshot = &view->snapshot;
 	size_t established = 0;
-	struct paths paths;
 
 	for_each_record(conn, snapshot, CONN)
 		established += is_established(conn);
 	print_total(out, "loaded", "Whether the modules are loaded", view->loaded);
-	if (!options->file)
+	if (!options->file) {
 		print_versions(out);
+		print_port_metrics(out);
+		print_total(out, "listener_expected", "Whether nfsd should listen for RDMA",
+			    count_listening(snapshot) || nfsd_should_listen(snapshot));
+	}
+	if (options->expected_paths)
+		print_total(out, "expected_paths", "How many paths each server should have",
+			    options->expected_paths);
 	print_total(out, "listeners", "RDMA listeners of nfsd that have a device",
 		    count_listening(snapshot));
 	print_total(out, "connections", "Established connections of both roles", established);
 	print_mount_metrics(out, &view->healths);
+	print_mount_latencies(out, &view->healths);
+	print_nfsd(out, snapshot);
 	print_client_metrics(out, snapshot);
 	for (size_t i = 0; established && !options->brief && i < ARRAY_SIZE(metrics); i++)
 		print_metric(out, snapshot, &metrics[i]);
 	if (snapshot->of[CLOSED].count)
 		print_disconnects(out, snapshot);
-
-	paths_sum(&paths, snapshot);
-	if (paths.count)
-		print_paths(out, &paths);
-	paths_free(&paths);
+	print_rail_metrics(out, snapshot);
 }
 
 /* Replaces the output file atomically, since the collector may read it at any moment. */
@@ -248,6 +207,8 @@ static const struct flag flags[] = {
 	{ 'o', "output", "FILE", "replace FILE atomically instead of printing",
 	  .text = &given.output },
 	{ 'b', "brief", NULL, "leave out the series of each connection", .is_set = &given.brief },
+	{ 'e', "expect-paths", "N", "have an alert fire while a server has fewer working paths",
+	  .number = &given.expected_paths, .highest = NFSRDMA_MAX_PATHS },
 	{}
 };
 

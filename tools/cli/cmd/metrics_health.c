@@ -4,7 +4,9 @@
  * replaced.
  */
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "host/fallback.h"
 #include "prometheus.h"
 
 enum mount_metric { UP, DEGRADED, SINCE, LINKS, WAITING, OLDEST, MOUNT_METRICS };
@@ -94,6 +96,25 @@ static void print_facts(FILE *out, const struct healths *healths)
 	}
 }
 
+static void print_fallbacks(FILE *out, const struct healths *healths)
+{
+	struct fallbacks fallbacks = {};
+
+	print_heading(out, "mount_fell_back", "Whether it runs over TCP, but was meant for RDMA");
+	for_each_health(health, healths) {
+		char *why;
+
+		if (!health->mount || is_covered(healths, health))
+			continue;
+		why = fallback_cause(&fallbacks, health->mount);
+		print_series(out, "mount_fell_back", "mountpoint", folder_of(health), "server",
+			     health->server.text, NULL);
+		fprintf(out, "%d\n", why || asked_for_rdma(&fallbacks, health->mount));
+		free(why);
+	}
+	fallbacks_free(&fallbacks);
+}
+
 /*
  * Prints a counter of each transport apart. Their sum would fall when a transport goes, which
  * Prometheus takes for a reset.
@@ -117,6 +138,7 @@ void print_mount_metrics(FILE *out, const struct healths *healths)
 	if (!healths->count)
 		return;
 	print_facts(out, healths);
+	print_fallbacks(out, healths);
 	for (size_t i = 0; i < ARRAY_SIZE(transport_counters); i++)
 		print_by_transport(out, healths, &transport_counters[i]);
 	for (enum mount_metric metric = 0; metric < MOUNT_METRICS; metric++) {
@@ -142,6 +164,22 @@ static void print_by_client(FILE *out, const struct snapshot *snapshot, enum rec
 	}
 }
 
+/* Only a client that has lost a path gets a series, since a server may have thousands. */
+static void print_lost_paths(FILE *out, const struct snapshot *snapshot)
+{
+	size_t count = 0;
+
+	print_heading(out, "client_paths_down", "Its paths that are down, as it has last reported");
+	for_each_record(client, snapshot, CLIENT_RECORD) {
+		if (!record_number(client, PATHS_DOWN))
+			continue;
+		print_series(out, "client_paths_down", "client", record_text(client, CLIENT), NULL);
+		print_value(out, client, PATHS_DOWN);
+		count++;
+	}
+	print_total(out, "clients_with_path_down", "Clients that report a path as down", count);
+}
+
 void print_client_metrics(FILE *out, const struct snapshot *snapshot)
 {
 	static const struct metric ban = {
@@ -151,4 +189,6 @@ void print_client_metrics(FILE *out, const struct snapshot *snapshot)
 	for (size_t i = 0; i < ARRAY_SIZE(client_metrics); i++)
 		print_by_client(out, snapshot, CLIENT_RECORD, &client_metrics[i]);
 	print_by_client(out, snapshot, BAN_RECORD, &ban);
+	if (snapshot->of[NFSD_RECORD].count)
+		print_lost_paths(out, snapshot);
 }

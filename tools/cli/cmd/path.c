@@ -27,8 +27,6 @@ static struct rules rules;
 
 static void list_as_json(const struct paths *paths, const struct snapshot *snapshot)
 {
-	static const enum key keys[] = { PEER, LOCAL, DEVICE, STATE, ORIGIN };
-
 	json_open(NULL, '{');
 	json_open("servers", '[');
 	for_each_server(server, paths) {
@@ -37,23 +35,8 @@ static void list_as_json(const struct paths *paths, const struct snapshot *snaps
 		json_number("down", server->down);
 		json_number("working", server->working);
 		json_open("paths", '[');
-		for_each_path(path, server) {
-			json_open(NULL, '{');
-			for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-				json_text(key_formats[keys[i]].name,
-					  record_text(path->record, keys[i]));
-			json_number("connections", path->connections);
-			json_number("calls", path->calls);
-			json_number("sent_bytes", path->sent_bytes);
-			json_number("received_bytes", path->received_bytes);
-			json_number("failures", path->failures);
-			if (path->failed) {
-				json_number("time", record_number(path->failed, TIME));
-				json_text("reason", record_text(path->failed, REASON));
-				json_text("text", record_text(path->failed, TEXT));
-			}
-			json_close('}');
-		}
+		for_each_path(path, server)
+			print_json_path(server, path);
 		json_close(']');
 		json_close('}');
 	}

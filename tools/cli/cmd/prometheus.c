@@ -6,10 +6,19 @@
 
 #define MICRO 1000000
 
+static void print_heading_of(FILE *out, const char *type, const char *name, const char *help)
+{
+	fprintf(out, "# HELP nfsrdma_%s %s.\n# TYPE nfsrdma_%s %s\n", name, help, name, type);
+}
+
 void print_heading(FILE *out, const char *name, const char *help)
 {
-	fprintf(out, "# HELP nfsrdma_%s %s.\n# TYPE nfsrdma_%s %s\n", name, help, name,
-		strstr(name, "_total") ? "counter" : "gauge");
+	print_heading_of(out, strstr(name, "_total") ? "counter" : "gauge", name, help);
+}
+
+void print_histogram_heading(FILE *out, const char *name, const char *help)
+{
+	print_heading_of(out, "histogram", name, help);
 }
 
 /*
@@ -51,12 +60,22 @@ void print_series(FILE *out, const char *name, ...)
 	va_end(labels);
 }
 
+void print_seconds(FILE *out, u64 microseconds)
+{
+	fprintf(out, "%" PRIu64 ".%06" PRIu64 "\n", microseconds / MICRO, microseconds % MICRO);
+}
+
 void print_value(FILE *out, const struct record *record, enum key key)
 {
-	u64 value = record_number(record, key);
-
 	if (key == LATENCY_US)
-		fprintf(out, "%" PRIu64 ".%06" PRIu64 "\n", value / MICRO, value % MICRO);
+		print_seconds(out, record_number(record, key));
 	else
-		fprintf(out, "%" PRIu64 "\n", value);
+		fprintf(out, "%" PRIu64 "\n", record_number(record, key));
+}
+
+/* Prints a metric that has one sample, and no labels. */
+void print_total(FILE *out, const char *name, const char *help, size_t value)
+{
+	print_heading(out, name, help);
+	fprintf(out, "nfsrdma_%s %zu\n", name, value);
 }

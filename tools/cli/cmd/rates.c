@@ -17,6 +17,8 @@ static struct rate measure(const struct record *conn, const struct record *befor
 		.received = record_growth(conn, before, RECEIVED_BYTES) / seconds,
 		.credit_stalls = record_growth(conn, before, CREDIT_STALLS) / seconds,
 		.send_queue_stalls = record_growth(conn, before, SEND_QUEUE_STALLS) / seconds,
+		.parts_us[NFSRDMA_PART_THREAD] = record_growth(conn, before, THREAD_US) / seconds,
+		.parts_us[NFSRDMA_PART_NFSD] = record_growth(conn, before, NFSD_US) / seconds,
 	};
 }
 
@@ -31,6 +33,8 @@ void rate_add(struct rate *sum, const struct rate *rate)
 	sum->received += rate->received;
 	sum->credit_stalls += rate->credit_stalls;
 	sum->send_queue_stalls += rate->send_queue_stalls;
+	for (int part = 0; part < NFSRDMA_PART_COUNT; part++)
+		sum->parts_us[part] += rate->parts_us[part];
 }
 
 /*
@@ -68,6 +72,23 @@ static void sum_hosts(struct rates *rates)
 	rates->count = count;
 }
 
+/* Replaces the parts of a server's RPCs with those that the histograms of its transports have. */
+static void take_histograms(struct rate *rate, const struct snapshot *snapshot,
+			    const struct snapshot *before)
+{
+	struct nfsrdma_latency latency = {};
+	struct nfsrdma_histogram total;
+
+	for_each_record(xprt, snapshot, XPRT_RECORD)
+		if (streq(format_ip(record_host(xprt)).text, rate->host.text))
+			latency_add(&latency, xprt, find_again(before, XPRT_RECORD, xprt));
+	total = latency_of_part(&latency, NFSRDMA_PART_TOTAL);
+	rate->p99_us = histogram_p99(&total);
+	for (int part = NFSRDMA_PART_CLIENT; rate->p99_us && part < NFSRDMA_PART_COUNT; part++)
+		rate->parts_us[part] = latency_of_part(&latency, part).sum_us * rate->rpcs /
+				       histogram_count(&total);
+}
+
 void rates_measure(struct rates *rates, const struct snapshot *snapshot,
 		   const struct snapshot *before, double seconds, bool by_host)
 {
@@ -78,6 +99,9 @@ void rates_measure(struct rates *rates, const struct snapshot *snapshot,
 							     seconds);
 	if (by_host)
 		sum_hosts(rates);
+	for (struct rate *rate = rates->all; by_host && rate < rates->all + rates->count; rate++)
+		if (rate->rpcs && streq(record_text(rate->conn, ROLE), "client"))
+			take_histograms(rate, snapshot, before);
 	qsort(rates->all, rates->count, sizeof(*rates->all), busiest_first);
 }
 

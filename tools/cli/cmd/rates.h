@@ -4,7 +4,7 @@
 #define RATES_H
 
 #include "kernel/records.h"
-#include "util/text.h"
+#include "speed/latency.h"
 
 struct rate {
 	struct strbuf host;		/* The server as mounted, or the client as nfsd sees it. */
@@ -16,6 +16,9 @@ struct rate {
 	 * RPCs.
 	 */
 	double rpcs, latency_us, sent, received, credit_stalls, send_queue_stalls;
+	/* These are sums for one second too. A connection knows only the server's two. */
+	double parts_us[NFSRDMA_PART_COUNT];
+	double p99_us;			/* It is zero unless this entry is a server's, as a whole. */
 };
 
 /* A list of rates, with the busiest first. Its entries point into the later snapshot. */

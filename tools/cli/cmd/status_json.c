@@ -35,6 +35,33 @@ void print_json_fields(const struct record *record)
 	}
 }
 
+void print_json_path(const struct server_paths *server, const struct path_sum *path)
+{
+	static const enum key keys[] = { PEER, LOCAL, DEVICE, STATE, ORIGIN };
+
+	json_open(NULL, '{');
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		json_text(key_formats[keys[i]].name, record_text(path->record, keys[i]));
+	json_number("connections", path->connections);
+	json_number("calls", path->calls);
+	json_number("sent_bytes", path->sent_bytes);
+	json_number("received_bytes", path->received_bytes);
+	json_number("credit_stalls", path->credit_stalls);
+	json_number("send_queue_stalls", path->send_queue_stalls);
+	json_number("device_stalls", path->device_stalls);
+	json_number("round_trip_us", path->round_trip_us);
+	json_number("data_rate", path->data_rate);
+	json_number("probe_rate", path->probe_rate);
+	json_bool("slow", path_is_slow(server, path));
+	json_number("failures", path->failures);
+	if (path->failed) {
+		json_number("time", record_number(path->failed, TIME));
+		json_text("reason", record_text(path->failed, REASON));
+		json_text("text", record_text(path->failed, TEXT));
+	}
+	json_close('}');
+}
+
 static void print_data_servers(const struct mount_health *health)
 {
 	json_open("data_servers", '[');
@@ -77,7 +104,7 @@ void print_json_health(const struct mount_health *health)
 	json_close('}');
 }
 
-static void print_records(const char *name, const struct view *view, enum record_type type)
+void print_json_records(const char *name, const struct view *view, enum record_type type)
 {
 	json_open(name, '[');
 	for_each_record(record, &view->snapshot, type) {
@@ -126,7 +153,7 @@ void print_json_status(const struct view *view, bool live)
 		print_json_health(health);
 	json_close(']');
 	for (enum record_type type = 0; type < RECORD_TYPES; type++)
-		print_records(lists[type], view, type);
+		print_json_records(lists[type], view, type);
 	print_versions(live);
 	json_close('}');
 }

@@ -6,6 +6,7 @@
 #include "command.h"
 #include "kernel/paths.h"
 #include "rates.h"
+#include "speed/holders.h"
 #include "status.h"
 #include "util/clock.h"
 #include "util/json.h"
@@ -38,18 +39,25 @@ enum column {
 	AT_CREDITS,
 	AT_STALLS,
 	AT_FULL,
+	/* These five are in the order of enum nfsrdma_part. */
+	AT_CLIENT,
+	AT_WIRE,
+	AT_THREAD,
+	AT_NFSD,
+	AT_SERVER,
+	AT_P99,
 	COLUMNS
 };
 
 static const char *const titles[COLUMNS] = {
-	"ID",	  "PEER",   "IS",      "DEVICE",  "USE",     "CONNS",	 "RPC/s",
-	"SENT/s", "RECV/s", "LATENCY", "CREDITS", "STALL/s", "SQFULL/s",
+	"ID", "PEER", "IS", "DEVICE", "USE", "CONNS", "RPC/s", "SENT/s", "RECV/s", "LATENCY",
+	"CREDITS", "STALL/s", "SQFULL/s", "CLIENT", "WIRE", "THREAD", "NFSD", "SERVER", "P99",
 };
 
 /* A terminal that is too narrow loses columns in this order. */
 static const enum column expendable[] = {
 	AT_FULL, AT_DEVICE, AT_ID, AT_CREDITS, AT_ROLE, AT_USE, AT_LINKS, AT_RECEIVED, AT_SENT,
-	AT_STALLS, AT_LATENCY,
+	AT_STALLS, AT_P99, AT_CLIENT, AT_WIRE, AT_THREAD, AT_NFSD, AT_SERVER, AT_LATENCY,
 };
 
 struct row {
@@ -64,11 +72,23 @@ struct table {
 	size_t mounts_down;
 	/* This counts the paths that are down, but only to servers that have several. */
 	size_t paths_down;
+	/* On a server, this line says what nfsd's threads do. It is empty while they do nothing. */
+	char nfsd[16 * sizeof(struct strbuf)];
 };
 
 static struct strbuf format_rate(double rate)
 {
 	return strf("%.*f", rate > 0 && rate < 9.95, rate);
+}
+
+static struct strbuf format_known(double microseconds)
+{
+	return microseconds ? format_latency(microseconds) : strf("-");
+}
+
+static double mean_of(const struct rate *rate, enum nfsrdma_part part)
+{
+	return rate->rpcs ? rate->parts_us[part] / rate->rpcs : 0;
 }
 
 static void fill_row(struct strbuf cells[COLUMNS], const struct rate *rate, bool verbose)
@@ -88,6 +108,45 @@ static void fill_row(struct strbuf cells[COLUMNS], const struct rate *rate, bool
 	cells[AT_CREDITS] = strf("%" PRIu64 "/%" PRIu64, rate->in_flight, rate->granted);
 	cells[AT_STALLS] = format_rate(rate->credit_stalls);
 	cells[AT_FULL] = format_rate(rate->send_queue_stalls);
+	for (enum nfsrdma_part part = NFSRDMA_PART_CLIENT; part < NFSRDMA_PART_COUNT; part++)
+		cells[AT_CLIENT + part - NFSRDMA_PART_CLIENT] = format_known(mean_of(rate, part));
+	cells[AT_P99] = format_known(rate->p99_us);
+}
+
+/* Hides the columns of those parts that no row has. */
+static void hide_unknown_parts(struct table *table)
+{
+	for (enum column at = AT_CLIENT; at <= AT_P99; at++) {
+		table->hidden[at] = true;
+		for (size_t i = 0; i < table->count; i++)
+			table->hidden[at] &= streq(table->rows[i].cells[at].text, "-");
+	}
+}
+
+/* Returns the 99th percentile of the time that this server has had its Calls, or zero. */
+static double nfsd_p99(const struct snapshot *snapshot, const struct snapshot *before)
+{
+	struct nfsrdma_latency latency = {};
+	struct nfsrdma_histogram total;
+
+	for_each_record(nfsd, snapshot, NFSD_RECORD)
+		latency_add(&latency, nfsd, find_again(before, NFSD_RECORD, nfsd));
+	total = latency_of_part(&latency, NFSRDMA_PART_TOTAL);
+	return histogram_p99(&total);
+}
+
+static void describe_nfsd(struct table *table, const struct snapshot *snapshot, double p99_us)
+{
+	const struct record *nfsd = next_record(&snapshot->of[NFSD_RECORD], NULL);
+	struct holders holders = {};
+
+	holders_add(&holders, snapshot);
+	if (nfsd && (holders.seen || p99_us))
+		snprintf(table->nfsd, sizeof(table->nfsd), "nfsd: P99 %s, %" PRIu64 " of %s busy%s%s",
+			 format_known(p99_us).text, holders.seen,
+			 format_count(record_number(nfsd, THREADS), "thread").text,
+			 holders.seen ? ": " : "", format_holders(&holders));
+	holders_free(&holders);
 }
 
 static void fill_table(struct table *table, const struct rates *rates, const struct view *view,
@@ -108,6 +167,7 @@ static void fill_table(struct table *table, const struct rates *rates, const str
 		rate_add(&table->total, rate);
 		table->hidden[AT_USE] &= !verbose || !use || streq(use, "main");
 	}
+	hide_unknown_parts(table);
 	for_each_health(health, &view->healths)
 		table->mounts_down += health->state == HEALTH_DOWN;
 	paths_sum(&paths, &view->snapshot);
@@ -185,11 +245,13 @@ static void draw_totals(struct screen *screen, const struct table *table, size_t
 static void draw(const struct table *table)
 {
 	struct screen screen = screen_begin_frame();
-	size_t shown = min(table->count, nfsrdma_excess(screen.rows, TITLE_ROWS));
+	size_t shown = min(table->count, nfsrdma_excess(screen.rows, TITLE_ROWS + !!*table->nfsd));
 	int widths[COLUMNS];
 
 	choose_widths(widths, table, shown, screen.columns);
 	draw_totals(&screen, table, shown);
+	if (*table->nfsd)
+		screen_add_line(&screen, table->nfsd);
 	draw_row(&screen, widths, NULL);
 	for (size_t i = 0; i < shown; i++)
 		draw_row(&screen, widths, &table->rows[i]);
@@ -215,6 +277,9 @@ static void print_json_rate(const struct rate *rate, bool verbose)
 	json_real("received_bytes_per_second", rate->received);
 	json_real("credit_stalls_per_second", rate->credit_stalls);
 	json_real("send_queue_stalls_per_second", rate->send_queue_stalls);
+	for (enum nfsrdma_part part = NFSRDMA_PART_CLIENT; part < NFSRDMA_PART_COUNT; part++)
+		json_real(strf("mean_%s_us", part_words[part]).text, mean_of(rate, part));
+	json_real("p99_us", rate->p99_us);
 	json_close('}');
 }
 
@@ -232,6 +297,7 @@ static void print_json(const struct rates *rates, const struct view *view, doubl
 	for_each_health(health, &view->healths)
 		print_json_health(health);
 	json_close(']');
+	print_json_records("threads", view, THREAD_RECORD);
 	json_close('}');
 	fflush(stdout);
 }
@@ -246,6 +312,7 @@ static void show_frame(struct table *table, const struct options *options, const
 		print_json(&rates, view, seconds, options->verbose);
 	} else {
 		fill_table(table, &rates, view, options->verbose);
+		describe_nfsd(table, &view->snapshot, nfsd_p99(&view->snapshot, &before->snapshot));
 		draw(table);
 	}
 	rates_free(&rates);

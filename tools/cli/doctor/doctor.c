@@ -29,18 +29,21 @@ static void leave_working_folder(void)
 }
 
 /* Runs the checks that need no server. Returns whether this host has a usable RDMA port. */
-static bool check_this_host(const struct doctor_target *target, const struct snapshot *snapshot,
-			    double timeout)
+static bool check_this_host(const struct doctor_target *target, struct watch *watch, double timeout)
 {
 	bool is_the_target = target->kind == TARGET_THIS_HOST, serves = nfsd_threads();
 	bool has_port;
+	u64 taken;
 
 	check_modules();
 	check_kernels();
 	has_port = check_devices(is_the_target && serves);
 	check_listener(is_the_target);
+	/* The watch comes before any RPC of doctor's own. */
+	taken = nfsd_calls_taken();
+	watch_traffic(watch, timeout);
 	if (serves) {
-		if (check_threads(snapshot, timeout, is_the_target) && is_the_target)
+		if (check_threads(watch, taken, timeout, is_the_target) && is_the_target)
 			check_server_tuning();
 		check_exports();
 	}
@@ -64,6 +67,7 @@ static enum exit_code run(const struct options *options)
 {
 	bool has_port, server_works = false;
 	struct doctor_target target;
+	struct watch watch;
 	struct view view;
 
 	view_take(&view, NULL, &(struct filter){});
@@ -71,7 +75,7 @@ static enum exit_code run(const struct options *options)
 	leave_working_folder();
 	report_begin(options->json, strlen("listener"));
 
-	has_port = check_this_host(&target, &view.snapshot, options->timeout);
+	has_port = check_this_host(&target, &watch, options->timeout);
 	if (target.unresolved || (target.kind == TARGET_MOUNT && !target.mount)) {
 		report_no_target(&target);
 	} else {
@@ -81,12 +85,14 @@ static enum exit_code run(const struct options *options)
 		check_rules(&view.snapshot);
 		check_mount_paths(&target, &view, options->timeout);
 		check_tcp_mounts(&target, &view);
+		check_speed(&target, &view.healths, &watch, check_loss(&target, &watch));
 		check_mount_tuning(&target, &view.healths);
 		check_gpu_direct(&target, &view.healths);
 		if (!server_works)
 			check_history(&target, &view.snapshot);
 	}
 
+	watch_free(&watch);
 	view_free(&view);
 	return report_end();
 }

@@ -12,20 +12,6 @@
 
 #define CHECK "listener"
 
-u32 nfsd_threads(void)
-{
-	FILE *statistics = fopen("/proc/net/rpc/nfsd", "re");
-	unsigned int threads = 0;
-	char line[BUFSIZ];
-
-	if (!statistics)
-		return false;
-	while (fgets(line, sizeof(line), statistics) && sscanf(line, "th %u", &threads) != 1)
-		continue;
-	fclose(statistics);
-	return threads;
-}
-
 static int prefer_standard(int port, int other)
 {
 	return port == NFSRDMA_PORT ? port : other;
@@ -92,70 +78,9 @@ static void check_block_size(void)
 	     NFSRDMA_MAX_PAYLOAD);
 }
 
-static struct strbuf first_line_of(const char *command)
-{
-	struct strbuf line = {};
-	char script[BUFSIZ];
-	FILE *answer;
-
-	snprintf(script, sizeof(script), "PATH=/usr/sbin:/sbin:/usr/bin:/bin; %s 2>/dev/null",
-		 command);
-	answer = popen(script, "re");
-	if (!answer)
-		return line;
-	if (fgets(line.text, sizeof(line.text), answer))
-		line.text[strcspn(line.text, "\n")] = 0;
-	pclose(answer);
-	return line;
-}
-
-/*
- * Returns a setting of [nfsd] in nfs.conf. It asks nfs-utils' own program, so that it reads the
- * files exactly as nfsd's start does.
- */
-static struct strbuf nfsd_setting(const char *name)
-{
-	return first_line_of(strf("nfsconf --get nfsd %s", name).text);
-}
-
-static bool means_yes(const char *value)
-{
-	static const char *const words[] = { "1", "t", "true", "y", "yes", "on" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (!strcasecmp(value, words[i]))
-			return true;
-	return false;
-}
-
-/*
- * Returns whether nfs.conf asks for RDMA. A value of "rdma" that is neither yes nor no is the port
- * itself.
- */
-static bool configured_for_rdma(void)
-{
-	struct strbuf value = nfsd_setting("rdma");
-	u64 port;
-
-	return means_yes(value.text) || (parse_number(value.text, &port) && port) ||
-	       getservbyname(value.text, "tcp");
-}
-
-/*
- * Returns whether this host is meant to be a server. rdma=y does not show that, as some
- * distributions ship it to every client.
- */
-static bool nfsd_should_run(void)
-{
-	struct strbuf unit = first_line_of("systemctl is-enabled nfs-server");
-
-	return *first_line_of("command -v rpc.nfsd").text && !streq(unit.text, "disabled") &&
-	       !streq(unit.text, "masked");
-}
-
 static void report_no_nfsd(enum verdict if_wanted)
 {
-	if (!configured_for_rdma() || !nfsd_should_run()) {
+	if (!nfsd_is_configured_for_rdma() || !nfsd_should_run()) {
 		finding(GOOD, CHECK, "ok", "nfsd is not running here, and a client needs none");
 		return;
 	}

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Whether the mounts of this host have all their paths, and whether each carries large packets. */
 #include "doctor.h"
-#include "kernel/paths.h"
 #include "probe/path_probe.h"
 #include "rules/rule.h"
 
@@ -130,6 +129,45 @@ static void check_server_paths(const struct server_paths *server, const struct v
 			passed == server->count ? "each" : "each that is switched on");
 	if (server->working + server->down > 1)
 		check_locks(server, &view->mounts);
+}
+
+static struct strbuf format_speed(const struct path_sum *path)
+{
+	return strf("%s and a round trip of %s", format_path_rate(path).text, format_round_trip(path).text);
+}
+
+/* Reports each path that another one far outdoes. Returns whether there is such a path. */
+bool report_slow_paths(const struct server_paths *server)
+{
+	bool found = false;
+
+	for_each_path(path, server) {
+		const char *peer = record_text(path->record, PEER);
+		char others[NFSRDMA_MAX_PATHS * 3 * sizeof(struct strbuf)], *end = others;
+		bool carry_data = false;
+
+		if (!path_is_slow(server, path))
+			continue;
+		for_each_path(other, server) {
+			if (other == path || !path_works(other) ||
+			    end + 3 * sizeof(struct strbuf) > others + sizeof(others))
+				continue;
+			carry_data |= other->data_rate;
+			end += sprintf(end, "%s%s has %s", end > others ? "; " : "",
+				       strf("%s", record_text(other->record, PEER)).text,
+				       format_speed(other).text);
+		}
+		/* Without file data, the rates rest on a single probe of each path. */
+		finding(carry_data || path->data_rate ? FAIL : NOTE, "speed", "slow_path",
+			"the path to %s%s, on %s, is slow, with %s, while %s", peer,
+			format_from(path->record).text, record_text(path->record, DEVICE),
+			format_speed(path).text, others);
+		cure("check that rail's cable, the speed of its ports and its switches; file data avoids "
+		     "it already, and 'nfsrdma path del %s %s%s' takes it out of use", server->server, peer,
+		     format_from(path->record).text);
+		found = true;
+	}
+	return found;
 }
 
 void check_mount_paths(const struct doctor_target *target, const struct view *view, double timeout)

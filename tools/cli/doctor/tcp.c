@@ -3,11 +3,10 @@
  * Mounts that run over TCP. The NFSv4 client keeps one set of transports for each server and minor
  * version. The first mount makes it, and later ones get it silently, whatever their proto= says.
  */
-#include <libmount/libmount.h>
-
-#include <nfsrdma/proto/wire.h>
+#include <stdlib.h>
 
 #include "doctor.h"
+#include "host/fallback.h"
 
 #define CHECK		"mount"
 #define MOST_NAMED	8
@@ -25,28 +24,6 @@ static bool share_transports(const struct nfs_mount *a, const struct nfs_mount *
 {
 	return streq(a->server.text, b->server.text) && streq(a->version.text, b->version.text) &&
 	       streq(a->proto.text, b->proto.text);
-}
-
-static bool line_wants_rdma(struct libmnt_fs *line)
-{
-	return mnt_fs_match_options(line, "rdma") || mnt_fs_match_options(line, "proto=rdma") ||
-	       mnt_fs_match_options(line, "proto=rdma6");
-}
-
-/*
- * Returns whether a mount that runs over TCP was meant for RDMA. The mount table shows the port
- * that was asked for, unless the same export was mounted before, so fstab is checked too.
- */
-static bool asked_for_rdma(const struct nfs_mount *mount, struct libmnt_table *fstab)
-{
-	struct libmnt_iter *iterator = need(mnt_new_iter(MNT_ITER_FORWARD));
-	bool asked = mount->port == NFSRDMA_PORT;
-	struct libmnt_fs *line;
-
-	while (!asked && !mnt_table_next_fs(fstab, iterator, &line))
-		asked = mnt_fs_streq_target(line, mount->folder) && line_wants_rdma(line);
-	mnt_free_iter(iterator);
-	return asked && is_v4(mount);
 }
 
 static const struct nfs_mount *first_sharer(const struct nfs_mount *mount,
@@ -91,6 +68,15 @@ static void report_tcp_instead(const struct nfs_mount *mount, const struct mount
 		"the connection to %s that %s had made", mount->folder, mount->version.text,
 		mount->server.text, first == mount ? "an earlier mount" : first->folder);
 	advise(mount, mounts);
+}
+
+static void report_fallback(const struct nfs_mount *mount, const struct mounts *mounts,
+			    const char *why)
+{
+	finding(FAIL, CHECK, "fell_back", "%s runs over TCP, as RDMA failed when it was mounted: %s",
+		mount->folder, why);
+	cure("run 'nfsrdma doctor %s' to see whether RDMA works now; then unmount %s, and mount again",
+	     mount->server.text, is_v4(mount) ? list_sharers(mount, mounts) : mount->folder);
 }
 
 static void report_target(const struct nfs_mount *mount, const struct mounts *mounts)
@@ -142,21 +128,27 @@ static bool has_rdma_data_server(const struct nfs_mount *mount, const struct hea
 void check_tcp_mounts(const struct doctor_target *target, const struct view *view)
 {
 	const struct mounts *mounts = &view->mounts;
-	struct libmnt_table *fstab = need(mnt_new_table());
+	struct fallbacks fallbacks = {};
 	bool any_misled = false;
 
-	mnt_table_parse_fstab(fstab, NULL);
 	for_each_nfs_mount(mount, mounts) {
+		char *why;
+
 		if (is_over_rdma(mount) || !target_covers_mount(target, mount))
 			continue;
-		if (asked_for_rdma(mount, fstab)) {
+		why = fallback_cause(&fallbacks, mount);
+		if (why) {
+			report_fallback(mount, mounts, why);
+			any_misled = true;
+		} else if (asked_for_rdma(&fallbacks, mount)) {
 			report_tcp_instead(mount, mounts);
 			any_misled = true;
 		} else if (mount == target->mount && !has_rdma_data_server(mount, &view->healths)) {
 			report_target(mount, mounts);
 		}
+		free(why);
 	}
-	mnt_unref_table(fstab);
+	fallbacks_free(&fallbacks);
 	if (any_misled || target->kind == TARGET_MOUNT)
 		return;
 	for_each_nfs_mount(mount, mounts)

@@ -207,7 +207,7 @@ static void judge_paths(struct mount_health *health, const struct server_paths *
 static void judge(struct mount_health *health, const struct paths *paths,
 		  const struct snapshot *snapshot)
 {
-	const struct server_paths *server = NULL;
+	const struct server_paths *server = paths_of_server(paths, health->server.text);
 
 	if (!health->xprt_count) {
 		if (health->mount && is_over_rdma(health->mount))
@@ -217,9 +217,6 @@ static void judge(struct mount_health *health, const struct paths *paths,
 			blame(health, HEALTH_UNKNOWN, "not_rdma", "it does not use RDMA");
 		return;
 	}
-	for_each_server(each, paths)
-		if (streq(format_ip(each->server).text, health->server.text))
-			server = each;
 	health->paths = server ? server->count : 0;
 	health->paths_down = server ? server->down : 0;
 	judge_outage(health);

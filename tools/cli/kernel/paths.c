@@ -5,12 +5,18 @@
 #include "paths.h"
 #include "util/columns.h"
 
+/* A path is slow if another has this many times its rate, or this fraction of its round trip. */
+#define SLOW_FACTOR	8
+/* A round trip of fewer microseconds than this makes no path slow. */
+#define LATE_US		20000
+
 enum column {
-	AT_PEER, AT_LOCAL, AT_DEVICE, AT_STATE, AT_ORIGIN, AT_LINKS, AT_SENT, AT_RECEIVED, COLUMNS
+	AT_PEER, AT_LOCAL, AT_DEVICE, AT_STATE, AT_ORIGIN, AT_LINKS, AT_SENT, AT_RECEIVED,
+	AT_ROUND_TRIP, AT_RATE, COLUMNS
 };
 
 static const char *const titles[COLUMNS] = {
-	"ADDRESS", "FROM", "DEVICE", "STATE", "ORIGIN", "CONNS", "SENT", "RECEIVED",
+	"ADDRESS", "FROM", "DEVICE", "STATE", "ORIGIN", "CONNS", "SENT", "RECEIVED", "RTT", "RATE",
 };
 
 /*
@@ -60,6 +66,8 @@ static struct path_sum *sum_of(struct server_paths *server, const struct record 
 
 static void add_record(struct path_sum *sum, const struct record *path)
 {
+	u64 round_trip_us = record_number(path, ROUND_TRIP_US);
+
 	if (weight(path) > weight(sum->record) ||
 	    (weight(path) == weight(sum->record) && streq(record_text(sum->record, DEVICE), "-")))
 		sum->record = path;
@@ -71,6 +79,13 @@ static void add_record(struct path_sum *sum, const struct record *path)
 	sum->sent_bytes += record_number(path, SENT_BYTES);
 	sum->received_bytes += record_number(path, RECEIVED_BYTES);
 	sum->failures += record_number(path, FAILURES);
+	sum->credit_stalls += record_number(path, CREDIT_STALLS);
+	sum->send_queue_stalls += record_number(path, SEND_QUEUE_STALLS);
+	sum->device_stalls += record_number(path, DEVICE_STALLS);
+	sum->data_rate = max(sum->data_rate, record_number(path, DATA_RATE));
+	sum->probe_rate = max(sum->probe_rate, record_number(path, PROBE_RATE));
+	if (round_trip_us)
+		sum->round_trip_us = min(sum->round_trip_us ?: round_trip_us, round_trip_us);
 }
 
 void paths_sum(struct paths *paths, const struct snapshot *snapshot)
@@ -86,8 +101,7 @@ void paths_sum(struct paths *paths, const struct snapshot *snapshot)
 
 		for_each_path(path, server) {
 			server->down += path_is(path, "down");
-			server->working += !path_is(path, "down") &&
-					   !record_is_switched_off(path->record);
+			server->working += path_works(path);
 		}
 	}
 }
@@ -97,6 +111,49 @@ void paths_free(struct paths *paths)
 	for (size_t i = 0; i < paths->count; i++)
 		free(paths->servers[i].all);
 	free(paths->servers);
+}
+
+/* Returns the paths of the server whose bare IP @address is mounted, or NULL. */
+const struct server_paths *paths_of_server(const struct paths *paths, const char *address)
+{
+	for_each_server(server, paths)
+		if (streq(format_ip(server->server).text, address))
+			return server;
+	return NULL;
+}
+
+/*
+ * A probe understates a fast path. So a path that has only been probed is held against the other's
+ * probe, or against half the rate of its file data. A round trip counts only against the slower
+ * path, as a path that carries most of the data has its own queue in its round trip.
+ */
+static bool outdoes(const struct path_sum *other, const struct path_sum *path)
+{
+	u64 rate = path->data_rate ? path_rate(other) : max(other->probe_rate, other->data_rate / 2);
+
+	if (!path_rate(path) || path_rate(path) >= rate)
+		return false;
+	return rate / SLOW_FACTOR >= path_rate(path) ||
+	       (other->round_trip_us && path->round_trip_us >= LATE_US &&
+		path->round_trip_us / SLOW_FACTOR >= other->round_trip_us);
+}
+
+bool path_is_slow(const struct server_paths *server, const struct path_sum *path)
+{
+	for_each_path(other, server)
+		if (path_works(path) && path_works(other) && outdoes(other, path))
+			return true;
+	return false;
+}
+
+struct strbuf format_path_rate(const struct path_sum *path)
+{
+	return path_rate(path) ? strf("%s/s", format_bytes(path_rate(path)).text) : strf("-");
+}
+
+struct strbuf format_round_trip(const struct path_sum *path)
+{
+	return path->round_trip_us ? format_latency(path->round_trip_us) : strf("-");
 }
 
 struct strbuf format_redundancy(const struct server_paths *server)
@@ -119,6 +176,8 @@ static void fill_cells(struct strbuf cells[COLUMNS], const struct path_sum *path
 	cells[AT_LINKS] = strf("%" PRIu64, path->connections);
 	cells[AT_SENT] = format_bytes(path->sent_bytes);
 	cells[AT_RECEIVED] = format_bytes(path->received_bytes);
+	cells[AT_ROUND_TRIP] = format_round_trip(path);
+	cells[AT_RATE] = format_path_rate(path);
 }
 
 static void print_failure(const struct path_sum *path)
@@ -149,5 +208,7 @@ void print_server_paths(const struct server_paths *server)
 		columns_print(&columns, cells);
 		if (path->failed)
 			print_failure(path);
+		if (path_is_slow(server, path))
+			puts("      far slower than another path");
 	}
 }

@@ -15,6 +15,9 @@ struct path_sum {
 	const struct record *record;
 	const struct record *failed;	/* The record with the latest failure, or NULL. */
 	u64 connections, calls, sent_bytes, received_bytes, failures;
+	u64 credit_stalls, send_queue_stalls, device_stalls;
+	/* These are the best that any mount has measured, or zero. The rates are bytes a second. */
+	u64 round_trip_us, data_rate, probe_rate;
 };
 
 struct server_paths {
@@ -50,6 +53,17 @@ static inline bool path_is(const struct path_sum *path, const char *state)
 	return streq(record_text(path->record, STATE), state);
 }
 
+static inline bool path_works(const struct path_sum *path)
+{
+	return !path_is(path, "down") && !record_is_switched_off(path->record);
+}
+
+/* Each of the two rates shows that the path can carry at least that much. */
+static inline u64 path_rate(const struct path_sum *path)
+{
+	return max(path->data_rate, path->probe_rate);
+}
+
 static inline bool path_failed_for(const struct path_sum *path, enum nfsrdma_reason reason)
 {
 	return path->failed &&
@@ -63,6 +77,10 @@ static inline bool path_has_other_class(const struct path_sum *path)
 
 void paths_sum(struct paths *paths, const struct snapshot *snapshot);
 void paths_free(struct paths *paths);
+const struct server_paths *paths_of_server(const struct paths *paths, const char *address);
+bool path_is_slow(const struct server_paths *server, const struct path_sum *path);
+struct strbuf format_path_rate(const struct path_sum *path);
+struct strbuf format_round_trip(const struct path_sum *path);
 struct strbuf format_redundancy(const struct server_paths *server);
 void print_server_paths(const struct server_paths *server);
 

@@ -12,6 +12,7 @@
 #include <nfsrdma/proto/wire.h>
 
 #include "helper.h"
+#include "host/fallback.h"
 #include "util/clock.h"
 
 #define MOUNT_NFS		"/sbin/mount.nfs"
@@ -60,8 +61,8 @@ enum outcome {
 static struct rules plan;
 
 /*
- * Runs mount.nfs with the user's options and @own, which has those that we chose. This frees @own,
- * which may be NULL.
+ * Runs mount.nfs with the user's options and @own, which has those that we chose, and may be
+ * NULL.
  */
 static int run_mount_nfs(const struct request *request, char *own, double seconds,
 			 struct objection *said)
@@ -379,14 +380,16 @@ static int mount_as_asked(const struct progress *progress)
 static int fall_back(struct progress *progress, enum outcome outcome)
 {
 	const struct request *request = progress->request;
+	char *record = fallback_option(progress->why.text), *own;
 	struct objection said;
 	int status;
 
-	status = run_mount_nfs(request,
-			       strf("proto=tcp%s,fg,retry=%d", is_ipv6(request) ? "6" : "",
-				    outcome == REFUSED ? 0 : minutes_left(progress))
-				       .text,
-			       0, &said);
+	if (asprintf(&own, "proto=tcp%s,fg,retry=%d,%s", is_ipv6(request) ? "6" : "",
+		     outcome == REFUSED ? 0 : minutes_left(progress), record) < 0)
+		die(MNT_EX_SYSERR, "out of memory");
+	status = run_mount_nfs(request, own, 0, &said);
+	free(own);
+	free(record);
 	if (!status)
 		return conclude(progress, progress->why.text);
 	kernel_drop_paths(request);

@@ -77,6 +77,17 @@ static void read_device(struct adapter *adapter)
 		adapter->iommu = strf("none");
 }
 
+/* Describes the adapter that has @port. */
+void adapter_of_port(struct adapter *adapter, const struct rdma_port *port)
+{
+	*adapter = (struct adapter){
+		.device = port->device, .port = port->number, .interface = port->interface,
+		.interface_mtu = atoi(read_first_line("/sys/class/net/%s/mtu", port->interface.text).text),
+	};
+	read_device(adapter);
+	read_port(adapter);
+}
+
 /*
  * Describes the adapter that leads to @server, which may be NULL. @device names the one that a
  * connection has used, or is empty.

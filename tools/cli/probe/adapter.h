@@ -3,6 +3,7 @@
 #ifndef ADAPTER_H
 #define ADAPTER_H
 
+#include "host/rdma_ports.h"
 #include "util/address.h"
 
 struct adapter {
@@ -11,6 +12,7 @@ struct adapter {
 	u32 port, rdma_mtu, interface_mtu;
 };
 
+void adapter_of_port(struct adapter *adapter, const struct rdma_port *port);
 void adapter_find(struct adapter *adapter, const union address *server, const char *device);
 
 #endif /* ADAPTER_H */

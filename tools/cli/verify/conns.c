@@ -125,6 +125,21 @@ static void take_counters(const struct record *conn)
 	}
 }
 
+/* The paths go with the mount, so the journal keeps their records for the report. */
+static void keep_paths(const struct snapshot *snapshot)
+{
+	u32 count = 0;
+
+	for_each_record(path, snapshot, PATH_RECORD) {
+		if (!is_our_transport(record_number(path, XPRT)) || count == NFSRDMA_MAX_PATHS)
+			continue;
+		for (enum key key = 0; key < KEYS; key++)
+			journal->paths[count][key] = strf("%s", path->values[key] ?: "");
+		count++;
+	}
+	journal->path_count = count;
+}
+
 /*
  * Adds up each counter over all connections that the test mount has had, into @sums. Returns false
  * if one of those connections has failed.
@@ -140,6 +155,7 @@ bool conns_sum(u64 sums[KEYS])
 		if (whole && is_established(conn) && streq(record_text(conn, ROLE), "client") &&
 		    is_our_transport(record_number(conn, XPRT)))
 			take_counters(conn);
+	keep_paths(&snapshot);
 	snapshot_free(&snapshot);
 
 	memset(sums, 0, KEYS * sizeof(*sums));

@@ -78,26 +78,57 @@ static void print_host(void)
 	end_section();
 }
 
-static void print_adapter(const struct verify_target *target)
+static void print_adapter_facts(const struct adapter *adapter)
+{
+	fact("device", *adapter->device.text || json ? adapter->device.text : "none found");
+	number_fact("port", adapter->port);
+	fact("driver", adapter->driver.text);
+	fact("pci_id", adapter->pci_id.text);
+	fact("board", adapter->board.text);
+	fact("firmware", adapter->firmware.text);
+	fact("iommu", adapter->iommu.text);
+	fact("link_layer", adapter->link_layer.text);
+	fact("rate", adapter->rate.text);
+	number_fact("rdma_mtu", adapter->rdma_mtu);
+	fact("interface", adapter->interface.text);
+	number_fact("interface_mtu", adapter->interface_mtu);
+}
+
+/* The text leaves out the port that is @used for the mounted address, as it has just been shown. */
+static void print_all_adapters(const struct adapter *used)
+{
+	struct rdma_ports ports;
+	struct adapter adapter;
+
+	rdma_ports_read(&ports, "/sys");
+	if (json)
+		json_open("adapters", '[');
+	for_each_rdma_port(port, &ports) {
+		bool is_used = streq(port->device.text, used->device.text) && port->number == used->port;
+
+		if (is_used && !json)
+			continue;
+		adapter_of_port(&adapter, port);
+		begin_section(NULL, "Further adapter");
+		print_adapter_facts(is_used ? used : &adapter);
+		fact("state", port->state.text);
+		end_section();
+	}
+	if (json)
+		json_close(']');
+	rdma_ports_free(&ports);
+}
+
+static void print_adapters(const struct verify_target *target)
 {
 	struct adapter adapter;
 
 	adapter_find(&adapter, target->unresolved ? NULL : &target->server,
 		     journal->conn[DEVICE].text);
 	begin_section("adapter", "Adapter");
-	fact("device", *adapter.device.text || json ? adapter.device.text : "none found");
-	number_fact("port", adapter.port);
-	fact("driver", adapter.driver.text);
-	fact("pci_id", adapter.pci_id.text);
-	fact("board", adapter.board.text);
-	fact("firmware", adapter.firmware.text);
-	fact("iommu", adapter.iommu.text);
-	fact("link_layer", adapter.link_layer.text);
-	fact("rate", adapter.rate.text);
-	number_fact("rdma_mtu", adapter.rdma_mtu);
-	fact("interface", adapter.interface.text);
-	number_fact("interface_mtu", adapter.interface_mtu);
+	print_adapter_facts(&adapter);
 	end_section();
+	print_all_adapters(&adapter);
 }
 
 /* A PCI device's path in sysfs names each bridge above it, and so shows what two have in common. */
@@ -152,13 +183,58 @@ static void print_mount(const struct verify_target *target)
 	end_section();
 }
 
-static void print_connection(void)
+static void print_server(void)
 {
-	struct record conn = {};
+	const char *release = journal->conn[SERVER_RELEASE].text;
+
+	if (!json && !*release)
+		return;
+	begin_section("server", "Server");
+	fact("nfsrdma", json ? release : streq(release, "other") ? "none; it runs another transport" :
+			streq(release, "older") ? "a release before 0.3.0" : release);
+	end_section();
+}
+
+/* Returns a record that points to the @values which the journal has kept. */
+static struct record record_of(const struct strbuf values[KEYS])
+{
+	struct record record = {};
 
 	for (enum key key = 0; key < KEYS; key++)
-		if (*journal->conn[key].text)
-			conn.values[key] = journal->conn[key].text;
+		if (*values[key].text)
+			record.values[key] = values[key].text;
+	return record;
+}
+
+static void print_paths(void)
+{
+	struct record records[NFSRDMA_MAX_PATHS];
+	struct snapshot snapshot = { .of[PATH_RECORD] = { records, journal->path_count } };
+	struct paths paths;
+
+	for (u32 i = 0; i < journal->path_count; i++)
+		records[i] = record_of(journal->paths[i]);
+	paths_sum(&paths, &snapshot);
+	if (json)
+		json_open("paths", '[');
+	for_each_server(server, &paths) {
+		if (json) {
+			for_each_path(path, server)
+				print_json_path(server, path);
+		} else {
+			putchar('\n');
+			print_server_paths(server);
+		}
+	}
+	if (json)
+		json_close(']');
+	paths_free(&paths);
+}
+
+static void print_connection(void)
+{
+	struct record conn = record_of(journal->conn);
+
 	if (!conn.values[ID]) {
 		fact("connection", "");
 	} else if (json) {
@@ -174,8 +250,10 @@ void print_facts(const struct verify_target *target)
 {
 	json = target->options->json;
 	print_host();
-	print_adapter(target);
+	print_adapters(target);
 	print_gpu();
 	print_mount(target);
+	print_server();
+	print_paths();
 	print_connection();
 }

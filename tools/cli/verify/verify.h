@@ -11,6 +11,8 @@
 #include <netdb.h>
 #include <stdatomic.h>
 
+#include <nfsrdma/proto/tunables.h>
+
 #include "kernel/records.h"
 #include "util/address.h"
 #include "util/report.h"
@@ -73,6 +75,8 @@ struct journal {
 	u64 xprts[MAX_XPRTS];
 	struct seen_conn conns[MAX_CONNS];	/* Every connection that the mount has had. */
 	struct strbuf conn[KEYS];		/* The latest record of the first connection. */
+	u32 path_count;
+	struct strbuf paths[NFSRDMA_MAX_PATHS][KEYS];	/* The latest record of each path. */
 };
 
 /* The files, from the top down. worker.h has those that only the worker uses. */

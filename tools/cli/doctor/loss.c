@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Checks whether the ports that carry NFS have lost packets while doctor watched. */
+#include <inttypes.h>
+
+#include "doctor.h"
+#include "host/dcb.h"
+
+#define CHECK "fabric"
+
+/*
+ * A port loses packets if it has counted this many signs of that, and one for each so many packets.
+ * Each loss makes RDMA repeat all that has followed it, so even that share costs much of the rate.
+ */
+#define FEWEST_LOSSES		3
+#define PACKETS_PER_LOSS	10000
+
+/* Returns a connection of the target's on the device of @port, or NULL. */
+static const struct record *conn_on(const struct rdma_port *port, const struct doctor_target *target,
+				    const struct snapshot *snapshot)
+{
+	for_each_record(conn, snapshot, CONN)
+		if (streq(record_text(conn, DEVICE), port->device.text) &&
+		    target_covers(target, record_host(conn)))
+			return conn;
+	return NULL;
+}
+
+static void report_loss(const struct rdma_port *port, u8 traffic_class, double seconds)
+{
+	struct dcb dcb = dcb_read(port->interface.text);
+	bool ethernet = *port->interface.text;
+
+	finding(FAIL, CHECK, "packet_loss", "the fabric loses packets: in %.0f s, port %u of %s has "
+		"counted %" PRIu64 " signs of loss in %" PRIu64 " packets, most as %s%s%s", seconds,
+		port->number, port->device.text, rdma_port_losses(port), port->packets,
+		rdma_port_worst_counter(port),
+		ethernet ? strf("; on %s, traffic class %u ", port->interface.text, traffic_class).text : "",
+		ethernet ? dcb_describe(&dcb, traffic_class).text : "");
+	if (ethernet)
+		cure("give NFS a class that is lossless on both hosts and every switch, with "
+		     "sunrpc.rdma_traffic_class; if it has one, look for a bad cable with 'ethtool -S %s'",
+		     port->interface.text);
+	else
+		cure("look for a bad cable or switch port with 'ibqueryerrors'");
+}
+
+/* Returns whether a port has lost packets. */
+bool check_loss(const struct doctor_target *target, const struct watch *watch)
+{
+	bool found = false;
+
+	for_each_rdma_port(port, &watch->ports) {
+		const struct record *conn = conn_on(port, target, &watch->after) ?:
+					    conn_on(port, target, &watch->before);
+		u64 losses = rdma_port_losses(port);
+
+		if (!conn || losses < FEWEST_LOSSES || losses < port->packets / PACKETS_PER_LOSS)
+			continue;
+		report_loss(port, record_number(conn, TRAFFIC_CLASS), watch->seconds);
+		found = true;
+	}
+	return found;
+}
