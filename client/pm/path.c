@@ -60,10 +60,11 @@ static void show_traffic(struct seq_file *file, const struct path_status *status
 
 /*
  * Prints what has been measured of the path. Connections that are busy at the same time share it,
- * so their rates add up.
+ * so their rates add up. Of two probes the better counts, as a busy host can spoil one.
  */
 static void show_speed(struct seq_file *file, const struct path_status *status)
 {
+	u64 probe = min_not_zero(status->probe_ns_per_kib[0], status->probe_ns_per_kib[1]);
 	u64 now = ktime_get_ns(), busy = 0, fastest = 0;
 	const struct managed_conn *managed;
 	u32 round_trip_us = 0;
@@ -81,8 +82,8 @@ static void show_speed(struct seq_file *file, const struct path_status *status)
 	nfsrdma_show(file, NFSRDMA_KEY_ROUND_TRIP_US, "%u",
 		     round_trip_us ?: status->past_round_trip_us);
 	nfsrdma_show(file, NFSRDMA_KEY_DATA_RATE, "%llu", max(busy, fastest));
-	nfsrdma_show(file, NFSRDMA_KEY_PROBE_RATE, "%llu", status->probe_ns_per_kib ?
-		     div64_u64((u64)SZ_1K * NSEC_PER_SEC, status->probe_ns_per_kib) : 0);
+	nfsrdma_show(file, NFSRDMA_KEY_PROBE_RATE, "%llu",
+		     probe ? div64_u64((u64)SZ_1K * NSEC_PER_SEC, probe) : 0);
 }
 
 static void show_path(struct seq_file *file, struct nfsrdma_record *record)
@@ -264,6 +265,18 @@ static const char *word_for(struct xprtrdma_path *path)
 	return connected ? "up" : "idle";
 }
 
+static void publish_probe(struct xprtrdma_path *path)
+{
+	struct path_status *status = &path->status;
+
+	lockdep_assert_held(&path->pm->status_lock);
+	if (status->probed == path->policy.probed)
+		return;
+	status->probed = path->policy.probed;
+	status->probe_ns_per_kib[0] = status->probe_ns_per_kib[1];
+	status->probe_ns_per_kib[1] = path->policy.measure.ns_per_kib;
+}
+
 /*
  * Brings the path's record in /proc up to date, and logs the end of an outage. The path manager
  * calls this at the end of each run. Returns whether the path is shown as down.
@@ -292,7 +305,7 @@ bool xprtrdma_path_publish(struct xprtrdma_path *path)
 	path->status.xprt_id = first->transport->xprt.id;
 	path->status.word = word;
 	path->status.origins = path->origins;
-	path->status.probe_ns_per_kib = path->policy.measure.ns_per_kib;
+	publish_probe(path);
 	publish_failure(path, path->status.cause);
 	spin_unlock(&pm->status_lock);
 	return !strcmp(word, "down");

@@ -34,7 +34,8 @@ struct path_status {
 	/* These are the sums of the path's past connections. */
 	u64 counts[PATH_COUNTERS];
 	u32 past_round_trip_us;		/* The last of those to measure one had this round trip. */
-	u64 probe_ns_per_kib;
+	/* These are the results of the latest two probes, of which the second ended at @probed. */
+	u64 probe_ns_per_kib[2], probed;
 };
 
 /* A source address, a server address and the RDMA port between them. */

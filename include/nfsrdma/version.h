@@ -3,6 +3,6 @@
 #ifndef NFSRDMA_VERSION_H
 #define NFSRDMA_VERSION_H
 
-#define NFSRDMA_RELEASE	"0.2.0"
+#define NFSRDMA_RELEASE	"0.3.0"
 
 #endif /* NFSRDMA_VERSION_H */

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 Name:           nfsrdma
-Version:        0.2.0
+Version:        0.3.0
 Release:        1%{?dist}
 Summary:        NFS over RDMA client and server transports
 License:        GPL-2.0-only
@@ -110,5 +110,8 @@ fi
 %dir %{system_dir}/systemd/system/nfs-server.service.d
 
 %changelog
+* Mon Jan 04 2027 Nfsrdma maintainers <maintainers@users.noreply.nfsrdma.example> - 0.3.0-1
+- See CHANGELOG.md.
+
 * Fri Jan 01 2027 Nfsrdma maintainers <maintainers@users.noreply.nfsrdma.example> - 0.2.0-1
 - See CHANGELOG.md.

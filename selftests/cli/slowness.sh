@@ -132,7 +132,7 @@ waits_in_client() {
 	patiently no_nfs_client_is_left
 	mount_nfs "vers=$1"
 	start_load load "$MNT" --rw=randread --bs=4k --iodepth=64
-	blames client "$2" "$MNT: Calls wait $TIME in the client for $3, as there are only [345]; once sent" "$4"
+	blames client "$2" "$MNT: Calls wait $TIME in the client for $3, which allow only about [3-9] at once; once sent" "$4"
 	finds note largest_part "mostly in the client"
 }
 
@@ -220,28 +220,44 @@ part_is() {
 	assert_number "$1, in ms," "$ms" -le "$3"
 }
 
-# One thread serves two reads of 200 ms in turn, and a third waits for a slot.  Each read is away for
-# 400 ms, of which the wire has 60.
+# One thread serves four reads of 100 ms in turn, and two more wait for a slot.  So each read waits
+# for 200 ms in the client, and is then away for 400 ms, of which the wire has 60.
 parts_add_up() {
 	use_one_rail
 	impair 0 delay 60ms
-	set_sysctl client rdma_slot_table_entries 2
+	set_sysctl client rdma_slot_table_entries 4
 	defer on_server rpc.nfsd "$NFSD_THREADS"
 	on_server rpc.nfsd 1
 	patiently no_nfs_client_is_left
 	mount_disk "$V3"
-	start_load load "$DISK_MNT" --rw=randread --bs=4k --iodepth=3
-	delay_disk 200
+	start_load load "$DISK_MNT" --rw=randread --bs=4k --iodepth=6
+	delay_disk 100
 	on_server host_forget_file
 	sleep 1
 	FRAME=$(nfsrdma top --json --count 1 --interval 4)
 	note "$(jq -c .rates <<<"$FRAME")"
 	part_is mean_client 130 300
 	part_is mean_wire 58 110
-	part_is mean_thread 70 190
-	part_is mean_nfsd 180 260
+	part_is mean_thread 170 320
+	part_is mean_nfsd 90 150
 	part_is p99 520 2100
 	assert_match "top" "$(nfsrdma top --count 1)" "CLIENT +WIRE +THREAD +NFSD +P99"
+}
+
+verify_reports_everything() {
+	local report release=other
+
+	if server_is_ours; then release=$(nfsrdma --version | cut -d ' ' -f 2); fi
+	patiently no_transport_is_left
+	report=$(nfsrdma verify --json --seconds 1 -o vers=3 "$NFSRDMA_SERVER:$EXPORT") || fail "$report"
+	assert_eq "the server's release" "$(jq -r .server.nfsrdma <<<"$report")" "$release"
+	assert_eq "the adapters" "$(jq -r '[.adapters[] | .interface, .state] | join(" ")' <<<"$report")" \
+		"${NETDEVS[0]} ACTIVE ${NETDEVS[1]} ACTIVE"
+	server_is_ours || return 0
+	assert_eq "the measured paths" \
+		"$(jq -r '[.paths[] | select(.round_trip_us > 0).peer] | join(" ")' <<<"$report")" "${SERVERS[*]::2}"
+	assert_match "the report" "$(nfsrdma verify --seconds 1 -o vers=3 "$NFSRDMA_SERVER:$EXPORT")" \
+		"Further adapter.*${NETDEVS[1]}.*nfsrdma +$release.*2 paths.*${SERVERS[1]}"
 }
 
 serve tmpfs
@@ -266,6 +282,7 @@ add_case "2% of the packets are lost" lost_packets
 add_case "a disk is slow to write" slow_disk writes 3
 add_case "the server grants four credits" four_credits
 add_case "the session has four slots" four_session_slots
+add_case "verify reports each adapter and path, and the server's release" verify_reports_everything
 add_case "64 large writes at once are healthy" healthy 3 --rw=write --bs=1M --iodepth=64
 add_case "256 small reads at once are healthy" healthy 4.2 --rw=randread --bs=4k --iodepth=256
 add_case "buffered writes are healthy" healthy 4.2 --rw=write --bs=1M --ioengine=psync --direct=0 \

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 TOP := ../..
-O ?= $(TOP)/build/tools/cli
+# The files of dependencies name each object by its path, so every caller must spell that alike.
+O ?= $(abspath $(TOP))/build/tools/cli
 PREFIX ?= /usr/local
 # mount(8) looks only in /sbin, which on most systems is a link into /usr.
 MOUNT_HELPER_DIR ?= $(realpath /sbin)
@@ -41,7 +42,7 @@ install: all
 uninstall:
 	rm -f $(PROGRAM) $(MANUAL) $(COMPLETION) $(HELPER) $(HELPER_MANUAL) $(GENERATOR)
 
-check: $(O)/nfsrdma $(O)/list_mounts
+check: $(O)/nfsrdma $(O)/list_mounts $(O)/judge_ports
 	@tests/run.sh $(O)
 
 $(O)/nfsrdma: $(OBJECTS)
@@ -59,10 +60,13 @@ $(O)/list_mounts: $(addprefix $(O)/,tests/list_mounts.o kernel/mounts.o kernel/r
 				    util/text.o core/reason.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lmount
 
+$(O)/judge_ports: $(O)/tests/judge_ports.o $(O)/command.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lmnl
+
 $(O)/%.o: %.c
 	$(compile)
 
 $(O)/core/%.o: $(TOP)/common/proto/%.c
 	$(compile)
 
--include $(OBJECTS:.o=.d) $(HELPER_OBJECTS:.o=.d) $(O)/tests/list_mounts.d
+-include $(OBJECTS:.o=.d) $(HELPER_OBJECTS:.o=.d) $(wildcard $(O)/tests/*.d)

@@ -171,8 +171,8 @@ static void report_limit(const struct sample *sample, const char *reason, const 
 {
 	double client_us = sample->means[NFSRDMA_PART_CLIENT];
 
-	finding(FAIL, CHECK, reason, "%s: Calls wait %s in the client for %s, as there are only %" PRIu64
-		"; once sent, they take %s", sample->name, format_latency(client_us).text, what, limit,
+	finding(FAIL, CHECK, reason, "%s: Calls wait %s in the client for %s, which allow only about %"
+		PRIu64 " at once; once sent, they take %s", sample->name, format_latency(client_us).text, what, limit,
 		format_latency(sample->means[NFSRDMA_PART_TOTAL] - client_us).text);
 }
 

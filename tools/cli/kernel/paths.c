@@ -123,17 +123,15 @@ const struct server_paths *paths_of_server(const struct paths *paths, const char
 }
 
 /*
- * A probe understates a fast path. So a path that has only been probed is held against the other's
- * probe, or against half the rate of its file data. A round trip counts only against the slower
- * path, as a path that carries most of the data has its own queue in its round trip.
+ * A probe understates a fast path, so a path that has only been probed is held against the other's
+ * probe. A round trip counts only against the slower path, as a path that carries most of the data
+ * has its own queue in its round trip.
  */
 static bool outdoes(const struct path_sum *other, const struct path_sum *path)
 {
-	u64 rate = path->data_rate ? path_rate(other) : max(other->probe_rate, other->data_rate / 2);
-
-	if (!path_rate(path) || path_rate(path) >= rate)
+	if (!path_rate(path) || path_rate(path) >= path_rate(other))
 		return false;
-	return rate / SLOW_FACTOR >= path_rate(path) ||
+	return (path->data_rate ? path_rate(other) : other->probe_rate) / SLOW_FACTOR >= path_rate(path) ||
 	       (other->round_trip_us && path->round_trip_us >= LATE_US &&
 		path->round_trip_us / SLOW_FACTOR >= other->round_trip_us);
 }

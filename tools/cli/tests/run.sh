@@ -538,6 +538,12 @@ test_metrics_replaces_only_a_regular_file() {
 
 # top_of_growth OPTION...: one frame, in which connection 10 has answered 500 RPCs.
 top_of_growth() {
+	sed 's/ calls=0 latency_us=0/ calls=500 latency_us=150000/' "$SAMPLE" >grown
+	top_between "$SAMPLE" grown "$@"
+}
+
+# top_between BEFORE AFTER OPTION...
+top_between() {
 	# Each reading gets a pipe of its own, so neither can run into the other.
 	rm -f first second
 	mkfifo first second
@@ -545,11 +551,11 @@ top_of_growth() {
 	{
 		exec 3>first
 		ln -sf second reading
-		cat "$SAMPLE" >&3
+		cat "$1" >&3
 		exec 3>&-
-		sed 's/ calls=0 latency_us=0/ calls=500 latency_us=150000/' "$SAMPLE" >second
+		cat "$2" >second
 	} &
-	timeout 30 nfsrdma top --count 1 --interval 0.5 --file reading "$@"
+	timeout 30 nfsrdma top --count 1 --interval 0.5 --file reading "${@:3}"
 }
 
 test_top_shows_growth_with_the_busiest_first() {
@@ -607,6 +613,9 @@ test_top_leaves_its_complaint_in_view() {
 	rm reading
 	eventually shows "nfsrdma: cannot read reading[^|]*"
 }
+
+# shellcheck source=tools/cli/tests/speed.sh
+source "$HERE/speed.sh"
 
 mapfile -t cases < <(compgen -A function test_)
 echo "TAP version 13"
