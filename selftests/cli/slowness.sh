@@ -187,6 +187,19 @@ busy_is_not_stuck() {
 	lacks "fsfreeze"
 }
 
+# A single long RPC falls into the watch.
+one_slow_write() {
+	mount_disk "$V3"
+	start_job load sh -c "while dd if=$DISK_MNT/file of=/dev/null iflag=direct bs=4k count=99; do :; done"
+	patiently has_done_io "$DISK_MNT" 99
+	delay_disk 700
+	start_job write dd if=/dev/zero of="$DISK_MNT/other" bs=4k count=1 oflag=direct
+	patiently on_server test -s "$DISK/other"
+	faults_are client ""
+	finds "(ok|note)" "(ok|largest_part)" "RPCs in"
+	job_succeeds write
+}
+
 # fell_back VERSION
 fell_back() {
 	patiently no_nfs_client_is_left
@@ -268,17 +281,18 @@ if server_is_ours; then
 	add_case "the mounted rail at a twentieth of the speed" slow_rail 0
 	add_case "a further rail is 100 ms late" late_rail 1
 	add_case "the mounted rail is 100 ms late" late_rail 0
+	add_case "2% of the packets are lost" lost_packets
 	add_case "a disk is slow to read" slow_disk reads 4.2
 	add_case "a disk is slow to make folders" slow_disk metadata 4.0
 	add_case "the transport has four slots" four_slots
 	add_case "a client over TCP holds nfsd's threads" tcp_client_holds_threads
 	add_case "8 threads, 64 writes and a slow disk are busy, not stuck" busy_is_not_stuck
+	add_case "one slow write is no fault" one_slow_write
 	add_case "NFS 3 fell back to TCP" fell_back 3
 	add_case "NFS 4.2 fell back to TCP" fell_back 4.2
 	add_case "top divides an RPC's time rightly" parts_add_up
 fi
 add_case "the only rail is 100 ms late" late_network
-add_case "2% of the packets are lost" lost_packets
 add_case "a disk is slow to write" slow_disk writes 3
 add_case "the server grants four credits" four_credits
 add_case "the session has four slots" four_session_slots

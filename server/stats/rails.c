@@ -4,7 +4,6 @@
  * address of this host. Its counters are the sums of its connections, past and present, and the
  * record stays so that they never fall.
  */
-#include <linux/sunrpc/addr.h>
 #include <net/netns/generic.h>
 
 #include "svcrdma.h"
@@ -82,12 +81,12 @@ static struct svcrdma_rail *rail_create(struct rail_list *list, const struct nfs
 static struct svcrdma_rail *find_or_add(struct rail_list *list, const struct nfsrdma_conn *core,
 					struct svcrdma_rail *fresh)
 {
+	struct in6_addr ip = nfsrdma_ip_of(&core->local);
 	struct svcrdma_rail *rail;
 
 	lockdep_assert_held(&list->lock);
 	list_for_each_entry(rail, &list->all, node)
-		if (rpc_cmp_addr((const void *)&rail->local, (const void *)&core->local) &&
-		    !strcmp(rail->device, core->device))
+		if (nfsrdma_ip_is(&ip, &rail->local) && !strcmp(rail->device, core->device))
 			return rail;
 	if (!fresh || list->count == MAX_RAILS)
 		return NULL;

@@ -56,6 +56,12 @@ bool check_loss(const struct doctor_target *target, const struct watch *watch)
 
 		if (!conn || losses < FEWEST_LOSSES || losses < port->packets / PACKETS_PER_LOSS)
 			continue;
+		if (rdma_port_has_only_timeouts(port)) {
+			finding(NOTE, CHECK, "timeouts", "port %u of %s has counted %" PRIu64 " timeouts, "
+				"so a peer has gone, or packets are lost", port->number, port->device.text,
+				losses);
+			continue;
+		}
 		report_loss(port, record_number(conn, TRAFFIC_CLASS), watch->seconds);
 		found = true;
 	}

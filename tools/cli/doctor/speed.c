@@ -14,6 +14,7 @@
 
 /* RPCs that take less than this many microseconds get no advice. */
 #define NOTABLE_US	10000
+#define FEWEST_SLOW_RPCS	3
 /* A limit on the Calls in flight is too low if it is under this. Every default is above it. */
 #define FEW_CALLS	16
 /* Calls wait because of other clients if nfsd gives this mount less than this share of a thread. */
@@ -48,8 +49,8 @@ static const struct {
 	[NFSRDMA_PART_THREAD] = { "waiting for a thread",
 		"run 'nfsrdma doctor' on the server, which says who has nfsd's threads and how many to run" },
 	[NFSRDMA_PART_NFSD] = { "in nfsd", "look at the server's storage with 'iostat -x 1'" },
-	[NFSRDMA_PART_SERVER] = { "on the server",
-		"look at the server's storage with 'iostat -x 1', and at whether its threads are all busy" },
+	[NFSRDMA_PART_SERVER] = { "on the server or in its transfers",
+		"unless the link is full, look at the server's storage with 'iostat -x 1', and at whether its threads are all busy" },
 };
 
 static void add_conns(struct sample *sample, const struct record *xprt, const struct watch *watch)
@@ -65,7 +66,9 @@ static void add_conns(struct sample *sample, const struct record *xprt, const st
 				 record_growth(conn, before, RECEIVED_BYTES);
 		if (round_trip_us)
 			sample->round_trip_us = min(sample->round_trip_us ?: round_trip_us, round_trip_us);
-		if (!sample->conn || record_number(conn, GRANTED) > record_number(sample->conn, GRANTED))
+		/* A new connection has only one credit until its first Reply. */
+		if (record_number(conn, CALLS) &&
+		    (!sample->conn || record_number(conn, GRANTED) > record_number(sample->conn, GRANTED)))
 			sample->conn = conn;
 	}
 }
@@ -85,7 +88,9 @@ static void take_sample(struct sample *sample, const struct mount_health *health
 		if (!xprt)
 			continue;
 		latency_add(&sample->latency, xprt, before);
-		sample->session_wait_us += record_growth(xprt, before, SESSION_WAIT_US);
+		/* NFSv4.0 has no session, and its RPCs wait only for one another's OPEN and CLOSE. */
+		if (!health->mount || !streq(health->mount->version.text, "4.0"))
+			sample->session_wait_us += record_growth(xprt, before, SESSION_WAIT_US);
 		sample->slot_wait_us += record_growth(xprt, before, SLOT_WAIT_US);
 		sample->credit_wait_us += record_growth(xprt, before, CREDIT_WAIT_US);
 		sample->most_requests += record_number(xprt, MOST_REQUESTS);
@@ -103,6 +108,13 @@ static double at_once(const struct sample *sample, double mean_us)
 	return mean_us * sample->rpcs / (sample->seconds * 1e6);
 }
 
+/* A rare slow operation, such as a COMMIT after many writes, is no cause of slowness. */
+static bool is_steadily_slow(const struct nfsrdma_histogram *part, double seconds)
+{
+	return histogram_mean(part) >= SLOW_US && part->sum_us >= seconds * 1e6 / 3 &&
+	       histogram_count_over(part, SLOW_US) >= FEWEST_SLOW_RPCS;
+}
+
 /*
  * Reports each kind of operation for which nfsd was slow during a watch of these @seconds. Returns
  * whether there is one. A server's own histograms serve as well as a client's.
@@ -116,8 +128,7 @@ bool report_slow_storage(const char *name, const struct nfsrdma_latency *latency
 	for (int op = 0; op < NFSRDMA_OP_COUNT; op++) {
 		const struct nfsrdma_histogram *nfsd = &latency->of[op][NFSRDMA_PART_NFSD];
 
-		/* A rare slow operation, such as a COMMIT after many writes, is no cause. */
-		if (histogram_mean(nfsd) < SLOW_US || nfsd->sum_us < seconds * 1e6 / 3)
+		if (!is_steadily_slow(nfsd, seconds))
 			continue;
 		finding(FAIL, CHECK, "slow_storage", "%s: the time is spent in nfsd, which takes %s for %s",
 			name, format_latency(histogram_mean(nfsd)).text, operations[op]);
@@ -151,13 +162,14 @@ static bool blame_other_server(const struct sample *sample)
 	double server_us = sample->means[NFSRDMA_PART_SERVER];
 	int worst = 0;
 
-	if (server_us / max(at_once(sample, server_us), 1.0) < SLOW_US ||
-	    at_once(sample, server_us) < 1.0 / 3 || server_us < sample->means[NFSRDMA_PART_WIRE])
-		return false;
 	for (int op = 1; op < NFSRDMA_OP_COUNT; op++)
 		if (sample->latency.of[op][NFSRDMA_PART_SERVER].sum_us >
 		    sample->latency.of[worst][NFSRDMA_PART_SERVER].sum_us)
 			worst = op;
+	if (!is_steadily_slow(&sample->latency.of[worst][NFSRDMA_PART_SERVER], sample->seconds) ||
+	    server_us / max(at_once(sample, server_us), 1.0) < SLOW_US ||
+	    server_us < sample->means[NFSRDMA_PART_WIRE])
+		return false;
 	finding(FAIL, CHECK, "slow_server", "%s: the server takes %s for %s; the network's round trip is %s",
 		sample->name,
 		format_latency(histogram_mean(&sample->latency.of[worst][NFSRDMA_PART_SERVER])).text,
@@ -183,7 +195,8 @@ static bool blame_limit(const struct sample *sample)
 	u64 credits = record_number(sample->conn, CREDITS), granted = record_number(sample->conn, GRANTED);
 	u64 waited_us = sample->slot_wait_us + sample->credit_wait_us;
 
-	if (sample->means[NFSRDMA_PART_CLIENT] < away_us || at_once(sample, away_us) < 1.0 / 3)
+	if (sample->means[NFSRDMA_PART_CLIENT] < away_us || at_once(sample, away_us) < 1.0 / 3 ||
+	    waited_us + sample->session_wait_us < sample->means[NFSRDMA_PART_CLIENT] * sample->rpcs / 2)
 		return false;
 	if (sample->session_wait_us > waited_us && sample->most_requests < min(granted, (u64)FEW_CALLS)) {
 		report_limit(sample, "small_session", "the NFSv4 session's slots", sample->most_requests);

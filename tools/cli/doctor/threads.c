@@ -11,8 +11,6 @@
 /* A client over TCP does not show how many Calls it has waiting. This is its default limit. */
 #define TCP_CALLS	64
 #define MOST_THREADS	512U
-/* This bucket and those above it hold the Calls that nfsd has had for over a second. */
-#define LONG_BUCKET	17
 
 /* The Calls of all RDMA clients that are at one stage: running in nfsd, or queued for it. */
 struct backlog {
@@ -26,6 +24,8 @@ struct load {
 	enum verdict verdict;
 	u32 threads;
 	struct backlog running, queued;
+	bool silent;		/* It has left a NULL RPC unanswered. */
+	bool takes_calls;	/* It has begun some Call since the watch began. */
 	const struct watch *watch;
 	struct nfsrdma_latency latency;
 };
@@ -46,14 +46,32 @@ static struct backlog sum(const struct snapshot *snapshot, enum key count, enum 
 
 /*
  * Asks this host's own nfsd over TCP, since the status file does not show Calls that wait there or
- * in stock. An nfsd that takes other Calls meanwhile is only busy.
+ * in stock.
  */
 static bool own_nfsd_is_silent(double timeout)
 {
 	union address self = { .v4 = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } } };
-	u64 taken = nfsd_calls_taken();
 
-	return nfsd_is_silent(&self, timeout) && nfsd_calls_taken() == taken;
+	return nfsd_is_silent(&self, timeout);
+}
+
+/* Returns the Calls that nfsd's threads work on, over any transport. */
+static struct backlog sum_threads(const struct snapshot *snapshot)
+{
+	struct backlog backlog = { snapshot->of[THREAD_RECORD].count };
+
+	for_each_record(thread, snapshot, THREAD_RECORD) {
+		if (record_number(thread, RUNNING_MS) / 1000 > backlog.oldest) {
+			backlog.oldest = record_number(thread, RUNNING_MS) / 1000;
+			backlog.client = record_text(thread, CLIENT);
+		}
+	}
+	return backlog;
+}
+
+static bool most_threads_work(const struct load *load)
+{
+	return 2 * load->watch->holders.seen > load->watch->holders.readings * load->threads;
 }
 
 /* Storage that is merely slow answers long Calls now and then, which a frozen one does not. */
@@ -61,29 +79,26 @@ static bool has_ended_long_calls(const struct load *load)
 {
 	struct nfsrdma_histogram nfsd = latency_of_part(&load->latency, NFSRDMA_PART_NFSD);
 
-	for (u32 i = LONG_BUCKET; i < NFSRDMA_BUCKETS; i++)
-		if (nfsd.buckets[i])
-			return true;
-	return false;
+	return histogram_count_over(&nfsd, 1000000);
 }
 
-static bool report_stuck(const struct load *load, bool takes_calls, double timeout)
+static bool report_stuck(const struct load *load, double timeout)
 {
-	const struct backlog *running = &load->running, *queued = &load->queued;
+	struct backlog all = sum_threads(&load->watch->after);
+	const struct backlog *running = all.oldest >= STALLED_SECONDS ? &all : &load->running;
 	struct strbuf threads = format_count(load->threads, "thread");
+	const struct backlog *queued = &load->queued;
 
 	if (running->oldest >= (has_ended_long_calls(load) ? STALLED_SECONDS : SLOW_SECONDS))
 		finding(load->verdict, CHECK, "threads_stuck", "nfsd is stuck: Calls hold %" PRIu64 " of "
 			"its %s, the oldest, from %s, for %s; it has %s queued", running->count,
 			threads.text, running->client, format_duration(running->oldest).text,
 			format_count(queued->count, "more Call").text);
-	else if (takes_calls)
-		return false;
-	else if (queued->oldest >= SLOW_SECONDS)
+	else if (queued->oldest >= SLOW_SECONDS && !(load->takes_calls && most_threads_work(load)))
 		finding(load->verdict, CHECK, "no_free_thread",
 			"nfsd is stuck: a Call from %s has waited %s for one of its %s",
 			queued->client, format_duration(queued->oldest).text, threads.text);
-	else if (load->verdict == FAIL && own_nfsd_is_silent(timeout))
+	else if (load->silent && !load->takes_calls)
 		finding(load->verdict, CHECK, "no_free_thread",
 			"nfsd is stuck: none of its %s took a NULL RPC within %g s", threads.text,
 			timeout);
@@ -111,22 +126,28 @@ static u32 threads_to_run(const struct load *load)
 
 /*
  * Calls that wait while the threads turn over quickly lack processors or a wider link. More threads
- * help only if most of them are held for long.
+ * help only if most of them are held for long. An overdue Call is a fault in either case.
  */
-static bool report_busy(const struct load *load)
+static bool report_busy(const struct load *load, double timeout)
 {
 	struct nfsrdma_histogram waits = latency_of_part(&load->latency, NFSRDMA_PART_THREAD);
 	double wait_us = max(histogram_mean(&waits), load->queued.oldest * 1e6);
 	const struct holders *holders = &load->watch->holders;
+	/* A Call that is seen at a random moment has had half its time, on average. */
+	double held_us = 2000.0 * holders->running_ms / (holders->seen ?: 1);
 	u32 more = threads_to_run(load);
 
-	if (wait_us < SLOW_US || 2 * holders->seen <= holders->readings * load->threads ||
-	    holders->running_ms * 1000 < holders->seen * SLOW_US / 2)
+	if (load->silent)
+		wait_us = max(wait_us, timeout * 1e6);
+	else if (load->queued.oldest < SLOW_SECONDS &&
+		 (wait_us < SLOW_US || held_us < SLOW_US || !most_threads_work(load)))
 		return false;
-	finding(load->verdict, CHECK, "threads_busy", "nfsd is busy, not stuck: Calls wait %s for one "
-		"of its %s, as each Call holds one for about %s; %s", format_latency(wait_us).text,
-		format_count(load->threads, "thread").text,
-		format_latency(2000.0 * holders->running_ms / holders->seen).text, format_holders(holders));
+	finding(load->verdict, CHECK, "threads_busy",
+		"nfsd is busy, not stuck: Calls wait %s for one of its %s%s%s",
+		format_latency(wait_us).text, format_count(load->threads, "thread").text,
+		holders->seen ? strf(", as each Call holds one for about %s; ",
+				     format_latency(held_us).text).text : "",
+		format_holders(holders));
 	if (more > load->threads)
 		cure("run 'rpc.nfsd %u'; to make that last, set threads=%u under [nfsd] in /etc/nfs.conf; "
 		     "and look at the storage with 'iostat -x 1'", more, more);
@@ -148,9 +169,22 @@ bool check_threads(const struct watch *watch, u64 taken, double timeout, bool is
 
 	for_each_record(nfsd, &watch->after, NFSD_RECORD)
 		latency_add(&load.latency, nfsd, find_again(&watch->before, NFSD_RECORD, nfsd));
-	if (report_stuck(&load, nfsd_calls_taken() != taken, timeout) || report_busy(&load))
+	/* A NULL RPC is needed only if the watch has shown neither progress nor an overdue Call. */
+	load.takes_calls = nfsd_calls_taken() != taken;
+	if (is_the_target && !load.takes_calls &&
+	    max(load.running.oldest, load.queued.oldest) < SLOW_SECONDS) {
+		load.silent = own_nfsd_is_silent(timeout);
+		load.takes_calls = nfsd_calls_taken() != taken;
+	}
+	if (report_stuck(&load, timeout) || report_busy(&load, timeout))
 		return false;
-	finding(GOOD, CHECK, "ok", "nfsd has %s, and no Call has waited long",
+	if (load.running.oldest >= SLOW_SECONDS) {
+		finding(load.verdict, "speed", "slow_storage", "nfsd is not stuck, but has had a Call "
+			"from %s for %s", load.running.client, format_duration(load.running.oldest).text);
+		cure("look at the storage with 'iostat -x 1'");
+		return false;
+	}
+	finding(GOOD, CHECK, "ok", "nfsd has %s, and no Call has waited long for one",
 		format_count(load.threads, "thread").text);
 	return !is_the_target || !report_slow_storage("this server", &load.latency, watch->seconds);
 }

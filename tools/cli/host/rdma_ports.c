@@ -7,18 +7,22 @@
 
 /*
  * Each of these files in hw_counters/ counts a sign of a lost packet: one out of sequence, the
- * peer's complaint of that, a timeout or a repeat. One loss may show in several.
+ * peer's complaint of that, a repeat or a timeout. One loss may show in several.
  */
-static const char *const loss_counters[] = {
+static const struct {
+	const char *name;
+	bool timeout;		/* A peer that has gone makes this counter grow as well. */
+} loss_counters[] = {
 	/* mlx5 */
-	"out_of_sequence", "packet_seq_err", "implied_nak_seq_err", "local_ack_timeout_err",
-	"roce_adp_retrans", "duplicate_request",
+	{ "out_of_sequence" }, { "packet_seq_err" }, { "implied_nak_seq_err" }, { "duplicate_request" },
+	{ "local_ack_timeout_err", true }, { "roce_adp_retrans", true },
 	/* bnxt_re */
-	"oos_drop_count", "seq_err_naks_rcvd", "to_retransmits", "missing_resp", "dup_req",
+	{ "oos_drop_count" }, { "seq_err_naks_rcvd" }, { "missing_resp" }, { "dup_req" },
+	{ "to_retransmits", true },
 	/* irdma, which has no counter for RoCE's repeats */
-	"tcpRetransSegs", "ip4InDiscards", "ip6InDiscards",
+	{ "tcpRetransSegs" }, { "ip4InDiscards" }, { "ip6InDiscards" },
 	/* Soft-RoCE, which has duplicate_request too */
-	"out_of_seq_request", "rcvd_seq_err", "completer_retry_err",
+	{ "out_of_seq_request" }, { "rcvd_seq_err" }, { "completer_retry_err", true },
 };
 
 /* The first of these rows that has counted anything gives the port's packets. */
@@ -36,7 +40,8 @@ static void read_counters(struct rdma_port *port, const char *folder)
 	u64 count;
 
 	for (size_t i = 0; i < LOSS_COUNTERS; i++) {
-		struct strbuf line = read_first_line("%s/hw_counters/%s", folder, loss_counters[i]);
+		struct strbuf line = read_first_line("%s/hw_counters/%s", folder,
+						     loss_counters[i].name);
 
 		port->counts_losses |= parse_number(line.text, &port->losses[i]);
 	}
@@ -110,6 +115,14 @@ u64 rdma_port_losses(const struct rdma_port *port)
 	return sum;
 }
 
+bool rdma_port_has_only_timeouts(const struct rdma_port *port)
+{
+	for (size_t i = 0; i < LOSS_COUNTERS; i++)
+		if (port->losses[i] && !loss_counters[i].timeout)
+			return false;
+	return true;
+}
+
 /* Returns the name of the counter of losses that is highest. */
 const char *rdma_port_worst_counter(const struct rdma_port *port)
 {
@@ -118,5 +131,5 @@ const char *rdma_port_worst_counter(const struct rdma_port *port)
 	for (size_t i = 1; i < LOSS_COUNTERS; i++)
 		if (port->losses[i] > port->losses[worst])
 			worst = i;
-	return loss_counters[worst];
+	return loss_counters[worst].name;
 }

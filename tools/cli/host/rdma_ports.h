@@ -34,6 +34,7 @@ void rdma_ports_read(struct rdma_ports *ports, const char *sysfs);
 void rdma_ports_subtract(struct rdma_ports *ports, const struct rdma_ports *earlier);
 void rdma_ports_free(struct rdma_ports *ports);
 u64 rdma_port_losses(const struct rdma_port *port);
+bool rdma_port_has_only_timeouts(const struct rdma_port *port);
 const char *rdma_port_worst_counter(const struct rdma_port *port);
 
 #endif /* RDMA_PORTS_H */

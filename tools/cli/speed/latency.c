@@ -49,6 +49,16 @@ u64 histogram_count(const struct nfsrdma_histogram *histogram)
 	return count;
 }
 
+/* Counts the times that may be over @us: those in its bucket, and in all higher ones. */
+u64 histogram_count_over(const struct nfsrdma_histogram *histogram, u64 us)
+{
+	u64 count = histogram->buckets[NFSRDMA_BUCKETS - 1];
+
+	for (u32 i = 0; i < NFSRDMA_BUCKETS - 1; i++)
+		count += nfsrdma_bucket_limit(i) > us ? histogram->buckets[i] : 0;
+	return count;
+}
+
 /* Returns microseconds, or zero for an empty histogram. So does the next function. */
 double histogram_mean(const struct nfsrdma_histogram *histogram)
 {

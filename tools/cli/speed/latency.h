@@ -16,6 +16,7 @@ void latency_add(struct nfsrdma_latency *sum, const struct record *record,
 struct nfsrdma_histogram latency_of_part(const struct nfsrdma_latency *latency,
 					 enum nfsrdma_part part);
 u64 histogram_count(const struct nfsrdma_histogram *histogram);
+u64 histogram_count_over(const struct nfsrdma_histogram *histogram, u64 us);
 double histogram_mean(const struct nfsrdma_histogram *histogram);
 double histogram_p99(const struct nfsrdma_histogram *histogram);
 

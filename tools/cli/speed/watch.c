@@ -28,7 +28,7 @@ static bool has_rpcs_under_way(const struct snapshot *snapshot)
 	for_each_record(xprt, snapshot, XPRT_RECORD)
 		if (record_number(xprt, REQUESTS) && record_number(xprt, CONNECTIONS))
 			return true;
-	return sum_of(snapshot, CLIENT_RECORD, RUNNING) || sum_of(snapshot, CLIENT_RECORD, QUEUED);
+	return snapshot->of[THREAD_RECORD].count || sum_of(snapshot, CLIENT_RECORD, QUEUED);
 }
 
 static bool may_have_traffic(const struct snapshot *snapshot)
@@ -36,7 +36,7 @@ static bool may_have_traffic(const struct snapshot *snapshot)
 	for_each_record(xprt, snapshot, XPRT_RECORD)
 		if (!record_number(xprt, UNUSED) && record_number(xprt, CONNECTIONS))
 			return true;
-	return snapshot->of[CLIENT_RECORD].count;
+	return snapshot->of[CLIENT_RECORD].count || snapshot->of[THREAD_RECORD].count;
 }
 
 static bool has_seen_enough(const struct watch *watch, double timeout)
@@ -47,10 +47,13 @@ static bool has_seen_enough(const struct watch *watch, double timeout)
 	if (watch->seconds < USUAL_SECONDS)
 		return after == before && !under_way;
 	return !under_way || after >= before + ENOUGH_RPCS ||
-	       watch->seconds >= min(timeout, LONGEST_SECONDS);
+	       watch->seconds >= (after > before ? LONGEST_SECONDS : min(timeout, LONGEST_SECONDS));
 }
 
-/* Returns at once on a host without traffic, and within LONGEST_SECONDS on any other. */
+/*
+ * Returns at once on a host without traffic, and within LONGEST_SECONDS on any other. If no RPC at
+ * all is answered, @timeout may shorten that.
+ */
 void watch_traffic(struct watch *watch, double timeout)
 {
 	struct rdma_ports earlier;

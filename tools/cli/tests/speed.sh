@@ -105,7 +105,7 @@ test_each_drivers_counters_are_read() {
 		fake_port $n irdma0 hw_counters/ip{4,6}{In,Out}Pkts=${n}00 hw_counters/tcpRetransSegs=$n
 		fake_port $n siw0
 	done
-	same "$(judge_ports 1 3)" "bnxt_re0/1 ACTIVE 2 of 400 to_retransmits
+	same "$(judge_ports 1 3)" "bnxt_re0/1 ACTIVE 2 of 400 to_retransmits alone
 irdma0/1 ACTIVE 2 of 800 tcpRetransSegs
 mlx5_0/1 ACTIVE 22 of 400 packet_seq_err
 siw0/1 ACTIVE 0 of 0 -"
