@@ -20,7 +20,8 @@ static u64 note_server_parts(struct nfsrdma_conn *core, struct nfsrdma_histogram
 }
 
 /* Without the server's figures, all but the connection's round trip counts as the server's time. */
-static u64 note_server_whole(struct nfsrdma_conn *core, struct nfsrdma_histogram *parts, u64 away_us)
+static u64 note_server_whole(struct nfsrdma_conn *core, struct nfsrdma_histogram *parts,
+			     u64 away_us)
 {
 	u64 server_us = away_us - min_t(u64, READ_ONCE(core->mean_round_trip_us), away_us);
 
@@ -54,5 +55,6 @@ void xprtrdma_latency_show(struct seq_file *file, const struct xprtrdma_xprt *tr
 {
 	for (int op = 0; op < NFSRDMA_OP_COUNT; op++)
 		for (int part = 0; part < NFSRDMA_PART_COUNT; part++)
-			nfsrdma_show_histogram(file, op, part, &transport->rpc.latency.of[op][part]);
+			nfsrdma_show_histogram(file, op, part,
+					       &transport->rpc.latency.of[op][part]);
 }

@@ -72,7 +72,10 @@ u64 xprtrdma_rate_time_for(const struct xprtrdma_rate *rate, u64 kib)
 				 rate->probe.ns_per_kib * kib;
 }
 
-/* Returns the bytes that the connection moves in a busy second, or zero if it has moved none lately. */
+/*
+ * Returns the bytes that the connection moves in a busy second, or zero if it has moved none
+ * lately.
+ */
 u64 xprtrdma_rate_per_second(const struct xprtrdma_rate *rate, u64 now)
 {
 	if (!rate->busy_ns || now >= rate->answered + RATE_LIFETIME)

@@ -82,7 +82,10 @@ struct xprtrdma_slots {
 	/* RPCs had waited for this long, without a Reply, by @wait_began. */
 	unsigned long waited;
 	u32 most_taken;
-	/* RPCs have waited this long in all for a slot of their NFSv4 session, and for one of these. */
+	/*
+	 * RPCs have waited this long in all for a slot of their NFSv4 session, and for one of
+	 * these.
+	 */
 	u64 session_wait_us, slot_wait_us;
 };
 

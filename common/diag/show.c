@@ -42,7 +42,7 @@ void nfsrdma_show_dependent(struct seq_file *file, const struct nfsrdma_record *
 EXPORT_SYMBOL_GPL(nfsrdma_show_dependent);
 
 /**
- * nfsrdma_show_histogram - print a histogram's sum, and its buckets up to the last that is not empty
+ * nfsrdma_show_histogram - print a histogram's sum and buckets, less the empty ones at its end
  * @file: as given to a record's ->show
  * @operation: which RPCs it counts
  * @part: which part of their time

@@ -24,7 +24,8 @@ struct nfsrdma_poller {
 	ktime_t interrupted;		/* The latest interrupt came at this time. */
 	/* The thread that polls owns these two. A poll has served the interrupt of this time. */
 	ktime_t served;
-	ktime_t arrival;		/* The completions in @wcs came then. Zero means just now. */
+	/* The completions in @wcs came then. Zero means just now. */
+	ktime_t arrival;
 	struct ib_wc wcs[NFSRDMA_POLL_BATCH];
 };
 

@@ -6,7 +6,8 @@
 #include <nfsrdma/conn.h>
 
 struct nfsrdma_round_trip {
-	const struct nfsrdma_slot *slot;	/* This slot's request is being timed, or it is NULL. */
+	/* This slot's request is being timed, or it is NULL. */
+	const struct nfsrdma_slot *slot;
 	ktime_t posted;
 	unsigned long sampled;
 	u32 samples_us[4], next;

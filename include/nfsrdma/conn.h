@@ -156,7 +156,9 @@ struct nfsrdma_conn {
 	/* While this is not zero, completion handlers run as if attr.completions were NULL. */
 	u32 urgency;
 	unsigned long transfer_seen;
-	/* These come from a client's latest round trips, and are zero while it has measured none. */
+	/*
+	 * These come from a client's latest round trips, and are zero while it has measured none.
+	 */
 	u32 least_round_trip_us, mean_round_trip_us;
 	atomic64_t counters[NFSRDMA_COUNTER_COUNT];
 

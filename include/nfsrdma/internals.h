@@ -108,8 +108,8 @@ struct nfsrdma_nfsd_work {
 
 /*
  * Looks at another thread of nfsd's, under the RCU read lock. Returns false unless it has begun the
- * Reply to a Call. The thread may go on to its next Call meanwhile, so @work is only a hint. Without
- * this, nothing would show that a client over TCP holds the threads.
+ * Reply to a Call. The thread may go on to its next Call meanwhile, so @work is only a hint.
+ * Without this, nothing would show that a client over TCP holds the threads.
  */
 static inline bool nfsrdma_nfsd_peek(const struct svc_rqst *rqstp, struct nfsrdma_nfsd_work *work)
 {
@@ -117,6 +117,7 @@ static inline bool nfsrdma_nfsd_peek(const struct svc_rqst *rqstp, struct nfsrdm
 		return false;
 	/* The Call was described before its Reply was begun. */
 	smp_rmb();
+	/* A torn copy only names a wrong client once. */
 	work->client = data_race(rqstp->rq_addr);
 	work->protocol = READ_ONCE(rqstp->rq_prot);
 	work->began = READ_ONCE(rqstp->rq_stime);

@@ -54,7 +54,9 @@ void svcrdma_queue_for_nfsd(struct svcrdma_call *call)
 {
 	struct svcrdma_conn *conn = call->conn;
 
-	/* In these two states, the Call became ready with the completion that has brought it here. */
+	/*
+	 * In these two states, the Call became ready with the completion that has brought it here.
+	 */
 	if (call->state != CALL_RECEIVED && call->state != CALL_FETCHED)
 		call->ready = ktime_get();
 	svcrdma_call_move(call, CALL_READY);

@@ -48,9 +48,11 @@ static void show_histograms(struct seq_file *file, const struct nfsd_stats *stat
 		for (int part = 0; part < SERVER_PARTS; part++) {
 			struct nfsrdma_histogram sum = {};
 
-			for_each_possible_cpu(cpu)
-				nfsrdma_histogram_add(&sum,
-						      &per_cpu_ptr(stats->histograms, cpu)->of[op][part]);
+			for_each_possible_cpu(cpu) {
+				const struct histograms *own = per_cpu_ptr(stats->histograms, cpu);
+
+				nfsrdma_histogram_add(&sum, &own->of[op][part]);
+			}
 			nfsrdma_show_histogram(file, op, parts[part], &sum);
 		}
 	}

@@ -56,6 +56,11 @@ static u32 main_v4_operation(struct words words)
 	return word_at(words, at);
 }
 
+static enum nfsrdma_operation classify(bool reads, bool writes)
+{
+	return reads ? NFSRDMA_OP_READ : writes ? NFSRDMA_OP_WRITE : NFSRDMA_OP_OTHER;
+}
+
 /* @call is the first @length bytes of an RPC Call, which nfsd has not yet seen. */
 enum nfsrdma_operation svcrdma_operation_of(const __be32 *call, u32 length)
 {
@@ -65,9 +70,7 @@ enum nfsrdma_operation svcrdma_operation_of(const __be32 *call, u32 length)
 	if (word_at(words, NFSRDMA_RPC_PROGRAM) != PROGRAM_NFS || !number)
 		return NFSRDMA_OP_OTHER;
 	if (word_at(words, VERSION_WORD) == 3)
-		return number == V3_READ ? NFSRDMA_OP_READ :
-		       number == V3_WRITE || number == V3_COMMIT ? NFSRDMA_OP_WRITE : NFSRDMA_OP_OTHER;
+		return classify(number == V3_READ, number == V3_WRITE || number == V3_COMMIT);
 	number = main_v4_operation(words);
-	return number == V4_READ ? NFSRDMA_OP_READ :
-	       number == V4_WRITE || number == V4_COMMIT ? NFSRDMA_OP_WRITE : NFSRDMA_OP_OTHER;
+	return classify(number == V4_READ, number == V4_WRITE || number == V4_COMMIT);
 }

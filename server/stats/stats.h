@@ -11,7 +11,8 @@ struct svc_serv;
 struct svcrdma_conn;
 
 struct svcrdma_conn_stats {
-	struct svcrdma_rail *rail;	/* The connection counts towards this rail, or it is NULL. */
+	/* The connection counts towards this rail, or it is NULL. */
+	struct svcrdma_rail *rail;
 	struct list_head rail_node;
 };
 

@@ -49,7 +49,8 @@ static inline void nfsrdma_histogram_note(struct nfsrdma_histogram *histogram, u
 	u32 bucket = 0;
 
 	if (us > nfsrdma_bucket_limit(0))
-		bucket = min(64U - __builtin_clzll(us - 1) - NFSRDMA_BUCKET_SHIFT, NFSRDMA_BUCKETS - 1);
+		bucket = min(64U - __builtin_clzll(us - 1) - NFSRDMA_BUCKET_SHIFT,
+			     NFSRDMA_BUCKETS - 1);
 	histogram->sum_us += us;
 	histogram->buckets[bucket]++;
 }

@@ -42,7 +42,8 @@ struct nfsrdma_offer {
 	/* The rest travels as private data. */
 	bool has_private_data;
 	bool is_ours;		/* The peer runs nfsrdma. Only a decoded offer sets this. */
-	bool timing;		/* The end knows the trailer in which a Reply has the server's times. */
+	/* The end knows the trailer in which a Reply has the server's times. */
+	bool timing;
 	bool remote_invalidation;
 	u32 send_size;
 	u32 recv_size;

@@ -50,7 +50,8 @@ TEST(only_a_trailer_is_cut_off_a_reply)
 		found = nfsrdma_timing_decode(&timing, &body, message, length);
 		CHECK(found == (fits && length > NFSRDMA_MIN_HEADER + NFSRDMA_TIMING_SIZE));
 		CHECK(body.length == length - NFSRDMA_MIN_HEADER - found * NFSRDMA_TIMING_SIZE);
-		CHECK(nfsrdma_timing_decode(&timing, &none, message, length) == fits && !none.length);
+		CHECK(nfsrdma_timing_decode(&timing, &none, message, length) == fits &&
+		      !none.length);
 		CHECK(!nfsrdma_timing_decode(&timing, &none, memset(message, 0, length), length));
 		free(message);
 	}
@@ -59,7 +60,9 @@ TEST(only_a_trailer_is_cut_off_a_reply)
 TEST(only_an_end_that_asks_gets_timing)
 {
 	for (int asks = 0; asks < 2; asks++) {
-		struct nfsrdma_offer offer = { .timing = asks, .send_size = 1024, .recv_size = 1024 };
+		struct nfsrdma_offer offer = { .timing = asks,
+					       .send_size = 1024,
+					       .recv_size = 1024 };
 		u8 data[NFSRDMA_OFFER_SIZE];
 
 		nfsrdma_private_encode(&offer, data);

@@ -11,13 +11,20 @@
 /* Every second limit of the kernel's buckets is enough for a dashboard, and halves the series. */
 #define BUCKET_STEP	2
 
-/* These labels say whose a histogram is. On a server both names are NULL. */
+/* These labels say whose a histogram is. A server's has none, so its NULL ends their list. */
 struct owner {
 	const char *server_label, *server, *xprt;
 };
 
-static void print_histogram(FILE *out, const char *name, const struct owner *owner, int op, int part,
-			    const struct nfsrdma_histogram *histogram)
+static struct strbuf format_limit(u32 bucket)
+{
+	if (bucket == NFSRDMA_BUCKETS - 1)
+		return strf("+Inf");
+	return strf("%.6f", nfsrdma_bucket_limit(bucket) / 1e6);
+}
+
+static void print_histogram(FILE *out, const char *name, const struct owner *owner, int op,
+			    int part, const struct nfsrdma_histogram *histogram)
 {
 	const char *operation = operation_words[op], *place = part_words[part];
 	u64 count = 0;
@@ -26,9 +33,8 @@ static void print_histogram(FILE *out, const char *name, const struct owner *own
 		count += histogram->buckets[i];
 		if (i % BUCKET_STEP)
 			continue;
-		print_series(out, strf("%s_bucket", name).text, "op", operation, "part", place, "le",
-			     i == NFSRDMA_BUCKETS - 1 ? "+Inf" :
-			     strf("%.6f", nfsrdma_bucket_limit(i) / 1e6).text,
+		print_series(out, strf("%s_bucket", name).text, "op", operation, "part", place,
+			     "le", format_limit(i).text,
 			     owner->server_label, owner->server, "xprt", owner->xprt, NULL);
 		fprintf(out, "%" PRIu64 "\n", count);
 	}
@@ -58,10 +64,13 @@ static void print_waits(FILE *out, const struct healths *healths)
 		enum key key;
 		const char *word;
 	} waits[] = {
-		{ SESSION_WAIT_US, "session" }, { SLOT_WAIT_US, "slot" }, { CREDIT_WAIT_US, "credit" },
+		{ SESSION_WAIT_US, "session" },
+		{ SLOT_WAIT_US, "slot" },
+		{ CREDIT_WAIT_US, "credit" },
 	};
 
-	print_heading(out, name, "Time that RPCs have waited in the client, by what they waited for");
+	print_heading(out, name,
+		      "Time that RPCs have waited in the client, by what they waited for");
 	for_each_carrier(health, healths) {
 		for (size_t kind = 0; kind < ARRAY_SIZE(waits); kind++) {
 			u64 sum = 0;
@@ -69,7 +78,8 @@ static void print_waits(FILE *out, const struct healths *healths)
 			for (size_t i = 0; i < health->xprt_count; i++)
 				sum += record_number(health->xprts[i], waits[kind].key);
 			print_series(out, name, "resource", waits[kind].word, "server",
-				     health->server.text, "xprt", record_text(health->xprts[0], XPRT), NULL);
+				     health->server.text, "xprt",
+				     record_text(health->xprts[0], XPRT), NULL);
 			print_seconds(out, sum);
 		}
 	}
@@ -80,9 +90,11 @@ void print_mount_latencies(FILE *out, const struct healths *healths)
 {
 	if (!next_carrier(healths, NULL))
 		return;
-	print_histogram_heading(out, "rpc_seconds", "The time of this client's RPCs, whole and in parts");
+	print_histogram_heading(out, "rpc_seconds",
+				"The time of this client's RPCs, whole and in parts");
 	for_each_carrier(health, healths) {
-		struct owner owner = { "server", health->server.text, record_text(health->xprts[0], XPRT) };
+		struct owner owner = { "server", health->server.text,
+				       record_text(health->xprts[0], XPRT) };
 		struct nfsrdma_latency latency = {};
 
 		for (size_t i = 0; i < health->xprt_count; i++)

@@ -23,7 +23,8 @@ static const struct path_metric {
 	{ OF(received_bytes), "path_received_bytes_total", "Bytes received on the path" },
 	{ OF(failures), "path_failures_total", "Times that the path failed" },
 	{ OF(credit_stalls), "path_credit_stalls_total", "Times that the credits ran out" },
-	{ OF(send_queue_stalls), "path_send_queue_stalls_total", "Times that a send queue was full" },
+	{ OF(send_queue_stalls), "path_send_queue_stalls_total",
+	  "Times that a send queue was full" },
 	{ OF(device_stalls), "path_device_stalls_total", "Waits for a DMA mapping or an MR" },
 #undef OF
 };
@@ -34,7 +35,8 @@ static const struct metric rail_metrics[] = {
 	{ SENT_BYTES, "rail_sent_bytes_total", "Bytes sent on the rail" },
 	{ RECEIVED_BYTES, "rail_received_bytes_total", "Bytes received on the rail" },
 	{ SEND_QUEUE_STALLS, "rail_send_queue_stalls_total", "Times that a send queue was full" },
-	{ BUDGET_STALLS, "rail_budget_stalls_total", "Calls that waited for memory for their chunks" },
+	{ BUDGET_STALLS, "rail_budget_stalls_total",
+	  "Calls that waited for memory for their chunks" },
 	{ DEVICE_STALLS, "rail_device_stalls_total", "Waits for a DMA mapping or an MR" },
 };
 
@@ -68,7 +70,8 @@ static double rate(const struct server_paths *server, const struct path_sum *pat
 }
 
 /* A path for which @value is negative has not been measured, and has no sample. */
-static void print_path_gauge(FILE *out, const struct paths *paths, const char *name, const char *help,
+static void print_path_gauge(FILE *out, const struct paths *paths, const char *name,
+			     const char *help,
 			     double (*value)(const struct server_paths *, const struct path_sum *))
 {
 	print_heading(out, name, help);
@@ -89,14 +92,14 @@ static void print_paths(FILE *out, const struct paths *paths)
 		print_series(out, "server_working_paths", "server", server->server, NULL);
 		fprintf(out, "%zu\n", server->working);
 	}
-	print_path_gauge(out, paths, "path_down", "Whether the path has failed, and not worked since",
-			 is_down);
-	print_path_gauge(out, paths, "path_slow", "Whether another path to its server is far better",
-			 is_slow);
+	print_path_gauge(out, paths, "path_down",
+			 "Whether the path has failed, and not worked since", is_down);
+	print_path_gauge(out, paths, "path_slow",
+			 "Whether another path to its server is far better", is_slow);
 	print_path_gauge(out, paths, "path_round_trip_seconds", "Its shortest recent round trip",
 			 round_trip);
-	print_path_gauge(out, paths, "path_rate_bytes_per_second", "What it has lately shown it can carry",
-			 rate);
+	print_path_gauge(out, paths, "path_rate_bytes_per_second",
+			 "What it has lately shown it can carry", rate);
 	for (const struct path_metric *metric = path_metrics;
 	     metric < path_metrics + ARRAY_SIZE(path_metrics); metric++) {
 		print_heading(out, metric->name, metric->help);
@@ -131,7 +134,8 @@ void print_rail_metrics(FILE *out, const struct snapshot *snapshot)
 
 static void print_port_sample(FILE *out, const char *name, const struct rdma_port *port, u64 value)
 {
-	print_series(out, name, "device", port->device.text, "port", strf("%u", port->number).text, NULL);
+	print_series(out, name, "device", port->device.text, "port", strf("%u", port->number).text,
+		     NULL);
 	fprintf(out, "%" PRIu64 "\n", value);
 }
 

@@ -18,7 +18,8 @@ struct rate {
 	double rpcs, latency_us, sent, received, credit_stalls, send_queue_stalls;
 	/* These are sums for one second too. A connection knows only the server's two. */
 	double parts_us[NFSRDMA_PART_COUNT];
-	double p99_us;			/* It is zero unless this entry is a server's, as a whole. */
+	/* It is zero unless this entry is a server's, as a whole. */
+	double p99_us;
 };
 
 /* A list of rates, with the busiest first. Its entries point into the later snapshot. */

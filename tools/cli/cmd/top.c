@@ -142,9 +142,9 @@ static void describe_nfsd(struct table *table, const struct snapshot *snapshot, 
 
 	holders_add(&holders, snapshot);
 	if (nfsd && (holders.seen || p99_us))
-		snprintf(table->nfsd, sizeof(table->nfsd), "nfsd: P99 %s, %" PRIu64 " of %s busy%s%s",
-			 format_known(p99_us).text, holders.seen,
-			 format_count(record_number(nfsd, THREADS), "thread").text,
+		snprintf(table->nfsd, sizeof(table->nfsd),
+			 "nfsd: P99 %s, %" PRIu64 " of %s busy%s%s", format_known(p99_us).text,
+			 holders.seen, format_count(record_number(nfsd, THREADS), "thread").text,
 			 holders.seen ? ": " : "", format_holders(&holders));
 	holders_free(&holders);
 }

@@ -15,7 +15,8 @@
 #define PACKETS_PER_LOSS	10000
 
 /* Returns a connection of the target's on the device of @port, or NULL. */
-static const struct record *conn_on(const struct rdma_port *port, const struct doctor_target *target,
+static const struct record *conn_on(const struct rdma_port *port,
+				    const struct doctor_target *target,
 				    const struct snapshot *snapshot)
 {
 	for_each_record(conn, snapshot, CONN)
@@ -27,19 +28,24 @@ static const struct record *conn_on(const struct rdma_port *port, const struct d
 
 static void report_loss(const struct rdma_port *port, u8 traffic_class, double seconds)
 {
-	struct dcb dcb = dcb_read(port->interface.text);
-	bool ethernet = *port->interface.text;
+	const char *interface = port->interface.text;
+	char class[3 * sizeof(struct strbuf)] = "";
 
-	finding(FAIL, CHECK, "packet_loss", "the fabric loses packets: in %.0f s, port %u of %s has "
-		"counted %" PRIu64 " signs of loss in %" PRIu64 " packets, most as %s%s%s", seconds,
-		port->number, port->device.text, rdma_port_losses(port), port->packets,
-		rdma_port_worst_counter(port),
-		ethernet ? strf("; on %s, traffic class %u ", port->interface.text, traffic_class).text : "",
-		ethernet ? dcb_describe(&dcb, traffic_class).text : "");
-	if (ethernet)
+	if (*interface) {
+		struct dcb dcb = dcb_read(interface);
+
+		snprintf(class, sizeof(class), "; on %s, traffic class %u %s", interface,
+			 traffic_class, dcb_describe(&dcb, traffic_class).text);
+	}
+	finding(FAIL, CHECK, "packet_loss",
+		"the fabric loses packets: in %.0f s, port %u of %s has counted %" PRIu64
+		" signs of loss in %" PRIu64 " packets, most as %s%s",
+		seconds, port->number, port->device.text, rdma_port_losses(port), port->packets,
+		rdma_port_worst_counter(port), class);
+	if (*interface)
 		cure("give NFS a class that is lossless on both hosts and every switch, with "
 		     "sunrpc.rdma_traffic_class; if it has one, look for a bad cable with 'ethtool -S %s'",
-		     port->interface.text);
+		     interface);
 	else
 		cure("look for a bad cable or switch port with 'ibqueryerrors'");
 }
@@ -57,9 +63,10 @@ bool check_loss(const struct doctor_target *target, const struct watch *watch)
 		if (!conn || losses < FEWEST_LOSSES || losses < port->packets / PACKETS_PER_LOSS)
 			continue;
 		if (rdma_port_has_only_timeouts(port)) {
-			finding(NOTE, CHECK, "timeouts", "port %u of %s has counted %" PRIu64 " timeouts, "
-				"so a peer has gone, or packets are lost", port->number, port->device.text,
-				losses);
+			finding(NOTE, CHECK, "timeouts",
+				"port %u of %s has counted %" PRIu64 " timeouts, "
+				"so a peer has gone, or packets are lost",
+				port->number, port->device.text, losses);
 			continue;
 		}
 		report_loss(port, record_number(conn, TRAFFIC_CLASS), watch->seconds);

@@ -133,7 +133,8 @@ static void check_server_paths(const struct server_paths *server, const struct v
 
 static struct strbuf format_speed(const struct path_sum *path)
 {
-	return strf("%s and a round trip of %s", format_path_rate(path).text, format_round_trip(path).text);
+	return strf("%s and a round trip of %s", format_path_rate(path).text,
+		    format_round_trip(path).text);
 }
 
 /* Reports each path that another one far outdoes. Returns whether there is such a path. */
@@ -153,18 +154,20 @@ bool report_slow_paths(const struct server_paths *server)
 			    end + 3 * sizeof(struct strbuf) > others + sizeof(others))
 				continue;
 			carry_data |= other->data_rate;
-			end += sprintf(end, "%s%s has %s", end > others ? "; " : "",
+			end += sprintf(end, "%s%s has %s%s", end > others ? "; " : "",
 				       strf("%s", record_text(other->record, PEER)).text,
-				       format_speed(other).text);
+				       format_speed(other).text,
+				       other->round_trip_us / 2 > path->round_trip_us ?
+				       ", with its own queue" : "");
 		}
 		/* Without file data, the rates rest on a single probe of each path. */
 		finding(carry_data || path->data_rate ? FAIL : NOTE, "speed", "slow_path",
 			"the path to %s%s, on %s, is slow, with %s, while %s", peer,
 			format_from(path->record).text, record_text(path->record, DEVICE),
 			format_speed(path).text, others);
-		cure("check that rail's cable, the speed of its ports and its switches; file data avoids "
-		     "it already, and 'nfsrdma path del %s %s%s' takes it out of use", server->server, peer,
-		     format_from(path->record).text);
+		cure("check that rail's cable, the speed of its ports and its switches; it gets little "
+		     "file data already, and none after 'nfsrdma path del %s %s%s', which 'path add' undoes",
+		     server->server, peer, format_from(path->record).text);
 		found = true;
 	}
 	return found;

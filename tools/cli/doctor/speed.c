@@ -32,7 +32,9 @@ struct sample {
 	double means[NFSRDMA_PART_COUNT];
 	u64 session_wait_us, slot_wait_us, credit_wait_us, most_requests;
 
-	/* These come from its connections. @conn has the highest grant, or is NULL if none is left. */
+	/*
+	 * These come from its connections. @conn has the highest grant, or is NULL if none is left.
+	 */
 	const struct record *conn;
 	u64 bytes, round_trip_us;
 };
@@ -59,16 +61,19 @@ static void add_conns(struct sample *sample, const struct record *xprt, const st
 		u64 round_trip_us = record_number(conn, ROUND_TRIP_US);
 		const struct record *before;
 
-		if (!streq(record_text(conn, XPRT), record_text(xprt, XPRT)) || !is_established(conn))
+		if (!streq(record_text(conn, XPRT), record_text(xprt, XPRT)) ||
+		    !is_established(conn))
 			continue;
 		before = find_again(&watch->before, CONN, conn);
 		sample->bytes += record_growth(conn, before, SENT_BYTES) +
 				 record_growth(conn, before, RECEIVED_BYTES);
 		if (round_trip_us)
-			sample->round_trip_us = min(sample->round_trip_us ?: round_trip_us, round_trip_us);
+			sample->round_trip_us = min(sample->round_trip_us ?: round_trip_us,
+						    round_trip_us);
 		/* A new connection has only one credit until its first Reply. */
 		if (record_number(conn, CALLS) &&
-		    (!sample->conn || record_number(conn, GRANTED) > record_number(sample->conn, GRANTED)))
+		    (!sample->conn ||
+		     record_number(conn, GRANTED) > record_number(sample->conn, GRANTED)))
 			sample->conn = conn;
 	}
 }
@@ -82,13 +87,17 @@ static void take_sample(struct sample *sample, const struct mount_health *health
 		health->mount ? health->mount->folder : health->server.text, watch->seconds
 	};
 	for (size_t i = 0; i < health->xprt_count; i++) {
-		const struct record *before = find_again(&watch->before, XPRT_RECORD, health->xprts[i]);
-		const struct record *xprt = find_again(&watch->after, XPRT_RECORD, health->xprts[i]);
+		const struct record *before = find_again(&watch->before, XPRT_RECORD,
+							 health->xprts[i]);
+		const struct record *xprt = find_again(&watch->after, XPRT_RECORD,
+						       health->xprts[i]);
 
 		if (!xprt)
 			continue;
 		latency_add(&sample->latency, xprt, before);
-		/* NFSv4.0 has no session, and its RPCs wait only for one another's OPEN and CLOSE. */
+		/*
+		 * NFSv4.0 has no session, and its RPCs wait only for one another's OPEN and CLOSE.
+		 */
 		if (!health->mount || !streq(health->mount->version.text, "4.0"))
 			sample->session_wait_us += record_growth(xprt, before, SESSION_WAIT_US);
 		sample->slot_wait_us += record_growth(xprt, before, SLOT_WAIT_US);
@@ -99,7 +108,8 @@ static void take_sample(struct sample *sample, const struct mount_health *health
 	total = latency_of_part(&sample->latency, NFSRDMA_PART_TOTAL);
 	sample->rpcs = histogram_count(&total);
 	for (int part = 0; sample->rpcs && part < NFSRDMA_PART_COUNT; part++)
-		sample->means[part] = (double)latency_of_part(&sample->latency, part).sum_us / sample->rpcs;
+		sample->means[part] = (double)latency_of_part(&sample->latency, part).sum_us /
+				      sample->rpcs;
 }
 
 /* Returns how many RPCs were in a part at once, on average, from its mean time (Little's law). */
@@ -130,8 +140,9 @@ bool report_slow_storage(const char *name, const struct nfsrdma_latency *latency
 
 		if (!is_steadily_slow(nfsd, seconds))
 			continue;
-		finding(FAIL, CHECK, "slow_storage", "%s: the time is spent in nfsd, which takes %s for %s",
-			name, format_latency(histogram_mean(nfsd)).text, operations[op]);
+		finding(FAIL, CHECK, "slow_storage",
+			"%s: the time is spent in nfsd, which takes %s for %s", name,
+			format_latency(histogram_mean(nfsd)).text, operations[op]);
 		cure("%s%s%s", parts[NFSRDMA_PART_NFSD].cure,
 		     thread_us < SLOW_US ? "" : "; Calls also wait for a thread, so ",
 		     thread_us < SLOW_US ? "" : parts[NFSRDMA_PART_THREAD].cure);
@@ -159,47 +170,57 @@ static bool blame_threads(const struct sample *sample)
  */
 static bool blame_other_server(const struct sample *sample)
 {
+	const struct nfsrdma_histogram *worst = &sample->latency.of[0][NFSRDMA_PART_SERVER];
 	double server_us = sample->means[NFSRDMA_PART_SERVER];
-	int worst = 0;
+	const char *operation = operations[0];
 
-	for (int op = 1; op < NFSRDMA_OP_COUNT; op++)
-		if (sample->latency.of[op][NFSRDMA_PART_SERVER].sum_us >
-		    sample->latency.of[worst][NFSRDMA_PART_SERVER].sum_us)
-			worst = op;
-	if (!is_steadily_slow(&sample->latency.of[worst][NFSRDMA_PART_SERVER], sample->seconds) ||
+	for (int op = 1; op < NFSRDMA_OP_COUNT; op++) {
+		if (sample->latency.of[op][NFSRDMA_PART_SERVER].sum_us > worst->sum_us) {
+			worst = &sample->latency.of[op][NFSRDMA_PART_SERVER];
+			operation = operations[op];
+		}
+	}
+	if (!is_steadily_slow(worst, sample->seconds) ||
 	    server_us / max(at_once(sample, server_us), 1.0) < SLOW_US ||
 	    server_us < sample->means[NFSRDMA_PART_WIRE])
 		return false;
-	finding(FAIL, CHECK, "slow_server", "%s: the server takes %s for %s; the network's round trip is %s",
-		sample->name,
-		format_latency(histogram_mean(&sample->latency.of[worst][NFSRDMA_PART_SERVER])).text,
-		operations[worst],
-		sample->round_trip_us ? format_latency(sample->round_trip_us).text : "unknown, and part of that");
+	finding(FAIL, CHECK, "slow_server",
+		"%s: the server takes %s for %s; the network's round trip is %s", sample->name,
+		format_latency(histogram_mean(worst)).text, operation,
+		sample->round_trip_us ? format_latency(sample->round_trip_us).text :
+					"unknown, and part of that");
 	cure("%s", parts[NFSRDMA_PART_SERVER].cure);
 	return true;
 }
 
-static void report_limit(const struct sample *sample, const char *reason, const char *what, u64 limit)
+static void report_limit(const struct sample *sample, const char *reason, const char *what,
+			 u64 limit)
 {
 	double client_us = sample->means[NFSRDMA_PART_CLIENT];
 
-	finding(FAIL, CHECK, reason, "%s: Calls wait %s in the client for %s, which allow only about %"
-		PRIu64 " at once; once sent, they take %s", sample->name, format_latency(client_us).text, what, limit,
+	finding(FAIL, CHECK, reason,
+		"%s: Calls wait %s in the client for %s, which allow only about %" PRIu64
+		" at once; once sent, they take %s",
+		sample->name, format_latency(client_us).text, what, limit,
 		format_latency(sample->means[NFSRDMA_PART_TOTAL] - client_us).text);
 }
 
 /* Reports the limit that keeps Calls in the client, if it is a low one. Returns whether it is. */
 static bool blame_limit(const struct sample *sample)
 {
-	double away_us = sample->means[NFSRDMA_PART_TOTAL] - sample->means[NFSRDMA_PART_CLIENT];
-	u64 credits = record_number(sample->conn, CREDITS), granted = record_number(sample->conn, GRANTED);
+	double client_us = sample->means[NFSRDMA_PART_CLIENT];
+	double away_us = sample->means[NFSRDMA_PART_TOTAL] - client_us;
 	u64 waited_us = sample->slot_wait_us + sample->credit_wait_us;
+	u64 credits = record_number(sample->conn, CREDITS);
+	u64 granted = record_number(sample->conn, GRANTED);
 
-	if (sample->means[NFSRDMA_PART_CLIENT] < away_us || at_once(sample, away_us) < 1.0 / 3 ||
-	    waited_us + sample->session_wait_us < sample->means[NFSRDMA_PART_CLIENT] * sample->rpcs / 2)
+	if (client_us < away_us || at_once(sample, away_us) < 1.0 / 3 ||
+	    waited_us + sample->session_wait_us < client_us * sample->rpcs / 2)
 		return false;
-	if (sample->session_wait_us > waited_us && sample->most_requests < min(granted, (u64)FEW_CALLS)) {
-		report_limit(sample, "small_session", "the NFSv4 session's slots", sample->most_requests);
+	if (sample->session_wait_us > waited_us && sample->most_requests < FEW_CALLS &&
+	    sample->most_requests < granted) {
+		report_limit(sample, "small_session", "the NFSv4 session's slots",
+			     sample->most_requests);
 		cure("raise /sys/module/nfs/parameters/max_session_slots to 64 or more, and mount again; "
 		     "if it is that high, the server has granted few for lack of memory");
 	} else if (credits < FEW_CALLS && waited_us) {
@@ -222,8 +243,9 @@ static bool blame_network(const struct sample *sample)
 	if (sample->round_trip_us < LATE_US || sample->means[NFSRDMA_PART_WIRE] < LATE_US ||
 	    sample->bytes / sample->seconds * sample->round_trip_us / 1e6 >= QUEUED_BYTES)
 		return false;
-	finding(FAIL, CHECK, "slow_network", "%s: the network's round trip is %s, while it carries only %s/s",
-		sample->name, format_latency(sample->round_trip_us).text,
+	finding(FAIL, CHECK, "slow_network",
+		"%s: the network's round trip is %s, while it carries only %s/s", sample->name,
+		format_latency(sample->round_trip_us).text,
 		format_bytes(sample->bytes / sample->seconds).text);
 	cure("look for a slow or congested link on the way to the server; 'ping' shows its round trip too");
 	return true;
@@ -253,8 +275,9 @@ static void report_parts(const struct sample *sample, bool has_fault)
 	finding(notable ? NOTE : GOOD, CHECK, notable ? "largest_part" : "ok",
 		"%s: %s in %.0f s took %s each (99%% within %s), mostly %s: %s", sample->name,
 		format_count(sample->rpcs, "RPC").text, sample->seconds,
-		format_latency(histogram_mean(&total)).text, format_latency(histogram_p99(&total)).text,
-		parts[largest_part(sample)].place, list);
+		format_latency(histogram_mean(&total)).text,
+		format_latency(histogram_p99(&total)).text, parts[largest_part(sample)].place,
+		list);
 	if (notable && !has_fault)
 		cure("for more speed: %s", parts[largest_part(sample)].cure);
 }
@@ -296,7 +319,8 @@ void check_speed(const struct doctor_target *target, const struct healths *healt
 	for_each_carrier(health, healths) {
 		if (!is_covered(target, health))
 			continue;
-		take_sample(&sample, health->mount && target->mount ? target->health : health, watch);
+		take_sample(&sample, health->mount && target->mount ? target->health : health,
+			    watch);
 		if (sample.rpcs)
 			judge(&sample, paths_of_server(&paths, health->server.text), loses_packets);
 	}

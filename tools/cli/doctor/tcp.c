@@ -73,8 +73,8 @@ static void report_tcp_instead(const struct nfs_mount *mount, const struct mount
 static void report_fallback(const struct nfs_mount *mount, const struct mounts *mounts,
 			    const char *why)
 {
-	finding(FAIL, CHECK, "fell_back", "%s runs over TCP, as RDMA failed when it was mounted: %s",
-		mount->folder, why);
+	finding(FAIL, CHECK, "fell_back",
+		"%s runs over TCP, as RDMA failed when it was mounted: %s", mount->folder, why);
 	cure("run 'nfsrdma doctor %s' to see whether RDMA works now; then unmount %s, and mount again",
 	     mount->server.text, is_v4(mount) ? list_sharers(mount, mounts) : mount->folder);
 }

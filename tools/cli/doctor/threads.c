@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Checks whether this machine's nfsd keeps up with its Calls. If not, it is either busy or stuck. */
+/*
+ * Checks whether this machine's nfsd keeps up with its Calls. If not, it is either busy or stuck.
+ */
 #include <inttypes.h>
 
 #include "doctor.h"
@@ -90,9 +92,11 @@ static bool report_stuck(const struct load *load, double timeout)
 	const struct backlog *queued = &load->queued;
 
 	if (running->oldest >= (has_ended_long_calls(load) ? STALLED_SECONDS : SLOW_SECONDS))
-		finding(load->verdict, CHECK, "threads_stuck", "nfsd is stuck: Calls hold %" PRIu64 " of "
-			"its %s, the oldest, from %s, for %s; it has %s queued", running->count,
-			threads.text, running->client, format_duration(running->oldest).text,
+		finding(load->verdict, CHECK, "threads_stuck",
+			"nfsd is stuck: Calls hold %" PRIu64 " of "
+			"its %s, the oldest, from %s, for %s; it has %s queued",
+			running->count, threads.text, running->client,
+			format_duration(running->oldest).text,
 			format_count(queued->count, "more Call").text);
 	else if (queued->oldest >= SLOW_SECONDS && !(load->takes_calls && most_threads_work(load)))
 		finding(load->verdict, CHECK, "no_free_thread",
@@ -117,9 +121,10 @@ static u32 threads_to_run(const struct load *load)
 	u32 threads = 1;
 
 	for (size_t i = 0; i < holders->count; i++)
-		if (!streq(holders->all[i].proto.text, "rdma") && holders->all[i].seen >= holders->readings)
+		if (!streq(holders->all[i].proto.text, "rdma") &&
+		    holders->all[i].seen >= holders->readings)
 			calls += TCP_CALLS;
-	while (threads <= max(calls, (u64)suitable_nfsd_threads()) && threads < MOST_THREADS)
+	while ((threads <= calls || threads < suitable_nfsd_threads()) && threads < MOST_THREADS)
 		threads *= 2;
 	return threads;
 }
@@ -179,8 +184,9 @@ bool check_threads(const struct watch *watch, u64 taken, double timeout, bool is
 	if (report_stuck(&load, timeout) || report_busy(&load, timeout))
 		return false;
 	if (load.running.oldest >= SLOW_SECONDS) {
-		finding(load.verdict, "speed", "slow_storage", "nfsd is not stuck, but has had a Call "
-			"from %s for %s", load.running.client, format_duration(load.running.oldest).text);
+		finding(load.verdict, "speed", "slow_storage",
+			"nfsd is not stuck, but has had a Call from %s for %s",
+			load.running.client, format_duration(load.running.oldest).text);
 		cure("look at the storage with 'iostat -x 1'");
 		return false;
 	}

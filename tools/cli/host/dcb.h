@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Whether an Ethernet interface pauses a traffic class when it must, or drops it (IEEE 802.1Qbb). */
+/*
+ * Whether an Ethernet interface pauses a traffic class when it must, or drops it (IEEE 802.1Qbb).
+ */
 #ifndef DCB_H
 #define DCB_H
 

@@ -13,7 +13,9 @@
 #define OPTION		"x-nfsrdma.fallback"
 #define LONGEST_CAUSE	300
 
-/* Returns the option that records @why, which the caller frees. Its value is encoded as in a URL. */
+/*
+ * Returns the option that records @why, which the caller frees. Its value is encoded as in a URL.
+ */
 char *fallback_option(const char *why)
 {
 	char *option = need(malloc(sizeof(OPTION "=") + 3 * LONGEST_CAUSE));
@@ -78,7 +80,8 @@ static int wants_rdma(struct libmnt_fs *line, void *mount)
 	if (!is_on_folder(line, mount))
 		return false;
 	if (mnt_fs_match_fstype(line, "nfsrdma"))
-		return !mnt_fs_match_options(line, "tcp") && !mnt_fs_match_options(line, "proto=tcp") &&
+		return !mnt_fs_match_options(line, "tcp") &&
+		       !mnt_fs_match_options(line, "proto=tcp") &&
 		       !mnt_fs_match_options(line, "proto=tcp6");
 	return mnt_fs_match_options(line, "rdma") || mnt_fs_match_options(line, "proto=rdma") ||
 	       mnt_fs_match_options(line, "proto=rdma6");

@@ -14,15 +14,26 @@ static const struct {
 	bool timeout;		/* A peer that has gone makes this counter grow as well. */
 } loss_counters[] = {
 	/* mlx5 */
-	{ "out_of_sequence" }, { "packet_seq_err" }, { "implied_nak_seq_err" }, { "duplicate_request" },
-	{ "local_ack_timeout_err", true }, { "roce_adp_retrans", true },
+	{ "out_of_sequence" },
+	{ "packet_seq_err" },
+	{ "implied_nak_seq_err" },
+	{ "duplicate_request" },
+	{ "local_ack_timeout_err", true },
+	{ "roce_adp_retrans", true },
 	/* bnxt_re */
-	{ "oos_drop_count" }, { "seq_err_naks_rcvd" }, { "missing_resp" }, { "dup_req" },
+	{ "oos_drop_count" },
+	{ "seq_err_naks_rcvd" },
+	{ "missing_resp" },
+	{ "dup_req" },
 	{ "to_retransmits", true },
 	/* irdma, which has no counter for RoCE's repeats */
-	{ "tcpRetransSegs" }, { "ip4InDiscards" }, { "ip6InDiscards" },
+	{ "tcpRetransSegs" },
+	{ "ip4InDiscards" },
+	{ "ip6InDiscards" },
 	/* Soft-RoCE, which has duplicate_request too */
-	{ "out_of_seq_request" }, { "rcvd_seq_err" }, { "completer_retry_err", true },
+	{ "out_of_seq_request" },
+	{ "rcvd_seq_err" },
+	{ "completer_retry_err", true },
 };
 
 /* The first of these rows that has counted anything gives the port's packets. */
@@ -81,12 +92,15 @@ void rdma_ports_read(struct rdma_ports *ports, const char *sysfs)
 	ports->count = found.gl_pathc;
 	ports->all = need(calloc(ports->count + 1, sizeof(*ports->all)));
 	for (size_t i = 0; i < ports->count; i++)
-		ports->all[i] = read_port(found.gl_pathv[i], found.gl_pathv[i] + strcspn(pattern, "*"));
+		ports->all[i] = read_port(found.gl_pathv[i],
+					  found.gl_pathv[i] + strcspn(pattern, "*"));
 	globfree(&found);
 }
 
 static void subtract(struct rdma_port *port, const struct rdma_port *earlier)
 {
+	if (port->number != earlier->number || !streq(port->device.text, earlier->device.text))
+		return;
 	port->packets -= min(port->packets, earlier->packets);
 	for (size_t i = 0; i < LOSS_COUNTERS; i++)
 		port->losses[i] -= min(port->losses[i], earlier->losses[i]);
@@ -97,8 +111,7 @@ void rdma_ports_subtract(struct rdma_ports *ports, const struct rdma_ports *earl
 {
 	for (struct rdma_port *port = ports->all; port < ports->all + ports->count; port++)
 		for_each_rdma_port(old, earlier)
-			if (old->number == port->number && streq(old->device.text, port->device.text))
-				subtract(port, old);
+			subtract(port, old);
 }
 
 void rdma_ports_free(struct rdma_ports *ports)

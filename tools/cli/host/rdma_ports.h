@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* This host's RDMA ports and their counters, from sysfs. They count the traffic of every program. */
+/*
+ * This host's RDMA ports and their counters, from sysfs. They count the traffic of every program.
+ */
 #ifndef RDMA_PORTS_H
 #define RDMA_PORTS_H
 
@@ -22,8 +24,9 @@ struct rdma_ports {
 	size_t count;
 };
 
-#define for_each_rdma_port(each, ports) \
-	for (const struct rdma_port *each = (ports)->all; each < (ports)->all + (ports)->count; each++)
+#define for_each_rdma_port(each, ports)                                                         \
+	for (const struct rdma_port *each = (ports)->all; each < (ports)->all + (ports)->count; \
+	     each++)
 
 static inline bool rdma_port_is_active(const struct rdma_port *port)
 {

@@ -129,9 +129,11 @@ const struct server_paths *paths_of_server(const struct paths *paths, const char
  */
 static bool outdoes(const struct path_sum *other, const struct path_sum *path)
 {
+	u64 rate = path->data_rate ? path_rate(other) : other->probe_rate;
+
 	if (!path_rate(path) || path_rate(path) >= path_rate(other))
 		return false;
-	return (path->data_rate ? path_rate(other) : other->probe_rate) / SLOW_FACTOR >= path_rate(path) ||
+	return rate / SLOW_FACTOR >= path_rate(path) ||
 	       (other->round_trip_us && path->round_trip_us >= LATE_US &&
 		path->round_trip_us / SLOW_FACTOR >= other->round_trip_us);
 }

@@ -81,8 +81,11 @@ static void read_device(struct adapter *adapter)
 void adapter_of_port(struct adapter *adapter, const struct rdma_port *port)
 {
 	*adapter = (struct adapter){
-		.device = port->device, .port = port->number, .interface = port->interface,
-		.interface_mtu = atoi(read_first_line("/sys/class/net/%s/mtu", port->interface.text).text),
+		.device = port->device,
+		.port = port->number,
+		.interface = port->interface,
+		.interface_mtu =
+			atoi(read_first_line("/sys/class/net/%s/mtu", port->interface.text).text),
 	};
 	read_device(adapter);
 	read_port(adapter);

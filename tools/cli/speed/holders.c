@@ -12,7 +12,8 @@ static struct holder *holder_of(struct holders *holders, const struct record *th
 	};
 
 	for (struct holder *old = holders->all; old < holders->all + holders->count; old++)
-		if (streq(old->client.text, new.client.text) && streq(old->proto.text, new.proto.text))
+		if (streq(old->client.text, new.client.text) &&
+		    streq(old->proto.text, new.proto.text))
 			return old;
 	holders->all = need(reallocarray(holders->all, holders->count + 1, sizeof(new)));
 	holders->all[holders->count] = new;
@@ -45,14 +46,17 @@ void holders_free(struct holders *holders)
 	free(holders->all);
 }
 
-/* Names the clients that hold most, each with its mean count of threads. The next call overwrites it. */
+/*
+ * Names the clients that hold most, each with its mean count of threads. The next call overwrites
+ * it.
+ */
 const char *format_holders(const struct holders *holders)
 {
 	static char text[(MOST_NAMED + 1) * 3 * sizeof(struct strbuf)];
 	char *end = text;
 
 	*end = 0;
-	for (size_t i = 0; i < min(holders->count, (size_t)MOST_NAMED); i++) {
+	for (size_t i = 0; i < holders->count && i < MOST_NAMED; i++) {
 		const struct holder *holder = &holders->all[i];
 		double threads = (double)holder->seen / holders->readings;
 

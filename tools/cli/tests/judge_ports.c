@@ -19,8 +19,8 @@ static void print_growth(const char *before, const char *after)
 	rdma_ports_read(&new, after);
 	rdma_ports_subtract(&new, &old);
 	for_each_rdma_port(port, &new)
-		printf("%s/%u %s %" PRIu64 " of %" PRIu64 " %s%s\n", port->device.text, port->number,
-		       port->state.text, rdma_port_losses(port), port->packets,
+		printf("%s/%u %s %" PRIu64 " of %" PRIu64 " %s%s\n", port->device.text,
+		       port->number, port->state.text, rdma_port_losses(port), port->packets,
 		       port->counts_losses ? rdma_port_worst_counter(port) : "-",
 		       rdma_port_losses(port) && rdma_port_has_only_timeouts(port) ? " alone" : "");
 	rdma_ports_free(&old);

@@ -104,7 +104,8 @@ static void print_all_adapters(const struct adapter *used)
 	if (json)
 		json_open("adapters", '[');
 	for_each_rdma_port(port, &ports) {
-		bool is_used = streq(port->device.text, used->device.text) && port->number == used->port;
+		bool is_used = streq(port->device.text, used->device.text) &&
+			       port->number == used->port;
 
 		if (is_used && !json)
 			continue;
@@ -189,9 +190,12 @@ static void print_server(void)
 
 	if (!json && !*release)
 		return;
+	if (!json && streq(release, "other"))
+		release = "none; it runs another transport";
+	else if (!json && streq(release, "older"))
+		release = "a release before 0.3.0";
 	begin_section("server", "Server");
-	fact("nfsrdma", json ? release : streq(release, "other") ? "none; it runs another transport" :
-			streq(release, "older") ? "a release before 0.3.0" : release);
+	fact("nfsrdma", release);
 	end_section();
 }
 
