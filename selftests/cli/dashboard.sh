@@ -92,7 +92,7 @@ a_lost_path_shows_on_both_ends() {
 every_query_has_data() {
 	local queries query
 
-	start_job folders sh -c "while mkdir $MNT/folder && rmdir $MNT/folder; do sleep 1; done"
+	start_folders "$MNT" 1
 	patiently has_data 'rate(nfsrdma_rpc_seconds_count{op="other", part="total"}[1m]) > 0'
 	helper_mount vers=4.1,port=20050 "$DISK_MNT"
 	break_rail 1 client:port

@@ -109,7 +109,7 @@ slow_disk() {
 	case $1 in
 	writes) start_load load "$DISK_MNT" --rw=randwrite --bs=64k --iodepth=2 ;;
 	reads) start_load load "$DISK_MNT" --rw=randread --bs=4k --iodepth=2 ;;
-	metadata) start_job load sh -c "while mkdir $DISK_MNT/d && rmdir $DISK_MNT/d; do :; done" ;;
+	metadata) start_folders "$DISK_MNT" 0 ;;
 	esac
 	case $1 in
 	writes) delay_disk 500 ;;
@@ -190,8 +190,8 @@ busy_is_not_stuck() {
 # A single long RPC falls into the watch.
 one_slow_write() {
 	mount_disk "$V3"
-	start_job load sh -c "while dd if=$DISK_MNT/file of=/dev/null iflag=direct bs=4k count=99; do :; done"
-	patiently has_done_io "$DISK_MNT" 99
+	quietly on_server cksum "$DISK/file"
+	start_load load "$DISK_MNT" --rw=randread --bs=4k --iodepth=1
 	delay_disk 700
 	start_job write dd if=/dev/zero of="$DISK_MNT/other" bs=4k count=1 oflag=direct
 	patiently on_server test -s "$DISK/other"

@@ -73,3 +73,15 @@ start_load() {
 		--runtime=600 --ioengine=libaio --direct=1 "${@:3}"
 	patiently has_done_io "$2" 16
 }
+
+# The shell lets its command end first, so that nothing keeps the mount busy.
+stop_folders() {
+	signal_job folders TERM
+	patiently job_has_ended folders
+}
+
+# start_folders DIR PAUSE: makes and removes a folder there, until this scope ends.
+start_folders() {
+	start_job folders sh -c "trap exit TERM; while mkdir $1/folder && rmdir $1/folder; do sleep $2; done"
+	defer stop_folders
+}

@@ -8,7 +8,7 @@ SEED ?= 1
 POLICY := $(TOP)/client/sched/rate.c $(wildcard $(TOP)/client/pm/policy/*.c)
 POLICY += $(TOP)/server/rdma/budget.c $(TOP)/server/rpc/call_state.c
 POLICY += $(TOP)/server/stats/operation.c
-SOURCES := $(wildcard *.c server/*.c) $(PORTABLE) $(POLICY)
+SOURCES := $(wildcard *.c server/*.c timing/*.c) $(PORTABLE) $(POLICY)
 HEADERS += $(wildcard linux/*.h $(addsuffix *.h,$(sort $(dir $(POLICY)))))
 PROGRAMS := $(O)/unit-4k $(O)/unit-64k
 

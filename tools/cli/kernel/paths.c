@@ -8,7 +8,7 @@
 /* A path is slow if another has this many times its rate, or this fraction of its round trip. */
 #define SLOW_FACTOR	8
 /* A round trip of fewer microseconds than this makes no path slow. */
-#define LATE_US		20000
+#define LATE_US		50000
 
 enum column {
 	AT_PEER, AT_LOCAL, AT_DEVICE, AT_STATE, AT_ORIGIN, AT_LINKS, AT_SENT, AT_RECEIVED,
