@@ -47,6 +47,16 @@ static void check_join(const u8 *data, u32 length)
 	      !memcmp(text + 36, &server, 16));
 }
 
+static void check_release(const u8 *data, u32 length)
+{
+	char release[NFSRDMA_RELEASE_SIZE + 1];
+
+	nfsrdma_release_decode(release, data, length);
+	for (const char *c = release; *c; c++)
+		CHECK(*c > '"' && *c <= '~' && *c != '=');
+	CHECK(!*release || (data && memmem(data, length, release, strlen(release))));
+}
+
 static void check_refusal(const u8 *data, u32 length)
 {
 	enum nfsrdma_reason reason = nfsrdma_refusal_decode(data, length);
@@ -62,11 +72,13 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t length)
 {
 	check_offer(data, length);
 	check_join(data, length);
+	check_release(data, length);
 	check_refusal(data, length);
 
 	/* On iWARP, an event can come with no buffer. */
 	check_offer(NULL, length);
 	check_join(NULL, length);
+	check_release(NULL, length);
 	check_refusal(NULL, length);
 	return 0;
 }

@@ -59,6 +59,8 @@ plant_seeds() {
 	mkdir -p "$WORK/rule"
 	split --lines 1 "$COMMON/../../tools/cli/tests/paths-format-1.conf" "$WORK/rule/"
 	echo "nfsrdma path add [::1] fe80::1%lo from fe80::2%1" >"$WORK/rule/scoped"
+	seed private_data release 0xf6ab0e18 0x01010303 0x6e667378 0x01100101 0 0 0 0 0 0 0 0 0 \
+		0x302e332e 0x30000000 0
 	seed private_data refusal 0x6e667372 9
 	seed reassembly write 0 200 16 184 10001
 	seed reassembly full 0 200 0 100 0x101f9c 0x102004 0
