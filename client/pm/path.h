@@ -33,7 +33,8 @@ struct path_status {
 	struct list_head conns;
 	/* These are the sums of the path's past connections. */
 	u64 counts[PATH_COUNTERS];
-	u32 past_round_trip_us;		/* The last of those to measure one had this round trip. */
+	/* This is the latest round trip that one of the path's past connections has measured. */
+	u32 past_round_trip_us;
 	/* These are the results of the latest two probes, of which the second ended at @probed. */
 	u64 probe_ns_per_kib[2], probed;
 };

@@ -81,12 +81,9 @@ struct xprtrdma_slots {
 	unsigned long wait_began;
 	/* RPCs had waited for this long, without a Reply, by @wait_began. */
 	unsigned long waited;
-	u32 most_taken;
-	/*
-	 * RPCs have waited this long in all for a slot of their NFSv4 session, and for one of
-	 * these.
-	 */
-	u64 session_wait_us, slot_wait_us;
+	u32 most_taken;			/* No more slots than this have ever been in use at once. */
+	u64 session_wait_us;	/* RPCs have waited this long for their NFSv4 session's slots. */
+	u64 slot_wait_us;	/* RPCs have waited this long for the transport's slots. */
 };
 
 /* A transport's RPCs that have a slot. The times are in jiffies. */

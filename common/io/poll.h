@@ -22,9 +22,9 @@ struct nfsrdma_poller {
 	/* These two are only hints, so no lock guards them. */
 	struct nfsrdma_poll_window window;
 	ktime_t interrupted;		/* The latest interrupt came at this time. */
-	/* The thread that polls owns these two. A poll has served the interrupt of this time. */
-	ktime_t served;
-	/* The completions in @wcs came then. Zero means just now. */
+	/* Only the thread that polls uses the members below. */
+	ktime_t served;			/* A poll has served the interrupt of this time. */
+	/* The completions in @wcs came at this time. It is zero until the clock has been read. */
 	ktime_t arrival;
 	struct ib_wc wcs[NFSRDMA_POLL_BATCH];
 };

@@ -25,7 +25,7 @@ struct svcrdma_identity {
 
 struct svcrdma_peer_accept {
 	bool told_of_port;	/* The log has said that an export refuses the client's port. */
-	u32 paths_down;		/* The client's latest membership Call said this. */
+	u32 paths_down;		/* The client has last reported this many of its paths as down. */
 };
 
 struct svcrdma_xprt_accept {

@@ -24,7 +24,7 @@ struct svcrdma_call {
 		struct nfsrdma_recv *recv;
 		struct nfsrdma_body body;
 		ktime_t arrived;
-		ktime_t ready;		/* It has lacked nothing but a thread since this time. */
+		ktime_t ready;		/* The Call has waited only for a thread since this time. */
 		ktime_t dispatched;	/* It entered CALL_RUNNING at this time. */
 		enum nfsrdma_operation operation;
 		struct svcrdma_claim claims[DIRECTION_COUNT];
