@@ -239,6 +239,8 @@ static u64 transmit(struct conn *conn, u64 bytes)
 		if (rail->loses_one_in && one_in(rail->loses_one_in))
 			conn->blocked_until = sim.now + RETRY_TIME;
 		message->answered = max(sim.now, conn->blocked_until) + rail->round_trip;
+		if (message->kind == NULL_CALL && sim.now < sim.scenario->busy_until)
+			message->answered += 2 * (conn->transmitted + 1);
 		conn->transmitted++;
 	}
 	return bytes;

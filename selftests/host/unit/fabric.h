@@ -32,6 +32,8 @@ struct scenario {
 	u32 depth;			/* RPCs that are kept under way; zero for an idle mount */
 	u32 rpc_kib;
 	u32 duration;
+	/* Until this time, the hosts are so busy that each NULL Call takes them 2 ms. */
+	u32 busy_until;
 };
 
 struct outcome {

@@ -141,6 +141,23 @@ TEST(a_rail_that_is_a_fifth_as_fast_adds_its_part)
 	CHECK(percent(&outcome, scenario) >= 118);
 }
 
+TEST(a_rail_whose_probes_busy_hosts_have_spoiled_is_used_after_its_next_probe)
+{
+	struct scenario scenario = mount_over(2);
+	const u32 speed = 256 * 1024;
+
+	scenario.rails[0].kib_per_second = speed;
+	scenario.rails[1].kib_per_second = speed;
+	scenario.rpc_kib = 1024;
+	scenario.busy_until = 25000;
+	/* The probes suggest that one RPC would take 0.4 s there, which is too long for a trial. */
+	scenario.duration = scenario.busy_until;
+	CHECK(!simulate(&scenario).rpcs_sent_on[1]);
+
+	scenario.duration = scenario.busy_until + 20000;
+	CHECK(simulate(&scenario).moved_on[1] >= 10 * speed);
+}
+
 TEST(a_rail_that_drops_large_packets_gets_no_rpc_and_is_down)
 {
 	for (u32 bad = 0; bad < 2; bad++) {
