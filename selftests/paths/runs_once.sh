@@ -44,13 +44,18 @@ reply_comes_late() {
 	was_resent CREATE 1
 }
 
-host_made_all() {
-	(($(find "$EXPORT"/many -name new | wc -l) == FOLDERS))
+host_count_made() {
+	find "$EXPORT"/many -name new | wc -l
+}
+
+# A membership Call whose Reply is lost too may hold one of the credits.
+credits_are_used_up() {
+	has_record xprt "requests=$FOLDERS" && (($(on_server host_count_made) >= FOLDERS - 1))
 }
 
 # The connection has carried more Calls than it has credits, and has let go of those Replies.
 many_replies_are_lost() {
-	local folders
+	local folders made
 
 	set_sysctl client rdma_slot_table_entries "$FOLDERS"
 	set_sysctl server svc_rdma.max_requests "$FOLDERS"
@@ -62,10 +67,11 @@ many_replies_are_lost() {
 	quietly stat "${folders[@]}"
 	break_rail 0 server:drop
 	start_job mkdir xargs --arg-file <(printf '%s/new\n' "${folders[@]}") -n 1 -P "$FOLDERS" mkdir
-	patiently on_server host_made_all
+	patiently credits_are_used_up
+	made=$(on_server host_count_made)
 	force_disconnect
 	job_succeeds mkdir
-	was_resent CREATE "$FOLDERS"
+	was_resent CREATE "$made"
 }
 
 need_rails 2
