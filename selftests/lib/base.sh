@@ -107,7 +107,10 @@ wait_until() {
 
 	shift
 	until "$@"; do
-		((SECONDS - start <= limit)) || fail "no '$*' within $limit s"
+		if ((SECONDS - start > limit)); then
+			note "$(head -n 12 /proc/net/nfsrdma 2>&1)"
+			fail "no '$*' within $limit s"
+		fi
 		sleep "${pauses[0]}"
 		((${#pauses[@]} == 1)) || pauses=("${pauses[@]:1}")
 	done
