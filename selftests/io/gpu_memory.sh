@@ -116,7 +116,7 @@ killed_in_an_outage() {
 
 	use_gpus poison=0
 	set_sysctl client rdma_slot_table_entries 4
-	mount_nfs vers=3,nolock,wsize=16384,nocto,actimeo=600
+	mount_nfs vers=3,nolock,wsize=16384
 	random_file "$MNT/orphan" 256K
 	random_file "$TMP/new" 256K
 	sum=$(server_sum orphan)
@@ -135,18 +135,14 @@ killed_in_an_outage() {
 	assert_eq "the file" "$(server_sum orphan)" "$sum"
 }
 
-# The file is open already, so that the stand-in's own open needs no RPC.
+# The job opens the file before it stops, so that the WRITEs are its only RPCs afterwards.
 write_when_continued() {
-	exec perl -e 'my ($control, $file, @rest) = @ARGV;
-		open(my $held, "+<", $file) && open(my $out, ">", $control) or die $!;
-		kill STOP => $$;
-		syswrite($out, "write 0 $file @rest") or die "$!\n"' \
-		"$GPU_CONTROL" "$MNT/$1" 0 "$2" 0 "$TMP/new"
+	GPU_STOPS=1 exec_gpu write 0 "$MNT/$1" 0 "$2" 0 "$TMP/new"
 }
 
 # Leaves a WRITE of $TMP/new in the frozen export, with its pages mapped.
 start_frozen_write() {
-	mount_nfs vers=3,nolock,nocto,actimeo=600
+	mount_nfs vers=3,nolock
 	random_file "$MNT/frozen" 64K
 	random_file "$TMP/new" 64K
 	start_job writer write_when_continued frozen 65536

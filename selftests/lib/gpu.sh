@@ -7,10 +7,22 @@ GPU_CONTROL=/sys/kernel/debug/gpu_standin/control
 # shellcheck disable=SC2034 # The tests read it.
 GPU_PROVIDER=/sys/module/xprtrdma/parameters/gpu_provider
 
-# gpu WORD...: gives the stand-in a line, and prints its error.  Unlike echo, it makes one write.
+# exec_gpu WORD...: becomes a process that gives the stand-in a line in one write, and prints its
+# error.  A read or write names the NFS file here, and the stand-in gets its descriptor.  If
+# GPU_STOPS is set, the process stops itself once that file is open.
+exec_gpu() {
+	exec perl -MFcntl -e 'open(my $control, ">", shift) or die $!;
+		if (@ARGV > 1) {
+			my $access = $ARGV[0] eq "write" ? O_WRONLY : O_RDONLY;
+			sysopen(FILE, $ARGV[2], $access | Fcntl::O_DIRECT) or die "$!\n";
+			$ARGV[2] = fileno FILE;
+		}
+		kill STOP => $$ if $ENV{GPU_STOPS};
+		syswrite($control, "@ARGV") or die "$!\n"' "$GPU_CONTROL" "$@"
+}
+
 gpu() {
-	perl -e 'open(my $control, ">", shift) or die $!; syswrite($control, "@ARGV") or die "$!\n"' \
-		"$GPU_CONTROL" "$@"
+	(exec_gpu "$@")
 }
 
 gpu_count() {

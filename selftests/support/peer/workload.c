@@ -183,10 +183,13 @@ void do_failing_read(size_t size)
 /* Returns 0 or an error number. */
 static int read_into_gpu(size_t offset, size_t size)
 {
-	int control = open("/sys/kernel/debug/gpu_standin/control", O_WRONLY), error;
+	int control = open("/sys/kernel/debug/gpu_standin/control", O_WRONLY);
+	int file = open_direct("data", O_RDONLY), error = 0;
 
 	require_success(control >= 0, "gpu_standin");
-	error = dprintf(control, "read 0 data %zu %zu 0 /tmp/gpu-read", offset, size) < 0 ? errno : 0;
+	if (dprintf(control, "read 0 %d %zu %zu 0 /tmp/gpu-read", file, offset, size) < 0)
+		error = errno;
+	close(file);
 	close(control);
 	return error;
 }

@@ -3,17 +3,19 @@
  * Stands in for nvidia-fs and its GPUs. The file gpu_standin/control in debugfs takes these lines:
  *
  *	register, unregister
- *	read|write GPU NFS_FILE POSITION LENGTH SKEW LOCAL_FILE
+ *	read|write GPU DESCRIPTOR POSITION LENGTH SKEW LOCAL_FILE
  *
- * A read does direct I/O into a GPU's memory, and appends what has arrived there to LOCAL_FILE. A
- * write takes its bytes from there. The GPU "peer" has PCI peer-to-peer pages, and "mixed" has one
- * page of the host's before those. Reading the control file shows the counters, of which "faults"
- * has to stay zero.
+ * As with nvidia-fs, the caller has opened the NFS file for direct I/O, and names its descriptor.
+ * A read goes into a GPU's memory, and appends what has arrived there to LOCAL_FILE. A write takes
+ * its bytes from there. The GPU "peer" has PCI peer-to-peer pages, and "mixed" has one page of the
+ * host's before those. Reading the control file shows the counters, of which "faults" has to stay
+ * zero.
  *
  * Its DMA addresses are kernel addresses, for the devices that rxe_swiotlb has put on PCI.
  */
 #include <linux/bvec.h>
 #include <linux/debugfs.h>
+#include <linux/file.h>
 #include <linux/module.h>
 #include <linux/uio.h>
 
@@ -117,19 +119,20 @@ static int run_transfer(char **words)
 	struct transfer transfer = { .writes = !strcmp(words[0], "write") };
 	bool mixed = !strcmp(words[1], "mixed"), peer = mixed || !strcmp(words[1], "peer");
 	unsigned long length, skew;
+	unsigned int descriptor;
 	int error;
 
 	if ((!peer && (kstrtouint(words[1], 0, &transfer.gpu) || transfer.gpu >= GPUS)) ||
-	    kstrtoll(words[3], 0, &transfer.position) || kstrtoul(words[4], 0, &length) ||
-	    kstrtoul(words[5], 0, &skew) || !length || length > SZ_64M || skew >= PAGE_SIZE)
+	    kstrtouint(words[2], 0, &descriptor) || kstrtoll(words[3], 0, &transfer.position) ||
+	    kstrtoul(words[4], 0, &length) || kstrtoul(words[5], 0, &skew) ||
+	    !length || length > SZ_64M || skew >= PAGE_SIZE)
 		return -EINVAL;
 	transfer.length = length;
 	transfer.skew = skew;
 
-	transfer.remote = filp_open(words[2], O_LARGEFILE | O_DIRECT |
-				    (transfer.writes ? O_WRONLY : O_RDONLY), 0);
-	if (IS_ERR(transfer.remote))
-		return PTR_ERR(transfer.remote);
+	transfer.remote = fget(descriptor);
+	if (!transfer.remote)
+		return -EBADF;
 	transfer.local = filp_open(words[6], transfer.writes ? O_RDONLY :
 				   O_WRONLY | O_CREAT | O_APPEND, 0600);
 	error = PTR_ERR_OR_ZERO(transfer.local);
@@ -137,7 +140,7 @@ static int run_transfer(char **words)
 		error = peer ? gpu_transfer_peer_pages(&transfer, mixed) : gpu_transfer(&transfer);
 		filp_close(transfer.local, NULL);
 	}
-	filp_close(transfer.remote, NULL);
+	fput(transfer.remote);
 	return error;
 }
 
