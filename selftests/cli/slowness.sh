@@ -185,6 +185,9 @@ busy_is_not_stuck() {
 	patiently has_queued_for_long
 	blames server threads_busy "nfsd is busy, not stuck: .*$NFSRDMA_CLIENT has [78] over rdma" "rpc.nfsd 128"
 	lacks "fsfreeze"
+	# The requests have waited for so long that the mount also counts as degraded.
+	faults_are client "slow_request slow_storage"
+	diagnoses slow_storage "nfsd, which takes $TIME for writes" "Calls also wait for a thread"
 }
 
 # A single long RPC falls into the watch.
