@@ -298,7 +298,7 @@ static void review(struct xprtrdma_pm *pm)
 	for_each_path(path, pm)
 		paths_down += xprtrdma_path_publish(path);
 	for_each_sibling(member, pm)
-		WRITE_ONCE(member->transport->server.paths_down, paths_down);
+		xprtrdma_trunk_note_paths_down(member, paths_down);
 	if (load_left)
 		review_within(pm, load_left);
 	if (pm->has_added_paths)

@@ -103,6 +103,7 @@ void xprtrdma_trunk_prepare(struct managed_conn *managed, struct xprtrdma_member
 			    const struct xprtrdma_path *path);
 enum nfsrdma_reason xprtrdma_trunk_accept(struct managed_conn *managed);
 void xprtrdma_trunk_note_refusal(struct managed_conn *managed, struct nfsrdma_cause cause);
+void xprtrdma_trunk_note_paths_down(struct xprtrdma_member *member, u32 count);
 void xprtrdma_trunk_review(struct xprtrdma_member *member);
 void xprtrdma_trunk_forget(struct xprtrdma_member *member);
 

@@ -6,8 +6,12 @@
  */
 #include "conns.h"
 
-/* A mount that has several paths, or is busy, asks the server this often for its list of rails. */
-#define NEWS_PERIOD	(7 * HZ / 2)
+/*
+ * A mount that has several paths, or is busy, asks the server this often for its list of rails. It
+ * has to leave a drained rail within five seconds, of which closing the connections takes up to
+ * one.
+ */
+#define NEWS_PERIOD	(3 * HZ)
 /*
  * A transport that does not ask for that list sends a membership Call this often, while it is in
  * use.
@@ -342,6 +346,19 @@ static bool membership_is_due(struct xprtrdma_member *member, bool for_news)
 	if (for_news)
 		review_within(member->pm, due - jiffies);
 	return false;
+}
+
+/*
+ * The server keeps each transport's count of paths that are down, so even an idle transport has to
+ * report a change.
+ */
+void xprtrdma_trunk_note_paths_down(struct xprtrdma_member *member, u32 count)
+{
+	if (member->transport->server.paths_down == count)
+		return;
+	WRITE_ONCE(member->transport->server.paths_down, count);
+	member->trunk.membership_wanted = true;
+	review_within(member->pm, RETRY_DELAY);
 }
 
 static void send_memberships(struct xprtrdma_member *member, bool due)

@@ -170,6 +170,30 @@ states_are_traced() {
 	done
 }
 
+# server_counts_down COUNT
+server_counts_down() {
+	on_server has_record client "client=$NFSRDMA_CLIENT" "paths_down=$1"
+}
+
+# Only the first mount has the dead path, and both send a membership Call every few seconds.
+mounts_differ() {
+	local end
+
+	spare_addresses 1
+	add_path "$NFSRDMA_SERVER" 192.0.2.102
+	mount_afresh vers=3,nolock,nconnect=2
+	mount_nfs vers=3,nolock "$MNT-other" "192.0.2.101:$EXPORT"
+	patiently path_is 192.0.2.102 down
+	touch "$MNT"/differ.{1..4} "$MNT-other/differ"
+	patiently server_counts_down 1
+	for ((end = SECONDS + 8; SECONDS < end; )); do
+		server_counts_down 1 || fail "the server has forgotten the path that is down"
+		sleep 0.1
+	done
+	nfsrdma path del --temporary "$NFSRDMA_SERVER" 192.0.2.102
+	wait_until 10 server_counts_down 0
+}
+
 need_rails 2
 serve_greeting
 add_case "nconnect=16 with 16 remoteports of another server has 32 connections" sixteen_by_sixteen 0
@@ -184,5 +208,6 @@ add_case "a path from an interface follows that one's address" follows_an_interf
 add_case "rules change one at a time" one_rule_changes_at_a_time
 add_case "the last path cannot be deleted" last_path_stays
 add_case "doctor names a source and an interface that this host lacks" doctor_names_what_matches_nothing
+add_case "the server counts a dead path that only one of a client's mounts has" mounts_differ
 add_case "each change of a path's state is traced" states_are_traced
 run_cases

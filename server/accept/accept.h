@@ -25,7 +25,6 @@ struct svcrdma_identity {
 
 struct svcrdma_peer_accept {
 	bool told_of_port;	/* The log has said that an export refuses the client's port. */
-	u32 paths_down;		/* The client has last reported this many of its paths as down. */
 };
 
 struct svcrdma_xprt_accept {
@@ -33,6 +32,9 @@ struct svcrdma_xprt_accept {
 	struct svcrdma_identity identity;
 	const struct net *net;		/* The pointer is only compared, and holds no reference. */
 	unsigned long opened;
+
+	/* The client has last reported this many of the mount's paths as down. It needs no lock. */
+	u32 paths_down;
 
 	/* svcrdma_accept_lock guards this block. */
 	/*

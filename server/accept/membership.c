@@ -184,9 +184,8 @@ static void take_membership(struct svcrdma_conn *conn, struct scratch *scratch)
 	struct net *net = conn->core.net;
 	struct nfsrdma_members alive = {};
 
-	if (conn->peer)
-		WRITE_ONCE(conn->peer->accept.paths_down,
-			   min_t(u32, scratch->membership.paths_down, NFSRDMA_MAX_PATHS));
+	WRITE_ONCE(transport->accept.paths_down,
+		   min_t(u32, scratch->membership.paths_down, NFSRDMA_MAX_PATHS));
 	nfsrdma_rails_find(&scratch->rails, net, family, &svcrdma_settings.interfaces, true);
 	nfsrdma_rails_find(&scratch->withdrawn, net, family, &svcrdma_settings.interfaces, false);
 	spin_lock(&svcrdma_accept_lock);

@@ -72,18 +72,19 @@ static void show_peer(struct seq_file *file, struct nfsrdma_record *record)
 	struct svcrdma_peer *peer = container_of(record, struct svcrdma_peer, rpc.record);
 	u64 sums[SVCRDMA_PEER_COUNTERS];
 	struct svcrdma_conn *conn;
-	u32 established = 0;
+	u32 established = 0, paths_down = 0;
 
 	spin_lock(&peer->rpc.lock);
 	memcpy(sums, peer->rpc.counts, sizeof(sums));
 	list_for_each_entry(conn, &peer->rpc.conns, rpc.peer_node) {
 		established += nfsrdma_conn_state(&conn->core) == NFSRDMA_STATE_ESTABLISHED;
+		paths_down = max(paths_down, READ_ONCE(conn->transport->accept.paths_down));
 		for (int i = 0; i < SVCRDMA_PEER_COUNTERS; i++)
 			sums[i] += atomic64_read(&conn->core.counters[counters[i]]);
 	}
 	nfsrdma_show(file, NFSRDMA_KEY_CLIENT, "%pISc", &peer->host.address);
 	nfsrdma_show(file, NFSRDMA_KEY_CONNECTIONS, "%u", established);
-	nfsrdma_show(file, NFSRDMA_KEY_PATHS_DOWN, "%u", READ_ONCE(peer->accept.paths_down));
+	nfsrdma_show(file, NFSRDMA_KEY_PATHS_DOWN, "%u", paths_down);
 	for (int i = 0; i < SVCRDMA_PEER_COUNTERS; i++)
 		nfsrdma_show(file, NFSRDMA_KEY_SENDS + counters[i], "%llu", sums[i]);
 	show_calls(file, &peer->rpc);
