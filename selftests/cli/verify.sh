@@ -110,6 +110,7 @@ acls_in_json() {
 
 # The neighbour raises every counter of the connection that they share.
 busy_neighbour() {
+	set_sysctl client rdma_multipath 0
 	set_sysctl client rdma_max_inline_write 9216
 	mount_nfs vers=3
 	defer on_server rm "$EXPORT/neighbour"

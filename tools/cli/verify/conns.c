@@ -9,6 +9,7 @@
 #include <nfsrdma/proto/reason.h>
 
 #include "kernel/mounts.h"
+#include "util/clock.h"
 #include "worker.h"
 
 /* This many RPCs are sent for each transport, since a mount uses its transports in turn. */
@@ -18,6 +19,9 @@
 static u64 old_bad_messages;
 /* The latest counters of each connection, which are kept after it has closed. */
 static u64 counters[MAX_CONNS][KEYS];
+/* Each connection has had no message since this time. */
+static double silent_since[MAX_CONNS];
+static double longest_silence;
 
 static const struct record *find_id(const struct snapshot *snapshot, enum record_type type, u64 id)
 {
@@ -105,7 +109,8 @@ static const struct seen_conn *first_lost(const struct snapshot *snapshot)
 	return NULL;
 }
 
-static void take_counters(const struct record *conn)
+/* The record @conn was read no earlier than @time. */
+static void take_counters(const struct record *conn, double time)
 {
 	struct seen_conn seen = { record_number(conn, ID), record_number(conn, XPRT) };
 	u32 i = 0;
@@ -118,6 +123,10 @@ static void take_counters(const struct record *conn)
 		journal->conns[i] = seen;
 		journal->conn_count++;
 	}
+	if (!silent_since[i] || counters[i][SENDS] != record_number(conn, SENDS) ||
+	    counters[i][RECEIVES] != record_number(conn, RECEIVES))
+		silent_since[i] = now();
+	longest_silence = max(longest_silence, time - silent_since[i]);
 	for (enum key key = 0; key < KEYS; key++) {
 		counters[i][key] = record_number(conn, key);
 		if (!i)
@@ -147,6 +156,7 @@ static void keep_paths(const struct snapshot *snapshot)
 bool conns_sum(u64 sums[KEYS])
 {
 	struct snapshot snapshot;
+	double time = now();
 	bool whole;
 
 	snapshot_try(&snapshot, NULL);
@@ -154,7 +164,7 @@ bool conns_sum(u64 sums[KEYS])
 	for_each_record(conn, &snapshot, CONN)
 		if (whole && is_established(conn) && streq(record_text(conn, ROLE), "client") &&
 		    is_our_transport(record_number(conn, XPRT)))
-			take_counters(conn);
+			take_counters(conn, time);
 	keep_paths(&snapshot);
 	snapshot_free(&snapshot);
 
@@ -164,6 +174,12 @@ bool conns_sum(u64 sums[KEYS])
 			sums[key] += counters[i][key];
 	sums[BAD_MESSAGES] -= old_bad_messages;
 	return whole;
+}
+
+/* Returns the most seconds for which conns_sum() has seen one connection stay without a message. */
+double conns_longest_silence(void)
+{
+	return longest_silence;
 }
 
 u32 negotiated(enum key key)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The step that stays silent, so that only keepalives use the connection. No counter shows
- * keepalives, so the step goes by the time.
+ * keepalives, so the step goes by the time. One silent connection is enough, as a mount that has
+ * been busy goes on sending membership Calls on another.
  */
 #include "util/clock.h"
 #include "worker.h"
@@ -24,38 +25,24 @@
  */
 #define TRIES		3
 
-static u64 count_messages(void)
-{
-	u64 sums[KEYS];
-
-	progress();
-	if (!conns_sum(sums))
-		exit(0);
-	return sums[SENDS] + sums[RECEIVES];
-}
-
 void step_idle(double end)
 {
 	double needed = NEEDED_PART * atoi(read_first_line(PEER_TIMEOUT).text);
-	double since = now(), last_try = since + TRIES * needed, longest = 0;
-	u64 messages = count_messages();
+	double last_try = now() + TRIES * needed;
+	u64 sums[KEYS];
 
-	if (needed > max(end - since, LONGEST_NEEDED)) {
+	if (needed > max(end - now(), LONGEST_NEEDED)) {
 		note(SKIPPED, "too_short", "raise --seconds, or lower sunrpc.rdma_peer_timeout",
 		     "a keepalive takes %.0f s of silence", needed);
 		return;
 	}
-	while (now() < end || (longest < needed && now() < last_try)) {
-		u64 earlier = messages;
-		double time;
-
+	while (now() < end || (conns_longest_silence() < needed && now() < last_try)) {
 		poll_until(NULL, 0, now() + TICK_SECONDS);
-		time = now();
-		messages = count_messages();
-		if (messages != earlier)
-			since = now();
-		longest = max(longest, time - since);
+		progress();
+		if (!conns_sum(sums))
+			exit(0);
 	}
-	conclude(needed && longest >= needed, "%.1f s without a message; a keepalive takes %.1f s",
-		 longest, needed);
+	conclude(needed && conns_longest_silence() >= needed,
+		 "%.1f s without a message; a keepalive takes %.1f s", conns_longest_silence(),
+		 needed);
 }

@@ -91,6 +91,7 @@ void scratch_remove(void);
 /* conns.c */
 void conns_find(const char *mount_point, u32 transports);
 bool conns_sum(u64 sums[KEYS]);
+double conns_longest_silence(void);
 u32 negotiated(enum key key);
 
 /* mount.c */
