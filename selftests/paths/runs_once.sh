@@ -48,14 +48,16 @@ host_count_made() {
 	find "$EXPORT"/many -name new | wc -l
 }
 
-# A membership Call whose Reply is lost too may hold one of the credits.
+# credits_are_used_up SINCE: Replies have been lost since that value of SECONDS.  Meanwhile a
+# membership Call has taken one of the credits every 3 s.
 credits_are_used_up() {
-	has_record xprt "requests=$FOLDERS" && (($(on_server host_count_made) >= FOLDERS - 1))
+	has_record xprt "requests=$FOLDERS" &&
+		(($(on_server host_count_made) >= FOLDERS - 1 - (SECONDS - $1) / 3))
 }
 
 # The connection has carried more Calls than it has credits, and has let go of those Replies.
 many_replies_are_lost() {
-	local folders made
+	local folders made since
 
 	set_sysctl client rdma_slot_table_entries "$FOLDERS"
 	set_sysctl server svc_rdma.max_requests "$FOLDERS"
@@ -65,10 +67,12 @@ many_replies_are_lost() {
 	mapfile -t folders < <(seq -f "$MNT/many/%g" "$FOLDERS")
 	mkdir -p "${folders[@]/%//before}"
 	quietly stat "${folders[@]}"
+	since=$SECONDS
 	break_rail 0 server:drop
 	start_job mkdir xargs --arg-file <(printf '%s/new\n' "${folders[@]}") -n 1 -P "$FOLDERS" mkdir
-	patiently credits_are_used_up
+	patiently credits_are_used_up "$since"
 	made=$(on_server host_count_made)
+	assert_number "the count of lost Replies" "$made" -ge $((FOLDERS * 3 / 4))
 	force_disconnect
 	job_succeeds mkdir
 	was_resent CREATE "$made"
