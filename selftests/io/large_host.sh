@@ -44,6 +44,14 @@ polls() {
 	status_sum busy_polls conn "role=$1"
 }
 
+# A task does not poll on the CPU that takes its connection's interrupts, so the client's go to
+# CPU 3, and its programs run on 4 and 5.
+keep_clear_of_interrupts() {
+	divide_host
+	set_offload client_cpus 3,1
+	quietly taskset --pid 30 "$BASHPID"
+}
+
 # The emulator's CPUs take turns, so a round trip without polling is close to the limit.  It can
 # then take a while until one is quick enough to open the window.
 begin_polling() {
@@ -59,7 +67,7 @@ begin_polling() {
 
 # no_wake_ups NCONNECT
 no_wake_ups() {
-	divide_host
+	keep_clear_of_interrupts
 	mount_nfs "vers=3,nolock,nconnect=$1"
 	begin_polling
 	assert_number "wake-ups in hundredths" "$(wake_ups)" -le 100
@@ -70,7 +78,7 @@ no_wake_ups() {
 
 # switched_off ROLE SYSCTL OTHER_ROLE
 switched_off() {
-	divide_host
+	keep_clear_of_interrupts
 	set_sysctl "$1" "$2" 0
 	mount_nfs vers=3,nolock
 	assert_number "wake-ups in hundredths" "$(wake_ups)" -ge 100
@@ -90,7 +98,7 @@ spinning_stops() {
 
 # Each window takes four slow messages to close, and a poll is cut short only between two turns.
 slow_link() {
-	divide_host
+	keep_clear_of_interrupts
 	mount_nfs vers=3,nolock
 	begin_polling
 	set_offload round_trip_ns 200000
