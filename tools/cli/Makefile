@@ -42,7 +42,7 @@ install: all
 uninstall:
 	rm -f $(PROGRAM) $(MANUAL) $(COMPLETION) $(HELPER) $(HELPER_MANUAL) $(GENERATOR)
 
-check: $(O)/nfsrdma $(O)/list_mounts $(O)/judge_ports
+check: $(O)/nfsrdma $(O)/list_mounts $(O)/judge_paths $(O)/judge_ports
 	@tests/run.sh $(O)
 
 $(O)/nfsrdma: $(OBJECTS)
@@ -60,7 +60,7 @@ $(O)/list_mounts: $(addprefix $(O)/,tests/list_mounts.o kernel/mounts.o kernel/r
 				    util/text.o core/reason.o)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lmount
 
-$(O)/judge_ports: $(O)/tests/judge_ports.o $(O)/command.a
+$(O)/judge_paths $(O)/judge_ports: $(O)/%: $(O)/tests/%.o $(O)/command.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lmnl
 
 $(O)/%.o: %.c

@@ -32,7 +32,7 @@ bool check_threads(const struct watch *watch, u64 taken, double timeout, bool is
 void check_exports(void);
 void check_rules(const struct snapshot *snapshot);
 void check_mount_paths(const struct doctor_target *target, const struct view *view, double timeout);
-bool report_slow_paths(const struct server_paths *server);
+bool report_slow_paths(const struct server_paths *server, const struct watch *watch);
 bool check_loss(const struct doctor_target *target, const struct watch *watch);
 void check_speed(const struct doctor_target *target, const struct healths *healths,
 		 const struct watch *watch, bool loses_packets);

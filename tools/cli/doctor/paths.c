@@ -138,7 +138,7 @@ static struct strbuf format_speed(const struct path_sum *path)
 }
 
 /* Reports each path that another one far outdoes. Returns whether there is such a path. */
-bool report_slow_paths(const struct server_paths *server)
+bool report_slow_paths(const struct server_paths *server, const struct watch *watch)
 {
 	bool found = false;
 
@@ -147,7 +147,7 @@ bool report_slow_paths(const struct server_paths *server)
 		char others[NFSRDMA_MAX_PATHS * 3 * sizeof(struct strbuf)], *end = others;
 		bool carry_data = false;
 
-		if (!path_is_slow(server, path))
+		if (!path_is_slow(server, path) || !path_stays_slow(&watch->slow_paths, path))
 			continue;
 		for_each_path(other, server) {
 			if (other == path || !path_works(other) ||

@@ -286,13 +286,14 @@ static void report_parts(const struct sample *sample, bool has_fault)
  * The rates of the paths and the round trip are judged only if nothing else explains them, as a
  * lost packet or a stalled server spoils both.
  */
-static void judge(const struct sample *sample, const struct server_paths *paths, bool loses_packets)
+static void judge(const struct sample *sample, const struct server_paths *paths,
+		  const struct watch *watch, bool loses_packets)
 {
 	bool explained = report_slow_storage(sample->name, &sample->latency, sample->seconds) ||
 			 blame_threads(sample) || loses_packets;
 
-	explained = explained || (paths && report_slow_paths(paths)) || blame_network(sample) ||
-		    blame_other_server(sample);
+	explained = explained || (paths && report_slow_paths(paths, watch)) ||
+		    blame_network(sample) || blame_other_server(sample);
 	report_parts(sample, (sample->conn && blame_limit(sample)) || explained);
 }
 
@@ -322,7 +323,8 @@ void check_speed(const struct doctor_target *target, const struct healths *healt
 		take_sample(&sample, health->mount && target->mount ? target->health : health,
 			    watch);
 		if (sample.rpcs)
-			judge(&sample, paths_of_server(&paths, health->server.text), loses_packets);
+			judge(&sample, paths_of_server(&paths, health->server.text), watch,
+			      loses_packets);
 	}
 	paths_free(&paths);
 }

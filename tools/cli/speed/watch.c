@@ -72,6 +72,7 @@ void watch_traffic(struct watch *watch, double timeout)
 		snapshot_try(&watch->after, NULL);
 		watch->seconds = now() - start;
 		holders_add(&watch->holders, &watch->after);
+		slow_paths_add(&watch->slow_paths, &watch->after);
 	} while (!has_seen_enough(watch, timeout));
 	rdma_ports_read(&watch->ports, "/sys");
 	rdma_ports_subtract(&watch->ports, &earlier);
@@ -83,5 +84,6 @@ void watch_free(struct watch *watch)
 	snapshot_free(&watch->before);
 	snapshot_free(&watch->after);
 	holders_free(&watch->holders);
+	slow_paths_free(&watch->slow_paths);
 	rdma_ports_free(&watch->ports);
 }

@@ -5,6 +5,7 @@
 
 #include "holders.h"
 #include "host/rdma_ports.h"
+#include "slow_paths.h"
 
 /*
  * A part of an RPC's time can be a fault once its mean is this many microseconds. No disk or
@@ -16,6 +17,7 @@ struct watch {
 	struct snapshot before, after;
 	double seconds;
 	struct holders holders;
+	struct slow_paths slow_paths;
 	struct rdma_ports ports;	/* Their counters hold only the growth during the watch. */
 };
 

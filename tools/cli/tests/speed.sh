@@ -61,15 +61,20 @@ test_a_server_of_2000_clients_has_few_series() {
 		"3 of 8 threads busy: 192.0.2.7 has 2 over tcp, 192.0.2.8 has 1 over rdma"
 }
 
-# slow_of "ROUND_TRIP DATA_RATE PROBE_RATE [STATE]"...: whether each of those paths is slow.
-slow_of() {
+# path_records "ROUND_TRIP DATA_RATE PROBE_RATE [STATE]"...
+path_records() {
 	local path id=0 trip data probe state
 
 	for path; do
 		read -r trip data probe state <<<"$path"
 		echo "path id=$((++id)) server=192.0.2.1 peer=192.0.2.$id state=${state:-up}" \
 			"round_trip_us=$trip data_rate=$data probe_rate=$probe"
-	done >reading
+	done
+}
+
+# slow_of PATH...: whether each of those paths is slow.
+slow_of() {
+	path_records "$@" >reading
 	nfsrdma path --json --file reading | jq -r '[.servers[].paths[].slow | tostring] | join(" ")'
 }
 
@@ -84,6 +89,16 @@ test_only_a_path_that_is_far_worse_is_slow() {
 	same "$(slow_of "100000 12000 500" "5 0 400")" "false false"
 	same "$(slow_of "5 12000 500" "0 0 0")" "false false"
 	same "$(slow_of "5 0 500 down" "5 0 25")" "false false"
+}
+
+test_a_path_must_be_slow_in_most_readings() {
+	path_records "5 12000 500" "5 11000 500" >even
+	path_records "5 600 500" "5 12000 500" >first
+	path_records "5 12000 500" "5 600 500" >second
+	same "$(judge_paths even even second)" ""
+	same "$(judge_paths first first second second)" ""
+	same "$(judge_paths second even second)" 2
+	same "$(judge_paths first second first)" 1
 }
 
 # fake_port SYSFS DEVICE FILE=COUNT...
