@@ -126,6 +126,18 @@ slow_disk() {
 	blames server slow_storage "this server: the time is spent in nfsd, which takes $TIME for $1" iostat
 }
 
+# No RPC is under way when the usual watch of 3 s is over, and too few have ended to be judged.
+program_pauses() {
+	local pair="mkdir $DISK_MNT/folder && rmdir $DISK_MNT/folder"
+
+	mount_disk "$V3"
+	sh -c "$pair"
+	delay_disk 500
+	start_job folders sh -c "$pair && sleep 2.5 && $pair"
+	blames client slow_storage "nfsd, which takes $TIME for metadata" iostat
+	job_succeeds folders
+}
+
 # waits_in_client VERSION REASON TEXT CURE
 waits_in_client() {
 	use_one_rail
@@ -287,6 +299,7 @@ if server_is_ours; then
 	add_case "2% of the packets are lost" lost_packets
 	add_case "a disk is slow to read" slow_disk reads 4.2
 	add_case "a disk is slow to make folders" slow_disk metadata 4.0
+	add_case "a program pauses between its slow RPCs" program_pauses
 	add_case "the transport has four slots" four_slots
 	add_case "a client over TCP holds nfsd's threads" tcp_client_holds_threads
 	add_case "8 threads, 64 writes and a slow disk are busy, not stuck" busy_is_not_stuck

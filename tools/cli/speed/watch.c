@@ -4,7 +4,10 @@
 
 #define STEP_SECONDS	0.5
 #define USUAL_SECONDS	3.0
-/* While RPCs are under way but fewer than this have been answered, the watch goes on for longer. */
+/*
+ * If any reading has shown an RPC under way, but fewer than this have been answered, the watch goes
+ * on for longer. The last reading alone could fall between two slow RPCs.
+ */
 #define ENOUGH_RPCS	32
 #define LONGEST_SECONDS	8.0
 
@@ -39,14 +42,13 @@ static bool may_have_traffic(const struct snapshot *snapshot)
 	return snapshot->of[CLIENT_RECORD].count || snapshot->of[THREAD_RECORD].count;
 }
 
-static bool has_seen_enough(const struct watch *watch, double timeout)
+static bool has_seen_enough(const struct watch *watch, bool saw_rpc, double timeout)
 {
 	u64 before = count_answered(&watch->before), after = count_answered(&watch->after);
-	bool under_way = has_rpcs_under_way(&watch->after);
 
 	if (watch->seconds < USUAL_SECONDS)
-		return after == before && !under_way;
-	return !under_way || after >= before + ENOUGH_RPCS ||
+		return after == before && !saw_rpc;
+	return !saw_rpc || after >= before + ENOUGH_RPCS ||
 	       watch->seconds >= (after > before ? LONGEST_SECONDS : min(timeout, LONGEST_SECONDS));
 }
 
@@ -58,6 +60,7 @@ void watch_traffic(struct watch *watch, double timeout)
 {
 	struct rdma_ports earlier;
 	double start = now();
+	bool saw_rpc = false;
 
 	*watch = (struct watch){};
 	snapshot_try(&watch->before, NULL);
@@ -73,7 +76,8 @@ void watch_traffic(struct watch *watch, double timeout)
 		watch->seconds = now() - start;
 		holders_add(&watch->holders, &watch->after);
 		slow_paths_add(&watch->slow_paths, &watch->after);
-	} while (!has_seen_enough(watch, timeout));
+		saw_rpc |= has_rpcs_under_way(&watch->after);
+	} while (!has_seen_enough(watch, saw_rpc, timeout));
 	rdma_ports_read(&watch->ports, "/sys");
 	rdma_ports_subtract(&watch->ports, &earlier);
 	rdma_ports_free(&earlier);
