@@ -74,7 +74,7 @@ start_load() {
 	patiently has_done_io "$2" 16
 }
 
-# The shell lets its command end first, so that nothing keeps the mount busy.
+# The loop ends its round first, so that it neither keeps the mount busy nor leaves its folder.
 stop_folders() {
 	signal_job folders TERM
 	patiently job_has_ended folders
@@ -82,6 +82,8 @@ stop_folders() {
 
 # start_folders DIR PAUSE: makes and removes a folder there, until this scope ends.
 start_folders() {
-	start_job folders sh -c "trap exit TERM; while mkdir $1/folder && rmdir $1/folder; do sleep $2; done"
+	local round="mkdir $1/folder && rmdir $1/folder && sleep $2"
+
+	start_job folders sh -c "trap exit TERM; while ($round); do :; done"
 	defer stop_folders
 }
