@@ -44,20 +44,21 @@ reply_comes_late() {
 	was_resent CREATE 1
 }
 
-host_count_made() {
-	find "$EXPORT"/many -name new | wc -l
+# mkdir_at_once FOLDER...: each in its own process.  An emulated debug kernel can take seconds to
+# start a program, so they are forks of one.
+mkdir_at_once() {
+	exec perl -e 'fork or exit !mkdir for @ARGV; $failed ||= $? while wait > 0; exit !!$failed' "$@"
 }
 
-# credits_are_used_up SINCE: Replies have been lost since that value of SECONDS.  Meanwhile a
-# membership Call has taken one of the credits every 3 s.
-credits_are_used_up() {
-	has_record xprt "requests=$FOLDERS" &&
-		(($(on_server host_count_made) >= FOLDERS - 1 - (SECONDS - $1) / 3))
+host_has_made_all() {
+	(($(find "$EXPORT"/many -name new | wc -l) == FOLDERS))
 }
 
 # The connection has carried more Calls than it has credits, and has let go of those Replies.
+# The rail breaks only once the server holds every Call, since a membership Call that got no Reply
+# would keep one of the credits.
 many_replies_are_lost() {
-	local folders made since
+	local folders
 
 	set_sysctl client rdma_slot_table_entries "$FOLDERS"
 	set_sysctl server svc_rdma.max_requests "$FOLDERS"
@@ -67,15 +68,16 @@ many_replies_are_lost() {
 	mapfile -t folders < <(seq -f "$MNT/many/%g" "$FOLDERS")
 	mkdir -p "${folders[@]/%//before}"
 	quietly stat "${folders[@]}"
-	since=$SECONDS
+	defer kill_job mkdir
+	freeze "$EXPORT"
+	host_start_job mkdir mkdir_at_once "${folders[@]/%//new}"
+	patiently in_flight_reaches "$FOLDERS"
 	break_rail 0 server:drop
-	start_job mkdir xargs --arg-file <(printf '%s/new\n' "${folders[@]}") -n 1 -P "$FOLDERS" mkdir
-	patiently credits_are_used_up "$since"
-	made=$(on_server host_count_made)
-	assert_number "the count of lost Replies" "$made" -ge $((FOLDERS * 3 / 4))
+	thaw "$EXPORT"
+	patiently on_server host_has_made_all
 	force_disconnect
 	job_succeeds mkdir
-	was_resent CREATE "$made"
+	was_resent CREATE "$FOLDERS"
 }
 
 need_rails 2
