@@ -95,8 +95,15 @@ static int squeeze(const char *text, const struct kernel_param *param)
 				break;
 			count++;
 		}
-	while (count)
+	/*
+	 * The DMA layer frees a slot before its debug code forgets the mapping. A task that took the
+	 * slot in between would be reported for syncing memory that it has not mapped.
+	 */
+	while (count) {
+		preempt_disable();
 		dma_unmap_single(&parent->dev, taken[--count], SLOT_SIZE, DMA_TO_DEVICE);
+		preempt_enable();
+	}
 	kvfree(taken);
 	kfree(source);
 	return err;
