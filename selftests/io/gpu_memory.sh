@@ -106,10 +106,6 @@ peer_pages() {
 	gpu_is_refused mixed 8192 65536
 }
 
-no_request_is_left() {
-	(($(status_sum requests xprt) == 0))
-}
-
 # With four slots, most of the WRITEs get theirs only after the process has died.
 killed_in_an_outage() {
 	local sum

@@ -76,6 +76,7 @@ metadata_needs_no_rdma() {
 	start_bulk data
 	paths_carry_data "${SERVERS[1]}"
 	signal_job data STOP
+	patiently no_request_is_left
 	assert_match "the status" "$(nfsrdma status "$MNT")" "$MNT from .*: up, with its metadata over tcp"
 	is_healthy client --port $((PORT + 1)) "$MNT"
 	finds ok ok "$DATA_SERVER has 2 paths"

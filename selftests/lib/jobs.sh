@@ -190,6 +190,10 @@ in_flight_reaches() {
 	on_server has_record conn && (($(on_server status_sum in_flight conn role=server) >= $1))
 }
 
+no_request_is_left() {
+	(($(status_sum requests xprt) == 0))
+}
+
 job_has_stopped() {
 	[[ $(ps -o stat= "$(<"$JOBS/$1.pid")") == T* ]]
 }
