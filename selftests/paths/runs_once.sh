@@ -47,7 +47,8 @@ reply_comes_late() {
 # mkdir_at_once FOLDER...: each in its own process.  An emulated debug kernel can take seconds to
 # start a program, so they are forks of one.
 mkdir_at_once() {
-	exec perl -e 'fork or exit !mkdir for @ARGV; $failed ||= $? while wait > 0; exit !!$failed' "$@"
+	exec perl -e 'fork or exit !mkdir for @ARGV;
+		$failed ||= $? while wait > 0; exit !!$failed' "$@"
 }
 
 host_has_made_all() {
