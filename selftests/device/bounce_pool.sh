@@ -104,9 +104,7 @@ SERVER_DIR=$EXPORT
 
 set_peer_timeouts "$(by_speed 60 10)"
 serve tmpfs
-# sunrpc counts a transmission each time that an RPC outlasts timeo, even one that only waits for
-# the pool.  On an emulated debug kernel, that wait can exceed the default of a minute.
-mount_nfs "vers=3,nolock,nconnect=$CONNECTIONS,timeo=$(by_speed 6000 600)"
+mount_nfs "vers=3,nolock,nconnect=$CONNECTIONS"
 add_case "$CONNECTIONS connections share a pool that is too small" too_small_a_pool
 add_case "sizes and offsets that the pool does not keep aligned" awkward_shapes
 add_case "another driver takes the client's whole pool for a while" squeezed client
